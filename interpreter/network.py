@@ -32,8 +32,10 @@ Source = str | os.PathLike[str] | bytes | Model
 Results = Any
 
 
-def find_model(source: Source, limits: Limits = DEFAULT_LIMITS) -> Model:
+def find_model(source: "Source | Network", limits: Limits = DEFAULT_LIMITS) -> Model:
     """Read a model from a path, from bytes, or by the name of a bundled one."""
+    if isinstance(source, Network):
+        return model_of(source)
     if isinstance(source, Model):
         return source
     if isinstance(source, str) and not os.path.isfile(source):
@@ -202,6 +204,32 @@ class Network:
 
 
 # The tools see more of a Network than its users do.
+
+
+def model_of(network: Network) -> Model:
+    return network._program.model
+
+
+def settings_of(network: Network) -> Settings:
+    return network._program.settings
+
+
+def fresh(network: Network, **changed_settings: Any) -> Network:
+    """The same network with state of its own, as it was when loaded."""
+    program = network._program
+    if changed_settings:
+        program = Program(program.model, replace(program.settings, **changed_settings))
+    return Network(program, StateStore(program.model), network._entry)
+
+
+def has_state(network: Network) -> bool:
+    """Whether the model carries anything from one run to the next, as a streaming one does."""
+    return len(network.save_state()) > 1  # the first entry is a header
+
+
+def run_arrays(network: Network, inputs: Arrays) -> list[Array]:
+    """Run on arrays that are known to fit, and return every output."""
+    return network._run(inputs)
 
 
 def program_of(network: Network) -> Program:

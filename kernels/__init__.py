@@ -3,8 +3,9 @@
 Those named here can be called on arrays, or subclassed. Each is imported when first used.
 """
 
-import importlib
 from typing import TYPE_CHECKING
+
+from motelite.schema.lazy import lazy_names
 
 if TYPE_CHECKING:
     from motelite.kernels.ops.layout.one_hot import OneHot
@@ -23,9 +24,4 @@ _MODULES = {
     "Select": "layout.select",
     "SelectV2": "layout.select",
 }
-
-
-def __getattr__(name: str) -> object:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.ops.{_MODULES[name]}"), name)
+__getattr__ = lazy_names(f"{__name__}.ops", _MODULES)

@@ -1,13 +1,13 @@
 """Which kernel runs which op."""
 
-import importlib
 from collections.abc import Iterator, Mapping
 from functools import cache
-from pathlib import Path
 
 from motelite.kernels.kernel import Kernel
+from motelite.schema.lazy import load_module, modules_below
 from motelite.schema.model import Operator
 
+_OPS = "motelite.kernels.ops"
 # Modules are imported only until the op is found, so these are asked before all the others.
 _COMMONEST = (
     *("linear.convolution", "linear.matrix_products", "layout.reshape"),
@@ -28,19 +28,13 @@ _FUSED_CIRCLE_OPS = ("ATTENTION", "GRU", "ROPE", "RUN_MODEL")
 
 def _tables() -> Iterator[Mapping[str, Kernel]]:
     """The `KERNELS` of each module under kernels/ops."""
-    yield from map(_table, _COMMONEST)
-    yield from map(_table, _module_names())
-
-
-@cache
-def _module_names() -> list[str]:
-    folder = Path(__file__).parent / "ops"
-    return [f"{path.parent.name}.{path.stem}" for path in sorted(folder.glob("*/[!_]*.py"))]
+    yield from (_table(f"{_OPS}.{name}") for name in _COMMONEST)
+    yield from map(_table, modules_below(_OPS))
 
 
 @cache
 def _table(module: str) -> Mapping[str, Kernel]:
-    return getattr(importlib.import_module(f"motelite.kernels.ops.{module}"), "KERNELS", {})
+    return getattr(load_module(module), "KERNELS", {})
 
 
 def find_kernel(name: str) -> Kernel | None:

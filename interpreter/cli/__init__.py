@@ -5,7 +5,6 @@ import atexit
 import errno
 import functools
 import gc
-import importlib
 import io
 import os
 import sys
@@ -17,6 +16,7 @@ from typing import NoReturn
 from motelite.interpreter.cli.commands import COMMANDS
 from motelite.interpreter.cli.printing import print_note, print_warning
 from motelite.schema.errors import MoteliteError
+from motelite.schema.lazy import load_module
 
 _STANDARD_OUTPUTS = (1, 2)
 _BAD_INPUT = 2
@@ -55,7 +55,7 @@ def _run_and_report(argv: Sequence[str]) -> int:
 
 def _run_command(argv: Sequence[str]) -> int:
     name = _main_parser().parse_args(argv[:1]).command
-    command = importlib.import_module(f"{__name__}.commands.{name}")
+    command = load_module(f"{__name__}.commands.{name}")
     parser = _CommandParser(prog=f"motelite {name}", description=COMMANDS[name])
     command.add_arguments(parser)
     if "" in argv:  # as a shell variable that is not set leaves behind

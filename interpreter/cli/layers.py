@@ -3,12 +3,21 @@
 import argparse
 from collections.abc import Sequence
 
-from motelite.interpreter.cli import arguments
+from motelite.interpreter.cli.argument_types import at_least
+from motelite.interpreter.cli.input_arguments import (
+    add_input_arguments,
+    input_options,
+    read_and_report,
+    report,
+)
+from motelite.interpreter.cli.model_arguments import add_model_arguments, add_network_arguments
 from motelite.interpreter.cli.printing import print_warning
-from motelite.interpreter.network import Network
+from motelite.interpreter.network import (
+    Network,
+)
+from motelite.interpreter.tools.debugging.recording import Activation, Run
 from motelite.interpreter.tools.inputs import read_inputs
-from motelite.interpreter.tools.recording import Activation, Run
-from motelite.interpreter.tools.streaming import feeds_of
+from motelite.interpreter.tools.inputs.streaming import feeds_of
 from motelite.kernels.primitives import Arrays
 from motelite.schema.errors import InputError
 
@@ -17,9 +26,9 @@ _NAME_WIDTH = 32
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_arguments(parser)
-    arguments.add_network_arguments(parser)
-    arguments.add_input_arguments(parser)
+    add_model_arguments(parser)
+    add_network_arguments(parser)
+    add_input_arguments(parser)
     group = parser.add_argument_group("models with state")
     group.add_argument(
         "--earlier",
@@ -30,7 +39,7 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--window",
-        type=arguments.at_least(0),
+        type=at_least(0),
         metavar="N",
         help="the window of a recording to look at, after running the ones before it (default: 0)",
     )
@@ -40,15 +49,15 @@ def load_run(args: argparse.Namespace, network: Network, inputs: Arrays | None =
     """The run that the arguments describe. `inputs` stand in for INPUT..."""
     runs: list[Arrays] = []
     for file in args.earlier:
-        earlier = read_inputs(network, [file], arguments.input_options(args))
-        arguments.report(earlier)
+        earlier = read_inputs(network, [file], input_options(args))
+        report(earlier)
         runs += feeds_of([each.windows for each in earlier])
     runs += _feeds_up_to_window(args, network) if inputs is None else [inputs]
     return Run(network, runs[-1], runs[:-1])
 
 
 def _feeds_up_to_window(args: argparse.Namespace, network: Network) -> Sequence[Arrays]:
-    feeds = feeds_of([each.windows for each in arguments.read_and_report(args, network)])
+    feeds = feeds_of([each.windows for each in read_and_report(args, network)])
     if args.window is None and len(feeds) > 1:
         print_warning(f"this is the first of {len(feeds)} windows; --window picks another")
     if (window := args.window or 0) >= len(feeds):

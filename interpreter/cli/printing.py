@@ -42,6 +42,6 @@ def print_table(
 
 def print_json(fields: Mapping[str, object]) -> None:
     """One object, headed by the version of its layout."""
-    from motelite.interpreter.tools.strict_json import to_json
+    from motelite.interpreter.tools.writing.strict_json import to_json
 
     print(to_json({"version": _JSON_VERSION, **fields}))

@@ -3,21 +3,22 @@
 Each name is imported when it is first used, so that one command does not load them all.
 """
 
-import importlib
 from typing import TYPE_CHECKING
 
+from motelite.schema.lazy import lazy_names
+
 if TYPE_CHECKING:
-    from motelite.interpreter.tools.compare.layers import compare_layers
-    from motelite.interpreter.tools.compare.models import compare_models
-    from motelite.interpreter.tools.evaluation import Evaluation, Prediction, evaluate
-    from motelite.interpreter.tools.explain import explain_value
-    from motelite.interpreter.tools.export import export_layers
+    from motelite.interpreter.tools.debugging.compare.layers import compare_layers
+    from motelite.interpreter.tools.debugging.compare.models import compare_models
+    from motelite.interpreter.tools.debugging.explain import explain_value
+    from motelite.interpreter.tools.debugging.export import export_layers
+    from motelite.interpreter.tools.debugging.recording import record_run
+    from motelite.interpreter.tools.debugging.trace import write_trace
+    from motelite.interpreter.tools.device.arena import measure_arena, with_offline_plan
+    from motelite.interpreter.tools.device.preflight import check_tflm
+    from motelite.interpreter.tools.device.summary import summarize
     from motelite.interpreter.tools.inputs import InputOptions, read_inputs
-    from motelite.interpreter.tools.recording import record_run
-    from motelite.interpreter.tools.summary import summarize
-    from motelite.interpreter.tools.tflm.arena import measure_arena, with_offline_plan
-    from motelite.interpreter.tools.tflm.preflight import check_tflm
-    from motelite.interpreter.tools.trace import write_trace
+    from motelite.interpreter.tools.scoring import Evaluation, Prediction, evaluate
 
 __all__ = [
     "Evaluation",
@@ -39,25 +40,23 @@ __all__ = [
 
 # No module may have the name of one of these, or importing it would hide the function.
 _MODULES = {
-    "compare.layers": ("compare_layers",),
-    "compare.models": ("compare_models",),
-    "evaluation": ("Evaluation", "Prediction", "evaluate"),
-    "explain": ("explain_value",),
-    "export": ("export_layers",),
-    "inputs": ("InputOptions", "read_inputs"),
-    "recording": ("record_run",),
-    "summary": ("summarize",),
-    "tflm.arena": ("measure_arena", "with_offline_plan"),
-    "tflm.preflight": ("check_tflm",),
-    "trace": ("write_trace",),
+    "Evaluation": "scoring",
+    "InputOptions": "inputs",
+    "Prediction": "scoring",
+    "check_tflm": "device.preflight",
+    "compare_layers": "debugging.compare.layers",
+    "compare_models": "debugging.compare.models",
+    "evaluate": "scoring",
+    "explain_value": "debugging.explain",
+    "export_layers": "debugging.export",
+    "measure_arena": "device.arena",
+    "read_inputs": "inputs",
+    "record_run": "debugging.recording",
+    "summarize": "device.summary",
+    "with_offline_plan": "device.arena",
+    "write_trace": "debugging.trace",
 }
-
-
-def __getattr__(name: str) -> object:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, _MODULES)
 
 
 def __dir__() -> list[str]:

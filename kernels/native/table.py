@@ -1,6 +1,5 @@
 """The routines in order. The first that takes a primitive runs it; if none does, NumPy does."""
 
-import importlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +7,7 @@ from motelite.kernels.native.job import MOST_ELEMENTS, Routine, Site
 from motelite.kernels.native.routines.finish import can_finish
 from motelite.kernels.primitives import Accumulation, Primitive
 from motelite.kernels.primitives.copy import Copy
+from motelite.schema.lazy import load_module
 
 # Each lists its rows in ROUTINES. Commonest first, as a module is imported only when reached.
 MODULES = (
@@ -18,7 +18,7 @@ MODULES = (
 
 def routines() -> Iterator[Routine[Any]]:
     for module in MODULES:
-        yield from importlib.import_module(f"motelite.kernels.native.routines.{module}").ROUTINES
+        yield from load_module(f"motelite.kernels.native.routines.{module}").ROUTINES
 
 
 def obstacle(primitive: Primitive, site: Site) -> str | None:

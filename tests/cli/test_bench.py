@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.tools import bench
+from motelite.interpreter.tools.debugging import bench
 from tests.support.builder import Graph, Op, Tensor, build, constant, one_op
 
 BRIEFLY = ("--duration", "0.001")

@@ -7,9 +7,9 @@ import zipfile
 import numpy as np
 
 import motelite
-from motelite.interpreter.tools.compare.saved import read_saved
-from motelite.interpreter.tools.recording import Run, record
-from motelite.interpreter.tools.trace import write_trace
+from motelite.interpreter.tools.debugging.compare.saved import read_saved
+from motelite.interpreter.tools.debugging.recording import Run, record
+from motelite.interpreter.tools.debugging.trace import write_trace
 from tests.fuzz import corpus
 from tests.fuzz.damage import BINARY, TEXT, damaged
 from tests.fuzz.edits import edited

@@ -7,13 +7,13 @@ import numpy as np
 
 import motelite
 from motelite.interpreter.network import plan_of, program_of
-from motelite.interpreter.tools.explain import explain
-from motelite.interpreter.tools.export.formats import FORMATS, export
-from motelite.interpreter.tools.recording import Run, record
-from motelite.interpreter.tools.summary import summarize
-from motelite.interpreter.tools.tflm.arena import measure_arena, with_offline_plan
-from motelite.interpreter.tools.tflm.preflight import check_tflm
-from motelite.interpreter.tools.trace import usage_of, write_trace
+from motelite.interpreter.tools.debugging.explain import explain
+from motelite.interpreter.tools.debugging.export.formats import FORMATS, export
+from motelite.interpreter.tools.debugging.recording import Run, record
+from motelite.interpreter.tools.debugging.trace import usage_of, write_trace
+from motelite.interpreter.tools.device.arena import measure_arena, with_offline_plan
+from motelite.interpreter.tools.device.preflight import check_tflm
+from motelite.interpreter.tools.device.summary import summarize
 from motelite.kernels import native
 from motelite.schema.files import open_model
 from tests.fuzz import values

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.tools.explain import explain
-from motelite.interpreter.tools.recording import Run, record
-from motelite.interpreter.tools.tflm.preflight import check_tflm
+from motelite.interpreter.tools.debugging.explain import explain
+from motelite.interpreter.tools.debugging.recording import Run, record
+from motelite.interpreter.tools.device.preflight import check_tflm
 from motelite.schema.reader import read_model
 from tests.support.builder import Tensor, one_op
 

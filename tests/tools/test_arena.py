@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from motelite.interpreter.tools.tflm.arena import measure_arena, with_offline_plan
+from motelite.interpreter.tools.device.arena import measure_arena, with_offline_plan
 from motelite.schema.errors import InputError, ModelError
 from motelite.schema.files import open_model
 from motelite.schema.metadata import attached_files

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.tools.compare.layers import compare_layers
-from motelite.interpreter.tools.compare.models import compare_models
-from motelite.interpreter.tools.recording import Run, record
+from motelite.interpreter.tools.debugging.compare.layers import compare_layers
+from motelite.interpreter.tools.debugging.compare.models import compare_models
+from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.models import model_path
 from motelite.schema.errors import InputError
 from tests.support import oracles

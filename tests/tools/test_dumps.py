@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.tools.compare.saved import read_saved
-from motelite.interpreter.tools.recording import Run, record
+from motelite.interpreter.tools.debugging.compare.saved import read_saved
+from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.schema.errors import InputError
 from tests.support.builder import Graph, Op, Tensor, build
 

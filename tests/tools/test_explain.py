@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.tools.explain import explain
-from motelite.interpreter.tools.recording import Run, record
+from motelite.interpreter.tools.debugging.explain import explain
+from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.models import NAMES
 from motelite.schema.errors import InputError
 from tests.support.builder import Tensor, constant, one_op

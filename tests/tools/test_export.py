@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.tools.export.formats import export
-from motelite.interpreter.tools.recording import Run, record
-from motelite.interpreter.tools.writing import write_folder
+from motelite.interpreter.tools.debugging.export.formats import export
+from motelite.interpreter.tools.debugging.recording import Run, record
+from motelite.interpreter.tools.writing.files import write_folder
 from motelite.schema.errors import InputError
 from tests.support.builder import Graph, Op, Tensor, build, one_op
 from tests.support.data import random_array, random_constant, random_scale

@@ -4,7 +4,7 @@ import pytest
 import motelite
 from motelite import InputError, LimitError, Limits
 from motelite.interpreter.tools import InputOptions, read_inputs
-from motelite.interpreter.tools.outputs import answer
+from motelite.interpreter.tools.scoring.outputs import answer
 from tests.support.small_models import echo, running_sum_model
 
 soundfile = pytest.importorskip("soundfile")

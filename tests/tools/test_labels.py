@@ -2,7 +2,7 @@ import pytest
 
 import motelite
 from motelite import InputError
-from motelite.interpreter.tools.labels import embedded_labels, read_labels
+from motelite.interpreter.tools.inputs.labels import embedded_labels, read_labels
 from tests.schema.samples import task_metadata, with_zip
 from tests.support.small_models import echo_model
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from motelite.interpreter.tools.tflm.forms import FORMS
-from motelite.interpreter.tools.tflm.preflight import check_tflm
-from motelite.interpreter.tools.tflm.resolver import resolver_method
+from motelite.interpreter.tools.device.forms import FORMS
+from motelite.interpreter.tools.device.preflight import check_tflm
+from motelite.interpreter.tools.device.resolver import resolver_method
 from motelite.schema.files import open_model
 from tests.golden import recording
 from tests.golden.answers import difference

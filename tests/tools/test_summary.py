@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from motelite.interpreter.tools.summary import summarize
+from motelite.interpreter.tools.device.summary import summarize
 from motelite.schema.files import open_model
 from tests.support.builder import Graph, Op, Signature, Tensor, build, constant, one_op
 from tests.tools import fit_models as models

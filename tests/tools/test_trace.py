@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.tools.compare.saved import read_saved
-from motelite.interpreter.tools.recording import Run, record
-from motelite.interpreter.tools.trace import Usage, usage_of, write_trace
+from motelite.interpreter.tools.debugging.compare.saved import read_saved
+from motelite.interpreter.tools.debugging.recording import Run, record
+from motelite.interpreter.tools.debugging.trace import Usage, usage_of, write_trace
 from motelite.schema.errors import InputError
 from tests.support.builder import Tensor, constant, one_op
 

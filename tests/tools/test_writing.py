@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from motelite import InputError
-from motelite.interpreter.tools.writing import whole_file, write_folder, write_npz
+from motelite.interpreter.tools.writing.files import whole_file, write_folder, write_npz
 
 
 def test_an_interrupted_file_leaves_the_old_one(tmp_path):

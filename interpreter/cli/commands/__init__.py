@@ -2,7 +2,7 @@
 
 A module has `add_arguments(parser)`, and `run(args)`, which returns 0, or 1 for a difference or a
 failed check. For bad input it raises a MoteliteError, which becomes one line and status 2.
-`cli.arguments`, `cli.layers` and `cli.printing` hold what the commands share.
+The other modules of `cli` hold what the commands share.
 """
 
 COMMANDS = {

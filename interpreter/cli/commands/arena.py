@@ -4,7 +4,9 @@ import argparse
 import dataclasses
 from pathlib import Path
 
-from motelite.interpreter.cli import arguments
+from motelite.interpreter.cli.argument_types import file_ending_in
+from motelite.interpreter.cli.model_arguments import add_model_arguments, limits_of, load_model
+from motelite.interpreter.cli.paths import MODEL_ENDINGS, files_read
 from motelite.interpreter.cli.printing import (
     print_json,
     print_line,
@@ -12,32 +14,32 @@ from motelite.interpreter.cli.printing import (
     print_warning,
 )
 from motelite.interpreter.graph import op_label
-from motelite.interpreter.tools.pictures import PICTURE_ENDINGS, rendered
-from motelite.interpreter.tools.tflm.arena import Arena, measure_arena, with_offline_plan
-from motelite.interpreter.tools.tflm.plot import plot_arena
-from motelite.interpreter.tools.writing import write_files
+from motelite.interpreter.tools.device.arena import Arena, measure_arena, with_offline_plan
+from motelite.interpreter.tools.device.plot import plot_arena
+from motelite.interpreter.tools.writing.files import write_files
+from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS, rendered
 
 _BUFFERS_SHOWN = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_arguments(parser)
+    add_model_arguments(parser)
     parser.add_argument(
         "--write",
-        type=arguments.file_ending_in(*arguments.MODEL_ENDINGS),
+        type=file_ending_in(*MODEL_ENDINGS),
         metavar="PLANNED.tflite",
         help="save the model with a better offline plan",
     )
     parser.add_argument(
         "--plot",
-        type=arguments.file_ending_in(*PICTURE_ENDINGS),
+        type=file_ending_in(*PICTURE_ENDINGS),
         metavar="FILE",
         help="draw the lifetimes as .png, .svg or .pdf; with --write, those of the new plan",
     )
 
 
 def run(args: argparse.Namespace) -> int:
-    model, limits = arguments.load_model(args), arguments.limits_of(args)
+    model, limits = load_model(args), limits_of(args)
     arena, planned, files = measure_arena(model, limits), None, {}
     if args.write:
         files[args.write] = with_offline_plan(model, limits)
@@ -45,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     if args.plot:
         figure = plot_arena(planned or arena, title=Path(args.write or args.model).name)
         files[args.plot] = rendered(figure, args.plot)
-    write_files(files, keep=arguments.files_read(args))
+    write_files(files, keep=files_read(args))
 
     _warn(arena)
     if args.json:

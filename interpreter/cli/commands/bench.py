@@ -5,21 +5,27 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from time import perf_counter
 
-from motelite.interpreter.cli import arguments
+from motelite.interpreter.cli.argument_types import number_from
+from motelite.interpreter.cli.input_arguments import add_input_arguments, load_inputs
+from motelite.interpreter.cli.model_arguments import (
+    add_model_arguments,
+    add_network_arguments,
+    load_network,
+)
 from motelite.interpreter.cli.printing import print_json, print_line, print_table
-from motelite.interpreter.tools import bench
+from motelite.interpreter.tools.debugging import bench
 
 _SHORTEST_DURATION = 0.001
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_arguments(parser)
-    arguments.add_network_arguments(parser)
-    arguments.add_input_arguments(parser)
+    add_model_arguments(parser)
+    add_network_arguments(parser)
+    add_input_arguments(parser)
     parser.set_defaults(seed=0)  # so that inputs are random unless files are named
     parser.add_argument(
         "--duration",
-        type=arguments.number_from(_SHORTEST_DURATION),
+        type=number_from(_SHORTEST_DURATION),
         default=2.0,
         metavar="SECONDS",
         help="half for whole runs and half for single ops (default: 2)",
@@ -34,9 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     start = perf_counter()
-    network = arguments.load_network(args, expected_runs=None, instruction_set=args.instruction_set)
+    network = load_network(args, expected_runs=None, instruction_set=args.instruction_set)
     load_seconds = perf_counter() - start
-    inputs = arguments.load_inputs(args, network)
+    inputs = load_inputs(args, network)
     latency = bench.time_runs(network, inputs, args.duration / 2)
     ops = bench.time_ops(network, inputs, args.duration / 2)
     instruction_set = bench.instruction_set(network)

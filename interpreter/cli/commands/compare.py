@@ -6,15 +6,24 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from motelite.interpreter.cli import arguments, layers
+from motelite.interpreter.cli import layers
+from motelite.interpreter.cli.argument_types import number_from
 from motelite.interpreter.cli.layers import LAYER_HEADERS, format_number, place_of
+from motelite.interpreter.cli.model_arguments import load_network, other_arithmetic
 from motelite.interpreter.cli.printing import print_json, print_line, print_note, print_table
-from motelite.interpreter.network import Network
-from motelite.interpreter.tools.compare.differences import DEFAULT_TOLERANCE, Difference
-from motelite.interpreter.tools.compare.layers import Finding, OtherSide, compare_layers, listed
-from motelite.interpreter.tools.compare.models import LayerError, compare_models
-from motelite.interpreter.tools.compare.saved import holds_layers, read_saved
-from motelite.interpreter.tools.recording import Activation, Recording, record
+from motelite.interpreter.network import (
+    Network,
+)
+from motelite.interpreter.tools.debugging.compare.differences import DEFAULT_TOLERANCE, Difference
+from motelite.interpreter.tools.debugging.compare.layers import (
+    Finding,
+    OtherSide,
+    compare_layers,
+    listed,
+)
+from motelite.interpreter.tools.debugging.compare.models import LayerError, compare_models
+from motelite.interpreter.tools.debugging.compare.saved import holds_layers, read_saved
+from motelite.interpreter.tools.debugging.recording import Activation, Recording, record
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--tolerance",
-        type=arguments.number_from(0),
+        type=number_from(0),
         default=DEFAULT_TOLERANCE,
         metavar="SHARE",
         help="for float tensors: of the largest magnitude (%(default)s); integers must be equal",
@@ -35,8 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    network = arguments.load_network(args)
-    if arithmetic := arguments.other_arithmetic(args):
+    network = load_network(args)
+    if arithmetic := other_arithmetic(args):
         return _report(args, record(layers.load_run(args, network)), arithmetic)
     if holds_layers(args.against):
         return _against_saved(args, network)
@@ -109,7 +118,7 @@ def _print_cause(group: Sequence[Finding], ours: Recording) -> None:
 
 
 def _against_model(args: argparse.Namespace, network: Network) -> int:
-    other = arguments.load_network(args, model=args.against)
+    other = load_network(args, model=args.against)
     ours = record(layers.load_run(args, network))
     errors = compare_models(ours, other, args.tolerance)
     if args.json:

@@ -12,7 +12,16 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from motelite import models
-from motelite.interpreter.cli import arguments
+from motelite.interpreter.cli.argument_types import file_ending_in
+from motelite.interpreter.cli.input_arguments import add_input_options, input_options
+from motelite.interpreter.cli.model_arguments import (
+    add_model_arguments,
+    add_network_arguments,
+    is_bundled,
+    load_network,
+    other_arithmetic,
+)
+from motelite.interpreter.cli.paths import files_read
 from motelite.interpreter.cli.printing import (
     print_json,
     print_line,
@@ -20,27 +29,29 @@ from motelite.interpreter.cli.printing import (
     print_table,
     print_warning,
 )
-from motelite.interpreter.network import Network
-from motelite.interpreter.tools.evaluation import Evaluation, Prediction, evaluate
-from motelite.interpreter.tools.evaluation.plot import draw_confusion
-from motelite.interpreter.tools.evaluation.predictions import write_predictions
-from motelite.interpreter.tools.pictures import PICTURE_ENDINGS, new_figure, rendered
-from motelite.interpreter.tools.writing import whole_file
+from motelite.interpreter.network import (
+    Network,
+)
+from motelite.interpreter.tools.scoring import Evaluation, Prediction, evaluate
+from motelite.interpreter.tools.scoring.plot import draw_confusion
+from motelite.interpreter.tools.scoring.predictions import write_predictions
+from motelite.interpreter.tools.writing.files import whole_file
+from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS, new_figure, rendered
 from motelite.schema.errors import InputError
 
 _MOST_LISTED = 20  # classes across a matrix, or samples in a list
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_arguments(parser)
+    add_model_arguments(parser)
     parser.add_argument(
         "dataset",
         nargs="?",
         metavar="DATASET",
         help="an .npz or CSV file, or a folder of class folders; a bundled model has its own",
     )
-    arguments.add_network_arguments(parser)
-    arguments.add_input_options(parser)
+    add_network_arguments(parser)
+    add_input_options(parser)
     parser.add_argument("--labels", metavar="FILE", help="the names of the classes")
     parser.add_argument(
         "--label-column", metavar="NAME|N", help="the column or array that has the true classes"
@@ -53,13 +64,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--predictions",
-        type=arguments.file_ending_in(".csv", ".txt"),
+        type=file_ending_in(".csv", ".txt"),
         metavar="OUT.csv",
         help="save each sample's result",
     )
     parser.add_argument(
         "--plot",
-        type=arguments.file_ending_in(*PICTURE_ENDINGS),
+        type=file_ending_in(*PICTURE_ENDINGS),
         metavar="FILE",
         help="draw the confusion matrix: png, svg or pdf",
     )
@@ -69,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
     figure = new_figure(1, 1) if args.plot else None  # so that a missing extra is found now
     with ExitStack() as outputs:  # opened first, so that a bad path does not cost a run
         predictions, picture = (
-            outputs.enter_context(whole_file(path, arguments.files_read(args))) if path else None
+            outputs.enter_context(whole_file(path, files_read(args))) if path else None
             for path in (args.predictions, args.plot)
         )
         result = _evaluate(args, predictions)
@@ -87,8 +98,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _evaluate(args: argparse.Namespace, predictions: BinaryIO | None) -> Evaluation:
-    network = arguments.load_network(args, expected_runs=None)
-    if args.dataset is None and not arguments.is_bundled(args, network):
+    network = load_network(args, expected_runs=None)
+    if args.dataset is None and not is_bundled(args, network):
         raise InputError("name a DATASET: an .npz or CSV file, or a folder of class folders")
     dataset = args.dataset or models.dataset_path(args.model)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -108,7 +119,7 @@ def _evaluate(args: argparse.Namespace, predictions: BinaryIO | None) -> Evaluat
             dataset,
             labels=args.labels,
             label_column=args.label_column,
-            options=arguments.input_options(args),
+            options=input_options(args),
             against=_second_network(args),
             keep_state=args.keep_state,
             observer=observe,
@@ -118,9 +129,9 @@ def _evaluate(args: argparse.Namespace, predictions: BinaryIO | None) -> Evaluat
 def _second_network(args: argparse.Namespace) -> Network | None:
     if args.against is None:
         return None
-    if arithmetic := arguments.other_arithmetic(args):
-        return arguments.load_network(args, expected_runs=None, arithmetic=arithmetic)
-    return arguments.load_network(args, expected_runs=None, model=args.against)
+    if arithmetic := other_arithmetic(args):
+        return load_network(args, expected_runs=None, arithmetic=arithmetic)
+    return load_network(args, expected_runs=None, model=args.against)
 
 
 def _print_notes(result: Evaluation) -> None:

@@ -3,19 +3,19 @@
 import argparse
 import re
 
-from motelite.interpreter.cli import arguments, layers
+from motelite.interpreter.cli import layers
+from motelite.interpreter.cli.argument_types import at_least
+from motelite.interpreter.cli.model_arguments import load_network
 from motelite.interpreter.cli.printing import print_json, print_line, print_table
-from motelite.interpreter.tools.explain import explain_value
-from motelite.interpreter.tools.recording import record
+from motelite.interpreter.tools.debugging.explain import explain_value
+from motelite.interpreter.tools.debugging.recording import record
 
 _FLOAT_DIGITS = 9
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     layers.add_run_arguments(parser)
-    parser.add_argument(
-        "--op", type=arguments.at_least(0), required=True, metavar="N", help="the op's index"
-    )
+    parser.add_argument("--op", type=at_least(0), required=True, metavar="N", help="the op's index")
     parser.add_argument(
         "--at",
         type=_index,
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    recording = record(layers.load_run(args, arguments.load_network(args)))
+    recording = record(layers.load_run(args, load_network(args)))
     found = explain_value(recording, args.op, args.at)
     if args.json:
         stages = [stage._asdict() for stage in found.stages]

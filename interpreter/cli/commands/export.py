@@ -2,11 +2,14 @@
 
 import argparse
 
-from motelite.interpreter.cli import arguments, layers
+from motelite.interpreter.cli import layers
+from motelite.interpreter.cli.argument_types import at_least
+from motelite.interpreter.cli.model_arguments import load_network
+from motelite.interpreter.cli.paths import files_read
 from motelite.interpreter.cli.printing import print_json, print_line
-from motelite.interpreter.tools.export import export_layers
-from motelite.interpreter.tools.export.formats import FORMATS
-from motelite.interpreter.tools.recording import record
+from motelite.interpreter.tools.debugging.export import export_layers
+from motelite.interpreter.tools.debugging.export.formats import FORMATS
+from motelite.interpreter.tools.debugging.recording import record
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", required=True, metavar="DIR", help="the folder to write to")
     parser.add_argument(
         "--op",
-        type=arguments.at_least(0),
+        type=at_least(0),
         action="append",
         default=[],
         metavar="N",
@@ -29,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    recording = record(layers.load_run(args, arguments.load_network(args)))
-    keep = arguments.files_read(args)
+    recording = record(layers.load_run(args, load_network(args)))
+    keep = files_read(args)
     ops, files = export_layers(
         recording, args.output, args.format, ops=args.op, name=args.name, keep=keep
     )

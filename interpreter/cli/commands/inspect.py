@@ -5,17 +5,17 @@ import dataclasses
 import itertools
 from collections.abc import Iterable
 
-from motelite.interpreter.cli import arguments
+from motelite.interpreter.cli.model_arguments import add_model_arguments, limits_of, load_model
 from motelite.interpreter.cli.printing import print_json, print_line, print_table
 from motelite.interpreter.graph import op_label
-from motelite.interpreter.tools.summary import (
+from motelite.interpreter.tools.device.preflight import Preflight, Problem, check_tflm
+from motelite.interpreter.tools.device.summary import (
     ModelSummary,
     OpSummary,
     SubgraphSummary,
     TensorSummary,
     summarize,
 )
-from motelite.interpreter.tools.tflm.preflight import Preflight, Problem, check_tflm
 
 _PORT_HEADERS = ("", "tensor", "type", "quantization", "signature name", "name")
 _LONGEST_OPTION = 40
@@ -28,7 +28,7 @@ _USUAL_OPTIONS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_arguments(parser)
+    add_model_arguments(parser)
     parser.add_argument(
         "--target",
         type=str.lower,
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    model, limits = arguments.load_model(args), arguments.limits_of(args)
+    model, limits = load_model(args), limits_of(args)
     if args.target:
         check = check_tflm(model, limits)
         if args.json:

@@ -8,10 +8,17 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from motelite.interpreter import values
-from motelite.interpreter.cli import arguments
+from motelite.interpreter.cli.argument_types import at_least, file_ending_in
+from motelite.interpreter.cli.input_arguments import add_input_arguments, read_and_report
+from motelite.interpreter.cli.model_arguments import (
+    add_model_arguments,
+    add_network_arguments,
+    load_network,
+)
+from motelite.interpreter.cli.paths import files_read
 from motelite.interpreter.cli.printing import print_json, print_line
 from motelite.interpreter.tools.inputs import Input
-from motelite.interpreter.tools.outputs import Choice, Output, answer
+from motelite.interpreter.tools.scoring.outputs import Choice, Output, answer
 from motelite.schema.tensor import Array
 
 _MOST_VALUES = 64  # that are printed in full
@@ -20,35 +27,35 @@ _INKS = " .:-=+*#%@"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    arguments.add_model_arguments(parser)
-    arguments.add_network_arguments(parser)
-    arguments.add_input_arguments(parser)
+    add_model_arguments(parser)
+    add_network_arguments(parser)
+    add_input_arguments(parser)
     parser.add_argument(
         "--output",
-        type=arguments.file_ending_in(".npz"),
+        type=file_ending_in(".npz"),
         metavar="OUT.npz",
         help="save the outputs, unconverted",
     )
     parser.add_argument(
-        "--top", type=arguments.at_least(0), default=3, metavar="K", help="classes to show (3)"
+        "--top", type=at_least(0), default=3, metavar="K", help="classes to show (3)"
     )
     parser.add_argument("--labels", metavar="FILE", help="the names of the classes")
 
 
 def run(args: argparse.Namespace) -> int:
-    network = arguments.load_network(args)
-    inputs = arguments.read_and_report(args, network)
+    network = load_network(args)
+    inputs = read_and_report(args, network)
     times = next((each.times for each in inputs if len(each.windows) > 1), None)
     if times is not None:  # so many runs may repay a compile
-        network = arguments.load_network(args, expected_runs=len(times))
+        network = load_network(args, expected_runs=len(times))
     outputs = answer(network, inputs, args.labels)
     if args.output:
-        from motelite.interpreter.tools.writing import write_npz
+        from motelite.interpreter.tools.writing.files import write_npz
 
         arrays = {
             f"output_{at}": _without_lone_window(each.stored) for at, each in enumerate(outputs)
         }
-        write_npz(args.output, arrays, keep=arguments.files_read(args))
+        write_npz(args.output, arrays, keep=files_read(args))
     if args.json:
         _print_as_json(outputs, times, args.top)
         return 0

@@ -3,10 +3,13 @@
 import argparse
 from dataclasses import asdict
 
-from motelite.interpreter.cli import arguments, layers
+from motelite.interpreter.cli import layers
+from motelite.interpreter.cli.argument_types import file_ending_in
+from motelite.interpreter.cli.model_arguments import load_network
+from motelite.interpreter.cli.paths import files_read
 from motelite.interpreter.cli.printing import print_json, print_note, print_table
-from motelite.interpreter.tools.recording import Activation, record
-from motelite.interpreter.tools.trace import Usage, key_of, usage_of, write_trace
+from motelite.interpreter.tools.debugging.recording import Activation, record
+from motelite.interpreter.tools.debugging.trace import Usage, key_of, usage_of, write_trace
 
 _HEADERS = ("shape", "min", "max", "at lowest", "at highest", "headroom")
 
@@ -15,17 +18,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     layers.add_run_arguments(parser)
     parser.add_argument(
         "--output",
-        type=arguments.file_ending_in(".npz"),
+        type=file_ending_in(".npz"),
         metavar="LAYERS.npz",
         help="where to save the layers",
     )
 
 
 def run(args: argparse.Namespace) -> int:
-    recording = record(layers.load_run(args, arguments.load_network(args)))
+    recording = record(layers.load_run(args, load_network(args)))
     usages = [(each, usage_of(each)) for each in recording.activations.values()]
     if args.output:
-        write_trace(recording, args.output, keep=arguments.files_read(args))
+        write_trace(recording, args.output, keep=files_read(args))
         print_note(f"wrote {len(usages)} tensors to {args.output}")
     if args.json:
         tensors = [{"key": key_of(each), **each.identity(), **asdict(use)} for each, use in usages]

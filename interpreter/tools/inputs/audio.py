@@ -8,11 +8,20 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from motelite.interpreter import values
-from motelite.interpreter.network import Network
+from motelite.interpreter.network import (
+    Network,
+    fresh,
+    has_state,
+)
 from motelite.interpreter.tools.inputs import conversion
+from motelite.interpreter.tools.inputs.destination import (
+    Destination,
+    Input,
+    InputOptions,
+    clipping_warning,
+)
 from motelite.interpreter.tools.inputs.files import open_file
-from motelite.interpreter.tools.inputs.target import Input, InputOptions, Target, clipping_warning
-from motelite.interpreter.tools.streaming import has_state, run_windows
+from motelite.interpreter.tools.inputs.streaming import run_windows
 from motelite.schema.errors import InputError, MissingExtraError
 from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array, TensorSpec
@@ -21,22 +30,22 @@ _USUAL_RATE = 16_000
 _BLOCK = 1 << 16  # samples decoded at a time
 
 
-def read_audio(path: Path, target: Target) -> Input:
-    options = target.options
-    listener = Target(options.frontend, 0, options) if options.frontend else target
+def read_audio(path: Path, destination: Destination) -> Input:
+    options = destination.options
+    listener = Destination(options.frontend, 0, options) if options.frontend else destination
     rate = options.sample_rate or listener.embedded_sample_rate or _USUAL_RATE
-    signal, own_rate, steps = _decode(path, target.limits)
+    signal, own_rate, steps = _decode(path, destination.limits)
     cautions = []
     if own_rate != rate:
-        signal = _resample(signal, own_rate, rate, target.limits)
+        signal = _resample(signal, own_rate, rate, destination.limits)
         cautions.append(
             f"resampled from {own_rate} Hz to {rate} Hz; "
             f"if the model expects {own_rate} Hz, say --sample-rate {own_rate}"
         )
     if options.frontend:
-        result = _through_frontend(signal, rate, options.frontend, target)
+        result = _through_frontend(signal, rate, options.frontend, destination)
     else:
-        result = _directly(signal, rate, target)
+        result = _directly(signal, rate, destination)
     return conversion.after(steps, replace(result, cautions=(*cautions, *result.cautions)))
 
 
@@ -77,28 +86,32 @@ def _resample(signal: Array, own_rate: int, rate: int, limits: Limits) -> Array:
     return np.fft.irfft(np.fft.rfft(signal, norm="forward"), count, norm="forward")
 
 
-def _directly(signal: Array, rate: int, target: Target) -> Input:
-    spec = target.spec
+def _directly(signal: Array, rate: int, destination: Destination) -> Input:
+    spec = destination.spec
     if spec.size == 1 and -1 in (spec.shape_signature or ()):  # it takes any length
         axis = max(at for at, extent in enumerate(spec.shape_signature or ()) if extent == -1)
         spec = spec.with_shape(len(signal) if at == axis else 1 for at in range(spec.rank))
-    hop = target.options.hop or spec.size
-    signal, steps = _whole_windows(signal, spec.size, hop, target.limits)
-    windows = _sample_windows(signal, spec, hop, target.options)
+    hop = destination.options.hop or spec.size
+    signal, steps = _whole_windows(signal, spec.size, hop, destination.limits)
+    windows = _sample_windows(signal, spec, hop, destination.options)
     ends = spec.size + hop * np.arange(len(windows.windows))
     return conversion.after(steps, replace(windows, times=ends / rate))
 
 
-def _through_frontend(signal: Array, rate: int, frontend: Network, target: Target) -> Input:
-    spec, options = target.spec, target.options
+def _through_frontend(
+    signal: Array, rate: int, frontend: Network, destination: Destination
+) -> Input:
+    spec, options = destination.spec, destination.options
     frames = _frames_per_run(frontend, spec)
     # A streaming model remembers the frames before. Any other needs windows that overlap.
-    stride = frames if has_state(target.network) else max(1, frames // 2)
+    stride = frames if has_state(destination.network) else max(1, frames // 2)
     hop = options.hop or 1
     span = frontend.inputs[0].size + (frames - 1) * hop
-    signal, steps = _whole_windows(signal, span, stride * hop, target.limits)
+    signal, steps = _whole_windows(signal, span, stride * hop, destination.limits)
     heard = _sample_windows(signal, frontend.inputs[0], hop, InputOptions(raw=options.raw))
-    features = values.dequantize(frontend.outputs[0], run_windows(frontend, [heard.windows])[0])
+    features = values.dequantize(
+        frontend.outputs[0], run_windows(fresh(frontend), [heard.windows])[0]
+    )
     steps.append(f"{len(features)} frames of {features[0].size} features")
     runs = _slide(features.ravel(), spec, stride * features[0].size)
     result = conversion.convert(spec, runs, replace(options, raw=False))

@@ -8,7 +8,7 @@ from operator import mul
 import numpy as np
 
 from motelite.interpreter import values
-from motelite.interpreter.tools.inputs.target import Input, InputOptions
+from motelite.interpreter.tools.inputs.destination import Input, InputOptions
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 

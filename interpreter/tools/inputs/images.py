@@ -10,8 +10,8 @@ import numpy as np
 
 from motelite.interpreter import values
 from motelite.interpreter.tools.inputs import conversion
+from motelite.interpreter.tools.inputs.destination import Destination, Input, real_range
 from motelite.interpreter.tools.inputs.files import open_file
-from motelite.interpreter.tools.inputs.target import Input, Target, real_range
 from motelite.schema.errors import InputError, LimitError, MissingExtraError, MoteliteError
 from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -33,12 +33,14 @@ class _Layout:
     channels_first: bool = False
 
 
-def read_image(path: Path, target: Target) -> Input:
-    image, steps = _decode(path, target.limits)
-    layout = _layout(target.spec, image)
-    target.limits.check("image_pixels", layout.width * layout.height, "the resized image's size")
+def read_image(path: Path, destination: Destination) -> Input:
+    image, steps = _decode(path, destination.limits)
+    layout = _layout(destination.spec, image)
+    destination.limits.check(
+        "image_pixels", layout.width * layout.height, "the resized image's size"
+    )
     # Bytes that stand for signed values wrap around between 127 and 128, so they cannot be blended.
-    blend = not (target.options.raw and target.spec.dtype == np.int8)
+    blend = not (destination.options.raw and destination.spec.dtype == np.int8)
     image = _with_channels(image, layout.channels, steps)
     image = _resized(image, layout, blend, steps)
     pixels = np.asarray(image).reshape(layout.height, layout.width, -1)
@@ -46,7 +48,7 @@ def read_image(path: Path, target: Target) -> Input:
         pixels = np.dstack([pixels] * 3 + [np.full_like(pixels, _WHITE)] * (layout.channels - 3))
     if layout.channels_first and layout.channels > 1:
         steps.append("channels first")
-    return conversion.after(steps, _pixel_values(pixels, layout, target))
+    return conversion.after(steps, _pixel_values(pixels, layout, destination))
 
 
 def _decode(path: Path, limits: Limits) -> tuple["Image", list[str]]:
@@ -145,8 +147,8 @@ def _resized(image: "Image", layout: _Layout, blend: bool, steps: list[str]) -> 
     return image.resize((layout.width, layout.height), method)
 
 
-def _pixel_values(pixels: Array, layout: _Layout, target: Target) -> Input:
-    spec, options = target.spec, target.options
+def _pixel_values(pixels: Array, layout: _Layout, destination: Destination) -> Input:
+    spec, options = destination.spec, destination.options
 
     def arranged(array: Array) -> Array:
         array = array.transpose(2, 0, 1) if layout.channels_first else array
@@ -155,7 +157,7 @@ def _pixel_values(pixels: Array, layout: _Layout, target: Target) -> Input:
     if options.raw:
         return conversion.from_stored(spec, arranged(np.rint(pixels).astype(np.uint8)))
     is_plain_integer = spec.dtype.kind in "biu" and not values.is_quantized(spec)
-    embedded = None if is_plain_integer else target.embedded_normalization
+    embedded = None if is_plain_integer else destination.embedded_normalization
     if normalization := options.normalization or embedded:
         real, step = conversion.normalize(pixels, *normalization)
         step += "" if options.normalization else " as its metadata says"

@@ -8,15 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
-from motelite.interpreter.network import Network, entry_of
+from motelite.interpreter.network import (
+    Network,
+    entry_of,
+)
 from motelite.interpreter.tools.inputs import conversion
 from motelite.interpreter.tools.inputs.arrays import ArrayStream, open_npz
 from motelite.interpreter.tools.inputs.audio import read_audio
+from motelite.interpreter.tools.inputs.destination import (
+    Destination,
+    Input,
+    InputOptions,
+    destinations_of,
+)
 from motelite.interpreter.tools.inputs.files import expecting_utf8, naming, open_file, read_bytes
 from motelite.interpreter.tools.inputs.images import read_image
 from motelite.interpreter.tools.inputs.json_values import json_numbers, parse_json
 from motelite.interpreter.tools.inputs.tables import read_csv
-from motelite.interpreter.tools.inputs.target import Input, InputOptions, Target, targets_of
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
@@ -36,46 +44,46 @@ def read_inputs(
     `files` go by position, or as "NAME=FILE". One .npz or .json file may hold all the inputs,
     and "random" stands for values drawn with `seed`.
     """
-    targets = targets_of(network, options or InputOptions())
+    destinations = destinations_of(network, options or InputOptions())
     given = [os.fspath(file) for file in files]
-    if len(targets) > 1 and len(given) == 1 and given[0].lower().endswith(_FOR_ALL_INPUTS):
-        assigned: Sequence[str] = given * len(targets)
-        for target in targets:
-            target.shares_file = True
+    if len(destinations) > 1 and len(given) == 1 and given[0].lower().endswith(_FOR_ALL_INPUTS):
+        assigned: Sequence[str] = given * len(destinations)
+        for destination in destinations:
+            destination.shares_file = True
     else:
         assigned = _assign(network, given)
     inputs = []
-    for target, file in zip(targets, assigned, strict=True):
+    for destination, file in zip(destinations, assigned, strict=True):
         if file == _RANDOM:
-            drawn = conversion.random_values(target.spec, seed, target.position)
+            drawn = conversion.random_values(destination.spec, seed, destination.position)
             inputs.append(replace(drawn, source=file))
         else:
             with naming(file):
-                inputs.append(replace(read_file(Path(file), target), source=file))
+                inputs.append(replace(read_file(Path(file), destination), source=file))
     if options and all(each.times is None for each in inputs):
         options.require_no_audio()
     return inputs
 
 
-def read_file(path: Path, target: Target) -> Input:
+def read_file(path: Path, destination: Destination) -> Input:
     if (member := _NPZ_MEMBER.fullmatch(str(path))) and not os.path.exists(path):
-        return _read_npz(Path(member[1]), target, member[2])
+        return _read_npz(Path(member[1]), destination, member[2])
     if reader := _READERS.get(path.suffix.lower()):
         with expecting_utf8():
-            return reader(path, target)
+            return reader(path, destination)
     open_file(path).close()  # a path that is wrong altogether is the likelier cause
     raise InputError(f"its name must end in one of {' '.join(_READERS)}")
 
 
-def array_for(target: Target, names: Sequence[str]) -> str:
+def array_for(destination: Destination, names: Sequence[str]) -> str:
     """Which of a file's named arrays is meant for this input."""
-    by_place = (f"arr_{target.position}", f"input_{target.position}")
-    for name in (*_names_of(target.network, target.position), *by_place):
+    by_place = (f"arr_{destination.position}", f"input_{destination.position}")
+    for name in (*_names_of(destination.network, destination.position), *by_place):
         if name in names:
             return name
-    if len(names) == 1 and not target.shares_file:
+    if len(names) == 1 and not destination.shares_file:
         return names[0]
-    wanted = _names_of(target.network, target.position)[0]
+    wanted = _names_of(destination.network, destination.position)[0]
     raise InputError(f"it has {list(names)}, and none is named {wanted!r} as the input is")
 
 
@@ -107,60 +115,62 @@ def _assign(network: Network, files: list[str]) -> Sequence[str]:
     return entry_of(network).in_order(unnamed, named)
 
 
-def _from_numbers(numbers: Array, target: Target, steps: Sequence[str] = ()) -> Input:
-    shape = conversion.fitted_shape(target.spec, numbers.shape)
-    result = conversion.convert(target.spec, numbers.reshape(1, *shape), target.options)
+def _from_numbers(numbers: Array, destination: Destination, steps: Sequence[str] = ()) -> Input:
+    shape = conversion.fitted_shape(destination.spec, numbers.shape)
+    result = conversion.convert(destination.spec, numbers.reshape(1, *shape), destination.options)
     return conversion.after([f"{numbers.dtype.name}{list(numbers.shape)}", *steps], result)
 
 
-def _from_text(numbers: Array, target: Target, steps: Sequence[str] = ()) -> Input:
-    result = _from_numbers(numbers, target, steps)
+def _from_text(numbers: Array, destination: Destination, steps: Sequence[str] = ()) -> Input:
+    result = _from_numbers(numbers, destination, steps)
     return replace(result, steps=(f"{numbers.size:,} numbers", *result.steps[1:]))
 
 
-def _from_stream(stream: ArrayStream, target: Target) -> Input:
-    conversion.fitted_shape(target.spec, stream.shape)  # refuses a huge array before it is read
-    return _from_numbers(stream.read(), target)
+def _from_stream(stream: ArrayStream, destination: Destination) -> Input:
+    conversion.fitted_shape(
+        destination.spec, stream.shape
+    )  # refuses a huge array before it is read
+    return _from_numbers(stream.read(), destination)
 
 
-def _read_npy(path: Path, target: Target) -> Input:
+def _read_npy(path: Path, destination: Destination) -> Input:
     with open_file(path) as file:
-        return _from_stream(ArrayStream(file, target.limits), target)
+        return _from_stream(ArrayStream(file, destination.limits), destination)
 
 
-def _read_npz(path: Path, target: Target, name: str | None = None) -> Input:
-    with open_npz(path, target.limits) as archive:
-        name = name or array_for(target, archive.names)
-        return conversion.after([f"array {name!r}"], _from_stream(archive.array(name), target))
+def _read_npz(path: Path, destination: Destination, name: str | None = None) -> Input:
+    with open_npz(path, destination.limits) as archive:
+        name = name or array_for(destination, archive.names)
+        return conversion.after([f"array {name!r}"], _from_stream(archive.array(name), destination))
 
 
-def _read_bin(path: Path, target: Target) -> Input:
-    spec, content = target.spec, read_bytes(path, target.limits)
-    dtype = np.dtype(np.float32) if target.options.real else spec.dtype
+def _read_bin(path: Path, destination: Destination) -> Input:
+    spec, content = destination.spec, read_bytes(path, destination.limits)
+    dtype = np.dtype(np.float32) if destination.options.real else spec.dtype
     if len(content) != spec.size * dtype.itemsize:
         hint = "; if it holds float32 values, say --real" * (len(content) == 4 * spec.size)
         raise InputError(
             f"it has {len(content):,} bytes, but input {spec} takes "
             f"{spec.size * dtype.itemsize:,} as {dtype}{hint}"
         )
-    return _from_numbers(np.frombuffer(content, dtype.newbyteorder("<")), target)
+    return _from_numbers(np.frombuffer(content, dtype.newbyteorder("<")), destination)
 
 
-def _read_csv(path: Path, target: Target) -> Input:
-    numbers, steps = read_csv(path, target.spec)
-    return _from_text(numbers, target, steps)
+def _read_csv(path: Path, destination: Destination) -> Input:
+    numbers, steps = read_csv(path, destination.spec)
+    return _from_text(numbers, destination, steps)
 
 
-def _read_json(path: Path, target: Target) -> Input:
-    content = parse_json(read_bytes(path, target.limits))
+def _read_json(path: Path, destination: Destination) -> Input:
+    content = parse_json(read_bytes(path, destination.limits))
     if isinstance(content, Mapping):
-        content = content[array_for(target, list(content))]
-    elif target.shares_file:
+        content = content[array_for(destination, list(content))]
+    elif destination.shares_file:
         raise InputError("one file for several inputs must be an object with their names as keys")
-    return _from_text(json_numbers(content), target)
+    return _from_text(json_numbers(content), destination)
 
 
-_READERS: Mapping[str, Callable[[Path, Target], Input]] = {
+_READERS: Mapping[str, Callable[[Path, Destination], Input]] = {
     ".npy": _read_npy,
     ".npz": _read_npz,
     ".json": _read_json,

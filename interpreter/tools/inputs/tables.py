@@ -25,7 +25,7 @@ _DIGIT_FIRST = re.compile(r"[-+\u2212]?[.,]?\d")
 _THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     line: int
     cells: list[str]
 
@@ -40,7 +40,7 @@ def separator_of(lines: Iterable[str]) -> str | None:
     return next((each for each in _SEPARATORS if bare and each in bare[-1]), None)
 
 
-def split_rows(lines: Iterable[str], separator: str | None) -> Iterator[Row]:
+def split_rows(lines: Iterable[str], separator: str | None) -> Iterator[TextRow]:
     """Rows that have something in them, without their empty last cells."""
     for number, line in enumerate(lines, start=1):
         if not _has_content(line):
@@ -54,10 +54,10 @@ def split_rows(lines: Iterable[str], separator: str | None) -> Iterator[Row]:
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield Row(number, cells)
+            yield TextRow(number, cells)
 
 
-class Table:
+class TextTable:
     """Rows of numbers, below any title and header.
 
     Titles 0, 1, 2... are a header too, beside an empty corner or one of `header_words`.
@@ -82,7 +82,7 @@ class Table:
         self.header = headers[-1] if headers else None
         self._spelling = self._number_spelling()
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[TextRow]:
         with self._open() as file:
             yield from (r for r in split_rows(file, self.separator) if r.line >= self.first_line)
 
@@ -109,7 +109,7 @@ class Table:
         is_possible = self.separator == "," and not has_points
         return "; if its commas are decimal marks, use points" if is_possible else ""
 
-    def numbers(self, row: Row, columns: Sequence[int]) -> list[int] | list[float]:
+    def numbers(self, row: TextRow, columns: Sequence[int]) -> list[int] | list[float]:
         if len(row.cells) != self.width:
             counts = f"it has {len(row.cells)} cells, and most have {self.width}"
             raise InputError(counts + self.comma_hint)
@@ -148,7 +148,7 @@ class Table:
 
 def read_csv(path: Path, spec: TensorSpec) -> tuple[Array, list[str]]:
     """The file's numbers, and what was left out."""
-    table = Table(path)
+    table = TextTable(path)
     columns = [column for column in table.value_columns() if not table.is_text(column)]
     rows = []
     for row in table.rows():
@@ -169,7 +169,7 @@ def read_csv(path: Path, spec: TensorSpec) -> tuple[Array, list[str]]:
     return np.array(rows), steps
 
 
-def _wrong_count(table: Table, spec: TensorSpec, found: str) -> InputError:
+def _wrong_count(table: TextTable, spec: TensorSpec, found: str) -> InputError:
     is_dataset = table.width in (spec.size, spec.size + 1)
     hint = "; `motelite eval` runs many samples" if is_dataset else table.comma_hint
     return InputError(
@@ -193,7 +193,7 @@ def _as_float(text: str) -> float | None:
         return None
 
 
-def _is_data(row: Row, header_words: Collection[str]) -> bool:
+def _is_data(row: TextRow, header_words: Collection[str]) -> bool:
     filled = [cell for cell in row.cells if cell]
     numbers = list(filter(is_number, filled))
     is_titled = not row.cells[0] or any(cell.casefold() in header_words for cell in filled)
@@ -201,7 +201,7 @@ def _is_data(row: Row, header_words: Collection[str]) -> bool:
     return not is_header and 2 * len(numbers) >= len(filled)
 
 
-def _is_title(row: Row, width: int) -> bool:
+def _is_title(row: TextRow, width: int) -> bool:
     """Such as "Run,3" or "2024". A row of numbers that lacks a cell or two is damaged data."""
     count = len(row.cells)
     return 2 * count <= width or (count < width and not is_number(row.cells[0]))

@@ -8,7 +8,7 @@ from motelite.kernels.native.ir import Pointer, Value
 from motelite.kernels.native.job import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.kernels.native.routines import convolution
 from motelite.kernels.native.routines.finish import Finish, round_half_away
-from motelite.kernels.native.routines.rows import Rows
+from motelite.kernels.native.routines.rows import RowPasses
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, walk
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.hybrid import Hybrid
@@ -19,7 +19,7 @@ _MOST_TERMS = 2**31 // (255 * 128)  # whose sum fits in 32 bits
 
 
 @dataclass(frozen=True)
-class SymmetricRows(Rows):
+class SymmetricRows(RowPasses):
     """As `quantize_symmetric`. The third argument takes the scales."""
 
     def emit_row(
@@ -36,7 +36,7 @@ class SymmetricRows(Rows):
 
 
 @dataclass(frozen=True)
-class AsymmetricRows(Rows):
+class AsymmetricRows(RowPasses):
     """As `quantize_asymmetric`, but the values are stored less their zero point."""
 
     def emit_row(

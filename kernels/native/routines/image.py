@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.native.job import Call, Site, Slot
-from motelite.kernels.native.routines.staging import Stage
+from motelite.kernels.native.routines.staging import Staging
 from motelite.kernels.native.routines.tiling import Sums, largest_sum
 from motelite.kernels.native.targets import FLOATS, Dot, Target
 from motelite.kernels.primitives.convolution import Weighting
@@ -81,7 +81,7 @@ class Image:
             return source, []
         batches, rows, columns = (layer.batches, *self.extent) if bordered else self._even_rows()
         above, left = self.before
-        code = Stage(
+        code = Staging(
             input_type=layer.input_type,
             staged_type=self.dot.input_type,
             offset=self._offset,

@@ -9,7 +9,7 @@ import numpy as np
 from motelite.kernels.native.ir import Function, Pointer, Value
 from motelite.kernels.native.job import OUTPUT, Argument, Call, Code, Routine, Site, Slot, packed
 from motelite.kernels.native.routines.finish import Finish, round_half_away, stage_table
-from motelite.kernels.native.routines.rows import Rows
+from motelite.kernels.native.routines.rows import RowPasses
 from motelite.kernels.native.routines.staging import overlapping
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.exact_sums import largest_magnitude
@@ -21,7 +21,7 @@ _RECTANGLE_FIELDS = 3  # its first value, its rows and its columns
 
 
 @dataclass(frozen=True)
-class Fold(Code):
+class FoldWindows(Code):
     """Arguments: the image, a rectangle for each output pixel, the stage's table, the output."""
 
     kind: str  # that of a Pool, or "sum"
@@ -80,7 +80,7 @@ class Fold(Code):
         return mean.intrinsic("sqrt") if self.kind == "l2" else mean
 
 
-def _call(code: Fold, rectangles: Array, table: Array) -> list[Call]:
+def _call(code: FoldWindows, rectangles: Array, table: Array) -> list[Call]:
     arguments: list[Argument] = [
         Slot("input"),
         packed(rectangles, "int32"),
@@ -117,7 +117,7 @@ def _pool_calls(pool: Pool, site: Site) -> list[Call]:
     first = ((batch * height + top[:, np.newaxis]) * width + left) * pool.channels
     rectangles = np.stack(np.broadcast_arrays(first, rows[:, np.newaxis], columns), axis=-1)
     finish = Finish(pool.input_type, pool.low, pool.high)
-    code = Fold(pool.kind, pool.input_type, pool.channels, width * pool.channels, finish)
+    code = FoldWindows(pool.kind, pool.input_type, pool.channels, width * pool.channels, finish)
     return _call(code, rectangles, np.zeros(0))
 
 
@@ -144,12 +144,12 @@ def _channels(total: Sum) -> int:
     return math.prod(total.shape[axes[-1] + 1 :] if axes else total.shape)
 
 
-def _sum_fold(total: Sum, site: Site) -> Fold:
+def _sum_fold(total: Sum, site: Site) -> FoldWindows:
     zero_point = total.input_zero_point
     largest = 0 if total.is_float else total.count * largest_magnitude(total.input_type, zero_point)
     finish = Finish.of(total.output, site.outputs[0].type, largest)
     start = -zero_point * total.count
-    return Fold("sum", total.input_type, _channels(total), 0, finish, start, total.divisor)
+    return FoldWindows("sum", total.input_type, _channels(total), 0, finish, start, total.divisor)
 
 
 def _sum_calls(total: Sum, site: Site) -> list[Call]:
@@ -160,10 +160,10 @@ def _sum_calls(total: Sum, site: Site) -> list[Call]:
 
 
 @dataclass(frozen=True)
-class SumRows(Rows):
+class SumRows(RowPasses):
     """With one channel, the lanes hold neighbouring terms. The third argument is the table."""
 
-    as_fold: Fold
+    as_fold: FoldWindows
     output_depth = 1
 
     def emit_row(

@@ -25,7 +25,7 @@ def pair_order(lanes: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Tile:
+class TileShape:
     pixels: int
     vectors: int
     channels: int  # how many of the vectors' lanes are stored
@@ -39,7 +39,7 @@ class Products(Code):
     """
 
     dot: Dot
-    tile: Tile
+    tile: TileShape
     pattern: tuple[int, ...]  # the offsets that one round reads, `dot.terms` for each step
     has_rounds: bool  # False if one round is the whole sum
     weight_type: str  # as stored, which may be narrower than the multiplier takes

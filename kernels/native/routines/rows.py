@@ -12,7 +12,7 @@ from motelite.kernels.native.targets import Target
 
 
 @dataclass(frozen=True)
-class Rows(Code):
+class RowPasses(Code):
     """Arguments, of the types in `kinds`: the input, the output, then others. A tile is a row."""
 
     depth: int

@@ -9,7 +9,7 @@ from motelite.kernels.native.ir import Pointer, Value
 from motelite.kernels.native.job import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.kernels.native.routines.finish import Finish, stage_table
 from motelite.kernels.native.routines.float_maths import exp_of_negative
-from motelite.kernels.native.routines.rows import Rows
+from motelite.kernels.native.routines.rows import RowPasses
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.softmax import (
     SUM_INTEGER_BITS,
@@ -20,7 +20,7 @@ from motelite.kernels.primitives.softmax import (
 
 
 @dataclass(frozen=True)
-class FloatSoftmaxRows(Rows):
+class FloatSoftmaxRows(RowPasses):
     beta: float
 
     def emit_row(
@@ -46,7 +46,7 @@ def _float_softmax_calls(softmax: FloatSoftmax, site: Site) -> list[Call]:
 
 
 @dataclass(frozen=True)
-class Softmax8Rows(Rows):
+class Softmax8Rows(RowPasses):
     def emit_row(
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
     ) -> None:
@@ -72,7 +72,7 @@ def _softmax8_calls(softmax: Softmax8, site: Site) -> list[Call]:
 
 
 @dataclass(frozen=True)
-class Softmax16Rows(Rows):
+class Softmax16Rows(RowPasses):
     rescaling: Finish
 
     def emit_row(

@@ -12,7 +12,7 @@ from motelite.kernels.native.targets import Target
 
 
 @dataclass(frozen=True)
-class Stage(Code):
+class Staging(Code):
     """Arguments: the image, and the staged image. A tile is one staged row."""
 
     input_type: str

@@ -6,7 +6,7 @@ import numpy as np
 
 from motelite.kernels.native.job import Argument, Call, Slot, packed
 from motelite.kernels.native.routines.finish import Finish, stage_table
-from motelite.kernels.native.routines.products import Products, Tile, pair_order
+from motelite.kernels.native.routines.products import Products, TileShape, pair_order
 from motelite.kernels.native.targets import Dot, Target
 from motelite.kernels.requantization import OutputStage
 from motelite.schema.tensor import Array, Shape
@@ -184,13 +184,13 @@ class Tiling:
         raise AssertionError("a step of a run, or a depthwise run, always repeats")
 
 
-def _choose_tile(sums: Sums, sum_type: str, target: Target) -> Tile:
+def _choose_tile(sums: Sums, sum_type: str, target: Target) -> TileShape:
     """The shape that fits the registers, and wastes the least on edges and on loads."""
     pixels, channels = len(sums.inputs), len(sums.bias) // sums.groups
     needed = -(-channels // target.lanes)
     if sums.depthwise:  # each product has an input of its own, so shape saves few loads
         rows, vectors = (3, 2) if sums.dot.terms == 2 else (4, min(needed, 2))
-        return Tile(min(pixels, rows), vectors, min(channels, vectors * target.lanes))
+        return TileShape(min(pixels, rows), vectors, min(channels, vectors * target.lanes))
 
     # A fused multiply-add needs no temporaries, but must wait for the one before it.
     temporaries, latency = (1, 4) if sum_type == "float32" else (4, 1)
@@ -216,4 +216,4 @@ def _choose_tile(sums: Sums, sum_type: str, target: Target) -> Tile:
         if fits(rows, vectors)
     )
     rows, vectors = min(shapes, key=cycles)
-    return Tile(rows, vectors, min(channels, vectors * target.lanes))
+    return TileShape(rows, vectors, min(channels, vectors * target.lanes))

@@ -1,0 +1,195 @@
+"""Tries the known causes of a difference. One counts only if it reproduces a whole tensor."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from motelite.interpreter.tools.debugging.compare.differences import difference
+from motelite.interpreter.tools.debugging.compare.lookups import rescaling_behind
+from motelite.interpreter.tools.debugging.compare.variations import (
+    Change,
+    double_changes,
+    single_changes,
+)
+from motelite.interpreter.tools.debugging.recording import Layer, Recording, Run, rerun
+from motelite.kernels.arithmetic import ARITHMETICS
+from motelite.kernels.primitives import Accumulation, Arrays
+from motelite.kernels.primitives.convolution import Weighting
+from motelite.kernels.primitives.lookup import Lookup
+from motelite.kernels.requantization import Requantization
+from motelite.schema.errors import OpError
+from motelite.schema.tensor import Array
+
+_MOST_STALE_RUNS = 4
+# A cause's description, and the tensors that the other side would hold if it were the true one.
+_Trial = tuple[str, Mapping[int, Array]]
+
+
+@dataclass(frozen=True)
+class _Recoding:
+    """Another way to hold the same tensor."""
+
+    name: str
+    encode: Callable[[Array], Array]
+    decode: Callable[[Array], Array]
+
+
+def _flip_top_bit(array: Array) -> Array:
+    if array.dtype not in (np.int8, np.uint8):
+        return array
+    return np.asarray(array.view(np.uint8) ^ np.uint8(128)).view(array.dtype)
+
+
+def _to_channels_first(array: Array) -> Array:
+    return np.moveaxis(array, -1, 1).reshape(array.shape) if array.ndim > 2 else array
+
+
+def _from_channels_first(array: Array) -> Array:
+    if array.ndim <= 2:
+        return array
+    batches, *pixels, channels = array.shape
+    return np.ascontiguousarray(np.moveaxis(array.reshape(batches, channels, *pixels), 1, -1))
+
+
+def _reverse_channels(array: Array) -> Array:
+    return array[..., ::-1].copy() if array.ndim > 2 else array
+
+
+_RECODINGS = (
+    _Recoding("a zero point off by 128 (int8 and uint8 confused)", _flip_top_bit, _flip_top_bit),
+    _Recoding("channel order: channels first (NCHW)", _to_channels_first, _from_channels_first),
+    _Recoding("channel order: reversed (as BGR for RGB)", _reverse_channels, _reverse_channels),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Inquiry:
+    """`suspects` has each tensor in which an error starts, with the ops that it may start in."""
+
+    ours: Recording
+    theirs: Mapping[int, Array]
+    suspects: Mapping[int, Collection[int]]
+    tolerance: float
+
+    def causes(self) -> dict[int, list[str]]:
+        """For each tensor the causes that reproduce it. Those that explain the most come first."""
+        found: dict[int, list[str]] = {tensor: [] for tensor in self.suspects}
+        for trials in (Inquiry._single_causes, Inquiry._double_causes):
+            unexplained = {
+                tensor: ops for tensor, ops in self.suspects.items() if not found[tensor]
+            }
+            inquiry = replace(self, suspects=unexplained)
+            for cause, values in trials(inquiry) if unexplained else ():
+                for tensor in unexplained.keys() & values.keys():
+                    is_new = not cause.startswith(tuple(found[tensor]))  # nor a narrower form
+                    if is_new and self._reproduces(tensor, values[tensor]):
+                        found[tensor].append(cause)
+        counts = Counter(cause for causes in found.values() for cause in causes)
+        return {
+            tensor: sorted(causes, key=lambda cause: -counts[cause])
+            for tensor, causes in found.items()
+        }
+
+    def _reproduces(self, tensor: int, value: Array) -> bool:
+        theirs = self.theirs[tensor]
+        return value.shape == theirs.shape and not difference(value, theirs, self.tolerance)
+
+    def _single_causes(self) -> Iterator[_Trial]:
+        yield from self._other_arithmetics()
+        yield from self._changed_ops(single_changes())
+        yield from self._recodings()
+        yield from self._other_states(self.ours.run, "")
+
+    def _double_causes(self) -> Iterator[_Trial]:
+        yield from self._changed_ops(double_changes())
+        for run in self._other_runs():
+            yield from self._other_states(run, f", with the {run.arithmetic} arithmetic")
+
+    def _other_runs(self) -> Iterator[Run]:
+        for name in ARITHMETICS.keys() - {self.ours.run.arithmetic}:
+            with suppress(OpError):  # it may refuse the model
+                yield self.ours.run.with_arithmetic(name)
+
+    def _other_arithmetics(self) -> Iterator[_Trial]:
+        for run in self._other_runs():
+            other = rerun(run, self.theirs)
+            for tensor in self.suspects.keys() & other.activations.keys():
+                pairs = {
+                    (_rule_of(other.layers[op]), _rule_of(self.ours.layers[op]))
+                    for op in self.suspects[tensor]
+                }
+                rules = sorted(f": {new} in place of {old}" for new, old in pairs if new != old)
+                cause = f"the {run.arithmetic} arithmetic{''.join(rules[:1])}"
+                yield cause, {tensor: other.activations[tensor].value}
+
+    def _changed_ops(self, changes: Iterator[tuple[str, Change]]) -> Iterator[_Trial]:
+        scopes = self._scopes()
+        for cause, change in changes:
+            for ops, where in scopes.items():
+                vary = partial(_changed_outputs, change, ops)
+                yield cause + where, rerun(self.ours.run, self.theirs, vary).values
+
+    def _scopes(self) -> dict[frozenset[int], str]:
+        """The ops to change together. Where layers are missing, it may be only some of them."""
+        steps = [self.ours.layers[op].step for ops in self.suspects.values() for op in ops]
+        rescaling = [step for step in steps if step.outputs[0].quantization is not None]
+        scopes = {frozenset(step.index for step in rescaling): ""}
+        if any(len(ops) > 1 for ops in self.suspects.values()):
+            weighted = (s.index for s in rescaling if isinstance(s.kernel.primitive, Weighting))
+            for name in sorted({step.op.name for step in rescaling}):
+                named = frozenset(step.index for step in rescaling if step.op.name == name)
+                scopes.setdefault(named, f", in {name} only")
+            scopes.setdefault(frozenset(weighted), ", in the ops with weights only")
+        return {ops: where for ops, where in scopes.items() if ops}
+
+    def _recodings(self) -> Iterator[_Trial]:
+        run = self.ours.run
+        plain = rerun(run, self.theirs).values
+        for recoding in _RECODINGS:
+            decoded = _each(recoding.decode, self.theirs)
+            read = rerun(run, decoded).values
+            yield f"{recoding.name}, in the saved values", _each(recoding.encode, read)
+            yield f"{recoding.name}, in what the op writes", _each(recoding.encode, plain)
+            yield f"{recoding.name}, in what the op reads", read
+            fed = replace(run, inputs=list(map(recoding.encode, run.arrays)))
+            yield f"{recoding.name}, in the model's input", rerun(fed, self.theirs).values
+
+    def _other_states(self, run: Run, also: str) -> Iterator[_Trial]:
+        if not any(layer.may_keep_state for layer in self.ours.layers.values()):
+            return
+        if run.earlier:
+            fresh = rerun(replace(run, earlier=()), self.theirs)
+            yield f"lost state: nothing was kept from the earlier runs{also}", fresh.values
+        for count in range(1, _MOST_STALE_RUNS + 1):
+            stale = replace(run, earlier=[*run.earlier, *[run.inputs] * count])
+            runs = "1 earlier run" if count == 1 else f"{count} earlier runs"
+            yield (
+                f"stale state, left by {runs} on this input{also}",
+                rerun(stale, self.theirs).values,
+            )
+
+
+def _rule_of(layer: Layer) -> str | None:
+    """The rounding rule of an op that rescales one accumulator for each output."""
+    primitive = layer.step.kernel.primitive
+    stage = primitive.output if isinstance(primitive, Accumulation) else None
+    return stage.rounding.value if isinstance(stage, Requantization) else None
+
+
+def _changed_outputs(change: Change, ops: Collection[int], layer: Layer) -> Arrays:
+    step, primitive = layer.step, layer.step.kernel.lowered
+    if step.index in ops and primitive is not None and not step.kernel.state:
+        with suppress(OpError):  # not every rule can apply every multiplier
+            if isinstance(primitive, Lookup):
+                primitive = rescaling_behind(primitive, step) or primitive
+            if (changed := change(primitive, step)) is not primitive:
+                return layer.outputs_with(changed)
+    return layer.outputs
+
+
+def _each(function: Callable[[Array], Array], values: Mapping[int, Array]) -> dict[int, Array]:
+    return {tensor: function(value) for tensor, value in values.items()}

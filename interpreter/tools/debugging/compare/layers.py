@@ -1,0 +1,123 @@
+"""Two sides' values for the tensors of one model: what differs, where that starts, and why."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from motelite.interpreter.tools.debugging.compare.causes import Inquiry
+from motelite.interpreter.tools.debugging.compare.differences import (
+    DEFAULT_TOLERANCE,
+    Difference,
+    difference,
+)
+from motelite.interpreter.tools.debugging.compare.saved import SavedLayers, read_saved
+from motelite.interpreter.tools.debugging.recording import Activation, Recording, record, rerun
+from motelite.interpreter.tools.writing.files import PathLike
+from motelite.kernels.arithmetic import ARITHMETICS
+from motelite.schema.errors import InputError
+from motelite.schema.tensor import Array
+
+OtherSide = PathLike | SavedLayers | Mapping[int, Array]
+_MOST_LISTED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """What was found for one tensor.
+
+    `origin` is "equal", "missing" on the other side, "inherited" from the op's inputs, "starts
+    here", or "unknown" if the op could not be rerun on the other side's values.
+    """
+
+    activation: Activation
+    origin: str
+    difference: Difference | None = None
+    own_difference: Difference | None = None  # with the op rerun on the other side's inputs
+    suspects: Sequence[int] = ()  # where it may start: this op, and unseen ones that feed it
+    causes: Sequence[str] = ()  # each reproduces the other side's tensor; the likeliest is first
+
+
+def compare_layers(
+    ours: Recording, against: OtherSide, tolerance: float = DEFAULT_TOLERANCE
+) -> list[Finding]:
+    """A finding for each input and each op's output, in running order.
+
+    `against` is "litert" or "tflm", the path of a trace or of dumps, or arrays by tensor index.
+    """
+    theirs = _values_of(against, ours)
+    _require_comparable(ours, theirs)
+    findings = [_compare(each, theirs, tolerance) for each in ours.activations.values()]
+    if not any(finding.difference for finding in findings):
+        return findings
+    own, unseen = rerun(ours.run, theirs).values, _unseen_ops(ours, theirs)
+    findings = [_locate(finding, own, theirs, tolerance) for finding in findings]
+    starts = (finding.activation.tensor for finding in findings if finding.own_difference)
+    suspects = {tensor: sorted(unseen[tensor]) for tensor in starts}
+    causes = Inquiry(ours, theirs, suspects, tolerance).causes()
+    return [
+        replace(finding, suspects=suspects[tensor], causes=causes[tensor])
+        if (tensor := finding.activation.tensor) in suspects
+        else finding
+        for finding in findings
+    ]
+
+
+def _values_of(side: OtherSide, ours: Recording) -> Mapping[int, Array]:
+    if isinstance(side, Mapping):
+        return {tensor: np.asarray(value) for tensor, value in side.items()}
+    if isinstance(side, str) and side in ARITHMETICS:
+        return record(ours.run.with_arithmetic(side)).values
+    saved = side if isinstance(side, SavedLayers) else read_saved(side, ours.run.network)
+    if saved.skipped:
+        warnings.warn(f"not named after a layer, so skipped: {listed(saved.skipped)}", stacklevel=3)
+    return saved.values(ours)
+
+
+def listed(items: Sequence[str]) -> str:
+    """The first few that are distinct, and how many more there are."""
+    distinct = list(dict.fromkeys(items))
+    more = f" and {len(distinct) - _MOST_LISTED} more" if len(distinct) > _MOST_LISTED else ""
+    return ", ".join(distinct[:_MOST_LISTED]) + more
+
+
+def _require_comparable(ours: Recording, theirs: Mapping[int, Array]) -> None:
+    source, shared = ours.run.model.source, theirs.keys() & ours.activations.keys()
+    if all(ours.activations[tensor].layer is None for tensor in shared) and ours.layers:
+        raise InputError(f"{source}: the other side has the output of none of its ops")
+    for tensor in shared:
+        spec, value = ours.activations[tensor].spec, theirs[tensor]
+        if (value.dtype, value.shape) != (spec.dtype, spec.shape):
+            raise InputError(
+                f"{source}: tensor {tensor} is {spec}, "
+                f"but the other side's is {value.dtype}{list(value.shape)}"
+            )
+
+
+def _compare(activation: Activation, theirs: Mapping[int, Array], tolerance: float) -> Finding:
+    if activation.tensor not in theirs:
+        return Finding(activation, "missing")
+    found = difference(activation.value, theirs[activation.tensor], tolerance)
+    return Finding(activation, "unknown" if found else "equal", found)
+
+
+def _locate(
+    finding: Finding, own: Mapping[int, Array], theirs: Mapping[int, Array], tolerance: float
+) -> Finding:
+    tensor = finding.activation.tensor
+    if not finding.difference or tensor not in own or own[tensor].shape != theirs[tensor].shape:
+        return finding
+    found = difference(own[tensor], theirs[tensor], tolerance)
+    return replace(finding, origin="starts here" if found else "inherited", own_difference=found)
+
+
+def _unseen_ops(ours: Recording, theirs: Mapping[int, Array]) -> dict[int, set[int]]:
+    """For each tensor, the ops between it and the nearest tensors that the other side showed."""
+    unseen: dict[int, set[int]] = {tensor: set() for tensor in ours.activations}
+    for index, layer in ours.layers.items():
+        op = layer.step.op
+        if not layer.step.folded:
+            before = (unseen.get(tensor, ()) for tensor in op.inputs if tensor not in theirs)
+            unseen |= dict.fromkeys(op.outputs, {index}.union(*before))
+    return unseen

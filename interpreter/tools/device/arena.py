@@ -1,0 +1,149 @@
+"""How much memory TFLM needs for a model, and an offline plan that needs less."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from motelite.interpreter.network import (
+    Network,
+    Source,
+    find_model,
+)
+from motelite.interpreter.planner import aligned, live_bytes, plan_arena
+from motelite.interpreter.tools.device.lifetimes import ALIGNMENT, UNUSED, Lifetime, Schedule
+from motelite.interpreter.tools.device.overhead import loading_bytes, persistent_bytes
+from motelite.interpreter.tools.device.preflight import Problem, find_problems
+from motelite.interpreter.tools.device.scratch import POINTER_BYTES
+from motelite.interpreter.tools.device.search import lower_bound, search_plan
+from motelite.interpreter.tools.device.view import (
+    OFFLINE_PLAN,
+    View,
+    offline_plan_bytes,
+    read_offline_plan,
+    view_of,
+)
+from motelite.schema.errors import InputError
+from motelite.schema.limits import DEFAULT_LIMITS, Limits
+from motelite.schema.places import located
+from motelite.schema.writer import with_metadata
+
+_LARGEST_OFFSET = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A buffer in the arena. It is alive from step `first` to step `last`, inclusive."""
+
+    subgraph: int
+    tensor: int | None  # None for an op's scratch
+    name: str
+    offset: int
+    size: int
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
+class Peak:
+    """The op at which the most bytes are alive."""
+
+    op: str
+    subgraph: int
+    index: int
+    step: int
+    live_bytes: int
+
+
+@dataclass(frozen=True)
+class Arena:
+    """Step n is op n unless the model calls subgraphs. Inputs start at -1, unused tensors at -2."""
+
+    activation_bytes: int  # exactly TFLM's "head", scratch included
+    lower_bound: int
+    has_offline_plan: bool
+    peak: Peak | None
+    persistent_estimate: int  # at least TFLM's "tail"
+    sufficient_bytes: int | None  # an arena that loads and runs, unless TFLM has `problems`
+    pointer_bits: int
+    problems: tuple[Problem, ...]
+    buffers: tuple[Placement, ...]
+
+
+def measure_arena(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> Arena:
+    """The arena that TFLM will plan, obeying the model's offline plan if it has one."""
+    model = find_model(source, limits)
+    view = view_of(model, limits)
+    timeline = Schedule(view)
+    with located(model.source):
+        offline_plan = read_offline_plan(view)
+    lifetimes = timeline.lifetimes(offline_plan)
+    buffers = [each.buffer for each in lifetimes]
+    layout = plan_arena(buffers)
+    problems, persistent = find_problems(view), persistent_bytes(view)
+    # The arena's own start may have to be aligned.
+    total = max(layout.size, loading_bytes(view, len(buffers))) + persistent + ALIGNMENT
+    return Arena(
+        activation_bytes=layout.size,
+        lower_bound=lower_bound(buffers),
+        has_offline_plan=offline_plan is not None,
+        peak=_peak(timeline, live_bytes(buffers)),
+        persistent_estimate=persistent,
+        sufficient_bytes=None if problems else aligned(total, ALIGNMENT),
+        pointer_bits=8 * POINTER_BYTES,
+        problems=problems,
+        buffers=tuple(map(_placement, lifetimes, layout.offsets)),
+    )
+
+
+def with_offline_plan(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> bytes:
+    """The model's file with the best plan found. It is unchanged if TFLM does as well already."""
+    model = find_model(source, limits)
+    view = view_of(model, limits)
+    _require_plannable(view)
+    timeline = Schedule(view)
+    with located(model.source):
+        current = plan_arena([each.buffer for each in timeline.lifetimes(read_offline_plan(view))])
+    lifetimes = timeline.lifetimes(None)
+    layout = search_plan(lifetimes)
+    if layout.size >= current.size:
+        return model.content
+    if layout.size > _LARGEST_OFFSET:
+        raise InputError(f"{model.source}: a plan of {layout.size:,} bytes is too large for TFLM")
+    offsets = _tensor_offsets(view, lifetimes, layout.offsets)
+    return with_metadata(model, OFFLINE_PLAN, offline_plan_bytes(view, offsets))
+
+
+def _require_plannable(view: View) -> None:
+    source = view.model.source
+    if any(site.op.name == "ethos-u" for site in view.sites):
+        raise InputError(f"{source}: Vela has compiled its offsets into the ethos-u op")
+    if view.has_buffers_outside:
+        raise InputError(f"{source}: TFLM misreads this file; see motelite inspect --target tflm")
+
+
+def _tensor_offsets(
+    view: View, lifetimes: Sequence[Lifetime], offsets: Sequence[int]
+) -> list[int | None]:
+    placed = {(each.subgraph, each.tensor): at for each, at in zip(lifetimes, offsets, strict=True)}
+    return [
+        placed.get((subgraph, tensor))
+        for subgraph, tensors in enumerate(view.tensors)
+        for tensor in range(len(tensors))
+    ]
+
+
+def _step(time: int) -> int:
+    return time - UNUSED - 2
+
+
+def _placement(each: Lifetime, offset: int) -> Placement:
+    size, first, last, _ = each.buffer
+    return Placement(each.subgraph, each.tensor, each.name, offset, size, _step(first), _step(last))
+
+
+def _peak(timeline: Schedule, live: Sequence[int]) -> Peak | None:
+    peaks = (
+        Peak(site.op.name, site.subgraph, site.index, _step(time), size)
+        for time, (site, size) in enumerate(zip(timeline.moments, live, strict=False))
+        if site
+    )
+    return max(peaks, key=lambda peak: peak.live_bytes, default=None)

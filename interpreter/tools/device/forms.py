@@ -1,0 +1,156 @@
+"""The ops that TFLM has, and the operand types that each takes.
+
+Types that a kernel accepts but misreads, such as int16 in GREATER, are left out.
+
+A form reads "inputs -> output". `|` separates alternatives and `_` is any type. Operands that a
+form does not reach, and inputs that are left out, may be anything.
+"""
+
+import itertools
+from collections.abc import Mapping
+
+from motelite.interpreter.tools.device.sites import DeclaredOp
+
+_FLOAT = "float32"
+_TO_8 = "float32 int8"
+_TO_16 = "float32 int8 int16"
+_TO_32 = "float32 int8 int16 int32"
+_TO_64 = "float32 int8 int16 int32 int64"
+_INDEX = "int32|int64"
+
+
+def _each(types: str, form: str) -> tuple[str, ...]:
+    """`form` with each of `types` in place of T."""
+    return tuple(form.replace("T", name) for name in types.split())
+
+
+def _lstm(values: str, weights: str, bias: str, cell: str) -> str:
+    operands = [values, *[weights] * 8, *"___", *[bias] * 4, *"__", values, cell]
+    return f"{' '.join(operands)} -> {values}"
+
+
+_FLOAT_LAYER = "float32 float32 float32 -> float32"
+_INT8_LAYER = "int8 int8|int4 int32 -> int8"
+
+_FORMS_BY_OPS = {
+    # Layers
+    "CONV_2D FULLY_CONNECTED": (_FLOAT_LAYER, _INT8_LAYER, "int16 int8 int32|int64 -> int16"),
+    "DEPTHWISE_CONV_2D": (_FLOAT_LAYER, _INT8_LAYER, "int16 int8 int64 -> int16"),
+    "TRANSPOSE_CONV": (
+        "_ float32 float32 float32 -> float32",
+        "_ int8 int8 int32 -> int8",
+        "_ int8 int16 int16|int64 -> int16",
+    ),
+    "BATCH_MATMUL": _each(_TO_16, "T T -> T"),
+    "SVDF": (
+        "float32 float32 float32 float32 float32 -> float32",
+        *_each("int8 int16", "int8 int8 T int32 T -> int8"),
+    ),
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": (
+        _lstm("float32", "float32", "float32", "float32"),
+        _lstm("int8", "int8", "int32", "int16"),
+        _lstm("int16", "int8", "int64", "int16"),
+    ),
+    # One value at a time
+    "CEIL COS EXP FLOOR LOG NEG ROUND SIN SQRT SQUARE": _each(_FLOAT, "T -> T"),
+    "ELU HARD_SWISH": _each(_TO_8, "T -> T"),
+    "ABS LEAKY_RELU LOGISTIC RELU RELU6 RSQRT TANH": _each(_TO_16, "T -> T"),
+    "FLOOR_DIV FLOOR_MOD": _each(_FLOAT, "T T -> T"),
+    "ADD_N": _each(_TO_8, "T T -> T"),
+    "DIV": _each("float32 int8 int32", "T T -> T"),
+    "ADD MUL SQUARED_DIFFERENCE SUB": _each(_TO_32, "T T -> T"),
+    "MAXIMUM MINIMUM": _each(_TO_64, "T T -> T"),
+    "PRELU": (*_each(_TO_8, "T T -> T"), "int16 int8 -> int16"),
+    "EQUAL NOT_EQUAL": _each("float32 int8 int32 int64 bool", "T T -> bool"),
+    "GREATER GREATER_EQUAL LESS LESS_EQUAL": _each("float32 int8 int32 int64", "T T -> bool"),
+    "LOGICAL_AND LOGICAL_OR": ("bool bool -> bool",),
+    "LOGICAL_NOT": ("bool -> bool",),
+    "SELECT_V2": _each(_TO_16, "bool T T -> T"),
+    "CAST": ("float32|int8|int16|int32|uint32|bool -> float32|int8|int16|int32|uint32|bool",),
+    "DEQUANTIZE": ("int8|uint8|int16 -> float32",),
+    "QUANTIZE": (
+        "float32|int32 -> int8|int16",
+        "int8 -> int8|uint8|int16|int32",
+        "int16 -> int8|int16|int32",
+        "uint8 -> int8",
+    ),
+    # Reductions
+    "AVERAGE_POOL_2D MAX_POOL_2D": _each(_TO_16, "T -> T"),
+    "L2_POOL_2D": _each(_FLOAT, "T -> T"),
+    "L2_NORMALIZATION LOG_SOFTMAX": _each(_TO_8, "T -> T"),
+    "SOFTMAX": (*_each(_TO_16, "T -> T"), "int8 -> int16"),
+    "MEAN SUM": _each(_TO_16, "T int32 -> T"),
+    "CUMSUM REDUCE_MAX REDUCE_MIN": _each(_TO_8, "T int32 -> T"),
+    "REDUCE_ALL": ("bool int32 -> bool",),
+    "ARG_MAX ARG_MIN": _each(_TO_8, "T int32 -> int32"),
+    "TFLite_Detection_PostProcess": ("float32 float32 float32 -> float32",),
+    # Moves
+    "RESHAPE SQUEEZE": ("_ -> _",),
+    "BROADCAST_TO": (f"_ {_INDEX} -> _",),
+    "SHAPE": ("_ -> int32",),
+    "BROADCAST_ARGS": _each("int32 int64", "T T -> T"),
+    "DEPTH_TO_SPACE SPACE_TO_DEPTH": _each(_TO_8, "T -> T"),
+    "BATCH_TO_SPACE_ND SPACE_TO_BATCH_ND": _each(_TO_8, "T int32 int32 -> T"),
+    "GATHER GATHER_ND RESIZE_BILINEAR": _each(_TO_8, "T int32 -> T"),
+    "EMBEDDING_LOOKUP": (*_each(_TO_8, "int32 T -> T"), "int32 int8 -> float32"),
+    "MIRROR_PAD": _each(_TO_8, f"T {_INDEX} -> T"),
+    "EXPAND_DIMS RESIZE_NEAREST_NEIGHBOR TRANSPOSE": _each(_TO_16, "T int32 -> T"),
+    "PAD PADV2": _each(_TO_32, "T int32 -> T"),
+    "SPLIT": _each(_TO_32, f"{_INDEX} T -> T"),
+    "SPLIT_V": _each(_TO_32, f"T _ {_INDEX} -> T"),
+    "UNPACK": _each(_TO_32, "T -> T"),
+    "DYNAMIC_UPDATE_SLICE": _each(_TO_32, f"T T {_INDEX} -> T"),
+    "SLICE": (
+        *_each(f"{_TO_32} bool", "T int32 int32 -> T"),
+        *_each(f"{_TO_32} bool", "T int64 int64 -> T"),
+    ),
+    "STRIDED_SLICE": _each(f"{_TO_32} bool", "T int32 int32 int32 -> T"),
+    "PACK": _each(_TO_64, "T -> T"),
+    "CONCATENATION": _each(f"{_TO_64} bool", "T -> T"),
+    "REVERSE_V2": _each(f"{_TO_64} uint8 bool", "T int32 -> T"),
+    "FILL": _each("float32 int8 int32", "_ T -> T"),
+    "ZEROS_LIKE": _each("float32 int8 int32 int64", "T -> T"),
+    # Control flow and state
+    "CALL_ONCE VAR_HANDLE WHILE": ("_ -> _",),
+    "IF": ("bool -> _",),
+    "ASSIGN_VARIABLE": ("resource|int32 -> _",),
+    "READ_VARIABLE": ("resource -> _",),
+    "CIRCULAR_BUFFER": ("int8 -> int8",),
+    # Signal processing
+    "SignalDelay SignalFftAutoScale SignalFramer SignalStacker SignalWindow": ("int16 -> int16",),
+    "SignalRfft SignalIrfft": _each("float32 int16 int32", "T -> T"),
+    "SignalOverlapAdd": _each("float32 int16", "T -> T"),
+    "SignalEnergy": ("int16 -> uint32",),
+    "SignalFilterBank": ("uint32 -> uint64",),
+    "SignalFilterBankSquareRoot": ("uint64 int32 -> uint32",),
+    "SignalFilterBankSpectralSubtraction SignalPCAN": ("uint32 -> uint32",),
+    "SignalFilterBankLog": ("uint32 -> int16",),
+    "TFLM_DECODE": ("_ -> _",),
+}
+FORMS: Mapping[str, tuple[str, ...]] = {
+    name: forms for names, forms in _FORMS_BY_OPS.items() for name in names.split()
+}
+
+
+def has_form(site: DeclaredOp) -> bool:
+    """Whether TFLM's kernel for the op, which must exist, takes these types."""
+    return any(_matches(form, site) for form in FORMS[site.op.name])
+
+
+def describe_forms(op_name: str) -> str:
+    """The op's forms as a remedy quotes them, with each run of one type named once."""
+    described = []
+    for form in FORMS[op_name]:
+        inputs, _, output = form.partition(" -> ")
+        types = (name for name, _ in itertools.groupby(inputs.replace("_", "").split()))
+        described.append(f"{', '.join(types) or 'any'} -> {output.replace('_', 'any')}")
+    return "; ".join(described)
+
+
+def _matches(form: str, site: DeclaredOp) -> bool:
+    inputs, _, output = form.partition(" -> ")
+    pairs = [*zip(inputs.split(), site.inputs, strict=False), (output, site.output)]
+    return all(
+        allowed == "_" or spec.is_absent or spec.type in allowed.split("|")
+        for allowed, spec in pairs
+    )

@@ -1,0 +1,153 @@
+"""The check before flashing: everything in a model that TFLM lacks or gets wrong."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from motelite.interpreter.network import (
+    Network,
+    Source,
+    find_model,
+)
+from motelite.interpreter.support import reachable_subgraphs
+from motelite.interpreter.tools.device.forms import FORMS, describe_forms, has_form
+from motelite.interpreter.tools.device.mistakes import MISTAKES
+from motelite.interpreter.tools.device.refusals import REFUSALS
+from motelite.interpreter.tools.device.resolver import resolver_code
+from motelite.interpreter.tools.device.rules import CONVERT_AGAIN, STATIC_SHAPES, first_broken
+from motelite.interpreter.tools.device.scratch import scratch_sizes
+from motelite.interpreter.tools.device.sites import DeclaredOp, resource_variables
+from motelite.interpreter.tools.device.view import View, read_offline_plan, view_of
+from motelite.schema.errors import ModelError
+from motelite.schema.limits import DEFAULT_LIMITS, Limits
+from motelite.schema.tensor import DTYPES
+
+_SIZED_TYPES = (DTYPES.keys() - {"int2", "uint4"}) | {"bfloat16"}
+
+# By the start of the op's name.
+_IN_PLACE_OF = {
+    "Flex": "convert without SELECT_TF_OPS",
+    "edgetpu": "use the model from before edgetpu_compiler",
+    "ethos-u": "build TFLM with its Ethos-U driver, or use the model from before Vela",
+    "DENSIFY": "convert without EXPERIMENTAL_SPARSITY",
+    "STABLEHLO_COMPOSITE": "convert without composites, so that their ops are inlined",
+    "LSTM": "convert a Keras LSTM layer, which becomes UNIDIRECTIONAL_SEQUENCE_LSTM",
+    "BIDIRECTIONAL": "use two one-way layers with REVERSE_V2",
+    "RFFT2D": "use SignalRfft, or compute the spectrum before the model",
+    "SELECT": "use SELECT_V2, which TensorFlow 2's tf.where becomes",
+    "TILE": "use BROADCAST_TO or CONCATENATION",
+    "ONE_HOT": "use a GATHER from an identity matrix",
+    "POW": "use MUL, SQUARE or SQRT",
+    "GELU": "write out its tanh approximation",
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`kind` is "missing op", "types", "refused", or "wrong" if TFLM may give no error."""
+
+    kind: str
+    cause: str
+    remedy: str
+    op: str | None = None  # these three are None for a problem of the whole file
+    subgraph: int | None = None
+    index: int | None = None
+
+
+@dataclass(frozen=True)
+class Preflight:
+    problems: tuple[Problem, ...]
+    resolver: tuple[str, ...]  # lines of C++
+    resource_variables: int
+
+
+def check_tflm(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> Preflight:
+    """Finds what the file itself shows. Errors that depend on input values are beyond it."""
+    view = view_of(find_model(source, limits), limits)
+    variables = len(resource_variables(view.sites))
+    code = resolver_code((site.op.name for site in view.sites), variables)
+    return Preflight(find_problems(view), tuple(code), variables)
+
+
+def find_problems(view: View) -> tuple[Problem, ...]:
+    """At most one for each op, after those of the whole file."""
+    problems = list(_file_problems(view))
+    called = set(reachable_subgraphs(view.model, 0))
+    for site in view.sites:
+        if found := _op_problem(site) or _call_problem(view, site, called):
+            problems.append(Problem(*found, site.op.name, site.subgraph, site.index))
+    return tuple(problems)
+
+
+def _file_problems(view: View) -> Iterator[Problem]:
+    types = {spec.type for tensors in view.tensors for spec in tensors}
+    for name in sorted(types - _SIZED_TYPES):
+        yield Problem("types", f"has {name} tensors", "convert to float32, int8 or int16 alone")
+    if view.has_buffers_outside:
+        cause = "keeps constants after the flatbuffer, where TFLM does not read them"
+        yield Problem("wrong", cause, "save the model with its buffers inside the flatbuffer")
+    try:
+        read_offline_plan(view)
+    except ModelError as error:
+        yield Problem("refused", str(error), "plan again from the model that has no plan")
+
+
+def _op_problem(site: DeclaredOp) -> tuple[str, str, str] | None:
+    if site.op.name not in FORMS:
+        return "missing op", "has no kernel", _missing_op_remedy(site)
+    if not has_form(site):
+        return "types", f"has no kernel for {_signature(site)}", _type_remedy(site)
+    for kind, rules in (("refused", REFUSALS), ("wrong", MISTAKES)):
+        if rule := first_broken(rules, site):
+            return kind, rule.cause, rule.remedy
+    # TFLM checks little, so an op that makes no sense may well run there.
+    if site.trial.refusal:
+        return "wrong", f"is malformed: {site.trial.refusal}", CONVERT_AGAIN
+    return None
+
+
+def _call_problem(view: View, site: DeclaredOp, called: set[int]) -> tuple[str, str, str] | None:
+    if site.op.name in ("IF", "WHILE") and not _fits_callees(view, site):
+        return "refused", "passes tensors whose sizes change between subgraphs", STATIC_SHAPES
+    if site.subgraph not in called and scratch_sizes(site):
+        cause = "needs scratch in a subgraph that the main one never calls, which crashes TFLM"
+        return "refused", cause, "convert one signature for each model"
+    return None
+
+
+def _fits_callees(view: View, site: DeclaredOp) -> bool:
+    is_loop = site.op.name == "WHILE"
+    arguments = site.inputs if is_loop else site.inputs[1:]
+    for position, callee in enumerate(site.op.subgraphs):
+        graph = view.model.subgraphs[callee]
+        is_condition = is_loop and position == 0
+        ports = graph.inputs + (() if is_condition else graph.outputs)
+        passed = arguments + (() if is_condition else site.outputs)
+        if [view.tensors[callee][port].size for port in ports] != [spec.size for spec in passed]:
+            return False
+    return True
+
+
+def _missing_op_remedy(site: DeclaredOp) -> str:
+    for prefix, remedy in _IN_PLACE_OF.items():
+        if site.op.name.startswith(prefix):
+            return remedy
+    if site.op.is_custom:
+        return "write a kernel and register it with AddCustom"
+    return "rewrite that layer with other ops, or move it out of the model"
+
+
+def _signature(site: DeclaredOp) -> str:
+    types = (spec.type for spec in site.inputs if not spec.is_absent)
+    return f"{', '.join(dict.fromkeys(types))} -> {site.output.type}"
+
+
+def _type_remedy(site: DeclaredOp) -> str:
+    types = {spec.type for spec in site.inputs + site.outputs}
+    weights = {spec.type for spec in site.inputs if spec.value is not None}
+    if "float16" in types:
+        return "convert without float16 quantization"
+    if "uint8" in types:
+        return "use int8 in place of uint8; only QUANTIZE and DEQUANTIZE compute with that"
+    if site.output.type == "float32" and weights & {"int8", "int4", "int2"}:
+        return "it is hybrid: quantize the activations too, with a representative dataset"
+    return f"convert the op to types that it has: {describe_forms(site.op.name)}"

@@ -1,0 +1,84 @@
+"""A rule about an op whose types TFLM has, and the terms that rules are written in."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.schema.tensor import TensorSpec
+
+STATIC_SHAPES = "convert with a fixed batch size and static shapes"
+SYMMETRIC = "quantize int16 tensors with a zero point of 0"
+CONVERT_AGAIN = "convert the model again with a current converter"
+SEPARATE_ACTIVATION = "make the activation an op of its own"
+STANDARD_OUTPUT = "keep the output quantization that the converter gives this op"
+SAME_QUANTIZATION = "give both the same scale and zero point, and add a QUANTIZE"
+LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
+
+# The scale and zero point that a kernel assumes of its output, by op, input type and output type.
+_FIXED_OUTPUTS = {
+    ("L2_NORMALIZATION", "int8", "int8"): (2**-7, 0),
+    ("LOG_SOFTMAX", "int8", "int8"): (2**-4, 127),
+    ("LOGISTIC", "int8", "int8"): (2**-8, -128),
+    ("LOGISTIC", "int16", "int16"): (2**-15, 0),
+    ("SOFTMAX", "int8", "int8"): (2**-8, -128),
+    ("SOFTMAX", "int8", "int16"): (2**-16, -32768),
+    ("SOFTMAX", "int16", "int16"): (2**-15, 0),
+    ("TANH", "int8", "int8"): (2**-7, 0),
+    ("TANH", "int16", "int16"): (2**-15, 0),
+}
+
+
+class Rule(NamedTuple):
+    ops: str  # their names, or nothing for every op
+    is_broken_by: Callable[[DeclaredOp], object]
+    cause: str
+    remedy: str
+
+
+def zero_point_of(spec: TensorSpec) -> int:
+    return int(spec.quantization.zero_points[0]) if spec.quantization else 0
+
+
+def scale_of(spec: TensorSpec) -> float:
+    return float(spec.quantization.scales[0]) if spec.quantization else 0.0
+
+
+def is_per_channel(spec: TensorSpec) -> bool:
+    return spec.quantization is not None and spec.quantization.per_channel
+
+
+def values_of(spec: TensorSpec) -> list[int]:
+    return [] if spec.value is None else list(spec.value.ravel().tolist())
+
+
+def activation_of(site: DeclaredOp) -> object:
+    return site.op.options.get("fused_activation_function", "NONE")
+
+
+def requantizes(site: DeclaredOp, tolerance: float = 0) -> bool:
+    source, output = site.input(0), site.output
+    rescales = abs(scale_of(source) - scale_of(output)) > tolerance
+    return "int" in output.type and (rescales or zero_point_of(source) != zero_point_of(output))
+
+
+def has_int16_zero_point(site: DeclaredOp) -> bool:
+    return any(zero_point_of(spec) for spec in site.inputs + site.outputs if spec.type == "int16")
+
+
+def lacks_scale(site: DeclaredOp, type_name: str) -> bool:
+    values = (spec for spec in site.inputs[:3] + site.outputs if spec.type == type_name)
+    return any(spec.quantization is None for spec in values)
+
+
+def has_unusual_output(site: DeclaredOp, tolerance: float = 1e-3) -> bool:
+    fixed = _FIXED_OUTPUTS.get((site.op.name, site.input(0).type, site.output.type))
+    return fixed is not None and not (
+        math.isclose(scale_of(site.output), fixed[0], rel_tol=tolerance)
+        and zero_point_of(site.output) == fixed[1]
+    )
+
+
+def first_broken(rules: Iterable[Rule], site: DeclaredOp) -> Rule | None:
+    relevant = (rule for rule in rules if not rule.ops or site.op.name in rule.ops.split())
+    return next((rule for rule in relevant if rule.is_broken_by(site)), None)

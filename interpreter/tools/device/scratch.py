@@ -1,0 +1,74 @@
+"""The working memory that TFLM's reference kernels ask the arena for, one op at a time."""
+
+from collections.abc import Callable, Mapping
+
+from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.interpreter.tools.device.view import arena_bytes
+
+POINTER_BYTES = 8  # as in the wheel
+_INT = 4  # also the size of a float
+
+
+def scratch_sizes(site: DeclaredOp) -> list[int]:
+    """In bytes, in the order of the requests."""
+    sizes = _SCRATCH.get(site.op.name)
+    return sizes(site) if sizes else []
+
+
+def count_option(site: DeclaredOp, name: str) -> int:
+    """A custom op's option as its kernel reads it, or 0 if the op is malformed."""
+    return int(getattr(site.trial.kernel, name, 0))
+
+
+def _unpacked_weights(site: DeclaredOp) -> list[int]:
+    return [site.input(1).size] if site.input(1).type == "int4" else []
+
+
+def _transpose_convolution(site: DeclaredOp) -> list[int]:
+    accumulator = {"int8": 4, "int16": 8}.get(site.input(2).type)
+    if accumulator is None:
+        return []
+    bias = site.input(3)
+    widened_bias = [8 * bias.size] if bias.type == "int16" else []
+    return [accumulator * site.output.size, *widened_bias]
+
+
+def _reduction(site: DeclaredOp) -> list[int]:
+    return [_INT * site.input(0).rank, _INT * site.input(1).size]
+
+
+def _sum(site: DeclaredOp) -> list[int]:
+    totals = [_INT * site.output.size] if site.input(0).type in ("int8", "int16") else []
+    return totals + _reduction(site)
+
+
+def _svdf(site: DeclaredOp) -> list[int]:
+    batch, filters = (sum(site.input(position).shape[:1]) for position in (0, 1))
+    totals = [_INT * site.output.size] if site.input(0).type == "int8" else []
+    return [_INT * batch * filters, *totals]
+
+
+def _detection(site: DeclaredOp) -> list[int]:
+    boxes = sum(site.input(0).shape[1:2])
+    kept, classes = count_option(site, "max_detections"), count_option(site, "num_classes")
+    for_each_box = (1, 1, kept, kept, 1, kept, max(classes, kept), min(boxes, kept))
+    flags_corners_scores = [boxes, _INT * 4 * boxes, _INT * site.input(1).size]
+    return flags_corners_scores + [_INT * count * boxes for count in for_each_box]
+
+
+def _padded_frame(site: DeclaredOp) -> list[int]:
+    return [count_option(site, "fft_length") * arena_bytes(site.input(0).with_shape(()))]
+
+
+_SCRATCH: Mapping[str, Callable[[DeclaredOp], list[int]]] = {
+    **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"), _unpacked_weights),
+    **dict.fromkeys(("REDUCE_ALL", "REDUCE_MAX", "REDUCE_MIN"), _reduction),
+    **dict.fromkeys(("MEAN", "SUM"), _sum),
+    "ADD_N": lambda site: [POINTER_BYTES * len(site.inputs)],
+    "MIRROR_PAD": lambda site: [_INT * site.input(0).rank] * 2,
+    "SVDF": _svdf,
+    "TRANSPOSE_CONV": _transpose_convolution,
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": lambda site: [arena_bytes(site.input(19))] * 4,
+    "SignalRfft": _padded_frame,
+    "TFLite_Detection_PostProcess": _detection,
+}

@@ -1,0 +1,213 @@
+"""What a model holds, whether or not it can run here."""
+
+import string
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from motelite.interpreter.graph import op_label
+from motelite.interpreter.network import (
+    Network,
+    Source,
+    find_model,
+)
+from motelite.interpreter.program import Program
+from motelite.interpreter.settings import Settings
+from motelite.interpreter.tools.device.sites import DeclaredOp, find_sites, resource_variables
+from motelite.kernels.kernel import Kernel
+from motelite.schema.errors import LimitError, ModelError, OpError
+from motelite.schema.limits import DEFAULT_LIMITS, Limits
+from motelite.schema.metadata import attached_files
+from motelite.schema.model import OMITTED, Model
+from motelite.schema.sparsity import stored_count
+from motelite.schema.tensor import Quantization, Shape, TensorSpec
+
+
+@dataclass(frozen=True)
+class TensorSummary:
+    index: int
+    name: str
+    type: str
+    shape: Shape
+    shape_signature: Shape | None
+    quantization: Quantization | None
+    is_constant: bool
+    signature_names: Mapping[str, str]  # by signature key
+
+
+@dataclass(frozen=True)
+class OpSummary:
+    index: int
+    name: str
+    inputs: tuple[TensorSummary | None, ...]  # None for one that is left out
+    outputs: tuple[TensorSummary, ...]
+    options: Mapping[str, object]
+    macs: int | None  # None if the op cannot be configured before a run
+    weight_bytes: int  # of its constant inputs, as the file stores them
+
+
+@dataclass(frozen=True)
+class SubgraphSummary:
+    index: int
+    name: str
+    signatures: tuple[str, ...]
+    inputs: tuple[TensorSummary, ...]
+    outputs: tuple[TensorSummary, ...]
+    ops: tuple[OpSummary, ...]
+
+
+@dataclass(frozen=True)
+class StateSummary:
+    kind: str  # "variable tensor", "resource variable" or "op state"
+    name: str
+    type: str | None  # None for a resource variable that no op reads or assigns directly
+    shape: Shape | None
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    source: str
+    format: str
+    description: str
+    file_bytes: int
+    weight_bytes: int  # a constant that ops share counts once
+    macs: int  # of the ops that have a count, each run once
+    cannot_run: str | None  # why motelite refuses the model
+    subgraphs: tuple[SubgraphSummary, ...]
+    state: tuple[StateSummary, ...]
+    metadata: Mapping[str, int]  # sizes in bytes, by name
+    attached_files: Mapping[str, int] | None  # None if the appended zip is damaged
+
+
+def summarize(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> ModelSummary:
+    """A model's inputs, outputs, ops, state and metadata."""
+    model = find_model(source, limits)
+    sites = list(find_sites(model, limits))
+    planned, cannot_run = _planned_kernels(model, limits)
+    # A plan also knows the weights and shapes that other ops compute.
+    kernels = {
+        site: planned.get((site.subgraph, site.index)) or site.trial.kernel for site in sites
+    }
+    tensors = [_tensors(model, number) for number in range(len(model.subgraphs))]
+    ops: list[list[OpSummary]] = [[] for _ in model.subgraphs]
+    for site in sites:
+        ops[site.subgraph].append(_op(site, kernels[site], tensors[site.subgraph]))
+    subgraphs = (
+        SubgraphSummary(
+            number,
+            graph.name,
+            tuple(each.key for each in model.signatures if each.subgraph == number),
+            tuple(tensors[number][tensor] for tensor in graph.inputs),
+            tuple(tensors[number][tensor] for tensor in graph.outputs),
+            tuple(ops[number]),
+        )
+        for number, graph in enumerate(model.subgraphs)
+    )
+    return ModelSummary(
+        source=model.source,
+        format=model.dialect,
+        description=model.description,
+        file_bytes=len(model.content),
+        weight_bytes=_weight_bytes([spec for site in sites for spec in site.inputs]),
+        macs=sum(op.macs or 0 for listed in ops for op in listed),
+        cannot_run=cannot_run,
+        subgraphs=tuple(subgraphs),
+        state=tuple(_state(model, kernels)),
+        metadata={name: len(data) for name, data in model.metadata.items()},
+        attached_files=_attached_sizes(model, limits),
+    )
+
+
+def _planned_kernels(
+    model: Model, limits: Limits
+) -> tuple[dict[tuple[int, int], Kernel], str | None]:
+    """The configured kernels by subgraph and op, and the first refusal of an entry point."""
+    program = Program(model, Settings(backend="numpy", limits=limits))
+    refusals: list[Exception] = []
+    for entry in sorted({0, *(signature.subgraph for signature in model.signatures)}):
+        inputs = program.declared_inputs(entry)
+        try:
+            program.require_supported(entry)
+        except OpError as error:
+            refusals.append(error)
+            continue
+        try:
+            program.plan_entry(entry, [spec.shape for spec in inputs])
+        except (OpError, ModelError, LimitError) as error:
+            if not any(-1 in (spec.shape_signature or ())[1:] for spec in inputs):
+                refusals.append(error)  # otherwise the declared shapes are only placeholders
+    kernels = {
+        (subgraph, step.index): step.kernel
+        for subgraph, plans in program.plans.items()
+        for plan in plans.values()
+        for step in plan.graph.steps
+    }
+    reasons = (str(error).removeprefix(f"{model.source}: ") for error in refusals)
+    return kernels, next((reason.removeprefix("cannot run: ") for reason in reasons), None)
+
+
+def _tensors(model: Model, subgraph: int) -> list[TensorSummary]:
+    names: dict[int, dict[str, str]] = {}
+    for signature in model.signatures:
+        if signature.subgraph == subgraph:
+            for name, tensor in (*signature.inputs.items(), *signature.outputs.items()):
+                names.setdefault(tensor, {}).setdefault(signature.key, name)
+    return [
+        TensorSummary(
+            index,
+            spec.name,
+            spec.type,
+            spec.shape,
+            spec.shape_signature,
+            spec.quantization,
+            spec.value is not None,
+            names.get(index, {}),
+        )
+        for index, spec in enumerate(model.subgraphs[subgraph].tensors)
+    ]
+
+
+def _op(site: DeclaredOp, kernel: Kernel | None, tensors: Sequence[TensorSummary]) -> OpSummary:
+    macs = kernel.primitive.macs if kernel and kernel.primitive else 0
+    return OpSummary(
+        site.index,
+        site.op.name,
+        tuple(None if tensor == OMITTED else tensors[tensor] for tensor in site.op.inputs),
+        tuple(tensors[tensor] for tensor in site.op.outputs),
+        dict(site.op.options),
+        macs if kernel else None,
+        _weight_bytes(site.inputs),
+    )
+
+
+def _weight_bytes(specs: Sequence[TensorSpec]) -> int:
+    # Tensors that share a buffer are views of the same memory.
+    distinct = {spec.value.ctypes.data: spec for spec in specs if spec.value is not None}
+    return sum(map(_stored_bytes, distinct.values()))
+
+
+def _stored_bytes(spec: TensorSpec) -> int:
+    count = stored_count(spec.sparsity, spec.shape) if spec.sparsity else spec.size
+    bits = int(spec.type.lstrip(string.ascii_lowercase) or 8 * spec.dtype.itemsize)  # int4 packs
+    return -(-count * bits // 8)
+
+
+def _state(model: Model, kernels: Mapping[DeclaredOp, Kernel | None]) -> Iterator[StateSummary]:
+    for graph in model.subgraphs:
+        for spec in graph.tensors:
+            if spec.is_variable:
+                yield StateSummary("variable tensor", spec.name, spec.type, spec.shape)
+    for name, value in resource_variables(kernels).items():
+        type_name, shape = (value.type, value.shape) if value else (None, None)
+        yield StateSummary("resource variable", name, type_name, shape)
+    for site, kernel in kernels.items():
+        for state in kernel.state if kernel and not site.op.subgraphs else ():
+            if not state.shared_as:
+                name = f"{op_label(site.subgraph, site.index)} ({site.op.name})"
+                yield StateSummary("op state", name, state.spec.type, state.spec.shape)
+
+
+def _attached_sizes(model: Model, limits: Limits) -> dict[str, int] | None:
+    try:
+        return {name: len(data) for name, data in attached_files(model, limits).items()}
+    except (ModelError, LimitError):
+        return None

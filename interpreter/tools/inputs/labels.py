@@ -1,0 +1,136 @@
+"""The names of a classifier's classes, from a file or from the zip appended to the model."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from motelite.interpreter.network import (
+    Network,
+    entry_of,
+    model_of,
+    settings_of,
+)
+from motelite.interpreter.tools.inputs.files import naming, read_bytes
+from motelite.interpreter.tools.inputs.json_values import parse_json
+from motelite.interpreter.tools.inputs.tables import separator_of, split_rows
+from motelite.schema import metadata
+from motelite.schema.errors import InputError
+from motelite.schema.limits import DEFAULT_LIMITS, Limits
+
+_HEADER = re.compile(r"(class|label|category|name)(e?s)?([ _]?names?)?:?", re.IGNORECASE)
+_NUMBERED = re.compile(r"(\d{1,9})(?::\s*|[.)]?\s+)(.+)")
+_INDEX = re.compile(r"\d{1,9}(?:\.0)?")
+_NAME_TITLES = ("display_name", "display name", "name", "class_name", "label", "class")
+_MOST_TITLE_LINES = 5
+
+
+def read_labels(
+    path: str | os.PathLike[str], count: int, limits: Limits = DEFAULT_LIMITS
+) -> list[str]:
+    """The names of `count` classes. One that the file leaves out is named ""."""
+    with naming(path):
+        return _parse(os.fspath(path), read_bytes(Path(path), limits), count)
+
+
+def embedded_labels(network: Network, position: int, count: int) -> list[str] | None:
+    """The labels that the model's own zip has for an output with `count` classes."""
+    files = metadata.attached_files(model_of(network), settings_of(network).limits)
+    is_main = entry_of(network).subgraph == 0
+    declared = metadata.output_label_file(model_of(network), position) if is_main else None
+    for name, content in files.items():
+        if name == declared or (declared is None and "label" in name.lower()):
+            # A detector's file names the values of an output, not its places, so it does not fit.
+            with suppress(InputError, UnicodeDecodeError):
+                return _parse(name, content, count)
+    return None
+
+
+def _parse(name: str, content: bytes, count: int) -> list[str]:
+    if name.lower().endswith(".json"):
+        return _from_json(parse_json(content), count)
+    lines = content.decode("utf-8-sig").replace("\xa0", " ").splitlines()
+    separator = separator_of(lines)
+    rows = [row.cells for row in split_rows(lines, separator or "\t")]
+    if numbered := _numbered(rows, count):
+        return _by_index(numbered, count)
+    if separator and count > 1 and [len(row) for row in rows] == [count]:
+        return rows[0]
+    return _by_line(lines, separator, count)
+
+
+def _by_line(lines: Sequence[str], separator: str | None, count: int) -> list[str]:
+    names = [_unquoted(line.strip().strip(f" {separator or ''}")) for line in lines]
+    filled = [name for name in names if name]
+    headers = [at for at, name in enumerate(filled[:_MOST_TITLE_LINES]) if _HEADER.fullmatch(name)]
+    below_header = filled[headers[-1] + 1 :] if headers else filled
+    uncommented = [name for name in below_header if not name.startswith("#")]
+    for reading in (below_header, uncommented):
+        if len(reading) == count:
+            return reading
+    if len(filled) == count and headers != [0]:  # a class happens to be called "name"
+        return filled
+    cause = ""
+    if len(below_header) > count:
+        cause = f"; if {below_header[0]!r} is a title or not a class, remove that line"
+    raise InputError(f"it has {len(below_header)} labels, but the model has {count} classes{cause}")
+
+
+def _unquoted(name: str) -> str:
+    is_quoted = len(name) > 1 and name[0] == name[-1] == '"'
+    return name[1:-1].replace('""', '"').strip() if is_quoted else name
+
+
+def _numbered(rows: Sequence[list[str]], count: int) -> list[tuple[int, str]] | None:
+    """Rows such as "0,cat", "cat,0" or "0 cat", if all are so below any title."""
+    pairs = [_index_and_name(row) for row in _without_other_columns(rows)]
+    titles = next((at for at, pair in enumerate(pairs) if pair), len(pairs))
+    found = [pair for pair in pairs[titles:] if pair]
+    if not found or len(found) < len(pairs) - titles or titles > min(len(found), _MOST_TITLE_LINES):
+        return None
+    # Names such as "30 km/h" start with a number too.
+    is_plain_list = len(rows) == count and (titles > 0 or min(found)[0] > 1)
+    return None if is_plain_list else found
+
+
+def _without_other_columns(rows: Sequence[list[str]]) -> Sequence[list[str]]:
+    """If a header says which column has the names, only numbers are kept beside it."""
+    for titles in ([cell.casefold() for cell in row] for row in rows[:_MOST_TITLE_LINES]):
+        is_header = len(titles) > 2 and not any(map(_INDEX.fullmatch, titles))
+        for name in (titles.index(each) for each in _NAME_TITLES if is_header and each in titles):
+            return [[*filter(_INDEX.fullmatch, row)][:1] + row[name : name + 1] for row in rows]
+    return rows
+
+
+def _index_and_name(row: list[str]) -> tuple[int, str] | None:
+    cells = [cell for cell in row if cell]
+    if len(cells) > 1 and _INDEX.fullmatch(cells[0]):
+        return int(float(cells[0])), ", ".join(cells[1:])
+    if len(cells) > 1 and _INDEX.fullmatch(cells[-1]):
+        return int(float(cells[-1])), ", ".join(cells[:-1])
+    match = _NUMBERED.fullmatch(", ".join(cells))
+    return (int(match[1]), match[2]) if match else None
+
+
+def _by_index(pairs: Sequence[tuple[int, str]], count: int) -> list[str]:
+    names = dict(pairs)
+    if len(names) < len(pairs):
+        raise InputError("it gives one class number twice")
+    first = 1 if sorted(names) == list(range(1, count + 1)) else 0
+    if max(names, default=0) - first >= count:
+        raise InputError(f"it names class {max(names)}, but the model has {count} classes")
+    return [names.get(first + index, "") for index in range(count)]
+
+
+def _from_json(content: object, count: int) -> list[str]:
+    if isinstance(content, list) and all(isinstance(name, str) for name in content):
+        if len(content) != count:
+            raise InputError(f"it has {len(content)} labels, but the model has {count} classes")
+        return content
+    if isinstance(content, Mapping) and content:
+        if all(_INDEX.fullmatch(key) and isinstance(name, str) for key, name in content.items()):
+            return _by_index([(int(float(key)), name) for key, name in content.items()], count)
+        if all(isinstance(index, int) and index >= 0 for index in content.values()):
+            return _by_index([(index, name) for name, index in content.items()], count)
+    raise InputError("it must be a list of names, or an object that pairs numbers with names")

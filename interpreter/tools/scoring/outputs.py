@@ -1,0 +1,107 @@
+"""A model's outputs as answers: real values, and the best classes by name."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from motelite.interpreter import values
+from motelite.interpreter.network import (
+    Network,
+    entry_of,
+    fresh,
+    has_state,
+    settings_of,
+)
+from motelite.interpreter.tools.inputs import Input
+from motelite.interpreter.tools.inputs.labels import embedded_labels, read_labels
+from motelite.interpreter.tools.inputs.streaming import overall_scores, run_windows
+from motelite.schema.errors import InputError
+from motelite.schema.tensor import Array, TensorSpec
+
+
+@dataclass(frozen=True)
+class Choice:
+    index: int
+    label: str | None
+    score: float
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """One output of a model. Its arrays have a first axis of windows."""
+
+    name: str
+    spec: TensorSpec
+    stored: Array
+    real: Array
+    labels: Sequence[str] | None
+    is_streaming: bool
+
+    @property
+    def scores(self) -> Array | None:
+        """A row of class scores for each window, if the output is a vector."""
+        return self.real.reshape(len(self.real), -1) if class_count(self.spec) else None
+
+    @cached_property
+    def is_probability(self) -> bool:
+        return self.scores is not None and bool(np.all((self.scores >= 0) & (self.scores <= 1)))
+
+    def top(self, count: int, window: int | None = None) -> list[Choice]:
+        """The best classes in one window, or over all. Of equal ones, the first wins."""
+        scores = self.scores
+        if scores is None:
+            return []
+        row = overall_scores(scores, self.is_streaming) if window is None else scores[window]
+        best = np.argsort(-row.astype(np.float64), kind="stable")[:count].tolist()
+        return [Choice(at, self.labels[at] if self.labels else None, float(row[at])) for at in best]
+
+
+def class_count(spec: TensorSpec) -> int:
+    """How many scores a vector holds, or 0 if the tensor is something else."""
+    is_vector = spec.size == max(spec.shape, default=0) and spec.dtype.kind in "iuf"
+    return spec.size if is_vector else 0
+
+
+def answer(
+    network: Network, inputs: Sequence[Input], labels: str | os.PathLike[str] | None = None
+) -> list[Output]:
+    """Run from a fresh state on every window of `inputs`. `labels` is a file of class names."""
+    stored = run_windows(fresh(network), [each.windows for each in inputs])
+    specs = [
+        spec.with_shape(array.shape[1:])
+        for spec, array in zip(network.outputs, stored, strict=True)
+    ]
+    names = {position: name for name, position in entry_of(network).output_positions.items()}
+    all_labels = _labels(network, list(map(class_count, specs)), labels)
+    is_streaming = has_state(network)
+    return [
+        Output(
+            names.get(at, spec.name),
+            spec,
+            array,
+            values.dequantize(spec, array),
+            all_labels[at],
+            is_streaming,
+        )
+        for at, (spec, array) in enumerate(zip(specs, stored, strict=True))
+    ]
+
+
+def _labels(
+    network: Network, counts: Sequence[int], path: str | os.PathLike[str] | None
+) -> list[list[str] | None]:
+    """The labels for each output. A file's go to the outputs that they fit."""
+    if path is None:
+        return [embedded_labels(network, at, n) if n else None for at, n in enumerate(counts)]
+    fitting, refusal = {}, InputError(f"{path}: no output of the model is a vector of classes")
+    for count in sorted(set(counts) - {0}):
+        try:
+            fitting[count] = read_labels(path, count, settings_of(network).limits)
+        except InputError as error:
+            refusal = error
+    if not fitting:
+        raise refusal
+    return [fitting.get(count) for count in counts]

@@ -1,0 +1,1 @@
+"""What the tools share for writing their results: files, JSON and pictures."""
