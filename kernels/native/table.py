@@ -5,7 +5,7 @@ from typing import Any
 
 from motelite.kernels.native.job import MOST_ELEMENTS, Routine, Site
 from motelite.kernels.native.routines.finish import can_finish
-from motelite.kernels.primitives import Accumulation, Primitive
+from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.copy import Copy
 from motelite.schema.lazy import load_module
 
@@ -28,7 +28,7 @@ def obstacle(primitive: Primitive, site: Site) -> str | None:
         return "a tensor is too large for native offsets"
     if 0 in sizes and not isinstance(primitive, Copy):
         return "a tensor is empty"
-    if isinstance(primitive, Accumulation) and not can_finish(primitive.output):
+    if not all(map(can_finish, primitive.stages().values())):
         return "no routine has its rounding rule"
     return None
 

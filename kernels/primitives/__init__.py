@@ -4,8 +4,9 @@ The native backend and the tools read these records. They know no ops.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -15,8 +16,39 @@ from motelite.schema.tensor import Array, TensorSpec
 Arrays = Sequence[Array]
 
 
-class Primitive(ABC):
-    """An immutable description of one op's work. Subclasses are frozen dataclasses."""
+class Record:
+    """A primitive or a part of one: a frozen dataclass of numbers, names, arrays and records."""
+
+    # The fields that may hold an output stage, a record with stages, or a tuple of those.
+    stage_fields: ClassVar[tuple[str, ...]] = ()
+
+    def stages(self) -> dict[str, OutputStage]:
+        """Every stage that executing it applies, by its path, such as "from_input.output"."""
+        found: dict[str, OutputStage] = {}
+
+        def note(path: str, stage: OutputStage) -> OutputStage:
+            return found.setdefault(path, stage)
+
+        _changed(self, note, "")
+        return found
+
+    def with_stages(self, change: Callable[[OutputStage], OutputStage]) -> Self:
+        """A copy with `change(stage)` for each stage, or this same record if none changes."""
+        changed: Self = _changed(self, lambda _, stage: change(stage), "")
+        return changed
+
+    def contents(self) -> Iterator[tuple[str, object]]:
+        """Every number, name, array and tuple of numbers in it, by its path."""
+        return _leaves(self, "")
+
+    @property
+    def kept_bytes(self) -> int:
+        """Of the arrays that it holds."""
+        return sum(leaf.nbytes for _, leaf in self.contents() if isinstance(leaf, np.ndarray))
+
+
+class Primitive(Record, ABC):
+    """An immutable description of one op's work."""
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:
@@ -44,6 +76,8 @@ class Accumulation(Primitive):
 
     output: OutputStage
 
+    stage_fields: ClassVar[tuple[str, ...]] = ("output",)
+
     @abstractmethod
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
         """The accumulators, in the output's order and with its channels last: int64 or float."""
@@ -56,3 +90,27 @@ class Accumulation(Primitive):
     def accumulators(self, inputs: Arrays) -> Array:
         """The accumulators as a new array."""
         return self.accumulate(inputs, [np.empty(spec.shape, spec.dtype) for spec in self.scratch])
+
+
+def _changed(held: Any, change: Callable[[str, OutputStage], OutputStage], path: str) -> Any:
+    if isinstance(held, OutputStage):
+        return change(path[1:], held)
+    if isinstance(held, tuple):
+        old: dict[Any, Any] = dict(enumerate(held))
+    else:
+        old = {name: getattr(held, name) for name in getattr(held, "stage_fields", ())}
+    new = {key: _changed(part, change, f"{path}.{key}") for key, part in old.items()}
+    if all(new[key] is old[key] for key in old):
+        return held
+    return tuple(new.values()) if isinstance(held, tuple) else replace(held, **new)
+
+
+def _leaves(held: object, path: str) -> Iterator[tuple[str, object]]:
+    if is_dataclass(held):
+        for field in fields(held):
+            yield from _leaves(getattr(held, field.name), f"{path}.{field.name}")
+    elif isinstance(held, tuple) and not all(isinstance(part, int | float) for part in held):
+        for position, part in enumerate(held):
+            yield from _leaves(part, f"{path}.{position}")
+    else:
+        yield path[1:], held

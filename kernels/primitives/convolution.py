@@ -93,7 +93,7 @@ class Filtering(Weighting):
 
     @cached_property
     def _shortcut(self) -> FoldedRounding | None:
-        if not isinstance(self.output, Requantization):
+        if type(self.output) is not Requantization:
             return None
         pixels = math.prod(self.output_shape[:-1])
         return FoldedRounding.of(self.output, self.bias, self.largest_sum, pixels)

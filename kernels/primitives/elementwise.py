@@ -39,6 +39,8 @@ class QuantizedAdd(QuantizedPair):
     rescales: tuple[Requantization, Requantization]
     subtract: bool = False
 
+    stage_fields = ("rescales", "output")
+
     @property
     def scratch(self) -> Sequence[TensorSpec]:
         return [*super().scratch, TensorSpec("int8", self.shape or (1,))]
@@ -76,6 +78,8 @@ class QuantizedPRelu(Primitive):
     positive: Requantization
     negative: Requantization
 
+    stage_fields = ("positive", "negative")
+
     @property
     def scratch(self) -> Sequence[TensorSpec]:
         return [TensorSpec(kind, self.shape or (1,)) for kind in ("int64", "int64", "bool")]
@@ -108,6 +112,8 @@ class FloatBinary(Primitive):
 
     operation: str
     clamp: Clamp = Clamp()  # noqa: RUF009 (it is frozen)
+
+    stage_fields = ("clamp",)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         BINARY_OPERATIONS[self.operation](inputs[0], inputs[1], out=outputs[0])

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.fixed_point import INT16_MAX, INT16_MIN, rescale, wrap_int32
-from motelite.kernels.primitives import Arrays
+from motelite.kernels.primitives import Arrays, Record
 from motelite.kernels.primitives.products import IntegerProduct, Product
 from motelite.kernels.primitives.recurrence import ACTIVATIONS, Recurrence
 from motelite.kernels.requantization import Requantization
@@ -39,13 +39,15 @@ class FloatLayerNorm:
 
 
 @dataclass(frozen=True, eq=False)
-class IntegerLayerNorm:
+class IntegerLayerNorm(Record):
     """The same on int16. The mean and the normalized values carry 10 extra bits."""
 
     weights: Array
     bias: Array
     output: Requantization
     fallback_variance: int  # stands in for a variance below 1
+
+    stage_fields = ("output",)
 
     def __call__(self, sums: Array) -> Array:
         cells = sums.shape[1]
@@ -60,11 +62,13 @@ class IntegerLayerNorm:
 
 
 @dataclass(frozen=True, eq=False)
-class IntegerPeephole:
+class IntegerPeephole(Record):
     """output(weights * cell). `weights` is [cells], or [batches, cells]."""
 
     weights: Array
     output: Requantization
+
+    stage_fields = ("output",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,13 +90,15 @@ class FloatGate:
 
 
 @dataclass(frozen=True, eq=False)
-class IntegerGate:
+class IntegerGate(Record):
     """table[layer_norm(its rows of the sums + peephole)]. Each addition saturates at int16."""
 
     rows: slice
     table: Array  # logistic or tanh, from Q3.12 to Q0.15; see `look_up`
     peephole: IntegerPeephole | None = None
     layer_norm: IntegerLayerNorm | None = None
+
+    stage_fields = ("peephole", "layer_norm")
 
     def __call__(self, sums: Array, cell: Array) -> Array:
         values = sums[:, self.rows]
@@ -183,6 +189,11 @@ class IntegerLstm(Lstm):
     squash: Array  # tanh, from the cell's scale to Q0.15; see `look_up`
     cell_low: int
     cell_high: int
+
+    stage_fields = (
+        *("from_input", "from_hidden", "input_gate", "forget_gate", "candidate_gate"),
+        *("output_gate", "kept", "admitted", "emitted", "projection"),
+    )
 
     def advance(self, sums: Array, inputs: Arrays) -> Array:
         cell, sums = self._cell(inputs), saturate(sums)

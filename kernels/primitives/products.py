@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from motelite.kernels.primitives import Record
 from motelite.kernels.primitives.symmetric import quantize_rows
 from motelite.kernels.requantization import Requantization
 from motelite.schema.tensor import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Product(ABC):
+class Product(Record, ABC):
     """`weights` is [rows, columns], and `bias` has a value for each row."""
 
     weights: Array
@@ -77,6 +78,8 @@ class IntegerProduct(EightBitProduct):
     """output(weights @ x + bias). x is as stored: its zero point is folded into the int64 bias."""
 
     output: Requantization
+
+    stage_fields = ("output",)
 
     def __call__(self, vectors: Array, out: Array | None = None) -> Array:
         accumulators = self._exact_sums(vectors).astype(np.int64)

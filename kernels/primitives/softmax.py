@@ -106,6 +106,8 @@ class Softmax16(Rowwise):
     exp_table: Array  # exp(x) from -10 to 0
     inverse_table: Array  # 1 / (1 + x) from 0 to 1
 
+    stage_fields = ("rescaling",)
+
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         differences = np.subtract(x, x.max(axis=1, keepdims=True), dtype=np.int64)
         exponentials = _saturating_lookup(self.exp_table, self.rescaling(differences) + 2**15 - 1)

@@ -28,6 +28,8 @@ class FilteredHistory(Primitive):
     output: Requantization | str  # a float layer has a key of ACTIVATIONS
     state_zero_point: int = 0
 
+    stage_fields = ("features", "output")
+
     @property
     def macs(self) -> int:
         return self.batches * (self.features.weights.size + self.time_weights.size)

@@ -19,8 +19,10 @@ _MULTIPLIER, _RIGHT_SHIFT, _HALF, _NEGATIVE_BELOW, _LEFT_SHIFT = range(5)
 
 
 def can_finish(stage: OutputStage) -> bool:
-    native_rules = (Rounding.DOUBLE, Rounding.WIDE, Rounding.FLOAT64)
-    return isinstance(stage, Clamp) or stage.rounding in native_rules
+    """Never a subclass of a stage, which may compute something else."""
+    if type(stage) is Requantization:
+        return stage.rounding in (Rounding.DOUBLE, Rounding.WIDE, Rounding.FLOAT64)
+    return type(stage) is Clamp
 
 
 def stage_table(stage: OutputStage) -> Array:

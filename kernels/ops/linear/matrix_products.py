@@ -35,6 +35,8 @@ class _Squashed(Primitive):
 
     layer: Primitive
 
+    stage_fields = ("layer",)
+
     @property
     def scratch(self) -> Sequence[TensorSpec]:
         return self.layer.scratch

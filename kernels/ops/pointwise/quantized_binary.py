@@ -25,6 +25,8 @@ class QuantizedSquaredDifference(Accumulation):
 
     difference: QuantizedAdd
 
+    stage_fields = ("difference", "output")
+
     @property
     def scratch(self) -> Sequence[TensorSpec]:
         return self.difference.scratch
@@ -58,6 +60,8 @@ class QuantizedDiv(Primitive):
 
     zero_points: tuple[int, int]
     stage: Requantization
+
+    stage_fields = ("stage",)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         dividend, divisor = (

@@ -44,6 +44,8 @@ class BasicLstm(Primitive):
     batches: int
     written_back: Sequence[tuple[int, int]]  # (variable input, the output that it takes on)
 
+    stage_fields = ("product",)
+
     @property
     def macs(self) -> int:
         return self.batches * self.product.weights.size

@@ -53,6 +53,8 @@ class QuantizedProduct(Primitive):
     count: int
     input_zero_point: int
 
+    stage_fields = ("output",)
+
     @property
     def work(self) -> int:
         return STEP * self.count
