@@ -54,6 +54,9 @@ def add_input_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
             help="in (value - mean) / std, where pixels run from 0 to 255",
         )
     group.add_argument(
+        "--crop", action="store_true", help="take the middle of an image, and do not stretch it"
+    )
+    group.add_argument(
         "--sample-rate", type=at_least(1), metavar="HZ", help="that the model expects of audio"
     )
     group.add_argument("--frontend", metavar="MODEL", help="a model that makes audio into features")
@@ -81,6 +84,7 @@ def input_options(args: argparse.Namespace) -> InputOptions:
         sample_rate=args.sample_rate,
         frontend=frontend,
         hop=args.hop,
+        crop=args.crop,
     )
 
 

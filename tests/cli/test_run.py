@@ -6,7 +6,7 @@ import pytest
 from motelite.models import NAMES, model_path
 from tests.golden import recording
 from tests.schema.samples import with_zip, xxd
-from tests.support.small_models import echo_model, pair_model, running_sum_model
+from tests.support.small_models import echo_model, pair_model, quantizing_model, running_sum_model
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -70,3 +70,12 @@ def test_scores_over_time(cli):
         *(["0.10", "s", "0.2500"], ["0.20", "s", "0.7500"], ["0.30", "s", "0.2500"]),
         *(["peak", "over", "3"], ["0.7500", "#" * 22]),
     ]
+
+
+@pytest.mark.parametrize("name", ["x.csv", "x.npy"])
+def test_clipping_in_the_first_quantize_is_reported(cli, tmp_path, name):
+    (tmp_path / "m.tflite").write_bytes(quantizing_model((1, 4), 1 / 128, 0))
+    (tmp_path / "x.csv").write_text("1,100,-200,255")  # 1 is only a step too high
+    np.save(tmp_path / "x.npy", np.float32([1, 100, -200, 255]))
+    warning = "3 of 4 values were clipped, as the QUANTIZE that 'x' float32[1, 4] feeds holds only"
+    assert f"{warning} -1 to 0.9922" in cli("run", "m.tflite", name).err

@@ -22,6 +22,13 @@ def echo(*arguments, limits=None, **fields):
     return motelite.load(content, backend="numpy", limits=limits or motelite.Limits())
 
 
+def quantizing_model(shape, scale, zero_point, type="int8"):
+    """Float in and out, with a quantized tensor between, as the converter writes by default."""
+    x, y = Tensor("float32", shape, name="x"), Tensor("float32", shape, name="y")
+    quantized = Tensor(type, shape, scale, zero_point)
+    return build(Graph([Op("QUANTIZE", [x], [quantized]), Op("DEQUANTIZE", [quantized], [y])]))
+
+
 def pair_model():
     """Echoes two float inputs, "a" of 2 values and "b" of 3."""
     sizes = {"a": 2, "b": 3}

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from motelite import InputError, LimitError, Limits
+from motelite import InputError, LimitError, Limits, load
 from motelite.interpreter.tools import InputOptions, read_inputs
 from tests.schema.samples import task_metadata
-from tests.support.small_models import echo
+from tests.support.small_models import echo, quantizing_model
 
 Image = pytest.importorskip("PIL.Image")
 
@@ -112,3 +112,26 @@ def test_refusals(read, tmp_path):
         (tmp_path / "x.png").write_bytes(content)
         with pytest.raises(InputError, match=cause):
             read_inputs(echo("uint8", (6, 5)), [tmp_path / "x.png"])
+
+
+@pytest.mark.parametrize(
+    ("type", "scale", "zero_point", "expected"),
+    [
+        ("int8", 1, -128, [0, 100, 200, 255]),
+        ("int8", 1 / 128, 0, np.array([-128, -28, 72, 127]) / 128),
+        ("uint8", 1 / 255, 0, np.array([0, 100, 200, 255]) / 255),
+        ("int16", 255 / 32767, 0, [0, 100, 200, 255]),
+    ],
+)
+def test_a_float_input_takes_the_range_of_its_quantize(read, type, scale, zero_point, expected):
+    network = load(quantizing_model((1, 2, 2, 1), scale, zero_point, type), backend="numpy")
+    ramp = np.uint8([[0, 100], [200, 255]])
+    np.testing.assert_allclose(read(network, ramp).ravel(), expected, rtol=1e-5)
+
+
+def test_cropping_keeps_the_middle(read, tmp_path):
+    wide, tall = echo("uint8", (1, 2, 5, 3)), echo("uint8", (1, 6, 3, 3))
+    np.testing.assert_array_equal(read(wide, COLOR, crop=True)[0], COLOR[2:4])
+    np.testing.assert_array_equal(read(tall, COLOR, crop=True)[0], COLOR[:, 1:4])
+    with pytest.raises(InputError, match="--crop is for images"):
+        read_inputs(wide, ["random"], InputOptions(crop=True))

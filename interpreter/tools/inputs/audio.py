@@ -159,7 +159,8 @@ def _sample_windows(signal: Array, spec: TensorSpec, hop: int, options: InputOpt
         result = _pcm(signal, spec)
     else:
         result = conversion.after(["samples from -1 to 1"], conversion.from_real(spec, signal))
-    return replace(result, windows=_slide(result.windows, spec, hop))
+    unquantized = None if result.unquantized is None else _slide(result.unquantized, spec, hop)
+    return replace(result, windows=_slide(result.windows, spec, hop), unquantized=unquantized)
 
 
 def _pcm(signal: Array, spec: TensorSpec) -> Input:

@@ -8,7 +8,12 @@ from operator import mul
 import numpy as np
 
 from motelite.interpreter import values
-from motelite.interpreter.tools.inputs.destination import Input, InputOptions
+from motelite.interpreter.tools.inputs.destination import (
+    Input,
+    InputOptions,
+    QuantizedLater,
+    count_clipped,
+)
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
@@ -51,12 +56,15 @@ def convert(spec: TensorSpec, numbers: Array, options: InputOptions) -> Input:
 def from_real(spec: TensorSpec, real: Array) -> Input:
     with np.errstate(over="ignore"):
         stored, clipped = values.quantize(spec, real)
-    if spec.quantization is None or not values.is_quantized(spec):
-        return Input(spec, stored, (f"as {spec.dtype}",))
-    if clipped:  # a range often ends one step short, as 255/256 does of 1, which does no harm
-        error = np.abs(values.dequantize(spec, stored) - real)
-        clipped = int(np.count_nonzero(error > 1.5 * spec.quantization.scales.max()))
-    return Input(spec, stored, (f"quantized with {spec.quantization}",), clipped=clipped)
+    if not values.is_quantized(spec):
+        return Input(spec, stored, (f"as {spec.dtype}",), clipped=_clipped_later(spec, stored))
+    steps = (f"quantized with {spec.quantization}",)
+    clipped = clipped and count_clipped(spec, real)
+    return Input(spec, stored, steps, clipped=clipped, unquantized=real)
+
+
+def _clipped_later(spec: TensorSpec, real: Array) -> int:
+    return count_clipped(spec.quantized, real) if isinstance(spec, QuantizedLater) else 0
 
 
 def from_stored(spec: TensorSpec, numbers: Array) -> Input:
@@ -67,7 +75,9 @@ def from_stored(spec: TensorSpec, numbers: Array) -> Input:
         if not _within(numbers, spec.dtype.name) and _within(numbers, twin):
             stored = values.quantize(replace(plain, type=twin), numbers)[0].view(spec.dtype)
             return Input(spec, stored, (f"{twin} bits taken as {spec.dtype}",), was_stored=True)
-    return Input(spec, values.quantize(plain, numbers)[0], ("taken as is",), was_stored=True)
+    stored = values.quantize(plain, numbers)[0]
+    clipped = _clipped_later(spec, stored)
+    return Input(spec, stored, ("taken as is",), was_stored=True, clipped=clipped)
 
 
 def normalize(numbers: Array, mean: Array, std: Array) -> tuple[Array, str]:

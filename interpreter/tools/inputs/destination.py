@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,10 +14,15 @@ from motelite.interpreter.network import (
     model_of,
     settings_of,
 )
+from motelite.interpreter.tools.wiring import first_quantized
 from motelite.schema import metadata
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Region = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
 _MANY_CLIPPED = 0.01  # of the values
 
 
@@ -31,6 +37,7 @@ class InputOptions:
     sample_rate: int | None = None
     frontend: Network | None = None
     hop: int | None = None
+    crop: bool = False
 
     def __post_init__(self) -> None:
         if self.raw and (self.real or self.normalization):
@@ -58,6 +65,21 @@ class InputOptions:
         return np.array(mean, float, ndmin=1), np.array(std, float, ndmin=1)
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class QuantizedLater(TensorSpec):
+    """A float input that goes straight into a QUANTIZE, and so has a range after all."""
+
+    quantized: TensorSpec
+
+
+@dataclass(frozen=True)
+class Photo:
+    """An image at its own size, upright, and the part of it that the model was shown."""
+
+    image: "Image"
+    shown: Region
+
+
 @dataclass(frozen=True, eq=False)
 class Input:
     """Values in the type and shape of an input tensor, and what was done to get them."""
@@ -70,6 +92,15 @@ class Input:
     clipped: int = 0
     cautions: tuple[str, ...] = ()
     times: Array | None = None  # for audio, the second at which each window ends
+    unquantized: Array | None = None  # `windows` before they were rounded and clipped
+    photo: Photo | None = None
+
+    @property
+    def real(self) -> Array:
+        """The real values of `windows`, as exactly as the file gave them."""
+        if self.unquantized is None:
+            return values.dequantize(self.spec, self.windows)
+        return self.unquantized.astype(np.float32)
 
     @property
     def array(self) -> Array:
@@ -91,6 +122,8 @@ class Destination:
     def __init__(self, network: Network, position: int, options: InputOptions) -> None:
         self.network, self.position, self.options = network, position, options
         self.spec = network.inputs[position]
+        if self.spec.dtype.kind == "f" and (quantized := first_quantized(network, position)):
+            self.spec = QuantizedLater(**vars(self.spec), quantized=quantized)
         self.limits = settings_of(network).limits
         self.shares_file = False  # with the other inputs, so its values must be named
         self._model = model_of(network)
@@ -109,17 +142,42 @@ def destinations_of(network: Network, options: InputOptions) -> list[Destination
     return [Destination(network, position, options) for position in range(len(network.inputs))]
 
 
-def real_range(spec: TensorSpec) -> str:
-    """The real values that an integer tensor can hold."""
+def held_in(spec: TensorSpec) -> TensorSpec:
+    """The tensor whose type and scale limit the values of an input."""
+    return spec.quantized if isinstance(spec, QuantizedLater) else spec
+
+
+def real_limits(spec: TensorSpec) -> tuple[float, float]:
+    """The lowest and highest real values that an integer tensor can hold."""
     kind = np.iinfo(spec.dtype)
-    low, high = (values.dequantize(spec, np.array(end)) for end in (kind.min, kind.max))
-    return f"{low.min():.4g} to {high.max():.4g}"
+    if spec.quantization is None:
+        return kind.min, kind.max
+    scales, zero_points = spec.quantization.scales, spec.quantization.zero_points
+    low, high = ((end - zero_points.astype(float)) * scales for end in (kind.min, kind.max))
+    return float(low.min()), float(high.max())
+
+
+def real_range(spec: TensorSpec) -> str:
+    return "{:.4g} to {:.4g}".format(*real_limits(spec))
+
+
+def count_clipped(spec: TensorSpec, real: Array) -> int:
+    """A range often ends one step short, as 255/256 does of 1. That is not counted."""
+    if spec.quantization is None:
+        return 0
+    kind = np.iinfo(spec.dtype)
+    scales, zero_points = spec.quantization.broadcast(real.shape)
+    low, high = (kind.min - 1.5 - zero_points) * scales, (kind.max + 1.5 - zero_points) * scales
+    return int(np.count_nonzero((real < low) | (real > high)))
 
 
 def clipping_warning(spec: TensorSpec, clipped: int, total: int) -> list[str]:
     if clipped <= _MANY_CLIPPED * total:
         return []
+    holder, remedy = f"{spec}", ", or use --raw if they are quantized already"
+    if isinstance(spec, QuantizedLater):
+        holder, remedy = f"the QUANTIZE that {spec} feeds", ""
     return [
-        f"{clipped:,} of {total:,} values were clipped, as {spec} holds only {real_range(spec)}; "
-        "scale them with --mean and --std, or use --raw if they are quantized already"
+        f"{clipped:,} of {total:,} values were clipped, as {holder} holds only "
+        f"{real_range(held_in(spec))}; scale them with --mean and --std{remedy}"
     ]

@@ -10,7 +10,15 @@ import numpy as np
 
 from motelite.interpreter import values
 from motelite.interpreter.tools.inputs import conversion
-from motelite.interpreter.tools.inputs.destination import Destination, Input, real_range
+from motelite.interpreter.tools.inputs.destination import (
+    Destination,
+    Input,
+    Photo,
+    QuantizedLater,
+    Region,
+    real_limits,
+    real_range,
+)
 from motelite.interpreter.tools.inputs.files import open_file
 from motelite.schema.errors import InputError, LimitError, MissingExtraError, MoteliteError
 from motelite.schema.limits import Limits
@@ -41,14 +49,20 @@ def read_image(path: Path, destination: Destination) -> Input:
     )
     # Bytes that stand for signed values wrap around between 127 and 128, so they cannot be blended.
     blend = not (destination.options.raw and destination.spec.dtype == np.int8)
+    photo = Photo(image, _part_to_show(image, layout, destination.options.crop, steps))
     image = _with_channels(image, layout.channels, steps)
-    image = _resized(image, layout, blend, steps)
+    image = _resized(image, photo.shown, layout, blend, steps)
     pixels = np.asarray(image).reshape(layout.height, layout.width, -1)
     if pixels.shape[-1] != layout.channels:  # deep grey, which Pillow has no colour mode for
         pixels = np.dstack([pixels] * 3 + [np.full_like(pixels, _WHITE)] * (layout.channels - 3))
     if layout.channels_first and layout.channels > 1:
         steps.append("channels first")
-    return conversion.after(steps, _pixel_values(pixels, layout, destination))
+    return replace(conversion.after(steps, _pixel_values(pixels, layout, destination)), photo=photo)
+
+
+def in_colour(image: "Image") -> Array:
+    """Rows of RGB bytes, for drawing on."""
+    return np.asarray(_with_channels(image, 3, []).convert("RGB"))
 
 
 def _decode(path: Path, limits: Limits) -> tuple["Image", list[str]]:
@@ -137,9 +151,25 @@ def _with_channels(image: "Image", channels: int, steps: list[str]) -> "Image":
     return (image.convert("RGB") if image.mode == "LAB" else image).convert(_MODES[channels])
 
 
-def _resized(image: "Image", layout: _Layout, blend: bool, steps: list[str]) -> "Image":
+def _part_to_show(image: "Image", layout: _Layout, crop: bool, steps: list[str]) -> Region:
+    """The whole image, or the largest part around its centre that has the input's proportions."""
+    width, height = image.size
+    if crop:
+        width = min(width, max(1, round(image.height * layout.width / layout.height)))
+        height = min(height, max(1, round(image.width * layout.height / layout.width)))
+    if (width, height) != image.size:
+        steps.append(f"cropped to its middle {width}x{height}")
+    left, top = (image.width - width) // 2, (image.height - height) // 2
+    return left, top, left + width, top + height
+
+
+def _resized(
+    image: "Image", part: Region, layout: _Layout, blend: bool, steps: list[str]
+) -> "Image":
     from PIL.Image import Resampling
 
+    if part != (0, 0, *image.size):
+        image = image.crop(part)
     if image.size == (layout.width, layout.height):
         return image
     steps.append(f"resized to {layout.width}x{layout.height}")
@@ -164,10 +194,21 @@ def _pixel_values(pixels: Array, layout: _Layout, destination: Destination) -> I
         real = np.rint(real) if is_plain_integer else real
         return conversion.after([step], conversion.from_real(spec, arranged(real)))
     if spec.dtype.kind not in "iu":
-        result = conversion.from_real(spec, arranged(pixels / _WHITE))
-        return replace(result, steps=("pixels from 0 to 1",))
+        black, white = _float_range(spec)
+        result = conversion.from_real(spec, arranged(black + pixels / _WHITE * (white - black)))
+        reason = " as its QUANTIZE holds" * isinstance(spec, QuantizedLater)
+        return replace(result, steps=(f"pixels from {black:.4g} to {white:.4g}{reason}",))
     low, high, span = 0, _WHITE, "0 to 255"
     if values.is_quantized(spec) or spec.dtype == np.int8:
         low, high, span = np.iinfo(spec.dtype).min, np.iinfo(spec.dtype).max, real_range(spec)
     stored = np.rint(low + pixels.astype(np.float64) * ((high - low) / _WHITE)).astype(spec.dtype)
     return Input(spec, arranged(stored), (f"pixels from {span}",))
+
+
+def _float_range(spec: TensorSpec) -> tuple[float, float]:
+    """The real values of black and white."""
+    if not isinstance(spec, QuantizedLater):
+        return 0, 1
+    low, high = real_limits(spec.quantized)
+    # A 16-bit range is symmetric whatever the data was, so its lower end says nothing.
+    return 0 if spec.quantized.dtype.itemsize > 1 else low, high

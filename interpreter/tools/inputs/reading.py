@@ -62,6 +62,8 @@ def read_inputs(
                 inputs.append(replace(read_file(Path(file), destination), source=file))
     if options and all(each.times is None for each in inputs):
         options.require_no_audio()
+    if options and options.crop and not any(each.photo for each in inputs):
+        raise InputError("--crop is for images, and no input is one")
     return inputs
 
 

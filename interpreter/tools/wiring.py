@@ -1,0 +1,40 @@
+"""What stands at the two ends of a model, past the ops that only move or convert values."""
+
+from motelite.interpreter.network import Network, entry_of, model_of
+from motelite.schema.model import Operator
+from motelite.schema.tensor import TensorSpec
+
+_MOVES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE")
+CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
+
+
+def first_quantized(network: Network, position: int) -> TensorSpec | None:
+    """The tensor that QUANTIZE makes of a float input, if nothing else uses the input's values."""
+    entry = entry_of(network)
+    graph = model_of(network).subgraphs[entry.subgraph]
+    copies, quantized = {entry.input_tensors[position]}, []
+    for op in graph.operators:
+        if copies.isdisjoint(op.inputs) or op.name == "SHAPE":
+            continue
+        if op.name in _MOVES:
+            copies.update(op.outputs)
+        elif op.name == "QUANTIZE":
+            quantized += [graph.tensors[tensor] for tensor in op.outputs]
+        else:
+            return None
+    scales = quantized[0].quantization if quantized else None
+    if scales is None or scales.per_channel:
+        return None
+    return quantized[0] if all(scales.same_as(each.quantization) for each in quantized) else None
+
+
+def last_computation(network: Network, position: int) -> Operator | None:
+    """The op that works out an output's values, or None if they are an input's or a constant's."""
+    graph = model_of(network).subgraphs[entry_of(network).subgraph]
+    tensor = graph.outputs[position]
+    for op in reversed(graph.operators):
+        if tensor in op.outputs:
+            if op.name not in (*_MOVES, *CONVERSIONS, "CAST"):
+                return op
+            tensor = op.inputs[0]
+    return None
