@@ -29,6 +29,12 @@ def with_metadata(model: Model, name: str, data: bytes) -> bytes:
     return bytes(content)
 
 
+def has_buffers_outside(model: Model) -> bool:
+    """Whether any constant is stored after the flatbuffer, by its offset in the file."""
+    buffers = Flatbuffer(model.content).root().tables(ModelSlot.BUFFERS)
+    return any(buffer.file_offset(BufferSlot.OFFSET) for buffer in buffers)
+
+
 def _new_root(root: Table, name: str, data: bytes) -> bytes:
     if any(root.find(slot) for slot in range(ModelSlot.COUNT, root.slot_count)):
         raise ModelError("the file's root table has fields that are too new to be copied safely")

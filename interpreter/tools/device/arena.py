@@ -3,28 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from motelite.interpreter.network import (
-    Network,
-    Source,
-    find_model,
-)
+from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.planner import aligned, live_bytes, plan_arena
 from motelite.interpreter.tools.device.lifetimes import ALIGNMENT, UNUSED, Lifetime, Schedule
+from motelite.interpreter.tools.device.micro_model import MicroModel, as_tflm_reads
 from motelite.interpreter.tools.device.overhead import loading_bytes, persistent_bytes
 from motelite.interpreter.tools.device.preflight import Problem, find_problems
 from motelite.interpreter.tools.device.scratch import POINTER_BYTES
 from motelite.interpreter.tools.device.search import lower_bound, search_plan
-from motelite.interpreter.tools.device.view import (
-    OFFLINE_PLAN,
-    View,
-    offline_plan_bytes,
-    read_offline_plan,
-    view_of,
-)
 from motelite.schema.errors import InputError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
+from motelite.schema.offline_plan import ENTRY, offline_plan_bytes, read_offline_plan
 from motelite.schema.places import located
-from motelite.schema.writer import with_metadata
+from motelite.schema.writer import has_buffers_outside, with_metadata
 
 _LARGEST_OFFSET = 2**31 - 1
 
@@ -71,16 +62,16 @@ class Arena:
 def measure_arena(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> Arena:
     """The arena that TFLM will plan, obeying the model's offline plan if it has one."""
     model = find_model(source, limits)
-    view = view_of(model, limits)
-    timeline = Schedule(view)
+    micro = as_tflm_reads(model, limits)
+    timeline = Schedule(micro)
     with located(model.source):
-        offline_plan = read_offline_plan(view)
+        offline_plan = read_offline_plan(model)
     lifetimes = timeline.lifetimes(offline_plan)
     buffers = [each.buffer for each in lifetimes]
     layout = plan_arena(buffers)
-    problems, persistent = find_problems(view), persistent_bytes(view)
+    problems, persistent = find_problems(micro), persistent_bytes(micro)
     # The arena's own start may have to be aligned.
-    total = max(layout.size, loading_bytes(view, len(buffers))) + persistent + ALIGNMENT
+    total = max(layout.size, loading_bytes(micro, len(buffers))) + persistent + ALIGNMENT
     return Arena(
         activation_bytes=layout.size,
         lower_bound=lower_bound(buffers),
@@ -97,36 +88,36 @@ def measure_arena(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> 
 def with_offline_plan(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> bytes:
     """The model's file with the best plan found. It is unchanged if TFLM does as well already."""
     model = find_model(source, limits)
-    view = view_of(model, limits)
-    _require_plannable(view)
-    timeline = Schedule(view)
+    micro = as_tflm_reads(model, limits)
+    _require_plannable(micro)
+    timeline = Schedule(micro)
     with located(model.source):
-        current = plan_arena([each.buffer for each in timeline.lifetimes(read_offline_plan(view))])
+        current = plan_arena([each.buffer for each in timeline.lifetimes(read_offline_plan(model))])
     lifetimes = timeline.lifetimes(None)
     layout = search_plan(lifetimes)
     if layout.size >= current.size:
         return model.content
     if layout.size > _LARGEST_OFFSET:
         raise InputError(f"{model.source}: a plan of {layout.size:,} bytes is too large for TFLM")
-    offsets = _tensor_offsets(view, lifetimes, layout.offsets)
-    return with_metadata(model, OFFLINE_PLAN, offline_plan_bytes(view, offsets))
+    offsets = _tensor_offsets(micro, lifetimes, layout.offsets)
+    return with_metadata(model, ENTRY, offline_plan_bytes(model, offsets))
 
 
-def _require_plannable(view: View) -> None:
-    source = view.model.source
-    if any(site.op.name == "ethos-u" for site in view.sites):
+def _require_plannable(micro: MicroModel) -> None:
+    source = micro.model.source
+    if any(site.op.name == "ethos-u" for site in micro.sites):
         raise InputError(f"{source}: Vela has compiled its offsets into the ethos-u op")
-    if view.has_buffers_outside:
+    if has_buffers_outside(micro.model):
         raise InputError(f"{source}: TFLM misreads this file; see motelite inspect --target tflm")
 
 
 def _tensor_offsets(
-    view: View, lifetimes: Sequence[Lifetime], offsets: Sequence[int]
+    micro: MicroModel, lifetimes: Sequence[Lifetime], offsets: Sequence[int]
 ) -> list[int | None]:
     placed = {(each.subgraph, each.tensor): at for each, at in zip(lifetimes, offsets, strict=True)}
     return [
         placed.get((subgraph, tensor))
-        for subgraph, tensors in enumerate(view.tensors)
+        for subgraph, tensors in enumerate(micro.tensors)
         for tensor in range(len(tensors))
     ]
 

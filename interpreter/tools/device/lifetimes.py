@@ -8,9 +8,9 @@ import itertools
 from dataclasses import dataclass
 
 from motelite.interpreter.planner import Buffer, aligned
+from motelite.interpreter.tools.device.micro_model import MicroModel, arena_bytes
 from motelite.interpreter.tools.device.scratch import scratch_sizes
 from motelite.interpreter.tools.device.sites import DeclaredOp
-from motelite.interpreter.tools.device.view import View, arena_bytes
 from motelite.schema.model import OMITTED
 
 ALIGNMENT = 16
@@ -28,11 +28,11 @@ class Lifetime:
 class Schedule:
     """`moments[time]` is the op that is running then, or None before the first."""
 
-    def __init__(self, view: View) -> None:
-        self._view = view
+    def __init__(self, micro: MicroModel) -> None:
+        self._micro = micro
         self._sites = {
             subgraph: list(sites)
-            for subgraph, sites in itertools.groupby(view.sites, lambda site: site.subgraph)
+            for subgraph, sites in itertools.groupby(micro.sites, lambda site: site.subgraph)
         }
         self.moments: list[DeclaredOp | None] = [None, None]
         self._first: dict[object, int] = {}  # by (subgraph, tensor), or by the op for its scratch
@@ -43,16 +43,16 @@ class Schedule:
         """In TFLM's order, which breaks ties: each subgraph's tensors, then all scratch."""
         offsets = iter(fixed_offsets or ())
         # A handle points into its op's own data.
-        handles = {site.output for site in self._view.sites if site.op.name == "VAR_HANDLE"}
+        handles = {site.output for site in self._micro.sites if site.op.name == "VAR_HANDLE"}
         found = []
-        for subgraph, tensors in enumerate(self._view.tensors):
+        for subgraph, tensors in enumerate(self._micro.tensors):
             for tensor, spec in enumerate(tensors):
                 offset = next(offsets, None)
                 is_persistent = spec in handles or (spec.is_variable and offset is None)
                 if spec.value is None and not is_persistent and (size := arena_bytes(spec)):
                     buffer = self._buffer((subgraph, tensor), size, offset)
                     found.append(Lifetime(subgraph, tensor, spec.name, buffer))
-        for site in self._view.sites:
+        for site in self._micro.sites:
             name = f"scratch of {site.op.name}"
             buffers = (self._buffer(site, size, None) for size in scratch_sizes(site))
             found += (Lifetime(site.subgraph, None, name, buffer) for buffer in buffers)
@@ -63,7 +63,7 @@ class Schedule:
         return Buffer(aligned(size, ALIGNMENT), first, last, offset)
 
     def _run(self, subgraph: int) -> None:
-        graph = self._view.model.subgraphs[subgraph]
+        graph = self._micro.model.subgraphs[subgraph]
 
         def keys(tensors: tuple[int, ...]) -> list[object]:
             return [(subgraph, tensor) for tensor in tensors if tensor != OMITTED]

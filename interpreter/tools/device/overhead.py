@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 
 from motelite.interpreter.planner import aligned
 from motelite.interpreter.tools.device.lifetimes import ALIGNMENT
+from motelite.interpreter.tools.device.micro_model import MicroModel, arena_bytes
 from motelite.interpreter.tools.device.scratch import POINTER_BYTES, count_option, scratch_sizes
 from motelite.interpreter.tools.device.sites import DeclaredOp, resource_variables
-from motelite.interpreter.tools.device.view import View, arena_bytes
 from motelite.schema.tensor import TensorSpec
 
 _ALLOCATORS = 480
@@ -34,33 +34,33 @@ _OPS_BY_DATA = {
 _OP_DATA = {name: size for size, names in _OPS_BY_DATA.items() for name in names.split()}
 
 
-def persistent_bytes(view: View) -> int:
+def persistent_bytes(micro: MicroModel) -> int:
     """What TFLM calls the tail."""
-    main = view.model.main
+    main = micro.model.main
     ports = (main.tensors[tensor] for tensor in main.inputs + main.outputs)
-    variables = [spec for tensors in view.tensors for spec in tensors if spec.is_variable]
-    resources = resource_variables(view.sites).values()
+    variables = [spec for tensors in micro.tensors for spec in tensors if spec.is_variable]
+    resources = resource_variables(micro.sites).values()
     return (
         _ALLOCATORS
-        + _SUBGRAPH * len(view.tensors)
-        + _TENSOR * view.tensor_count
+        + _SUBGRAPH * len(micro.tensors)
+        + _TENSOR * micro.tensor_count
         + sum(POINTER_BYTES + _full_tensor(spec) for spec in ports)
         + sum(_block(arena_bytes(spec)) for spec in variables)
         + sum(_RESOURCE_VARIABLE + _block(arena_bytes(spec) if spec else 0) for spec in resources)
-        + sum(map(_op_bytes, view.sites))
+        + sum(map(_op_bytes, micro.sites))
     )
 
 
-def loading_bytes(view: View, buffer_count: int) -> int:
+def loading_bytes(micro: MicroModel, buffer_count: int) -> int:
     """What AllocateTensors borrows of the space that the activations take afterwards."""
-    requests = sum(len(scratch_sizes(site)) for site in view.sites)
+    requests = sum(len(scratch_sizes(site)) for site in micro.sites)
     planning = (
-        POINTER_BYTES * len(view.tensors)
-        + _PLANNER_TENSOR * (view.tensor_count + requests)
+        POINTER_BYTES * len(micro.tensors)
+        + _PLANNER_TENSOR * (micro.tensor_count + requests)
         + _PLANNER_BUFFER * buffer_count
     )
     # A kernel may look at each operand twice while it prepares.
-    operands = (site.inputs + site.outputs for site in view.sites)
+    operands = (site.inputs + site.outputs for site in micro.sites)
     preparing = max((2 * sum(map(_full_tensor, specs)) for specs in operands), default=0)
     return _SCRATCH_REQUEST * (requests + _REQUESTS_RESERVED) + _block(max(planning, preparing))
 

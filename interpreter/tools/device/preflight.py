@@ -3,23 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from motelite.interpreter.network import (
-    Network,
-    Source,
-    find_model,
-)
+from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.support import reachable_subgraphs
 from motelite.interpreter.tools.device.forms import FORMS, describe_forms, has_form
+from motelite.interpreter.tools.device.micro_model import MicroModel, as_tflm_reads
 from motelite.interpreter.tools.device.mistakes import MISTAKES
 from motelite.interpreter.tools.device.refusals import REFUSALS
 from motelite.interpreter.tools.device.resolver import resolver_code
 from motelite.interpreter.tools.device.rules import CONVERT_AGAIN, STATIC_SHAPES, first_broken
 from motelite.interpreter.tools.device.scratch import scratch_sizes
 from motelite.interpreter.tools.device.sites import DeclaredOp, resource_variables
-from motelite.interpreter.tools.device.view import View, read_offline_plan, view_of
 from motelite.schema.errors import ModelError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
+from motelite.schema.offline_plan import read_offline_plan
 from motelite.schema.tensor import DTYPES
+from motelite.schema.writer import has_buffers_outside
 
 _SIZED_TYPES = (DTYPES.keys() - {"int2", "uint4"}) | {"bfloat16"}
 
@@ -62,31 +60,31 @@ class Preflight:
 
 def check_tflm(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> Preflight:
     """Finds what the file itself shows. Errors that depend on input values are beyond it."""
-    view = view_of(find_model(source, limits), limits)
-    variables = len(resource_variables(view.sites))
-    code = resolver_code((site.op.name for site in view.sites), variables)
-    return Preflight(find_problems(view), tuple(code), variables)
+    micro = as_tflm_reads(find_model(source, limits), limits)
+    variables = len(resource_variables(micro.sites))
+    code = resolver_code((site.op.name for site in micro.sites), variables)
+    return Preflight(find_problems(micro), tuple(code), variables)
 
 
-def find_problems(view: View) -> tuple[Problem, ...]:
+def find_problems(micro: MicroModel) -> tuple[Problem, ...]:
     """At most one for each op, after those of the whole file."""
-    problems = list(_file_problems(view))
-    called = set(reachable_subgraphs(view.model, 0))
-    for site in view.sites:
-        if found := _op_problem(site) or _call_problem(view, site, called):
+    problems = list(_file_problems(micro))
+    called = set(reachable_subgraphs(micro.model, 0))
+    for site in micro.sites:
+        if found := _op_problem(site) or _call_problem(micro, site, called):
             problems.append(Problem(*found, site.op.name, site.subgraph, site.index))
     return tuple(problems)
 
 
-def _file_problems(view: View) -> Iterator[Problem]:
-    types = {spec.type for tensors in view.tensors for spec in tensors}
+def _file_problems(micro: MicroModel) -> Iterator[Problem]:
+    types = {spec.type for tensors in micro.tensors for spec in tensors}
     for name in sorted(types - _SIZED_TYPES):
         yield Problem("types", f"has {name} tensors", "convert to float32, int8 or int16 alone")
-    if view.has_buffers_outside:
+    if has_buffers_outside(micro.model):
         cause = "keeps constants after the flatbuffer, where TFLM does not read them"
         yield Problem("wrong", cause, "save the model with its buffers inside the flatbuffer")
     try:
-        read_offline_plan(view)
+        read_offline_plan(micro.model)
     except ModelError as error:
         yield Problem("refused", str(error), "plan again from the model that has no plan")
 
@@ -105,8 +103,10 @@ def _op_problem(site: DeclaredOp) -> tuple[str, str, str] | None:
     return None
 
 
-def _call_problem(view: View, site: DeclaredOp, called: set[int]) -> tuple[str, str, str] | None:
-    if site.op.name in ("IF", "WHILE") and not _fits_callees(view, site):
+def _call_problem(
+    micro: MicroModel, site: DeclaredOp, called: set[int]
+) -> tuple[str, str, str] | None:
+    if site.op.name in ("IF", "WHILE") and not _fits_callees(micro, site):
         return "refused", "passes tensors whose sizes change between subgraphs", STATIC_SHAPES
     if site.subgraph not in called and scratch_sizes(site):
         cause = "needs scratch in a subgraph that the main one never calls, which crashes TFLM"
@@ -114,15 +114,15 @@ def _call_problem(view: View, site: DeclaredOp, called: set[int]) -> tuple[str, 
     return None
 
 
-def _fits_callees(view: View, site: DeclaredOp) -> bool:
+def _fits_callees(micro: MicroModel, site: DeclaredOp) -> bool:
     is_loop = site.op.name == "WHILE"
     arguments = site.inputs if is_loop else site.inputs[1:]
     for position, callee in enumerate(site.op.subgraphs):
-        graph = view.model.subgraphs[callee]
+        graph = micro.model.subgraphs[callee]
         is_condition = is_loop and position == 0
         ports = graph.inputs + (() if is_condition else graph.outputs)
         passed = arguments + (() if is_condition else site.outputs)
-        if [view.tensors[callee][port].size for port in ports] != [spec.size for spec in passed]:
+        if [micro.tensors[callee][port].size for port in ports] != [spec.size for spec in passed]:
             return False
     return True
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
+from motelite.interpreter.tools.device.micro_model import arena_bytes
 from motelite.interpreter.tools.device.sites import DeclaredOp
-from motelite.interpreter.tools.device.view import arena_bytes
 
 POINTER_BYTES = 8  # as in the wheel
 _INT = 4  # also the size of a float

@@ -5,11 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from motelite.interpreter.graph import op_label
-from motelite.interpreter.network import (
-    Network,
-    Source,
-    find_model,
-)
+from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.program import Program
 from motelite.interpreter.settings import Settings
 from motelite.interpreter.tools.device.sites import DeclaredOp, find_sites, resource_variables
