@@ -188,7 +188,6 @@ def test_csv_as_people_save_it(text):
         ("x.csv", "1.200;2;3\n4;5;6\n", "thousands separator"),
         ("x.csv", "1.200;2,5;3\n4;5;6\n", "thousands separator"),
         ("x.csv", "1,2\n3,4\n5,6\n", "transpose"),
-        ("x.csv", "1,2,3\n4,5,6\n".encode("utf-16"), "not UTF-8"),
         ("x.csv", "x,y,z\n", "no rows of numbers"),
         ("x.json", "[[1, 2, 3], [4, 5]]", "unequal lengths"),
         ("x.json", "[1, 2, 3, 4, 5, null]", "null"),

@@ -60,7 +60,6 @@ def test_numbered_labels_may_leave_gaps(read):
         ("background\ncat\ndog\nfox\n", "if 'background' is a title"),
         ("0,cat\n0,dog\n1,fox\n", "twice"),
         ("0,cat\n1,dog\n7,fox\n", "class 7"),
-        ("cat\ndog\ncafé".encode("cp1252"), "not UTF-8"),
         ("[1, 2, 3]", "list of names"),
     ],
 )

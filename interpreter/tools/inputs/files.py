@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from motelite.schema.errors import InputError, LimitError
 from motelite.schema.limits import Limits
+from motelite.schema.text import decode_text
 
 _LFS_POINTER = b"version https://git-lfs"
 
@@ -17,18 +18,9 @@ _LFS_POINTER = b"version https://git-lfs"
 def naming(source: object) -> Iterator[None]:
     """Put `source` in front of any refusal raised inside."""
     try:
-        with expecting_utf8():
-            yield
+        yield
     except (InputError, LimitError) as error:
         raise type(error)(f"{source}: {error}") from None
-
-
-@contextmanager
-def expecting_utf8() -> Iterator[None]:
-    try:
-        yield
-    except UnicodeDecodeError:
-        raise InputError("its text is not UTF-8; save it as UTF-8") from None
 
 
 def open_file(path: Path) -> BinaryIO:
@@ -51,3 +43,7 @@ def read_bytes(path: Path, limits: Limits) -> bytes:
     with open_file(path) as file:
         limits.check("file_bytes", os.fstat(file.fileno()).st_size, "the file's size")
         return file.read()
+
+
+def read_text(path: Path, limits: Limits) -> str:
+    return decode_text(read_bytes(path, limits))

@@ -10,10 +10,10 @@ from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
 
-def parse_json(content: bytes) -> Any:
+def parse_json(text: str) -> Any:
     try:
-        return json.loads(content, object_pairs_hook=_without_repeats)
-    except (InputError, UnicodeDecodeError):
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except InputError:
         raise
     except (ValueError, RecursionError) as error:
         raise InputError(f"this is not valid JSON: {error}") from None

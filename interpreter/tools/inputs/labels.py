@@ -12,12 +12,13 @@ from motelite.interpreter.network import (
     model_of,
     settings_of,
 )
-from motelite.interpreter.tools.inputs.files import naming, read_bytes
+from motelite.interpreter.tools.inputs.files import naming, read_text
 from motelite.interpreter.tools.inputs.json_values import parse_json
 from motelite.interpreter.tools.inputs.tables import separator_of, split_rows
 from motelite.schema import metadata
 from motelite.schema.errors import InputError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
+from motelite.schema.text import decode_text
 
 _HEADER = re.compile(r"(class|label|category|name)(e?s)?([ _]?names?)?:?", re.IGNORECASE)
 _NUMBERED = re.compile(r"(\d{1,9})(?::\s*|[.)]?\s+)(.+)")
@@ -31,7 +32,7 @@ def read_labels(
 ) -> list[str]:
     """The names of `count` classes. One that the file leaves out is named ""."""
     with naming(path):
-        return _parse(os.fspath(path), read_bytes(Path(path), limits), count)
+        return _parse(os.fspath(path), read_text(Path(path), limits), count)
 
 
 def embedded_labels(network: Network, position: int, count: int) -> list[str] | None:
@@ -42,15 +43,15 @@ def embedded_labels(network: Network, position: int, count: int) -> list[str] | 
     for name, content in files.items():
         if name == declared or (declared is None and "label" in name.lower()):
             # A detector's file names the values of an output, not its places, so it does not fit.
-            with suppress(InputError, UnicodeDecodeError):
-                return _parse(name, content, count)
+            with suppress(InputError):
+                return _parse(name, decode_text(content), count)
     return None
 
 
-def _parse(name: str, content: bytes, count: int) -> list[str]:
+def _parse(name: str, text: str, count: int) -> list[str]:
     if name.lower().endswith(".json"):
-        return _from_json(parse_json(content), count)
-    lines = content.decode("utf-8-sig").replace("\xa0", " ").splitlines()
+        return _from_json(parse_json(text), count)
+    lines = text.replace("\xa0", " ").splitlines()
     separator = separator_of(lines)
     rows = [row.cells for row in split_rows(lines, separator or "\t")]
     if numbered := _numbered(rows, count):

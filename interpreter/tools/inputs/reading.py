@@ -21,7 +21,7 @@ from motelite.interpreter.tools.inputs.destination import (
     InputOptions,
     destinations_of,
 )
-from motelite.interpreter.tools.inputs.files import expecting_utf8, naming, open_file, read_bytes
+from motelite.interpreter.tools.inputs.files import naming, open_file, read_bytes, read_text
 from motelite.interpreter.tools.inputs.images import read_image
 from motelite.interpreter.tools.inputs.json_values import json_numbers, parse_json
 from motelite.interpreter.tools.inputs.tables import read_csv
@@ -71,8 +71,7 @@ def read_file(path: Path, destination: Destination) -> Input:
     if (member := _NPZ_MEMBER.fullmatch(str(path))) and not os.path.exists(path):
         return _read_npz(Path(member[1]), destination, member[2])
     if reader := _READERS.get(path.suffix.lower()):
-        with expecting_utf8():
-            return reader(path, destination)
+        return reader(path, destination)
     open_file(path).close()  # a path that is wrong altogether is the likelier cause
     raise InputError(f"its name must end in one of {' '.join(_READERS)}")
 
@@ -164,7 +163,7 @@ def _read_csv(path: Path, destination: Destination) -> Input:
 
 
 def _read_json(path: Path, destination: Destination) -> Input:
-    content = parse_json(read_bytes(path, destination.limits))
+    content = parse_json(read_text(path, destination.limits))
     if isinstance(content, Mapping):
         content = content[array_for(destination, list(content))]
     elif destination.shares_file:

@@ -15,6 +15,7 @@ import numpy as np
 from motelite.interpreter.tools.inputs.files import naming, open_file
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
+from motelite.schema.text import open_text
 
 _HEAD_ROWS = 100  # that the layout is worked out from
 _SEPARATORS = "\t;|,"  # the comma is last, as it may be a decimal mark beside any of the others
@@ -126,7 +127,7 @@ class TextTable:
         raise InputError(f"column {column + 1} " + (f"({cell!r}) {cause}" if cell else "is empty"))
 
     def _open(self) -> io.TextIOWrapper:
-        return io.TextIOWrapper(open_file(self._path), encoding="utf-8-sig")
+        return open_text(open_file(self._path))
 
     def _number_spelling(self) -> dict[int, str]:
         """How to respell a cell for `float`. A file has one decimal mark, and the other fails."""
