@@ -1,16 +1,22 @@
 """A path or bytes to a Model, whether they hold a flatbuffer or C source."""
 
+import io
 import os
 import stat
+from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
-from motelite.schema.c_array import as_text, read_c_array
+from motelite.schema.c_array import ModelArray, read_c_array
 from motelite.schema.dialects import has_model_identifier, refuse_foreign_file
 from motelite.schema.errors import ModelError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.model import Model
 from motelite.schema.places import located
 from motelite.schema.reader import read_model
+from motelite.schema.text import decode_text, open_text
+
+_OPENING_BYTES = 4096  # that tell what kind of file it is
 
 
 def open_model(source: str | os.PathLike[str] | bytes, limits: Limits = DEFAULT_LIMITS) -> Model:
@@ -18,13 +24,12 @@ def open_model(source: str | os.PathLike[str] | bytes, limits: Limits = DEFAULT_
     name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "model"
     with located(name):
         if isinstance(source, str | os.PathLike):
-            path, array = _path_and_array(name)
-            content = _read_file(path, limits)
+            content, unaligned = _read_file(name, limits)
         else:
-            content, array = bytes(source), None
-        limits.check("file_bytes", len(content), "the file's size")
-        content = _flatbuffer_in(content, array)
-    return read_model(content, name, limits)
+            content = bytes(source)
+            limits.check("file_bytes", len(content), "the file's size")
+            content, unaligned = _model_in(io.BytesIO(content), None, name)
+    return replace(read_model(content, name, limits), unaligned_array=unaligned)
 
 
 def _path_and_array(name: str) -> tuple[Path, str | None]:
@@ -35,7 +40,8 @@ def _path_and_array(name: str) -> tuple[Path, str | None]:
     return Path(name), None
 
 
-def _read_file(path: Path, limits: Limits) -> bytes:
+def _read_file(name: str, limits: Limits) -> ModelArray:
+    path, array = _path_and_array(name)
     try:
         status = path.stat()
     except (OSError, ValueError) as error:  # ValueError: a character that no path can have
@@ -46,7 +52,8 @@ def _read_file(path: Path, limits: Limits) -> bytes:
         raise ModelError("this is not a regular file")
     limits.check("file_bytes", status.st_size, "the file's size")
     try:
-        return path.read_bytes()
+        with path.open("rb", buffering=0) as file:  # a buffer would copy a large model
+            return _model_in(file, array, name)
     except OSError as error:
         raise _unreadable(error) from None
 
@@ -55,11 +62,14 @@ def _unreadable(error: Exception) -> ModelError:
     return ModelError(f"cannot open the file: {getattr(error, 'strerror', error)}")
 
 
-def _flatbuffer_in(content: bytes, array: str | None) -> bytes:
-    if not has_model_identifier(content):
-        refuse_foreign_file(content)
-        if (text := as_text(content)) is not None:
-            return read_c_array(text, array)
+def _model_in(file: BinaryIO, array: str | None, source: str) -> ModelArray:
+    opening = file.read(_OPENING_BYTES)
+    file.seek(0)
+    if not has_model_identifier(opening):
+        refuse_foreign_file(opening)
+        if "\0" not in decode_text(opening):
+            with open_text(file) as text:
+                return read_c_array(text, array, source)
     if array is not None:
         raise ModelError(f"the file is not C source, so it has no array {array}")
-    return content
+    return ModelArray(file.read())

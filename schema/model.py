@@ -57,6 +57,7 @@ class Model:
     metadata: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     description: str = ""
     dialect: str = "tflite"  # or "circle"
+    unaligned_array: str | None = None  # the C array that it came from, if nothing aligns that
 
     @property
     def main(self) -> Subgraph:

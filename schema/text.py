@@ -6,14 +6,14 @@ from typing import BinaryIO
 
 # The library's names and Python's, likeliest first. Latin-1 takes even a serial line's noise.
 _ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "cp1252", "latin_1": "latin-1"}
-_SAMPLE_BYTES = 4 << 20
+_SAMPLE_BYTES, _LINE_BYTES = 1 << 20, 1 << 16
 
 
 def open_text(file: BinaryIO) -> io.TextIOWrapper:
     """The file as text, with "\\n" for any line end. Closing the result closes the file."""
     from charset_normalizer import from_bytes  # slow to import
 
-    sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
+    sample = file.read(_SAMPLE_BYTES) + file.readline(_LINE_BYTES)
     sample += b"\n" * (len(sample) % 2)  # a line of UTF-16 ends one byte later
     # Its scores are made for prose, and would rank a few symbols in UTF-8 below their garbling.
     fitting = from_bytes(

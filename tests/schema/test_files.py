@@ -62,6 +62,6 @@ def test_a_bad_path(tmp_path, name, verdict):
 def test_a_large_file_is_refused_unread(tmp_path, monkeypatch):
     path = tmp_path / "model.tflite"
     path.write_bytes(MODEL)
-    monkeypatch.setattr(type(path), "read_bytes", None)
+    monkeypatch.setattr(type(path), "open", None)
     with pytest.raises(LimitError, match="file_bytes=100"):
         open_model(path, Limits(file_bytes=100))

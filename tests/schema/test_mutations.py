@@ -57,6 +57,7 @@ def outcome(content):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.filterwarnings("ignore:.*its length is declared")
 def test_mutations(seed):
     assert outcome(SEEDS[seed]) == "read"
     rng = random.Random(seed)

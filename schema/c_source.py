@@ -1,0 +1,165 @@
+"""The arrays that a C or C++ file defines, found without a compiler."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TextIO
+
+# Unclosed comments and strings match too. If they failed, scanning would be quadratic.
+_TOKEN = re.compile(
+    r"""//[^\n]* | /\*.*?(?:\*/|\Z)
+    | "(?P<string>(?:[^"\\\n]|\\.)*+)"?
+    | '(?<!\w')(?P<character>[^'\\\n]|\\[^\n]\w{0,2})'
+    | ,(?P<run>(?:\s{0,80}+-?\w{1,4}+,){8,4096}+)""",
+    re.VERBOSE | re.DOTALL,
+)
+_BLOCK = 1 << 20  # characters read at a time
+_MARGIN = 16  # at the end of a block, where a token may be cut short
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]+|[0-7]{1,3}|.)|[^\0-\x7f]", re.DOTALL)
+_NAMED_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
+_NO_BYTE = chr(256)
+_INITIALIZER = re.compile(
+    r"""\{(?:\s*+\{){0,4}+
+      (?P<items>[^{};]*+(?!\{) (?:\}[\s}]*+,(?:\s*+\{){1,5}+[^{};]*+)*+)  # then further rows
+      (?P<closed>\})?
+    | =\s*+(?P<strings>(?:"\d+"\s*+)++)""",
+    re.VERBOSE,
+)
+_DIRECTIVE = re.compile(r"\#(?!\s*pragma)[^\n]*")
+_DECORATION = re.compile(r"\#[^\n]*|\[\[[^\[\]]*\]\]|(?:\b\w++\s*+)?\([^()]*\)")
+_DECLARATORS = (
+    re.compile(r"\b(?P<name>\w++)\s*+(?:\[(?P<length>[^\[\]]*)\]\s*+|\[[^=]*\])[\w\s]*+=?\s*$"),
+    re.compile(
+        r"""\b(?!template\b)\w++\s*+<[^<>,]*(?:,(?P<length>[^<>]*))?>
+        [\w\s]*?\b(?P<name>\w++)[A-Z_\s]*+=?\s*$""",
+        re.VERBOSE,
+    ),
+)
+_DECLARATION_CHARACTERS = 400
+_ATTRIBUTE_DEPTH = 5
+_CAST = re.compile(r"^(?:\([a-zA-Z][\w\s:]*\)|static_cast<[\w\s:]+>|std::byte)")
+_INTEGER = re.compile(
+    r"([-+]?)\s*+(0x[0-9a-f]{1,16}|0b[01]{1,64}|0[0-7]{0,22}|[1-9][0-9]{0,19})[ul]{0,3}", re.I
+)
+_CONSTANT = re.compile(
+    r"""\#\s*+define\s++(\w++)[ \t(]++(\w++)[ \t)]*+$
+    | \b(\w++)\s*+=\s*+(\w++)\s*+;""",
+    re.VERBOSE | re.MULTILINE,
+)
+_LENGTH_SUFFIXES = ("_len", "_length", "_size")
+
+
+@dataclass(frozen=True)
+class CArray:
+    name: str
+    type: str  # the words before the name
+    length: str  # as declared: a number, a constant's name or nothing
+    declaration: str  # with its attributes
+    items: str  # between the braces, with rows joined
+    string: str | None  # in place of items, with a character for each byte
+    is_closed: bool
+
+
+class CSource:
+    """A file's `code`, less comments, and with each character literal as its number.
+
+    `shorten` may replace each long run of small items, so that a huge file is never in memory.
+    """
+
+    def __init__(self, file: TextIO, shorten: Callable[[str], str] = str) -> None:
+        self._strings: list[str] = []  # in the code, each is its index here
+        self._shorten = shorten
+        self.code = "".join(self._simplified(file))
+
+    def arrays(self) -> Iterator[CArray]:
+        previous_end = 0
+        for initializer in _INITIALIZER.finditer(self.code):
+            start = max(previous_end, initializer.start() - _DECLARATION_CHARACTERS)
+            previous_end = initializer.end()
+            statement = re.split("[;{}]", self.code[start : initializer.start()])[-1]
+            plain = _undecorated(statement)
+            if declarator := next(filter(None, (f.search(plain) for f in _DECLARATORS)), None):
+                literals = re.findall(r"\d+", initializer["strings"] or "")
+                yield CArray(
+                    name=declarator["name"],
+                    type=plain[: declarator.start("name")],
+                    length=(declarator["length"] or "").strip(),
+                    declaration=_DIRECTIVE.sub("", statement),
+                    items=(initializer["items"] or "").replace("{", "").replace("}", ""),
+                    string="".join(self._strings[int(at)] for at in literals) if literals else None,
+                    is_closed=bool(initializer["closed"] or literals),
+                )
+
+    def stated_lengths(self, array: CArray) -> Iterator[int]:
+        """The declared size, and a constant such as xxd's `NAME_len`."""
+        for stated in (array.length, *(array.name + suffix for suffix in _LENGTH_SUFFIXES)):
+            if (length := c_integer(self._constants.get(stated, stated))) is not None:
+                yield length
+
+    @functools.cached_property
+    def _constants(self) -> dict[str, str]:
+        return {m[1] or m[3]: m[2] or m[4] for m in _CONSTANT.finditer(self.code)}
+
+    def _simplified(self, file: TextIO) -> Iterator[str]:
+        text, is_last = "", False
+        while not is_last:
+            block = file.read(max(_BLOCK, len(text)))
+            is_last = not block
+            text = (text + block).replace("\\\n", "")
+            done, end = 0, len(text) if is_last else max(0, len(text) - _MARGIN)
+            for token in _TOKEN.finditer(text):
+                if token.end() > end:
+                    end = min(end, token.start())
+                    break
+                yield text[done : token.start()] + self._stand_in(token)
+                done = token.end()
+            yield text[done:end]
+            text = text[end:]
+
+    def _stand_in(self, token: re.Match[str]) -> str:
+        if token["run"] is not None:
+            return f",{self._shorten(token['run'][:-1])},"
+        if token["string"] is not None:
+            self._strings.append(_ESCAPE.sub(_escaped, token["string"]))
+            return f'"{len(self._strings) - 1}"'
+        if token["character"] is not None:
+            character = _ESCAPE.sub(_escaped, token["character"])
+            return str(ord(character)) if len(character) == 1 else "?"
+        return " "
+
+
+def c_items(listing: str) -> list[str]:
+    """What stands between the commas. There may be one after the last."""
+    return listing.strip().removesuffix(",").split(",") if listing.strip() else []
+
+
+def c_literal(item: str) -> str:
+    """Without a cast, parentheses or digit separators."""
+    return _CAST.sub("", item.strip()).strip("() \t\n").replace("'", "")
+
+
+def c_integer(item: str) -> int | None:
+    match = _INTEGER.fullmatch(c_literal(item))
+    if match is None:
+        return None
+    sign, digits = match.groups()
+    return int(sign + digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
+
+
+def _escaped(match: re.Match[str]) -> str:
+    escape = match[1]
+    if escape is None:  # its bytes would depend on the compiler
+        return _NO_BYTE
+    if escape[0] == "x" and escape != "x":
+        return chr(min(int(escape[1:], 16), ord(_NO_BYTE)))
+    if escape[0] in "01234567":
+        return chr(int(escape, 8))
+    return _NAMED_ESCAPES.get(escape, escape)
+
+
+def _undecorated(declaration: str) -> str:
+    """Without directives and attributes, whose parentheses go innermost first."""
+    for _ in range(_ATTRIBUTE_DEPTH):
+        declaration = _DECORATION.sub(" ", declaration)
+    return declaration
