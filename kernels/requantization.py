@@ -35,6 +35,7 @@ class Rounding(Enum):
     WIDE = "16-bit multiplier"
     FLOAT64 = "float64 product"
     FLOAT32 = "float32 product"
+    DOUBLE_UP = "double rounding with all ties upward"
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Requantization:
     real: Array
     multipliers: Array
     shifts: Array
-    rounding: Rounding = Rounding.DOUBLE
+    rounding: Rounding
     zero_point: int = 0
     low: int = INT32_MIN
     high: int = INT32_MAX
@@ -91,9 +92,9 @@ class Requantization:
         )
 
     @classmethod
-    def of(cls, real: ArrayLike, rounding: Rounding = Rounding.DOUBLE) -> "Requantization":
-        """A bare rescaling of 32-bit values, with no zero point or clamp."""
-        return cls(*_fixed_point(real), rounding)
+    def of(cls, real: ArrayLike, rounding: Rounding, bits: int = 32) -> "Requantization":
+        """A bare rescaling of accumulators of so many bits, with no zero point or clamp."""
+        return cls(*_fixed_point(real), rounding, accumulator_bits=bits)
 
     @classmethod
     def to(
@@ -104,14 +105,17 @@ class Requantization:
         rounding: Rounding = Rounding.DOUBLE,
         accumulator_bits: int = 32,
     ) -> "Requantization":
-        """Rescaling into a quantized tensor, through a fused activation."""
+        """Rescaling into a quantized tensor, through a fused activation, by one fixed rule.
+
+        A built-in op asks `Arithmetic.requantization` instead.
+        """
         _, zero_point = scale_and_zero_point(output)
         low, high = activation_bounds(output, activation)
         return cls(*_fixed_point(real), rounding, zero_point, low, high, accumulator_bits)
 
     def apply(self, accumulators: Array, out: Array) -> None:
         """Write the stored values to `out`. The int64 `accumulators` are overwritten."""
-        for _ in self.stages(accumulators, out):
+        for _ in self.steps(accumulators, out):
             pass
         out[...] = accumulators
 
@@ -122,8 +126,8 @@ class Requantization:
         self.apply(values, out)
         return out.reshape(np.shape(accumulators))
 
-    def stages(self, values: Array, spare: Array) -> Iterator[str]:
-        """Turn int64 `values` into stored values in place, naming each stage once it is done.
+    def steps(self, values: Array, spare: Array) -> Iterator[str]:
+        """Turn int64 `values` into stored values in place, naming each step once it is done.
 
         `spare` is any integer array of their shape, which is overwritten.
         """
@@ -157,11 +161,12 @@ class Requantization:
         yield "times the multiplier"
         _shift_ties_up(values, 31)
         yield "divide by 2**31, ties upward"
-        # One less makes a negative tie round down. With no shift there is no tie.
-        negative_below = np.where(self.shifts < 0, 0, INT32_MIN)
-        values -= np.less(values, negative_below, out=spare, casting="unsafe")
+        away = self.rounding is Rounding.DOUBLE
+        if away:  # One less makes a negative tie round down. With no shift there is no tie.
+            negative_below = np.where(self.shifts < 0, 0, INT32_MIN)
+            values -= np.less(values, negative_below, out=spare, casting="unsafe")
         _shift_ties_up(values, self.right_shifts)
-        yield "shift right, ties away from zero"
+        yield "shift right, ties away from zero" if away else "shift right, ties upward"
 
     def _round_once(self, values: Array, spare: Array) -> Iterator[str]:
         self._wrap(values)
@@ -192,6 +197,7 @@ class Requantization:
 
 _RULES: dict[Rounding, Callable[[Requantization, Array, Array], Iterator[str]]] = {
     Rounding.DOUBLE: Requantization._round_twice,
+    Rounding.DOUBLE_UP: Requantization._round_twice,
     Rounding.SINGLE: Requantization._round_once,
     Rounding.WIDE: Requantization._round_wide,
     Rounding.FLOAT64: Requantization._round_float64,

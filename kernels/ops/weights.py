@@ -24,7 +24,7 @@ def weight_quantization(spec: TensorSpec) -> Quantization:
 def dequantized_as(spec: TensorSpec, node: Node) -> Quantization:
     """The quantization by which this arithmetic turns the tensor into floats."""
     stored = weight_quantization(spec)
-    is_misread = spec.type in node.arithmetic.pointwise.types_dequantized_by_first_channel
+    is_misread = spec.type in node.arithmetic.first_channel_scale_types
     if not (is_misread and stored.per_channel) or stored.block_size:
         return stored
     warnings.warn(

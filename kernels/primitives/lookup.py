@@ -1,12 +1,69 @@
-"""Any function of one 8- or 16-bit value, worked out beforehand for every value."""
+"""Functions of one integer, and tables that hold their result for every 8- or 16-bit value."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.primitives import Arrays, Primitive
+from motelite.kernels import function_tables
+from motelite.kernels.primitives import Arrays, Primitive, Record
+from motelite.kernels.requantization import Requantization
 from motelite.schema.tensor import Array, TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class Rescale(Primitive):
+    """stored = output(x), where x is input 0 less its zero point, or else the magnitude of that.
+
+    With a `leak`, a negative x gives leak_sign * leak(x), offset and clamped as `output` is.
+    """
+
+    input_zero_point: int
+    output: Requantization
+    absolute: bool = False
+    leak: Requantization | None = None
+    leak_sign: int = 1
+
+    stage_fields = ("output", "leak")
+
+    def __call__(self, stored: Array) -> Array:
+        x, output = stored - self.input_zero_point, self.output
+        result = output(np.abs(x) if self.absolute else x)
+        if self.leak is None:
+            return result
+        leaked = np.clip(self.leak_sign * self.leak(x) + output.zero_point, output.low, output.high)
+        return np.where(x >= 0, result, leaked)
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        outputs[0][...] = self(inputs[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Interpolation(Record):
+    """An int16 function as 513 evenly spaced samples, with straight lines between them."""
+
+    samples: Array
+
+    def __call__(self, stored: Array) -> Array:
+        return function_tables.interpolate(self.samples, stored)
+
+
+@dataclass(frozen=True, eq=False)
+class Sigmoid16(Record):
+    """int16 tanh or logistic of (x * multiplier) >> shift, rounded, in units of 1 / (3 * 4096)."""
+
+    is_tanh: bool
+    input_zero_point: int
+    multiplier: int
+    shift: int
+
+    def __call__(self, stored: Array) -> Array:
+        scaled = (stored - self.input_zero_point) * self.multiplier + (1 << self.shift >> 1)
+        table = function_tables.table_tanh if self.is_tanh else function_tables.table_logistic
+        return table(scaled >> self.shift)
+
+
+LookupSource = Rescale | Interpolation | Sigmoid16
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,14 +71,20 @@ class Lookup(Primitive):
     """output = table[the bits of input 0, read as unsigned]."""
 
     table: Array
+    source: LookupSource | None = None  # gives the same values, where a table would be too large
 
     @classmethod
     def of(cls, function: Callable[[Array], Array], x: TensorSpec, output: TensorSpec) -> "Lookup":
         """Tabulate `function`, which gets every stored value of x's type as int64."""
-        width = x.dtype.itemsize
-        stored = np.arange(256**width, dtype=f"u{width}").view(x.dtype)
-        return cls(function(stored.astype(np.int64)).astype(output.dtype))
+        source = function if isinstance(function, LookupSource) else None
+        return cls(function(every_value(x)).astype(output.dtype), source)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         bits = inputs[0].reshape(-1).view(f"u{inputs[0].itemsize}")
         self.table.take(bits, out=outputs[0].reshape(-1), mode="wrap")
+
+
+def every_value(x: TensorSpec) -> Array:
+    """Of x's type, as int64, in the order of a table."""
+    width = x.dtype.itemsize
+    return np.arange(256**width, dtype=f"u{width}").view(x.dtype).astype(np.int64)

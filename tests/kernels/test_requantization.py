@@ -19,6 +19,9 @@ def round_wide(value, multiplier, shift):
 
 FORMULAS = {
     Rounding.DOUBLE: lambda value, real, *fixed: round_twice(value, *fixed),
+    Rounding.DOUBLE_UP: lambda value, real, multiplier, shift: ties_up(
+        Fraction(round_twice(value, multiplier, max(shift, 0)), 2 ** max(-shift, 0))
+    ),
     Rounding.WIDE: lambda value, real, *fixed: round_wide(value, *fixed),
     Rounding.SINGLE: lambda value, real, multiplier, shift: ties_up(
         Fraction(value * multiplier, 2 ** (31 - shift))
@@ -60,7 +63,7 @@ def test_a_64_bit_accumulator_does_not():
 @pytest.mark.parametrize("real", [2.0**30, np.inf, np.nan])
 def test_a_multiplier_that_no_runtime_can_apply(real):
     with pytest.raises(OpError, match="the scales give a multiplier"):
-        Requantization.of(real)
+        Requantization.of(real, Rounding.DOUBLE)
 
 
 @pytest.mark.parametrize(

@@ -206,7 +206,7 @@ def _requantize(whole: Requantization, accumulator: float, place: _Place) -> Ite
         yield Stage("shift", shift.item(), f"rule: {stage.rounding.value}")
     values = np.array([accumulator], np.int64)
     *rounded, offset, clamped = (
-        Stage(name, values.item()) for name in stage.stages(values, np.empty_like(values))
+        Stage(name, values.item()) for name in stage.steps(values, np.empty_like(values))
     )
     yield from rounded
     yield offset._replace(detail=str(stage.zero_point))

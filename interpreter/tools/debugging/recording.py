@@ -20,6 +20,7 @@ from motelite.interpreter.network import (
     settings_of,
 )
 from motelite.interpreter.values import stored_values
+from motelite.kernels.arithmetic import Arithmetic, arithmetic_named
 from motelite.kernels.kernel import starting_value
 from motelite.kernels.primitives import Arrays, Primitive
 from motelite.schema.errors import InputError, LimitError, OpError
@@ -43,8 +44,12 @@ class Run:
         return model_of(self.network)
 
     @property
+    def rules(self) -> Arithmetic:
+        return arithmetic_named(settings_of(self.network).arithmetic)
+
+    @property
     def arithmetic(self) -> str:
-        return settings_of(self.network).arithmetic
+        return self.rules.name
 
     @property
     def arrays(self) -> list[Array]:

@@ -59,7 +59,7 @@ class SpaceToBatch(Mover):
         ]
         shape = (x.shape[0] * math.prod(block), *counts, *x.shape[1 + len(block) :])
         moves = [Move(*views) for views in _matching_views(x.shape, shape, block, before)]
-        zero = stored_zero(node.output, node.arithmetic.layout.batch_pad_zero_point_types)
+        zero = stored_zero(node.output, node.arithmetic.batch_pad_zero_point_types)
         return self.lower(node, [shape], moves, zero if any(before + after) else None)
 
 

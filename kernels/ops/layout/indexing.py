@@ -143,8 +143,8 @@ class EmbeddingLookup(Mover):
 def _row_scales(table: TensorSpec, node: Node) -> Array:
     """A quantized table's scales, as [rows, blocks in a row, 1]."""
     require_type(table, "int8", "uint8", "int4", "int2")
-    in_tflm = (table.type, node.output.type) == ("int8", "float32")
-    quantization = dequantized_as(table, node) if in_tflm else weight_quantization(table)
+    dequantizes_int8 = (table.type, node.output.type) == ("int8", "float32")
+    quantization = dequantized_as(table, node) if dequantizes_int8 else weight_quantization(table)
     require(not quantization.zero_points.any(), f"{table} must have a zero point of 0")
     scales, block, rows = quantization.scales, quantization.block_size, table.shape[0]
     fits = block or not quantization.per_channel or quantization.axis == 0

@@ -48,7 +48,7 @@ class Pad(Mover):
             require_same_quantization(value, node.output)
         if not value.is_absent:
             return self.lower(node, [shape], [flood(shape, value, source=2), middle])
-        zero = stored_zero(node.output, node.arithmetic.layout.pad_zero_point_types)
+        zero = stored_zero(node.output, node.arithmetic.pad_zero_point_types)
         return self.lower(node, [shape], [middle], zero)
 
 

@@ -24,7 +24,7 @@ class Reshape(Mover):
     def configure(self, node: Node) -> list[TensorSpec]:
         x, shape_input = node.operands(1, optional=1)
         shape = None
-        if node.arithmetic.layout.reshape_trusts_output:
+        if node.arithmetic.trusts_output_shape:
             # The declared shape no longer fits once an input has been resized.
             shape = _fit(_scalar_if_legacy(node.output.shape, x), x.size)
         if shape is None:

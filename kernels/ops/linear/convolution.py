@@ -30,6 +30,7 @@ class ImageFilter(Kernel):
 
     types = INPUT_TYPES
     rank = 4
+    op = ""
 
     def window(self, image: Shape, filter: Shape) -> Window:
         dilation = (self.dilation_h_factor, self.dilation_w_factor)
@@ -45,7 +46,9 @@ class ImageFilter(Kernel):
         require(weights.size > 0, f"filter {weights} is empty")
         require(image.shape[-1] > 0, f"{image} has no channels")
         activation, bias_type = self.fused_activation_function, self.quantized_bias_type
-        return Layer(node, image, weights, bias, axis, activation, bias_type, asymmetric=True)
+        return Layer(
+            self.op, node, image, weights, bias, axis, activation, bias_type, asymmetric=True
+        )
 
     def lower(self, layer: Layer, product: Product, in_turn: bool = False) -> Sequence[TensorSpec]:
         """Set the primitive and return the outputs. A hybrid layer gives each image one scale."""
@@ -74,6 +77,8 @@ class VolumeFilter(ImageFilter):
 class Conv2D(ImageFilter):
     """Weights are [output channels, height, width, channels of one group]."""
 
+    op = "CONV_2D"
+
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         image, weights, bias = node.operands(2, 1)
         layer = self.layer(node, image, weights, bias, axis=0)
@@ -96,6 +101,8 @@ class Conv3D(VolumeFilter):
 
 class DepthwiseConv2D(ImageFilter):
     """Weights are [1, height, width, output channels]. The shapes give the depth multiplier."""
+
+    op = "DEPTHWISE_CONV_2D"
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         image, weights, bias = node.operands(2, 1)

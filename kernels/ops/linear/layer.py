@@ -6,6 +6,7 @@ from typing import TypedDict
 
 import numpy as np
 
+from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import (
     require,
     require_type,
@@ -16,7 +17,7 @@ from motelite.kernels.node import Node
 from motelite.kernels.ops.weights import weight_quantization
 from motelite.kernels.primitives import Accumulation
 from motelite.kernels.primitives.hybrid import Hybrid, Product, Rows
-from motelite.kernels.requantization import Clamp, OutputStage, Requantization, Rounding
+from motelite.kernels.requantization import Clamp, OutputStage, Requantization
 from motelite.schema.tensor import Array, TensorSpec
 
 _NARROW = ("int8", "int4", "int2")
@@ -50,6 +51,7 @@ class Numbers(TypedDict):
 class Layer:
     """The checked operands of a linear op, and the op's own choices among the formats."""
 
+    op: str
     node: Node
     input: TensorSpec
     weights: TensorSpec
@@ -57,7 +59,6 @@ class Layer:
     channel_axis: int  # the weights' axis of output channels
     activation: str = "NONE"
     bias_type: str = "int64"  # what a bias that is left out would have been
-    rounding: Rounding | None = None  # None: the fixed-point rule for the accumulators' width
     has_weight_zero_point: bool = False  # for signed weights; the runtimes mostly ignore it
     asymmetric: bool = False  # how a hybrid layer quantizes its input
 
@@ -106,12 +107,11 @@ class Layer:
         if self.input.type == "float32":
             stage = Clamp.of(self.activation)
             return self.unscaled(stage, "float32") | {"bias": self._bias_values("float32")}
-        input_scale, input_zero_point = scale_and_zero_point(self.input)
         return Numbers(
-            output=self._requantization(input_scale),
+            output=self.requantization(self.weight_scales()),
             bias=self._bias_values("int64"),
             input_type=self.input.type,
-            input_zero_point=input_zero_point,
+            input_zero_point=scale_and_zero_point(self.input)[1],
             weight_zero_point=self._weight_zero_point(),
         )
 
@@ -159,11 +159,17 @@ class Layer:
             return scale_and_zero_point(self.weights)[1]
         return 0
 
-    def _requantization(self, input_scale: float) -> Requantization:
-        output = self.node.output
-        real = input_scale * self.weight_scales().astype(np.float64)
-        real /= scale_and_zero_point(output)[0]
+    def requantization(self, weight_scales: Array) -> Requantization:
         bias_type = self.bias_type if self.bias.is_absent else self.bias.type
         wide = self.input.type == "int16" and (bias_type != "int32" or self.weights.type == "int16")
-        rounding = self.rounding or (Rounding.WIDE if wide else Rounding.DOUBLE)
-        return Requantization.to(output, real, self.activation, rounding, 64 if wide else 32)
+        family = Family(
+            self.op,
+            self.input.type,
+            form="dense" if self.weights.sparsity is None else "sparse",
+            sum_bits=64 if wide else 32,
+            weights=self.weights.type,
+            bias="" if self.bias.is_absent else self.bias.type,
+            per_channel=weight_quantization(self.weights).per_channel,
+        )
+        node, scales = self.node, (scale_and_zero_point(self.input)[0], weight_scales)
+        return node.arithmetic.requantization(family, scales, node.output, self.activation)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.arithmetic.linear import Form
 from motelite.kernels.checks import (
     QUANTIZED_TYPES,
     broadcast_shape,
@@ -78,6 +77,7 @@ class FullyConnected(Kernel):
         is_hybrid = values.type == "float32" and weights.type not in FLOATS
         squashes = is_hybrid and self.fused_activation_function == "TANH"
         layer = Layer(
+            "FULLY_CONNECTED",
             node,
             values,
             weights,
@@ -85,7 +85,6 @@ class FullyConnected(Kernel):
             channel_axis=0,
             activation="NONE" if squashes else self.fused_activation_function,
             bias_type=self.quantized_bias_type,
-            rounding=self._rounding(node, values, weights),
             has_weight_zero_point=True,
             asymmetric=self.asymmetric_quantize_inputs,
         )
@@ -102,14 +101,6 @@ class FullyConnected(Kernel):
             return values.shape[:-1] if self.keep_num_dims else (math.prod(values.shape[:-1]),)
         require(values.size % terms == 0, f"{values} does not divide into rows of {terms}")
         return (values.size // terms,)
-
-    @staticmethod
-    def _rounding(node: Node, values: TensorSpec, weights: TensorSpec) -> Rounding | None:
-        if values.type == "float32" or weights.sparsity is not None:
-            return None  # LiteRT's sparse kernel works in fixed point
-        form = Form(values.type, weights.type, weight_quantization(weights).per_channel)
-        fixed_point = form in node.arithmetic.linear.fully_connected_in_fixed_point
-        return None if fixed_point else Rounding.FLOAT64
 
 
 @dataclass
@@ -131,6 +122,7 @@ class BatchMatMul(Kernel):
         require(terms == right_terms, f"{left} and {right} have no axis to sum over in common")
         batches = broadcast_shape(*(spec.with_shape(spec.shape[:-2]) for spec in (left, right)))
         layer = Layer(
+            "BATCH_MATMUL",
             node,
             left,
             right,
@@ -145,18 +137,19 @@ class BatchMatMul(Kernel):
     @staticmethod
     def _numbers(layer: Layer) -> Numbers:
         if (layer.input.type, layer.node.output.type) == ("int8", "int32"):
+            # The sums are stored as they are, so there is no rule to choose.
             return layer.unscaled(Requantization.of(1.0, Rounding.FLOAT64), "int8")
         require_same_type(layer.input, layer.node.output)
         numbers = layer.numbers()
         is_integer = layer.input.type != "float32"
         per_channel = is_integer and weight_quantization(layer.weights).per_channel
-        if per_channel and not layer.node.arithmetic.linear.matmul_reads_channel_scales:
+        if per_channel and not layer.node.arithmetic.matmul_reads_channel_scales:
             warnings.warn(
                 f"LiteRT takes the per-channel scales of {layer.weights} to be 0, so this "
                 "BATCH_MATMUL gives only zeros; the tflm arithmetic computes the real product",
                 stacklevel=1,
             )
-            numbers["output"] = Requantization.to(layer.node.output, 0.0)
+            numbers["output"] = layer.requantization(np.zeros(1))
         return numbers
 
 

@@ -16,12 +16,14 @@ from motelite.schema.tensor import TensorSpec
 class TransposeConv(ImageFilter):
     """Weights are [output channels, height, width, channels]."""
 
+    op = "TRANSPOSE_CONV"
+
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         shape, weights, image, bias = node.operands(3, 1)
         layer = self.layer(node, image, weights, bias, axis=0)
-        if not node.arithmetic.linear.transpose_conv_heeds_bias_type:
+        if not node.arithmetic.transpose_conv_heeds_bias_type:
             layer = replace(layer, bias_type="int64")
-        if node.arithmetic.linear.transpose_conv_trusts_output and self._fits_output(layer):
+        if node.arithmetic.trusts_output_shape and self._fits_output(layer):
             shape = TensorSpec.of(np.array(node.output.shape, np.int64))
         return self.lower(layer, _transpose_convolution(self, layer, shape))
 

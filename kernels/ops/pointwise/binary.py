@@ -51,13 +51,13 @@ class Add(Binary):
 
     def lower(self, node: Node) -> Primitive:
         is_int32_add = (self.operation, node.output.type) == ("add", "int32")
-        if is_int32_add and not node.arithmetic.pointwise.activates_int32_add:
+        if is_int32_add and not node.arithmetic.activates_int32_add:
             return Formula(np.add)
         return super().lower(node)
 
     def lower_quantized(self, node: Node) -> Primitive:
         activation, subtract = self.fused_activation_function, self.operation == "subtract"
-        if self.pot_scale_int16 and node.arithmetic.pointwise.shifts_power_of_two_inputs:
+        if self.pot_scale_int16 and node.arithmetic.shifts_power_of_two_inputs:
             shifting = quantized_binary.add_by_shifting(node, activation, subtract)
             if shifting is not None:
                 return shifting

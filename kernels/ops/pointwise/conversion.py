@@ -17,11 +17,11 @@ from motelite.kernels.checks import (
 from motelite.kernels.fixed_point import round_half_away
 from motelite.kernels.node import Node
 from motelite.kernels.ops.pointwise.base import FLOATS, NUMBERS, Formula, Pointwise
-from motelite.kernels.ops.pointwise.quantized_unary import Operands, requantize, tabulate
+from motelite.kernels.ops.pointwise.quantized_unary import Operands
 from motelite.kernels.ops.weights import dequantized_as
 from motelite.kernels.primitives import Primitive
+from motelite.kernels.primitives.lookup import Lookup
 from motelite.kernels.primitives.quantize import Dequantize, Quantize, dequantize, quantize
-from motelite.kernels.requantization import Requantization
 from motelite.schema.tensor import Array, Quantization, TensorSpec
 
 _NARROW_RANGES = {"int4": (-8, 7), "uint4": (0, 15), "int2": (-2, 1)}
@@ -39,13 +39,8 @@ class QuantizeOp(Pointwise):
     def lower(self, node: Node) -> Primitive:
         if node.inputs[0].type in FLOATS:
             return _from_float(node.inputs[0], node.output)
-        if node.inputs[0].type != "int32":
-            return tabulate(requantize, node)
-        op = Operands.of(node)
-        stage = Requantization.to(op.output, op.ratio)
-        return Formula(
-            lambda x, out: np.copyto(out, stage(x - op.input_zero_point), casting="unsafe")
-        )
+        x, rescale = node.inputs[0], Operands.of(node).rescale("QUANTIZE")
+        return rescale if x.type == "int32" else Lookup.of(rescale, x, node.output)
 
 
 class DequantizeOp(Pointwise):

@@ -4,9 +4,11 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import quantization_of, require, scale_and_zero_point
 from motelite.kernels.fixed_point import rounding_high_multiply, rounding_shift_right
 from motelite.kernels.node import Node
@@ -90,7 +92,9 @@ def _unchecked_shift_right(values: Array, shift: Array) -> Array:
 
 
 def add(node: Node, activation: str, subtract: bool) -> QuantizedAdd:
-    return _sum_on_common_scale(node, _sum_headroom(node.output), activation, subtract)
+    return _sum_on_common_scale(
+        node, "SUB" if subtract else "ADD", _sum_headroom(node.output), activation
+    )
 
 
 def add_by_shifting(node: Node, activation: str, subtract: bool) -> QuantizedAdd | None:
@@ -103,8 +107,10 @@ def add_by_shifting(node: Node, activation: str, subtract: bool) -> QuantizedAdd
     if max(first, second) != output or (broadcasts and not subtract):  # LiteRT lacks these
         return None
     # Doubled values make the first of the two roundings exact, which leaves a rounding shift.
-    rescales = [Requantization.of(2.0 ** (exponent - output - 1)) for exponent in (first, second)]
-    stage = Requantization.to(node.output, 1.0, activation)
+    family = Family("SUB" if subtract else "ADD", "int16", "shifted")
+    ask = partial(node.arithmetic.requantization, family)
+    rescales = [ask([2.0**finer], None, over=[2.0 ** (output + 1)]) for finer in (first, second)]
+    stage = ask(scales[2:], node.output, activation)
     return QuantizedAdd(
         stage, node.output.shape, zero_points, 1, (rescales[0], rescales[1]), subtract
     )
@@ -112,30 +118,30 @@ def add_by_shifting(node: Node, activation: str, subtract: bool) -> QuantizedAdd
 
 def squared_difference(node: Node) -> QuantizedSquaredDifference:
     left_shift = 0 if node.output.type == "int16" else 7
-    difference = _sum_on_common_scale(node, left_shift, "NONE", subtract=True, power=2)
+    difference = _sum_on_common_scale(node, "SQUARED_DIFFERENCE", left_shift, "NONE")
     return QuantizedSquaredDifference(difference.output, difference)
 
 
 def multiply(node: Node, activation: str) -> QuantizedMul:
     (first, second, output), zero_points = _parameters(node)
+    ask = partial(node.arithmetic.requantization, Family("MUL", node.inputs[0].type))
     if node.output.type == node.inputs[0].type:
-        stage = Requantization.to(node.output, _wrapped(first * second / output), activation)
+        stage = ask([first, second, _wrapping(first * second / output)], node.output, activation)
     else:
         # From int16 to 8 bits, LiteRT multiplies fractions: it drops 15 bits, and then 8.
-        real = 2.0**-23
         require(
             power_of_two(first * second / output) == -23,
             "from int16 to 8 bits, the inputs' scales must multiply to the output's / 2**23",
         )
-        stage = Requantization.to(node.output, real, activation)
+        stage = ask([2.0**-23, output], node.output, activation)
         stage = replace(stage, multipliers=np.array([2**16]), shifts=np.array([-8]))
     return QuantizedMul(stage, node.output.shape, zero_points)
 
 
 def divide(node: Node, activation: str) -> QuantizedDiv:
     (first, second, output), zero_points = _parameters(node)
-    real = first / (second * output)
-    return QuantizedDiv(zero_points, Requantization.to(node.output, real, activation))
+    ask = partial(node.arithmetic.requantization, Family("DIV", node.output.type))
+    return QuantizedDiv(zero_points, ask([first], node.output, activation, over=[second, output]))
 
 
 def add_all(node: Node) -> QuantizedSum:
@@ -147,27 +153,27 @@ def add_all(node: Node) -> QuantizedSum:
         )
     scale, zero_point = scale_and_zero_point(first)
     left_shift = _sum_headroom(node.output) - 1  # the common scale is twice the inputs'
-    real = scale / (2**left_shift * scale_and_zero_point(node.output)[0])
-    count = len(node.inputs) + node.arithmetic.pointwise.add_n_repeats_zero_point
+    count = len(node.inputs) + node.arithmetic.add_n_repeats_zero_point
     # TFLM's 32-bit sum could overflow beyond 16 terms, so longer ones get less headroom.
     lost_bits = min(max((count - 1).bit_length() - 4, 0), left_shift)
-    stage = Requantization.to(node.output, real * 2**lost_bits)
+    scales = scale, 2.0 ** (lost_bits - left_shift)
+    stage = node.arithmetic.requantization(Family("ADD_N", first.type), scales, node.output)
     return QuantizedSum(stage, -zero_point * count, left_shift - lost_bits)
 
 
-def _wrapped(real: float) -> float:
-    """What a vast multiplier comes to in the runtimes' x86 code, which shifts modulo 32.
+def _wrapping(real: float) -> float:
+    """The factor that a vast multiplier loses in the runtimes' x86 code, which shifts modulo 32.
 
     Converters write one for a product that was always zero while they measured its range.
     """
-    fraction, shift = math.frexp(real)
+    _, shift = math.frexp(real)
     if shift < 32:
-        return real
+        return 1.0
     warnings.warn(
         f"the scales of a MUL give the multiplier {real:.3g}, which overflows as in the runtimes",
         stacklevel=1,
     )
-    return math.ldexp(fraction, shift % 32)
+    return math.ldexp(1, shift % 32 - shift)
 
 
 def _parameters(node: Node) -> tuple[tuple[float, ...], tuple[int, int]]:
@@ -180,12 +186,14 @@ def _sum_headroom(output: TensorSpec) -> int:
     return 15 if output.type == "int16" else 20
 
 
-def _sum_on_common_scale(
-    node: Node, left_shift: int, activation: str, subtract: bool, power: int = 1
-) -> QuantizedAdd:
-    """The output stage expects the sum raised to `power`."""
-    (first, second, output), zero_points = _parameters(node)
-    common = 2 * max(first, second)
-    rescales = Requantization.of(first / common), Requantization.of(second / common)
-    stage = Requantization.to(node.output, (common / 2**left_shift) ** power / output, activation)
-    return QuantizedAdd(stage, node.output.shape, zero_points, left_shift, rescales, subtract)
+def _sum_on_common_scale(node: Node, op: str, left_shift: int, activation: str) -> QuantizedAdd:
+    (first, second, _), zero_points = _parameters(node)
+    ask, common = node.arithmetic.requantization, 2 * max(first, second)
+    of_input = Family(op, node.output.type, "input")
+    rescales = (
+        ask(of_input, [first], None, over=[common]),
+        ask(of_input, [second], None, over=[common]),
+    )
+    scales = [common / 2**left_shift] * (2 if op == "SQUARED_DIFFERENCE" else 1)
+    stage = ask(Family(op, node.output.type, "output"), scales, node.output, activation)
+    return QuantizedAdd(stage, node.output.shape, zero_points, left_shift, rescales, op != "ADD")

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from motelite.kernels import function_tables, transcendental
-from motelite.kernels.arithmetic.pointwise import LITERT, Rules
+from motelite.kernels.arithmetic import Arithmetic
+from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import require, scale_and_zero_point, type_range
 from motelite.kernels.fixed_point import (
     quantize_multiplier,
@@ -21,8 +22,14 @@ from motelite.kernels.function_tables import RealFunction, correctly_rounded
 from motelite.kernels.node import Node
 from motelite.kernels.ops.pointwise import functions
 from motelite.kernels.ops.pointwise.base import power_of_two
-from motelite.kernels.primitives.lookup import Lookup
-from motelite.kernels.requantization import Requantization, activation_bounds
+from motelite.kernels.primitives.lookup import (
+    Interpolation,
+    Lookup,
+    LookupSource,
+    Rescale,
+    Sigmoid16,
+    every_value,
+)
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -36,17 +43,17 @@ class Operands:
     output: TensorSpec
     output_scale: float
     output_zero_point: int
-    rules: Rules
+    arithmetic: Arithmetic
 
     @classmethod
     def of(cls, node: Node) -> "Operands":
         x, y = node.inputs[0], node.output
-        rules = LITERT if x.type == "uint8" else node.arithmetic.pointwise  # TFLM has no uint8
-        return cls(x, *scale_and_zero_point(x), y, *scale_and_zero_point(y), rules)
+        return cls(x, *scale_and_zero_point(x), y, *scale_and_zero_point(y), node.arithmetic)
 
-    @property
-    def ratio(self) -> float:
-        return self.input_scale / self.output_scale
+    def rescale(self, op: str, activation: str = "NONE") -> Rescale:
+        family, scales = Family(op, self.input.type), [self.input_scale]
+        stage = self.arithmetic.requantization(family, scales, self.output, activation)
+        return Rescale(self.input_zero_point, stage)
 
     def real(self, x: Array) -> Array:
         return x.astype(np.float32) * np.float32(self.input_scale)
@@ -56,51 +63,55 @@ class Operands:
         return np.asarray(np.clip(steps + self.output_zero_point, *type_range(self.output)))
 
 
-# A rule's second argument is x: the stored inputs less their zero point, as int64.
-Rule = Callable[[Operands, Array], Array]
+# A rule's second argument is x: the stored inputs less their zero point, as int64. It gives
+# the stored outputs, or a record that computes them.
+Rule = Callable[[Operands, Array], Array | LookupSource]
 
 
 def tabulate(rule: Rule, node: Node) -> Lookup:
     op = Operands.of(node)
-    return Lookup.of(lambda stored: rule(op, stored - op.input_zero_point), op.input, op.output)
+    result = rule(op, every_value(op.input) - op.input_zero_point)
+    if isinstance(result, LookupSource):
+        return Lookup.of(result, op.input, op.output)
+    return Lookup(result.astype(op.output.dtype))
 
 
-def requantize(op: Operands, x: Array, activation: str = "NONE") -> Array:
-    return Requantization.to(op.output, op.ratio, activation)(x)
+def relu(op: Operands, x: Array, activation: str) -> Rescale:
+    return op.rescale("RELU", activation)
 
 
-def relu6(op: Operands, x: Array) -> Array:
-    if op.rules.relu6_rescales:
-        return requantize(op, x, "RELU6")
-    return np.asarray(np.clip(x + op.input_zero_point, *activation_bounds(op.input, "RELU6")))
+def relu6(op: Operands, x: Array) -> Rescale:
+    rescales = op.input.type in op.arithmetic.rescaled_relu6_types
+    return relu(op if rescales else replace(op, output=op.input), x, "RELU6")
 
 
-def absolute(op: Operands, x: Array) -> Array:
-    return requantize(op, np.abs(x))
+def absolute(op: Operands, x: Array) -> Rescale:
+    return replace(op.rescale("ABS"), absolute=True)
 
 
-def leaky_relu(op: Operands, x: Array, alpha: float) -> Array:
-    leak = Requantization.of(op.input_scale * abs(alpha) / op.output_scale)(x)
-    return np.where(x >= 0, requantize(op, x), op.store(-leak if alpha < 0 else leak))
+def leaky_relu(op: Operands, x: Array, alpha: float) -> Rescale:
+    family, scales = Family("LEAKY_RELU", op.input.type), [op.input_scale, abs(alpha)]
+    leak = op.arithmetic.requantization(family, scales, None, over=[op.output_scale])
+    return replace(op.rescale(family.op), leak=leak, leak_sign=-1 if alpha < 0 else 1)
 
 
-def through_float(op: Operands, x: Array, function: RealFunction) -> Array:
+def through_float(op: Operands, x: Array, function: RealFunction) -> Array | LookupSource:
     """Apply a float32 function to each 8-bit value, or to the samples of an int16 table."""
     if op.input.type == "int16":
         require(op.output_zero_point == 0, f"{op.output} must have zero point 0")
         table = function_tables.interpolation_table(
             function, op.input_scale, op.input_zero_point, op.output_scale
         )
-        return function_tables.interpolate(table, x + op.input_zero_point)
+        return Interpolation(table)
     steps = function(op.real(x)) * (1 / np.float32(op.output_scale))
     return op.store(round_half_away(np.nan_to_num(steps)))
 
 
-def exp(op: Operands, x: Array) -> Array:
+def exp(op: Operands, x: Array) -> Array | LookupSource:
     return through_float(op, x, correctly_rounded(np.exp))
 
 
-def log(op: Operands, x: Array) -> Array:
+def log(op: Operands, x: Array) -> Array | LookupSource:
     lowest = np.float32(op.output_scale) * (type_range(op.output)[0] - op.output_zero_point)
     logarithm = correctly_rounded(np.log)
     return through_float(op, x, lambda real: np.where(real > 0, logarithm(real), lowest))
@@ -110,31 +121,31 @@ def sqrt(op: Operands, x: Array) -> Array:
     return op.store(np.trunc(np.sqrt(op.real(np.maximum(x, 0))) / np.float32(op.output_scale)))
 
 
-def rsqrt(op: Operands, x: Array) -> Array:
+def rsqrt(op: Operands, x: Array) -> Array | LookupSource:
     highest = type_range(op.output)[1]
-    if op.input.type == "int16" and op.rules.interpolates_rsqrt:
+    if op.input.type == "int16" and op.arithmetic.interpolates_rsqrt:
         at_zero = np.float32(op.output_scale) * highest
         return through_float(op, x, lambda real: np.where(real > 0, 1 / np.sqrt(real), at_zero))
     fraction_bits = 20
     multiplier, shift = transcendental.inverse_sqrt_multiplier(np.maximum(x, 0))
     inverse_root = rescale(1, multiplier, shift + fraction_bits)
-    real = 1 / (math.sqrt(op.input_scale) * op.output_scale)
-    stage = Requantization.to(op.output, real / 2**fraction_bits)
+    family, over = Family("RSQRT", op.input.type), [math.sqrt(op.input_scale), op.output_scale]
+    stage = op.arithmetic.requantization(family, [2.0**-fraction_bits], op.output, over=over)
     return np.where(x > 0, stage(inverse_root), highest)
 
 
-def logistic(op: Operands, x: Array) -> Array:
+def logistic(op: Operands, x: Array) -> Array | LookupSource:
     if op.input.type == "int16":
-        return function_tables.table_logistic(_table_position(op, x, snapped=(-12,)))
-    if op.rules.fixed_point_sigmoids and op.output_zero_point == -128:
+        return _sigmoid16(op, is_tanh=False, snapped=(-12,))
+    if op.input.type in op.arithmetic.fixed_point_sigmoid_types and op.output_zero_point == -128:
         return _fixed_point_sigmoid(op, x, transcendental.logistic, 8, -128)
     return through_float(op, x, functions.logistic)
 
 
-def tanh(op: Operands, x: Array) -> Array:
+def tanh(op: Operands, x: Array) -> Array | LookupSource:
     if op.input.type == "int16":
-        return function_tables.table_tanh(_table_position(op, x, snapped=(-12, -11)))
-    if op.rules.fixed_point_sigmoids:
+        return _sigmoid16(op, is_tanh=True, snapped=(-12, -11))
+    if op.input.type in op.arithmetic.fixed_point_sigmoid_types:
         return _fixed_point_sigmoid(op, x, transcendental.tanh, 7, 0)
     return through_float(op, x, correctly_rounded(np.tanh))
 
@@ -157,7 +168,7 @@ def hard_swish(op: Operands, x: Array) -> Array:
 
 def _short_multiplier(op: Operands, real: float) -> tuple[int, int]:
     require(real < 2**30, "the scales give a multiplier above 2**30, which no runtime can apply")
-    if op.rules.float32_hard_swish_multipliers:
+    if op.input.type in op.arithmetic.float32_hard_swish_types:
         real = float(np.float32(real))
     multiplier, shift = quantize_multiplier(real)
     return min(int(rounding_shift_right(multiplier, 16)), 2**15 - 1), int(shift)
@@ -175,8 +186,8 @@ def _fixed_point_sigmoid(
     return np.select([x <= -radius, x >= radius], [-128, 127], stored)
 
 
-def _table_position(op: Operands, x: Array, snapped: tuple[int, ...]) -> Array:
-    """x in units of 1 / (3 * 4096). Scales close to 2**`snapped` count as exactly that."""
+def _sigmoid16(op: Operands, is_tanh: bool, snapped: tuple[int, ...]) -> Sigmoid16:
+    """Input scales close to 2**`snapped` count as exactly that."""
     require(op.output_zero_point == 0, f"{op.output} must have zero point 0")
     require(power_of_two(op.output_scale) == -15, f"{op.output} must have scale 1/32768")
     exponent = power_of_two(op.input_scale)
@@ -184,4 +195,4 @@ def _table_position(op: Operands, x: Array, snapped: tuple[int, ...]) -> Array:
     real = min(scale * 3 * 4096, 2**31)
     # The multiplier is cut off, not rounded, as soon as it fills 15 bits.
     shift = next((shift for shift in range(31) if real * 2**shift > (2**15 - 1) / 2), 31)
-    return np.asarray((x * int(real * 2**shift) + (1 << shift >> 1)) >> shift)
+    return Sigmoid16(is_tanh, op.input_zero_point, int(real * 2**shift), shift)

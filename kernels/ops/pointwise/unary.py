@@ -55,7 +55,7 @@ class Root(Unary):
 
 def relu(activation: str, types: tuple[str, ...], rule: Rule | None = None) -> Unary:
     clamp = Clamp.of(activation)
-    rescaling = partial(quantized_unary.requantize, activation=activation)
+    rescaling = partial(quantized_unary.relu, activation=activation)
     return Unary(FloatUnary("clamp", (clamp.low, clamp.high)), rule or rescaling, types)
 
 

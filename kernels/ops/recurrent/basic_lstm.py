@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import (
     require,
     require_rank,
@@ -25,7 +26,6 @@ from motelite.kernels.primitives import Arrays, Primitive
 from motelite.kernels.primitives.lstm import look_up, saturate
 from motelite.kernels.primitives.products import FloatProduct, IntegerProduct, Product
 from motelite.kernels.primitives.recurrence import ACTIVATIONS
-from motelite.kernels.requantization import Requantization
 from motelite.schema.tensor import Array, TensorSpec
 
 # The uint8 form has fixed formats: x and the hidden state are 128 + Q0.7, and the cell is Q4.11.
@@ -122,20 +122,22 @@ def basic_lstm(node: Node) -> tuple[BasicLstm, Sequence[TensorSpec]]:
     else:
         cell_steps = scale_and_zero_point(next_cell)[0] * 2 ** (15 - CELL_INTEGER_BITS)
         require(abs(np.log2(cell_steps)) < 1e-3, f"{next_cell} must have scale 2**-11")
-        unshifted, right_shift = _uint8_product(matrix, weights, bias)
+        unshifted, right_shift = _uint8_product(node, matrix, weights, bias)
         primitive = Uint8BasicLstm(unshifted, batches, written_back, right_shift)
     widths = zip(node.outputs, (cells, cells, columns, rows), strict=True)
     return primitive, [output.with_shape((batches, width)) for output, width in widths]
 
 
 def _uint8_product(
-    matrix: Array, weights: TensorSpec, bias: TensorSpec
+    node: Node, matrix: Array, weights: TensorSpec, bias: TensorSpec
 ) -> tuple[IntegerProduct, int]:
     """The product, and the right shift that it leaves to be done."""
     centred = matrix.astype(np.int16) - scale_and_zero_point(weights)[1]
     offsets = ZERO_POINT * centred.sum(axis=1, dtype=np.int64)
-    real = scale_and_zero_point(bias)[0] * 2 ** (15 - GATE_INTEGER_BITS)
-    output = Requantization.of(real)
+    scales, over = scale_and_zero_point(bias)[:1], [2.0 ** (GATE_INTEGER_BITS - 15)]
+    output = node.arithmetic.requantization(
+        Family("LSTM", "uint8", "basic"), scales, None, over=over
+    )
     folded_bias = vector_of(bias, len(matrix), "int32") - offsets
     product = IntegerProduct(centred, folded_bias, replace(output, shifts=output.left_shifts))
     return product, int(output.right_shifts[0])

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from motelite.kernels.arithmetic import recurrent
+from motelite.kernels.arithmetic.rescaling import Family
+from motelite.kernels.arithmetic.rules import LstmRules
 from motelite.kernels.checks import require, scale_and_zero_point, type_range
 from motelite.kernels.fixed_point import INT16_MAX, INT16_MIN, INT32_MAX
 from motelite.kernels.node import Node
@@ -29,7 +30,7 @@ from motelite.kernels.primitives.lstm import (
 )
 from motelite.kernels.primitives.products import IntegerProduct
 from motelite.kernels.primitives.recurrence import Timeline
-from motelite.kernels.requantization import Requantization, Rounding
+from motelite.kernels.requantization import Requantization
 from motelite.schema.tensor import Array, TensorSpec
 
 GATE_INPUT_SCALE, GATE_OUTPUT_SCALE = 2.0**-12, 2.0**-15
@@ -70,16 +71,16 @@ class IntegerLstmLowering:
                 np.zeros_like(bias),
                 self.hidden,
                 operands.width,
-                self.rules.lstm_saturates_recurrent_term,
+                self.rules.saturates_recurrent_term,
             ),
             input_gate=gates.get("input"),
             forget_gate=gates["forget"],
             candidate_gate=gates["candidate"],
             output_gate=gates["output"],
-            kept=self._into_cell(GATE_OUTPUT_SCALE),
-            admitted=self._into_cell(GATE_OUTPUT_SCALE**2 / self.cell_scale),
+            kept=self._into_cell(self.cell_scale),
+            admitted=self._into_cell(GATE_OUTPUT_SCALE),
             emitted=self._emitted(),
-            squash=tanh_table(self.rules.lstm_interpolates, self.cell_integer_bits),
+            squash=tanh_table(self.rules.interpolates, self.cell_integer_bits),
             cell_low=cell_low,
             cell_high=cell_high,
             projection=None if operands.projection.is_absent else self._projection(),
@@ -100,52 +101,61 @@ class IntegerLstmLowering:
         return bits
 
     @cached_property
-    def rules(self) -> recurrent.Rules:
-        """The arithmetic's own, unless only the other runtime has this form."""
+    def form(self) -> str:
+        """Every runtime has the "common" form. Only some have the other two.
+
+        "extended" has optional parts. "free_scale" has int16 values, or scales that need more
+        than a shift.
+        """
         intermediates = len(self.node.intermediates)
         require(intermediates <= INTERMEDIATES, "the form with 8-bit gates is not supported")
         power_of_two = 2.0 ** (self.cell_integer_bits - 15)
-        litert_has_it = (
+        shifts_suffice = (
             self.hidden.type == "int8"
             and intermediates == INTERMEDIATES
             and 0 <= self.cell_integer_bits <= 6
             and abs(math.log2(scale_and_zero_point(self.cell)[0] / power_of_two)) < 1e-3
         )
-        tflm_has_it = (
+        is_common = (
             self.operands.is_plain
             and self.node.inputs[0].rank == 3
             and self.options.fused_activation_function == "TANH"
         )
         require(
-            litert_has_it or self.operands.is_plain,
+            shifts_suffice or self.operands.is_plain,
             "with CIFG, peepholes, projection or layer normalization, it needs int8 input, "
             f"{INTERMEDIATES} intermediates, and a cell scale that is a power of two "
             "from 2**-15 to 2**-9",
         )
-        if not litert_has_it:
-            return recurrent.TFLM
-        return self.node.arithmetic.recurrent if tflm_has_it else recurrent.LITERT
+        if not shifts_suffice:
+            return "free_scale"
+        return "common" if is_common else "extended"
+
+    @property
+    def rules(self) -> LstmRules:
+        rules: LstmRules = getattr(self.node.arithmetic, f"{self.form}_lstm")
+        return rules
 
     @cached_property
     def cell_scale(self) -> float:
         """A runtime that only shifts takes the nearest power of two."""
-        if self.rules.lstm_rounds_cell_twice:
+        if self.rules.rounds_cell_twice:
             return scale_and_zero_point(self.cell)[0]
         return 2.0 ** (self.cell_integer_bits - 15)
 
     @cached_property
     def unprojected(self) -> tuple[float, int]:
         """The scale and zero point of output * tanh(cell)."""
-        if not self.rules.lstm_reads_intermediate:
+        if not self.rules.reads_intermediate:
             return scale_and_zero_point(self.hidden)
         scale, zero_point = scale_and_zero_point(self.node.intermediates[-1])
         require(-128 <= zero_point <= 127, "the hidden intermediate's zero point is outside int8")
         # On the way into a projection, LiteRT gives the zero point the opposite sign throughout.
         return scale, zero_point if self.operands.projection.is_absent else -zero_point
 
-    def _ratio(self, first: ArrayLike, second: ArrayLike, divisor: ArrayLike) -> Array:
-        dtype = self.rules.lstm_scale_type
-        return np.asarray(np.divide(np.multiply(first, second, dtype=dtype), divisor, dtype=dtype))
+    def _stage(self, scales: list[ArrayLike], into: ArrayLike, bits: int = 32) -> Requantization:
+        family = Family("LSTM", self.hidden.type, self.form, bits)
+        return self.node.arithmetic.requantization(family, scales, None, over=[into])
 
     def _sum_scale(self, gate: GateOperands) -> float:
         if not self.operands.normalizes:
@@ -163,17 +173,14 @@ class IntegerLstmLowering:
         scale, zero_point = scale_and_zero_point(vectors)
         sum_scales = [self._sum_scale(gate) for gate in self.operands.gates]
         by_row = np.repeat(sum_scales, [matrix.shape[0] for matrix in matrices])
-        real = self._ratio(row_scales(matrices), scale, by_row)
-        if vectors.type == "int16":
-            output = replace(Requantization.of(real, Rounding.WIDE), accumulator_bits=64)
-        else:
-            output = Requantization.of(real)
+        bits = 64 if vectors.type == "int16" else 32
+        output = self._stage([row_scales(matrices), scale], by_row, bits)
         if saturates:
             output = replace(output, low=INT16_MIN, high=INT16_MAX)
         return integer_product(matrices, bias, columns, zero_point, output)
 
     def _gate(self, gate: GateOperands) -> IntegerGate:
-        interpolated = self.rules.lstm_interpolates
+        interpolated = self.rules.interpolates
         return IntegerGate(
             gate.rows,
             tanh_table(interpolated, GATE_INTEGER_BITS)
@@ -192,21 +199,23 @@ class IntegerLstmLowering:
             walked = np.tile(weights[:width], batches)
             weights = np.pad(walked, (0, batches * (cells - width))).reshape(batches, cells)
         scale, _ = scale_and_zero_point(gate.peephole)
-        real = self._ratio(scale, self.cell_scale, self._sum_scale(gate))
-        return IntegerPeephole(weights, Requantization.of(real))
+        output = self._stage([scale, self.cell_scale], self._sum_scale(gate))
+        return IntegerPeephole(weights, output)
 
     def _layer_norm(self, gate: GateOperands) -> IntegerLayerNorm:
         scale, _ = scale_and_zero_point(gate.layer_norm)
         return IntegerLayerNorm(
             vector_of(gate.layer_norm, self.operands.cells, "int16"),
             vector_of(gate.bias, self.operands.cells, "int32"),
-            replace(Requantization.of(scale / GATE_INPUT_SCALE), low=INT16_MIN, high=INT16_MAX),
+            replace(self._stage([scale], GATE_INPUT_SCALE), low=INT16_MIN, high=INT16_MAX),
             fallback_variance=int(np.clip(np.float32(scale) * 10_000, 1, 2**30)),
         )
 
-    def _into_cell(self, real: float) -> Requantization:
-        output = replace(Requantization.of(real), low=INT16_MIN, high=INT16_MAX)
-        if self.rules.lstm_rounds_cell_twice:
+    def _into_cell(self, scale: float) -> Requantization:
+        """For a gate's output times a value of this scale."""
+        output = self._stage([GATE_OUTPUT_SCALE, scale], self.cell_scale)
+        output = replace(output, low=INT16_MIN, high=INT16_MAX)
+        if self.rules.rounds_cell_twice:
             return output
         # The largest multiplier leaves a product of two int16 unchanged, so only the shift rounds.
         return replace(output, multipliers=np.array([INT32_MAX]), shifts=output.shifts - 1)
@@ -214,21 +223,23 @@ class IntegerLstmLowering:
     def _emitted(self) -> Requantization:
         scale, zero_point = self.unprojected
         low, high = type_range(self.hidden)
-        output = Requantization.of(self._ratio(GATE_OUTPUT_SCALE, GATE_OUTPUT_SCALE, scale))
+        output = self._stage([GATE_OUTPUT_SCALE, GATE_OUTPUT_SCALE], scale)
         return replace(output, zero_point=zero_point, low=low, high=high)
 
     def _cell_bounds(self) -> tuple[int, int]:
         steps = _clip_steps(self.options.cell_clip, self.cell_scale, INT16_MAX)
-        if steps is None or (steps == 0 and self.rules.lstm_ignores_tiny_clip):
+        if steps is None or (steps == 0 and self.rules.ignores_tiny_clip):
             return INT16_MIN, INT16_MAX
         return -steps, steps
 
     def _projection(self) -> IntegerProduct:
         operands = self.operands
         scale, zero_point = self.unprojected
-        hidden_scale, _ = scale_and_zero_point(self.hidden)
-        real = self._ratio(row_scales([operands.projection]), scale, hidden_scale)
-        output = Requantization.to(self.hidden, real)
+        family, scales = (
+            Family("LSTM", "int8", self.form),
+            [row_scales([operands.projection]), scale],
+        )
+        output = self.node.arithmetic.requantization(family, scales, self.hidden)
         output_scale, _ = scale_and_zero_point(self.node.output)
         # The clip bounds the stored values, whatever the zero point is.
         if steps := _clip_steps(self.options.proj_clip, np.float32(output_scale), output.high):

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from motelite.kernels.arithmetic import recurrent
+from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import (
     require,
     require_rank,
@@ -29,7 +30,6 @@ from motelite.kernels.ops.recurrent.operands import (
     vector_of,
 )
 from motelite.kernels.primitives.svdf import FilteredHistory
-from motelite.kernels.requantization import Requantization
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -84,21 +84,18 @@ class Svdf(Kernel):
         by_filter = stacked([time_weights], filters, time_weights.shape[1], "int8", "int16")
         input_scale, input_zero_point = scale_and_zero_point(x)
         state_scale, state_zero_point = scale_and_zero_point(state)
-        time_scale, output_scale = (scale_and_zero_point(s)[0] for s in (time_weights, node.output))
-        feature_scales = row_scales([feature_weights]).astype(np.float64)
+        ask = partial(node.arithmetic.requantization, Family("SVDF", x.type))
         low, high = type_range(state)
-        into_state = Requantization.of(feature_scales * input_scale / state_scale)
+        into_state = ask([row_scales([feature_weights]), input_scale], None, over=[state_scale])
         into_state = replace(into_state, low=low, high=high)
         no_bias = np.zeros(filters, np.int64)
-        # Only TFLM has an int8 state.
-        rules = recurrent.TFLM if state.type == "int8" else node.arithmetic.recurrent
         return FilteredHistory(
             batches,
             integer_product([feature_weights], no_bias, columns, input_zero_point, into_state),
             self._by_unit(by_filter.astype(np.int64)),
             vector_of(bias, filters // self.rank, "int32"),
-            Requantization.to(node.output, state_scale * time_scale / output_scale),
-            state_zero_point if rules.svdf_reads_state_zero_point else 0,
+            ask([state_scale, scale_and_zero_point(time_weights)[0]], node.output),
+            state_zero_point if state.type in node.arithmetic.svdf_zero_point_types else 0,
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import (
     integer_of,
     require,
@@ -16,7 +17,6 @@ from motelite.kernels.checks import (
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.primitives import Arrays
-from motelite.kernels.requantization import Requantization
 from motelite.schema.tensor import Array, TensorSpec
 
 _FRACTION_BITS = 19  # of an int8 total
@@ -39,8 +39,8 @@ class CumSum(Kernel):
             resolve_axis(integer_of(axis), x.rank)
         if x.type == "int8":
             scale, self._zero_point = scale_and_zero_point(x)
-            real = scale / scale_and_zero_point(node.output)[0] / 2**_FRACTION_BITS
-            self._output = Requantization.to(node.output, real)
+            family, scales = Family("CUMSUM", x.type), [scale, 2.0**-_FRACTION_BITS]
+            self._output = node.arithmetic.requantization(family, scales, node.output)
             self.scratch = [TensorSpec("int64", x.shape)] * 2
         return [node.output.with_shape(x.shape)]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.primitives import Arrays, Primitive
-from motelite.kernels.requantization import Requantization, Rounding
+from motelite.kernels.requantization import Requantization
 from motelite.kernels.work import STEP
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -66,9 +66,7 @@ class QuantizedProduct(Primitive):
         leading = np.moveaxis(inputs[0], self.axes, range(len(self.axes)))
         factors = leading.reshape(self.count, out.size).astype(np.int64) - self.input_zero_point
         stage = self.output
-        step = Requantization(
-            stage.real, stage.multipliers, stage.shifts, Rounding.WIDE, accumulator_bits=64
-        )
+        step = Requantization.of(stage.real, stage.rounding, stage.accumulator_bits)
         product = factors[0]
         # Each step rounds the one before, so only the outputs can be worked on together.
         for factor in factors[1:]:

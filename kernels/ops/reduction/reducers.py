@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from motelite.kernels.arithmetic import Arithmetic
+from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import (
     QUANTIZED_TYPES,
     integers_of,
@@ -20,7 +22,7 @@ from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.ops.reduction.folds import Fold, IntegerSum, QuantizedProduct, identity_of
 from motelite.kernels.primitives import reduce
-from motelite.kernels.requantization import Clamp, Requantization, Rounding
+from motelite.kernels.requantization import Clamp, Requantization
 from motelite.schema.tensor import TensorSpec
 
 NUMBER_TYPES: tuple[str, ...] = ("float32", *QUANTIZED_TYPES, "int32", "int64")
@@ -45,7 +47,7 @@ class Reducer(Kernel):
         named = set(integers_of(axes)) if x.rank else set()
         self._axes = tuple(sorted({resolve_axis(axis, x.rank) for axis in named}))
         self._count = math.prod(x.shape[axis] for axis in self._axes)
-        self._prepare(x, node.output)
+        self._prepare(x, node.output, node.arithmetic)
         shape = (
             1 if axis in self._axes else extent
             for axis, extent in enumerate(x.shape)
@@ -54,7 +56,7 @@ class Reducer(Kernel):
         return [node.output.with_shape(shape)]
 
     @abstractmethod
-    def _prepare(self, x: TensorSpec, output: TensorSpec) -> None: ...
+    def _prepare(self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic) -> None: ...
 
 
 class Reduce(Reducer):
@@ -63,7 +65,7 @@ class Reduce(Reducer):
     def __init__(self, combine: np.ufunc, types: tuple[str, ...] = Reducer.types) -> None:
         self.combine, self.types = combine, types
 
-    def _prepare(self, x: TensorSpec, output: TensorSpec) -> None:
+    def _prepare(self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic) -> None:
         if x.type in QUANTIZED_TYPES and x.quantization is not None:
             same = x.quantization.same_as(output.quantization)
             require(same, f"{output} must be quantized like {x}")
@@ -75,13 +77,14 @@ class Sum(Reducer):
 
     averages = False
 
-    def _prepare(self, x: TensorSpec, output: TensorSpec) -> None:
+    def _prepare(self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic) -> None:
         if x.type == "float32":
             divisor = float(self._count if self.averages else 1)
             self.primitive = reduce.Sum(Clamp(), x.shape, self._axes, x.type, divisor=divisor)
         elif _is_quantized(x):
             scale, zero_point = scale_and_zero_point(x)
-            stage = Requantization.to(output, scale / scale_and_zero_point(output)[0])
+            family = Family("MEAN" if self.averages else "SUM", x.type)
+            stage = arithmetic.requantization(family, [scale], output)
             if self.averages and self._count:
                 stage = _divided(stage, self._count)
             self.primitive = reduce.Sum(stage, x.shape, self._axes, x.type, zero_point)
@@ -108,15 +111,15 @@ def _divided(stage: Requantization, count: int) -> Requantization:
 class ReduceProd(Reducer):
     """A quantized product is rescaled after every factor, so that it stays within 32 bits."""
 
-    def _prepare(self, x: TensorSpec, output: TensorSpec) -> None:
+    def _prepare(self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic) -> None:
         if not _is_quantized(x):
             self.primitive = Fold(np.multiply, self._axes, identity_of(np.multiply, x))
             return
         scale, zero_point = scale_and_zero_point(x)
         output_scale, _ = scale_and_zero_point(output)
         require(self._count, f"a quantized product needs a value to multiply, but {x} has none")
-        per_factor = scale / output_scale ** (1 / self._count)
-        stage = Requantization.to(output, per_factor, rounding=Rounding.WIDE, accumulator_bits=64)
+        family, root = Family("REDUCE_PROD", x.type, sum_bits=64), output_scale ** (1 / self._count)
+        stage = arithmetic.requantization(family, [scale], output, over=[root])
         self.primitive = QuantizedProduct(stage, self._axes, self._count, zero_point)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import (
     QUANTIZED_TYPES,
     require,
@@ -33,7 +34,6 @@ from motelite.kernels.primitives.softmax import (
     Softmax8,
     Softmax16,
 )
-from motelite.kernels.requantization import Requantization
 from motelite.kernels.transcendental import exp_of_negative
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -91,7 +91,7 @@ def _softmax8(node: Node, step: float) -> Softmax8:
 
 def _softmax16(node: Node, step: float) -> Softmax16:
     require_quantization(node.output, 2**-15, 0)
-    precision, span = node.arithmetic.reduction.softmax_table_precision, 2**16 - 1
+    precision, span = np.dtype(node.arithmetic.softmax_table_type).type, 2**16 - 1
     exp = correctly_rounded(np.exp)
 
     def table(function: RealFunction, width: float, zero_point: int) -> Array:
@@ -101,7 +101,7 @@ def _softmax16(node: Node, step: float) -> Softmax16:
 
     return Softmax16(
         *rows_and_depth(node.inputs[0]),
-        Requantization.of(step / (10 / span)),
+        node.arithmetic.requantization(Family("SOFTMAX", "int16"), [step], None, over=[10 / span]),
         exp_table=table(exp, 10, 2**15 - 1),
         inverse_table=table(lambda x: 1 / (1 + x), 1, -(2**15)),
     )

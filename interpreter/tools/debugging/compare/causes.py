@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 
 from motelite.interpreter.tools.debugging.compare.differences import difference
-from motelite.interpreter.tools.debugging.compare.lookups import rescaling_behind
 from motelite.interpreter.tools.debugging.compare.variations import (
     Change,
     double_changes,
@@ -19,7 +18,6 @@ from motelite.interpreter.tools.debugging.recording import Layer, Recording, Run
 from motelite.kernels.arithmetic import ARITHMETICS
 from motelite.kernels.primitives import Accumulation, Arrays
 from motelite.kernels.primitives.convolution import Weighting
-from motelite.kernels.primitives.lookup import Lookup
 from motelite.kernels.requantization import Requantization
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array
@@ -100,12 +98,12 @@ class Inquiry:
 
     def _single_causes(self) -> Iterator[_Trial]:
         yield from self._other_arithmetics()
-        yield from self._changed_ops(single_changes())
+        yield from self._changed_ops(single_changes(self.ours.run))
         yield from self._recodings()
         yield from self._other_states(self.ours.run, "")
 
     def _double_causes(self) -> Iterator[_Trial]:
-        yield from self._changed_ops(double_changes())
+        yield from self._changed_ops(double_changes(self.ours.run))
         for run in self._other_runs():
             yield from self._other_states(run, f", with the {run.arithmetic} arithmetic")
 
@@ -184,8 +182,6 @@ def _changed_outputs(change: Change, ops: Collection[int], layer: Layer) -> Arra
     step, primitive = layer.step, layer.step.kernel.lowered
     if step.index in ops and primitive is not None and not step.kernel.state:
         with suppress(OpError):  # not every rule can apply every multiplier
-            if isinstance(primitive, Lookup):
-                primitive = rescaling_behind(primitive, step) or primitive
             if (changed := change(primitive, step)) is not primitive:
                 return layer.outputs_with(changed)
     return layer.outputs
