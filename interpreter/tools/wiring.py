@@ -1,11 +1,30 @@
 """What stands at the two ends of a model, past the ops that only move or convert values."""
 
+from typing import NamedTuple
+
 from motelite.interpreter.network import Network, entry_of, model_of
 from motelite.schema.model import Operator
 from motelite.schema.tensor import TensorSpec
 
 _MOVES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE")
 CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
+_CHANNELS = (1, 3, 4)
+
+
+class PictureSize(NamedTuple):
+    height: int
+    width: int
+    channels_first: bool
+
+
+def picture_size(network: Network) -> PictureSize | None:
+    """That of the first input that is plainly a picture."""
+    for shape in (spec.shape for spec in network.inputs if spec.rank == 4):
+        if shape[3] in _CHANNELS and min(shape[1:3]) > 1:
+            return PictureSize(shape[1], shape[2], channels_first=False)
+        if shape[1] in _CHANNELS and min(shape[2:]) > 1:
+            return PictureSize(shape[2], shape[3], channels_first=True)
+    return None
 
 
 def first_quantized(network: Network, position: int) -> TensorSpec | None:

@@ -18,8 +18,16 @@ from motelite.interpreter.network import (
 from motelite.interpreter.tools.inputs import Input
 from motelite.interpreter.tools.inputs.labels import embedded_labels, read_labels
 from motelite.interpreter.tools.inputs.streaming import overall_scores, run_windows
+from motelite.interpreter.tools.wiring import last_computation, picture_size
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
+
+_NOT_SCORES = (
+    *("ARG_MAX", "ARG_MIN", "TOPK_V2", "TFLite_Detection_PostProcess"),
+    *("NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5"),
+)
+_MOST_BY_CHANCE = 16  # a small model may well have as many classes as features
+_BOX_SIZE = 4  # so few numbers from a picture may be a place in it
 
 
 @dataclass(frozen=True)
@@ -39,11 +47,12 @@ class Output:
     real: Array
     labels: Sequence[str] | None
     is_streaming: bool
+    holds_scores: bool | None  # None if the model does not show whether they are class scores
 
     @property
     def scores(self) -> Array | None:
-        """A row of class scores for each window, if the output is a vector."""
-        return self.real.reshape(len(self.real), -1) if class_count(self.spec) else None
+        """A row of class scores for each window, unless the output is plainly something else."""
+        return None if self.holds_scores is False else self.real.reshape(len(self.real), -1)
 
     @cached_property
     def is_probability(self) -> bool:
@@ -65,6 +74,22 @@ def class_count(spec: TensorSpec) -> int:
     return spec.size if is_vector else 0
 
 
+def _holds_scores(network: Network, position: int, spec: TensorSpec, real: Array) -> bool | None:
+    """Logits look like any other numbers, so a model that ends without a softmax leaves doubt."""
+    op = last_computation(network, position)
+    name = op.name if op else None
+    if not class_count(spec) or name in _NOT_SCORES:
+        return False
+    rows = real.reshape(len(real), -1)
+    adds_up = spec.size > 1 and rows.min() >= 0 and np.allclose(rows.sum(axis=1), 1, atol=0.02)
+    if adds_up or name in ("SOFTMAX", "LOG_SOFTMAX"):
+        return True
+    if spec.size > _MOST_BY_CHANCE and any(each.size == spec.size for each in network.inputs):
+        return False  # a reconstruction, or a filtered signal
+    is_classifier = picture_size(network) and len(network.outputs) == 1 and spec.size > _BOX_SIZE
+    return True if name == "LOGISTIC" or is_classifier else None
+
+
 def answer(
     network: Network, inputs: Sequence[Input], labels: str | os.PathLike[str] | None = None
 ) -> list[Output]:
@@ -77,17 +102,12 @@ def answer(
     names = {position: name for name, position in entry_of(network).output_positions.items()}
     all_labels = _labels(network, list(map(class_count, specs)), labels)
     is_streaming = has_state(network)
-    return [
-        Output(
-            names.get(at, spec.name),
-            spec,
-            array,
-            values.dequantize(spec, array),
-            all_labels[at],
-            is_streaming,
-        )
-        for at, (spec, array) in enumerate(zip(specs, stored, strict=True))
-    ]
+    outputs = []
+    for at, (spec, array, named) in enumerate(zip(specs, stored, all_labels, strict=True)):
+        name, real = names.get(at, spec.name), values.dequantize(spec, array)
+        holds_scores = True if named else _holds_scores(network, at, spec, real)
+        outputs.append(Output(name, spec, array, real, named, is_streaming, holds_scores))
+    return outputs
 
 
 def _labels(
