@@ -106,3 +106,8 @@ def broadcast_shape(*specs: TensorSpec) -> Shape:
             raise OpError(f"{' and '.join(map(str, specs))} do not broadcast together")
         shape.append(stretched.pop() if stretched else 1)
     return tuple(shape[::-1])
+
+
+def is_quantized(spec: TensorSpec) -> bool:
+    """Without a scale, an 8- or 16-bit tensor holds plain integers."""
+    return spec.type in QUANTIZED_TYPES and spec.quantization is not None

@@ -15,7 +15,7 @@ from motelite.schema.tensor import Array
 class Family(NamedTuple):
     """Which requantization a kernel asks for."""
 
-    op: str  # the op's name, but all LSTMs are "LSTM" and all clamps are "RELU"
+    op: str  # the op's name, or "LSTM", "RELU" or "COMPARISON" for all of that kind
     input: str  # its type
     form: str = ""  # for an op that has several forms or requantizations, which one this is
     sum_bits: int = 32  # the accumulators' width

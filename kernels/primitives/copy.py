@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from motelite.kernels.checks import require
 from motelite.kernels.primitives import Arrays, Primitive
 from motelite.kernels.work import OPERAND
-from motelite.schema.tensor import Array, Shape
+from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
 @dataclass(frozen=True)
@@ -89,3 +90,76 @@ class Copy(Primitive):
         for move in self.moves:
             if 0 not in move.read.shape:
                 move.write.on(outputs[move.target])[...] = move.read.on(sources[move.source])
+
+
+@dataclass(frozen=True, eq=False)
+class AdjustedJoin(Primitive):
+    """Join the inputs, pass some parts of the output through tables, then clamp all of it."""
+
+    join: Copy
+    tables: tuple[tuple[View, Array], ...]
+    bounds: tuple[float, float] | None
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        self.join.execute(inputs, outputs)
+        for part, table in self.tables:
+            values = part.on(outputs[0])
+            values[...] = table[values]
+        if self.bounds is not None:
+            np.clip(outputs[0], *self.bounds, out=outputs[0])
+
+
+@dataclass(frozen=True)
+class Slide:
+    """An axis along which a box of fixed size starts wherever `begin[entry]` says."""
+
+    entry: int
+    stride: int
+    extent: int
+    span: int  # from the first index that is read to just after the last
+    counts_from_end: bool  # whether a negative start is allowed, as in Python
+
+    def offset(self, begin: Sequence[int]) -> int:
+        start = begin[self.entry]
+        if start < 0 and self.counts_from_end:
+            start = max(start + self.extent, 0)
+        require_within(start, self.span, self.extent)
+        return start * self.stride
+
+
+@dataclass(frozen=True, eq=False)
+class SlidingCopy(Primitive):
+    """Copy a view of input 0, moved along by the starts in input 1."""
+
+    read: View
+    slides: tuple[Slide, ...]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        begin = inputs[1].tolist()
+        offset = self.read.offset + sum(slide.offset(begin) for slide in self.slides)
+        Copy((Move.gather(replace(self.read, offset=offset)),)).execute(inputs, outputs)
+
+
+def require_within(start: int, span: int, extent: int) -> None:
+    require(
+        0 <= start <= start + span <= extent,
+        f"a slice of length {span} from index {start} is outside an axis of length {extent}",
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class NearestPixels(Primitive):
+    """output = input 0[:, rows][:, :, columns]."""
+
+    rows: Array
+    columns: Array
+    widened: TensorSpec  # the image with only its width resized
+
+    @property
+    def scratch(self) -> list[TensorSpec]:
+        return [self.widened]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        result, widened = outputs
+        inputs[0].take(self.columns, axis=2, out=widened, mode="clip")
+        widened.take(self.rows, axis=1, out=result, mode="clip")

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from motelite.kernels.checks import require
+from motelite.kernels.fixed_point import rounding_high_multiply, rounding_shift_right
 from motelite.kernels.primitives import Accumulation, Arrays, Primitive
 from motelite.kernels.requantization import Clamp, Requantization
+from motelite.kernels.transcendental import bit_length, reciprocal
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
@@ -94,6 +97,100 @@ class QuantizedPRelu(Primitive):
         self.positive.apply(x, result)
         self.negative.apply(product, result)
         np.copyto(result, x, casting="unsafe", where=is_positive)
+
+
+@dataclass(frozen=True, eq=False)
+class QuantizedSquaredDifference(Accumulation):
+    """accumulator = the square of the accumulator of `difference`."""
+
+    difference: QuantizedAdd
+
+    stage_fields = ("difference", "output")
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        return self.difference.scratch
+
+    def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
+        values = self.difference.accumulate(inputs, scratch)
+        values *= values
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class QuantizedSum(Accumulation):
+    """accumulator = (offset + the sum of all inputs) << left_shift."""
+
+    offset: int
+    left_shift: int
+
+    def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
+        total = np.full(inputs[0].shape or (1,), self.offset, np.int64)
+        for term in inputs:
+            total += term
+        return total << self.left_shift
+
+
+@dataclass(frozen=True, eq=False)
+class QuantizedDiv(Primitive):
+    """x0 times the fixed-point reciprocal of x1, where x = stored - its zero point.
+
+    Each quotient keeps 31 significant bits, so each adds a shift of its own to that of `stage`.
+    """
+
+    zero_points: tuple[int, int]
+    stage: Requantization
+
+    stage_fields = ("stage",)
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        dividend, divisor = (
+            np.subtract(stored, zero_point, dtype=np.int64)
+            for stored, zero_point in zip(inputs, self.zero_points, strict=True)
+        )
+        check_divisor(divisor)
+        dividend = dividend * np.sign(divisor)
+        inverse, inverse_shift = reciprocal(np.abs(divisor), 31)
+        headroom = 31 - bit_length(np.where(dividend < 0, ~dividend, dividend))
+        quotient = rounding_high_multiply(dividend << headroom, inverse)
+        product = rounding_high_multiply(quotient, self.stage.multipliers[0])
+        steps = _unchecked_shift_right(product, inverse_shift + headroom - self.stage.shifts[0])
+        outputs[0][...] = np.clip(steps + self.stage.zero_point, self.stage.low, self.stage.high)
+
+
+def _unchecked_shift_right(values: Array, shift: Array) -> Array:
+    """A rounding shift, as the runtimes' x86 code makes it when `shift` may be above 31.
+
+    A quotient that should round to 0 then keeps some of its bits: the processor takes the shift
+    modulo 32, and whatever is not negative is rounded up.
+    """
+    # At a shift of 0 every quotient but 0 already saturates.
+    rounded = rounding_shift_right(values, np.clip(shift, 0, 31))
+    return np.where(shift > 31, (values >> shift % 32) + (values >= 0), rounded)
+
+
+def check_divisor(divisor: Array) -> None:
+    require(divisor.dtype.kind == "f" or divisor.all(), "divides by zero")
+
+
+@dataclass(frozen=True, eq=False)
+class QuantizedComparison(Primitive):
+    """Compares real values rounded to 1/256, as the runtimes do, so close ones count as equal."""
+
+    operation: str  # the name of a NumPy ufunc
+    zero_points: tuple[int, ...]
+    rescales: tuple[Requantization | float, ...]  # a scale of 1 or more is applied in float64
+
+    stage_fields = ("rescales",)
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        sides = []
+        for stored, zero_point, rescale in zip(
+            inputs, self.zero_points, self.rescales, strict=True
+        ):
+            x = np.subtract(stored, zero_point, dtype=np.int64) << 8
+            sides.append(np.rint(x * rescale) if isinstance(rescale, float) else rescale(x))
+        getattr(np, self.operation)(*sides, out=outputs[0])
 
 
 @dataclass(frozen=True, eq=False)

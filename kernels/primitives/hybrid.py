@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.primitives import Accumulation, Arrays
+from motelite.kernels.primitives import Accumulation, Arrays, Primitive
 from motelite.kernels.primitives.convolution import Convolution, Depthwise
 from motelite.kernels.primitives.matmul import MatMul
 from motelite.kernels.primitives.symmetric import quantize_rows
 from motelite.kernels.primitives.transpose_convolution import TransposeConvolution
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
-Product = Convolution | Depthwise | TransposeConvolution | MatMul
+WeightedSums = Convolution | Depthwise | TransposeConvolution | MatMul
 
 
 @dataclass(frozen=True)
-class Rows:
+class RowLayout:
     """How an input is cut into rows, each of which is quantized with a scale of its own."""
 
     shape: Shape  # the input is read as this
@@ -32,8 +32,8 @@ class Hybrid(Accumulation):
     values, less their zero points; its own output stage is not used.
     """
 
-    product: Product
-    rows: Rows
+    product: WeightedSums
+    rows: RowLayout
     asymmetric: bool
     weight_scales: Array  # float32: one, or one for each output channel
     bias: Array  # float32
@@ -72,3 +72,28 @@ class Hybrid(Accumulation):
             accumulators *= row_scales * self.weight_scales
         np.add(accumulators, self.bias, out=accumulators)
         return accumulators
+
+
+@dataclass(frozen=True, eq=False)
+class TanhOfLayer(Primitive):
+    """The tanh of a float layer's output."""
+
+    layer: Primitive
+
+    stage_fields = ("layer",)
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        return self.layer.scratch
+
+    @property
+    def macs(self) -> int:
+        return self.layer.macs
+
+    @property
+    def work(self) -> int:
+        return self.layer.work
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        self.layer.execute(inputs, outputs)
+        np.tanh(outputs[0], out=outputs[0])

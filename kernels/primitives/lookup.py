@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels import function_tables
+from motelite.kernels.checks import require
 from motelite.kernels.primitives import Arrays, Primitive, Record
 from motelite.kernels.requantization import Requantization
 from motelite.schema.tensor import Array, TensorSpec
@@ -82,6 +83,20 @@ class Lookup(Primitive):
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         bits = inputs[0].reshape(-1).view(f"u{inputs[0].itemsize}")
         self.table.take(bits, out=outputs[0].reshape(-1), mode="wrap")
+
+
+@dataclass(frozen=True, eq=False)
+class NonNegativeLookup(Primitive):
+    """`lookup`, but a value below the input's zero point is an error."""
+
+    lookup: Primitive
+    input_zero_point: int
+    input_name: str
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        is_valid = (inputs[0] >= self.input_zero_point).all()
+        require(is_valid, f"{self.input_name} holds a negative value, which has no root")
+        self.lookup.execute(inputs, outputs)
 
 
 def every_value(x: TensorSpec) -> Array:

@@ -1,4 +1,4 @@
-"""exp(x) / sum(exp(x)) along rows. Each row's maximum is taken away first, so exp stays below 1."""
+"""Softmax and other normalizations of rows. Taking away a row's maximum keeps exp below 1."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -7,14 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from motelite.kernels.fixed_point import rounding_shift_right
+from motelite.kernels.fixed_point import rescale, rounding_shift_right
 from motelite.kernels.function_tables import interpolate
+from motelite.kernels.logarithm import LOG_INTEGER_BITS, logarithm
 from motelite.kernels.primitives import Arrays, Primitive
 from motelite.kernels.requantization import Requantization
-from motelite.kernels.transcendental import bit_length, one_over_one_plus
+from motelite.kernels.transcendental import bit_length, inverse_sqrt_multiplier, one_over_one_plus
 from motelite.schema.tensor import Array, TensorSpec
 
-SUM_INTEGER_BITS = 12  # of the sum of 8-bit exponentials, which so has 19 fraction bits
+SUM_INTEGER_BITS = 12  # of the sum of 8-bit exponentials, which leaves 19 fraction bits
+# Exponents are held as logarithms are, so that LOG_SOFTMAX can subtract one from the other.
+EXPONENT_FRACTION_BITS = 31 - LOG_INTEGER_BITS
+LOG_OUTPUT_FRACTION_BITS = 4
+_SMALLEST_NORM = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,3 +125,61 @@ class Softmax16(Rowwise):
 
 def _saturating_lookup(table: Array, values: Array) -> Array:
     return interpolate(table, np.clip(values, -(2**15), 2**15 - 1))
+
+
+@dataclass(frozen=True, eq=False)
+class HalfSoftmax(Rowwise):
+    beta: float
+
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        wide = x.astype(np.float32)
+        exponentials = np.exp((wide - wide.max(axis=1, keepdims=True)) * self.beta)
+        # LiteRT keeps the exponentials in the output while it sums them in float32.
+        out[...] = exponentials.astype(np.float16) / exponentials.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class FloatLogSoftmax(Rowwise):
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        largest = x.max(axis=1, keepdims=True)
+        total = np.exp(np.subtract(x, largest, out=out), out=out).sum(axis=1, keepdims=True)
+        np.subtract(x, largest, out=out)
+        out -= np.log(total)
+
+
+@dataclass(frozen=True, eq=False)
+class LogSoftmax8(Rowwise):
+    """Both tables are indexed by max - x. The output's highest value stands for 0."""
+
+    exponents: Array
+    terms: Array
+
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        distances = np.subtract(x.max(axis=1, keepdims=True), x, dtype=np.intp)
+        total = self.terms[distances].sum(axis=1, keepdims=True)
+        logs = self.exponents[distances] - logarithm(total, SUM_INTEGER_BITS)
+        steps = rounding_shift_right(logs, EXPONENT_FRACTION_BITS - LOG_OUTPUT_FRACTION_BITS)
+        limits = np.iinfo(out.dtype)
+        out[...] = np.clip(steps + limits.max, limits.min, limits.max)
+
+
+@dataclass(frozen=True, eq=False)
+class FloatUnitRows(Rowwise):
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        norms = np.sqrt(np.square(x, out=out).sum(axis=1, keepdims=True))
+        np.divide(x, np.maximum(norms, _SMALLEST_NORM), out=out)
+
+
+@dataclass(frozen=True, eq=False)
+class UnitRows8(Rowwise):
+    """The input's scale cancels out, and the output is in units of 1/128."""
+
+    input_zero_point: int
+    output_zero_point: int
+    early_bits: int  # how much of the factor 2**7 goes into x, not into the multiplier's shift
+
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        centred = np.subtract(x, self.input_zero_point, dtype=np.int64)
+        multiplier, shift = inverse_sqrt_multiplier(np.square(centred).sum(axis=1, keepdims=True))
+        steps = rescale(centred << self.early_bits, multiplier, shift + 7 - self.early_bits)
+        out[...] = np.clip(steps, -128, 127) + self.output_zero_point

@@ -7,7 +7,7 @@ import numpy as np
 from motelite.kernels.checks import require, require_same_type, require_type, value_of
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.ops.layout.mover import Mover, extents_of, flood, stored_zero
+from motelite.kernels.ops.layout.mover import Mover, extents_of, fill_move, stored_zero
 from motelite.kernels.primitives import Arrays
 from motelite.kernels.primitives.copy import Move, View
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -17,7 +17,7 @@ class Fill(Mover):
     def configure(self, node: Node) -> list[TensorSpec]:
         dimensions, value = node.operands(2)
         shape = extents_of(node, dimensions)
-        return self.lower(node, [shape], [flood(shape, value, source=1)])
+        return self.lower(node, [shape], [fill_move(shape, value, source=1)])
 
 
 class ZerosLike(Mover):

@@ -23,8 +23,7 @@ from motelite.kernels.ops.layout.mover import (
     require_same_quantization,
     require_vector,
 )
-from motelite.kernels.primitives import Arrays, Primitive
-from motelite.kernels.primitives.copy import Copy, Move, View
+from motelite.kernels.primitives.copy import AdjustedJoin, Copy, Move, View
 from motelite.kernels.requantization import Clamp, activation_bounds
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
@@ -47,23 +46,6 @@ def _cutting(parts: Sequence[View]) -> list[Move]:
 def _all_inputs(node: Node) -> tuple[TensorSpec, ...]:
     require(node.inputs, "has no inputs")
     return node.operands(len(node.inputs))
-
-
-@dataclass(frozen=True, eq=False)
-class _AdjustedJoin(Primitive):
-    """Join the inputs, pass some parts of the output through tables, then clamp all of it."""
-
-    join: Copy
-    tables: tuple[tuple[View, Array], ...]
-    bounds: tuple[float, float] | None
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        self.join.execute(inputs, outputs)
-        for part, table in self.tables:
-            values = part.on(outputs[0])
-            values[...] = table[values]
-        if self.bounds is not None:
-            np.clip(outputs[0], *self.bounds, out=outputs[0])
 
 
 @dataclass
@@ -94,7 +76,7 @@ class Concatenation(Mover):
         )
         bounds = self._bounds(node.output)
         if tables or bounds:
-            self.primitive = _AdjustedJoin(Copy(tuple(_joining(parts))), tables, bounds)
+            self.primitive = AdjustedJoin(Copy(tuple(_joining(parts))), tables, bounds)
         return outputs
 
     def _bounds(self, output: TensorSpec) -> tuple[float, float] | None:

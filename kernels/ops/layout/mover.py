@@ -56,7 +56,7 @@ def box(view: View, starts: Iterable[int], extents: Iterable[int]) -> View:
     return view
 
 
-def flood(shape: Shape, value: TensorSpec, source: int) -> Move:
+def fill_move(shape: Shape, value: TensorSpec, source: int) -> Move:
     """A move that fills a whole output with the one element of `value`, which is input `source`."""
     require(value.size == 1, f"{value} must hold one value")
     return Move.gather(View.of(()).broadcast_to(shape), source)

@@ -9,7 +9,7 @@ from motelite.kernels.ops.layout.mover import (
     Mover,
     box,
     extents_of,
-    flood,
+    fill_move,
     require_same_quantization,
     require_vector,
     stored_zero,
@@ -47,7 +47,7 @@ class Pad(Mover):
         if value.type in ("int8", "uint8"):
             require_same_quantization(value, node.output)
         if not value.is_absent:
-            return self.lower(node, [shape], [flood(shape, value, source=2), middle])
+            return self.lower(node, [shape], [fill_move(shape, value, source=2), middle])
         zero = stored_zero(node.output, node.arithmetic.pad_zero_point_types)
         return self.lower(node, [shape], [middle], zero)
 
@@ -99,7 +99,7 @@ class Dilate(Mover):
         spread = View.of(shape)
         for axis, step in enumerate(steps):
             spread = spread.take(axis, range(0, shape[axis], step))
-        moves = [flood(shape, value, source=2), Move(View.of(x.shape), spread)]
+        moves = [fill_move(shape, value, source=2), Move(View.of(x.shape), spread)]
         return self.lower(node, [shape], moves)
 
 

@@ -1,7 +1,6 @@
 """Resizing images. Positions are worked out in the runtimes' own number formats."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,9 +8,8 @@ from motelite.kernels.checks import require, require_rank
 from motelite.kernels.fixed_point import round_half_away
 from motelite.kernels.node import Node
 from motelite.kernels.ops.layout.mover import Mover, extents_of, require_vector
-from motelite.kernels.primitives import Arrays, Primitive
 from motelite.kernels.primitives.bilinear import ONE, SUM_TYPES, Bilinear, Taps
-from motelite.kernels.primitives.copy import View
+from motelite.kernels.primitives.copy import NearestPixels, View
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -40,19 +38,19 @@ class _Axis:
         factor, left_over = divmod(self.new_extent, self.extent)
         return factor if factor.bit_count() == 1 and not (left_over or self.align_corners) else 0
 
-    @cached_property
+    @property
     def nearest(self) -> Array:
         positions = self._scaled_centres()
         return self._inside((round_half_away if self.align_corners else np.floor)(positions))
 
-    @cached_property
+    @property
     def float_taps(self) -> Taps:
         positions = self._scaled_centres() - np.float32(self.half_pixel_centers / 2)
         before, after = self._inside(np.floor(positions)), self._inside(np.ceil(positions))
         fractions = positions - before.astype(np.float32)
         return Taps(np.array([before, after]), np.array([1 - fractions, fractions]))
 
-    @cached_property
+    @property
     def fixed_taps(self) -> Taps:
         steps, new_steps = self._ratio
         scale = (steps * ONE + new_steps // 2) // new_steps
@@ -97,27 +95,11 @@ class _Resize(Mover):
         )
 
 
-@dataclass(frozen=True, eq=False)
-class _NearestPixels(Primitive):
-    rows: _Axis
-    columns: _Axis
-    widened: TensorSpec
-
-    @property
-    def scratch(self) -> list[TensorSpec]:
-        return [self.widened]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        result, widened = outputs
-        inputs[0].take(self.columns.nearest, axis=2, out=widened, mode="clip")
-        widened.take(self.rows.nearest, axis=1, out=result, mode="clip")
-
-
 class ResizeNearestNeighbor(_Resize):
     def configure(self, node: Node) -> list[TensorSpec]:
         rows, columns, widened, output = self.geometry(node)
         if not (rows.repeats and columns.repeats):
-            self.primitive = _NearestPixels(rows, columns, widened)
+            self.primitive = NearestPixels(rows.nearest, columns.nearest, widened)
             return [output]
         batches, height, width, channels = node.inputs[0].shape
         read = View.of((batches, height, 1, width, 1, channels)).broadcast_to(

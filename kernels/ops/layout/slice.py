@@ -1,54 +1,16 @@
 """Ops that read or write a box within a tensor."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from motelite.kernels.checks import integers_of, require, require_rank
 from motelite.kernels.node import Node
 from motelite.kernels.ops.layout.mover import Mover, box, require_vector
-from motelite.kernels.primitives import Arrays, Primitive
-from motelite.kernels.primitives.copy import Copy, Move, View
+from motelite.kernels.primitives import Arrays
+from motelite.kernels.primitives.copy import Slide, SlidingCopy, View, require_within
 from motelite.schema.tensor import TensorSpec
 
 _MASK_BITS = 32
-
-
-@dataclass(frozen=True)
-class _Slide:
-    """An axis along which a box of fixed size starts wherever `begin[entry]` says."""
-
-    entry: int
-    stride: int
-    extent: int
-    span: int  # from the first index that is read to just after the last
-    counts_from_end: bool  # whether a negative start is allowed, as in Python
-
-    def offset(self, begin: Sequence[int]) -> int:
-        start = begin[self.entry]
-        if start < 0 and self.counts_from_end:
-            start = max(start + self.extent, 0)
-        _require_within(start, self.span, self.extent)
-        return start * self.stride
-
-
-@dataclass(frozen=True, eq=False)
-class _SlidingCopy(Primitive):
-    """Copy a view of input 0, moved along by the starts in input 1."""
-
-    read: View
-    slides: tuple[_Slide, ...]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        begin = inputs[1].tolist()
-        offset = self.read.offset + sum(slide.offset(begin) for slide in self.slides)
-        Copy((Move.gather(replace(self.read, offset=offset)),)).execute(inputs, outputs)
-
-
-def _require_within(start: int, span: int, extent: int) -> None:
-    require(
-        0 <= start <= start + span <= extent,
-        f"a slice of length {span} from index {start} is outside an axis of length {extent}",
-    )
 
 
 class Slice(Mover):
@@ -63,16 +25,16 @@ class Slice(Mover):
         for axis, (extent, length) in enumerate(zip(x.shape, sizes, strict=True)):
             if begin.value is None and length != -1:
                 start = 0
-                slides.append(_Slide(axis, whole.strides[axis], extent, length, False))
+                slides.append(Slide(axis, whole.strides[axis], extent, length, False))
             else:
                 start = integers_of(begin)[axis]
             starts.append(start)
             shape.append(extent - start if length == -1 else length)
-            _require_within(start, shape[axis], extent)
+            require_within(start, shape[axis], extent)
         read = box(whole, starts, shape)
         outputs = self.lower_view(node, shape, read)
         if slides:
-            self.primitive = _SlidingCopy(read, tuple(slides))
+            self.primitive = SlidingCopy(read, tuple(slides))
         return outputs
 
 
@@ -106,13 +68,13 @@ class StridedSlice(Mover):
             indices = self._indices(entry, extent, start, end, step)
             if sliding:
                 span = indices[-1] + 1 if indices else 0
-                slides.append(_Slide(entry, read.strides[axis], extent, span, True))
+                slides.append(Slide(entry, read.strides[axis], extent, span, True))
             read = read.take(axis, indices)
             if not _has_bit(self.shrink_axis_mask, entry):
                 shape.append(len(indices))
         outputs = self.lower_view(node, shape, read)
         if slides:
-            self.primitive = _SlidingCopy(read, tuple(slides))
+            self.primitive = SlidingCopy(read, tuple(slides))
         return outputs
 
     def _axes(self, x: TensorSpec, entries: int) -> Iterator[tuple[int | None, int | None]]:
@@ -147,7 +109,7 @@ class StridedSlice(Mover):
 
     def _indices(self, entry: int, extent: int, start: int, end: TensorSpec, step: int) -> range:
         if _has_bit(self.shrink_axis_mask, entry):
-            _require_within(start, 1, extent)
+            require_within(start, 1, extent)
             return range(start, start + 1)
         stop = None if _has_bit(self.end_mask, entry) else integers_of(end)[entry]
         if self.offset and stop is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from motelite.kernels.checks import require, require_type
 from motelite.kernels.node import Node
-from motelite.kernels.ops.layout.mover import INDEX_TYPES, Mover, flood
+from motelite.kernels.ops.layout.mover import INDEX_TYPES, Mover, fill_move
 from motelite.kernels.primitives import Arrays
 from motelite.kernels.primitives.copy import Move, View
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -50,7 +50,7 @@ class StablehloPad(Mover):
         require_one_per_axis(x, 0, interior_padding=self.interior_padding)
         steps = tuple(gap + 1 for gap in self.interior_padding)
         shape, middle = spread_out(x, before, after, steps)
-        return self.lower(node, [shape], [flood(shape, value, source=1), middle])
+        return self.lower(node, [shape], [fill_move(shape, value, source=1), middle])
 
 
 @dataclass(frozen=True)

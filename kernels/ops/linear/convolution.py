@@ -9,9 +9,9 @@ import numpy as np
 from motelite.kernels.checks import require, require_rank, require_same_type, require_type
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.ops.linear.layer import INPUT_TYPES, Layer
+from motelite.kernels.ops.linear.layer import INPUT_TYPES, LinearOperands
 from motelite.kernels.primitives.convolution import Convolution, Depthwise
-from motelite.kernels.primitives.hybrid import Product, Rows
+from motelite.kernels.primitives.hybrid import RowLayout, WeightedSums
 from motelite.kernels.window import Window
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
@@ -38,7 +38,7 @@ class ImageFilter(Kernel):
 
     def layer(
         self, node: Node, image: TensorSpec, weights: TensorSpec, bias: TensorSpec, axis: int
-    ) -> Layer:
+    ) -> LinearOperands:
         require_type(image, *self.types)
         require_same_type(image, node.output)
         require_rank(image, self.rank)
@@ -46,14 +46,16 @@ class ImageFilter(Kernel):
         require(weights.size > 0, f"filter {weights} is empty")
         require(image.shape[-1] > 0, f"{image} has no channels")
         activation, bias_type = self.fused_activation_function, self.quantized_bias_type
-        return Layer(
+        return LinearOperands(
             self.op, node, image, weights, bias, axis, activation, bias_type, asymmetric=True
         )
 
-    def lower(self, layer: Layer, product: Product, in_turn: bool = False) -> Sequence[TensorSpec]:
+    def lower(
+        self, layer: LinearOperands, product: WeightedSums, in_turn: bool = False
+    ) -> Sequence[TensorSpec]:
         """Set the primitive and return the outputs. A hybrid layer gives each image one scale."""
         batches, *image = layer.input.shape
-        rows = Rows((batches, math.prod(image)), 1, (batches, *(1 for _ in image)))
+        rows = RowLayout((batches, math.prod(image)), 1, (batches, *(1 for _ in image)))
         self.primitive = layer.finish(product, rows, in_turn)
         return [layer.node.output.with_shape(product.output_shape)]
 
@@ -122,7 +124,7 @@ class DepthwiseConv2D(ImageFilter):
         return self.lower(layer, product)
 
 
-def _convolution(op: ImageFilter, layer: Layer, filters: Array) -> Convolution:
+def _convolution(op: ImageFilter, layer: LinearOperands, filters: Array) -> Convolution:
     image = layer.input
     groups, left_over = divmod(image.shape[-1], filters.shape[-1])
     require(

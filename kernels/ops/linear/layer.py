@@ -16,7 +16,7 @@ from motelite.kernels.checks import (
 from motelite.kernels.node import Node
 from motelite.kernels.ops.weights import weight_quantization
 from motelite.kernels.primitives import Accumulation
-from motelite.kernels.primitives.hybrid import Hybrid, Product, Rows
+from motelite.kernels.primitives.hybrid import Hybrid, RowLayout, WeightedSums
 from motelite.kernels.requantization import Clamp, OutputStage, Requantization
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -48,7 +48,7 @@ class Numbers(TypedDict):
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class LinearOperands:
     """The checked operands of a linear op, and the op's own choices among the formats."""
 
     op: str
@@ -125,7 +125,9 @@ class Layer:
             weight_zero_point=0,
         )
 
-    def finish(self, product: Product, rows: Rows, scales_in_turn: bool = False) -> Accumulation:
+    def finish(
+        self, product: WeightedSums, rows: RowLayout, scales_in_turn: bool = False
+    ) -> Accumulation:
         """The whole op, given its product. Only a hybrid layer has more to do."""
         if not self.is_hybrid:
             return product

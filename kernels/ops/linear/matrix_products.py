@@ -17,40 +17,15 @@ from motelite.kernels.checks import (
 )
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.ops.linear.layer import FLOATS, INPUT_TYPES, Layer, Numbers
+from motelite.kernels.ops.linear.layer import FLOATS, INPUT_TYPES, LinearOperands, Numbers
 from motelite.kernels.ops.weights import weight_quantization
-from motelite.kernels.primitives import Accumulation, Arrays, Primitive
+from motelite.kernels.primitives import Accumulation
 from motelite.kernels.primitives.convolution import Convolution
-from motelite.kernels.primitives.hybrid import Rows
+from motelite.kernels.primitives.hybrid import RowLayout, TanhOfLayer
 from motelite.kernels.primitives.matmul import MatMul
 from motelite.kernels.requantization import Requantization, Rounding
 from motelite.kernels.window import Window
 from motelite.schema.tensor import ABSENT, Shape, TensorSpec
-
-
-@dataclass(frozen=True, eq=False)
-class _Squashed(Primitive):
-    """The tanh of a float layer's output."""
-
-    layer: Primitive
-
-    stage_fields = ("layer",)
-
-    @property
-    def scratch(self) -> Sequence[TensorSpec]:
-        return self.layer.scratch
-
-    @property
-    def macs(self) -> int:
-        return self.layer.macs
-
-    @property
-    def work(self) -> int:
-        return self.layer.work
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        self.layer.execute(inputs, outputs)
-        np.tanh(outputs[0], out=outputs[0])
 
 
 @dataclass
@@ -76,7 +51,7 @@ class FullyConnected(Kernel):
         # Only LiteRT's hybrid kernel applies a fused TANH.
         is_hybrid = values.type == "float32" and weights.type not in FLOATS
         squashes = is_hybrid and self.fused_activation_function == "TANH"
-        layer = Layer(
+        layer = LinearOperands(
             "FULLY_CONNECTED",
             node,
             values,
@@ -91,7 +66,7 @@ class FullyConnected(Kernel):
         units, terms = weights.shape
         leading = self._leading_shape(values, terms)
         product = _multiply(layer, layer.numbers(), (math.prod(leading), terms))
-        self.primitive = _Squashed(product) if squashes else product
+        self.primitive = TanhOfLayer(product) if squashes else product
         return [node.output.with_shape((*leading, units))]
 
     def _leading_shape(self, values: TensorSpec, terms: int) -> Shape:
@@ -121,7 +96,7 @@ class BatchMatMul(Kernel):
         right_terms, columns = right.shape[-2:][:: -1 if self.adj_y else 1]
         require(terms == right_terms, f"{left} and {right} have no axis to sum over in common")
         batches = broadcast_shape(*(spec.with_shape(spec.shape[:-2]) for spec in (left, right)))
-        layer = Layer(
+        layer = LinearOperands(
             "BATCH_MATMUL",
             node,
             left,
@@ -135,7 +110,7 @@ class BatchMatMul(Kernel):
         return [node.output.with_shape((*batches, rows, columns))]
 
     @staticmethod
-    def _numbers(layer: Layer) -> Numbers:
+    def _numbers(layer: LinearOperands) -> Numbers:
         if (layer.input.type, layer.node.output.type) == ("int8", "int32"):
             # The sums are stored as they are, so there is no rule to choose.
             return layer.unscaled(Requantization.of(1.0, Rounding.FLOAT64), "int8")
@@ -154,7 +129,7 @@ class BatchMatMul(Kernel):
 
 
 def _multiply(
-    layer: Layer, numbers: Numbers, left: Shape, transposed: bool = False
+    layer: LinearOperands, numbers: Numbers, left: Shape, transposed: bool = False
 ) -> Accumulation:
     """The input, read as matrices of shape `left`, times the weights' matrices."""
     at_run_time = layer.weights.value is None and not layer.needs_converted_weights
@@ -166,10 +141,10 @@ def _multiply(
     product = Convolution(
         window=Window.pointwise(rows), batches=1, channels=terms, weights=filters, **numbers
     )
-    return layer.finish(product, Rows((rows, terms), 1, (rows, 1)))
+    return layer.finish(product, RowLayout((rows, terms), 1, (rows, 1)))
 
 
-def _matmul(layer: Layer, numbers: Numbers, left: Shape, transposed: bool) -> Accumulation:
+def _matmul(layer: LinearOperands, numbers: Numbers, left: Shape, transposed: bool) -> Accumulation:
     right = layer.weights
     require(not layer.needs_converted_weights, f"{right} can only be one matrix, with no adj_x")
     rank = max(len(left), right.rank)
@@ -188,7 +163,9 @@ def _matmul(layer: Layer, numbers: Numbers, left: Shape, transposed: bool) -> Ac
         weight_type=right.dtype.name,
         **numbers,
     )
-    return layer.finish(product, Rows(left, -2 if transposed else -1, (*left_batches, rows, 1)))
+    return layer.finish(
+        product, RowLayout(left, -2 if transposed else -1, (*left_batches, rows, 1))
+    )
 
 
 KERNELS = {"BATCH_MATMUL": BatchMatMul(), "FULLY_CONNECTED": FullyConnected()}

@@ -8,7 +8,7 @@ import numpy as np
 from motelite.kernels.checks import integers_of, require
 from motelite.kernels.node import Node
 from motelite.kernels.ops.linear.convolution import ImageFilter, VolumeFilter
-from motelite.kernels.ops.linear.layer import Layer
+from motelite.kernels.ops.linear.layer import LinearOperands
 from motelite.kernels.primitives.transpose_convolution import TransposeConvolution
 from motelite.schema.tensor import TensorSpec
 
@@ -27,7 +27,7 @@ class TransposeConv(ImageFilter):
             shape = TensorSpec.of(np.array(node.output.shape, np.int64))
         return self.lower(layer, _transpose_convolution(self, layer, shape))
 
-    def _fits_output(self, layer: Layer) -> bool:
+    def _fits_output(self, layer: LinearOperands) -> bool:
         """The declared shape no longer fits once an input has been resized."""
         image, declared = layer.input.shape, layer.node.output.shape
         return (
@@ -47,7 +47,7 @@ class Conv3DTranspose(VolumeFilter):
 
 
 def _transpose_convolution(
-    op: ImageFilter, layer: Layer, output_shape: TensorSpec
+    op: ImageFilter, layer: LinearOperands, output_shape: TensorSpec
 ) -> TransposeConvolution:
     image = layer.input
     batches, channels = image.shape[0], image.shape[-1]

@@ -2,8 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 from motelite.kernels.checks import (
     QUANTIZED_TYPES,
@@ -13,24 +13,12 @@ from motelite.kernels.checks import (
 )
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.primitives import Arrays, Primitive
+from motelite.kernels.primitives import Primitive
+from motelite.kernels.primitives.functions import NamedFunction
 from motelite.schema.tensor import TensorSpec
 
 FLOATS = ("float32", "float16")
 NUMBERS: tuple[str, ...] = (*FLOATS, *QUANTIZED_TYPES, "int32", "int64")
-
-# Called as a ufunc is: function(*inputs, out=output).
-Function = Callable[..., object]
-
-
-@dataclass(frozen=True, eq=False)
-class Formula(Primitive):
-    """A form of an op that is too rare to need a record of its own, or native code."""
-
-    function: Function
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        self.function(*inputs, out=outputs[0])
 
 
 class Pointwise(Kernel):
@@ -60,16 +48,11 @@ class Pointwise(Kernel):
 class Direct(Pointwise):
     """An op that is one function of the stored values, whatever their quantization."""
 
-    def __init__(self, function: Function, types: tuple[str, ...], arity: int = 1) -> None:
-        self.function, self.types, self.arity = function, types, arity
+    def __init__(self, operation: str, types: tuple[str, ...], arity: int = 1) -> None:
+        self.operation, self.types, self.arity = operation, types, arity
 
     def lower(self, node: Node) -> Primitive:
-        return Formula(self.function)
-
-
-def is_quantized(spec: TensorSpec) -> bool:
-    """Without a scale, an 8- or 16-bit tensor holds plain integers."""
-    return spec.type in QUANTIZED_TYPES and spec.quantization is not None
+        return NamedFunction(self.operation)
 
 
 def power_of_two(scale: float) -> int | None:

@@ -3,18 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
-import numpy as np
-
-from motelite.kernels.checks import QUANTIZED_TYPES, require, require_same_type
+from motelite.kernels.checks import QUANTIZED_TYPES, is_quantized, require, require_same_type
 from motelite.kernels.node import Node
-from motelite.kernels.ops.pointwise import functions, quantized_binary
-from motelite.kernels.ops.pointwise.base import NUMBERS, Formula, Function, Pointwise, is_quantized
+from motelite.kernels.ops.pointwise import quantized_binary
+from motelite.kernels.ops.pointwise.base import NUMBERS, Pointwise
 from motelite.kernels.primitives import Primitive
-from motelite.kernels.primitives.elementwise import BINARY_OPERATIONS, Extremum, FloatBinary
+from motelite.kernels.primitives.elementwise import Extremum, FloatBinary
+from motelite.kernels.primitives.functions import NamedFunction
 from motelite.kernels.requantization import Clamp
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.schema.tensor import TensorSpec
 
 
 @dataclass
@@ -34,10 +32,7 @@ class Binary(Pointwise):
         require(node.output.dtype.kind != "c" or clamp == Clamp(), "cannot clamp complex numbers")
         if any(map(is_quantized, (*node.inputs, node.output))):
             return self.lower_quantized(node)
-        return Formula(partial(_clamped, self.function(), clamp))
-
-    def function(self) -> Function:
-        return BINARY_OPERATIONS[self.operation]
+        return NamedFunction(self.operation, clamp=clamp)
 
     @abstractmethod
     def lower_quantized(self, node: Node) -> Primitive: ...
@@ -52,7 +47,7 @@ class Add(Binary):
     def lower(self, node: Node) -> Primitive:
         is_int32_add = (self.operation, node.output.type) == ("add", "int32")
         if is_int32_add and not node.arithmetic.activates_int32_add:
-            return Formula(np.add)
+            return NamedFunction("add")
         return super().lower(node)
 
     def lower_quantized(self, node: Node) -> Primitive:
@@ -84,9 +79,6 @@ class Mul(Binary):
 class Div(Binary):
     types = ("float32", *QUANTIZED_TYPES, "int32")
     operation = "divide"
-
-    def function(self) -> Function:
-        return functions.divide
 
     def lower_quantized(self, node: Node) -> Primitive:
         return quantized_binary.divide(node, self.fused_activation_function)
@@ -123,13 +115,4 @@ class AddN(Pointwise):
             require(spec.shape == node.output.shape, f"{spec} must have the other inputs' shape")
         if node.output.type in QUANTIZED_TYPES:
             return quantized_binary.add_all(node)
-        return Formula(functions.add_all)
-
-
-def _clamped(function: Function, clamp: Clamp, first: Array, second: Array, out: Array) -> None:
-    function(first, second, out=out)
-    # Finite bounds are whole numbers, and as ints they suit every type.
-    if np.isfinite(clamp.low):
-        np.maximum(out, int(clamp.low if out.dtype.kind != "u" else 0), out=out)
-    if np.isfinite(clamp.high):
-        np.minimum(out, int(clamp.high), out=out)
+        return NamedFunction("add_all")

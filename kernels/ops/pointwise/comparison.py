@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
-
-from motelite.kernels.checks import require_same_type, require_type, scale_and_zero_point
-from motelite.kernels.fixed_point import quantize_multiplier, rescale
+from motelite.kernels.arithmetic.rescaling import Family
+from motelite.kernels.checks import (
+    is_quantized,
+    require_same_type,
+    require_type,
+    scale_and_zero_point,
+)
 from motelite.kernels.node import Node
-from motelite.kernels.ops.pointwise.base import NUMBERS, Direct, Formula, Function, is_quantized
+from motelite.kernels.ops.pointwise.base import NUMBERS, Direct
 from motelite.kernels.primitives import Primitive
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.kernels.primitives.elementwise import QuantizedComparison
+from motelite.schema.tensor import TensorSpec
 
 
 class Comparison(Direct):
-    def __init__(self, function: Function, ordering: bool = True) -> None:
-        super().__init__(function, NUMBERS if ordering else (*NUMBERS, "bool"), arity=2)
+    def __init__(self, operation: str, ordering: bool = True) -> None:
+        super().__init__(operation, NUMBERS if ordering else (*NUMBERS, "bool"), arity=2)
         self.ordering = ordering
 
     def check_types(self, inputs: Sequence[TensorSpec], output: TensorSpec) -> None:
@@ -27,13 +31,7 @@ class Comparison(Direct):
         as_stored = self.ordering and node.inputs[0].type == "int16"
         if as_stored or not any(map(is_quantized, node.inputs)):
             return super().lower(node)
-        first, second = (partial(_in_256ths, *scale_and_zero_point(x)) for x in node.inputs)
-        return Formula(lambda left, right, out: self.function(first(left), second(right), out=out))
-
-
-def _in_256ths(scale: float, zero_point: int, stored: Array) -> Array:
-    """The runtimes compare real values rounded to 1/256, so close ones count as equal."""
-    centred = np.subtract(stored, zero_point, dtype=np.int64) << 8
-    if scale >= 1:  # beyond the runtimes' fixed-point rule
-        return np.asarray(np.rint(centred * scale))
-    return rescale(centred, *quantize_multiplier(scale))
+        scales, zero_points = zip(*map(scale_and_zero_point, node.inputs), strict=True)
+        ask = partial(node.arithmetic.requantization, Family("COMPARISON", node.inputs[0].type))
+        rescales = tuple(ask([scale], None, over=[1]) if scale < 1 else scale for scale in scales)
+        return QuantizedComparison(self.operation, zero_points, rescales)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -16,12 +15,13 @@ from motelite.kernels.checks import (
 )
 from motelite.kernels.fixed_point import round_half_away
 from motelite.kernels.node import Node
-from motelite.kernels.ops.pointwise.base import FLOATS, NUMBERS, Formula, Pointwise
+from motelite.kernels.ops.pointwise.base import FLOATS, NUMBERS, Pointwise
 from motelite.kernels.ops.pointwise.quantized_unary import Operands
 from motelite.kernels.ops.weights import dequantized_as
 from motelite.kernels.primitives import Primitive
+from motelite.kernels.primitives.functions import NamedFunction
 from motelite.kernels.primitives.lookup import Lookup
-from motelite.kernels.primitives.quantize import Dequantize, Quantize, dequantize, quantize
+from motelite.kernels.primitives.quantize import Dequantize, Quantize
 from motelite.schema.tensor import Array, Quantization, TensorSpec
 
 _NARROW_RANGES = {"int4": (-8, 7), "uint4": (0, 15), "int2": (-2, 1)}
@@ -52,12 +52,11 @@ class DequantizeOp(Pointwise):
     def lower(self, node: Node) -> Primitive:
         x = node.inputs[0]
         if x.type == "float16":
-            return Formula(_cast)
+            return NamedFunction("cast")
         quantization = dequantized_as(x, node)
         if not quantization.per_channel:
             return Dequantize(quantization.scales.item(), quantization.zero_points.item())
-        scales, zero_points = _channel_parameters(x, quantization)
-        return Formula(partial(dequantize, scale=scales, zero_point=zero_points))
+        return NamedFunction("dequantize", _channel_parameters(x, quantization))
 
 
 @dataclass
@@ -78,11 +77,7 @@ class FakeQuant(Pointwise):
         require(0 < scale < np.inf, f"min {self.min} to max {self.max} is not a finite range")
         zero_point = round_half_away(np.clip(first - np.float32(self.min) / scale, first, last))
         low, high = (first - zero_point) * scale, (last - zero_point) * scale
-
-        def snap(x: Array, out: Array) -> None:
-            out[...] = round_half_away((np.clip(x, low, high) - low) * (1 / scale)) * scale + low
-
-        return Formula(snap)
+        return NamedFunction("fake_quantize", (low, high, np.asarray(scale)))
 
 
 class Cast(Pointwise):
@@ -96,8 +91,8 @@ class Cast(Pointwise):
     def lower(self, node: Node) -> Primitive:
         (x,), output = node.inputs, node.output
         if output.dtype.kind in "iu" and (x.dtype.kind in "fc" or output.type in _NARROW_RANGES):
-            return Formula(partial(_saturating_cast, *_stored_range(output)))
-        return Formula(_cast)
+            return NamedFunction("saturating_cast", _stored_range(output))
+        return NamedFunction("cast")
 
 
 @dataclass
@@ -116,11 +111,7 @@ class Bucketize(Pointwise):
         compared_as = np.float64 if node.inputs[0].type == "float64" else np.float32
         boundaries: Array = np.array(self.boundaries, compared_as)
         require((boundaries[:-1] <= boundaries[1:]).all(), "its boundaries must be sorted")
-        return Formula(partial(_count_boundaries, boundaries))
-
-
-def _count_boundaries(boundaries: Array, x: Array, out: Array) -> None:
-    out[...] = boundaries.searchsorted(x.astype(boundaries.dtype), side="right")
+        return NamedFunction("bucketize", (boundaries,))
 
 
 def _stored_range(spec: TensorSpec) -> tuple[int, int]:
@@ -132,21 +123,10 @@ def _from_float(real: TensorSpec, output: TensorSpec) -> Primitive:
     if real.type == "float32" and not quantization_of(output).per_channel:
         return Quantize(*scale_and_zero_point(output), low, high)
     parameters = *_channel_parameters(output, quantization_of(output)), low, high
-    return Formula(lambda x, out: np.copyto(out, quantize(x, *parameters), casting="unsafe"))
+    return NamedFunction("quantize", parameters)
 
 
 def _channel_parameters(spec: TensorSpec, quantization: Quantization) -> tuple[Array, Array]:
     fits = quantization.block_size or quantization.axis >= 0 or not quantization.per_channel
     require(fits, f"{spec} does not fit its {quantization}")
     return quantization.broadcast(spec.shape)
-
-
-def _cast(x: Array, out: Array) -> None:
-    np.copyto(out, x if out.dtype.kind == "c" else x.real, casting="unsafe")
-
-
-def _saturating_cast(low: int, high: int, x: Array, out: Array) -> None:
-    """As in LiteRT, NaN becomes the largest value."""
-    _cast(x, out)
-    np.copyto(out, low, where=x.real <= np.float64(low))
-    np.copyto(out, high, where=~(x.real < np.float64(high)))

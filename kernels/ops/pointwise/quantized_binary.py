@@ -2,93 +2,23 @@
 
 import math
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import quantization_of, require, scale_and_zero_point
-from motelite.kernels.fixed_point import rounding_high_multiply, rounding_shift_right
 from motelite.kernels.node import Node
 from motelite.kernels.ops.pointwise.base import power_of_two
-from motelite.kernels.ops.pointwise.functions import check_divisor
-from motelite.kernels.primitives import Accumulation, Arrays, Primitive
-from motelite.kernels.primitives.elementwise import QuantizedAdd, QuantizedMul
-from motelite.kernels.requantization import Requantization
-from motelite.kernels.transcendental import bit_length, reciprocal
-from motelite.schema.tensor import Array, TensorSpec
-
-
-@dataclass(frozen=True, eq=False)
-class QuantizedSquaredDifference(Accumulation):
-    """accumulator = the square of the accumulator of `difference`."""
-
-    difference: QuantizedAdd
-
-    stage_fields = ("difference", "output")
-
-    @property
-    def scratch(self) -> Sequence[TensorSpec]:
-        return self.difference.scratch
-
-    def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
-        values = self.difference.accumulate(inputs, scratch)
-        values *= values
-        return values
-
-
-@dataclass(frozen=True, eq=False)
-class QuantizedSum(Accumulation):
-    """accumulator = (offset + the sum of all inputs) << left_shift."""
-
-    offset: int
-    left_shift: int
-
-    def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
-        total = np.full(inputs[0].shape or (1,), self.offset, np.int64)
-        for term in inputs:
-            total += term
-        return total << self.left_shift
-
-
-@dataclass(frozen=True, eq=False)
-class QuantizedDiv(Primitive):
-    """x0 times the fixed-point reciprocal of x1, where x = stored - its zero point.
-
-    Each quotient keeps 31 significant bits, so each adds a shift of its own to that of `stage`.
-    """
-
-    zero_points: tuple[int, int]
-    stage: Requantization
-
-    stage_fields = ("stage",)
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        dividend, divisor = (
-            np.subtract(stored, zero_point, dtype=np.int64)
-            for stored, zero_point in zip(inputs, self.zero_points, strict=True)
-        )
-        check_divisor(divisor)
-        dividend = dividend * np.sign(divisor)
-        inverse, inverse_shift = reciprocal(np.abs(divisor), 31)
-        headroom = 31 - bit_length(np.where(dividend < 0, ~dividend, dividend))
-        quotient = rounding_high_multiply(dividend << headroom, inverse)
-        product = rounding_high_multiply(quotient, self.stage.multipliers[0])
-        steps = _unchecked_shift_right(product, inverse_shift + headroom - self.stage.shifts[0])
-        outputs[0][...] = np.clip(steps + self.stage.zero_point, self.stage.low, self.stage.high)
-
-
-def _unchecked_shift_right(values: Array, shift: Array) -> Array:
-    """A rounding shift, as the runtimes' x86 code makes it when `shift` may be above 31.
-
-    A quotient that should round to 0 then keeps some of its bits: the processor takes the shift
-    modulo 32, and whatever is not negative is rounded up.
-    """
-    # At a shift of 0 every quotient but 0 already saturates.
-    rounded = rounding_shift_right(values, np.clip(shift, 0, 31))
-    return np.where(shift > 31, (values >> shift % 32) + (values >= 0), rounded)
+from motelite.kernels.primitives.elementwise import (
+    QuantizedAdd,
+    QuantizedDiv,
+    QuantizedMul,
+    QuantizedSquaredDifference,
+    QuantizedSum,
+)
+from motelite.schema.tensor import TensorSpec
 
 
 def add(node: Node, activation: str, subtract: bool) -> QuantizedAdd:
@@ -154,7 +84,7 @@ def add_all(node: Node) -> QuantizedSum:
     scale, zero_point = scale_and_zero_point(first)
     left_shift = _sum_headroom(node.output) - 1  # the common scale is twice the inputs'
     count = len(node.inputs) + node.arithmetic.add_n_repeats_zero_point
-    # TFLM's 32-bit sum could overflow beyond 16 terms, so longer ones get less headroom.
+    # A 32-bit sum could overflow beyond 16 terms, so longer ones get less headroom.
     lost_bits = min(max((count - 1).bit_length() - 4, 0), left_shift)
     scales = scale, 2.0 ** (lost_bits - left_shift)
     stage = node.arithmetic.requantization(Family("ADD_N", first.type), scales, node.output)

@@ -20,8 +20,8 @@ from motelite.kernels.fixed_point import (
 )
 from motelite.kernels.function_tables import RealFunction, correctly_rounded
 from motelite.kernels.node import Node
-from motelite.kernels.ops.pointwise import functions
 from motelite.kernels.ops.pointwise.base import power_of_two
+from motelite.kernels.primitives import functions
 from motelite.kernels.primitives.lookup import (
     Interpolation,
     Lookup,

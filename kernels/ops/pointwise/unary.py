@@ -3,16 +3,22 @@
 from dataclasses import dataclass
 from functools import partial
 
-from motelite.kernels.checks import QUANTIZED_TYPES, require, scale_and_zero_point, type_range
+from motelite.kernels.checks import (
+    QUANTIZED_TYPES,
+    is_quantized,
+    scale_and_zero_point,
+    type_range,
+)
 from motelite.kernels.function_tables import RealFunction
 from motelite.kernels.node import Node
-from motelite.kernels.ops.pointwise import functions, quantized_unary
-from motelite.kernels.ops.pointwise.base import FLOATS, Formula, Pointwise, is_quantized
+from motelite.kernels.ops.pointwise import quantized_unary
+from motelite.kernels.ops.pointwise.base import FLOATS, Pointwise
 from motelite.kernels.ops.pointwise.quantized_unary import Rule, tabulate
-from motelite.kernels.primitives import Primitive
+from motelite.kernels.primitives import Primitive, functions
 from motelite.kernels.primitives.elementwise import FloatUnary
+from motelite.kernels.primitives.functions import NamedFunction
+from motelite.kernels.primitives.lookup import NonNegativeLookup
 from motelite.kernels.requantization import Clamp
-from motelite.schema.tensor import Array
 
 ACTIVATION_TYPES = (*FLOATS, *QUANTIZED_TYPES)
 
@@ -23,7 +29,9 @@ class Unary(Pointwise):
     With no rule, `plain` works on the stored values.
     """
 
-    def __init__(self, plain: Primitive, rule: Rule | None, types: tuple[str, ...]) -> None:
+    def __init__(
+        self, plain: FloatUnary | NamedFunction, rule: Rule | None, types: tuple[str, ...]
+    ) -> None:
         self.plain, self.rule, self.types = plain, rule, types
 
     def lower(self, node: Node) -> Primitive:
@@ -35,7 +43,7 @@ class Unary(Pointwise):
         if x.type == "float32":
             return self.plain
         # Native code knows FloatUnary only in float32.
-        return Formula(lambda values, out: self.plain.execute([values], [out]))
+        return NamedFunction(self.plain.operation, self.plain.parameters)
 
 
 class Root(Unary):
@@ -45,12 +53,7 @@ class Root(Unary):
         primitive, x = super().lower(node), node.inputs[0]
         if not is_quantized(x) or (zero_point := scale_and_zero_point(x)[1]) == type_range(x)[0]:
             return primitive
-
-        def checked(stored: Array, out: Array) -> None:
-            require((stored >= zero_point).all(), f"{x} holds a negative value, which has no root")
-            primitive.execute([stored], [out])
-
-        return Formula(checked)
+        return NonNegativeLookup(primitive, zero_point, str(x))
 
 
 def relu(activation: str, types: tuple[str, ...], rule: Rule | None = None) -> Unary:
@@ -61,11 +64,8 @@ def relu(activation: str, types: tuple[str, ...], rule: Rule | None = None) -> U
 
 def from_function(function: RealFunction, types: tuple[str, ...]) -> Unary:
     """An op whose quantized form is a table of its float form."""
-
-    def plain(x: Array, out: Array) -> None:
-        out[...] = function(x.astype("float32", copy=False))
-
-    return Unary(Formula(plain), partial(quantized_unary.through_float, function=function), types)
+    rule = partial(quantized_unary.through_float, function=function)
+    return Unary(NamedFunction(function.__name__), rule, types)
 
 
 @dataclass

@@ -15,7 +15,6 @@ from motelite.kernels.fixed_point import INT16_MAX, INT16_MIN, INT32_MAX
 from motelite.kernels.node import Node
 from motelite.kernels.ops.recurrent.float_lstm import LstmOptions
 from motelite.kernels.ops.recurrent.lstm_operands import GATE_NAMES, GateOperands, LstmOperands
-from motelite.kernels.ops.recurrent.lstm_tables import GATE_INTEGER_BITS, logistic_table, tanh_table
 from motelite.kernels.ops.recurrent.operands import (
     integer_product,
     require_state,
@@ -28,6 +27,7 @@ from motelite.kernels.primitives.lstm import (
     IntegerLstm,
     IntegerPeephole,
 )
+from motelite.kernels.primitives.lstm_tables import GATE_INTEGER_BITS, logistic_table, tanh_table
 from motelite.kernels.primitives.products import IntegerProduct
 from motelite.kernels.primitives.recurrence import Timeline
 from motelite.kernels.requantization import Requantization
@@ -235,10 +235,8 @@ class IntegerLstmLowering:
     def _projection(self) -> IntegerProduct:
         operands = self.operands
         scale, zero_point = self.unprojected
-        family, scales = (
-            Family("LSTM", "int8", self.form),
-            [row_scales([operands.projection]), scale],
-        )
+        family = Family("LSTM", "int8", self.form)
+        scales = row_scales([operands.projection]), scale
         output = self.node.arithmetic.requantization(family, scales, self.hidden)
         output_scale, _ = scale_and_zero_point(self.node.output)
         # The clip bounds the stored values, whatever the zero point is.

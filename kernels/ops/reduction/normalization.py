@@ -14,18 +14,14 @@ from motelite.kernels.checks import (
     scale_and_zero_point,
     type_range,
 )
-from motelite.kernels.fixed_point import rescale
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.ops.reduction.rows import require_quantization, rows_and_depth
 from motelite.kernels.primitives import Arrays
-from motelite.kernels.primitives.softmax import Rowwise
+from motelite.kernels.primitives.softmax import FloatUnitRows, UnitRows8
 from motelite.kernels.requantization import Clamp
-from motelite.kernels.transcendental import inverse_sqrt_multiplier
 from motelite.kernels.work import SWEEP
 from motelite.schema.tensor import Array, TensorSpec
-
-_SMALLEST_NORM = 1e-6
 
 
 @dataclass
@@ -43,36 +39,14 @@ class L2Normalization(Kernel):
         activation = self.fused_activation_function
         require(activation == "NONE", f"fused activation {activation} is not supported")
         if x.type == "float32":
-            self.primitive = _FloatUnitRows(*rows_and_depth(x))
+            self.primitive = FloatUnitRows(*rows_and_depth(x))
         else:
             middle = type_range(x)[0] + 128
             require_quantization(node.output, 1 / 128, middle, only_warn=x.type == "int8")
             _, zero_point = scale_and_zero_point(x)
             early_bits = 7 if x.type == "uint8" else 0
-            self.primitive = _UnitRows8(*rows_and_depth(x), zero_point, middle, early_bits)
+            self.primitive = UnitRows8(*rows_and_depth(x), zero_point, middle, early_bits)
         return [node.output.with_shape(x.shape)]
-
-
-@dataclass(frozen=True, eq=False)
-class _FloatUnitRows(Rowwise):
-    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
-        norms = np.sqrt(np.square(x, out=out).sum(axis=1, keepdims=True))
-        np.divide(x, np.maximum(norms, _SMALLEST_NORM), out=out)
-
-
-@dataclass(frozen=True, eq=False)
-class _UnitRows8(Rowwise):
-    """The input's scale cancels out, and the output is in units of 1/128."""
-
-    input_zero_point: int
-    output_zero_point: int
-    early_bits: int  # how much of the factor 2**7 goes into x, not into the multiplier's shift
-
-    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
-        centred = np.subtract(x, self.input_zero_point, dtype=np.int64)
-        multiplier, shift = inverse_sqrt_multiplier(np.square(centred).sum(axis=1, keepdims=True))
-        steps = rescale(centred << self.early_bits, multiplier, shift + 7 - self.early_bits)
-        out[...] = np.clip(steps, -128, 127) + self.output_zero_point
 
 
 @dataclass

@@ -12,6 +12,7 @@ from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import (
     QUANTIZED_TYPES,
     integers_of,
+    is_quantized,
     require,
     require_same_type,
     require_type,
@@ -20,16 +21,11 @@ from motelite.kernels.checks import (
 )
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.ops.reduction.folds import Fold, IntegerSum, QuantizedProduct, identity_of
-from motelite.kernels.primitives import reduce
+from motelite.kernels.primitives.reduce import Fold, IntegerSum, QuantizedProduct, Sum, identity_of
 from motelite.kernels.requantization import Clamp, Requantization
 from motelite.schema.tensor import TensorSpec
 
 NUMBER_TYPES: tuple[str, ...] = ("float32", *QUANTIZED_TYPES, "int32", "int64")
-
-
-def _is_quantized(spec: TensorSpec) -> bool:
-    return spec.type in QUANTIZED_TYPES and spec.quantization is not None
 
 
 @dataclass
@@ -69,10 +65,10 @@ class Reduce(Reducer):
         if x.type in QUANTIZED_TYPES and x.quantization is not None:
             same = x.quantization.same_as(output.quantization)
             require(same, f"{output} must be quantized like {x}")
-        self.primitive = Fold(self.combine, self._axes, identity_of(self.combine, x))
+        self.primitive = Fold(self.combine.__name__, self._axes, identity_of(self.combine, x))
 
 
-class Sum(Reducer):
+class ReduceSum(Reducer):
     """Plain integers wrap in their own type."""
 
     averages = False
@@ -80,19 +76,19 @@ class Sum(Reducer):
     def _prepare(self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic) -> None:
         if x.type == "float32":
             divisor = float(self._count if self.averages else 1)
-            self.primitive = reduce.Sum(Clamp(), x.shape, self._axes, x.type, divisor=divisor)
-        elif _is_quantized(x):
+            self.primitive = Sum(Clamp(), x.shape, self._axes, x.type, divisor=divisor)
+        elif is_quantized(x):
             scale, zero_point = scale_and_zero_point(x)
             family = Family("MEAN" if self.averages else "SUM", x.type)
             stage = arithmetic.requantization(family, [scale], output)
             if self.averages and self._count:
                 stage = _divided(stage, self._count)
-            self.primitive = reduce.Sum(stage, x.shape, self._axes, x.type, zero_point)
+            self.primitive = Sum(stage, x.shape, self._axes, x.type, zero_point)
         else:
             self.primitive = IntegerSum(self._axes, max(self._count, 1) if self.averages else 1)
 
 
-class Mean(Sum):
+class Mean(ReduceSum):
     """The mean of plain integers rounds toward zero."""
 
     types = NUMBER_TYPES
@@ -112,8 +108,8 @@ class ReduceProd(Reducer):
     """A quantized product is rescaled after every factor, so that it stays within 32 bits."""
 
     def _prepare(self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic) -> None:
-        if not _is_quantized(x):
-            self.primitive = Fold(np.multiply, self._axes, identity_of(np.multiply, x))
+        if not is_quantized(x):
+            self.primitive = Fold("multiply", self._axes, identity_of(np.multiply, x))
             return
         scale, zero_point = scale_and_zero_point(x)
         output_scale, _ = scale_and_zero_point(output)
@@ -125,7 +121,7 @@ class ReduceProd(Reducer):
 
 KERNELS = {
     "MEAN": Mean(),
-    "SUM": Sum(),
+    "SUM": ReduceSum(),
     "REDUCE_PROD": ReduceProd(),
     "REDUCE_MAX": Reduce(np.fmax),
     "REDUCE_MIN": Reduce(np.fmin),

@@ -14,8 +14,8 @@ from motelite.kernels.checks import (
 )
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.ops.reduction.folds import identity_of
 from motelite.kernels.primitives import Arrays
+from motelite.kernels.primitives.reduce import identity_of
 from motelite.schema.tensor import TensorSpec
 
 

@@ -24,22 +24,22 @@ from motelite.kernels.fixed_point import (
 )
 from motelite.kernels.function_tables import RealFunction, correctly_rounded, interpolation_table
 from motelite.kernels.kernel import Kernel
+from motelite.kernels.logarithm import LOG_INTEGER_BITS
 from motelite.kernels.node import Node
-from motelite.kernels.ops.reduction.logarithm import LOG_INTEGER_BITS, logarithm
 from motelite.kernels.ops.reduction.rows import require_quantization, rows_and_depth
 from motelite.kernels.primitives.softmax import (
+    EXPONENT_FRACTION_BITS,
+    LOG_OUTPUT_FRACTION_BITS,
     SUM_INTEGER_BITS,
+    FloatLogSoftmax,
     FloatSoftmax,
-    Rowwise,
+    HalfSoftmax,
+    LogSoftmax8,
     Softmax8,
     Softmax16,
 )
 from motelite.kernels.transcendental import exp_of_negative
 from motelite.schema.tensor import Array, TensorSpec
-
-# Exponents are held as logarithms are, so that LOG_SOFTMAX can subtract one from the other.
-_FRACTION_BITS = 31 - LOG_INTEGER_BITS
-_LOG_OUTPUT_FRACTION_BITS = 4
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Softmax(Kernel):
         if x.type == "float32":
             self.primitive = FloatSoftmax(rows, depth, self.beta)
         elif x.type == "float16":
-            self.primitive = _HalfSoftmax(rows, depth, self.beta)
+            self.primitive = HalfSoftmax(rows, depth, self.beta)
         else:
             require(self.beta >= 0, f"beta {self.beta} must not be negative for {x}")
             step = scale_and_zero_point(x)[0] * self.beta
@@ -73,12 +73,12 @@ class LogSoftmax(Kernel):
         require_type(x, *self.types)
         require_same_type(x, node.output)
         if x.type == "float32":
-            self.primitive = _FloatLogSoftmax(*rows_and_depth(x))
+            self.primitive = FloatLogSoftmax(*rows_and_depth(x))
         else:
-            require_quantization(node.output, 2**-_LOG_OUTPUT_FRACTION_BITS, type_range(x)[1])
+            require_quantization(node.output, 2**-LOG_OUTPUT_FRACTION_BITS, type_range(x)[1])
             exponents = _exponents(scale_and_zero_point(x)[0])
             terms = rounding_shift_right(_exponentials(exponents), SUM_INTEGER_BITS)
-            self.primitive = _LogSoftmax8(*rows_and_depth(x), exponents, terms)
+            self.primitive = LogSoftmax8(*rows_and_depth(x), exponents, terms)
         return [node.output.with_shape(x.shape)]
 
 
@@ -112,50 +112,14 @@ def _exponents(step: float) -> Array:
 
     INT32_MIN marks a distance that the runtimes leave out, since its product might overflow.
     """
-    multiplier, shift = quantize_multiplier(min(step * 2**_FRACTION_BITS, INT32_MAX))
+    multiplier, shift = quantize_multiplier(min(step * 2**EXPONENT_FRACTION_BITS, INT32_MAX))
     distances = np.arange(256)
-    furthest = (2**LOG_INTEGER_BITS - 1) * 2.0 ** (_FRACTION_BITS - shift)
+    furthest = (2**LOG_INTEGER_BITS - 1) * 2.0 ** (EXPONENT_FRACTION_BITS - shift)
     return np.where(distances <= furthest, rescale(-distances, multiplier, shift), INT32_MIN)
 
 
 def _exponentials(exponents: Array) -> Array:
     return np.where(exponents == INT32_MIN, 0, exp_of_negative(exponents, LOG_INTEGER_BITS))
-
-
-@dataclass(frozen=True, eq=False)
-class _HalfSoftmax(Rowwise):
-    beta: float
-
-    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
-        wide = x.astype(np.float32)
-        exponentials = np.exp((wide - wide.max(axis=1, keepdims=True)) * self.beta)
-        # LiteRT keeps the exponentials in the output while it sums them in float32.
-        out[...] = exponentials.astype(np.float16) / exponentials.sum(axis=1, keepdims=True)
-
-
-@dataclass(frozen=True, eq=False)
-class _FloatLogSoftmax(Rowwise):
-    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
-        largest = x.max(axis=1, keepdims=True)
-        total = np.exp(np.subtract(x, largest, out=out), out=out).sum(axis=1, keepdims=True)
-        np.subtract(x, largest, out=out)
-        out -= np.log(total)
-
-
-@dataclass(frozen=True, eq=False)
-class _LogSoftmax8(Rowwise):
-    """Both tables are indexed by max - x. The output's highest value stands for 0."""
-
-    exponents: Array
-    terms: Array
-
-    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
-        distances = np.subtract(x.max(axis=1, keepdims=True), x, dtype=np.intp)
-        total = self.terms[distances].sum(axis=1, keepdims=True)
-        logs = self.exponents[distances] - logarithm(total, SUM_INTEGER_BITS)
-        steps = rounding_shift_right(logs, _FRACTION_BITS - _LOG_OUTPUT_FRACTION_BITS)
-        limits = np.iinfo(out.dtype)
-        out[...] = np.clip(steps + limits.max, limits.min, limits.max)
 
 
 KERNELS = {"SOFTMAX": Softmax(), "LOG_SOFTMAX": LogSoftmax()}

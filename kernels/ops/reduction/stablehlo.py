@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from motelite.kernels.checks import QUANTIZED_TYPES, require, require_same_type, require_type
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.ops.layout.mover import flood
+from motelite.kernels.ops.layout.mover import fill_move
 from motelite.kernels.ops.layout.stablehlo import IndexedWindows, require_one_per_axis, spread_out
 from motelite.kernels.primitives import Arrays
 from motelite.kernels.primitives.copy import Copy
@@ -120,7 +120,7 @@ class StablehloReduceWindow(_Combining):
         require(len(padding) == 2 * x.rank, f"padding must have two entries per axis of {x}")
         padded, middle = spread_out(x, padding[::2], padding[1::2], gaps)
         self.scratch = [node.check_size(TensorSpec(x.type, padded))]
-        self._pad = Copy((flood(padded, initial, source=1), middle))
+        self._pad = Copy((fill_move(padded, initial, source=1), middle))
         spans = [(size - 1) * step + 1 for size, step in zip(sizes, dilations, strict=True)]
         self._axes = list(zip(spans, strides, dilations, strict=True))
         shape = [

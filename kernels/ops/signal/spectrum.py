@@ -18,7 +18,7 @@ from motelite.schema.tensor import Array, TensorSpec
 
 
 @dataclass
-class Window(SignalKernel):
+class SignalWindow(SignalKernel):
     """(sample * weight) >> shift, saturated. The weights repeat along the flattened input."""
 
     shift: int = 0
@@ -103,5 +103,5 @@ class Energy(SignalKernel):
 KERNELS = {
     "SignalEnergy": Energy(),
     "SignalFftAutoScale": FftAutoScale(),
-    "SignalWindow": Window(),
+    "SignalWindow": SignalWindow(),
 }

@@ -1,7 +1,6 @@
 """What a port needs to know of an op, under the names and signs that docs/formats.md gives."""
 
-import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import singledispatch
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from motelite.interpreter.tools.debugging.recording import Layer
 from motelite.interpreter.values import is_quantized
+from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.convolution import Convolution, Depthwise, Filtering, Weighting
 from motelite.kernels.primitives.copy import Copy
 from motelite.kernels.primitives.elementwise import QuantizedAdd, QuantizedMul, QuantizedPRelu
@@ -53,12 +53,12 @@ def _tensor(name: str, spec: TensorSpec, value: Array) -> _Fields:
 
 
 @singledispatch
-def _parameters(primitive: object, layer: Layer) -> _Fields:
+def _parameters(primitive: Primitive | None, layer: Layer) -> _Fields:
     """An op with no entry of its own: its options, and whatever its primitive holds."""
     if not layer.step.op.is_custom:  # whose option names could be any text
-        yield from _flattened("option", layer.step.op.options)
-    if not isinstance(primitive, Copy):
-        yield from _flattened("kernel", primitive)
+        yield from _named("option", layer.step.op.options.items())
+    if primitive is not None and not isinstance(primitive, Copy):
+        yield from _named("kernel", primitive.contents())
 
 
 @_parameters.register
@@ -124,7 +124,7 @@ def _sum(primitive: Sum, layer: Layer) -> _Fields:
 
 @_parameters.register
 def _softmax(primitive: Softmax8, layer: Layer) -> _Fields:
-    yield from _flattened("option", layer.step.op.options)
+    yield from _named("option", layer.step.op.options.items())
     yield "rows", primitive.rows
     yield "depth", primitive.depth
     yield "table", _narrowed(primitive.exponentials)
@@ -170,24 +170,18 @@ def _multipliers(stage: Requantization, prefix: str, channels: int | None = None
         yield prefix + name, values if channels is None else np.broadcast_to(values, channels)
 
 
-def _flattened(name: str, value: object) -> _Fields:
-    """The numbers and words inside a record, each named by its path."""
-    if dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    elif isinstance(value, slice):
-        value = {"start": value.start, "stop": value.stop}
-    elif isinstance(value, tuple):
-        is_numbers = all(isinstance(item, int | float) for item in value)
-        value = np.array(value) if is_numbers else dict(enumerate(value))
-    elif isinstance(value, Enum | np.generic):
-        value = value.value if isinstance(value, Enum) else value.item()
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from _flattened(f"{name}_{key}", item)
-    elif isinstance(value, np.ndarray):
-        yield name, _narrowed(value)
-    elif isinstance(value, int | float | str):
-        yield name, int(value) if isinstance(value, bool) else value
+def _named(prefix: str, values: Iterable[tuple[str, object]]) -> _Fields:
+    """The numbers and words among `values`, under C identifiers."""
+    for path, value in values:
+        name = f"{prefix}_{path.replace('.', '_')}"
+        if isinstance(value, slice):
+            yield from ((f"{name}_start", value.start), (f"{name}_stop", value.stop))
+        elif isinstance(value, np.ndarray | tuple):
+            yield name, _narrowed(np.asarray(value))
+        elif isinstance(value, Enum | np.generic):
+            yield name, value.value if isinstance(value, Enum) else value.item()
+        elif isinstance(value, int | float | str):
+            yield name, int(value) if isinstance(value, bool) else value
 
 
 def _narrowed(array: Array) -> Array:
