@@ -121,10 +121,10 @@ class CSource:
         if token["run"] is not None:
             return f",{self._shorten(token['run'][:-1])},"
         if token["string"] is not None:
-            self._strings.append(_ESCAPE.sub(_escaped, token["string"]))
+            self._strings.append(c_unescape(token["string"]))
             return f'"{len(self._strings) - 1}"'
         if token["character"] is not None:
-            character = _ESCAPE.sub(_escaped, token["character"])
+            character = c_unescape(token["character"])
             return str(ord(character)) if len(character) == 1 else "?"
         return " "
 
@@ -145,6 +145,11 @@ def c_integer(item: str) -> int | None:
         return None
     sign, digits = match.groups()
     return int(sign + digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
+
+
+def c_unescape(literal: str) -> str:
+    """A character for each byte. Whatever is no byte becomes a character above 255."""
+    return _ESCAPE.sub(_escaped, literal)
 
 
 def _escaped(match: re.Match[str]) -> str:

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--against",
         required=True,
         metavar="OTHER",
-        help="litert or tflm, a trace, a folder of dumps, or another model",
+        help="litert or tflm, a trace, a log, a folder of dumps, or another model",
     )
     parser.add_argument(
         "--tolerance",
@@ -76,6 +76,7 @@ def _print_findings(args: argparse.Namespace, ours: Recording, findings: Sequenc
     print_line()
     compared = sum(finding.origin != "missing" for finding in findings)
     _print_verdict(args, findings, compared, len(findings))
+    _print_coverage(findings)
     by_cause: dict[tuple[str, ...], list[Finding]] = defaultdict(list)
     for finding in findings:
         if finding.own_difference:
@@ -84,9 +85,24 @@ def _print_findings(args: argparse.Namespace, ours: Recording, findings: Sequenc
         _print_cause(group, ours)
 
 
+def _print_coverage(findings: Sequence[Finding]) -> None:
+    """Where the other side showed less than every value."""
+    shown = [finding for finding in findings if finding.origin != "missing"]
+    compared = sum(finding.compared for finding in shown)
+    if compared < (size := sum(finding.activation.spec.size for finding in shown)):
+        print_line(f"Only the first values were given: {compared:,} of {size:,} were compared.")
+    for basis, how in ("checksum", "by checksum"), ("rounded values", "to the digits printed"):
+        places = [_short_place(finding.activation) for finding in shown if finding.basis == basis]
+        if places:
+            print_line(f"Compared {how}: {listed(places)}.")
+
+
 def _finding_row(finding: Finding) -> list[object]:
-    found, size = finding.difference, finding.activation.spec.size
-    count = "" if finding.origin == "missing" else f"{found.count if found else 0} of {size}"
+    found, size = finding.difference, finding.compared
+    extent = size if size == finding.activation.spec.size else f"first {size}"
+    count = "" if finding.origin == "missing" else f"{found.count if found else 0} of {extent}"
+    if finding.basis == "checksum":
+        found, count = None, "checksum" if found else count
     origin = finding.origin
     if len(finding.suspects) > 1:
         origin = f"starts here or in an unseen op from {finding.suspects[0]} on"
@@ -108,7 +124,7 @@ def _print_cause(group: Sequence[Finding], ours: Recording) -> None:
         if any(ours.layers[op].may_keep_state for finding in group for op in finding.suspects):
             print_line("  There is state here. If the other side ran before, add --earlier FILE.")
         return
-    count = sum(finding.activation.spec.size for finding in group)
+    count = sum(finding.compared for finding in group)
     print_line(f"Cause: {first.causes[0]}.")
     print_line(f"  It reproduces all {count:,} of the other side's values in {places}.")
     for cause in first.causes[1:]:
@@ -157,6 +173,9 @@ def _print_verdict(
 
 
 def _first_of(found: Difference) -> str:
+    if not found.count:
+        ours, theirs = int(found.ours), int(found.theirs)
+        return f"the checksum is {ours:08x} here, {theirs:08x} on the other side."
     count = (
         "1 value differs, at" if found.count == 1 else f"{found.count:,} values differ, first at"
     )

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from motelite.interpreter.tools.debugging.compare.differences import difference
+from motelite.interpreter.tools.debugging.compare.glimpses import Glimpse, difference_from
 from motelite.interpreter.tools.debugging.compare.variations import (
     Change,
     double_changes,
@@ -69,7 +69,8 @@ class Inquiry:
     """`suspects` has each tensor in which an error starts, with the ops that it may start in."""
 
     ours: Recording
-    theirs: Mapping[int, Array]
+    theirs: Mapping[int, Array]  # the tensors that the other side showed whole
+    shown: Mapping[int, Array | Glimpse]  # those, and the ones that it showed less of
     suspects: Mapping[int, Collection[int]]
     tolerance: float
 
@@ -93,8 +94,8 @@ class Inquiry:
         }
 
     def _reproduces(self, tensor: int, value: Array) -> bool:
-        theirs = self.theirs[tensor]
-        return value.shape == theirs.shape and not difference(value, theirs, self.tolerance)
+        fits = value.shape == self.ours.activations[tensor].value.shape
+        return fits and not difference_from(self.shown[tensor], value, self.tolerance)
 
     def _single_causes(self) -> Iterator[_Trial]:
         yield from self._other_arithmetics()

@@ -13,6 +13,14 @@ _BY_TENSOR = re.compile(rf"(?:t|tensor)_?{_NUMBER}(?:_.*)?")
 _BY_END = re.compile(rf"(in|out)(?:put)?_?(?:{_NUMBER})?")
 _BARE = re.compile(rf"{_NUMBER}_?(.*)")
 _OUTPUT_SUFFIX = re.compile(r"(.*?)(?:(?:^|_)out(?:put)?_?(\d{1,9})?)?")
+# What a heading may say besides the name: (1x8x8), 'conv', int8, first 10 values.
+_ASIDE = re.compile(r"""\([^()]*\)|\[[^\[\]]*\]|'[^']*'|"[^"]*"|\b(?:shape|size|type)\b.*""")
+_BRACKETED_NUMBER = re.compile(r"\b(tensor|op|operator|node|layer)s? ?[\[(](\d+)[\])]")
+_FILLER = re.compile(
+    r"""(?<![^_])(?:first_\d+|\d+_(?:values|bytes|elements)|\d+(?:x\d+)+|u?int\d+|float\d*|tensor(?!_?\d)
+    |values|data|dump|raw|model|the|of|(?:de)?quantized|(?<!\d_)out(?:put)?(?=_of_))(?![^_])""",
+    re.VERBOSE,
+)
 
 
 def assign_tensors(stems: Mapping[str, str], graph: Subgraph) -> dict[int, str]:
@@ -20,7 +28,7 @@ def assign_tensors(stems: Mapping[str, str], graph: Subgraph) -> dict[int, str]:
 
     Dumps that are of no input and no op's output are left out.
     """
-    names = _Names(graph)
+    names = LayerNames(graph)
     words = {label: _words(stem) for label, stem in stems.items()}
     numbered = names.numbered({k: v for k, v in words.items() if v not in names.by_name})
     assigned: dict[int, str] = {}
@@ -35,12 +43,19 @@ def assign_tensors(stems: Mapping[str, str], graph: Subgraph) -> dict[int, str]:
     return assigned
 
 
+def is_end_name(stem: str) -> bool:
+    """Such as "output", which people also call a whole log."""
+    return bool(_BY_END.fullmatch(_words(stem)))
+
+
 def _words(name: str) -> str:
     """No letter case or punctuation, since a file name cannot hold all that a tensor's can."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
-class _Names:
+class LayerNames:
+    """The names by which dumps and headings may call a subgraph's inputs and its ops' outputs."""
+
     def __init__(self, graph: Subgraph) -> None:
         self._graph = graph
         written = (tensor for op in graph.operators for tensor in op.outputs)
@@ -64,6 +79,29 @@ class _Names:
             ends = self._graph.inputs if match[1] == "in" else self._graph.outputs
             found |= _chosen(ends, match[2]) & self._activations
         return found
+
+    def heading(self, place: str, title: str) -> int | None:
+        """The tensor that a line's words stand for. A logger's own label may come before them."""
+        if not any(map(str.isalpha, title)):
+            return None
+        plain = _ASIDE.sub(" ", _BRACKETED_NUMBER.sub(r"\1 \2", title.casefold())).strip(" :=")
+        names = (_words(_FILLER.sub("", _words(part))) for part in (plain, plain.split(": ")[-1]))
+        for name in (_words(title), *names):
+            if len(found := self._headed(name)) > 1:
+                choices = " or ".join(f"tensor {tensor}" for tensor in sorted(found)[:4])
+                raise InputError(f"{place}, {title!r:.40}, fits several tensors; call it {choices}")
+            if found:
+                return min(found)
+        return None
+
+    def _headed(self, name: str) -> set[int]:
+        """Stricter than a file's name, as "tensor 3 scale: 0.5" is a message."""
+        if match := _BY_TENSOR.fullmatch(name):
+            rest = _OUTPUT_SUFFIX.fullmatch(name[match.end(1) :].lstrip("_"))
+            return self._of_tensor(int(match[1]), rest[1] if rest else "")
+        if match := _BY_OP.fullmatch(name):
+            return self._of_op(int(match[1]), match[2])
+        return self.readings(name, name)
 
     def numbered(self, names: Mapping[str, str]) -> dict[str, int]:
         """Bare numbers count ops or tensors: whichever fits all of them."""

@@ -7,52 +7,38 @@ from functools import cached_property
 
 import numpy as np
 
+from motelite.interpreter.tools.debugging.compare.glimpses import Bounds
+from motelite.interpreter.tools.debugging.compare.log_lines import DECIMAL, HEX
+from motelite.interpreter.values import is_quantized, quantization_of, type_range
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
 
-_COMMENT = re.compile(r"(?:#|//).*")
-_SEPARATORS = re.compile(r"""[\s,;|\[\]{}"'`]+""")  # not (), which may mean a minus
-_HEX = re.compile(r"[+-]?0x[0-9a-f]+|[0-9a-f]+")
 _WHOLE = re.compile(r"[+-]?[0-9]{1,30}")
-_DECIMAL = re.compile(r"[+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|nan|inf)")
 _LONGEST_WORD = 16  # hex digits; a longer run of them is a string of bytes
+_FLOAT_ERROR = 1e-5  # of a printed float32, as a share of it
+_FEW_DECIMALS = range(2, 6)  # Arduino prints 2. Printf's usual 6 are within the tolerance
 
 
 @dataclass(frozen=True)
 class Listing:
-    """The numbers of a text file, as they are written."""
+    """A tensor's numbers, or the first of them, as they are written."""
 
     words: Sequence[str]
-    title: str = ""  # the last line that was passed over before them
+    is_memory: bool = False  # they are known to be bytes in memory order
 
-    @classmethod
-    def of(cls, content: bytes, expected: int) -> "Listing":
-        """Opening lines like `size: 10` are a title if the `expected` count follows them."""
-        if b"\0" in content:
-            raise InputError("it is not UTF-8 text; save it as that, or name raw bytes .bin")
-        words: list[str] = []
-        title, labelled = "", 0
-        for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), 1):
-            _, label, unlabelled = _COMMENT.sub("", line).replace("=", ":").rpartition(":")
-            found = [word for word in _SEPARATORS.split(unlabelled.lower()) if word]
-            odd = [word for word in found if not (_HEX.fullmatch(word) or _DECIMAL.fullmatch(word))]
-            if not odd:
-                labelled += len(found) if label and labelled == len(words) else 0
-                words += found
-            elif len(words) > labelled:
-                raise InputError(f"line {number} has {odd[0]!r:.40}, which is not a number")
-            else:
-                title = f"line {number} was taken for a title, as it has {odd[0]!r:.40}"
-        return cls(words[labelled:] if len(words) - labelled == expected else words, title)
+    def fills(self, spec: TensorSpec) -> bool:
+        if self._is_bytes(spec):
+            return len(self._digits) == 2 * spec.nbytes
+        return len(self.words) == spec.size
 
     def evident_base(self, spec: TensorSpec) -> int | None:
         """16 or 10, if the words could not be in the other."""
-        decimal = _DECIMAL if spec.dtype.kind in "fc" else _WHOLE
-        hex_only = (_HEX.fullmatch(word) and not decimal.fullmatch(word) for word in self.words)
-        if any(hex_only):
+        decimal = DECIMAL if spec.dtype.kind in "fc" else _WHOLE
+        hex_only = (HEX.fullmatch(word) and not decimal.fullmatch(word) for word in self.words)
+        if self.is_memory or any(hex_only):
             return 16
         too_long = spec.dtype.itemsize == 1 and any(len(word) == 3 for word in self.words)
-        return 10 if too_long or not all(map(_HEX.fullmatch, self.words)) else None
+        return 10 if too_long or not all(map(HEX.fullmatch, self.words)) else None
 
     def base(self, spec: TensorSpec, neighbours: Collection[int]) -> int:
         """`neighbours` has the bases in which the same board evidently wrote other dumps."""
@@ -68,32 +54,118 @@ class Listing:
     def is_prefixed(self) -> bool:
         return any("x" in word for word in self.words)
 
-    def values(self, spec: TensorSpec, base: int) -> Array:
+    def values(self, spec: TensorSpec, base: int, is_stored: bool = False) -> Array | Bounds:
+        """Without `is_stored`, numbers with a point may be rounded, or dequantized."""
         if base == 16 and self._is_bytes(spec):
-            return from_bytes(bytes.fromhex(self._digits), spec)
-        if len(self.words) != spec.size:
-            hint = f"; {self.title}" if self.title else ""
-            raise InputError(f"it has {len(self.words):,} values, but {_needs(spec)}{hint}")
+            content = bytes.fromhex(self._digits)
+            count = min(len(content) // spec.dtype.itemsize, spec.size) or spec.size
+            first = from_bytes(content, _start_of(spec, count))
+            return _shown(first, first, spec)
+        if len(self.words) > spec.size:
+            raise InputError(f"it has {len(self.words):,} values, but {_needs(spec)}")
         for word in self.words:
-            if not (_HEX if base == 16 else _DECIMAL).fullmatch(word):
+            if not (HEX if base == 16 else DECIMAL).fullmatch(word):
                 raise InputError(f"{word!r:.40} is not {'hex' if base == 16 else 'decimal'}")
             if self.is_prefixed and "x" not in word and word != "0":  # %#x prints 0 bare
                 raise InputError(f"it mixes numbers that start with 0x and {word!r:.40}")
-        if base == 16:
-            return _from_bits([int(word, 16) for word in self.words], spec)
-        numbers = [int(word) if _WHOLE.fullmatch(word) else float(word) for word in self.words]
-        return from_numbers(np.array(numbers, object), spec)
+        start = _start_of(spec, len(self.words))
+        if base == 10:
+            return _shown(*self._decimal_bounds(spec, start, is_stored), spec)
+        if self._widths == {2} and spec.dtype.itemsize > 1 and start is not spec:
+            raise InputError(f"it may be the first values of {spec}, or its first bytes; give all")
+        first = _from_bits([int(word, 16) for word in self.words], start)
+        return _shown(first, first, spec)
 
-    @property
+    def _decimal_bounds(
+        self, spec: TensorSpec, start: TensorSpec, is_stored: bool
+    ) -> tuple[Array, Array]:
+        numbers = np.array(list(map(_decimal, self.words)), object)
+        if spec.dtype.kind == "f" and not is_stored and self._decimals in _FEW_DECIMALS:
+            gap = 0.5 / 10**self._decimals
+            return from_numbers(numbers - gap, start), from_numbers(numbers + gap, start)
+        is_real = is_quantized(spec) and not all(map(_WHOLE.fullmatch, self.words))
+        real = self._requantized(numbers.astype(float), spec) if is_real and not is_stored else None
+        try:
+            stored = from_numbers(numbers, start)
+        except InputError as error:
+            if real is None and is_real and not is_stored:
+                cause = f"or real values that fit {spec.quantization}"
+                raise InputError(f"{error}, {cause}") from None
+            if real is None:
+                raise
+            return real
+        if real and not np.array_equal(real[0], stored.ravel()):
+            raise InputError(
+                "its numbers may be stored or dequantized values; print the stored ones with no "
+                "point, or end its name in .dec if that is what they are"
+            )
+        return stored, stored
+
+    def _requantized(self, real: Array, spec: TensorSpec) -> tuple[Array, Array] | None:
+        """The least and the greatest integers that would be printed so, if there are any."""
+        scales, zero_points = (
+            np.broadcast_to(part, spec.shape).flat[: real.size]
+            for part in quantization_of(spec).broadcast(spec.shape)
+        )
+        with np.errstate(all="ignore"):
+            steps = real / scales + zero_points
+            gaps = (
+                np.array(list(map(_half_digit, self.words))) + _FLOAT_ERROR * abs(real)
+            ) / scales
+            least, most = type_range(spec)
+            low = np.maximum(np.ceil(steps - gaps - _FLOAT_ERROR), least)
+            high = np.minimum(np.floor(steps + gaps + _FLOAT_ERROR), most)
+            if not (low <= high).all():
+                return None
+            if not self._decimals:  # then 0.5 is short for 0.500000
+                low = high = np.clip(np.rint(steps), low, high)
+            return low.astype(spec.dtype), high.astype(spec.dtype)
+
+    @cached_property
+    def _decimals(self) -> int:
+        """The digits after each number's point, or 0 if they vary or there is an exponent."""
+        fractions = {re.sub(r"\d", "0", word.partition(".")[2]) for word in self.words}
+        return len(min(fractions)) if len(fractions) == 1 and min(fractions).isdigit() else 0
+
+    @cached_property
     def _digits(self) -> str:
         return "".join(word.removeprefix("0x") for word in self.words)
 
+    @cached_property
+    def _widths(self) -> set[int]:
+        return {len(word.removeprefix("0x")) for word in self.words}
+
     def _is_bytes(self, spec: TensorSpec) -> bool:
         """Whether it lists the tensor's memory, and not its values."""
-        widths = {len(word.removeprefix("0x")) for word in self.words}
-        is_string = max(widths, default=0) > _LONGEST_WORD
-        is_listed = widths == {2} and len(self.words) == spec.nbytes
+        is_string = self.is_memory or max(self._widths, default=0) > _LONGEST_WORD
+        is_listed = self._widths == {2} and spec.size < len(self.words) <= spec.nbytes
         return (is_string or is_listed) and bool(re.fullmatch("(?:[0-9a-f]{2})*+", self._digits))
+
+
+def _decimal(word: str) -> int | float:
+    if _WHOLE.fullmatch(word):
+        return int(word)
+    mantissa, _, twos = word.partition("*2^")
+    if (mantissa.lstrip("-"), twos) == ("1.0", "-127"):  # MicroPrintf's zero
+        return 0.0
+    return float(mantissa) * 2.0 ** int(twos or 0)
+
+
+def _half_digit(word: str) -> float:
+    """The most that rounding to its last digit can have changed a number."""
+    match = DECIMAL.fullmatch(word)
+    if match is None or not match["digits"] or match["twos"]:
+        return 0
+    return float(f"0.{'0' * len(match['digits'].partition('.')[2])}5e{match['tens'] or 0}")
+
+
+def _start_of(spec: TensorSpec, count: int) -> TensorSpec:
+    return spec if count == spec.size else spec.with_shape((count,))
+
+
+def _shown(low: Array, high: Array, spec: TensorSpec) -> Array | Bounds:
+    bounds = Bounds(low.ravel(), high.ravel())
+    return low.reshape(spec.shape) if (low.size, bounds.basis) == (spec.size, "values") else bounds
 
 
 def from_bytes(content: bytes, spec: TensorSpec) -> Array:

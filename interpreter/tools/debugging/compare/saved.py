@@ -1,34 +1,46 @@
-"""Layers that another run left on disk: a trace, a folder of dumps, or a single dump."""
+"""Layers that another run left on disk: a trace, a folder of dumps, or one dump or log."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from motelite.interpreter.network import (
     Network,
     entry_of,
     settings_of,
 )
-from motelite.interpreter.tools.debugging.compare.dump_names import assign_tensors
+from motelite.interpreter.tools.debugging.compare.dump_names import (
+    LayerNames,
+    assign_tensors,
+    is_end_name,
+)
 from motelite.interpreter.tools.debugging.compare.dump_values import (
     Listing,
     from_bytes,
     from_numbers,
 )
+from motelite.interpreter.tools.debugging.compare.glimpses import Checksum, Glimpse
+from motelite.interpreter.tools.debugging.compare.log_lines import log_lines
+from motelite.interpreter.tools.debugging.compare.log_sections import Section, sections
 from motelite.interpreter.tools.debugging.recording import Recording, subgraph_of
 from motelite.interpreter.tools.debugging.trace import HEADER_KEY, traced_tensors
 from motelite.interpreter.tools.inputs.arrays import ArrayStream, open_npz
-from motelite.interpreter.tools.inputs.files import naming, open_file, read_bytes
+from motelite.interpreter.tools.inputs.files import naming, open_file, read_bytes, read_text
 from motelite.interpreter.tools.writing.files import PathLike
 from motelite.interpreter.values import fits
 from motelite.schema.errors import InputError
 from motelite.schema.limits import Limits
+from motelite.schema.model import Subgraph
 from motelite.schema.tensor import Array, TensorSpec
 
 _RAW = (".bin", ".raw", ".dat")
 _BASES = {".hex": 16, ".mem": 16, ".dec": 10}
-_ENDINGS = (".npy", *_RAW, *_BASES, ".txt", ".csv", ".tsv", ".log", ".out")
-_Content = Array | bytes | Listing
+_BINARY = (".npy", *_RAW)
+_ENDINGS = (*_BINARY, *_BASES, ".txt", ".csv", ".tsv", ".log", ".out")
+_Content = Array | bytes | Section
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +51,7 @@ class SavedLayers:
     labels: Mapping[int, str]
     contents: Mapping[int, _Content]
     skipped: Sequence[str] = ()  # files that are of no input and no op's output
+    bases: Mapping[int, int | None] = field(default_factory=dict)  # as the files' endings state
 
     def inputs(self) -> list[Array] | None:
         """The other side's own inputs, if it saved them all."""
@@ -49,32 +62,43 @@ class SavedLayers:
         for tensor, spec in zip(entry.input_tensors, entry.inputs, strict=True):
             shape = getattr(self.contents[tensor], "shape", spec.shape)
             specs[tensor] = spec.with_shape(shape) if fits(spec, shape) else spec
-        values = self._values(specs)
-        return [values[tensor] for tensor in entry.input_tensors]
+        shown = self._shown(specs, is_to_run=True)
+        given = [shown[tensor] for tensor in entry.input_tensors]
+        arrays = [each for each in given if isinstance(each, np.ndarray)]
+        return arrays if len(arrays) == len(given) else None
 
-    def values(self, ours: Recording) -> dict[int, Array]:
+    def values(self, ours: Recording) -> dict[int, Array | Glimpse]:
         """By tensor, in the types and shapes of our own run."""
-        return self._values({tensor: each.spec for tensor, each in ours.activations.items()})
+        return self._shown({tensor: each.spec for tensor, each in ours.activations.items()})
 
-    def _values(self, specs: Mapping[int, TensorSpec]) -> dict[int, Array]:
-        declared, values = subgraph_of(self.network).tensors, {}
+    def _shown(
+        self, specs: Mapping[int, TensorSpec], is_to_run: bool = False
+    ) -> dict[int, Array | Glimpse]:
+        declared = subgraph_of(self.network).tensors
+        picked: dict[int, Array | bytes | Listing | Checksum] = {}
+        for tensor, content in self.contents.items():
+            # One that is not asked for may still show in which base the board prints.
+            with naming(self.labels[tensor]) if tensor in specs else suppress(InputError):
+                spec = specs.get(tensor, declared[tensor])
+                picked[tensor] = content.content(spec) if isinstance(content, Section) else content
         evident = (
-            content.evident_base(declared[tensor])
-            for tensor, content in self.contents.items()
-            if isinstance(content, Listing) and not content.is_prefixed
+            each.evident_base(declared[tensor])
+            for tensor, each in picked.items()
+            if isinstance(each, Listing) and not (each.is_prefixed or each.is_memory)
         )
         bases = {base for base in evident if base}
-        for tensor in sorted(specs.keys() & self.contents.keys()):
-            label, content, spec = self.labels[tensor], self.contents[tensor], specs[tensor]
-            with naming(label):
-                if isinstance(content, Listing):
-                    base = _BASES.get(Path(label).suffix.lower()) or content.base(spec, bases)
-                    values[tensor] = content.values(spec, base)
-                elif isinstance(content, bytes):
-                    values[tensor] = from_bytes(content, spec)
+        shown: dict[int, Array | Glimpse] = {}
+        for tensor in sorted(specs.keys() & picked.keys()):
+            each, spec, base = picked[tensor], specs[tensor], self.bases.get(tensor)
+            with naming(self.labels[tensor]):
+                if isinstance(each, Listing):
+                    is_stored = bool(base) or (is_to_run and spec.dtype.kind == "f")
+                    shown[tensor] = each.values(spec, base or each.base(spec, bases), is_stored)
+                elif isinstance(each, bytes):
+                    shown[tensor] = from_bytes(each, spec)
                 else:
-                    values[tensor] = from_numbers(content, spec)
-        return values
+                    shown[tensor] = each if isinstance(each, Checksum) else from_numbers(each, spec)
+        return shown
 
 
 def holds_layers(path: PathLike) -> bool:
@@ -89,7 +113,8 @@ def read_saved(path: PathLike, network: Network) -> SavedLayers:
     if not saved.contents:
         raise InputError(
             f"{path}: nothing here is named after a layer of the model; "
-            "use names like op3.txt, t17.bin, output.hex or the tensor's own"
+            "use names like op3.txt, t17.bin, output.hex or the tensor's own, "
+            "or headings like `tensor 17:` or `op3:` in a log"
         )
     return saved
 
@@ -105,24 +130,48 @@ def _read(place: Path, network: Network) -> SavedLayers:
     graph, limits = subgraph_of(network), settings_of(network).limits
     with naming(place):
         names = assign_tensors(stems, graph)
-    return SavedLayers(
-        network,
-        {tensor: str(files[name]) for tensor, name in names.items()},
-        {
-            tensor: _read_dump(files[name], graph.tensors[tensor], limits)
-            for tensor, name in names.items()
-        },
-        sorted(files.keys() - names.values()),
-    )
+    # With no file named after a layer, any text may be a log of several.
+    logs = [name for name in stems if files[name].suffix.lower() not in _BINARY]
+    tensors = {name: tensor for tensor, name in names.items()} or dict.fromkeys(logs)
+    labels: dict[int, str] = {}
+    contents: dict[int, _Content] = {}
+    bases, skipped = {}, set(files)
+    for name, named in tensors.items():
+        file = files[name]
+        with naming(file):
+            held = _read_dump(file, named, graph, limits)
+        for tensor, content in held.items():
+            if tensor in labels:
+                raise InputError(f"{labels[tensor]} and {file} both give tensor {tensor}")
+            labels[tensor] = str(file) if list(held) == [named] else f"{file}: tensor {tensor}"
+            contents[tensor], bases[tensor] = content, _BASES.get(file.suffix.lower())
+            skipped.discard(name)
+    return SavedLayers(network, labels, contents, sorted(skipped), bases)
 
 
-def _read_dump(file: Path, declared: TensorSpec, limits: Limits) -> _Content:
-    with naming(file):
-        if file.suffix.lower() == ".npy":
-            with open_file(file) as stream:
-                return ArrayStream(stream, limits).read()
-        content = read_bytes(file, limits)
-        return content if file.suffix.lower() in _RAW else Listing.of(content, declared.size)
+def _read_dump(
+    file: Path, named: int | None, graph: Subgraph, limits: Limits
+) -> Mapping[int, _Content]:
+    """`named` is the tensor that the file's own name stands for."""
+    if named is not None and file.suffix.lower() == ".npy":
+        with open_file(file) as stream:
+            return {named: ArrayStream(stream, limits).read()}
+    if named is not None and file.suffix.lower() in _RAW:
+        return {named: read_bytes(file, limits)}
+    text = read_text(file, limits)
+    if named is not None and "\0" in text and len(text) <= graph.tensors[named].nbytes:
+        raise InputError("it is not text; name raw bytes .bin")
+    lines = list(log_lines(text))
+    try:
+        headed = sections(lines, LayerNames(graph))
+    except InputError:  # a title that fits several tensors, of which the file's name picks one
+        if named is None:
+            raise
+        headed = {}
+    # A lone heading is only a title, which may count the layers in its own way.
+    if named is None or len(headed) > 1 or (headed and is_end_name(file.stem)):
+        return headed
+    return {named: Section(lines)}
 
 
 def _read_npz(file: Path, network: Network) -> SavedLayers:

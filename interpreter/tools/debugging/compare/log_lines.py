@@ -1,0 +1,151 @@
+"""The lines of a saved serial log, less what monitors, loggers and debuggers add to them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from motelite.schema.c_source import c_unescape
+from motelite.schema.errors import InputError
+
+HEX = re.compile(r"[+-]?0x[0-9a-f]+|[0-9a-f]+")
+DECIMAL = re.compile(
+    r"""[+-]?(?:(?P<digits>[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)
+    (?:e(?P<tens>[+-]?[0-9]+) | \*2\^(?P<twos>-?[0-9]{1,3}))?  # MicroPrintf writes 5 as 1.25*2^2
+    |nan|inf)""",
+    re.VERBOSE,
+)
+_TERMINAL_CODES = re.compile(r"[\x1b\u241b]\[[0-9;?]*+[A-Za-z]|[\0-\x08\x0e-\x1f\x7f]")
+_PREFIX = re.compile(
+    r"""\s*+(?:
+      \[(?=[^\[\]]*?\d:\d\d)[^\[\]]*+\]                      # a time in brackets
+    | (?:\d++[-/.]\d++[-/.]\d++[ T_])? \d++:\d\d:\d\d(?:[.,:]\d++)*+
+      (?:\s[AP]M)? (?:\s?(?:->|[-:>|](?=\s)))?               # a time, and perhaps a date
+    | \[\s*+\d[\d.]*+\s*+\](?=\s*+(?:[^\s\[\],;]|\[[A-Z]))   # seconds or ticks since boot
+    | \[(?:[A-Z]|(?=[^\[\]]*?[g-wyzG-WYZ:])[^\[\]]++)\](?=\s*+[^\s\],])  # a level, a source file
+    | \d\d>(?=\s|$)                                          # RTT's terminal
+    | (?P<logger>[EWIDV]\s\([\d:.]++\)|<[a-z]++>) \s[^\s:]++: # ESP-IDF's or Zephyr's level and tag
+    | \w++:~\$                                               # a shell's prompt
+    )""",
+    re.VERBOSE,
+)
+_COMMENT = re.compile(r"(?:(?<![a-zA-Z] )#|#(?!\d)|//).*")  # but "op #3" is a name
+_SEPARATORS = re.compile(r"""[\s,;|\[\]{}"'`]+""")  # not (), which may mean a minus
+_PAIR = re.compile(r"[\s,;|]*+[^\s:=][^:=]*+[:=]\s*+([^\s,;|:=]++)")
+_MEMORY_ROW = re.compile(
+    r"""\s*+(?:(?:0x)?[0-9a-f]{4,16}:\s|(?:0x)?[0-9a-f]{8}\s{2,3})?
+    (?P<bytes>(?:(?:[0-9a-f]{2})++\s{1,2}){1,64})""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_GDB_VALUE = re.compile(r"\s*\$\d+ = ")
+_GDB_ITEM = re.compile(
+    r"""(?:"(?P<string>(?:[^"\\]|\\.)*+)" | '(?P<character>[^'\\]|\\.\d{0,2})'
+    | (?P<word>[-+\w]++(?:\.[-+\w]++)?) (?:\s'(?:[^'\\]|\\.\d{0,2})')?)
+    (?:\s<repeats\s(?P<repeats>\d{1,9})\stimes>)?""",
+    re.VERBOSE,
+)
+_MOST_REPEATED = 1 << 22  # values that gdb's <repeats N times> may stand for, in one file
+
+
+@dataclass(frozen=True)
+class Line:
+    """`label` is all up to the last `:` or `=`, and `words` are what follows it, in lower case."""
+
+    number: int
+    label: str
+    words: Sequence[str]
+    text: str = ""
+    odd: str = ""  # the first word that is not a number
+    tag: str = ""  # of the logger's module
+    is_memory: bool = False  # the words are bytes in memory order, whatever the tensor's type
+    is_cut: bool = False  # "..." follows the words
+
+    @property
+    def has_values(self) -> bool:
+        return bool(self.words) and not self.odd
+
+    @property
+    def is_garbled(self) -> bool:
+        """Whether it was probably a line of values, before noise or a message broke into it."""
+        numbers = sum(bool(DECIMAL.fullmatch(word)) for word in self.words)
+        is_damaged_number = bool(re.fullmatch(r"[\W\d]*\d[\W\d]*", self.odd))
+        is_mostly_numbers = 2 * numbers > len(self.words)
+        return bool(self.odd) and (is_mostly_numbers or (is_damaged_number and not self.label))
+
+    @property
+    def paired_words(self) -> Sequence[str]:
+        """Every value of a line such as `cat: 3, dog: 5`."""
+        words, at = [], 0
+        while pair := _PAIR.match(self.text, at):
+            words.append(pair[1].lower())
+            at = pair.end()
+        is_whole = not self.text[at:].strip(" ,;|") and all(map(is_number, words))
+        return words if is_whole and words else self.words
+
+
+def is_number(word: str) -> bool:
+    return bool(HEX.fullmatch(word) or DECIMAL.fullmatch(word))
+
+
+def log_lines(text: str) -> Iterator[Line]:
+    """Every line that has something on it."""
+    spare, was_memory = _MOST_REPEATED, False
+    for number, written in enumerate(text.split("\n"), 1):
+        bare, tag = _without_prefixes(_TERMINAL_CODES.sub("", written))
+        if memory := _memory_row(bare):
+            line = Line(number, "", memory, tag=tag, is_memory=True)
+        elif was_memory and re.fullmatch("[0-9a-f]{8}", bare):
+            continue  # hexdump ends with the length
+        elif value := _GDB_VALUE.match(bare):
+            line = _gdb_line(number, value[0].strip(" ="), bare[value.end() :], spare)
+            spare -= max(0, len(line.words) - len(bare))
+        else:
+            line = _plain_line(number, _COMMENT.sub("", bare).strip(), tag)
+        was_memory = line.is_memory
+        if line.words or line.label:
+            yield line
+
+
+def _without_prefixes(line: str) -> tuple[str, str]:
+    at, tag = 0, ""
+    while prefix := _PREFIX.match(line, at):
+        at, tag = prefix.end(), prefix[0].split()[-1] if prefix["logger"] else tag
+    return line[at:], tag
+
+
+def _plain_line(number: int, text: str, tag: str) -> Line:
+    start = max(text.rfind(":"), text.rfind("=")) + 1
+    listed, cut, _ = text[start:].lower().replace("\u2212", "-").partition("...")
+    words = [word for word in _SEPARATORS.split(listed) if word]
+    odd = next((word for word in words if not is_number(word)), "")
+    return Line(number, text[:start].strip(" \t:="), words, text, odd, tag, is_cut=bool(cut))
+
+
+def _memory_row(line: str) -> list[str]:
+    """The bytes of a row of xxd, hexdump -C and their like, which repeat them as characters."""
+    row = _MEMORY_ROW.match(line)
+    groups = list(re.finditer(r"\S+", row["bytes"])) if row else []
+    while row and groups:  # the characters may start like one more group
+        content = bytes.fromhex("".join(group[0] for group in groups))
+        shown = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in content).replace(" ", "")
+        rest = line[row.start("bytes") + groups.pop().end() :]
+        forms = (f"|{shown}|", f"|{shown}", *[shown] * (":" in row[0] and rest.startswith("  ")))
+        if rest.replace(" ", "") in forms:
+            return content.hex(" ").split()
+    return []
+
+
+def _gdb_line(number: int, label: str, value: str, spare: int) -> Line:
+    """gdb prints an array of bytes as strings, and shortens runs of one value."""
+    words: list[str] = []
+    is_text = value.startswith(('"', "'"))
+    for item in _GDB_ITEM.finditer(value):
+        if item["word"]:
+            found = [item["word"].lower()]
+        else:
+            literal = c_unescape((item["string"] or item["character"] or "").replace(r"\e", "\x1b"))
+            found = [f"{ord(each):02x}" if ord(each) < 256 else each for each in literal]
+        if len(words) + len(found) * int(item["repeats"] or 1) > spare + len(value):
+            raise InputError(f"line {number} repeats a value too many times")
+        words += found * int(item["repeats"] or 1)
+    odd = next((word for word in dict.fromkeys(words) if not is_number(word)), "")
+    return Line(number, label, words, odd=odd, is_memory=is_text)

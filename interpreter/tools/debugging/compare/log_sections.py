@@ -1,0 +1,193 @@
+"""Which lines of a log are which tensor's values. docs/formats.md has the rules."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+from motelite.interpreter.tools.debugging.compare.dump_names import LayerNames
+from motelite.interpreter.tools.debugging.compare.dump_values import Listing
+from motelite.interpreter.tools.debugging.compare.glimpses import Checksum
+from motelite.interpreter.tools.debugging.compare.log_lines import Line
+from motelite.schema.errors import InputError
+from motelite.schema.tensor import TensorSpec
+
+# An address, gdb's $1, y[3] or "row 3". Any other label may be a remark's, as in "time: 3".
+_PLACE = re.compile(
+    r"(?:0x)?[0-9a-f]*\d[0-9a-f]*(?: <.*>)?|\$\d+|[^\[\]]*(?:\[[\d, ]+\])+|[a-z ]+\d+", re.I
+)
+_INDEX = re.compile(r"(?:[^\[\]]*\[ *)?(\d{1,9}) *\]?")
+_NUMBERED = re.compile(r"\W*(?:tensor|op|operator|node|layer)\W*\d", re.IGNORECASE)
+_CHECKSUM = re.compile(r"(?:(.*)[\s:=,(])?crc-?32[\s:=]+(?:0x)?([0-9a-f]{1,8})\)?", re.IGNORECASE)
+_LONGEST_LABEL = 1000
+
+
+@dataclass(frozen=True)
+class Section:
+    """All that a log has under one tensor's headings."""
+
+    lines: Sequence[Line]
+
+    def content(self, spec: TensorSpec) -> Listing | Checksum:
+        """The tensor's values; failing that, its checksum, or else its first values."""
+        sums = {line.number: found[2] for line in self.lines if (found := _checksum_in(line))}
+        lines = [line for line in self.lines if line.number not in sums]
+        runs = _runs(lines)
+        chosen = [run for run in runs if all(map(_is_plain, run))] or runs
+        if whole := _whole(chosen, runs, spec):
+            return whole
+        if len({int(digits, 16) for digits in sums.values()}) > 1:
+            raise _repeated(list(sums))
+        if sums:
+            return Checksum(int(min(sums.values()), 16))
+        return _first_values(chosen, runs, lines, spec)
+
+
+def sections(lines: Iterable[Line], names: LayerNames) -> dict[int, Section]:
+    """By tensor. What stands before the first heading is left out."""
+    found: dict[int, list[Line]] = defaultdict(list)
+    tensor, has_begun = None, False
+    for line in lines:
+        checksum = _checksum_in(line)
+        if _NUMBERED.match(line.label) and line.label.lower().endswith(("size", "shape")):
+            line = replace(line, words=())  # a heading, but its numbers are not values
+        title = (checksum[1] or "") if checksum else line.label if line.has_values else line.text
+        heading = names.heading(f"line {line.number}", title[:_LONGEST_LABEL])
+        if heading is not None:
+            if not (tensor == heading and _is_plain(line)):
+                found[heading].append(Line(line.number, title, ()))  # no run goes on across it
+            tensor, has_begun = heading, False
+            line = line if _INDEX.fullmatch(line.label) and _is_element(line) else _bare(line)
+        elif _ends_section(line, has_begun):
+            tensor = None
+        if tensor is not None and (heading is None or line.has_values or checksum):
+            found[tensor].append(line)
+            has_begun |= line.has_values
+    return {
+        tensor: Section(own)
+        for tensor, own in found.items()
+        if any(line.has_values or line.is_garbled or _checksum_in(line) for line in own)
+    }
+
+
+def _bare(line: Line) -> Line:
+    return replace(line, label="")
+
+
+def _is_element(line: Line) -> bool:
+    """As `output[3] = 5` is, and `tensor[3]: 5` is not."""
+    return len(line.words) == 1 and not _NUMBERED.match(line.label)
+
+
+def _ends_section(line: Line, has_begun: bool) -> bool:
+    """A heading of something else, such as an op's weights."""
+    if _NUMBERED.match(line.label):
+        return True
+    return has_begun and not line.words and not _PLACE.fullmatch(line.label)
+
+
+def _checksum_in(line: Line) -> re.Match[str] | None:
+    return _CHECKSUM.fullmatch(line.text) if len(line.text) <= _LONGEST_LABEL else None
+
+
+def _is_plain(line: Line) -> bool:
+    return not line.label or bool(_PLACE.fullmatch(line.label[-_LONGEST_LABEL:]))
+
+
+def _kind(line: Line) -> tuple[str, str]:
+    label = re.sub(r"(?:0x)?[0-9a-f]*\d[0-9a-f]*+|<.*", "", line.label[-100:].lower())
+    return line.tag, line.label if line.label.startswith("$") else label
+
+
+def _runs(lines: Iterable[Line]) -> list[list[Line]]:
+    """Lines of values that follow one another and are labelled alike."""
+    runs: list[list[Line]] = []
+    before = None
+    for line in lines:
+        if line.has_values:
+            if before and _kind(before) == _kind(line) and _index(line) != 0:
+                runs[-1].append(line)
+            else:
+                runs.append([line])
+        elif before and line.is_cut and not line.words:
+            runs[-1][-1] = replace(runs[-1][-1], is_cut=True)
+        before = line if line.has_values else None
+    return runs
+
+
+def _index(line: Line) -> int | None:
+    match = _INDEX.fullmatch(line.label[-_LONGEST_LABEL:]) if len(line.words) == 1 else None
+    return int(match[1]) if match and not re.fullmatch("0[0-9]{3,}", line.label) else None
+
+
+def _listing(run: Sequence[Line], spec: TensorSpec) -> Listing:
+    """Up to any "...", and without a first column that only counts."""
+    rows = run[: len(list(takewhile(lambda line: not line.is_cut, run))) + 1]
+    words = [word for line in rows for word in line.words]
+    is_memory = bool(rows) and all(line.is_memory for line in rows)
+    if not is_memory and all(len(line.words) == 2 for line in rows) and _counts(words[::2]):
+        if len(rows) > 1 and len(words) == spec.size:
+            raise InputError(
+                f"from line {rows[0].number} it may be {len(rows):,} rows of index and value, or "
+                f"all {spec.size:,} values; print them as y[0] = 5, or one on each line"
+            )
+        if len(rows) > 1 or spec.size == 1:
+            words = words[1::2]
+    return Listing(words, is_memory)
+
+
+def _counts(words: Sequence[str]) -> bool:
+    return any(words == [str(at + first) for at in range(len(words))] for first in (0, 1))
+
+
+def _whole(chosen: list[list[Line]], runs: list[list[Line]], spec: TensorSpec) -> Listing | None:
+    """All the likely lines, or else one run or line, which may be repeated, or else all lines."""
+    likely = [line for run in chosen for line in run]
+    if (listing := _listing(likely, spec)).fills(spec):
+        return listing
+    for parts in (chosen, runs, [[line] for line in likely if len(line.words) > 1]):
+        listings = {part[0].number: _listing(part, spec) for part in parts}
+        filling = {number: each for number, each in listings.items() if each.fills(spec)}
+        if len({tuple(each.words) for each in filling.values()}) > 1:
+            raise _repeated(list(filling))
+        if filling:
+            return next(iter(filling.values()))
+    # Labelled lines count too, but not one such as "time: 3" after the others.
+    last = likely[-1].number if likely else 0
+    lines = [line for run in runs for line in run if line.number <= last or len(line.words) > 1]
+    paired = [replace(line, words=line.paired_words) for line in likely]
+    return next(
+        (each for part in (lines, paired) if (each := _listing(part, spec)).fills(spec)), None
+    )
+
+
+def _first_values(
+    chosen: list[list[Line]], runs: list[list[Line]], lines: Sequence[Line], spec: TensorSpec
+) -> Listing:
+    """Only if no value can have been lost before the last one."""
+    if garbled := next((line for line in lines if line.is_garbled), None):
+        raise InputError(f"line {garbled.number} has {garbled.odd!r:.40}, which is not a number")
+    if not chosen:
+        raise InputError("it has no numbers")
+    run, listing = chosen[0], _listing(chosen[0], spec)
+    is_clear = _is_plain(run[0]) or len(listing.words) > 1
+    is_clear &= all(len(line.paired_words) <= len(line.words) for line in run)
+    longer = [each for each in runs if len(_listing(each, spec).words) > len(listing.words)]
+    other = next((each for each in chosen + longer if _listing(each, spec) != listing), None)
+    if other or not is_clear:
+        count = sum(len(line.words) for each in chosen for line in each)
+        cause = f"it has {count:,} values, but {spec} has {spec.size:,}"
+        if other:
+            cause += f"; those from line {other[0].number} may go on from those at line "
+            cause += f"{run[0].number}, or be something else"
+        raise InputError(cause)
+    indices = [str(_index(line)) for line in run]
+    if "None" not in indices and not (_counts(indices) and indices[0] == "0"):
+        raise InputError(f"it has only some values, and from line {run[0].number} not the first")
+    return listing
+
+
+def _repeated(numbers: Sequence[int]) -> InputError:
+    places = ", ".join(map(str, numbers[:4])) + "..." * (len(numbers) > 4)
+    return InputError(f"lines {places} each give all of it, and they differ; keep only one run")
