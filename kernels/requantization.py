@@ -1,7 +1,7 @@
 """The last stage of an op, as a value: how accumulators become stored outputs."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -131,7 +131,10 @@ class Requantization:
 
         `spare` is any integer array of their shape, which is overwritten.
         """
-        yield from _RULES[self.rounding](self, values, spare)
+        if self.rounding in (Rounding.DOUBLE, Rounding.DOUBLE_UP):
+            yield from self._round_twice(values, spare)
+        else:
+            yield from self._round_once(values)
         values += self.zero_point
         yield "add the zero point"
         np.minimum(np.maximum(values, self.low, out=values), self.high, out=values)
@@ -150,10 +153,6 @@ class Requantization:
         """The 16-bit multipliers of `Rounding.WIDE`."""
         return np.asarray(np.minimum((self.multipliers + 2**15) >> 16, 2**15 - 1))
 
-    def _wrap(self, values: Array) -> None:
-        if self.accumulator_bits == 32:
-            _shift_within_int32(values, 0)
-
     def _round_twice(self, values: Array, spare: Array) -> Iterator[str]:
         _shift_within_int32(values, self.left_shifts)
         yield "shift left, in 32 bits"
@@ -168,41 +167,31 @@ class Requantization:
         _shift_ties_up(values, self.right_shifts)
         yield "shift right, ties away from zero" if away else "shift right, ties upward"
 
-    def _round_once(self, values: Array, spare: Array) -> Iterator[str]:
-        self._wrap(values)
-        values *= self.multipliers
-        yield "times the multiplier"
-        _shift_ties_up(values, 31 - self.shifts)
-        yield "divide by 2**(31 - shift), ties upward"
+    def _round_once(self, values: Array) -> Iterator[str]:
+        if self.accumulator_bits == 32:
+            _shift_within_int32(values, 0)
+        match self.rounding:
+            case Rounding.SINGLE:
+                values *= self.multipliers
+                yield "times the multiplier"
+                _shift_ties_up(values, 31 - self.shifts)
+                yield "divide by 2**(31 - shift), ties upward"
+            case Rounding.WIDE:
+                values *= self.short_multipliers
+                yield "times the multiplier's top 16 bits"
+                _shift_ties_up(values, 15 - self.shifts)
+                _shift_within_int32(values, 0)
+                yield "divide by 2**(15 - shift), ties upward"
+            case Rounding.FLOAT64:
+                values[...] = np.clip(round_half_away(values * self.real), INT32_MIN, INT32_MAX)
+                yield "times the real multiplier in float64, ties away from zero"
+            case Rounding.FLOAT32:
+                product = values.astype(np.float32) * self.real.astype(np.float32)
+                values[...] = np.clip(np.rint(product), INT32_MIN, INT32_MAX)
+                yield "times the real multiplier in float32, ties to even"
+            case _:
+                raise NotImplementedError(self.rounding)
 
-    def _round_wide(self, values: Array, spare: Array) -> Iterator[str]:
-        self._wrap(values)
-        values *= self.short_multipliers
-        yield "times the multiplier's top 16 bits"
-        _shift_ties_up(values, 15 - self.shifts)
-        _shift_within_int32(values, 0)
-        yield "divide by 2**(15 - shift), ties upward"
-
-    def _round_float64(self, values: Array, spare: Array) -> Iterator[str]:
-        self._wrap(values)
-        values[...] = np.clip(round_half_away(values * self.real), INT32_MIN, INT32_MAX)
-        yield "times the real multiplier in float64, ties away from zero"
-
-    def _round_float32(self, values: Array, spare: Array) -> Iterator[str]:
-        self._wrap(values)
-        product = values.astype(np.float32) * self.real.astype(np.float32)
-        values[...] = np.clip(np.rint(product), INT32_MIN, INT32_MAX)
-        yield "times the real multiplier in float32, ties to even"
-
-
-_RULES: dict[Rounding, Callable[[Requantization, Array, Array], Iterator[str]]] = {
-    Rounding.DOUBLE: Requantization._round_twice,
-    Rounding.DOUBLE_UP: Requantization._round_twice,
-    Rounding.SINGLE: Requantization._round_once,
-    Rounding.WIDE: Requantization._round_wide,
-    Rounding.FLOAT64: Requantization._round_float64,
-    Rounding.FLOAT32: Requantization._round_float32,
-}
 
 OutputStage = Requantization | Clamp
 

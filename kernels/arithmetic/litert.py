@@ -7,6 +7,8 @@ from motelite.kernels.arithmetic.rules import Arithmetic, LstmRules
 from motelite.kernels.requantization import Rounding
 
 FIXED_POINT = (
+    # This product runs in LiteRT's matrix library, not in a reference kernel.
+    Rescaling.of(Rounding.DOUBLE_UP, Precision.FLOAT64, op="LSTM", form="basic"),
     Rescaling.of(Rounding.WIDE, Precision.FLOAT64, sum_bits=64),
     Rescaling.of(Rounding.DOUBLE, Precision.FLOAT64),
 )

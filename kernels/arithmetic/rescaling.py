@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from motelite.kernels.requantization import Rounding
 from motelite.schema.tensor import Array
 
+Scales = Sequence[ArrayLike]  # factors, each one number or one for each channel
+
 
 class Family(NamedTuple):
     """Which requantization a kernel asks for."""
@@ -32,7 +34,7 @@ class Precision(Enum):
     ROUNDED = "rounded to float32"
     FLOAT32_PRODUCT = "formed from a float32 product of scales"
 
-    def ratio(self, scales: Sequence[ArrayLike], over: Sequence[ArrayLike]) -> Array:
+    def ratio(self, scales: Scales, over: Scales) -> Array:
         """The product of `scales`, divided by the product of `over`."""
         narrow = self in (Precision.FLOAT32, Precision.FLOAT32_PRODUCT)
         with np.errstate(all="ignore"):  # Requantization refuses what is not finite

@@ -1,14 +1,10 @@
 """The questions that an arithmetic answers. docs/runtime-differences.md has the answers."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from numpy.typing import ArrayLike
-
-from motelite.kernels.arithmetic.rescaling import Family, Rescaling
-from motelite.kernels.checks import scale_and_zero_point
+from motelite.kernels.arithmetic.rescaling import Family, Rescaling, Scales
+from motelite.kernels.checks import require, scale_and_zero_point
 from motelite.kernels.requantization import Requantization
-from motelite.schema.errors import OpError
 from motelite.schema.tensor import TensorSpec
 
 
@@ -71,21 +67,19 @@ class Arithmetic:
     def requantization(
         self,
         family: Family,
-        scales: Sequence[ArrayLike],
+        scales: Scales,
         output: TensorSpec | None,
         activation: str = "NONE",
-        over: Sequence[ArrayLike] = (),
+        over: Scales = (),
     ) -> Requantization:
         """The stage that stores accumulators whose unit is the product of `scales` in `output`.
 
         `over` takes the place of the output's scale. With no output, nothing is added or clamped.
         """
-        row = next((row for row in self.rescalings if row.covers(family)), None)
-        if row is None:
-            raise OpError(f"the {self.name} arithmetic has no rescaling for {family}")
+        rows = [row for row in self.rescalings if row.covers(family)]
+        require(rows, f"the {self.name} arithmetic has no rescaling for {family.op}")
+        rounding, precision, _ = rows[0]
         if output is None:
-            return Requantization.of(
-                row.precision.ratio(scales, over), row.rounding, family.sum_bits
-            )
-        real = row.precision.ratio(scales, over or scale_and_zero_point(output)[:1])
-        return Requantization.to(output, real, activation, row.rounding, family.sum_bits)
+            return Requantization.of(precision.ratio(scales, over), rounding, family.sum_bits)
+        real = precision.ratio(scales, over or scale_and_zero_point(output)[:1])
+        return Requantization.to(output, real, activation, rounding, family.sum_bits)

@@ -1,12 +1,12 @@
-"""What hot ops lower to: plain records, each with the NumPy code that defines its meaning.
+"""What ops lower to: plain records, each with the NumPy code that defines its meaning.
 
-The native backend and the tools read these records. They know no ops.
+The backends and the tools read these records. They know no ops.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, ClassVar, Self
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -24,18 +24,7 @@ class Record:
 
     def stages(self) -> dict[str, OutputStage]:
         """Every stage that executing it applies, by its path, such as "from_input.output"."""
-        found: dict[str, OutputStage] = {}
-
-        def note(path: str, stage: OutputStage) -> OutputStage:
-            return found.setdefault(path, stage)
-
-        _changed(self, note, "")
-        return found
-
-    def with_stages(self, change: Callable[[OutputStage], OutputStage]) -> Self:
-        """A copy with `change(stage)` for each stage, or this same record if none changes."""
-        changed: Self = _changed(self, lambda _, stage: change(stage), "")
-        return changed
+        return dict(_stages(self, ""))
 
     def contents(self) -> Iterator[tuple[str, object]]:
         """Every number, name, array and tuple of numbers in it, by its path."""
@@ -43,7 +32,7 @@ class Record:
 
     @property
     def kept_bytes(self) -> int:
-        """Of the arrays that it holds."""
+        """The size of the arrays that it holds."""
         return sum(leaf.nbytes for _, leaf in self.contents() if isinstance(leaf, np.ndarray))
 
 
@@ -92,17 +81,13 @@ class Accumulation(Primitive):
         return self.accumulate(inputs, [np.empty(spec.shape, spec.dtype) for spec in self.scratch])
 
 
-def _changed(held: Any, change: Callable[[str, OutputStage], OutputStage], path: str) -> Any:
+def _stages(held: object, path: str) -> Iterator[tuple[str, OutputStage]]:
     if isinstance(held, OutputStage):
-        return change(path[1:], held)
-    if isinstance(held, tuple):
-        old: dict[Any, Any] = dict(enumerate(held))
-    else:
-        old = {name: getattr(held, name) for name in getattr(held, "stage_fields", ())}
-    new = {key: _changed(part, change, f"{path}.{key}") for key, part in old.items()}
-    if all(new[key] is old[key] for key in old):
-        return held
-    return tuple(new.values()) if isinstance(held, tuple) else replace(held, **new)
+        yield path[1:], held
+    for name in getattr(held, "stage_fields", ()):
+        yield from _stages(getattr(held, name), f"{path}.{name}")
+    for position, part in enumerate(held if isinstance(held, tuple) else ()):
+        yield from _stages(part, f"{path}.{position}")
 
 
 def _leaves(held: object, path: str) -> Iterator[tuple[str, object]]:

@@ -39,9 +39,6 @@ class BasicLstm(Primitive):
     def macs(self) -> int:
         return self.batches * self.product.weights.size
 
-    def gate_sums(self, joined: Array) -> Array:
-        return self.product(joined)
-
     @abstractmethod
     def advance(self, gates: Arrays, cell: Array) -> tuple[Array, Array]:
         """The next hidden state and cell."""
@@ -50,7 +47,7 @@ class BasicLstm(Primitive):
         x, hidden, _, _, cell = inputs
         next_hidden, next_cell, joined, sums = outputs
         np.concatenate([x, hidden], axis=1, out=joined)
-        sums[...] = self.gate_sums(joined)
+        sums[...] = self.product(joined)
         next_hidden[...], next_cell[...] = self.advance(np.split(sums, 4, axis=1), cell)
         for variable, output in self.written_back:
             inputs[variable][...] = outputs[output]
@@ -64,15 +61,7 @@ class FloatBasicLstm(BasicLstm):
         return logistic(output) * np.tanh(cell), cell
 
 
-@dataclass(frozen=True, eq=False)
 class Uint8BasicLstm(BasicLstm):
-    right_shift: int
-
-    def gate_sums(self, joined: Array) -> Array:
-        # LiteRT runs this product in its matrix library, whose last shift rounds ties upward.
-        half = 1 << self.right_shift >> 1
-        return saturate((self.product(joined) + half) >> self.right_shift)
-
     def advance(self, gates: Arrays, cell: Array) -> tuple[Array, Array]:
         admit, candidate, forget, output = gates
         logistic, tanh = logistic_table(False), tanh_table(False, GATE_INTEGER_BITS)

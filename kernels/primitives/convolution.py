@@ -141,7 +141,7 @@ class Convolution(Filtering):
 
     @cached_property
     def _looped_axes(self) -> int:
-        """How many leading axes of the output are taken in turn, so that few patches are held."""
+        """How many leading axes of the output NumPy loops over, so that its patches stay small."""
         pixels, patch = self.output_shape[:-1], self.window.taps * self.channels
         last = len(pixels) - 1
         return next((n for n in range(last) if math.prod(pixels[n:]) * patch <= _HELD_VALUES), last)

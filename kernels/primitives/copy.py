@@ -1,4 +1,4 @@
-"""Moving values without changing them: every pad, slice, join and transpose."""
+"""Moving values: every pad, slice, join and transpose."""
 
 import math
 from collections.abc import Sequence

@@ -37,7 +37,7 @@ class Hybrid(Accumulation):
     asymmetric: bool
     weight_scales: Array  # float32: one, or one for each output channel
     bias: Array  # float32
-    # (sum * weight scale) * row scale. The next layer's quantization can magnify the last bit.
+    # Multiply as (sum * weight scale) * row scale. The order decides the last bit of the result.
     scales_in_turn: bool = False
 
     @property

@@ -78,7 +78,7 @@ class Lookup(Primitive):
     def of(cls, function: Callable[[Array], Array], x: TensorSpec, output: TensorSpec) -> "Lookup":
         """Tabulate `function`, which gets every stored value of x's type as int64."""
         source = function if isinstance(function, LookupSource) else None
-        return cls(function(every_value(x)).astype(output.dtype), source)
+        return cls(function(every_value(x.type)).astype(output.dtype), source)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         bits = inputs[0].reshape(-1).view(f"u{inputs[0].itemsize}")
@@ -99,7 +99,6 @@ class NonNegativeLookup(Primitive):
         self.lookup.execute(inputs, outputs)
 
 
-def every_value(x: TensorSpec) -> Array:
-    """Of x's type, as int64, in the order of a table."""
-    width = x.dtype.itemsize
-    return np.arange(256**width, dtype=f"u{width}").view(x.dtype).astype(np.int64)
+def every_value(integer_type: str) -> Array:
+    """As int64, in the order of a table."""
+    return np.arange(2 ** np.iinfo(integer_type).bits).astype(integer_type).astype(np.int64)

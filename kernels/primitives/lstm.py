@@ -45,7 +45,7 @@ class IntegerLayerNorm(Record):
     weights: Array
     bias: Array
     output: Requantization
-    fallback_variance: int  # stands in for a variance below 1
+    fallback_variance: int  # used in place of a variance below 1
 
     stage_fields = ("output",)
 

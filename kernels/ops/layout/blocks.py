@@ -118,7 +118,7 @@ def _matching_views(
 
 
 def _runs(start: int, length: int, block: int) -> list[tuple[range, range]]:
-    """A stretch of an axis as (blocks, places in them): part of a block, whole ones, and a part."""
+    """Split a stretch of an axis into a partial block, whole blocks and another partial block."""
     first, head = divmod(start, block)
     last, tail = divmod(start + length, block)
     if first == last:

@@ -5,13 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.checks import (
-    require,
-    require_rank,
-    require_type,
-    resolve_axis,
-    value_of,
-)
+from motelite.kernels.checks import require, require_rank, require_type, resolve_axis, value_of
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.ops.layout.mover import (
@@ -37,7 +31,7 @@ def _check_indices(indices: Array, extent: int) -> None:
 
 @dataclass(frozen=True)
 class _Addressing:
-    """`count` tuples of indices, each of which picks a row: a tensor's remaining axes as one."""
+    """`count` tuples of indices. Each picks a row, which is all the axes that it does not index."""
 
     count: int
     indexed: Shape

@@ -24,7 +24,7 @@ class _Axis:
 
     @property
     def _ratio(self) -> tuple[int, int]:
-        """Input steps to output steps."""
+        """So many input pixels span the same length as so many output pixels."""
         if self.align_corners and self.new_extent > 1:
             return self.extent - 1, self.new_extent - 1
         return self.extent, self.new_extent

@@ -21,7 +21,7 @@ class SelectV2(Mover):
         require_type(condition, "bool", "uint8")
         self.check_types(x, y, node.output)
         if condition.size == x.size == y.size == node.output.size == 1:
-            # Converters mix scalars with tensors of one value; the file has the last word.
+            # Converters mix scalars with tensors of one value, so the declared shape is kept.
             operands = [node.output] * 3
         else:
             operands = [self._aligned(condition, x, y), x, y]

@@ -7,12 +7,7 @@ from typing import TypedDict
 import numpy as np
 
 from motelite.kernels.arithmetic.rescaling import Family
-from motelite.kernels.checks import (
-    require,
-    require_type,
-    scale_and_zero_point,
-    value_of,
-)
+from motelite.kernels.checks import require, require_type, scale_and_zero_point, value_of
 from motelite.kernels.node import Node
 from motelite.kernels.ops.weights import weight_quantization
 from motelite.kernels.primitives import Accumulation

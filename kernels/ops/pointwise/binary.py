@@ -1,17 +1,37 @@
 """Arithmetic on two or more tensors: ADD, SUB, MUL, DIV and their kin."""
 
+import math
+import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
-from motelite.kernels.checks import QUANTIZED_TYPES, is_quantized, require, require_same_type
+import numpy as np
+
+from motelite.kernels.arithmetic.rescaling import Family, Scales
+from motelite.kernels.checks import (
+    QUANTIZED_TYPES,
+    is_quantized,
+    quantization_of,
+    require,
+    require_same_type,
+    scale_and_zero_point,
+)
 from motelite.kernels.node import Node
-from motelite.kernels.ops.pointwise import quantized_binary
-from motelite.kernels.ops.pointwise.base import NUMBERS, Pointwise
+from motelite.kernels.ops.pointwise.base import NUMBERS, Pointwise, power_of_two
 from motelite.kernels.primitives import Primitive
-from motelite.kernels.primitives.elementwise import Extremum, FloatBinary
+from motelite.kernels.primitives.elementwise import (
+    Extremum,
+    FloatBinary,
+    QuantizedAdd,
+    QuantizedDiv,
+    QuantizedMul,
+    QuantizedSquaredDifference,
+    QuantizedSum,
+)
 from motelite.kernels.primitives.functions import NamedFunction
-from motelite.kernels.requantization import Clamp
+from motelite.kernels.requantization import Clamp, Requantization
 from motelite.schema.tensor import TensorSpec
 
 
@@ -23,7 +43,7 @@ class Binary(Pointwise):
 
     arity = 2
     types = NUMBERS
-    operation = ""
+    op = operation = ""
 
     def lower(self, node: Node) -> Primitive:
         clamp = Clamp.of(self.fused_activation_function)
@@ -37,59 +57,108 @@ class Binary(Pointwise):
     @abstractmethod
     def lower_quantized(self, node: Node) -> Primitive: ...
 
+    def stage(
+        self, node: Node, *scales: float, form: str = "", over: Scales = ()
+    ) -> Requantization:
+        """From accumulators whose unit is the product of `scales` to the output."""
+        family, activation = (
+            Family(self.op, node.inputs[0].type, form),
+            self.fused_activation_function,
+        )
+        return node.arithmetic.requantization(family, scales, node.output, activation, over)
+
 
 @dataclass
 class Add(Binary):
     pot_scale_int16: bool = False
 
-    operation = "add"
+    op, operation = "ADD", "add"
 
     def lower(self, node: Node) -> Primitive:
-        is_int32_add = (self.operation, node.output.type) == ("add", "int32")
+        is_int32_add = (self.op, node.output.type) == ("ADD", "int32")
         if is_int32_add and not node.arithmetic.activates_int32_add:
             return NamedFunction("add")
         return super().lower(node)
 
     def lower_quantized(self, node: Node) -> Primitive:
-        activation, subtract = self.fused_activation_function, self.operation == "subtract"
-        if self.pot_scale_int16 and node.arithmetic.shifts_power_of_two_inputs:
-            shifting = quantized_binary.add_by_shifting(node, activation, subtract)
-            if shifting is not None:
-                return shifting
-        return quantized_binary.add(node, activation, subtract)
+        may_shift = self.pot_scale_int16 and node.arithmetic.shifts_power_of_two_inputs
+        if may_shift and (shifting := self._by_shifting(node)):
+            return shifting
+        return self.on_common_scale(node, 15 if node.output.type == "int16" else 20)
+
+    def on_common_scale(self, node: Node, left_shift: int, power: int = 1) -> QuantizedAdd:
+        """Inputs go to twice the larger scale. The last stage expects their sum to `power`."""
+        scales, _ = _parameters(node)
+        common = 2 * max(scales[:2])
+        stage = self.stage(node, *[common / 2**left_shift] * power, form="output")
+        return self._sum(node, "input", scales, common, left_shift, stage)
+
+    def _by_shifting(self, node: Node) -> QuantizedAdd | None:
+        """The int16 form in which one input has the output's scale, and the other is 2**k finer."""
+        scales, _ = _parameters(node)
+        first, second, output = map(power_of_two, scales)
+        if node.output.type != "int16" or first is None or second is None:
+            return None
+        broadcasts = any(x.size != node.output.size for x in node.inputs)
+        if max(first, second) != output or (broadcasts and self.op == "ADD"):
+            return None
+        # Doubled values make the first of the two roundings exact, which leaves a rounding shift.
+        stage = self.stage(node, scales[2], form="shifted")
+        return self._sum(node, "shifted", [2.0**first, 2.0**second], 2.0 ** (output + 1), 1, stage)
+
+    def _sum(
+        self, node: Node, form: str, scales: Scales, into: float, shift: int, stage: Requantization
+    ) -> QuantizedAdd:
+        ask = partial(node.arithmetic.requantization, Family(self.op, node.output.type, form))
+        rescales = ask(scales[:1], None, over=[into]), ask(scales[1:2], None, over=[into])
+        zero_points, subtract = _parameters(node)[1], self.op != "ADD"
+        return QuantizedAdd(stage, node.output.shape, zero_points, shift, rescales, subtract)
 
 
 class Sub(Add):
     types = ("float32", *QUANTIZED_TYPES, "int32", "int64")
-    operation = "subtract"
+    op, operation = "SUB", "subtract"
 
 
 class Mul(Binary):
     types = (*NUMBERS, "uint32", "complex64")
-    operation = "multiply"
+    op, operation = "MUL", "multiply"
 
     def check_types(self, inputs: Sequence[TensorSpec], output: TensorSpec) -> None:
         narrows = inputs[0].type == "int16" and is_quantized(output)
         require_same_type(*inputs, *([] if narrows else [output]))
 
     def lower_quantized(self, node: Node) -> Primitive:
-        return quantized_binary.multiply(node, self.fused_activation_function)
+        (first, second, output), zero_points = _parameters(node)
+        if node.output.type == node.inputs[0].type:
+            stage = self.stage(node, first, second, _wrapping(first * second / output))
+        else:
+            # From int16 to 8 bits, LiteRT multiplies fractions: it drops 15 bits, and then 8.
+            require(
+                power_of_two(first * second / output) == -23,
+                "from int16 to 8 bits, the inputs' scales must multiply to the output's / 2**23",
+            )
+            stage = self.stage(node, 2.0**-23, output, form="narrowing")
+            stage = replace(stage, multipliers=np.array([2**16]), shifts=np.array([-8]))
+        return QuantizedMul(stage, node.output.shape, zero_points)
 
 
 class Div(Binary):
     types = ("float32", *QUANTIZED_TYPES, "int32")
-    operation = "divide"
+    op, operation = "DIV", "divide"
 
     def lower_quantized(self, node: Node) -> Primitive:
-        return quantized_binary.divide(node, self.fused_activation_function)
+        (first, second, output), zero_points = _parameters(node)
+        return QuantizedDiv(zero_points, self.stage(node, first, over=[second, output]))
 
 
-class SquaredDifference(Binary):
+class SquaredDifference(Add):
     types = ("float32", "int8", "int16", "int32")
-    operation = "squared_difference"
+    op, operation = "SQUARED_DIFFERENCE", "squared_difference"
 
     def lower_quantized(self, node: Node) -> Primitive:
-        return quantized_binary.squared_difference(node)
+        difference = self.on_common_scale(node, 0 if node.output.type == "int16" else 7, power=2)
+        return QuantizedSquaredDifference(difference.output, difference)
 
 
 class Maximum(Binary):
@@ -113,6 +182,37 @@ class AddN(Pointwise):
     def lower(self, node: Node) -> Primitive:
         for spec in node.inputs:
             require(spec.shape == node.output.shape, f"{spec} must have the other inputs' shape")
-        if node.output.type in QUANTIZED_TYPES:
-            return quantized_binary.add_all(node)
-        return NamedFunction("add_all")
+        if node.output.type not in QUANTIZED_TYPES:
+            return NamedFunction("add_all")
+        first, *others = node.inputs
+        for other in others:
+            same = quantization_of(first).same_as(other.quantization)
+            require(same, f"{other} must be quantized as {first} is")
+        scale, zero_point = scale_and_zero_point(first)
+        count = len(node.inputs) + node.arithmetic.add_n_repeats_zero_point
+        # A 32-bit sum could overflow beyond 16 terms, so longer ones are shifted less.
+        left_shift = max(19 - max((count - 1).bit_length() - 4, 0), 0)
+        family, scales = Family("ADD_N", first.type), [scale, 2.0**-left_shift]
+        stage = node.arithmetic.requantization(family, scales, node.output)
+        return QuantizedSum(stage, -zero_point * count, left_shift)
+
+
+def _wrapping(real: float) -> float:
+    """The factor that a vast multiplier loses in the runtimes' x86 code, which shifts modulo 32.
+
+    Converters write one for a product that was always zero while they measured its range.
+    """
+    _, shift = math.frexp(real)
+    if shift < 32:
+        return 1.0
+    warnings.warn(
+        f"the scales of a MUL give the multiplier {real:.3g}, which overflows as in the runtimes",
+        stacklevel=1,
+    )
+    return math.ldexp(1, shift % 32 - shift)
+
+
+def _parameters(node: Node) -> tuple[tuple[float, ...], tuple[int, int]]:
+    """The scales of both inputs and the output, and the inputs' zero points."""
+    scales, zero_points = zip(*map(scale_and_zero_point, (*node.inputs, node.output)), strict=True)
+    return scales, (zero_points[0], zero_points[1])

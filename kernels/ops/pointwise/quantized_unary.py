@@ -70,7 +70,7 @@ Rule = Callable[[Operands, Array], Array | LookupSource]
 
 def tabulate(rule: Rule, node: Node) -> Lookup:
     op = Operands.of(node)
-    result = rule(op, every_value(op.input) - op.input_zero_point)
+    result = rule(op, every_value(op.input.type) - op.input_zero_point)
     if isinstance(result, LookupSource):
         return Lookup.of(result, op.input, op.output)
     return Lookup(result.astype(op.output.dtype))

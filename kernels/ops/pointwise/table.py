@@ -9,8 +9,6 @@ from motelite.kernels.ops.pointwise.comparison import Comparison
 from motelite.kernels.ops.pointwise.prelu import PRelu
 from motelite.kernels.ops.pointwise.unary import ACTIVATION_TYPES, Root, Unary
 from motelite.kernels.primitives import functions
-from motelite.kernels.primitives.elementwise import FloatUnary
-from motelite.kernels.primitives.functions import NamedFunction
 
 _BIT_PATTERNS = (*QUANTIZED_TYPES, "uint16", "int32", "uint32")
 _SIGNED = ("float32", "int8", "int16")
@@ -48,13 +46,13 @@ KERNELS: dict[str, Kernel] = {
     "ROUND": Direct("rint", FLOATS),
     "SIN": Direct("sin", FLOATS),
     "COS": Direct("cos", FLOATS),
-    "ABS": Unary(FloatUnary("abs"), rules.absolute, _SIGNED_32),
-    "NEG": Unary(FloatUnary("negative"), None, (*_SIGNED_32, "int64", "float16")),
-    "SQUARE": Unary(FloatUnary("square"), None, ("float32",)),
-    "EXP": Unary(NamedFunction("exp"), rules.exp, _SIGNED),
-    "LOG": Unary(NamedFunction("log"), rules.log, _SIGNED),
-    "SQRT": Root(FloatUnary("sqrt"), rules.sqrt, _SIGNED),
-    "RSQRT": Root(FloatUnary("rsqrt"), rules.rsqrt, _SIGNED),
+    "ABS": Unary("abs", rules.absolute, _SIGNED_32),
+    "NEG": Unary("negative", None, (*_SIGNED_32, "int64", "float16")),
+    "SQUARE": Unary("square", None, ("float32",)),
+    "EXP": Unary("exp", rules.exp, _SIGNED),
+    "LOG": Unary("log", rules.log, _SIGNED),
+    "SQRT": Root("sqrt", rules.sqrt, _SIGNED),
+    "RSQRT": Root("rsqrt", rules.rsqrt, _SIGNED),
     "RELU": unary.relu("RELU", (*_BYTES, "int16")),
     "RELU6": unary.relu("RELU6", (*_BYTES, "int16"), rules.relu6),
     "RELU_N1_TO_1": unary.relu("RELU_N1_TO_1", _BYTES),
@@ -63,9 +61,9 @@ KERNELS: dict[str, Kernel] = {
     "PRELU": PRelu(),
     "ELU": unary.from_function(functions.elu, ("float32", "int8")),
     "GELU": unary.Gelu(),
-    "HARD_SWISH": Unary(FloatUnary("hard_swish"), rules.hard_swish, _BYTES),
-    "LOGISTIC": Unary(FloatUnary("logistic"), rules.logistic, ACTIVATION_TYPES),
-    "TANH": Unary(FloatUnary("tanh"), rules.tanh, ACTIVATION_TYPES),
+    "HARD_SWISH": Unary("hard_swish", rules.hard_swish, _BYTES),
+    "LOGISTIC": Unary("logistic", rules.logistic, ACTIVATION_TYPES),
+    "TANH": Unary("tanh", rules.tanh, ACTIVATION_TYPES),
     "QUANTIZE": conversion.QuantizeOp(),
     "DEQUANTIZE": conversion.DequantizeOp(),
     "FAKE_QUANT": conversion.FakeQuant(),

@@ -3,19 +3,14 @@
 from dataclasses import dataclass
 from functools import partial
 
-from motelite.kernels.checks import (
-    QUANTIZED_TYPES,
-    is_quantized,
-    scale_and_zero_point,
-    type_range,
-)
+from motelite.kernels.checks import QUANTIZED_TYPES, is_quantized, scale_and_zero_point, type_range
 from motelite.kernels.function_tables import RealFunction
 from motelite.kernels.node import Node
 from motelite.kernels.ops.pointwise import quantized_unary
 from motelite.kernels.ops.pointwise.base import FLOATS, Pointwise
 from motelite.kernels.ops.pointwise.quantized_unary import Rule, tabulate
 from motelite.kernels.primitives import Primitive, functions
-from motelite.kernels.primitives.elementwise import FloatUnary
+from motelite.kernels.primitives.elementwise import UNARY_OPERATIONS, FloatUnary
 from motelite.kernels.primitives.functions import NamedFunction
 from motelite.kernels.primitives.lookup import NonNegativeLookup
 from motelite.kernels.requantization import Clamp
@@ -24,15 +19,15 @@ ACTIVATION_TYPES = (*FLOATS, *QUANTIZED_TYPES)
 
 
 class Unary(Pointwise):
-    """`plain` computes floats, and a table made by `rule` computes quantized values.
+    """A named operation on plain numbers, and a table made by `rule` for quantized values.
 
-    With no rule, `plain` works on the stored values.
+    With no rule, the operation works on the stored values.
     """
 
     def __init__(
-        self, plain: FloatUnary | NamedFunction, rule: Rule | None, types: tuple[str, ...]
+        self, operation: str, rule: Rule | None, types: tuple[str, ...], *parameters: float
     ) -> None:
-        self.plain, self.rule, self.types = plain, rule, types
+        self.operation, self.rule, self.types, self.parameters = operation, rule, types, parameters
 
     def lower(self, node: Node) -> Primitive:
         x = node.inputs[0]
@@ -40,10 +35,8 @@ class Unary(Pointwise):
         needs_scale = x.type in QUANTIZED_TYPES and "int32" not in self.types
         if self.rule and (needs_scale or is_quantized(x)):
             return tabulate(self.rule, node)
-        if x.type == "float32":
-            return self.plain
-        # Native code knows FloatUnary only in float32.
-        return NamedFunction(self.plain.operation, self.plain.parameters)
+        is_common = x.type == "float32" and self.operation in UNARY_OPERATIONS
+        return (FloatUnary if is_common else NamedFunction)(self.operation, self.parameters)
 
 
 class Root(Unary):
@@ -59,13 +52,13 @@ class Root(Unary):
 def relu(activation: str, types: tuple[str, ...], rule: Rule | None = None) -> Unary:
     clamp = Clamp.of(activation)
     rescaling = partial(quantized_unary.relu, activation=activation)
-    return Unary(FloatUnary("clamp", (clamp.low, clamp.high)), rule or rescaling, types)
+    return Unary("clamp", rule or rescaling, types, clamp.low, clamp.high)
 
 
 def from_function(function: RealFunction, types: tuple[str, ...]) -> Unary:
     """An op whose quantized form is a table of its float form."""
     rule = partial(quantized_unary.through_float, function=function)
-    return Unary(NamedFunction(function.__name__), rule, types)
+    return Unary(function.__name__, rule, types)
 
 
 @dataclass
@@ -76,7 +69,7 @@ class LeakyRelu(Pointwise):
 
     def lower(self, node: Node) -> Primitive:
         rule = partial(quantized_unary.leaky_relu, alpha=self.alpha)
-        return Unary(FloatUnary("leaky_relu", (self.alpha,)), rule, self.types).lower(node)
+        return Unary("leaky_relu", rule, self.types, self.alpha).lower(node)
 
 
 @dataclass

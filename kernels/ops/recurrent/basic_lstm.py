@@ -13,6 +13,7 @@ from motelite.kernels.checks import (
     require_type,
     scale_and_zero_point,
 )
+from motelite.kernels.fixed_point import INT16_MAX, INT16_MIN
 from motelite.kernels.node import Node
 from motelite.kernels.ops.recurrent.operands import require_shape, stacked, vector_of
 from motelite.kernels.primitives.basic_lstm import (
@@ -22,8 +23,8 @@ from motelite.kernels.primitives.basic_lstm import (
     FloatBasicLstm,
     Uint8BasicLstm,
 )
-from motelite.kernels.primitives.lstm_tables import GATE_INTEGER_BITS
-from motelite.kernels.primitives.products import FloatProduct, IntegerProduct
+from motelite.kernels.primitives.lstm_tables import GATE_INPUT_SCALE
+from motelite.kernels.primitives.products import FloatProduct, IntegerProduct, Product
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -50,22 +51,17 @@ def basic_lstm(node: Node) -> tuple[BasicLstm, Sequence[TensorSpec]]:
     else:
         cell_steps = scale_and_zero_point(next_cell)[0] * 2 ** (15 - CELL_INTEGER_BITS)
         require(abs(np.log2(cell_steps)) < 1e-3, f"{next_cell} must have scale 2**-11")
-        unshifted, right_shift = _uint8_product(node, matrix, weights, bias)
-        primitive = Uint8BasicLstm(unshifted, batches, written_back, right_shift)
+        primitive = Uint8BasicLstm(
+            _uint8_product(node, matrix, weights, bias), batches, written_back
+        )
     widths = zip(node.outputs, (cells, cells, columns, rows), strict=True)
     return primitive, [output.with_shape((batches, width)) for output, width in widths]
 
 
-def _uint8_product(
-    node: Node, matrix: Array, weights: TensorSpec, bias: TensorSpec
-) -> tuple[IntegerProduct, int]:
-    """The product, and the right shift that it leaves to be done."""
+def _uint8_product(node: Node, matrix: Array, weights: TensorSpec, bias: TensorSpec) -> Product:
     centred = matrix.astype(np.int16) - scale_and_zero_point(weights)[1]
     offsets = ZERO_POINT * centred.sum(axis=1, dtype=np.int64)
-    scales, over = scale_and_zero_point(bias)[:1], [2.0 ** (GATE_INTEGER_BITS - 15)]
-    output = node.arithmetic.requantization(
-        Family("LSTM", "uint8", "basic"), scales, None, over=over
-    )
+    family, scales = Family("LSTM", "uint8", "basic"), scale_and_zero_point(bias)[:1]
+    output = node.arithmetic.requantization(family, scales, None, over=[GATE_INPUT_SCALE])
     folded_bias = vector_of(bias, len(matrix), "int32") - offsets
-    product = IntegerProduct(centred, folded_bias, replace(output, shifts=output.left_shifts))
-    return product, int(output.right_shifts[0])
+    return IntegerProduct(centred, folded_bias, replace(output, low=INT16_MIN, high=INT16_MAX))

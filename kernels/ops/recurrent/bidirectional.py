@@ -72,6 +72,6 @@ class Bidirectional(Kernel):
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         *results, forward_scratch, backward_scratch = outputs
         forward, backward = self._layers
-        # With merged outputs, the first result is also the last.
+        # With merged outputs there is one result, which both layers write into.
         forward.execute(inputs, [results[0][..., : forward.width], forward_scratch])
         backward.execute(inputs, [results[-1][..., -backward.width :], backward_scratch])

@@ -21,20 +21,21 @@ from motelite.kernels.ops.recurrent.operands import (
     row_scales,
     vector_of,
 )
+from motelite.kernels.primitives import lstm_tables as tables
 from motelite.kernels.primitives.lstm import (
     IntegerGate,
     IntegerLayerNorm,
     IntegerLstm,
     IntegerPeephole,
 )
-from motelite.kernels.primitives.lstm_tables import GATE_INTEGER_BITS, logistic_table, tanh_table
+from motelite.kernels.primitives.lstm_tables import GATE_INPUT_SCALE, GATE_OUTPUT_SCALE
 from motelite.kernels.primitives.products import IntegerProduct
 from motelite.kernels.primitives.recurrence import Timeline
 from motelite.kernels.requantization import Requantization
 from motelite.schema.tensor import Array, TensorSpec
 
-GATE_INPUT_SCALE, GATE_OUTPUT_SCALE = 2.0**-12, 2.0**-15
-# They give the scale of each gate's sums, then the hidden state's before any projection.
+# An LSTM's intermediate tensors give the scale of each gate's sums, then that of the hidden state
+# before any projection.
 INTERMEDIATES = len(GATE_NAMES) + 1
 
 
@@ -80,7 +81,7 @@ class IntegerLstmLowering:
             kept=self._into_cell(self.cell_scale),
             admitted=self._into_cell(GATE_OUTPUT_SCALE),
             emitted=self._emitted(),
-            squash=tanh_table(self.rules.interpolates, self.cell_integer_bits),
+            squash=tables.tanh_table(self.rules.interpolates, self.cell_integer_bits),
             cell_low=cell_low,
             cell_high=cell_high,
             projection=None if operands.projection.is_absent else self._projection(),
@@ -138,7 +139,7 @@ class IntegerLstmLowering:
 
     @cached_property
     def cell_scale(self) -> float:
-        """A runtime that only shifts takes the nearest power of two."""
+        """A runtime that rescales the cell by a shift alone takes the nearest power of two."""
         if self.rules.rounds_cell_twice:
             return scale_and_zero_point(self.cell)[0]
         return 2.0 ** (self.cell_integer_bits - 15)
@@ -183,9 +184,9 @@ class IntegerLstmLowering:
         interpolated = self.rules.interpolates
         return IntegerGate(
             gate.rows,
-            tanh_table(interpolated, GATE_INTEGER_BITS)
+            tables.tanh_table(interpolated, tables.GATE_INTEGER_BITS)
             if gate.name == "candidate"
-            else logistic_table(interpolated),
+            else tables.logistic_table(interpolated),
             None if gate.peephole.is_absent else self._peephole(gate),
             None if gate.layer_norm.is_absent else self._layer_norm(gate),
         )

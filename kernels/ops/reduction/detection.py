@@ -120,7 +120,7 @@ class DetectionPostProcess(Kernel):
         return np.hstack([centres - halves, centres + halves])
 
     def _choose_by_box(self, boxes: Array, scores: Array) -> tuple[Array, Array, Array]:
-        """Output rows, anchors and classes: they broadcast, with a line for each kept box."""
+        """Which output rows to fill, from which anchors and classes. The three broadcast."""
         chosen = self._survivors(boxes, scores.max(axis=1), self.max_detections)
         classes = descending_order(scores[chosen])[:, : self.max_classes_per_detection]
         first_rows = np.arange(len(chosen)) * self.max_classes_per_detection

@@ -1,8 +1,7 @@
 """AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import ClassVar
+from dataclasses import replace
 
 from motelite.kernels.checks import (
     QUANTIZED_TYPES,
@@ -19,7 +18,6 @@ from motelite.kernels.window import Window
 from motelite.schema.tensor import TensorSpec
 
 
-@dataclass
 class Pool2D(Kernel):
     """As in the runtimes, stored integers are pooled as they are and never rescaled."""
 
@@ -30,7 +28,8 @@ class Pool2D(Kernel):
     filter_height: int = 0
     fused_activation_function: str = "NONE"
 
-    kind: ClassVar[PoolKind]
+    def __init__(self, kind: PoolKind, *integer_types: str) -> None:
+        self.kind, self.types = kind, ("float32", *integer_types)
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (image,) = node.operands(1)
@@ -53,21 +52,6 @@ class Pool2D(Kernel):
         return activation_bounds(output, self.fused_activation_function)
 
 
-class AveragePool2D(Pool2D):
-    types = ("float32", *QUANTIZED_TYPES)
-    kind = "average"
-
-
-class MaxPool2D(Pool2D):
-    types = ("float32", *QUANTIZED_TYPES)
-    kind = "max"
-
-
-class L2Pool2D(Pool2D):
-    types = ("float32",)
-    kind = "l2"
-
-
 def _trimmed(window: Window) -> Window:
     """The same pooling, without the taps that only ever meet padding."""
     taps, before = [], []
@@ -80,7 +64,7 @@ def _trimmed(window: Window) -> Window:
 
 
 KERNELS = {
-    "AVERAGE_POOL_2D": AveragePool2D(),
-    "MAX_POOL_2D": MaxPool2D(),
-    "L2_POOL_2D": L2Pool2D(),
+    "AVERAGE_POOL_2D": Pool2D("average", *QUANTIZED_TYPES),
+    "MAX_POOL_2D": Pool2D("max", *QUANTIZED_TYPES),
+    "L2_POOL_2D": Pool2D("l2"),
 }

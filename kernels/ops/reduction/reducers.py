@@ -62,7 +62,7 @@ class Reduce(Reducer):
         self.combine, self.types = combine, types
 
     def _prepare(self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic) -> None:
-        if x.type in QUANTIZED_TYPES and x.quantization is not None:
+        if x.quantization and is_quantized(x):
             same = x.quantization.same_as(output.quantization)
             require(same, f"{output} must be quantized like {x}")
         self.primitive = Fold(self.combine.__name__, self._axes, identity_of(self.combine, x))
@@ -96,7 +96,7 @@ class Mean(ReduceSum):
 
 
 def _divided(stage: Requantization, count: int) -> Requantization:
-    """Fold a division into a multiplier. The shift moves to keep its precision, and it floors."""
+    """Divide the multiplier by `count`, rounding down. A left shift first keeps its bits."""
     shift = min(count.bit_length() - 1, 32, 31 + int(stage.shifts[0]))
     multipliers = (stage.multipliers << shift) // count
     return replace(

@@ -27,17 +27,8 @@ from motelite.kernels.kernel import Kernel
 from motelite.kernels.logarithm import LOG_INTEGER_BITS
 from motelite.kernels.node import Node
 from motelite.kernels.ops.reduction.rows import require_quantization, rows_and_depth
-from motelite.kernels.primitives.softmax import (
-    EXPONENT_FRACTION_BITS,
-    LOG_OUTPUT_FRACTION_BITS,
-    SUM_INTEGER_BITS,
-    FloatLogSoftmax,
-    FloatSoftmax,
-    HalfSoftmax,
-    LogSoftmax8,
-    Softmax8,
-    Softmax16,
-)
+from motelite.kernels.primitives import softmax as records
+from motelite.kernels.primitives.softmax import EXPONENT_FRACTION_BITS, SUM_INTEGER_BITS
 from motelite.kernels.transcendental import exp_of_negative
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -55,9 +46,9 @@ class Softmax(Kernel):
         require(math.isfinite(self.beta), f"beta {self.beta} must be finite")
         rows, depth = rows_and_depth(x)
         if x.type == "float32":
-            self.primitive = FloatSoftmax(rows, depth, self.beta)
+            self.primitive = records.FloatSoftmax(rows, depth, self.beta)
         elif x.type == "float16":
-            self.primitive = HalfSoftmax(rows, depth, self.beta)
+            self.primitive = records.HalfSoftmax(rows, depth, self.beta)
         else:
             require(self.beta >= 0, f"beta {self.beta} must not be negative for {x}")
             step = scale_and_zero_point(x)[0] * self.beta
@@ -73,23 +64,25 @@ class LogSoftmax(Kernel):
         require_type(x, *self.types)
         require_same_type(x, node.output)
         if x.type == "float32":
-            self.primitive = FloatLogSoftmax(*rows_and_depth(x))
+            self.primitive = records.FloatLogSoftmax(*rows_and_depth(x))
         else:
-            require_quantization(node.output, 2**-LOG_OUTPUT_FRACTION_BITS, type_range(x)[1])
+            require_quantization(node.output, 1 / 16, type_range(x)[1])
             exponents = _exponents(scale_and_zero_point(x)[0])
             terms = rounding_shift_right(_exponentials(exponents), SUM_INTEGER_BITS)
-            self.primitive = LogSoftmax8(*rows_and_depth(x), exponents, terms)
+            self.primitive = records.LogSoftmax8(*rows_and_depth(x), exponents, terms)
         return [node.output.with_shape(x.shape)]
 
 
-def _softmax8(node: Node, step: float) -> Softmax8:
+def _softmax8(node: Node, step: float) -> records.Softmax8:
     x, output = node.inputs[0], node.output
     low, high = type_range(output)
     require_quantization(output, 1 / (high - low + 1), low, only_warn=output.type != "int8")
-    return Softmax8(*rows_and_depth(x), x.type, output.type, _exponentials(_exponents(step)))
+    return records.Softmax8(
+        *rows_and_depth(x), x.type, output.type, _exponentials(_exponents(step))
+    )
 
 
-def _softmax16(node: Node, step: float) -> Softmax16:
+def _softmax16(node: Node, step: float) -> records.Softmax16:
     require_quantization(node.output, 2**-15, 0)
     precision, span = np.dtype(node.arithmetic.softmax_table_type).type, 2**16 - 1
     exp = correctly_rounded(np.exp)
@@ -99,7 +92,7 @@ def _softmax16(node: Node, step: float) -> Softmax16:
         input_scale, output_scale = np.array([width / span, 2 / span], np.float32).tolist()
         return interpolation_table(function, input_scale, zero_point, output_scale, 0, precision)
 
-    return Softmax16(
+    return records.Softmax16(
         *rows_and_depth(node.inputs[0]),
         node.arithmetic.requantization(Family("SOFTMAX", "int16"), [step], None, over=[10 / span]),
         exp_table=table(exp, 10, 2**15 - 1),

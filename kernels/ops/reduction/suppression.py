@@ -24,7 +24,7 @@ def overlaps(box: Array, others: Array) -> Array:
 
 
 def overlap_work(calls: int, pairs: int) -> int:
-    """Of so many calls of `overlaps`, which compare so many pairs of boxes in all."""
+    """The work of calling `overlaps` so many times, on so many pairs of boxes in all."""
     return STEP * calls + 5 * VALUE * pairs
 
 
@@ -102,7 +102,7 @@ def _select(
         score = -best.negated_score
         if sigma:
             score = float(np.exp(-0.5 / sigma * shares * shares).prod(initial=score))
-        # A box that is kept queues again too, only to be dropped: that decides later ties.
+        # LiteRT queues a kept box again, which changes the heap's order of equal scores.
         if score > score_limit:
             heapq.heappush(queue, _Candidate(-score, best.index, len(kept)))
         if score == -best.negated_score:

@@ -93,7 +93,7 @@ class FilterBankSquareRoot(SignalKernel):
         channels, bits = inputs[0], inputs[1].item()
         if not 0 <= bits <= 31:
             raise OpError(f"the shift is {bits}, outside 0 to 31")
-        # float64 misses the floor only beside a perfect square, where both choices round alike.
+        # A float64 root can be one too high just below a square, but rounds to the same result.
         roots = np.minimum(np.sqrt(channels), UINT32_MAX).astype(np.uint64)
         roots += channels > roots * (roots + 1)
         # A root has half the bits of its square, which TFLM holds in 32 bits where it can.

@@ -7,12 +7,7 @@ import numpy as np
 from motelite.kernels.checks import require, require_type
 from motelite.kernels.fixed_point import INT16_MAX, INT16_MIN
 from motelite.kernels.node import Node
-from motelite.kernels.ops.signal.base import (
-    SignalKernel,
-    require_vector,
-    result,
-    saturate_int16,
-)
+from motelite.kernels.ops.signal.base import SignalKernel, require_vector, result, saturate_int16
 from motelite.kernels.primitives import Arrays
 from motelite.schema.tensor import Array, TensorSpec
 
