@@ -97,8 +97,9 @@ class Softmax16Rows(RowPasses):
 
 
 def _softmax16_calls(softmax: Softmax16, site: Site) -> list[Call]:
-    kinds = ("int16", "int16", "int32", "int64", "int64")
-    code = Softmax16Rows(softmax.depth, kinds, Finish.of(softmax.rescaling, "int32"))
+    finish = Finish.of(softmax.rescaling, "int32")
+    kinds = ("int16", "int16", finish.table_type, "int64", "int64")
+    code = Softmax16Rows(softmax.depth, kinds, finish)
     tables = (stage_table(softmax.rescaling), softmax.exp_table, softmax.inverse_table)
     return [code.call(softmax.rows, Slot("input"), OUTPUT, *map(packed, tables, kinds[2:]))]
 
