@@ -10,7 +10,8 @@ INTRODUCTION = """\
 # Ops
 
 The types are those of an op's main operand. Weight formats, and which runtime has which form, are
-in [runtime-differences.md](runtime-differences.md). Any other op can be [supplied as a Kernel](extending.md).
+in [runtime-differences.md](runtime-differences.md).
+Any other op can be [supplied as a Kernel](extending.md).
 Strings, hash tables, Flex ops and models compiled for an NPU are refused.
 
 `python -m tests.ops_page` writes this page from the registry.
