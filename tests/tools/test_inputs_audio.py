@@ -1,9 +1,13 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
 import motelite
 from motelite import InputError, LimitError, Limits
 from motelite.interpreter.tools import InputOptions, read_inputs
+from motelite.interpreter.tools.inputs import spool
+from motelite.interpreter.tools.inputs.streaming import run_windows
 from motelite.interpreter.tools.scoring.outputs import answer
 from tests.support.small_models import echo, running_sum_model
 
@@ -50,9 +54,46 @@ def test_another_rate_is_resampled_with_a_warning(read):
     too_high = tone(15000, 48000)
     network = echo("float32", (1600,))
     result = read(network, tone(440, 48000) + too_high, 48000, subtype="FLOAT")
-    np.testing.assert_allclose(result.array, tone(440, 16000), atol=1e-5)
+    # A filter rings where the tones start and stop.
+    np.testing.assert_allclose(result.array[200:-200], tone(440, 16000)[200:-200], atol=1e-5)
     assert "from 48000 Hz to 16000 Hz" in result.warnings[0]
     assert not read(network, too_high, 48000, sample_rate=48000).warnings
+
+
+@pytest.mark.parametrize("riff_length", [0, 36])
+def test_a_header_that_gives_no_length(tmp_path, riff_length):
+    path = tmp_path / "x.wav"
+    soundfile.write(path, PCM, 16000)
+    whole = path.read_bytes()
+    header = b"RIFF" + riff_length.to_bytes(4, "little") + whole[8:40] + bytes(4)
+    path.write_bytes(header + whole[44:])
+    [result] = read_inputs(echo("int16", (12,)), [path])
+    np.testing.assert_array_equal(result.array, PCM)
+    assert "length of 0" in result.warnings[0]
+    path.write_bytes(header + b"LIST\4\0\0\0INFO")
+    with pytest.raises(InputError, match="no samples"):
+        read_inputs(echo("int16", (12,)), [path])
+
+
+def test_a_long_recording_is_never_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "_MOST_IN_MEMORY", 1 << 16)
+    monkeypatch.setattr(spool, "_PAGED_BYTES", 1 << 16)
+    tone = 0.5 * np.sin(2 * np.pi * 440 * np.arange(44100 * 60) / 44100)
+    soundfile.write(tmp_path / "x.wav", tone, 44100)
+    network = echo("int8", (16000,), 1 / 128)
+    import soxr  # noqa: F401  (so that loading it is not counted)
+
+    tracemalloc.start()
+    try:
+        [result] = read_inputs(network, [tmp_path / "x.wav"])
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < tone.size  # bytes: a quarter of the samples as float32
+    second = 64 * np.sin(2 * np.pi * 440 * np.arange(16000) / 16000)
+    [heard] = run_windows(network, [result.windows])
+    assert heard.shape == (60, 16000)
+    assert np.abs(heard[1:-1] - second).max() < 0.51
 
 
 def test_windows(read):
@@ -93,7 +134,7 @@ def test_refusals(read, tmp_path):
     with pytest.raises(InputError, match="no samples"):
         read(echo("float32", (4,)), PCM[:0])
     with pytest.raises(LimitError, match="tensor_bytes"):
-        read(echo("float32", (4,), limits=Limits(tensor_bytes=10_000)), rate=1)
+        read(echo("float32", (4,), limits=Limits(tensor_bytes=10_000)), rate=100)
     (tmp_path / "x.wav").write_text("text")
     with pytest.raises(InputError, match="not a readable recording"):
         read_inputs(echo("float32", (4,)), [tmp_path / "x.wav"])

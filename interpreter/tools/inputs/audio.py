@@ -1,6 +1,6 @@
 """Recordings, cut into the windows that a model takes, through a feature model if there is one."""
 
-import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,86 +20,43 @@ from motelite.interpreter.tools.inputs.destination import (
     InputOptions,
     clipping_warning,
 )
-from motelite.interpreter.tools.inputs.files import open_file
+from motelite.interpreter.tools.inputs.sound import check_length, decode
+from motelite.interpreter.tools.inputs.spool import Spool, paged
 from motelite.interpreter.tools.inputs.streaming import run_windows
-from motelite.schema.errors import InputError, MissingExtraError
+from motelite.schema.errors import InputError
 from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array, TensorSpec
 
 _USUAL_RATE = 16_000
-_BLOCK = 1 << 16  # samples decoded at a time
 
 
 def read_audio(path: Path, destination: Destination) -> Input:
     options = destination.options
     listener = Destination(options.frontend, 0, options) if options.frontend else destination
     rate = options.sample_rate or listener.embedded_sample_rate or _USUAL_RATE
-    signal, own_rate, steps = _decode(path, destination.limits)
-    cautions = []
-    if own_rate != rate:
-        signal = _resample(signal, own_rate, rate, destination.limits)
-        cautions.append(
-            f"resampled from {own_rate} Hz to {rate} Hz; "
-            f"if the model expects {own_rate} Hz, say --sample-rate {own_rate}"
-        )
-    if options.frontend:
-        result = _through_frontend(signal, rate, options.frontend, destination)
-    else:
-        result = _directly(signal, rate, destination)
+    with Spool() as signal:
+        steps, cautions = decode(path, rate, destination.limits, signal)
+        if options.frontend:
+            result = _through_frontend(signal, rate, options.frontend, destination)
+        else:
+            result = _directly(signal, rate, destination)
     return conversion.after(steps, replace(result, cautions=(*cautions, *result.cautions)))
 
 
-def _decode(path: Path, limits: Limits) -> tuple[Array, int, list[str]]:
-    """One channel from -1 to 1, and its sample rate."""
-    try:
-        import soundfile
-    except ImportError:
-        raise MissingExtraError.of("audio", "reading audio needs soundfile") from None
-
-    open_file(path).close()  # for its refusals, which say more than libsndfile's
-    blocks = []
-    try:
-        with soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path)) as sound:
-            rate, channels = sound.samplerate, sound.channels
-            while len(block := sound.read(_BLOCK, "float32", always_2d=True)):
-                if not np.isfinite(block).all():
-                    raise InputError("the recording has samples that are not finite")
-                blocks.append(block.mean(axis=1))
-                _check_length((len(blocks) - 1) * _BLOCK + len(block), limits)
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"this is not a readable recording: {error.error_string}") from None
-    if not blocks:
-        raise InputError("the recording has no samples")
-    signal = np.concatenate(blocks)
-    steps = [f"{len(signal) / rate:.2f} s at {rate} Hz"]
-    return signal, rate, steps + [f"{channels} channels mixed"] * (channels > 1)
-
-
-def _check_length(samples: int, limits: Limits) -> None:
-    limits.check("tensor_bytes", 8 * samples, "the memory for the recording, in bytes,")
-
-
-def _resample(signal: Array, own_rate: int, rate: int, limits: Limits) -> Array:
-    """Cutting the spectrum short is a perfect low-pass filter, so nothing aliases."""
-    count = max(1, round(len(signal) * rate / own_rate))
-    _check_length(count, limits)
-    return np.fft.irfft(np.fft.rfft(signal, norm="forward"), count, norm="forward")
-
-
-def _directly(signal: Array, rate: int, destination: Destination) -> Input:
+def _directly(signal: Spool, rate: int, destination: Destination) -> Input:
     spec = destination.spec
     if spec.size == 1 and -1 in (spec.shape_signature or ()):  # it takes any length
         axis = max(at for at, extent in enumerate(spec.shape_signature or ()) if extent == -1)
-        spec = spec.with_shape(len(signal) if at == axis else 1 for at in range(spec.rank))
+        spec = spec.with_shape(signal.length if at == axis else 1 for at in range(spec.rank))
     hop = destination.options.hop or spec.size
-    signal, steps = _whole_windows(signal, spec.size, hop, destination.limits)
-    windows = _sample_windows(signal, spec, hop, destination.options)
+    samples, steps = _whole_windows(signal, spec.size, hop, destination.limits)
+    windows = _sample_windows(samples, spec, hop, destination.options)
     ends = spec.size + hop * np.arange(len(windows.windows))
     return conversion.after(steps, replace(windows, times=ends / rate))
 
 
 def _through_frontend(
-    signal: Array, rate: int, frontend: Network, destination: Destination
+    signal: Spool, rate: int, frontend: Network, destination: Destination
 ) -> Input:
     spec, options = destination.spec, destination.options
     frames = _frames_per_run(frontend, spec)
@@ -107,14 +64,18 @@ def _through_frontend(
     stride = frames if has_state(destination.network) else max(1, frames // 2)
     hop = options.hop or 1
     span = frontend.inputs[0].size + (frames - 1) * hop
-    signal, steps = _whole_windows(signal, span, stride * hop, destination.limits)
-    heard = _sample_windows(signal, frontend.inputs[0], hop, InputOptions(raw=options.raw))
-    features = values.dequantize(
-        frontend.outputs[0], run_windows(fresh(frontend), [heard.windows])[0]
-    )
+    samples, steps = _whole_windows(signal, span, stride * hop, destination.limits)
+    heard = _sample_windows(samples, frontend.inputs[0], hop, InputOptions(raw=options.raw))
+    features = run_windows(fresh(frontend), [heard.windows])[0]
     steps.append(f"{len(features)} frames of {features[0].size} features")
     runs = _slide(features.ravel(), spec, stride * features[0].size)
-    result = conversion.convert(spec, runs, replace(options, raw=False))
+
+    def convert(block: Array) -> Input:
+        made = block.reshape(-1, *features.shape[1:])
+        real = values.dequantize(frontend.outputs[0], made).reshape(block.shape)
+        return conversion.convert(spec, real, replace(options, raw=False))
+
+    result = _in_blocks(runs, convert)
     return replace(
         conversion.after(steps, result),
         times=(span + stride * hop * np.arange(len(runs))) / rate,
@@ -132,17 +93,17 @@ def _frames_per_run(frontend: Network, spec: TensorSpec) -> int:
     return spec.size // features.size
 
 
-def _whole_windows(signal: Array, size: int, hop: int, limits: Limits) -> tuple[Array, list[str]]:
+def _whole_windows(signal: Spool, size: int, hop: int, limits: Limits) -> tuple[Array, list[str]]:
     """The signal, to the end of a window. A last part is padded if it fills half of its hop."""
-    count = max(0, (len(signal) - size + hop // 2) // hop) + 1
+    count = max(0, (signal.length - size + hop // 2) // hop) + 1
     length = size + (count - 1) * hop
-    _check_length(length, limits)
+    check_length(length, limits)
     steps = [f"{count} windows"] * (count > 1)
-    if length > len(signal):
-        steps.append(f"{length - len(signal)} samples of silence added")
-        return np.pad(signal, (0, length - len(signal))), steps
-    unused = len(signal) - length
-    return signal[:length], steps + [f"last {unused} samples left out"] * (unused > 0)
+    if length > signal.length:
+        steps.append(f"{length - signal.length} samples of silence added")
+        signal.append(np.zeros(length - signal.length, np.float32))
+    unused = signal.length - length
+    return signal.array()[:length], steps + [f"last {unused} samples left out"] * (unused > 0)
 
 
 def _sample_windows(signal: Array, spec: TensorSpec, hop: int, options: InputOptions) -> Input:
@@ -152,15 +113,32 @@ def _sample_windows(signal: Array, spec: TensorSpec, hop: int, options: InputOpt
             f"input {spec} is not a row of audio samples; if the model takes features, "
             "name the model that makes them with --frontend"
         )
-    if options.normalization:
-        real, step = conversion.normalize(signal, *options.normalization)
-        result = conversion.after([step], conversion.from_real(spec, real))
-    elif options.raw or (spec.dtype.kind == "i" and not values.is_quantized(spec)):
-        result = _pcm(signal, spec)
-    else:
-        result = conversion.after(["samples from -1 to 1"], conversion.from_real(spec, signal))
+    result = _in_blocks(signal, lambda block: _sample_values(block, spec, options))
     unquantized = None if result.unquantized is None else _slide(result.unquantized, spec, hop)
     return replace(result, windows=_slide(result.windows, spec, hop), unquantized=unquantized)
+
+
+def _sample_values(signal: Array, spec: TensorSpec, options: InputOptions) -> Input:
+    if options.normalization:
+        real, step = conversion.normalize(signal, *options.normalization)
+        return conversion.after([step], conversion.from_real(spec, real))
+    if options.raw or (spec.dtype.kind == "i" and not values.is_quantized(spec)):
+        return _pcm(signal, spec)
+    return conversion.after(["samples from -1 to 1"], conversion.from_real(spec, signal))
+
+
+def _in_blocks(numbers: Array, convert: Callable[[Array], Input]) -> Input:
+    """As `convert(numbers)`, in memory that does not grow with the recording."""
+    clipped = 0
+    with Spool() as stored, Spool() as real:
+        for block in paged(numbers):
+            result = convert(block)
+            clipped += result.clipped
+            stored.append(result.windows)
+            if result.unquantized is not None:
+                real.append(result.unquantized)
+        unquantized = real.array() if real.length else None
+        return replace(result, windows=stored.array(), clipped=clipped, unquantized=unquantized)
 
 
 def _pcm(signal: Array, spec: TensorSpec) -> Input:

@@ -1,11 +1,15 @@
 """Running a model along a recording, one window after another."""
 
+from collections.abc import Iterator
+from itertools import repeat
+
 import numpy as np
 
 from motelite.interpreter.network import (
     Network,
     run_arrays,
 )
+from motelite.interpreter.tools.inputs.spool import paged
 from motelite.kernels.primitives import Arrays
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
@@ -13,19 +17,39 @@ from motelite.schema.tensor import Array
 
 def feeds_of(windows: Arrays) -> list[list[Array]]:
     """The inputs of each run, from the windows of each input. A lone window goes to every run."""
-    counts = {len(each) for each in windows} - {1}
-    if len(counts) > 1:
-        raise InputError(f"the recordings give different numbers of windows: {sorted(counts)}")
-    runs = range(max(counts, default=1))
-    return [[each[run % len(each), ...] for each in windows] for run in runs]
+    return list(_feeds(windows))
 
 
 def run_windows(network: Network, windows: Arrays) -> list[Array]:
     """Run on each window in turn, carrying the network's state along, and stack each output."""
-    runs = [run_arrays(network, feed) for feed in feeds_of(windows)]
-    if any(len({array.shape for array in output}) > 1 for output in zip(*runs, strict=True)):
-        raise InputError("the windows give outputs of different shapes, which cannot be stacked")
-    return [np.stack(output) for output in zip(*runs, strict=True)]
+    stacks: list[Array] = []
+    for run, feed in enumerate(_feeds(windows)):
+        outputs = run_arrays(network, feed)
+        if run == 0:
+            stacks = [np.empty((_runs(windows), *each.shape), each.dtype) for each in outputs]
+        for stack, output in zip(stacks, outputs, strict=True):
+            if output.shape != stack.shape[1:]:
+                raise InputError(
+                    "the windows give outputs of different shapes, which cannot be stacked"
+                )
+            stack[run] = output
+    return stacks
+
+
+def _runs(windows: Arrays) -> int:
+    counts = {len(each) for each in windows} - {1}
+    if len(counts) > 1:
+        raise InputError(f"the recordings give different numbers of windows: {sorted(counts)}")
+    return max(counts, default=1)
+
+
+def _feeds(windows: Arrays) -> Iterator[list[Array]]:
+    sources = [repeat(each[0, ...]) if len(each) == 1 else _each_window(each) for each in windows]
+    return (list(map(next, sources)) for _ in range(_runs(windows)))
+
+
+def _each_window(windows: Array) -> Iterator[Array]:
+    return (block[at, ...] for block in paged(windows) for at in range(len(block)))
 
 
 def overall_scores(scores: Array, is_streaming: bool) -> Array:
