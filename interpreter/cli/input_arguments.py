@@ -28,7 +28,7 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         default=[],
         metavar="INPUT",
-        help='an .npy, .npz, .bin, .csv, .json, image or audio file, or "random"; '
+        help='an .npy, .npz, .bin, .csv, .json, C, image or audio file, or "random"; '
         "several go by position or as NAME=FILE",
     )
     add_input_options(parser).add_argument(

@@ -13,7 +13,7 @@ NAMES = ["cat", "dog, wild", "café"]
 def read(tmp_path):
     def read(text, count=3):
         content = text.encode() if isinstance(text, str) else text
-        path = tmp_path / ("labels.json" if content[0] in b"[{" else "labels.txt")
+        path = tmp_path / ("labels.json" if content[:2] in (b'["', b'{"') else "labels.txt")
         path.write_bytes(content)
         return read_labels(path, count)
 
@@ -37,13 +37,24 @@ def read(tmp_path):
         '["cat", "dog, wild", "café"]',
         '{"2": "café", "0": "cat", "1": "dog, wild"}',
         '{"café": 2, "cat": 0, "dog, wild": 1}',
+        '{"0": ["n01", "cat"], "1": ["n02", "dog, wild"], "2": ["n03", "café"]}',
+        '{"bias": true, "id2label": {"0": "cat", "1": "dog, wild", "2": "café"}}',
+        "['cat', 'dog, wild', 'café']",
+        "{0: 'cat',\n 1: 'dog, wild',\n 2: \"café\"}",
+        "# pets\nLABELS = (\n    'cat',  # 0\n    'dog, wild',\n    'café',\n)\n",
+        "class_indices = {'café': 2, 'cat': 0, 'dog, wild': 1}",
+        'const char* labels[3] = {"cat", "dog, wild", "café"};',
+        "cat\ndog, wild\ncafé".encode("cp1252"),
+        "cat\r\ndog, wild\r\ncafé".encode("utf-16"),
     ],
 )
 def test_labels_as_people_save_them(read, text):
     assert read(text) == NAMES
 
 
-@pytest.mark.parametrize("names", [["30 km/h", "50 km/h"], ["1", "0"], ["age", "name"]])
+@pytest.mark.parametrize(
+    "names", [["30 km/h", "50 km/h"], ["1", "0"], ["age", "name"], ["[none]", "(other)"]]
+)
 def test_names_that_look_like_something_else(read, names):
     assert read("\n".join(names), 2) == names
 

@@ -27,7 +27,7 @@ from motelite.schema.tensor import Array, Shape, TensorSpec
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # by their number of channels
 _WHITE = 255
 
@@ -42,7 +42,26 @@ class _Layout:
 
 
 def read_image(path: Path, destination: Destination) -> Input:
-    image, steps = _decode(path, destination.limits)
+    return _fitted(*_decode(path, destination.limits), destination)
+
+
+def from_packed_pixels(words: Array, destination: Destination) -> Input:
+    """`words` has 0xRRGGBB for each of the input's pixels, row by row."""
+    try:
+        from PIL import Image
+    except ImportError:
+        raise MissingExtraError.of("images", "reading pixels needs Pillow") from None
+
+    content = words.astype(">u4").tobytes()
+    row = Image.frombytes("RGB", (words.size, 1), content, "raw", "XRGB")
+    layout = _layout(destination.spec, row)
+    if layout.width * layout.height != words.size:
+        raise InputError(f"input {destination.spec} does not have {words.size:,} pixels")
+    image = Image.frombytes("RGB", (layout.width, layout.height), row.tobytes())
+    return _fitted(image, [f"{words.size:,} pixels as 0xRRGGBB"], destination)
+
+
+def _fitted(image: "Image", steps: list[str], destination: Destination) -> Input:
     layout = _layout(destination.spec, image)
     destination.limits.check(
         "image_pixels", layout.width * layout.height, "the resized image's size"
@@ -86,7 +105,7 @@ def _decode(path: Path, limits: Limits) -> tuple["Image", list[str]]:
             raise LimitError(f"the image is far above the limit image_pixels: {error}") from None
         except UnidentifiedImageError:
             raise InputError(f"this is not an image in {', '.join(_FORMATS)} format") from None
-        except (OSError, ValueError, SyntaxError, TypeError, EOFError) as error:
+        except (OSError, ValueError, SyntaxError, TypeError, EOFError, RuntimeError) as error:
             raise InputError(f"the image is damaged: {error}") from None
     return image, steps
 

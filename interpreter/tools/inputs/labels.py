@@ -1,7 +1,9 @@
 """The names of a classifier's classes, from a file or from the zip appended to the model."""
 
+import ast
 import os
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +27,9 @@ _NUMBERED = re.compile(r"(\d{1,9})(?::\s*|[.)]?\s+)(.+)")
 _INDEX = re.compile(r"\d{1,9}(?:\.0)?")
 _NAME_TITLES = ("display_name", "display name", "name", "class_name", "label", "class")
 _MOST_TITLE_LINES = 5
+_LITERAL = re.compile(r"(?:^|=)\s{0,80}+([\[{(]\s*+(?:[\"']|\d++\s*+:))", re.MULTILINE)
+_LONGEST_LITERAL = 4 << 20
+_LIST_KEYS = ("id2label", "label2id", "labels", "names", "classes", "class_names", "class_indices")
 
 
 def read_labels(
@@ -50,7 +55,9 @@ def embedded_labels(network: Network, position: int, count: int) -> list[str] | 
 
 def _parse(name: str, text: str, count: int) -> list[str]:
     if name.lower().endswith(".json"):
-        return _from_json(parse_json(text), count)
+        return _from_data(parse_json(text), count)
+    if (content := _literal_in(text)) is not None:
+        return _from_data(content, count)
     lines = text.replace("\xa0", " ").splitlines()
     separator = separator_of(lines)
     rows = [row.cells for row in split_rows(lines, separator or "\t")]
@@ -124,14 +131,40 @@ def _by_index(pairs: Sequence[tuple[int, str]], count: int) -> list[str]:
     return [names.get(first + index, "") for index in range(count)]
 
 
-def _from_json(content: object, count: int) -> list[str]:
-    if isinstance(content, list) and all(isinstance(name, str) for name in content):
+def _literal_in(text: str) -> object:
+    """The list or dict that the text holds, in Python, JSON or C, with or without `name =`."""
+    with suppress(InputError):
+        if isinstance(content := parse_json(text), list | dict):
+            return content
+    start = _LITERAL.search(text) if len(text) <= _LONGEST_LITERAL else None
+    if start is None:
+        return None
+    source = text[start.start(1) : max(map(text.rfind, "]})")) + 1]
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of odd escapes
+            tree = ast.parse(source, mode="eval").body
+        # What Python takes for a set is an array in C, and its order matters.
+        content = ast.literal_eval(ast.List(tree.elts) if isinstance(tree, ast.Set) else tree)
+    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
+        raise InputError("it starts like a Python list or dict, but is not a plain one") from None
+    if isinstance(tree, ast.Dict) and len(tree.keys) > len(content):
+        raise InputError("it has a key more than once")
+    return content
+
+
+def _from_data(content: object, count: int) -> list[str]:
+    if isinstance(content, Mapping):  # such as a Hugging Face config.json
+        inner = (content.get(key) for key in _LIST_KEYS)
+        content = next((each for each in inner if isinstance(each, list | Mapping)), content)
+    if isinstance(content, list | tuple) and all(isinstance(name, str) for name in content):
         if len(content) != count:
             raise InputError(f"it has {len(content)} labels, but the model has {count} classes")
-        return content
+        return list(content)
     if isinstance(content, Mapping) and content:
-        if all(_INDEX.fullmatch(key) and isinstance(name, str) for key, name in content.items()):
-            return _by_index([(int(float(key)), name) for key, name in content.items()], count)
-        if all(isinstance(index, int) and index >= 0 for index in content.values()):
-            return _by_index([(index, name) for name, index in content.items()], count)
+        # Keras's class index has a WordNet number before each name.
+        names = [each[-1] if each and isinstance(each, list) else each for each in content.values()]
+        pairs = list(zip(content, names, strict=True))
+        for order in (pairs, [(index, name) for name, index in pairs]):
+            if all(_INDEX.fullmatch(str(index)) and isinstance(name, str) for index, name in order):
+                return _by_index([(int(float(index)), name) for index, name in order], count)
     raise InputError("it must be a list of names, or an object that pairs numbers with names")

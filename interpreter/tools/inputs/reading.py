@@ -24,6 +24,12 @@ from motelite.interpreter.tools.inputs.destination import (
 from motelite.interpreter.tools.inputs.files import naming, open_file, read_bytes, read_text
 from motelite.interpreter.tools.inputs.images import read_image
 from motelite.interpreter.tools.inputs.json_values import json_numbers, parse_json
+from motelite.interpreter.tools.inputs.listings import (
+    C_ENDINGS,
+    read_c_input,
+    read_hex,
+    read_listing,
+)
 from motelite.interpreter.tools.inputs.tables import read_csv
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
@@ -31,6 +37,8 @@ from motelite.schema.tensor import Array
 _RANDOM = "random"
 _FOR_ALL_INPUTS = (".npz", ".json", _RANDOM)
 _NPZ_MEMBER = re.compile(r"(.+\.npz):(.+)", re.IGNORECASE)
+_C_MEMBER = re.compile(rf"(.+(?:{'|'.join(map(re.escape, C_ENDINGS))})):(\w+)", re.IGNORECASE)
+_TEXT_ENDINGS = (".csv", ".tsv", ".txt")
 
 
 def read_inputs(
@@ -70,6 +78,10 @@ def read_inputs(
 def read_file(path: Path, destination: Destination) -> Input:
     if (member := _NPZ_MEMBER.fullmatch(str(path))) and not os.path.exists(path):
         return _read_npz(Path(member[1]), destination, member[2])
+    if (member := _C_MEMBER.fullmatch(str(path))) and not os.path.exists(path):
+        return read_c_input(Path(member[1]), destination, member[2])
+    if path.suffix.lower() in _TEXT_ENDINGS and (listed := read_listing(path, destination)):
+        return listed
     if reader := _READERS.get(path.suffix.lower()):
         return reader(path, destination)
     open_file(path).close()  # a path that is wrong altogether is the likelier cause
@@ -176,8 +188,10 @@ _READERS: Mapping[str, Callable[[Path, Destination], Input]] = {
     ".npz": _read_npz,
     ".json": _read_json,
     **dict.fromkeys((".bin", ".raw"), _read_bin),
-    **dict.fromkeys((".csv", ".tsv", ".txt"), _read_csv),
-    **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp"), read_image),
-    **dict.fromkeys((".tif", ".tiff", ".pbm", ".pgm", ".ppm"), read_image),
+    **dict.fromkeys(_TEXT_ENDINGS, _read_csv),
+    **dict.fromkeys(C_ENDINGS, read_c_input),
+    ".hex": read_hex,
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".webp"), read_image),
+    **dict.fromkeys((".avif", ".tif", ".tiff", ".pbm", ".pgm", ".ppm"), read_image),
     **dict.fromkeys((".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff"), read_audio),
 }

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -129,6 +130,12 @@ class TextTable:
     def _open(self) -> io.TextIOWrapper:
         return open_text(open_file(self._path))
 
+    def _has_no_grouping(self) -> bool:
+        """Beside 1.200 for a thousand and more, a file would have smaller numbers and no 1200."""
+        cells = (cell.lstrip("-+\u2212") for row in self.head for cell in row.cells)
+        digits = [len(cell) for cell in cells if cell.isdecimal()]
+        return not digits or max(digits) > 3
+
     def _number_spelling(self) -> dict[int, str]:
         """How to respell a cell for `float`. A file has one decimal mark, and the other fails."""
         cells = (cell for row in self.head for cell in row.cells)
@@ -139,7 +146,13 @@ class TextTable:
             return str.maketrans({"\u2212": "-", ",": "."})
         mark = marks.most_common(1)[0][0]
         is_usual = (mark == ",") == (self.separator == ";")
-        if not is_usual and not clear:
+        if not is_usual and not clear and mark == "." and self._has_no_grouping():
+            warnings.warn(
+                f"{self._path}: the point in numbers like {fractions[0][0]} is taken as a decimal "
+                "mark, not as a thousands separator",
+                stacklevel=1,
+            )
+        elif not is_usual and not clear:
             raise InputError(
                 f"{fractions[0][0]!r} may have a decimal mark or a thousands separator; "
                 "save the numbers with decimal points, commas between them, and no grouping"
