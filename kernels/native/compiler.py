@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import llvmlite.binding as llvm
+from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
 from motelite.kernels.native import cache
 from motelite.kernels.native.ir import Function
@@ -22,7 +23,8 @@ def host_targets() -> tuple[Target, ...]:
     except RuntimeError:  # LLVM cannot tell on every OS
         features = set()
     if triple.startswith("aarch64"):
-        features.add("neon")
+        # LLVM lists few of an Arm CPU's features, or none. NumPy asks the OS for them.
+        features |= {"neon", "dotprod"} if __cpu_features__.get("ASIMDDP") else {"neon"}
     return tuple(
         target
         for target in TARGETS

@@ -84,6 +84,12 @@ class Value:
             return self.function.compute(f"fneg {self}", self.kind, self.lanes)
         return self.like(0) - self
 
+    def __and__(self, other: "Operand") -> "Value":
+        return self._binary("and", other)
+
+    def __or__(self, other: "Operand") -> "Value":
+        return self._binary("or", other)
+
     def __lshift__(self, other: "Operand") -> "Value":
         return self._binary("shl", other)
 

@@ -22,6 +22,19 @@ BYTE_QUADS = Dot(4, "int8", "int8")
 UNSIGNED_BYTE_QUADS = Dot(4, "uint8", "int8")
 
 
+def packed_order(registers: int, together: int, lanes: int) -> list[int]:
+    """Where each 32-bit lane of some registers lands, when every `together` are packed into one.
+
+    x86 packs each 128 bits by themselves, so four lanes of one register follow four of the other.
+    Interleaving, which spreads one register over several, takes the lanes from the same places.
+    """
+    return [
+        (number // together * lanes + lane // 4 * 4) * together + number % together * 4 + lane % 4
+        for number in range(registers)
+        for lane in range(lanes)
+    ]
+
+
 @dataclass(frozen=True)
 class Target:
     """Plain vector IR, which LLVM compiles for any CPU. Subclasses know better instructions."""
@@ -44,8 +57,33 @@ class Target:
         return sums
 
     def rounding_high_multiply(self, values: Value, multipliers: Value) -> Value:
-        """(values * multipliers + 2**30) >> 31, in int32."""
+        """(values * multipliers + 2**30) >> 31, for one register of int32."""
         return ((values.to("int64") * multipliers.to("int64") + 2**30) >> 31).to("int32")
+
+    @property
+    def product_gain(self) -> int:
+        """How far `high_multiply` shifts to the right beyond 30 bits."""
+        return 0
+
+    @property
+    def product_order(self) -> list[int]:
+        """The order of lanes in which `high_multiply` has its result soonest."""
+        return list(range(self.lanes))
+
+    def high_multiply(self, values: Value, multipliers: Value) -> Value:
+        """(values * multipliers) >> (30 + `product_gain`), for one register of int32."""
+        return (values.to("int64") * multipliers.to("int64") >> 30).to("int32")
+
+    def pack(self, first: Value, second: Value, kind: str) -> Value:
+        """Two registers saturated to a type of half the width, in `packed_order`."""
+        return concatenate([first, second]).saturate(kind)
+
+    def interleave(self, first: Value, second: Value) -> list[Value]:
+        """Two registers of alternating values: from the low half of each 128 bits, and the high."""
+        half = first.lanes * 2 // self.lanes
+        low = [lane for lane in range(first.lanes) if lane // half % 2 == 0]
+        mask = [lane + other for lane in low for other in (0, first.lanes)]
+        return [first.shuffle((lane + at for lane in mask), second) for at in (0, half)]
 
     def pause(self, function: Function) -> None:
         """Tell the core that it is waiting for another."""
@@ -68,18 +106,37 @@ class X86(Target):
         return sums.function.compute(pinned, total.kind, total.lanes)
 
     def rounding_high_multiply(self, values: Value, multipliers: Value) -> Value:
-        # The widening multiply takes only the even lanes, so the odd ones are moved there.
-        def products(lanes: list[int]) -> Value:
-            left, right = (
-                v.shuffle(lanes).view("int64") << 32 >> 32 for v in (values, multipliers)
-            )
-            return left * right + 2**30
+        even, odd = self._products(values, multipliers)
+        return self._high_halves((even + 2**30) << 1, (odd + 2**30) << 1)
 
-        count = values.lanes
-        even = products(list(range(count))).to("uint64") >> 31
-        odd = products([lane | 1 for lane in range(count)]) << 1
-        blend = (lane + count * (lane % 2) for lane in range(count))
-        return even.view("int32").shuffle(blend, odd.view("int32"))
+    @property
+    def product_gain(self) -> int:
+        return 2
+
+    @property
+    def product_order(self) -> list[int]:
+        return [first + lane for first in range(0, self.lanes, 4) for lane in (0, 2, 1, 3)]
+
+    def high_multiply(self, values: Value, multipliers: Value) -> Value:
+        return self._high_halves(*self._products(values, multipliers))
+
+    def _products(self, values: Value, multipliers: Value) -> list[Value]:
+        """Of the even lanes, and of the odd ones, which must be moved to be multiplied."""
+
+        def widened(factor: Value, odd: int) -> Value:
+            moved = factor.shuffle(lane | odd for lane in range(self.lanes))
+            return moved.view("int64") << 32 >> 32
+
+        return [widened(values, odd) * widened(multipliers, odd) for odd in (0, 1)]
+
+    def _high_halves(self, even: Value, odd: Value) -> Value:
+        lanes = ((lane | 1) + self.lanes * (lane % 2) for lane in range(self.lanes))
+        return even.view("int32").shuffle(lanes, odd.view("int32"))
+
+    def pack(self, first: Value, second: Value, kind: str) -> Value:
+        name = {"int16": "packssdw", "int8": "packsswb", "uint8": "packuswb"}[kind]
+        name = f"avx2.{name}" if self.lanes == 8 else f"avx512.{name}.512"
+        return first.function.call(f"llvm.x86.{name}", kind, 2 * first.lanes, first, second)
 
     def pause(self, function: Function) -> None:
         function.declarations.add("declare void @llvm.x86.sse2.pause()")
@@ -95,10 +152,14 @@ class Neon(Target):
         )
 
     def rounding_high_multiply(self, values: Value, multipliers: Value) -> Value:
-        parts = zip(values.split(self.lanes), multipliers.split(self.lanes), strict=True)
-        return concatenate(
-            [left.intrinsic("aarch64.neon.sqrdmulh", right) for left, right in parts]
-        )
+        return values.intrinsic("aarch64.neon.sqrdmulh", multipliers)
+
+    @property
+    def product_gain(self) -> int:
+        return 1
+
+    def high_multiply(self, values: Value, multipliers: Value) -> Value:
+        return values.intrinsic("aarch64.neon.sqdmulh", multipliers)
 
 
 _AVX2 = ("avx2", "fma", "f16c")
@@ -117,6 +178,7 @@ TARGETS = (
         byte_dot=UNSIGNED_BYTE_QUADS,
     ),
     _AVX512_ROW,
+    replace(_AVX2_ROW, name="avx_vnni", features=(*_AVX2, "avxvnni"), byte_dot=UNSIGNED_BYTE_QUADS),
     _AVX2_ROW,
     replace(_NEON_ROW, name="neon_dot", features=("neon", "dotprod"), byte_dot=BYTE_QUADS),
     _NEON_ROW,

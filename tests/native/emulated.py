@@ -91,7 +91,7 @@ class Qemu(Emulated):
 
 
 class Bochs(Emulated):
-    """AVX-512, which QEMU lacks, on a bare PC that is driven through Bochs's debugger."""
+    """AVX-512 and VNNI, which QEMU lacks, on a bare PC that is driven through Bochs's debugger."""
 
     program, triple = "bochs", "x86_64-linux-gnu"
     tuning = "skylake-avx512"
@@ -105,13 +105,16 @@ class Bochs(Emulated):
     def _write(self, codes):
         path = self._folder / "code.s"
         text = assembly(codes, self._target, self.triple, self.tuning)
-        # Bochs 2.7 does not double the one-byte offset of an EVEX vpextrw, so it gets four bytes.
-        path.write_text(re.sub(r"\bvpextrw\b", "{disp32} vpextrw", text))
+        # Bochs 2.7 misreads the short EVEX encoding of vpextrw: it does not double the one-byte
+        # offset, and so stores to the wrong address. The long encoding has four bytes, unscaled.
+        text = re.sub(r"\bvpextrw\b", "{disp32} vpextrw", text)
+        # It has no AVX-VNNI either. Unmarked, the same instructions take their AVX-512 encoding.
+        path.write_text(text.replace("{vex}", ""))
         return path
 
     def _start(self):
-        # Without VNNI, so that its use would be an illegal instruction.
-        cpu = "corei7_icelake_u" if "avx512vnni" in self._target.features else "corei7_skylake_x"
+        # Without VNNI if the row has none, so that its use would be an illegal instruction.
+        cpu = "corei7_icelake_u" if self._target.byte_dot else "corei7_skylake_x"
         with (self._folder / "disk").open("wb") as disk:
             disk.truncate(self._DISK_BYTES)
         reading, self._writing = os.pipe()

@@ -16,7 +16,7 @@ from tests.native.models import FAMILIES, FORMATS, depthwise
 from tests.support.builder import Graph, build
 
 ARM = [target for target in TARGETS if target.architecture == "aarch64"]
-AVX512 = [target for target in TARGETS if "avx512f" in target.features]
+BEYOND_AVX2 = [target for target in TARGETS if {"avx512f", "avxvnni"} & {*target.features}]
 each_family = pytest.mark.parametrize("family", FAMILIES)
 
 
@@ -38,7 +38,7 @@ def test_on_this_cpu(target, family):
 
 
 @each_family
-@each_of(ARM + AVX512)
+@each_of(ARM + BEYOND_AVX2)
 def test_under_an_emulator(target, family):
     assert problems(trials(family), target, emulated.machine_for(target)) == []
 

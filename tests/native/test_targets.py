@@ -23,10 +23,14 @@ from tests.native.models import FAMILIES
         ("avx512", "depthwise_word_dot", [r"vpmaddwd\s.*zmm"]),
         ("avx512_vnni", "conv_byte_dot", [r"vpdpbusd\s.*zmm"]),
         ("avx512_vnni", "conv_word_dot", [r"vpdpwssd\s.*zmm"]),
-        ("neon", "conv_word_dot", [r"smlal2?\s+v", r"sqrdmulh\s+v"]),
-        ("neon", "depthwise_word_dot", [r"smlal2?\s+v", r"sqrdmulh\s+v"]),
+        ("avx512_vnni", "depthwise_byte_dot", [r"vpdpbusd\s.*zmm", r"vpunpckhwd\s.*zmm"]),
+        ("avx_vnni", "conv_byte_dot", [r"\{vex\}\s+vpdpbusd\s.*ymm"]),
+        ("avx_vnni", "conv_word_dot", [r"\{vex\}\s+vpdpwssd\s.*ymm"]),
+        ("neon", "conv_word_dot", [r"smlal2?\s+v", r"sqr?dmulh\s+v"]),
+        ("neon", "depthwise_word_dot", [r"smlal2?\s+v", r"sqr?dmulh\s+v"]),
         ("neon", "conv_float", [r"fmla\s+v"]),
-        ("neon_dot", "conv_byte_dot", [r"sdot\s+v", r"sqrdmulh\s+v"]),
+        ("neon_dot", "conv_byte_dot", [r"sdot\s+v", r"sqr?dmulh\s+v"]),
+        ("neon_dot", "depthwise_byte_dot", [r"sdot\s+v", r"zip2\s+v"]),
     ],
 )
 def test_selects_its_instructions(name, routine, instructions):
@@ -61,8 +65,12 @@ def test_every_row_compiles_with_no_call_into_a_library(name, triple):
 @pytest.fixture
 def cpu(monkeypatch):
     def pretend(triple, features):
+        """As seen under QEMU: on Arm LLVM lists nothing, and NumPy lists names in capitals."""
+        for name in ("ASIMD", "ASIMDDP"):
+            monkeypatch.setitem(compiler.__cpu_features__, name, name in features)
+        listed = {name: True for name in features if name.islower()}
         monkeypatch.setattr(llvm, "get_process_triple", lambda: triple)
-        monkeypatch.setattr(llvm, "get_host_cpu_features", lambda: dict.fromkeys(features, True))
+        monkeypatch.setattr(llvm, "get_host_cpu_features", lambda: listed)
         compiler.host_targets.cache_clear()
 
     yield pretend
@@ -74,10 +82,12 @@ def cpu(monkeypatch):
     [
         ("x86_64-unknown-linux-gnu", NAMED["avx512_vnni"].features, "avx512_vnni"),
         ("x86_64-unknown-linux-gnu", NAMED["avx512"].features, "avx512"),
+        ("x86_64-pc-windows-msvc", NAMED["avx_vnni"].features, "avx_vnni"),
         ("x86_64-pc-windows-msvc", NAMED["avx2"].features, "avx2"),
         ("x86_64-unknown-linux-gnu", ("avx2",), "portable"),
-        ("aarch64-unknown-linux-gnu", ("neon", "dotprod"), "neon_dot"),
-        ("arm64-apple-darwin", (), "neon"),
+        ("aarch64-unknown-linux-gnu", ("ASIMD", "ASIMDDP"), "neon_dot"),
+        ("aarch64-unknown-linux-gnu", ("ASIMD",), "neon"),
+        ("arm64-apple-darwin", ("ASIMD", "ASIMDDP"), "neon_dot"),
         ("riscv64-unknown-linux-gnu", (), "portable"),
     ],
 )

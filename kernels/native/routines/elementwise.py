@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from motelite.kernels.native.ir import Value
 from motelite.kernels.native.job import OUTPUT, Call, Routine, Site, Slot
-from motelite.kernels.native.routines.finish import ANY_INT32, Finish, round_half_away
+from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.float_maths import OPERATIONS
+from motelite.kernels.native.routines.rounding import round_half_away
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives import Primitive
@@ -71,7 +72,7 @@ def _add_calls(add: QuantizedAdd, site: Site) -> list[Call]:
     for zero_point, rescale, bound in zip(add.zero_points, add.rescales, bounds, strict=True):
         stage, table = WalkedStage.of(rescale, "int32", output.shape, bound)
         # The coarser input's multiplier is exactly a half, which is one shift less.
-        halves = rescale.real.item() == 0.5 and add.left_shift > 0 and bound < ANY_INT32
+        halves = rescale.real.item() == 0.5 and add.left_shift > 0 and bound < 2**31
         addends.append(Addend(zero_point, add.left_shift - halves, None if halves else stage))
         tables.append(table)
     stage, table = WalkedStage.of(add.output, output.type, output.shape, sum(bounds))

@@ -7,7 +7,8 @@ from typing import Any
 from motelite.kernels.native.ir import Pointer, Value
 from motelite.kernels.native.job import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.kernels.native.routines import convolution
-from motelite.kernels.native.routines.finish import Finish, round_half_away
+from motelite.kernels.native.routines.finish import Finish
+from motelite.kernels.native.routines.rounding import round_half_away
 from motelite.kernels.native.routines.rows import RowPasses
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, walk
 from motelite.kernels.native.targets import Target

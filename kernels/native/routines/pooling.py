@@ -8,7 +8,8 @@ import numpy as np
 
 from motelite.kernels.native.ir import Function, Pointer, Value
 from motelite.kernels.native.job import OUTPUT, Argument, Call, Code, Routine, Site, Slot, packed
-from motelite.kernels.native.routines.finish import Finish, round_half_away, stage_table
+from motelite.kernels.native.routines.finish import Finish
+from motelite.kernels.native.routines.rounding import round_half_away
 from motelite.kernels.native.routines.rows import RowPasses
 from motelite.kernels.native.routines.staging import overlapping
 from motelite.kernels.native.targets import Target
@@ -156,7 +157,7 @@ def _sum_calls(total: Sum, site: Site) -> list[Call]:
     code = _sum_fold(total, site)
     first = np.arange(site.outputs[0].size // code.channels) * total.count * code.channels
     rectangles = np.stack(np.broadcast_arrays(first, 1, total.count), axis=-1)
-    return _call(code, rectangles, stage_table(total.output))
+    return _call(code, rectangles, code.finish.table(total.output))
 
 
 @dataclass(frozen=True)
@@ -177,7 +178,7 @@ class SumRows(RowPasses):
 def _row_sum_calls(total: Sum, site: Site) -> list[Call]:
     fold = _sum_fold(total, site)
     kinds = (total.input_type, fold.finish.output_type, fold.finish.table_type)
-    table = packed(stage_table(total.output), fold.finish.table_type)
+    table = packed(fold.finish.table(total.output), fold.finish.table_type)
     return [
         SumRows(total.count, kinds, fold).call(site.outputs[0].size, Slot("input"), OUTPUT, table)
     ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from motelite.kernels.native.ir import Pointer, Value
 from motelite.kernels.native.job import OUTPUT, Call, Routine, Site, Slot, packed
-from motelite.kernels.native.routines.finish import Finish, stage_table
+from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.float_maths import exp_of_negative
 from motelite.kernels.native.routines.rows import RowPasses
 from motelite.kernels.native.targets import Target
@@ -100,7 +100,7 @@ def _softmax16_calls(softmax: Softmax16, site: Site) -> list[Call]:
     finish = Finish.of(softmax.rescaling, "int32")
     kinds = ("int16", "int16", finish.table_type, "int64", "int64")
     code = Softmax16Rows(softmax.depth, kinds, finish)
-    tables = (stage_table(softmax.rescaling), softmax.exp_table, softmax.inverse_table)
+    tables = (finish.table(softmax.rescaling), softmax.exp_table, softmax.inverse_table)
     return [code.call(softmax.rows, Slot("input"), OUTPUT, *map(packed, tables, kinds[2:]))]
 
 

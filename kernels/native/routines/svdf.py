@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from motelite.kernels.native.ir import Function, Pointer, Value, gather
 from motelite.kernels.native.job import OUTPUT, Argument, Call, Code, Routine, Site, Slot, packed
-from motelite.kernels.native.routines.finish import Finish, stage_table
+from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.lstm import product_calls
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.products import FloatProduct, IntegerProduct
@@ -85,7 +85,7 @@ def _calls(svdf: FilteredHistory, site: Site) -> list[Call]:
     constants = (
         packed(svdf.time_weights, sum_type),
         packed(svdf.bias, sum_type),
-        packed(stage_table(stage), finish.table_type),
+        packed(finish.table(stage), finish.table_type),
     )
     arguments: list[Argument] = [newest, Slot("input", STATE_AT), *constants, OUTPUT]
     return [*calls, Call(code, arguments, output.size, svdf.batches * svdf.time_weights.size)]

@@ -1,12 +1,13 @@
 """Cutting a layer's sums into tiles, and packing its constants in the order that tiles read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from motelite.kernels.native.job import Argument, Call, Slot, packed
-from motelite.kernels.native.routines.finish import Finish, stage_table
-from motelite.kernels.native.routines.products import Products, TileShape, pair_order
+from motelite.kernels.native.routines.products import Products
+from motelite.kernels.native.routines.tile import Tile
 from motelite.kernels.native.targets import Dot, Target
 from motelite.kernels.requantization import OutputStage
 from motelite.schema.tensor import Array, Shape
@@ -38,6 +39,7 @@ class Sums:
     depthwise: bool = False
     groups: int = 1
     group_pitch: int = 0
+    weight_offset: int = 0  # taken from each weight to fit it to a byte, and made up for after
 
     @classmethod
     def of_matrix(
@@ -67,13 +69,12 @@ class Tiling:
     """One layer's tiles."""
 
     def __init__(self, sums: Sums, target: Target) -> None:
-        self._sums, self._lanes = sums, target.lanes
-        largest_bias = max(-sums.bias.min().item(), sums.bias.max().item())
-        self._finish = Finish.of(sums.stage, sums.output_type, sums.largest + largest_bias)
-        wide = self._finish.accumulator_bits == 64
-        self._bias_type = "int64" if wide else sums.dot.sum_type
-        self._sum_type = "int64" if wide and sums.largest >= 2**31 else sums.dot.sum_type
-        self._tile = _choose_tile(sums, self._sum_type, target)
+        self._sums, self._target = sums, target
+        tile = Tile.of(sums.dot, sums.bias, sums.largest, sums.stage, sums.output_type)
+        pixels, vectors = _choose_shape(sums, tile.sum_type, target)
+        channels = min(len(sums.bias) // sums.groups, vectors * target.lanes)
+        interleaved = sums.dot.terms if sums.depthwise else None
+        self._tile = tile.shaped(pixels, vectors, channels).arranged(target, interleaved)
         self._width = self._tile.vectors * target.lanes
         self._group, self._first_channel = self._blocks()
         # A run that does not fill its last step is padded with terms of zero weight.
@@ -89,6 +90,9 @@ class Tiling:
     def call(self, x: Slot, weights: Array, output: Slot) -> Call:
         """With constant weights, as [channels, terms]."""
         sums = self._sums
+        if sums.weight_offset:  # one more channel sums what the others then have too much of
+            lost = np.full((1, weights.shape[1]), -sums.weight_offset)
+            weights = np.vstack([weights - sums.weight_offset, lost], dtype=np.int16)
         by_run = weights.reshape(len(weights), *sums.terms.shape)
         if self._padding:
             by_run = np.pad(by_run, ((0, 0), (0, 0), (0, self._padding)))
@@ -96,20 +100,35 @@ class Tiling:
         # With few pixels a weight is used too seldom to repay storing it wide.
         few_uses = len(sums.inputs) <= 2 and weights.dtype == np.int8 and not sums.depthwise
         kind = "int8" if few_uses else sums.dot.weight_type
-        blocks = packed(by_step[self._channels()].swapaxes(1, 2), kind)
+        tile, channels = self._tile, self._channels(self._tile.sum_order)
+        if sums.weight_offset:
+            channels = np.pad(channels, ((0, 0), (0, self._target.lanes)), constant_values=-1)
+        by_lane = by_step[channels]
+        if kind == "int16":  # there is room to do the output stage's first shift beforehand
+            tile = tile.prescaled(self._target)
+            by_lane = np.left_shift(by_lane, tile.gain, dtype=np.int16)
+        blocks = packed(by_lane.swapaxes(1, 2), kind)
         starts = np.arange(len(blocks)) * blocks[0].size
-        return self._call(x, blocks, kind, starts, self._width, output)
+        return self._call(tile, x, blocks, kind, starts, channels.shape[1], output)
 
     def call_unpacked(self, x: Slot, weights: Slot, output: Slot) -> Call:
         """With weights as [steps, channels, terms of a step], readable a vector past the end."""
         dot = self._sums.dot
         starts = self._first_channel * dot.terms
-        return self._call(x, weights, dot.weight_type, starts, len(self._sums.bias), output)
+        tile = self._tile.arranged(self._target, interleaved=1)
+        return self._call(tile, x, weights, dot.weight_type, starts, len(self._sums.bias), output)
 
     def _call(
-        self, x: Slot, weights: Argument, kind: str, starts: Array, step_lanes: int, output: Slot
+        self,
+        tile: Tile,
+        x: Slot,
+        weights: Argument,
+        kind: str,
+        starts: Array,
+        step_lanes: int,
+        output: Slot,
     ) -> Call:
-        sums, tile = self._sums, self._tile
+        sums = self._sums
         tiles, blocks = -(-len(sums.inputs) // tile.pixels), len(starts)
         weight_bytes = blocks * self._width * self._terms.size * np.dtype(kind).itemsize
         by_block = tiles < blocks and (tiles < _FEW_TILES or weight_bytes > _CACHED_WEIGHT_BYTES)
@@ -121,16 +140,15 @@ class Tiling:
             has_rounds=len(rounds) > 1,
             weight_type=kind,
             weight_pitch=step_lanes * sums.dot.terms,
-            sum_type=self._sum_type,
-            bias_type=self._bias_type,
-            finish=self._finish,
             depthwise=sums.depthwise,
+            subtracts_last=sums.weight_offset != 0,
             blocks_outermost=by_block,
         )
         counts = (tiles if by_block else blocks, len(rounds))
         tables = (self._pixel_table(tiles), self._block_table(starts), np.append(counts, rounds))
         offsets = [packed(table, "int32") for table in tables]
-        arguments = [x, weights, *self._channel_constants(), *offsets, output]
+        constants = tile.constants(sums.bias, sums.stage, self._channels(range(self._width)))
+        arguments = [x, weights, *constants, *offsets, output]
         # Two products a cycle, and about six steps' worth to finish.
         cycles = tile.pixels * tile.vectors * (self._terms.size // sums.dot.terms + 6) // 2
         return Call(code, arguments, blocks if by_block else tiles, tiles * blocks * cycles)
@@ -146,12 +164,6 @@ class Tiling:
         inputs = self._first_channel if sums.depthwise else self._group * sums.group_pitch
         return np.stack([inputs, self._first_channel, weight_starts], axis=1)
 
-    def _channel_constants(self) -> tuple[Array, Array]:
-        channels, table = self._channels(), stage_table(self._sums.stage)
-        fields = table[:, channels % table.shape[1]].swapaxes(0, 1)
-        bias = self._sums.bias[channels]
-        return packed(bias, self._bias_type), packed(fields, self._finish.table_type)
-
     def _blocks(self) -> tuple[Array, Array]:
         """Each block's group and first channel. A group's last block steps back to stay inside."""
         groups, channels = self._sums.groups, len(self._sums.bias) // self._sums.groups
@@ -159,10 +171,8 @@ class Tiling:
         group = np.repeat(np.arange(groups), len(starts))
         return group, group * channels + np.tile(starts, groups)
 
-    def _channels(self) -> Array:
-        """[blocks, lanes]: the channel that each lane sums. Spare lanes repeat the last."""
-        interleaved = self._sums.depthwise and self._sums.dot.terms == 2
-        lanes = pair_order(self._lanes) if interleaved else np.arange(self._width)
+    def _channels(self, lanes: Sequence[int]) -> Array:
+        """[blocks, lanes]: the layer's channel in each. Spare lanes repeat the block's last."""
         return np.add.outer(self._first_channel, np.minimum(lanes, self._tile.channels - 1))
 
     def _rounds(self) -> tuple[tuple[int, ...], Array]:
@@ -184,29 +194,30 @@ class Tiling:
         raise AssertionError("a step of a run, or a depthwise run, always repeats")
 
 
-def _choose_tile(sums: Sums, sum_type: str, target: Target) -> TileShape:
-    """The shape that fits the registers, and wastes the least on edges and on loads."""
+def _choose_shape(sums: Sums, sum_type: str, target: Target) -> tuple[int, int]:
+    """The pixels and vectors that fit the registers, and waste the least on edges and on loads."""
     pixels, channels = len(sums.inputs), len(sums.bias) // sums.groups
     needed = -(-channels // target.lanes)
     if sums.depthwise:  # each product has an input of its own, so shape saves few loads
         rows, vectors = (3, 2) if sums.dot.terms == 2 else (4, min(needed, 2))
-        return TileShape(min(pixels, rows), vectors, min(channels, vectors * target.lanes))
+        return min(pixels, rows), vectors
 
-    # A fused multiply-add needs no temporaries, but must wait for the one before it.
-    temporaries, latency = (1, 4) if sum_type == "float32" else (4, 1)
+    # An instruction that multiplies and adds needs no temporaries, but waits for the one before.
+    temporaries, latency = (1, 4) if sum_type == "float32" or sums.dot.terms == 4 else (4, 1)
+    extra = sums.weight_offset != 0
 
     def fits(rows: int, vectors: int) -> bool:
-        accumulators = rows * vectors * np.dtype(sum_type).itemsize // 4
+        accumulators = rows * (vectors + extra) * np.dtype(sum_type).itemsize // 4
         if rows == 1:  # each weight is used once, straight from memory
             return accumulators + temporaries <= target.registers
         # Narrow tiles stream fewer weights through the cache, and measure faster.
-        narrow = vectors <= target.registers // 8
-        return narrow and accumulators + vectors + temporaries <= target.registers
+        narrow = vectors <= target.registers // 8 + extra
+        return narrow and accumulators + vectors + extra + temporaries <= target.registers
 
     def cycles(shape: tuple[int, int]) -> float:
         rows, vectors = shape
-        loads = rows + vectors
-        step = max(rows * vectors / 2, loads / 2, latency) + loads / 16 + 0.1
+        loads = rows + vectors + extra
+        step = max(rows * (vectors + extra) / 2, loads / 2, latency) + loads / 16 + 0.1
         return -(-pixels // rows) * -(-needed // vectors) * step
 
     shapes = (
@@ -215,5 +226,4 @@ def _choose_tile(sums: Sums, sum_type: str, target: Target) -> TileShape:
         for vectors in range(1, min(needed, _MOST_VECTORS) + 1)
         if fits(rows, vectors)
     )
-    rows, vectors = min(shapes, key=cycles)
-    return TileShape(rows, vectors, min(channels, vectors * target.lanes))
+    return min(shapes, key=cycles)

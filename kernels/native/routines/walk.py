@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from motelite.kernels.native.ir import Function, Pointer, Value, gather
 from motelite.kernels.native.job import Argument, Call, Code, Slot, packed
-from motelite.kernels.native.routines.finish import ANY_INT32, Finish, stage_table
+from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.copy import View
 from motelite.kernels.requantization import OutputStage
@@ -77,9 +77,10 @@ class WalkedStage:
 
     @classmethod
     def of(
-        cls, stage: OutputStage, output_type: str, shape: Shape, largest: int = ANY_INT32
+        cls, stage: OutputStage, output_type: str, shape: Shape, largest: float = math.inf
     ) -> tuple["WalkedStage", Operand]:
-        finish, table = Finish.of(stage, output_type, largest), stage_table(stage)
+        finish = Finish.of(stage, output_type, largest)
+        table = finish.table(stage)
         channels, kind = table.shape[1], finish.table_type
         along = (channels,) if channels > 1 else ()
         return cls(finish, channels), Operand.broadcast(packed(table, kind), kind, along, shape)

@@ -12,7 +12,6 @@ import numpy as np
 
 from motelite.kernels.native.ir import Value
 from motelite.kernels.native.job import MOST_CALLS, OUTPUT, Call, Site, Slot, packed
-from motelite.kernels.native.routines.finish import ANY_INT32
 from motelite.kernels.native.routines.image import Image, centred
 from motelite.kernels.native.routines.tiling import Sums, Tiling
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
@@ -25,7 +24,7 @@ from motelite.schema.tensor import Array
 _PLACES = 16
 _FILTER_TRANSFORM = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]], np.int16)
 _LEAST_CHANNELS = _LEAST_PATCHES = 16  # with fewer, the transforms cost more than they save
-_MOST_CHANNELS = ANY_INT32 // (4 * 9 * 255 * 255)  # four times any sum fits in 32 bits
+_MOST_CHANNELS = 2**31 // (4 * 9 * 255 * 255)  # four times any sum fits in 32 bits
 _BAND_BYTES = 100_000  # of products, which should stay in the core's own cache
 
 Line = Sequence[Value]

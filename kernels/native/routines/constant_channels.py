@@ -1,0 +1,48 @@
+"""Channels whose output never changes, which training often leaves behind.
+
+Their weights have all but vanished, so the converter gives them a tiny scale and a huge bias. One
+such channel would keep its whole layer from the quick forms of rounding.
+"""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from motelite.kernels.fixed_point import INT32_MAX
+from motelite.kernels.primitives.convolution import Depthwise, Filtering
+from motelite.kernels.primitives.exact_sums import largest_magnitude
+from motelite.kernels.requantization import Requantization
+
+Layer = TypeVar("Layer", bound=Filtering)
+
+_LARGE_BIAS, _LARGE_SHIFT = 2**27, 20
+
+
+def with_constant_channels_tamed(layer: Layer) -> Layer:
+    """The same outputs, where such a channel is (2 * its value) * 0.5, with no weights."""
+    stage, bias = layer.output, layer.bias
+    if not isinstance(stage, Requantization) or len(stage.real) != len(bias):
+        return layer
+    extreme = (np.abs(bias) >= _LARGE_BIAS) | (stage.right_shifts >= _LARGE_SHIFT)
+    if not extreme.any():
+        return layer
+    reach = np.abs(layer.centred(layer.by_output_channel)).sum(axis=1, dtype=np.int64)
+    reach *= largest_magnitude(layer.input_type, layer.input_zero_point)
+    # A stage is monotonic while nothing wraps, so equal ends mean that all between is equal.
+    lowest, highest = stage([bias - reach, bias + reach])
+    wraps = (np.abs(bias) + reach > INT32_MAX) | (stage.shifts > 0)
+    constant = extreme & ~wraps & (lowest == highest) & (np.abs(lowest) < 2**16)
+    half = Requantization.of(0.5, stage.rounding)
+    stage = replace(
+        stage,
+        real=np.where(constant, half.real, stage.real),
+        multipliers=np.where(constant, half.multipliers, stage.multipliers),
+        shifts=np.where(constant, half.shifts, stage.shifts),
+    )
+    weights = layer.weights.copy()
+    np.moveaxis(weights, -1 if isinstance(layer, Depthwise) else 0, 0)[constant] = (
+        layer.weight_zero_point
+    )
+    bias = np.where(constant, 2 * (lowest - stage.zero_point), bias)
+    return replace(layer, weights=weights, bias=bias, output=stage)
