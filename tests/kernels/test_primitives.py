@@ -1,0 +1,31 @@
+"""Backends and tools read primitives, so each is plain data that lists its stages."""
+
+from dataclasses import fields
+
+import motelite
+from motelite.kernels.primitives import Record
+from motelite.kernels.registry import find_kernel
+
+
+def descendants(kind):
+    return [each for child in kind.__subclasses__() for each in (child, *descendants(child))]
+
+
+def built_in_records():
+    find_kernel("no such op")  # looks in every family
+    return [kind for kind in descendants(Record) if kind.__module__.startswith(motelite.__name__)]
+
+
+def test_records_are_in_one_folder_and_hold_no_callable():
+    records = built_in_records()
+    assert {"FilteredHistory", "Uint8BasicLstm", "SlidingCopy"} < {
+        kind.__name__ for kind in records
+    }
+    for kind in records:
+        assert kind.__module__.startswith("motelite.kernels.primitives"), kind
+        for field in fields(kind) if hasattr(kind, "__dataclass_fields__") else ():
+            declared = str(field.type)
+            assert "Callable" not in declared, (kind, field.name)
+            assert "ufunc" not in declared, (kind, field.name)
+            if "Requantization" in declared or "Clamp" in declared:
+                assert field.name in kind.stage_fields or field.name == "source", (kind, field.name)
