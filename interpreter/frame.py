@@ -1,184 +1,176 @@
-"""A Plan with memory of its own."""
+"""A Plan with memory of its own, and how it runs."""
 
-import itertools
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import NamedTuple
+import weakref
+from collections.abc import Hashable, Iterator
 
-import numpy as np
-
-from motelite.interpreter.graph import Step, locate
-from motelite.interpreter.plan import Plan, Task
-from motelite.interpreter.state import StateStore, private_name
-from motelite.kernels.control import Caller, ControlKernel
-from motelite.kernels.kernel import RestSkippedError
-from motelite.kernels.native.chain import BoundJob, Chain
-from motelite.kernels.native.job import aligned_zeros
+from motelite.interpreter.binding import Binder, Observer
+from motelite.interpreter.graph import Pause
+from motelite.interpreter.plan import Plan
+from motelite.interpreter.plan_cache import PlanCache, Planning
+from motelite.interpreter.recent import Recent
+from motelite.interpreter.state import StateStore
+from motelite.kernels.budget import Budget
+from motelite.kernels.native.chain import Chain
 from motelite.kernels.primitives import Arrays
-from motelite.schema.errors import MoteliteError
-from motelite.schema.model import OMITTED
-from motelite.schema.tensor import ABSENT, Array, TensorSpec
-
-# Called after each step with its input and output arrays, which later steps will overwrite.
-Observer = Callable[[Step, Arrays, Arrays], None]
+from motelite.schema.errors import MoteliteError, OpError, RestSkippedError
+from motelite.schema.places import located
+from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-class _BoundStep(NamedTuple):
-    step: Step
-    inputs: Arrays
-    outputs: Arrays
+class FrameCache:
+    """The frames of one thread, and the budget of its run. Threads may share their state."""
 
+    def __init__(self, plans: PlanCache, state: StateStore | None = None, threads: int = 1) -> None:
+        self.plans, self.state, self.threads = plans, state or StateStore(plans.model), threads
+        self.budget = Budget(plans.settings.limits, "this run")
+        self.observer: Observer = _look_away
+        # For its frames, or they would keep each other's memory until Python looks for cycles.
+        self.weakly: FrameCache = weakref.proxy(self)
+        self._recent = Recent["Frame"](plans.settings.limits.tensor_bytes)
 
-# Neighbouring steps that run in one go: in one native call, or in Python.
-_Run = Chain | list[_BoundStep]
+    def entry(self, subgraph: int, shapes: tuple[Shape, ...], traced: bool = False) -> "Frame":
+        """The frame of a subgraph that the user runs. Write the inputs to its arrays."""
+        frame = self._recent.get((subgraph, traced), shapes)
+        if frame is None:
+            with located(self.plans.model.source):
+                frame = Frame(self.plans.for_entry(subgraph, shapes), self, True, traced)
+            self._recent.add((subgraph, traced), shapes, frame, frame.plan.total_bytes)
+        return frame
+
+    def callee(self, subgraph: int, inputs: Arrays) -> "Frame":
+        declared = self.plans.declared_inputs(subgraph)
+        key = tuple(map(_plan_key, declared, inputs))
+        frame = self._recent.get(subgraph, key)
+        if frame is None:
+            held, specs = self.budget.bytes, list(map(_spec_at_run_time, declared, inputs))
+            frame = Frame(Planning(self.plans, self.budget).plan(subgraph, specs), self)
+            self.budget.bytes = held
+            self._recent.add(subgraph, key, frame, frame.plan.total_bytes)
+        return frame
+
+    def run(self, subgraph: int, inputs: Arrays, observer: Observer | None = None) -> list[Array]:
+        """Run on arrays of the right types, and return new ones."""
+        frame = self.entry(subgraph, tuple([each.shape for each in inputs]), observer is not None)
+        frame.feed(inputs)
+        self.observer = observer or _look_away
+        try:
+            frame.run()
+        finally:
+            self.observer = _look_away
+        return frame.results()
+
+    def call(self, subgraph: int, inputs: Arrays, counted: bool = True) -> Arrays:
+        """Run a subgraph for a control kernel."""
+        self.budget.spend(iterations=counted)
+        frame, held = self.callee(subgraph, inputs), self.budget.bytes
+        frame.feed(inputs)
+        frame.run()
+        self.budget.bytes = held
+        return frame.results()
 
 
 class Frame:
-    """Binds every step to its arrays once, so that a run only has to call them."""
+    """Binds every task to its arrays once, so that a run only has to follow one chain."""
 
-    def __init__(self, plan: Plan, state: StateStore, threads: int) -> None:
-        self.plan, self._state, self._threads = plan, state, threads
-        self.arena = aligned_zeros(plan.arena_bytes)
+    def __init__(
+        self, plan: Plan, cache: FrameCache, is_entry: bool = False, traced: bool = False
+    ) -> None:
+        self.plan = plan = plan.without_passes if traced else plan
+        self._is_entry, self._traced = is_entry, traced
+        self._cache = cache.weakly
+        binder = Binder(plan, self._cache, traced)
+        self.arena, self.arrays = binder.arena, binder.arrays
         graph = plan.graph
-        self.arrays = {OMITTED: np.empty(0, ABSENT.dtype)}
-        for tensor, spec in graph.tensors.items():
-            if spec.is_variable:
-                name = private_name(graph.subgraph, f"tensor {tensor}")
-                self.arrays[tensor] = state.array(name, spec)
-            elif spec.value is not None:
-                self.arrays[tensor] = spec.value
-            elif tensor in plan.offsets:
-                self.arrays[tensor] = self._in_arena(spec, plan.offsets[tensor])
-        self._targets = [
+        self._fed = [
             (position, self.arrays[tensor])
             for position, tensor in enumerate(graph.inputs)
             if graph.tensors[tensor].value is None
         ]
-        self.has_state = any(step.kernel.state for step in graph.steps) or any(
-            spec.is_variable for spec in graph.tensors.values()
-        )
-        self.rest: Frame | None = None  # after a pause: the frame that ran the other ops
-        self.rest_key: object = None
-        working = [task for task in plan.tasks if not task.step.folded]
-        runs = itertools.groupby(working, key=lambda task: task.job is not None)
-        self._runs = [self._bind(list(tasks)) for _, tasks in runs]
-        # Runs that need little or nothing of a Session, which saves a small model much of its time.
-        self._once_flags = [self._written(task)[0] for task in working if _runs_once(task)]
-        self.only_chain = self._chain_of(working[len(self._once_flags) :])
-        self.run_alone = self.only_chain.run if self.only_chain and not self.has_state else None
-
-    def run_steadily(self) -> bool:
-        """Run a model with state as one native call, if its first run is behind it."""
-        if self.only_chain is None:
-            return False
-        self._state.claim()
-        try:
-            if steady := all(self._once_flags):
-                self.only_chain.run()
-            return steady
-        finally:
-            self._state.release()
+        self._rest: Frame | None = None  # after a pause: the frame that ran the other ops
+        self._rest_key: object = None
+        self.has_state = cache.plans.has_state(graph.subgraph)
+        self.chain = Chain(list(binder.links()), plan.compiled, cache.threads)
+        # It has nothing to count, claim or catch, which would be much of a small model's time.
+        all_native = all(task.routine or task.is_idle for task in plan.tasks)
+        self.is_plain = is_entry and all_native and not (self.has_state or graph.pause or traced)
 
     def feed(self, inputs: Arrays) -> None:
-        for position, target in self._targets:
+        for position, target in self._fed:
             target[...] = inputs[position]
 
     def results(self) -> list[Array]:
-        return [self.arrays[tensor].copy() for tensor in self.plan.graph.outputs]
+        last = self
+        while last._rest:
+            last = last._rest
+        return [last.arrays[tensor].copy() for tensor in last.plan.graph.outputs]
 
-    def execute(self, caller: Caller) -> None:
-        for run in self._runs:
-            self._execute(run, caller)
+    def and_rest(self) -> Iterator["Frame"]:
+        """This frame, and those that continued it in the last run."""
+        frame: Frame | None = self
+        while frame is not None:
+            yield frame
+            frame = frame._rest
 
-    def execute_observed(self, caller: Caller, observer: Observer) -> None:
-        """The same routines, one step at a time."""
-        for task, run in zip(self.plan.tasks, self._single_runs, strict=True):
-            try:
-                self._execute(run, caller)
-            except RestSkippedError:
-                self._show(task.step, observer)
-                raise
-            self._show(task.step, observer)
-
-    def _chain_of(self, recurring: Sequence[Task]) -> Chain | None:
-        """The one native call that does all the steps which every run repeats, if there is one."""
-        if not recurring or self.plan.graph.pause or not all(task.job for task in recurring):
-            return None
-        last = self._runs[-1]
-        return last if isinstance(last, Chain) else None
-
-    def _show(self, step: Step, observer: Observer) -> None:
-        observer(step, self._operands(step.op.inputs), self._operands(step.op.outputs))
-
-    @cached_property
-    def _single_runs(self) -> list[_Run]:
-        return [[] if task.step.folded else self._bind([task]) for task in self.plan.tasks]
-
-    def _bind(self, tasks: Sequence[Task]) -> _Run:
-        if self.plan.library is None or tasks[0].job is None:
-            return [
-                _BoundStep(
-                    task.step,
-                    self._operands(task.step.op.inputs),
-                    self._written(task) + self._scratch(task),
-                )
-                for task in tasks
-            ]
-        jobs = [
-            BoundJob(
-                task.job,
-                self._operands(task.step.op.inputs),
-                self._written(task),
-                self._scratch(task),
-            )
-            for task in tasks
-            if task.job
-        ]
-        return Chain(self.plan.library, jobs, self._threads)
-
-    def _execute(self, run: _Run, caller: Caller) -> None:
-        if isinstance(run, Chain):
-            run.run()
+    def run(self) -> None:
+        if self.is_plain:
+            self.chain.run()
             return
-        graph = self.plan.graph
-        with np.errstate(all="ignore"):
-            for step, inputs, outputs in run:
-                try:
-                    if isinstance(step.kernel, ControlKernel):
-                        self._keep(step, step.kernel.run(inputs, outputs, caller))
-                    else:
-                        step.kernel.execute(inputs, outputs)
-                except MoteliteError as error:
-                    raise locate(error, graph.model, graph.subgraph, step.index) from None
+        frame, budget, state = self, self._cache.budget, self._cache.state
+        if self._is_entry:
+            budget.restart()
+        if self.has_state:
+            state.claim()
+        try:
+            while True:
+                graph = frame.plan.graph
+                budget.bytes += frame.plan.total_bytes
+                budget.spend(graph.work)
+                frame.chain.run()
+                if graph.pause is None:
+                    break
+                frame = frame._resume(graph.pause)
+        except RestSkippedError as error:
+            if graph.pause or not self._is_entry:
+                raise OpError(
+                    f"{error}; that works only outside control flow, and if no later shape "
+                    "depends on data"
+                ) from None
+        except (MoteliteError, MemoryError):
+            with located(graph.model.source):
+                raise
+        finally:
+            if self.has_state:
+                state.release()
 
-    def _keep(self, step: Step, results: Arrays) -> None:
-        """Store what a control kernel returned."""
-        for tensor, spec, result in zip(step.op.outputs, step.outputs, results, strict=True):
-            if not step.shapes_known:
-                self.arrays[tensor] = result
-            elif spec.value is None:
-                self.arrays[tensor][...] = result
-
-    def _operands(self, tensors: Sequence[int]) -> list[Array]:
-        return [self.arrays[tensor] for tensor in tensors]
-
-    def _written(self, task: Task) -> list[Array]:
-        step = task.step
-        own = private_name(self.plan.graph.subgraph, f"op {step.index}")
-        state = [
-            self._state.array(state.shared_as or f"{own}.{number}", state.spec)
-            for number, state in enumerate(step.kernel.state)
-        ]
-        if isinstance(step.kernel, ControlKernel):
-            return state
-        return self._operands(step.op.outputs) + state
-
-    def _scratch(self, task: Task) -> list[Array]:
-        return [self._in_arena(spec, offset) for spec, offset in task.scratch]
-
-    def _in_arena(self, spec: TensorSpec, offset: int) -> Array:
-        return np.ndarray(spec.shape, spec.dtype, self.arena, offset)
+    def _resume(self, pause: Pause) -> "Frame":
+        """The frame for the ops after a pause. The last one serves again if nothing changed."""
+        graph, budget = self.plan.graph, self._cache.budget
+        specs = [graph.tensors[tensor] for tensor in graph.outputs]
+        arrays = [self.arrays[tensor] for tensor in graph.outputs]
+        needed = None if pause.needs_value is None else self.arrays[pause.needs_value].tobytes()
+        key = (needed, *map(_plan_key, specs, arrays))
+        if self._rest is None or self._rest_key != key:
+            given = {
+                tensor: _spec_at_run_time(spec, array, with_value=tensor == pause.needs_value)
+                for tensor, spec, array in zip(graph.outputs, specs, arrays, strict=True)
+            }
+            self._rest, self._rest_key, held = None, key, budget.bytes
+            planning = Planning(self._cache.plans, budget)
+            plan = planning.plan_from(graph.subgraph, given, pause.resume_at)
+            self._rest, budget.bytes = Frame(plan, self._cache, traced=self._traced), held
+        self._rest.feed(arrays)
+        return self._rest
 
 
-def _runs_once(task: Task) -> bool:
-    return isinstance(task.step.kernel, ControlKernel) and task.step.kernel.runs_once
+def _look_away(*_: object) -> None:
+    """The observer while nothing is traced."""
+
+
+def _plan_key(spec: TensorSpec, array: Array) -> Hashable:
+    return (array.shape, array.tobytes()) if spec.type == "resource" else array.shape
+
+
+def _spec_at_run_time(spec: TensorSpec, array: Array, with_value: bool = False) -> TensorSpec:
+    if with_value or spec.type == "resource":
+        return spec.with_value(array)
+    return spec if spec.value is array else spec.with_shape(array.shape)

@@ -1,14 +1,12 @@
 """A subgraph whose kernels are configured for one set of input shapes."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from motelite.kernels.control import ControlKernel
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.work import work_on
-from motelite.schema.errors import LimitError, MoteliteError
 from motelite.schema.model import Model, Operator
 from motelite.schema.tensor import TensorSpec
 
@@ -57,32 +55,11 @@ class Graph:
         return work_on(ends) + sum(step.work for step in self.steps)
 
 
-def locate(error: MoteliteError, model: Model, subgraph: int, index: int) -> MoteliteError:
-    """The same error, naming the file and the op, unless a called subgraph has named its own."""
-    name = model.subgraphs[subgraph].operators[index].name
-    return _named(error, model, f"{op_label(subgraph, index)} ({name}): ")
-
-
-@contextmanager
-def naming_file(model: Model) -> Iterator[None]:
-    """Make every refusal raised inside start with the file's name."""
-    try:
-        yield
-    except MoteliteError as error:
-        raise _named(error, model) from None
-    except MemoryError:
-        raise out_of_memory(model) from None
-
-
-def out_of_memory(model: Model) -> LimitError:
-    return LimitError(f"{model.source}: its tensors need more memory than this process can get")
-
-
-def _named(error: MoteliteError, model: Model, place: str = "") -> MoteliteError:
-    if not str(error).startswith(f"{model.source}: "):
-        error.args = (f"{model.source}: {place}{error}",)
-    return error
-
-
 def op_label(subgraph: int, index: int) -> str:
     return f"subgraph {subgraph} op {index}" if subgraph else f"op {index}"
+
+
+def op_place(model: Model, subgraph: int, index: int) -> tuple[str, str]:
+    """The file and the op, as errors and warnings name them."""
+    name = model.subgraphs[subgraph].operators[index].name
+    return model.source, f"{op_label(subgraph, index)} ({name})"

@@ -1,25 +1,30 @@
 """Model to Graph: configures each op's kernel in turn, and folds what is constant."""
 
+import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from motelite.interpreter.graph import Graph, Pause, Step, locate
+from motelite.interpreter.graph import Graph, Pause, Step, op_place
 from motelite.interpreter.settings import Settings
 from motelite.kernels.arithmetic import arithmetic_named
+from motelite.kernels.budget import Budget, check_size, kept_bytes, work_of
 from motelite.kernels.checks import NeedsValueError, require
 from motelite.kernels.control import ControlKernel
 from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node, Surroundings, check_size
+from motelite.kernels.node import Node, Surroundings
 from motelite.kernels.work import CONFIGURE, OPERAND, VALUE
-from motelite.schema.errors import ModelError, MoteliteError
+from motelite.schema.errors import LimitError, ModelError, MoteliteError, OpError
 from motelite.schema.model import OMITTED, Model, Operator
-from motelite.schema.tensor import ABSENT, TensorSpec
+from motelite.schema.places import located
+from motelite.schema.tensor import ABSENT, DTYPES, TensorSpec
 
 
 class Loader:
-    """Configures one subgraph. It keeps nothing between calls of `configure`."""
+    """Configures one subgraph, for any number of input shapes."""
 
     def __init__(self, model: Model, subgraph: int, settings: Settings) -> None:
         self._model, self._number, self._settings = model, subgraph, settings
@@ -30,15 +35,31 @@ class Loader:
             tensor: index for index, op in enumerate(operators) for tensor in op.inputs
         }
         self._last_reader |= dict.fromkeys(self._subgraph.outputs, len(operators))
+        self._never_configured = set(range(len(operators)))
+        self._has_state = any(
+            spec.is_variable or spec.type == "resource" for spec in self._subgraph.tensors
+        )
+
+    def has_state(self) -> bool:
+        """Whether a run leaves anything for the next, the subgraphs that it calls aside."""
+        budget = Budget(self._settings.limits)
+        # A kernel tells of its own state when it is configured, which open dimensions put off.
+        with suppress(LimitError):
+            for index in () if self._has_state else list(self._never_configured):
+                op, tensors = self._subgraph.operators[index], self._subgraph.tensors
+                with suppress(OpError):
+                    step = configure_alone(op, tensors, self._settings, budget)
+                    self._has_state |= bool(step and step.kernel.state)
+        self._never_configured.clear()
+        return self._has_state
 
     def configure(
-        self, given: Mapping[int, TensorSpec], surroundings: Surroundings, start: int = 0
+        self, given: Mapping[int, TensorSpec], around: Surroundings, budget: Budget, start: int = 0
     ) -> Graph:
         """Configure the ops from `start` on, for the tensors that exist by then."""
-        tensors = dict(given)
-        for spec in given.values():
-            check_size(spec, self._settings.limits)
-        steps, pause = self._configure_steps(tensors, surroundings, start)
+        tensors = {tensor: check_size(spec, budget.limits) for tensor, spec in given.items()}
+        with np.errstate(all="ignore"):
+            steps, pause = self._configure_steps(tensors, around, budget, start)
         if pause:
             reader = self._last_reader
             outputs = tuple(
@@ -47,52 +68,40 @@ class Loader:
         else:
             outputs = self._subgraph.outputs
             # Each run hands back copies of these.
-            surroundings.reserve(sum(self._spec(tensor, tensors).nbytes for tensor in outputs))
-        surroundings.reserve(sum(spec.nbytes for spec in tensors.values() if spec.is_variable))
-        return Graph(self._model, self._number, tensors, tuple(given), outputs, tuple(steps), pause)
+            budget.reserve(sum(self._spec(tensor, tensors).nbytes for tensor in outputs))
+        budget.reserve(sum(spec.nbytes for spec in tensors.values() if spec.is_variable))
+        graph = Graph(self._model, self._number, tensors, (*given,), outputs, (*steps,), pause)
+        budget.limits.check("work", graph.work, "the work of one run")
+        return graph
 
     def _configure_steps(
-        self, tensors: dict[int, TensorSpec], surroundings: Surroundings, start: int
+        self, tensors: dict[int, TensorSpec], around: Surroundings, budget: Budget, start: int
     ) -> tuple[list[Step], Pause | None]:
         steps: list[Step] = []
         may_be_skipped = False
         for index in range(start, len(self._subgraph.operators)):
-            op = self._subgraph.operators[index]
-            node = self._node(op, tensors, surroundings)
+            op, place = self._subgraph.operators[index], op_place(self._model, self._number, index)
+            inputs = tuple(self._spec(tensor, tensors) for tensor in op.inputs)
+            node = _node(op, inputs, self._subgraph.tensors, self._settings, around, place)
             try:
-                with np.errstate(all="ignore"):
-                    step = self._step(index, op, node)
+                step = _step(index, op, node, self._settings, budget)
             except MoteliteError as error:
-                if isinstance(error, NeedsValueError) and error.spec in node.inputs:
-                    return steps, Pause(index, op.inputs[node.inputs.index(error.spec)])
-                raise locate(error, self._model, self._number, index) from None
+                if isinstance(error, NeedsValueError) and error.spec in inputs:
+                    return steps, Pause(index, op.inputs[inputs.index(error.spec)])
+                with located(*place):
+                    raise
             steps.append(step)
+            self._has_state |= bool(step.kernel.state)
+            self._never_configured.discard(index)
             tensors.update(zip(op.outputs, step.outputs, strict=True))
             if not step.shapes_known:
                 return steps, Pause(index + 1)
-            if may_be_skipped:
-                self._make_outputs_last(op, tensors)
+            # A run that skips this op must still give its last results, so they become state.
+            for tensor in self._outputs.intersection(op.outputs) if may_be_skipped else ():
+                spec = tensors[tensor]
+                tensors[tensor] = replace(spec, is_variable=spec.value is None)
             may_be_skipped |= step.kernel.may_skip_rest
         return steps, None
-
-    def _make_outputs_last(self, op: Operator, tensors: dict[int, TensorSpec]) -> None:
-        """A run that skips the op must still give its last results, so they become state."""
-        for tensor in self._outputs.intersection(op.outputs):
-            tensors[tensor] = replace(tensors[tensor], is_variable=tensors[tensor].value is None)
-
-    def _node(
-        self, op: Operator, tensors: dict[int, TensorSpec], surroundings: Surroundings
-    ) -> Node:
-        declared = self._subgraph.tensors
-        return Node(
-            inputs=tuple(self._spec(tensor, tensors) for tensor in op.inputs),
-            outputs=tuple(declared[tensor] for tensor in op.outputs),
-            arithmetic=arithmetic_named(self._settings.arithmetic),
-            intermediates=tuple(declared[tensor] for tensor in op.intermediates),
-            version=op.version,
-            limits=self._settings.limits,
-            surroundings=surroundings,
-        )
 
     def _spec(self, tensor: int, tensors: dict[int, TensorSpec]) -> TensorSpec:
         if tensor == OMITTED:
@@ -104,25 +113,64 @@ class Loader:
             tensors[tensor] = check_size(spec, self._settings.limits) if spec.is_variable else spec
         return tensors[tensor]
 
-    def _step(self, index: int, op: Operator, node: Node) -> Step:
-        prototype = self._settings.kernel_for(op.name)
-        assert prototype is not None, "require_supported comes first"
-        is_control = isinstance(prototype, ControlKernel)
-        require(op.subgraphs or not is_control, "is a custom op, so it cannot call a subgraph")
-        kernel = prototype.with_options(op.options, op.custom_data)
-        node.model.spend(CONFIGURE + OPERAND * len(op.inputs + op.outputs))
-        outputs = _checked_outputs(node, kernel.configure(node))
-        if not is_control and _is_pure(kernel, node):
-            outputs = _fold(kernel, node, outputs)
-        constant = all(spec.value is not None for spec in outputs)
-        folded = bool(outputs) and constant and not is_control
-        kept_bytes = kernel.kept_bytes(outputs if folded else node.inputs)
-        state_bytes = sum(node.check_size(state.spec).nbytes for state in kernel.state)
-        node.model.reserve(kept_bytes + state_bytes)
-        node.model.spend(VALUE * kept_bytes)
-        work = 0 if folded else kernel.total_work(node.inputs + outputs)
-        node.limits.check("work", work, "its work")
-        return Step(index, op, kernel, node.inputs, outputs, folded, work)
+
+def configure_alone(
+    op: Operator, tensors: Sequence[TensorSpec], settings: Settings, budget: Budget
+) -> Step | None:
+    """An op for its operands as the file declares them, or None if it needs more than those.
+
+    Nothing is going to run, so it gives no warnings. A refusal does not name the op.
+    """
+    inputs = tuple(ABSENT if tensor == OMITTED else tensors[tensor] for tensor in op.inputs)
+    types = {spec.type for spec in (*inputs, *(tensors[tensor] for tensor in op.outputs))}
+    if settings.kernel_for(op.name) and not op.subgraphs and types <= DTYPES.keys() - {"resource"}:
+        with suppress(NeedsValueError), np.errstate(all="ignore"):
+            return _step(0, op, _node(op, inputs, tensors, settings), settings, budget)
+    return None
+
+
+def _node(
+    op: Operator,
+    inputs: tuple[TensorSpec, ...],
+    declared: Sequence[TensorSpec],
+    settings: Settings,
+    around: Surroundings | None = None,
+    place: Sequence[str] = (),
+) -> Node:
+    return Node(
+        inputs=inputs,
+        outputs=tuple(declared[tensor] for tensor in op.outputs),
+        arithmetic=arithmetic_named(settings.arithmetic),
+        intermediates=tuple(declared[tensor] for tensor in op.intermediates),
+        version=op.version,
+        limits=settings.limits,
+        surroundings=around,
+        warn=partial(_warn, place),
+    )
+
+
+def _warn(place: Sequence[str], text: str) -> None:
+    if place:
+        warnings.warn(": ".join((*place, text)), stacklevel=1)
+
+
+def _step(index: int, op: Operator, node: Node, settings: Settings, budget: Budget) -> Step:
+    prototype = settings.kernel_for(op.name)
+    assert prototype is not None, "require_supported comes first"
+    is_control = isinstance(prototype, ControlKernel)
+    require(op.subgraphs or not is_control, "is a custom op, so it cannot call a subgraph")
+    kernel = prototype.with_options(op.options, op.custom_data)
+    budget.spend(CONFIGURE + OPERAND * len(op.inputs + op.outputs))
+    outputs = _checked_outputs(node, kernel.configure(node))
+    if not is_control and _is_pure(kernel, node):
+        outputs = _fold(kernel, node, outputs, budget)
+    folded = bool(outputs) and all(spec.value is not None for spec in outputs) and not is_control
+    kept = kept_bytes(kernel, outputs if folded else node.inputs)
+    budget.reserve(kept + sum(node.check_size(state.spec).nbytes for state in kernel.state))
+    budget.spend(VALUE * kept)
+    work = 0 if folded else work_of(kernel, node.inputs + outputs)
+    node.limits.check("work", work, "its work")
+    return Step(index, op, kernel, node.inputs, outputs, folded, work)
 
 
 def _checked_outputs(node: Node, outputs: Sequence[TensorSpec]) -> tuple[TensorSpec, ...]:
@@ -150,10 +198,12 @@ def _is_pure(kernel: Kernel, node: Node) -> bool:
     )
 
 
-def _fold(kernel: Kernel, node: Node, outputs: Sequence[TensorSpec]) -> tuple[TensorSpec, ...]:
+def _fold(
+    kernel: Kernel, node: Node, outputs: Sequence[TensorSpec], budget: Budget
+) -> tuple[TensorSpec, ...]:
     needed = sum(node.check_size(spec).nbytes for spec in (*outputs, *kernel.all_scratch))
     node.limits.check("tensor_bytes", needed, "the memory to fold it, in bytes,")
-    node.model.spend(kernel.total_work((*node.inputs, *outputs)))
+    budget.spend(work_of(kernel, (*node.inputs, *outputs)))
     values = kernel.evaluate(
         [spec.value for spec in node.inputs if spec.value is not None], outputs
     )

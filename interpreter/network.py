@@ -10,14 +10,15 @@ from numpy.typing import ArrayLike
 
 from motelite.interpreter import values
 from motelite.interpreter.batch import run_samples
+from motelite.interpreter.binding import Observer
 from motelite.interpreter.entry import Entry, entry_point
-from motelite.interpreter.frame import Observer
+from motelite.interpreter.frame import FrameCache
 from motelite.interpreter.graph import Step
 from motelite.interpreter.plan import Plan
-from motelite.interpreter.program import Program
-from motelite.interpreter.session import Session
+from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings, UserKernels, check_threads
 from motelite.interpreter.state import StateStore
+from motelite.kernels.arithmetic import Arithmetic
 from motelite.kernels.primitives import Arrays
 from motelite.models import model_path
 from motelite.schema.errors import OpError
@@ -45,7 +46,7 @@ def find_model(source: "Source | Network", limits: Limits = DEFAULT_LIMITS) -> M
 
 def load(
     source: Source,
-    arithmetic: str = "litert",
+    arithmetic: str | Arithmetic = "litert",
     *,
     backend: str = "auto",
     threads: int = 1,
@@ -69,7 +70,7 @@ def load(
         arithmetic, backend, threads, dict(kernels or {}), limits, expected_runs, instruction_set
     )
     model = find_model(source, limits)
-    return Network(Program(model, settings), StateStore(model), entry_point(model))
+    return Network(PlanCache(model, settings), StateStore(model), entry_point(model))
 
 
 class Network:
@@ -78,10 +79,10 @@ class Network:
     Inputs go by position, in graph order, or by their names in the signature.
     """
 
-    def __init__(self, program: Program, state: StateStore, entry: Entry) -> None:
-        self._program, self._state, self._entry = program, state, entry
-        # Each running thread takes a session, so threads never share an arena.
-        self._idle = [self._new_session()]
+    def __init__(self, program: PlanCache, state: StateStore, entry: Entry) -> None:
+        self._plans, self._state, self._entry = program, state, entry
+        # Each running thread takes its own frames, so threads never share an arena.
+        self._idle = [self._new_frames()]
         program.require_supported(entry.subgraph)
         self._prepare()
 
@@ -96,11 +97,11 @@ class Network:
 
     @property
     def signatures(self) -> tuple[str, ...]:
-        return tuple(signature.key for signature in self._program.model.signatures)
+        return tuple(signature.key for signature in self._plans.model.signatures)
 
     def signature(self, key: str) -> "Network":
         """Another entry point of the model, which shares this one's state."""
-        return Network(self._program, self._state, entry_point(self._program.model, key))
+        return Network(self._plans, self._state, entry_point(self._plans.model, key))
 
     def resized(self, /, *shapes: ArrayLike, **named: ArrayLike) -> "Network":
         """This network for inputs of other shapes, marked -1 or not. The two share their state."""
@@ -109,7 +110,7 @@ class Network:
             replace(spec, shape=shape, shape_signature=None)
             for spec, shape in zip(self.inputs, new_shapes, strict=True)
         )
-        return Network(self._program, self._state, replace(self._entry, inputs=inputs))
+        return Network(self._plans, self._state, replace(self._entry, inputs=inputs))
 
     def run(self, /, *inputs: ArrayLike, **named: ArrayLike) -> Results:
         """Run once on the tensors' own types, and return new arrays in theirs."""
@@ -140,10 +141,10 @@ class Network:
         A sample has the input's shape. If that starts with 1, the 1 may be left out, and is then
         left out of the outputs too. This network's own state is not touched.
         """
-        threads = self._program.settings.threads if threads is None else threads
+        threads = self._plans.settings.threads if threads is None else threads
         check_threads(threads)
         arrays = list(map(values.stored_values, self.inputs, self._entry.in_order(batches, {})))
-        return self._entry.results(run_samples(self._program, self._entry, arrays, threads), False)
+        return self._entry.results(run_samples(self._plans, self._entry, arrays, threads), False)
 
     def reset(self) -> None:
         """Forget all state, as if the model had just been loaded."""
@@ -157,8 +158,8 @@ class Network:
         self._state.restore(state)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        model = self._program.model
-        saved = (model.content, model.source, self._program.settings, self._entry.key)
+        model = self._plans.model
+        saved = (model.content, model.source, self._plans.settings, self._entry.key)
         return _unpickle, (*saved, self.inputs, self.save_state())
 
     def _prepare(self) -> None:
@@ -167,7 +168,7 @@ class Network:
         if any(-1 in signature[1:] for signature in signatures):
             return
         try:
-            self._idle[0].frame(self._entry.subgraph, tuple(spec.shape for spec in self.inputs))
+            self._idle[0].entry(self._entry.subgraph, tuple(spec.shape for spec in self.inputs))
         except OpError:
             # An open first dimension is mostly a batch, for which the placeholder serves.
             if not any(-1 in signature for signature in signatures):
@@ -191,40 +192,40 @@ class Network:
 
     def _run(self, inputs: Arrays, observer: Observer | None = None) -> list[Array]:
         try:
-            session = self._idle.pop()
+            frames = self._idle.pop()
         except IndexError:
-            session = self._new_session()
+            frames = self._new_frames()
         try:
-            return session.run_on(self._entry.subgraph, inputs, observer)
+            return frames.run(self._entry.subgraph, inputs, observer)
         finally:
-            self._idle.append(session)
+            self._idle.append(frames)
 
-    def _new_session(self) -> Session:
-        return Session(self._program, self._state, self._program.settings.threads)
+    def _new_frames(self) -> FrameCache:
+        return FrameCache(self._plans, self._state, self._plans.settings.threads)
 
 
 # The tools see more of a Network than its users do.
 
 
 def model_of(network: Network) -> Model:
-    return network._program.model
+    return network._plans.model
 
 
 def settings_of(network: Network) -> Settings:
-    return network._program.settings
+    return network._plans.settings
 
 
 def fresh(network: Network, **changed_settings: Any) -> Network:
     """The same network with state of its own, as it was when loaded."""
-    program = network._program
+    plans = network._plans
     if changed_settings:
-        program = Program(program.model, replace(program.settings, **changed_settings))
-    return Network(program, StateStore(program.model), network._entry)
+        plans = PlanCache(plans.model, replace(plans.settings, **changed_settings))
+    return Network(plans, StateStore(plans.model), network._entry)
 
 
 def has_state(network: Network) -> bool:
     """Whether the model carries anything from one run to the next, as a streaming one does."""
-    return len(network.save_state()) > 1  # the first entry is a header
+    return network._plans.has_state(network._entry.subgraph)
 
 
 def run_arrays(network: Network, inputs: Arrays) -> list[Array]:
@@ -232,8 +233,8 @@ def run_arrays(network: Network, inputs: Arrays) -> list[Array]:
     return network._run(inputs)
 
 
-def program_of(network: Network) -> Program:
-    return network._program
+def plans_of(network: Network) -> PlanCache:
+    return network._plans
 
 
 def entry_of(network: Network) -> Entry:
@@ -243,7 +244,7 @@ def entry_of(network: Network) -> Entry:
 def plan_of(network: Network) -> Plan:
     """The Plan for the declared input shapes."""
     shapes = [spec.shape for spec in network.inputs]
-    return network._program.plan_entry(network._entry.subgraph, shapes)
+    return network._plans.for_entry(network._entry.subgraph, shapes)
 
 
 def observe(network: Network, inputs: Sequence[ArrayLike], observer: Observer) -> list[Array]:
@@ -265,6 +266,6 @@ def _unpickle(
 ) -> Network:
     model = read_model(content, source, settings.limits)
     entry = replace(entry_point(model, key), inputs=inputs)
-    network = Network(Program(model, settings), StateStore(model), entry)
+    network = Network(PlanCache(model, settings), StateStore(model), entry)
     network.restore_state(state)
     return network

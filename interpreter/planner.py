@@ -1,7 +1,8 @@
-"""Places buffers in one arena so that those alive together do not overlap.
+"""Places blocks of bytes in one arena, so that those which are alive together do not overlap.
 
-This is TFLM's rule: fixed offsets first, then the largest buffer first, each at the lowest offset
-that is free throughout its life.
+This is TFLM's rule. Blocks with fixed offsets go in first. The others follow, largest first. For
+each, list the bytes taken by the blocks that are placed already and alive at the same time, and
+put it in the lowest gap between them that is large enough, or else above them all.
 """
 
 import bisect
@@ -12,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 
-class Buffer(NamedTuple):
+class Block(NamedTuple):
     size: int
     first: int  # it is alive from this time to `last`, inclusive; times start at 0
     last: int
@@ -29,33 +30,33 @@ def aligned(size: int, alignment: int) -> int:
 
 
 def plan_arena(
-    buffers: Sequence[Buffer], order: Iterable[int] | None = None, most_gaps: float = math.inf
+    blocks: Sequence[Block], order: Iterable[int] | None = None, most_gaps: float = math.inf
 ) -> Layout:
-    """Offsets for `buffers`, whose sizes are already aligned. `order` replaces largest-first.
+    """Offsets for `blocks`, whose sizes are already aligned. `order` replaces largest-first.
 
-    A buffer with more than `most_gaps` to choose from goes on top, which bounds the search.
+    A block with more than `most_gaps` to choose from goes on top, which bounds the search.
     """
     if order is None:
-        order = sorted(range(len(buffers)), key=lambda index: (buffers[index].size, index))[::-1]
-    occupancy = _Occupancy(max((buffer.last for buffer in buffers), default=0) + 1)
-    offsets = [0] * len(buffers)
-    for index in sorted(order, key=lambda index: buffers[index].fixed_offset is None):
-        offsets[index] = occupancy.place(buffers[index], most_gaps)
-    ends = (offset + buffer.size for offset, buffer in zip(offsets, buffers, strict=True))
+        order = sorted(range(len(blocks)), key=lambda index: (blocks[index].size, index))[::-1]
+    occupancy = _Occupancy(max((block.last for block in blocks), default=0) + 1)
+    offsets = [0] * len(blocks)
+    for index in sorted(order, key=lambda index: blocks[index].fixed_offset is None):
+        offsets[index] = occupancy.place(blocks[index], most_gaps)
+    ends = (offset + block.size for offset, block in zip(offsets, blocks, strict=True))
     return Layout(tuple(offsets), max(ends, default=0))
 
 
-def live_bytes(buffers: Sequence[Buffer]) -> list[int]:
+def live_bytes(blocks: Sequence[Block]) -> list[int]:
     """The bytes alive at each time. No plan is smaller than the largest of them."""
-    changes = [0] * (max((buffer.last for buffer in buffers), default=0) + 2)
-    for buffer in buffers:
-        changes[buffer.first] += buffer.size
-        changes[buffer.last + 1] -= buffer.size
+    changes = [0] * (max((block.last for block in blocks), default=0) + 2)
+    for block in blocks:
+        changes[block.first] += block.size
+        changes[block.last + 1] -= block.size
     return list(itertools.accumulate(changes[:-1]))
 
 
 class _Occupancy:
-    """Which bytes are taken when, as a segment tree over time, so that planning is near linear.
+    """Which bytes are taken when. Asking every block would take quadratic time, hence a tree.
 
     Node 1 is all of time, and the halves of node n are 2n and 2n + 1. Taken bytes are kept as a
     sorted list of edges: start, end, start, end...
@@ -66,19 +67,19 @@ class _Occupancy:
         self._throughout: dict[int, list[int]] = defaultdict(list)
         self._at_some_time: dict[int, list[int]] = defaultdict(list)
 
-    def place(self, buffer: Buffer, most_gaps: float) -> int:
-        covered = list(self._cover(buffer.first, buffer.last))
+    def place(self, block: Block, most_gaps: float) -> int:
+        covered = list(self._cover(block.first, block.last))
         above = _ancestors(covered)
-        offset = buffer.fixed_offset
+        offset = block.fixed_offset
         if offset is None:
             taken = [self._at_some_time[node] for node in covered]
             taken += [self._throughout[node] for node in above]
-            offset = _lowest_gap(taken, buffer.size, most_gaps)
-        if buffer.size:
+            offset = _lowest_gap(taken, block.size, most_gaps)
+        if block.size:
             for node in covered:
-                _take(self._throughout[node], offset, offset + buffer.size)
+                _take(self._throughout[node], offset, offset + block.size)
             for node in (*covered, *above):
-                _take(self._at_some_time[node], offset, offset + buffer.size)
+                _take(self._at_some_time[node], offset, offset + block.size)
         return offset
 
     def _cover(self, first: int, last: int) -> Iterator[int]:

@@ -1,10 +1,11 @@
 """The choices that a user makes when loading a model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from motelite.interpreter.passes import Pass
 from motelite.kernels import native
-from motelite.kernels.arithmetic import arithmetic_named
+from motelite.kernels.arithmetic import Arithmetic, arithmetic_named
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.registry import find_kernel
 from motelite.schema.errors import InputError, MissingExtraError
@@ -18,7 +19,7 @@ UserKernels = Mapping[str, type[Kernel] | Kernel]
 class Settings:
     """The arguments of `motelite.load`, which explains them."""
 
-    arithmetic: str = "litert"
+    arithmetic: str | Arithmetic = "litert"
     backend: str = "auto"
     threads: int = 1
     kernels: UserKernels = field(default_factory=dict)
@@ -26,6 +27,7 @@ class Settings:
     expected_runs: int | None = None
     instruction_set: str | None = None
     preserve_all_tensors: bool = False
+    passes: Sequence[Pass] | None = None  # in place of the usual ones
 
     def __post_init__(self) -> None:
         arithmetic_named(self.arithmetic)

@@ -1,4 +1,4 @@
-"""The contract for ops that run other subgraphs."""
+"""The contract for ops that decide which other ops run."""
 
 from abc import abstractmethod
 from typing import Protocol
@@ -16,7 +16,6 @@ class ControlKernel(Kernel):
     """A kernel that returns its outputs, since only a run may tell their shapes."""
 
     shapes_known = True  # False if the shapes that `configure` returned are only a guess
-    runs_once = False  # if so, it does nothing once its first state array is true
 
     @abstractmethod
     def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays: ...

@@ -1,11 +1,12 @@
 """What a kernel is told when it is configured."""
 
-import math
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from motelite.kernels.arithmetic import LITERT, Arithmetic
+from motelite.kernels.budget import check_size
 from motelite.schema.errors import OpError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.tensor import ABSENT, TensorSpec
@@ -21,12 +22,6 @@ class Callee:
 
 class Surroundings(Protocol):
     """The rest of the model, as control flow and resource variables need it."""
-
-    def reserve(self, size: int) -> None:
-        """Count this many bytes towards the limit on all the model's tensors."""
-
-    def spend(self, work: int) -> None:
-        """Count this towards the limit on the work of loading."""
 
     def configure_call(self, subgraph: int, inputs: Sequence[TensorSpec]) -> Callee:
         """Prepare a subgraph for these inputs."""
@@ -49,6 +44,7 @@ class Node:
     version: int = 1
     limits: Limits = DEFAULT_LIMITS
     surroundings: Surroundings | None = None
+    warn: Callable[[str], None] = warnings.warn  # in a model, this puts the file and the op first
 
     def operands(self, required: int, optional: int = 0) -> tuple[TensorSpec, ...]:
         """Exactly `required + optional` inputs, with ABSENT for optional ones left out."""
@@ -80,17 +76,3 @@ class Node:
     def check_size(self, spec: TensorSpec) -> TensorSpec:
         """Refuse a tensor that is too large to make. The loader does so for outputs and scratch."""
         return check_size(spec, self.limits)
-
-
-def check_size(spec: TensorSpec, limits: Limits) -> TensorSpec:
-    if min(spec.shape, default=0) < 0:
-        raise OpError(f"{spec} would have a negative dimension")
-    # An empty tensor's other dimensions still size loops and index tables.
-    values = math.prod(filter(None, spec.shape))
-    size = values * spec.dtype.itemsize
-    # The messages are slow to make.
-    if spec.rank > limits.rank or size > limits.tensor_bytes or values > limits.tensor_values:
-        limits.check("rank", spec.rank, f"the rank of {spec}")
-        limits.check("tensor_bytes", size, f"the size in bytes of {spec}")
-        limits.check("tensor_values", values, f"the number of values in {spec}")
-    return spec

@@ -12,6 +12,7 @@ VALUE = 100  # a value that an op reads or writes, in a few such loops
 OPERAND = 30_000  # handing over one array
 STEP = 300_000  # a few NumPy calls: one op, or one pass of a loop in Python
 CONFIGURE = 10 * STEP  # preparing one op
+COMPILE = 50 * CONFIGURE  # one native function
 
 
 def work_on(specs: Iterable[TensorSpec]) -> int:

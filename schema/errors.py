@@ -17,6 +17,10 @@ class OpError(MoteliteError, RuntimeError):
     """An op cannot be prepared for its operands, or cannot run on the values it was given."""
 
 
+class RestSkippedError(OpError):
+    """The op has done its work, and the ops after it sit out this run (TFLM's kTfLiteAbort)."""
+
+
 class UsageError(MoteliteError, RuntimeError):
     """A call came at the wrong moment: too early, or while another thread is running."""
 

@@ -1,22 +1,26 @@
-"""Refusals that say where in the file the fault is, outermost place first."""
+"""Refusals that say where the fault is, outermost place first."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from motelite.schema.errors import LimitError, ModelError
+from motelite.schema.errors import LimitError, MoteliteError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 @contextmanager
-def located(place: str) -> Iterator[None]:
-    """Put `place` in front of any refusal raised inside."""
+def located(place: object, *within: str) -> Iterator[None]:
+    """Put the places in front of any refusal raised inside, unless it starts with the first."""
     try:
         yield
-    except (ModelError, LimitError) as error:
-        raise type(error)(f"{place}: {error}") from None
+    except MoteliteError as error:
+        if not str(error).startswith(f"{place}: "):
+            error.args = (": ".join(map(str, (place, *within, error))),)
+        raise error from None
+    except MemoryError:
+        raise LimitError(f"{place}: it needs more memory than this process can get") from None
 
 
 def each(what: str, items: Iterable[Item], action: Callable[[Item], Result]) -> tuple[Result, ...]:
@@ -25,7 +29,7 @@ def each(what: str, items: Iterable[Item], action: Callable[[Item], Result]) -> 
     try:
         for item in items:
             results.append(action(item))
-    except (ModelError, LimitError):
+    except MoteliteError:
         with located(f"{what} {len(results)}"):
             raise
     return tuple(results)

@@ -1,4 +1,4 @@
-"""LiteRT's Interpreter class, on a motelite Session."""
+"""LiteRT's Interpreter class, on motelite's frames."""
 
 import enum
 import os
@@ -10,13 +10,13 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
+from motelite.interpreter.frame import FrameCache
 from motelite.interpreter.litert.delegates import load_delegate
 from motelite.interpreter.litert.details import Details, op_details, tensor_details
 from motelite.interpreter.litert.runner import SignatureRunner
 from motelite.interpreter.litert.tensors import SubgraphTensors
 from motelite.interpreter.network import find_model
-from motelite.interpreter.program import Program
-from motelite.interpreter.session import Session
+from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings, UserKernels
 from motelite.schema.errors import InputError, UsageError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
@@ -75,10 +75,10 @@ class Interpreter:
             preserve_all_tensors=experimental_preserve_all_tensors,
         )
         self._model = find_model(source, limits)
-        session = Session(Program(self._model, settings), threads=settings.threads)
+        frames = FrameCache(PlanCache(self._model, settings), threads=settings.threads)
         lock = threading.RLock()
         self._subgraphs = [
-            SubgraphTensors(session, number, lock) for number in range(len(self._model.subgraphs))
+            SubgraphTensors(frames, number, lock) for number in range(len(self._model.subgraphs))
         ]
         self._main = self._subgraphs[0]
         self._borrowers: set[weakref.ref[Any]] = set()

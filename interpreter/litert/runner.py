@@ -1,25 +1,34 @@
 """LiteRT's SignatureRunner."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from numpy.typing import ArrayLike
 
 from motelite.interpreter import values
 from motelite.interpreter.entry import find_signature
 from motelite.interpreter.litert.details import Details
+from motelite.interpreter.litert.tensors import SubgraphTensors
 from motelite.schema.errors import InputError
+from motelite.schema.model import Model
 from motelite.schema.tensor import Array
 
-if TYPE_CHECKING:
-    from motelite.interpreter.litert.interpreter import Interpreter
+
+class RunnerOwner(Protocol):
+    """What a runner needs of its Interpreter."""
+
+    _model: Model
+
+    def _subgraph(self, number: int) -> SubgraphTensors: ...
+    def _lend(self, borrower: object) -> object: ...
+    def _get_tensor_details(self, tensor_index: int, subgraph_index: int) -> Details: ...
 
 
 class SignatureRunner:
     """Runs one signature on named arrays. Get one from `Interpreter.get_signature_runner`."""
 
     def __init__(
-        self, interpreter: "Interpreter | None" = None, signature_key: str | None = None
+        self, interpreter: RunnerOwner | None = None, signature_key: str | None = None
     ) -> None:
         if interpreter is None or signature_key is None:
             raise InputError("a SignatureRunner needs an Interpreter and a signature key")

@@ -7,9 +7,8 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from motelite.interpreter import values
-from motelite.interpreter.frame import Frame
+from motelite.interpreter.frame import Frame, FrameCache
 from motelite.interpreter.litert.writers import Writers
-from motelite.interpreter.session import Session, frames_from
 from motelite.interpreter.state import private_name
 from motelite.schema.errors import InputError, UsageError
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -18,10 +17,10 @@ from motelite.schema.tensor import Array, Shape, TensorSpec
 class SubgraphTensors:
     """`write`, `invoke` and `read` are much of a small model's time, so they make few calls."""
 
-    def __init__(self, session: Session, number: int, lock: RLock) -> None:
-        self._session, self._number, self.lock = session, number, lock
-        self._source = session.program.model.source
-        self.declared = session.program.model.subgraphs[number]
+    def __init__(self, frames: FrameCache, number: int, lock: RLock) -> None:
+        self._frames, self._number, self.lock = frames, number, lock
+        self._source = frames.plans.model.source
+        self.declared = frames.plans.model.subgraphs[number]
         self._writers = Writers(self._source)
         self._frame: Frame | None = None  # from the last allocation
         self._resized: dict[int, Shape] = {}  # since then
@@ -52,7 +51,7 @@ class SubgraphTensors:
             if self._frame is not None and not self._resized:
                 return
             shapes = tuple(self.spec(tensor).shape for tensor in self.declared.inputs)
-            frame = self._session.frame(self._number, shapes)
+            frame = self._frames.entry(self._number, shapes)
             graph = frame.plan.graph
             self.reset_variables()
             for tensor in self._ends.keys() & graph.inputs:
@@ -64,7 +63,7 @@ class SubgraphTensors:
 
     def reset_variables(self) -> None:
         with self.lock:
-            self._session.state.reset(private_name(self._number))
+            self._frames.state.reset(private_name(self._number))
 
     def write(self, tensor: int, value: ArrayLike) -> None:
         tensor = index(tensor)
@@ -93,10 +92,7 @@ class SubgraphTensors:
                 raise UsageError(f"{self._source}: call allocate_tensors() before invoke()")
             if self._writers.overwritten:
                 self._writers.require_own_inputs()
-            if frame.run_alone:
-                frame.run_alone()
-            else:
-                self._session.run(frame)
+            frame.run()
         finally:
             self.lock.release()
 
@@ -124,7 +120,8 @@ class SubgraphTensors:
         if not 0 <= tensor < count:
             raise InputError(f"{self._source} has no tensor {tensor}; it has {count}")
         spec, frame = self.declared.tensors[tensor], self._holder(tensor)
-        shape = self._resized.get(tensor, frame.arrays[tensor].shape if frame else spec.shape)
+        present = frame.arrays.get(tensor, frame.plan.graph.tensors[tensor]) if frame else spec
+        shape = self._resized.get(tensor, present.shape)
         return spec if shape == spec.shape else spec.with_shape(shape)
 
     def _array(self, tensor: int) -> Array:
@@ -136,15 +133,15 @@ class SubgraphTensors:
             return spec.value
         if self._frame is None or tensor in self._resized:
             raise self._refusal(tensor, "has no memory; call allocate_tensors() first")
-        if (frame := self._holder(tensor)) is None:
-            raise self._refusal(tensor, "has no value: no op has written it")
-        preserved = self._session.program.settings.preserve_all_tensors
-        if not (preserved or spec.is_variable or tensor in self.declared.outputs):
+        frame, preserved = self._holder(tensor), self._frames.plans.settings.preserve_all_tensors
+        if frame and not (preserved or spec.is_variable or tensor in self.declared.outputs):
             raise self._refusal(
                 tensor,
                 "is in memory that later ops reuse; make the Interpreter with "
                 "experimental_preserve_all_tensors=True to read it",
             )
+        if frame is None or tensor not in frame.arrays:
+            raise self._refusal(tensor, "has no value: no op has written it")
         return frame.arrays[tensor]
 
     def _fitted(self, tensor: int, value: ArrayLike, target: Array) -> Array:
@@ -160,8 +157,8 @@ class SubgraphTensors:
         return array
 
     def _holder(self, tensor: int) -> Frame | None:
-        frames = frames_from(self._frame) if self._frame else ()
-        return next((frame for frame in frames if tensor in frame.arrays), None)
+        frames = self._frame.and_rest() if self._frame else ()
+        return next((frame for frame in frames if tensor in frame.plan.buffers), None)
 
     def _refusal(self, tensor: int, cause: str) -> InputError:
         return InputError(f"{self._source}: tensor {tensor}, {self.spec(tensor)}, {cause}")

@@ -3,13 +3,13 @@
 import functools
 import importlib.util
 from collections.abc import Sequence
+from typing import Any
 
 from motelite.kernels.native.driver import DRIVER
-from motelite.kernels.native.job import Job, Library, Site
+from motelite.kernels.native.routine import Call, Compiled, Routine, Site
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives import Primitive
 from motelite.schema.errors import InputError
-from motelite.schema.tensor import TensorSpec
 
 
 @functools.cache
@@ -28,26 +28,18 @@ def host_target(name: str | None = None) -> Target:
     raise InputError(f"instruction set {name!r} is not one that this CPU has: {names}")
 
 
-def choose_job(
-    primitive: Primitive,
-    inputs: Sequence[TensorSpec],
-    outputs: Sequence[TensorSpec],
-    target: Target,
-) -> Job | str:
-    """The native work for a primitive, or why there is none."""
+def choose_routine(primitive: Primitive, site: Site) -> Routine[Any] | str:
+    """The first routine that takes a primitive, or why there is none."""
     from motelite.kernels.native import table
 
-    site = Site(inputs, outputs, target)
-    if obstacle := table.obstacle(primitive, site):
-        return obstacle
-    for routine in table.accepting(primitive, site):
-        return Job(routine.name, routine.calls(primitive, site), site.scratch_bytes)
-    return f"no routine takes this {type(primitive).__name__}"
+    lacking = f"no routine takes this {type(primitive).__name__}"
+    return table.obstacle(primitive, site) or next(table.accepting(primitive, site), lacking)
 
 
-def compile_jobs(jobs: Sequence[Job], target: Target) -> Library:
+def compile_calls(calls: Sequence[Call], target: Target) -> Compiled:
+    """The code of these calls, and that of the driver."""
     from motelite.kernels.native.compiler import load
 
-    codes = dict.fromkeys(call.code for job in jobs for call in job.calls if call.tiles)
-    (addresses, owner), (driver, driver_owner) = load(tuple(codes), target), load(DRIVER, target)
-    return Library(addresses, driver, (owner, driver_owner))
+    own = tuple(dict.fromkeys(call.code for call in calls))
+    loaded = (load(codes, target) for codes in (own, DRIVER) if codes)
+    return {code: (at, owner) for addresses, owner in loaded for code, at in addresses.items()}

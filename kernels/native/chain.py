@@ -1,14 +1,15 @@
-"""Jobs bound to memory, which run as one native call with the GIL released."""
+"""Calls bound to memory, which run one after another in native code with the GIL released."""
 
 import ctypes
 import functools
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from motelite.kernels.native.driver import COUNTER_PITCH, MoveSample, Row, RunAlone, RunTogether
-from motelite.kernels.native.job import Argument, Call, Code, Job, Library, Slot
+from motelite.kernels.native.driver import LINE_WORDS, OVER, SHARES, Follow, Lead, Row
+from motelite.kernels.native.routine import Argument, Call, Compiled, Slot
 from motelite.kernels.native.threads import start_helpers, usable_threads
 from motelite.kernels.primitives import Arrays
 from motelite.schema.tensor import Array
@@ -17,100 +18,132 @@ _SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_in
 _LEAST_CYCLES_FOR_THREADS = 1_500_000  # in calls that can be split; waking a thread takes 50 us
 _LEAST_CYCLES_IN_WINDOW = 15_000
 _WINDOWS_FOR_THREAD = 4  # so that a slow thread does not keep the others waiting
+_ALWAYS = np.ones(1, np.uint8)
 
 
-class BoundJob(NamedTuple):
-    job: Job
-    inputs: Arrays
-    outputs: Arrays
-    scratch: Arrays
-
-    def locate(self, argument: Argument) -> tuple[Array, int]:
-        """The array that an argument points into, and the offset in bytes."""
-        if not isinstance(argument, Slot):
-            return argument, 0
-        arrays = {"input": self.inputs, "output": self.outputs, "scratch": self.scratch}
-        return arrays[argument.space][argument.position], argument.offset
+class BoundCall(NamedTuple):
+    call: Call
+    function: int
+    addresses: Array  # of its arguments
+    owners: object  # of the code, and of the memory at those addresses
 
 
-class _Addresses:
-    """A table of arguments, which keeps the arrays that it points into alive."""
+class Jump(NamedTuple):
+    """Passes over the next `by` links, or goes back, if the flag's byte is or is not zero."""
 
-    def __init__(self, places: Sequence[tuple[Array, int]]) -> None:
-        self._places = places
-        self._table = np.array([array.ctypes.data + offset for array, offset in places], np.uint64)
-        self.address: int = self._table.ctypes.data
+    by: int
+    flag: Array = _ALWAYS
+    if_set: bool = True
 
-    @classmethod
-    def of(cls, *arrays: Array) -> "_Addresses":
-        return cls([(array, 0) for array in arrays])
+
+class Detour(NamedTuple):
+    """Goes back to Python for `action` if the flag's byte is not zero, and then carries on."""
+
+    action: Callable[[], None]
+    flag: Array = _ALWAYS
+
+
+Link = BoundCall | Jump | Detour
+
+
+def bind(call: Call, compiled: Compiled, operands: Mapping[str, Arrays] | None = None) -> BoundCall:
+    """`operands` has the arrays that the call's slots stand for, by their space."""
+
+    def place(argument: Argument) -> tuple[Array, int]:
+        if isinstance(argument, Slot) and operands:
+            return operands[argument.space][argument.position], argument.offset
+        return np.asarray(argument), 0
+
+    places = list(map(place, call.arguments))
+    addresses = np.array([_address(array) + offset for array, offset in places], np.uint64)
+    function, owner = compiled[call.code]
+    return BoundCall(call, function, addresses, (owner, places))
 
 
 class Chain:
-    def __init__(self, library: Library, jobs: Sequence[BoundJob], threads: int = 1) -> None:
-        self._library = library
-        calls = [(call, bound) for bound in jobs for call in bound.job.calls if call.tiles]
-        self._arguments = [
-            _Addresses(list(map(bound.locate, call.arguments))) for call, bound in calls
-        ]
-        shared = sum(call.cycles for call, _ in calls if _window(call, threads) < call.tiles)
+    """Without compiled code, the links must all be detours that are always taken."""
+
+    def __init__(self, links: Sequence[Link], compiled: Compiled, threads: int = 1) -> None:
+        self.links, self._compiled, self._threads = links, compiled, 1
+        self._count, self._sent_to = len(links), ctypes.c_int64(len(links))
+        actions = [link.action for link in links if isinstance(link, Detour)]
+        self._run_alone: Callable[[], None] = functools.partial(_run_in_python, actions)
+        if len(actions) == len(links):
+            return
+        calls = [link.call for link in links if isinstance(link, BoundCall)]
+        shared = sum(call.cycles for call in calls if _windows(call, threads) > 1)
         self._threads = usable_threads(threads) if shared >= _LEAST_CYCLES_FOR_THREADS else 1
-        self._rows = [
-            Row(
-                library.addresses[call.code],
-                arguments.address,
-                call.tiles,
-                _window(call, self._threads),
-            )
-            for (call, _), arguments in zip(calls, self._arguments, strict=True)
-        ]
-        self._table = _table(self._rows)
-        self._whole = _Addresses.of(*self._table)
+        self._table = np.array(list(itertools.starmap(self._row, enumerate(links))), np.uint64)
+        self._length = ctypes.c_int64(len(links))
+        self._lead, self._follow = (_SIGNATURE(compiled[code][0]) for code in (Lead(), Follow()))
+        self._arguments = self._arguments_with(_ALWAYS)
         # The arguments are converted once, since the smallest models run in a microsecond.
-        arguments = (ctypes.c_void_p(self._whole.address), ctypes.c_int64(0), ctypes.c_int64(1))
-        self._run_alone = functools.partial(self._driver(RunAlone()), *arguments)
+        self._run_alone = functools.partial(
+            self._lead, ctypes.c_void_p(_address(self._arguments)), *map(ctypes.c_int64, (0, 1))
+        )
 
     def run(self) -> None:
         if self._threads == 1:
             self._run_alone()
+        else:
+            self._go_from(0)
+        if self._sent_to.value != self._count:
+            self._take_detours()
+
+    def _row(self, number: int, link: Link) -> Row:
+        following = number + 1
+        if isinstance(link, BoundCall):
+            work = (link.call.tiles, _windows(link.call, self._threads))
+            ends = (_address(_ALWAYS), following, following)
+            return Row(link.function, _address(link.addresses), *work, *ends)
+        if isinstance(link, Detour):  # past the end, by as much as tells which link it was
+            return Row(0, 0, 0, 0, _address(link.flag), following, len(self.links) + following)
+        ways = (following, following + link.by)
+        return Row(0, 0, 0, 0, _address(link.flag), *(ways if link.if_set else ways[::-1]))
+
+    def _take_detours(self) -> None:
+        with np.errstate(all="ignore"):
+            while following := self._sent_to.value - self._count:
+                detour = self.links[following - 1]
+                assert isinstance(detour, Detour)
+                detour.action()
+                if following == self._count:
+                    return
+                self._go_from(following)
+
+    def _go_from(self, number: int) -> None:
+        if self._threads == 1:
+            self._lead(_address(self._arguments), number, 1)
             return
-        # Fresh counters: a helper that wakes after the run finds all done, and touches nothing.
-        counters = np.zeros((len(self._rows), COUNTER_PITCH), np.int64)
-        arguments = _Addresses.of(*self._table, counters)
-        take_part = functools.partial(self._take_part, arguments)
+        # Fresh words: a helper that wakes after the run finds it over, and touches nothing else.
+        shared = np.zeros((SHARES + self._threads, LINE_WORDS), np.int64)
+        arguments, numbers = self._arguments_with(shared), itertools.count(1)
+
+        def follow(shared: Array = shared) -> None:
+            self._follow(_address(arguments), next(numbers), self._threads)
+
         try:
-            start_helpers(self._threads - 1, take_part)
-        finally:  # even after Ctrl-C, so that no helper is left working on the arena
-            take_part()
+            start_helpers(self._threads - 1, follow)
+            self._lead(_address(arguments), number, self._threads)
+        finally:
+            shared[OVER] = 1
 
-    def run_each(
-        self,
-        count: int,
-        feeds: Sequence[tuple[Array, Array]],
-        drains: Sequence[tuple[Array, Array]],
-    ) -> None:
-        """Run `count` samples. A pair is a contiguous batch, and the tensor for one sample."""
-        tables = [
-            _Addresses.of(*pair, np.array(pair[1].nbytes, np.int64)) for pair in (*feeds, *drains)
-        ]
-        moves = [
-            Row(self._library.driver[MoveSample(number < len(feeds))], table.address, 0, 1)
-            for number, table in enumerate(tables)
-        ]
-        arguments = _Addresses.of(*_table(moves[: len(feeds)] + self._rows + moves[len(feeds) :]))
-        self._driver(RunAlone())(arguments.address, 0, count)
-
-    def _take_part(self, arguments: _Addresses) -> None:
-        self._driver(RunTogether())(arguments.address, 0, 1)
-
-    def _driver(self, code: Code) -> Callable[..., None]:
-        return _SIGNATURE(self._library.driver[code])
+    def _arguments_with(self, shared: Array) -> Array:
+        words = map(ctypes.addressof, (self._length, self._sent_to))
+        return np.array([_address(self._table), *words, _address(shared)], np.uint64)
 
 
-def _window(call: Call, threads: int) -> int:
-    windows = min(call.cycles // _LEAST_CYCLES_IN_WINDOW, threads * _WINDOWS_FOR_THREAD)
-    return -(-call.tiles // max(windows, 1))
+def _run_in_python(actions: Sequence[Callable[[], None]]) -> None:
+    with np.errstate(all="ignore"):
+        for action in actions:
+            action()
 
 
-def _table(rows: Sequence[Row]) -> tuple[Array, Array]:
-    return np.array(rows, np.uint64), np.array(len(rows), np.int64)
+def _windows(call: Call, threads: int) -> int:
+    """As many for each thread, so that each has the same part of every call."""
+    each = min(call.cycles // (threads * _LEAST_CYCLES_IN_WINDOW), _WINDOWS_FOR_THREAD)
+    return max(min(each * threads, call.tiles), 1) if threads > 1 else 1
+
+
+def _address(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])

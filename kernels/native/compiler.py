@@ -10,7 +10,7 @@ from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[impor
 
 from motelite.kernels.native import cache
 from motelite.kernels.native.ir import Function
-from motelite.kernels.native.job import Code
+from motelite.kernels.native.routine import Code
 from motelite.kernels.native.targets import TARGETS, Target
 
 

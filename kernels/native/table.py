@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from motelite.kernels.native.job import MOST_ELEMENTS, Routine, Site
+from motelite.kernels.native.routine import MOST_ELEMENTS, Routine, Site
 from motelite.kernels.native.routines.finish import can_finish
 from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.copy import Copy

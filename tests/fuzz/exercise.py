@@ -6,7 +6,7 @@ import dataclasses
 import numpy as np
 
 import motelite
-from motelite.interpreter.network import plan_of, program_of
+from motelite.interpreter.network import model_of, plan_of, settings_of
 from motelite.interpreter.tools.debugging.explain import explain
 from motelite.interpreter.tools.debugging.export.formats import FORMATS, export
 from motelite.interpreter.tools.debugging.recording import Run, record
@@ -91,13 +91,12 @@ def _answer(network, feed):
 
 def _run_natively(network, feeds, answers, rng):
     """Each routine between guard pages, then the whole model. Returns whether any code ran."""
-    program = program_of(network)
-    model, arithmetic = program.model, program.settings.arithmetic
+    model, arithmetic = model_of(network), settings_of(network).arithmetic
     if not any(step.kernel.lowered and not step.folded for step in plan_of(network).graph.steps):
         return False
     with may_refuse() as planning:  # native scratch may be larger
         compiled = motelite.load(model, arithmetic, backend="native", limits=LIMITS)
-        tasks = [task for task in plan_of(compiled).tasks if task.job]
+        tasks = [task for task in plan_of(compiled).tasks if task.calls]
     if planning.refused or not tasks:
         return False
     for task in tasks:
@@ -110,10 +109,11 @@ def _run_natively(network, feeds, answers, rng):
 def _run_guarded(task, rng):
     from tests.native import guarded  # needs llvmlite
 
-    trial = guarded.Trial.of(task.job.routine, task.step, rng, values.array)
-    machine = guarded.Host(guarded.codes_of([task.job]), native.host_target())
+    trial = guarded.Trial.of_task(task, rng, values.array)
+    job = guarded.Job(task.routine, task.calls, [each.spec.nbytes for each in task.scratch])
+    machine = guarded.Host(guarded.codes_of([job]), native.host_target())
     at_end, split = rng.randint(2, size=2)
-    operands = guarded.run(trial, task.job, machine, rng, at_end=at_end, split=split)
+    operands = guarded.run(trial, job, machine, rng, at_end=at_end, split=split)
     for actual, expected in zip(operands, trial.expected(), strict=True):
         same = expected.dtype.kind in "fc" or np.array_equal(actual, expected)
         assert same, f"the integers of {trial.name} differ from NumPy's"

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import motelite
-from motelite.interpreter.network import entry_of, program_of
-from motelite.interpreter.session import Session
+from motelite.interpreter.frame import FrameCache
+from motelite.interpreter.network import entry_of, plans_of
 from motelite.models import NAMES
 from tests.golden.cases import _control as models
 from tests.golden.cases._control import floats
@@ -151,7 +151,7 @@ def test_a_batch_whose_shapes_depend_on_data(backend):
 )
 def test_traced_equals_untraced(model, inputs, backend):
     plain, traced = (motelite.load(model, backend=backend) for _ in range(2))
-    graph = program_of(plain).model.main
+    graph = plans_of(plain).model.main
     for _ in range(2):
         outputs, layers = plain.run(*inputs), traced.trace(*inputs)
         written = [tensor for op in graph.operators for tensor in op.outputs]
@@ -166,8 +166,8 @@ def test_junk_in_the_arena_changes_nothing(name, backend):
     rng = np.random.RandomState(0)
     net = motelite.load(name, backend=backend)
     x = random_array(rng, net.inputs[0].type, net.inputs[0].shape)
-    session, subgraph = Session(program_of(net)), entry_of(net).subgraph
-    arena = session.frame(subgraph, (x.shape,)).arena
+    frames, subgraph = FrameCache(plans_of(net)), entry_of(net).subgraph
+    arena = frames.entry(subgraph, (x.shape,)).arena
     for junk in (0xFF, 0x80, rng.randint(0, 256, arena.size)):
         arena[...] = junk
-        assert_array_equal(session.run_on(subgraph, [x])[0], net.run(x))
+        assert_array_equal(frames.run(subgraph, [x])[0], net.run(x))

@@ -3,14 +3,14 @@ import random
 
 import pytest
 
-from motelite.interpreter.planner import Buffer, live_bytes, plan_arena
+from motelite.interpreter.planner import Block, live_bytes, plan_arena
 
 
 def random_buffers(seed):
     rng = random.Random(seed)
     duration = rng.choice([1, 2, 8, 33])
     lives = [sorted(rng.choices(range(duration), k=2)) for _ in range(rng.randrange(40))]
-    return [Buffer(16 * rng.randrange(9), *life) for life in lives]
+    return [Block(16 * rng.randrange(9), *life) for life in lives]
 
 
 def collide(first, first_offset, second, second_offset):
@@ -42,9 +42,9 @@ def test_a_bounded_search_overlaps_nothing_either(seed):
 
 
 def test_fixed_offsets_come_first():
-    layout = plan_arena([Buffer(64, 0, 1), Buffer(16, 1, 1, fixed_offset=16), Buffer(16, 1, 2)])
+    layout = plan_arena([Block(64, 0, 1), Block(16, 1, 1, fixed_offset=16), Block(16, 1, 2)])
     assert layout == ((32, 16, 0), 96)
 
 
 def test_live_bytes():
-    assert live_bytes([Buffer(4, 0, 1), Buffer(8, 1, 2)]) == [4, 12, 8]
+    assert live_bytes([Block(4, 0, 1), Block(8, 1, 2)]) == [4, 12, 8]

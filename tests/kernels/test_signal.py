@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from motelite.kernels.kernel import starting_value
+from motelite.kernels.handling import starting_value
 from motelite.kernels.node import Node
 from motelite.kernels.ops.signal.circular_buffer import RestSkippedError
 from motelite.kernels.ops.signal.fft_scale import FFTScale

@@ -18,7 +18,7 @@ import numpy as np
 import motelite
 from motelite.interpreter.network import plan_of
 from motelite.kernels.native import compiler, table
-from motelite.kernels.native.job import Job, Site, Slot
+from motelite.kernels.native.routine import Site, Slot
 from motelite.kernels.native.targets import TARGETS
 from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.elementwise import FloatBinary, FloatUnary
@@ -40,6 +40,14 @@ def lowered_steps(model, arithmetic="litert"):
     return [step for step in steps if step.kernel.lowered and not step.folded]
 
 
+class Job(NamedTuple):
+    """What a routine made of a primitive."""
+
+    routine: str
+    calls: list
+    scratch_bytes: list
+
+
 @dataclass(frozen=True, eq=False)
 class Trial:
     """A primitive and the values that it starts from."""
@@ -54,14 +62,24 @@ class Trial:
     @classmethod
     def of(cls, name, step, rng, draw=random_array):
         """`draw(rng, type, shape)` fills the inputs that are not constant, and the state."""
+        state = [each.spec for each in step.kernel.state]
+        return cls._drawn(name, step.kernel.lowered, step.inputs, step.outputs, state, rng, draw)
 
+    @classmethod
+    def of_task(cls, task, rng, draw=random_array):
+        """The same for a task, which may cover several ops."""
+        inputs, outputs = ([each.spec for each in side] for side in (task.inputs, task.outputs))
+        results = len(outputs) - len(task.steps[0].kernel.state)
+        parts = (inputs, outputs[:results], outputs[results:])
+        return cls._drawn(task.routine, task.primitive, *parts, rng, draw)
+
+    @classmethod
+    def _drawn(cls, name, primitive, inputs, results, state, rng, draw):
         def filled(spec):
             return np.asarray(draw(rng, spec.type, spec.shape), spec.dtype)
 
-        state = [each.spec for each in step.kernel.state]
-        values = [filled(spec) if spec.value is None else spec.value for spec in step.inputs]
-        outputs = (*step.outputs, *state)
-        return cls(name, step.kernel.lowered, step.inputs, outputs, values, [*map(filled, state)])
+        values = [filled(spec) if spec.value is None else spec.value for spec in inputs]
+        return cls(name, primitive, (*inputs,), (*results, *state), values, [*map(filled, state)])
 
     @property
     def results(self):

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.network import plan_of
-from motelite.kernels.native import chain, compile_jobs, host_target
-from motelite.kernels.native.chain import BoundJob, Chain
-from motelite.kernels.native.driver import COUNTER_PITCH, Row, RunAlone, RunTogether
+from motelite.interpreter.frame import FrameCache
+from motelite.interpreter.network import plans_of
+from motelite.kernels.native import chain, compile_calls, host_target
+from motelite.kernels.native.chain import Chain, Detour, Jump, bind
+from motelite.kernels.native.driver import LINE_WORDS, SHARES, CountDown, Lead, Row
+from motelite.kernels.native.routine import Call
 from motelite.models import NAMES
 from tests.native import emulated
 from tests.native.cases import trials
@@ -28,12 +30,14 @@ def eager_threads(monkeypatch):
     monkeypatch.setattr(chain, "usable_threads", lambda wanted: wanted)
 
 
-def bytes_after(trial, job, library, threads):
+def bytes_after(trial, job, compiled, threads):
     inputs = [values.copy() for values in trial.values]
     outputs = [np.ones(spec.shape, spec.dtype) for spec in trial.results]
     outputs += [values.copy() for values in trial.state]
     scratch = [np.full(size, threads, np.uint8) for size in job.scratch_bytes]
-    Chain(library, [BoundJob(job, inputs, outputs, scratch)], threads).run()
+    operands = {"input": inputs, "output": outputs, "scratch": scratch}
+    links = [bind(call, compiled, operands) for call in job.calls if call.tiles]
+    Chain(links, compiled, threads).run()
     return [array.tobytes() for array in inputs + outputs]
 
 
@@ -41,11 +45,11 @@ def bytes_after(trial, job, library, threads):
 def test_threads_change_no_bit_of_an_op(family, eager_threads):
     target = host_target()
     pairs = [(trial, job) for trial in trials(family) for job in trial.jobs(target)]
-    library = compile_jobs([job for _, job in pairs], target)
+    compiled = compile_calls([call for _, job in pairs for call in job.calls if call.tiles], target)
     for trial, job in pairs:
-        alone = bytes_after(trial, job, library, 1)
+        alone = bytes_after(trial, job, compiled, 1)
         for threads in (2, 3):
-            assert bytes_after(trial, job, library, threads) == alone, trial.name
+            assert bytes_after(trial, job, compiled, threads) == alone, trial.name
 
 
 AT_EXIT = """
@@ -79,21 +83,33 @@ def test_threads_and_batches_change_no_bit_of_a_model(name, eager_threads):
 
 @pytest.mark.parametrize("arithmetic", ["litert", "tflm"])
 @pytest.mark.parametrize("name", NAMES)
-def test_a_bundled_model_is_one_native_call(name, arithmetic, monkeypatch):
-    runs = []
-    monkeypatch.setattr(Chain, "run", lambda self: runs.append(self))
+def test_a_bundled_model_is_one_native_call(name, arithmetic):
     net = motelite.load(name, arithmetic, backend="native")
-    tasks = [task for task in plan_of(net).tasks if not task.step.folded]
-    assert [task.why_not_native for task in tasks if task.job is None] == []
-    net.run(samples(net, 1)[0])
-    assert len(runs) == 1
+    frame = FrameCache(plans_of(net)).entry(0, (net.inputs[0].shape,))
+    assert [link for link in frame.chain.links if isinstance(link, Detour)] == []
+
+
+def test_a_chain_jumps_and_makes_detours():
+    compiled, seen = compile_calls([], host_target()), []
+    left, done = np.array(2, np.int64), np.zeros(1, bool)
+    links = [
+        Detour(lambda: seen.append(int(left))),
+        bind(Call(CountDown(), [left, np.array(1, np.int64), done], 1, 0), compiled),
+        Detour(lambda: seen.append("done"), done),
+        Jump(-4, done, if_set=False),
+        Jump(1),
+        Detour(lambda: seen.append("passed over")),
+        Detour(lambda: seen.append("last")),
+    ]
+    Chain(links, compiled).run()
+    assert seen == [2, 1, 0, "done", "last"]
 
 
 class ThroughDriver:
     """A machine that appends the driver's table to the memory, and launches only the driver."""
 
-    def __init__(self, machine, driver):
-        self._machine, self._driver = machine, driver
+    def __init__(self, machine, threads):
+        self._machine, self._threads = machine, threads
 
     def execute(self, memory, launches):
         size, words, rows = len(memory.bytes), [], []
@@ -103,26 +119,30 @@ class ThroughDriver:
             return range(size + 8 * (len(words) - len(values)), size + 8 * len(words), 8)
 
         tables = [add(launch.offsets) for launch in launches]
-        for launch, table in zip(launches, tables, strict=True):
-            row = Row(self._machine.numbers[launch.code], table[0], launch.stop, window=2)
+        (flag,) = add([0])
+        for after, (launch, table) in enumerate(zip(launches, tables, strict=True), start=1):
+            work = (launch.stop, min(launch.stop, 3))
+            row = Row(self._machine.numbers[launch.code], table[0], *work, flag, after, 0)
             rows.append(Row(*add(row)))  # where each field is
-        arguments = [rows[0][0], *add([len(rows)]), add([0] * len(rows) * COUNTER_PITCH)[0]]
-        pointers = [*(at for table in tables for at in table), *(row.arguments for row in rows)]
+        shared = add([0] * (SHARES + self._threads) * LINE_WORDS)
+        arguments = [rows[0][0], *add([len(rows), 0]), shared[0]]
+        pointers = [at for table in tables for at in table]
+        pointers += [at for row in rows for at in (row.arguments, row.flag)]
         memory.bytes = np.concatenate([memory.bytes, np.array(words, np.int64).view(np.uint8)])
-        whole = [Launch(self._driver, 0, 1, arguments)]
+        whole = [Launch(Lead(), 0, self._threads, arguments)]
         self._machine.execute(memory, whole, pointers, [row.function for row in rows])
         memory.bytes = memory.bytes[:size]
 
 
-@pytest.mark.parametrize("driver", [RunAlone(), RunTogether()], ids=repr)
+@pytest.mark.parametrize("threads", [1, 2], ids=["alone", "with a thread that never comes"])
 @pytest.mark.parametrize("name", ["neon", "avx512_vnni"])
-def test_the_driver_under_an_emulator(name, driver):
+def test_the_driver_under_an_emulator(name, threads):
     target = NAMED[name]
     machine_type = emulated.machine_for(target)
     trial = trials("lstms")[0]  # of integers, and many calls that depend on each other
     job = next(trial.jobs(target))
-    with contextlib.closing(machine_type([driver, *codes_of([job])], target)) as machine:
+    with contextlib.closing(machine_type([Lead(), *codes_of([job])], target)) as machine:
         rng = np.random.RandomState(0)
-        arrays = run(trial, job, ThroughDriver(machine, driver), rng, at_end=True, split=False)
+        arrays = run(trial, job, ThroughDriver(machine, threads), rng, at_end=True, split=False)
     for actual, expected in zip(arrays, trial.expected(), strict=True):
         np.testing.assert_array_equal(actual, expected)

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from motelite.kernels.native.job import OUTPUT, Call, Code, Job, Slot
+from motelite.kernels.native.routine import OUTPUT, Call, Code, Slot
 from motelite.kernels.native.targets import TARGETS
 from tests.native import emulated
-from tests.native.guarded import NAMED, Host, Trial, lowered_steps, problem
+from tests.native.guarded import NAMED, Host, Job, Trial, lowered_steps, problem
 from tests.support.builder import Tensor, one_op
 
 SIZE = 40

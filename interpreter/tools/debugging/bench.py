@@ -4,21 +4,21 @@ import statistics
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 
 import numpy as np
 
-from motelite.interpreter.frame import Frame
+from motelite.interpreter.frame import Frame, FrameCache
 from motelite.interpreter.graph import Step
 from motelite.interpreter.network import (
     Network,
     entry_of,
-    program_of,
+    plans_of,
 )
-from motelite.interpreter.plan import Task
-from motelite.interpreter.session import Session, frames_from
-from motelite.kernels import native
+from motelite.interpreter.task import Task
+from motelite.kernels.native.chain import Chain, Detour, Jump
 from motelite.kernels.primitives import Arrays
 
 PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
@@ -69,21 +69,21 @@ def time_ops(network: Network, inputs: Arrays, seconds: float) -> list[OpTime]:
     Calling a native op by itself costs more than many ops take, and a real run does not pay that.
     So the same calls are also timed with no work in them, and that time is taken off.
     """
-    session, subgraph = Session(program_of(network)), entry_of(network).subgraph
-    session.run_on(subgraph, inputs)
-    frame = session.frame(subgraph, tuple(each.shape for each in inputs))
-    idle_frame = _without_work(frame, session)
+    frames, subgraph = FrameCache(plans_of(network)), entry_of(network).subgraph
     working, idling = _Stopwatch(), _Stopwatch()
+    frames.run(subgraph, inputs, working.lap)
+    frame = frames.entry(subgraph, tuple(each.shape for each in inputs), traced=True)
+    idle = _without_work(frame, idling)
     for _ in _rounds(seconds):
         working.restart()
-        session.run(frame, working.lap)
+        frame.run()
         idling.restart()
-        idle_frame.execute_observed(session, idling.lap)
+        idle.run()
 
-    tasks = [task for each in frames_from(frame) for task in each.plan.tasks]
+    tasks = [task for each in frame.and_rest() for task in each.plan.tasks]
     times = [
         0.0 if step.folded else max(working.median(step) - idling.median(step), 0.0)
-        for step in (task.step for task in tasks)
+        for step in (task.steps[0] for task in tasks)
     ]
     total = sum(times) or 1.0
     return [_op_time(task, time, time / total) for task, time in zip(tasks, times, strict=True)]
@@ -91,10 +91,10 @@ def time_ops(network: Network, inputs: Arrays, seconds: float) -> list[OpTime]:
 
 def instruction_set(network: Network) -> str | None:
     """The one that code was compiled for, if any subgraph has some."""
-    program = program_of(network)
-    if not any(plan.library for plans in program.plans.values() for plan in plans.values()):
-        return None
-    return native.host_target(program.settings.instruction_set).name
+    groups = plans_of(network).from_loading.groups.values()
+    plans = (plan for plans in groups for plan in plans.values())
+    targets = (plan.target for plan in plans if any(task.routine for task in plan.tasks))
+    return next((target.name for target in targets if not isinstance(target, str)), None)
 
 
 def _rounds(seconds: float) -> Iterator[int]:
@@ -123,18 +123,17 @@ class _Stopwatch:
         return statistics.median(self._laps.get(step.index, [0.0]))
 
 
-def _without_work(frame: Frame, session: Session) -> Frame:
-    """The frame's native steps, each of which returns at once."""
-    tasks = [
-        replace(task, job=replace(task.job, calls=())) for task in frame.plan.tasks if task.job
-    ]
-    return Frame(replace(frame.plan, tasks=tuple(tasks)), session.state, threads=1)
+def _without_work(frame: Frame, stopwatch: _Stopwatch) -> Chain:
+    """Goes into native code and out again for each of the frame's native steps."""
+    steps = (task.steps[0] for task in frame.plan.tasks if task.routine)
+    pairs = ((Jump(0), Detour(partial(stopwatch.lap, step))) for step in steps)
+    return Chain([link for pair in pairs for link in pair], frame.plan.compiled)
 
 
 def _op_time(task: Task, seconds: float, share: float) -> OpTime:
-    step = task.step
+    step = task.steps[0]
     macs = step.kernel.primitive.macs if step.kernel.primitive and not step.folded else 0
-    routine = task.job.routine if task.job else None
+    routine = task.routine or None
     return OpTime(
         step.index, step.op.name, seconds, share, macs, routine, task.why_not_native or None
     )

@@ -21,7 +21,7 @@ from motelite.interpreter.network import (
 )
 from motelite.interpreter.values import stored_values
 from motelite.kernels.arithmetic import Arithmetic, arithmetic_named
-from motelite.kernels.kernel import starting_value
+from motelite.kernels.handling import starting_value
 from motelite.kernels.primitives import Arrays, Primitive
 from motelite.schema.errors import InputError, LimitError, OpError
 from motelite.schema.model import Model, Subgraph

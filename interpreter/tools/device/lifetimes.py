@@ -7,7 +7,7 @@ subgraph takes the next time. Ops run in file order, and none works in place.
 import itertools
 from dataclasses import dataclass
 
-from motelite.interpreter.planner import Buffer, aligned
+from motelite.interpreter.planner import Block, aligned
 from motelite.interpreter.tools.device.micro_model import MicroModel, arena_bytes
 from motelite.interpreter.tools.device.scratch import scratch_sizes
 from motelite.interpreter.tools.device.sites import DeclaredOp
@@ -22,7 +22,7 @@ class Lifetime:
     subgraph: int
     tensor: int | None  # None for an op's scratch
     name: str
-    buffer: Buffer
+    buffer: Block
 
 
 class Schedule:
@@ -58,9 +58,9 @@ class Schedule:
             found += (Lifetime(site.subgraph, None, name, buffer) for buffer in buffers)
         return found
 
-    def _buffer(self, key: object, size: int, offset: int | None) -> Buffer:
+    def _buffer(self, key: object, size: int, offset: int | None) -> Block:
         first, last = self._first.get(key, UNUSED), self._last.get(key, UNUSED)
-        return Buffer(aligned(size, ALIGNMENT), first, last, offset)
+        return Block(aligned(size, ALIGNMENT), first, last, offset)
 
     def _run(self, subgraph: int) -> None:
         graph = self._micro.model.subgraphs[subgraph]

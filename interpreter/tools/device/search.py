@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from motelite.interpreter.planner import Buffer, Layout, live_bytes, plan_arena
+from motelite.interpreter.planner import Block, Layout, live_bytes, plan_arena
 from motelite.interpreter.tools.device.lifetimes import UNUSED, Lifetime
 
 _PLACEMENTS = 100_000  # bounds the search by work, so that every machine finds the same plan
 _MOST_ROUNDS = 100
 
 
-def lower_bound(buffers: Sequence[Buffer]) -> int:
+def lower_bound(buffers: Sequence[Block]) -> int:
     """No plan that keeps live buffers apart is smaller. Unused ones may all overlap."""
     sizes = [buffer.size for buffer in buffers]
     return max([*live_bytes(buffers)[UNUSED + 1 :], *sizes], default=0)
@@ -41,7 +41,7 @@ def _as_loaded(lifetimes: Sequence[Lifetime], layout: Layout) -> Layout:
     )
 
 
-def _candidates(buffers: Sequence[Buffer], bound: int) -> Iterator[Layout]:
+def _candidates(buffers: Sequence[Block], bound: int) -> Iterator[Layout]:
     """From each starting order, moves a buffer that ends above the bound forwards, and retries."""
     orders = _starting_orders(buffers)
     rounds = min(_MOST_ROUNDS, _PLACEMENTS // (len(orders) * len(buffers) + 1))
@@ -57,7 +57,7 @@ def _candidates(buffers: Sequence[Buffer], bound: int) -> Iterator[Layout]:
                 order.insert(place * (attempt % 3) // 3, order.pop(place))
 
 
-def _starting_orders(buffers: Sequence[Buffer]) -> list[list[int]]:
+def _starting_orders(buffers: Sequence[Block]) -> list[list[int]]:
     live = live_bytes(buffers)
     priorities = (
         [(-buffer.size, buffer.first) for buffer in buffers],

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motelite.kernels.arithmetic import arithmetic_named
+from motelite.kernels.budget import kept_bytes
 from motelite.kernels.checks import NeedsValueError
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
@@ -76,7 +77,7 @@ class DeclaredOp:
             return Trial()
         except OpError as error:
             return Trial(refusal=str(error))
-        self.allowance.keep(kernel.kept_bytes(self.inputs))
+        self.allowance.keep(kept_bytes(kernel, self.inputs))
         return Trial(kernel, outputs)
 
 

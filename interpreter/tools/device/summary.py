@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from motelite.interpreter.graph import op_label
 from motelite.interpreter.network import Network, Source, find_model
-from motelite.interpreter.program import Program
+from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings
 from motelite.interpreter.tools.device.sites import DeclaredOp, find_sites, resource_variables
 from motelite.kernels.kernel import Kernel
@@ -117,24 +117,24 @@ def _planned_kernels(
     model: Model, limits: Limits
 ) -> tuple[dict[tuple[int, int], Kernel], str | None]:
     """The configured kernels by subgraph and op, and the first refusal of an entry point."""
-    program = Program(model, Settings(backend="numpy", limits=limits))
+    plans = PlanCache(model, Settings(backend="numpy", limits=limits))
     refusals: list[Exception] = []
     for entry in sorted({0, *(signature.subgraph for signature in model.signatures)}):
-        inputs = program.declared_inputs(entry)
+        inputs = plans.declared_inputs(entry)
         try:
-            program.require_supported(entry)
+            plans.require_supported(entry)
         except OpError as error:
             refusals.append(error)
             continue
         try:
-            program.plan_entry(entry, [spec.shape for spec in inputs])
+            plans.for_entry(entry, [spec.shape for spec in inputs])
         except (OpError, ModelError, LimitError) as error:
             if not any(-1 in (spec.shape_signature or ())[1:] for spec in inputs):
                 refusals.append(error)  # otherwise the declared shapes are only placeholders
     kernels = {
-        (subgraph, step.index): step.kernel
-        for subgraph, plans in program.plans.items()
-        for plan in plans.values()
+        (plan.graph.subgraph, step.index): step.kernel
+        for group in plans.from_loading.groups.values()
+        for plan in group.values()
         for step in plan.graph.steps
     }
     reasons = (str(error).removeprefix(f"{model.source}: ") for error in refusals)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.native.ir import Function, Value
-from motelite.kernels.native.job import OUTPUT, Call, Code, Routine, Site, Slot, packed
+from motelite.kernels.native.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
 from motelite.kernels.native.routines.staging import overlapping
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.bilinear import FRACTION_BITS, ONE, SUM_TYPES, Bilinear

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from motelite.kernels.native.job import MOST_ELEMENTS, OUTPUT, Call, Routine, Site
+from motelite.kernels.native.routine import MOST_ELEMENTS, OUTPUT, Call, Routine, Site
 from motelite.kernels.native.routines.constant_channels import with_constant_channels_tamed
 from motelite.kernels.native.routines.depthwise import MOST_TAPS, sliding_calls
 from motelite.kernels.native.routines.image import Image, centred, runs_of, usual_dot

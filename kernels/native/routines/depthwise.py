@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motelite.kernels.native.ir import Function, Pointer, Value, concatenate
-from motelite.kernels.native.job import OUTPUT, Call, Code, packed
+from motelite.kernels.native.routine import OUTPUT, Call, Code, packed
 from motelite.kernels.native.routines.image import Image, centred
 from motelite.kernels.native.routines.tile import Tile
 from motelite.kernels.native.routines.tiling import grid

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from motelite.kernels.native.ir import Value
-from motelite.kernels.native.job import OUTPUT, Call, Routine, Site, Slot
+from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.float_maths import OPERATIONS
 from motelite.kernels.native.routines.rounding import round_half_away

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from motelite.kernels.native.ir import Pointer, Value
-from motelite.kernels.native.job import OUTPUT, Call, Routine, Site, Slot, packed
+from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.kernels.native.routines import convolution
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.rounding import round_half_away

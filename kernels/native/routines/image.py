@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.native.job import Call, Site, Slot
+from motelite.kernels.native.routine import Call, Site, Slot
 from motelite.kernels.native.routines.staging import Staging
 from motelite.kernels.native.routines.tiling import Sums, largest_sum
 from motelite.kernels.native.targets import FLOATS, Dot, Target

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.native.ir import Value, gather
-from motelite.kernels.native.job import MOST_CALLS, OUTPUT, Call, Routine, Site, Slot
+from motelite.kernels.native.routine import MOST_CALLS, OUTPUT, Call, Routine, Site, Slot
 from motelite.kernels.native.routines.float_maths import logistic, tanh
 from motelite.kernels.native.routines.moves import convert
 from motelite.kernels.native.routines.tiling import Sums, Tiling, largest_sum

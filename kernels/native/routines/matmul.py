@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motelite.kernels.native.job import MOST_CALLS, OUTPUT, Call, Routine, Site, Slot
+from motelite.kernels.native.routine import MOST_CALLS, OUTPUT, Call, Routine, Site, Slot
 from motelite.kernels.native.routines.moves import convert, fill
 from motelite.kernels.native.routines.tiling import Sums, Tiling
 from motelite.kernels.native.routines.walk import Operand

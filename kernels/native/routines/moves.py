@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.native.job import OUTPUT, Call, Routine, Site, Slot, packed
+from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, walk
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.copy import Copy, View

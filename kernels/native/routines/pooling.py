@@ -7,7 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.native.ir import Function, Pointer, Value
-from motelite.kernels.native.job import OUTPUT, Argument, Call, Code, Routine, Site, Slot, packed
+from motelite.kernels.native.routine import (
+    OUTPUT,
+    Argument,
+    Call,
+    Code,
+    Routine,
+    Site,
+    Slot,
+    packed,
+)
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.rounding import round_half_away
 from motelite.kernels.native.routines.rows import RowPasses

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from motelite.kernels.native.ir import Function, Pointer, Value
-from motelite.kernels.native.job import Code
+from motelite.kernels.native.routine import Code
 from motelite.kernels.native.routines.tile import Tile
 from motelite.kernels.native.targets import Dot, Target
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from motelite.kernels.native.ir import Function, Pointer, Value
-from motelite.kernels.native.job import Argument, Call, Code
+from motelite.kernels.native.routine import Argument, Call, Code
 from motelite.kernels.native.routines.staging import overlapping
 from motelite.kernels.native.targets import Target
 

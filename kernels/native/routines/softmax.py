@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.native.ir import Pointer, Value
-from motelite.kernels.native.job import OUTPUT, Call, Routine, Site, Slot, packed
+from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.float_maths import exp_of_negative
 from motelite.kernels.native.routines.rows import RowPasses

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from motelite.kernels.native.ir import Function, Pointer, Value
-from motelite.kernels.native.job import Call, Code, Slot
+from motelite.kernels.native.routine import Call, Code, Slot
 from motelite.kernels.native.targets import Target
 
 

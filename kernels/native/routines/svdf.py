@@ -4,7 +4,16 @@ import functools
 from dataclasses import dataclass
 
 from motelite.kernels.native.ir import Function, Pointer, Value, gather
-from motelite.kernels.native.job import OUTPUT, Argument, Call, Code, Routine, Site, Slot, packed
+from motelite.kernels.native.routine import (
+    OUTPUT,
+    Argument,
+    Call,
+    Code,
+    Routine,
+    Site,
+    Slot,
+    packed,
+)
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.lstm import product_calls
 from motelite.kernels.native.targets import Target

@@ -12,7 +12,7 @@ from functools import cache, partial
 import numpy as np
 
 from motelite.kernels.native.ir import Pointer, Value
-from motelite.kernels.native.job import packed
+from motelite.kernels.native.routine import packed
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.rounding import AnySums, OneShift
 from motelite.kernels.native.targets import Dot, Target, packed_order

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.native.job import Argument, Call, Slot, packed
+from motelite.kernels.native.routine import Argument, Call, Slot, packed
 from motelite.kernels.native.routines.products import Products
 from motelite.kernels.native.routines.tile import Tile
 from motelite.kernels.native.targets import Dot, Target

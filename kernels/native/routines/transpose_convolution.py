@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motelite.kernels.native.job import OUTPUT, Call, Routine, Site
+from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site
 from motelite.kernels.native.routines.convolution import in_floats, in_words
 from motelite.kernels.native.routines.image import Image, centred, runs_of, usual_dot
 from motelite.kernels.native.routines.tiling import Tiling, grid

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from motelite.kernels.native.ir import Function, Pointer, Value, gather
-from motelite.kernels.native.job import Argument, Call, Code, Slot, packed
+from motelite.kernels.native.routine import Argument, Call, Code, Slot, packed
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.copy import View

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from motelite.kernels.native.ir import Value
-from motelite.kernels.native.job import MOST_CALLS, OUTPUT, Call, Site, Slot, packed
+from motelite.kernels.native.routine import MOST_CALLS, OUTPUT, Call, Site, Slot, packed
 from motelite.kernels.native.routines.image import Image, centred
 from motelite.kernels.native.routines.tiling import Sums, Tiling
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, WalkedStage, walk

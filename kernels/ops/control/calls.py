@@ -88,7 +88,6 @@ class CallOnce(_Call):
     """Runs a subgraph that sets resource variables, on the first run after a reset."""
 
     init_subgraph_index: int = NO_SUBGRAPH
-    runs_once = True
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         callee = node.model.configure_call(self.init_subgraph_index, node.operands(0))

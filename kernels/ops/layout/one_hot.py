@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from motelite.kernels.arithmetic import Arithmetic
 from motelite.kernels.checks import integer_of, require, require_type
 from motelite.kernels.node import Node
 from motelite.kernels.ops.layout.mover import Mover
@@ -58,7 +59,7 @@ class OneHot(Mover):
         self,
         *inputs: _Operand,
         outputs: Sequence[TensorSpec] | None = None,
-        arithmetic: str = "litert",
+        arithmetic: str | Arithmetic = "litert",
     ) -> Array | tuple[Array, ...]:
         dtype = _value_type([*(outputs or ()), *inputs[2:]])
         values = (_stored(value, dtype) if _is_plain(value) else value for value in inputs[2:])

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from motelite.kernels.checks import require, require_rank, require_type
-from motelite.kernels.kernel import Kernel, RestSkippedError, State
+from motelite.kernels.kernel import Kernel, State
 from motelite.kernels.node import Node
 from motelite.kernels.primitives import Arrays
+from motelite.schema.errors import RestSkippedError
 from motelite.schema.tensor import TensorSpec
 
 _UNSTRIDED_SLOTS = (5, 13, 25)  # with no cycles_max, TFLM gives these a period of 1, others 2

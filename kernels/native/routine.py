@@ -30,7 +30,7 @@ class Code(ABC):
 
 
 class Slot(NamedTuple):
-    """An address that is known only when a session binds the job."""
+    """An address that is known only when a frame binds the call."""
 
     space: Literal["input", "output", "scratch"]
     position: int = 0
@@ -53,24 +53,8 @@ class Call(NamedTuple):
     cycles: int  # a rough cost, to judge whether threads would repay
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
-    routine: str
-    calls: Sequence[Call]
-    scratch_bytes: Sequence[int]
-
-    @property
-    def cycles(self) -> int:
-        return sum(call.cycles for call in self.calls)
-
-
-@dataclass(frozen=True, eq=False)
-class Library:
-    """Machine code in memory, which lasts as long as this does."""
-
-    addresses: Mapping[Code, int]
-    driver: Mapping[Code, int]
-    owners: object
+# Each function's address in this process, and the object that keeps it there.
+Compiled = Mapping[Code, tuple[int, object]]
 
 
 @dataclass

@@ -1,0 +1,11 @@
+"""Pure functions from tasks to tasks. Each saves time or memory, and changes no visible value."""
+
+from collections.abc import Callable, Sequence
+
+from motelite.interpreter.passes.aliasing import alias_copies
+from motelite.interpreter.task import Task
+
+Pass = Callable[[Sequence[Task]], list[Task]]
+
+# In the order that they run. Aliasing is last, as the others take each buffer to be separate.
+PASSES: tuple[Pass, ...] = (alias_copies,)
