@@ -34,8 +34,11 @@ def write(key: str, code: bytes) -> None:
     partial = path.with_name(f"{os.urandom(16).hex()}{path.suffix}")
     with contextlib.suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        partial.write_bytes(_digest(key, code) + code)
-        partial.replace(path)
+        try:
+            partial.write_bytes(_digest(key, code) + code)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
         entries = list(path.parent.glob(f"*{path.suffix}"))
         if len(entries) > _MOST_ENTRIES:
             for oldest in sorted(entries, key=os.path.getmtime)[: _MOST_ENTRIES // 2]:

@@ -7,16 +7,26 @@ import zipfile
 import numpy as np
 
 import motelite
+from motelite.interpreter.tools import InputOptions, read_inputs
+from motelite.interpreter.tools.debugging.compare.glimpses import difference_from
 from motelite.interpreter.tools.debugging.compare.saved import read_saved
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.debugging.trace import write_trace
-from tests.fuzz import corpus
+from motelite.interpreter.tools.inputs.labels import read_labels
+from tests.fuzz import corpus, user_files
 from tests.fuzz.damage import BINARY, TEXT, damaged
 from tests.fuzz.edits import edited
 from tests.fuzz.exercise import LIMITS, exercise, may_refuse
 from tests.schema.samples import xxd
 
-_SHARES = {"edited parts": 70, "damaged bytes": 20, "C arrays": 4, "dumps": 6}
+_SHARES = {
+    "edited parts": 70,
+    "damaged bytes": 20,
+    "C arrays": 4,
+    "dumps": 6,
+    "logs": 8,
+    "inputs": 12,
+}
 
 
 def run_case(seed, number, folder):
@@ -24,8 +34,8 @@ def run_case(seed, number, folder):
     chance = random.Random(f"{seed} {number}")
     (kind,) = chance.choices(list(_SHARES), list(_SHARES.values()))
     golden, model = corpus.pick(chance)
-    if kind == "dumps":
-        return kind, _read_dump(chance, golden, folder)
+    if kind in _READERS:
+        return kind, _read_beside_model(_READERS[kind], chance, golden, folder)
     if kind == "edited parts":
         content = edited(chance, model)
     elif kind == "damaged bytes":
@@ -41,23 +51,53 @@ def _c_source(chance, content):
     forms = (
         xxd(content),
         f'/* A model. */\n#include "a.h"\nalignas(8) const char model[] = "{escapes}";',
+        "template <class T> void f(T& t) { t.g(); }\nchar a[2][1] = {{1}, {2}};" + xxd(content),
         ", ".join(map(str, content)),
     )
     return chance.choice(forms).encode(chance.choice(("ascii", "ascii", "ascii", "utf-16")))
 
 
-def _read_dump(chance, golden, folder):
+def _read_beside_model(read, chance, golden, folder):
     with may_refuse() as running:
         network = motelite.load(golden.model, backend="numpy", limits=LIMITS)
         recording = record(Run(network, golden.feeds[0]))
     if running.refused:
         return "refused at configure"
-    path = _damaged_dump(chance, recording, folder)
     with may_refuse() as reading:
-        saved = read_saved(path, network)
-        saved.inputs()
-        saved.values(recording)
+        read(chance, recording, folder)
     return "refused by the reader" if reading.refused else "read"
+
+
+def _read_dump(chance, recording, folder):
+    saved = read_saved(_damaged_dump(chance, recording, folder), recording.run.network)
+    saved.inputs()
+    saved.values(recording)
+
+
+def _read_log(chance, recording, folder):
+    path = folder / "board.log"
+    path.write_bytes(user_files.log(chance, recording.values))
+    saved = read_saved(path, recording.run.network)
+    saved.inputs()
+    for tensor, theirs in saved.values(recording).items():
+        difference_from(theirs, recording.values[tensor], 0)
+
+
+def _read_input(chance, recording, folder):
+    network = recording.run.network
+    if not network.inputs or chance.random() < 0.15:
+        path = folder / chance.choice(("labels.txt", "labels.json"))
+        path.write_bytes(user_files.labels(chance))
+        assert len(read_labels(path, 3)) == 3
+        return
+    ending, content = user_files.input_file(chance, recording.run.arrays[0])
+    (folder / f"input{ending}").write_bytes(content)
+    files = [folder / f"input{ending}", *["random"] * (len(network.inputs) - 1)]
+    given = read_inputs(network, files, InputOptions(raw=chance.random() < 0.5))[0]
+    assert given.array.dtype == network.inputs[0].dtype
+
+
+_READERS = {"dumps": _read_dump, "logs": _read_log, "inputs": _read_input}
 
 
 def _damaged_dump(chance, recording, folder):

@@ -106,6 +106,12 @@ def test_a_read_only_folder_still_serves(compiles, folder):
         folder.chmod(0o700)
 
 
+def test_a_failed_write_leaves_nothing(folder):
+    (folder / "key.motelite-code").mkdir(parents=True)
+    cache.write("key", b"code")
+    assert [path.name for path in folder.iterdir()] == ["key.motelite-code"]
+
+
 def test_other_code_is_compiled_anew(compiles):
     assert [compiles(), compiles(size=6), compiles()] == [LIBRARIES, 1, 0]
 

@@ -54,11 +54,13 @@ def embedded_labels(network: Network, position: int, count: int) -> list[str] | 
 
 
 def _parse(name: str, text: str, count: int) -> list[str]:
-    if name.lower().endswith(".json"):
-        return _from_data(parse_json(text), count)
-    if (content := _literal_in(text)) is not None:
-        return _from_data(content, count)
-    lines = text.replace("\xa0", " ").splitlines()
+    text = text.replace("\xa0", " ")
+    content = _literal_in(text)
+    if content is None and name.lower().endswith(".json"):
+        content = parse_json(text)  # for its refusal
+    if content is not None:
+        return [label.strip() for label in _from_data(content, count)]
+    lines = [line for line in text.splitlines() if not line.startswith("```")]
     separator = separator_of(lines)
     rows = [row.cells for row in split_rows(lines, separator or "\t")]
     if numbered := _numbered(rows, count):

@@ -26,10 +26,11 @@ _C_TYPES = {
     "int16": r"int16_t|q15_t|(?<!unsigned )short",
     "int32": r"int32_t|q31_t|(?<!unsigned )int",
 }
-_COMMENT = re.compile(r"(?:#(?!\S)|//).*")
-_WORD = re.compile(r"[^\s,;\[\]{}]+")
+_COMMENT = re.compile(r"(?:#(?!\S)|//|```).*")
+_WORD = re.compile(r'[^\s,;"\[\]{}]+')
 _EMPTY_CELL = re.compile(r"[,;][ \t]*+[,;][ \t,;]*+[^\s,;]")
 _NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|[0-9a-f]{2}|0x[0-9a-f]++", re.I)
+_DECIMAL_COMMAS = re.compile(r"\d,\d++[;\t]-?\d|\d[;\t]-?\d++,\d")
 _HEX = re.compile(r"0x[0-9a-f]{1,8}", re.IGNORECASE)
 _MOST_CHARACTERS = 64  # for each byte of the tensor; a longer file is a table of many samples
 _TITLE_CHARACTERS = 4096
@@ -99,7 +100,10 @@ def read_hex(path: Path, destination: Destination) -> Input:
 
 def _read_list(text: str, destination: Destination, is_c: bool = False) -> Input | None:
     """Below any title, only numbers: in hex, in brackets, or on lines of unequal lengths."""
-    lines = (line for line in _COMMENT.sub("", text).split("\n") if _WORD.search(line))
+    text = _COMMENT.sub("", text).replace("\u2212", "-")
+    if _DECIMAL_COMMAS.search(text) and "." not in text and "[" not in text:
+        text = text.replace(",", ".")
+    lines = filter(_WORD.search, text.split("\n"))
     body = list(dropwhile(lambda line: not _NUMBER.fullmatch(_WORD.findall(line)[0]), lines))
     rows = [_WORD.findall(line) for line in body]
     words = [word for row in rows for word in row]

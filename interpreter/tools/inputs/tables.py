@@ -223,4 +223,4 @@ def _is_title(row: TextRow, width: int) -> bool:
 
 def _has_content(line: str) -> bool:
     """A comment starts with "# ". Without the space it may be a spreadsheet's #DIV/0!."""
-    return line.split(maxsplit=1)[:1] not in ([], ["#"])
+    return line.split(maxsplit=1)[:1] not in ([], ["#"]) and not line.startswith("```")

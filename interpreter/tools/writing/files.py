@@ -1,10 +1,11 @@
 """Output files that appear whole or not at all, and never in place of an input."""
 
+import io
 import os
 import shutil
 import stat
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -25,17 +26,33 @@ def whole_file(path: PathLike, keep: Iterable[PathLike] = ()) -> Iterator[Binary
     if target.exists():
         _require_replaceable(path, target, keep)
     draft = target.with_name(f".motelite-{os.urandom(8).hex()}.part")
-    with _refusing(path):
-        file = draft.open("xb")
     try:
-        with file:
+        with io.BufferedWriter(_Draft(draft, path)) as file:
             yield file
         with _refusing(path):  # Windows cannot replace a file that another program has open
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # it has its name now, or was never made
+            draft.unlink()
+
+
+class _Draft(io.FileIO):
+    """A new file whose failures, such as a full disk, name the file that it is to become."""
+
+    def __init__(self, draft: Path, path: PathLike) -> None:
+        self._path = path
+        with _refusing(path):
+            super().__init__(draft, "x")
+
+    def write(self, content: Any) -> int:
+        with _refusing(self._path):
+            return super().write(content)
+
+    def close(self) -> None:
+        with _refusing(self._path):  # a network drive may report it only now
+            super().close()
 
 
 def write_files(files: Mapping[Path, bytes], keep: Iterable[PathLike] = ()) -> None:
@@ -53,8 +70,8 @@ def write_folder(path: PathLike, files: Mapping[str, bytes], keep: Iterable[Path
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{path}: this is a file, not a folder")
     created = [each for each in (folder, *folder.parents) if not each.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
     try:
+        folder.mkdir(parents=True, exist_ok=True)
         write_files({folder / name: content for name, content in files.items()}, keep)
     except BaseException:
         for each in created:

@@ -28,7 +28,8 @@ _PREFIX = re.compile(
     )""",
     re.VERBOSE,
 )
-_COMMENT = re.compile(r"(?:(?<![a-zA-Z] )#|#(?!\d)|//).*")  # but "op #3" is a name
+# "op #3" is a name, and #DIV/0! and #N/A are a spreadsheet's errors.
+_COMMENT = re.compile(r"(?:(?:(?<![a-zA-Z] )|(?!#\d))#(?![A-Z/0]++[!?]|N/A)|//).*")
 _SEPARATORS = re.compile(r"""[\s,;|\[\]{}"'`]+""")  # not (), which may mean a minus
 _PAIR = re.compile(r"[\s,;|]*+[^\s:=][^:=]*+[:=]\s*+([^\s,;|:=]++)")
 _MEMORY_ROW = re.compile(
@@ -72,8 +73,11 @@ class Line:
         return bool(self.odd) and (is_mostly_numbers or (is_damaged_number and not self.label))
 
     @property
-    def paired_words(self) -> Sequence[str]:
-        """Every value of a line such as `cat: 3, dog: 5`."""
+    def other_reading(self) -> Sequence[str]:
+        """The values, if the line is like `cat: 3, dog: 5`, or like `0,5;1,25`."""
+        cells = re.findall(r'[^\s;"]+', self.text.replace('","', " ").replace(",", "."))
+        if re.search('[;\t"]', self.text) and all(map(DECIMAL.fullmatch, cells)):
+            return cells
         words, at = [], 0
         while pair := _PAIR.match(self.text, at):
             words.append(pair[1].lower())

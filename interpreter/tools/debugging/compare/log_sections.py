@@ -9,7 +9,7 @@ from itertools import takewhile
 from motelite.interpreter.tools.debugging.compare.dump_names import LayerNames
 from motelite.interpreter.tools.debugging.compare.dump_values import Listing
 from motelite.interpreter.tools.debugging.compare.glimpses import Checksum
-from motelite.interpreter.tools.debugging.compare.log_lines import Line
+from motelite.interpreter.tools.debugging.compare.log_lines import DECIMAL, Line
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import TensorSpec
 
@@ -20,6 +20,7 @@ _PLACE = re.compile(
 _INDEX = re.compile(r"(?:[^\[\]]*\[ *)?(\d{1,9}) *\]?")
 _NUMBERED = re.compile(r"\W*(?:tensor|op|operator|node|layer)\W*\d", re.IGNORECASE)
 _CHECKSUM = re.compile(r"(?:(.*)[\s:=,(])?crc-?32[\s:=]+(?:0x)?([0-9a-f]{1,8})\)?", re.IGNORECASE)
+_EMPTY_CELL = re.compile(r"(?:^|[,;]) ?[,;] ?[-\d]")
 _LONGEST_LABEL = 1000
 
 
@@ -35,7 +36,7 @@ class Section:
         lines = [line for line in self.lines if line.number not in sums]
         runs = _runs(lines)
         chosen = [run for run in runs if all(map(_is_plain, run))] or runs
-        if whole := _whole(chosen, runs, spec):
+        if whole := _whole(chosen, runs, spec) or _beside_remarks(lines, spec):
             return whole
         if len({int(digits, 16) for digits in sums.values()}) > 1:
             raise _repeated(list(sums))
@@ -126,7 +127,8 @@ def _listing(run: Sequence[Line], spec: TensorSpec) -> Listing:
     rows = run[: len(list(takewhile(lambda line: not line.is_cut, run))) + 1]
     words = [word for line in rows for word in line.words]
     is_memory = bool(rows) and all(line.is_memory for line in rows)
-    if not is_memory and all(len(line.words) == 2 for line in rows) and _counts(words[::2]):
+    is_paired = not is_memory and all(len(line.words) == 2 for line in rows)
+    if is_paired and _counts(words[::2]):
         if len(rows) > 1 and len(words) == spec.size:
             raise InputError(
                 f"from line {rows[0].number} it may be {len(rows):,} rows of index and value, or "
@@ -134,11 +136,14 @@ def _listing(run: Sequence[Line], spec: TensorSpec) -> Listing:
             )
         if len(rows) > 1 or spec.size == 1:
             words = words[1::2]
+    elif is_paired and len(rows) == spec.size > 1 and _counts(words[1::2]):
+        words = words[::2]
     return Listing(words, is_memory)
 
 
 def _counts(words: Sequence[str]) -> bool:
-    return any(words == [str(at + first) for at in range(len(words))] for first in (0, 1))
+    whole = [word.removesuffix(".0") for word in words]
+    return any(whole == [str(at + first) for at in range(len(words))] for first in (0, 1))
 
 
 def _whole(chosen: list[list[Line]], runs: list[list[Line]], spec: TensorSpec) -> Listing | None:
@@ -146,7 +151,8 @@ def _whole(chosen: list[list[Line]], runs: list[list[Line]], spec: TensorSpec) -
     likely = [line for run in chosen for line in run]
     if (listing := _listing(likely, spec)).fills(spec):
         return listing
-    for parts in (chosen, runs, [[line] for line in likely if len(line.words) > 1]):
+    is_repeated = spec.size > 1 and all(len(line.words) == spec.size for line in likely)
+    for parts in (chosen, runs, [[line] for line in likely if is_repeated]):
         listings = {part[0].number: _listing(part, spec) for part in parts}
         filling = {number: each for number, each in listings.items() if each.fills(spec)}
         if len({tuple(each.words) for each in filling.values()}) > 1:
@@ -156,23 +162,37 @@ def _whole(chosen: list[list[Line]], runs: list[list[Line]], spec: TensorSpec) -
     # Labelled lines count too, but not one such as "time: 3" after the others.
     last = likely[-1].number if likely else 0
     lines = [line for run in runs for line in run if line.number <= last or len(line.words) > 1]
-    paired = [replace(line, words=line.paired_words) for line in likely]
-    return next(
-        (each for part in (lines, paired) if (each := _listing(part, spec)).fills(spec)), None
-    )
+    reread = [replace(line, words=line.other_reading) for line in likely]
+    readings = (_listing(part, spec) for part in (lines, reread))
+    return next((each for each in readings if each.fills(spec)), None)
+
+
+def _beside_remarks(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
+    """Rows of an index, a value and some words, such as a class's name."""
+    numbers = (list(filter(DECIMAL.fullmatch, line.words)) for line in lines)
+    rows = [row for row in numbers if len(row) == 2]
+    is_table = len(rows) == spec.size > 1 and _counts([index for index, _ in rows])
+    return Listing([value for _, value in rows]) if is_table else None
 
 
 def _first_values(
     chosen: list[list[Line]], runs: list[list[Line]], lines: Sequence[Line], spec: TensorSpec
 ) -> Listing:
     """Only if no value can have been lost before the last one."""
-    if garbled := next((line for line in lines if line.is_garbled), None):
-        raise InputError(f"line {garbled.number} has {garbled.odd!r:.40}, which is not a number")
+    start = chosen[0][0].number if chosen else 0
+    for line in lines:
+        is_lost_row = (
+            line.odd and line.number < start and not line.label and line.words[0].isdigit()
+        )
+        if line.is_garbled or is_lost_row:
+            raise InputError(f"line {line.number} has {line.odd!r:.40}, which is not a number")
+        if line.has_values and _EMPTY_CELL.search(line.text):
+            raise InputError(f"line {line.number} has an empty cell")
     if not chosen:
         raise InputError("it has no numbers")
     run, listing = chosen[0], _listing(chosen[0], spec)
     is_clear = _is_plain(run[0]) or len(listing.words) > 1
-    is_clear &= all(len(line.paired_words) <= len(line.words) for line in run)
+    is_clear &= all(len(line.other_reading) == len(line.words) for line in run)
     longer = [each for each in runs if len(_listing(each, spec).words) > len(listing.words)]
     other = next((each for each in chosen + longer if _listing(each, spec) != listing), None)
     if other or not is_clear:
