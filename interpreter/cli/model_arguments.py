@@ -5,6 +5,7 @@ import dataclasses
 import os
 import warnings
 from pathlib import Path
+from typing import Any
 
 from motelite import models
 from motelite.interpreter.cli.argument_types import at_least
@@ -17,11 +18,14 @@ from motelite.interpreter.network import (
     model_of,
 )
 from motelite.interpreter.settings import BACKENDS
+from motelite.interpreter.tools.device.devices import DEVICES
+from motelite.interpreter.tools.device.preflight import check_tflm
 from motelite.kernels.arithmetic import ARITHMETICS
 from motelite.schema.errors import InputError
 from motelite.schema.limits import Limits
 from motelite.schema.model import Model
 
+_DEFAULT_ARITHMETIC = "litert"
 _LIMIT_NAMES = [field.name for field in dataclasses.fields(Limits)]
 
 
@@ -41,14 +45,43 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_target_argument(parser: argparse._ActionsContainer, meaning: str, **more: Any) -> None:
+    parser.add_argument(
+        "--target",
+        type=str.lower,
+        choices=DEVICES,
+        metavar="TARGET",
+        help=f"{meaning}: {', '.join(DEVICES)}",
+        **more,
+    )
+
+
+def add_arithmetic_arguments(parser: argparse._ActionsContainer, target_meaning: str) -> None:
+    """--arithmetic and --target, which settle `args.arithmetic` between them."""
+    parser.set_defaults(arithmetic=_DEFAULT_ARITHMETIC)
+    parser.add_argument(
+        "--arithmetic",
+        dest="named_arithmetic",
+        action=_SettleArithmetic,
+        type=str.lower,
+        metavar="|".join(ARITHMETICS),
+        help=f"whose integers to give (default: the target's, or {_DEFAULT_ARITHMETIC})",
+    )
+    add_target_argument(parser, target_meaning, action=_SettleArithmetic)
+
+
+class _SettleArithmetic(argparse.Action):
+    def __call__(
+        self, _: object, args: argparse.Namespace, value: object, *__: object, **___: object
+    ) -> None:
+        setattr(args, self.dest, value)
+        args.arithmetic = args.named_arithmetic or DEVICES[args.target].arithmetic
+
+
 def add_network_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("running")
-    group.add_argument(
-        "--arithmetic",
-        default="litert",
-        type=str.lower,
-        metavar="litert|tflm",
-        help="whose integers to give (default: litert)",
+    add_arithmetic_arguments(
+        group, "give the integers of this device, and check that it runs the model"
     )
     group.add_argument(
         "--backend", choices=BACKENDS, default="auto", help="auto compiles when that saves time"
@@ -84,12 +117,27 @@ def load_network(
         expected_runs=expected_runs,
         instruction_set=instruction_set,
     )
+    if model is None:  # what MODEL is compared with need not suit the device
+        _warn_of_device(network, arithmetic or args.target or args.arithmetic, limits_of(args))
     if args.signature is not None:
         return network.signature(args.signature)
     if len(keys := network.signatures) > 1:
         message = f"the main subgraph is run; --signature picks one of {', '.join(keys)}"
         warnings.warn(message, stacklevel=1)
     return network
+
+
+def _warn_of_device(network: Network, name: str, limits: Limits) -> None:
+    """Figures from a model that the device would refuse, or garble, must not pass for its own.
+
+    `name` is a target, or an arithmetic, which stands for the first device that has it.
+    """
+    device = next((each for each in DEVICES.values() if name in (each.name, each.arithmetic)), None)
+    if device and (problems := check_tflm(network, limits, target=device.name).problems):
+        worst = min(problems, key=lambda problem: problem.loads)
+        verdict = "may give wrong values" if worst.loads else "cannot run this model"
+        advice = f"see motelite inspect --target {device.name}"
+        warnings.warn(f"{device.title} {verdict}: {worst}; {advice}", stacklevel=1)
 
 
 def other_arithmetic(args: argparse.Namespace) -> str | None:

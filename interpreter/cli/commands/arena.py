@@ -5,7 +5,12 @@ import dataclasses
 from pathlib import Path
 
 from motelite.interpreter.cli.argument_types import file_ending_in
-from motelite.interpreter.cli.model_arguments import add_model_arguments, limits_of, load_model
+from motelite.interpreter.cli.model_arguments import (
+    add_model_arguments,
+    add_target_argument,
+    limits_of,
+    load_model,
+)
 from motelite.interpreter.cli.paths import MODEL_ENDINGS, files_read
 from motelite.interpreter.cli.printing import (
     print_json,
@@ -24,6 +29,7 @@ _BUFFERS_SHOWN = 10
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser)
+    add_target_argument(parser, "the device, if not tflm", default="tflm")
     parser.add_argument(
         "--write",
         type=file_ending_in(*MODEL_ENDINGS),
@@ -40,10 +46,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     model, limits = load_model(args), limits_of(args)
-    arena, planned, files = measure_arena(model, limits), None, {}
+    arena, planned, files = measure_arena(model, limits, target=args.target), None, {}
     if args.write:
-        files[args.write] = with_offline_plan(model, limits)
-        planned = measure_arena(files[args.write], limits)
+        files[args.write] = with_offline_plan(model, limits, target=args.target)
+        planned = measure_arena(files[args.write], limits, target=args.target)
     if args.plot:
         figure = plot_arena(planned or arena, title=Path(args.write or args.model).name)
         files[args.plot] = rendered(figure, args.plot)
@@ -64,10 +70,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _warn(arena: Arena) -> None:
     if arena.problems:
-        print_warning(
-            "TFLM does not run this model as it is, so no size is known to be enough; "
-            "see motelite inspect --target tflm"
+        verdict = (
+            "TFLM may give wrong values for this model"
+            if arena.sufficient_bytes
+            else "TFLM does not run this model as it is, so no size is known to be enough"
         )
+        print_warning(f"{verdict}; see motelite inspect --target {arena.target}")
     if arena.activation_bytes < arena.lower_bound:
         print_warning("the model's offline plan overlaps tensors that are alive together")
 
@@ -81,7 +89,7 @@ def _print_sizes(arena: Arena) -> None:
         ("persistent", arena.persistent_estimate, f"an upper estimate, with {pointers}"),
     ]
     if arena.sufficient_bytes:
-        rows.append(("sufficient", arena.sufficient_bytes, "to load and run the reference kernels"))
+        rows.append(("sufficient", arena.sufficient_bytes, f"to load and run it on {arena.target}"))
     print_table(("", "bytes", ""), [(name, f"{n:,}", note) for name, n, note in rows], left=[""])
 
 

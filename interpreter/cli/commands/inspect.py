@@ -5,9 +5,15 @@ import dataclasses
 import itertools
 from collections.abc import Iterable
 
-from motelite.interpreter.cli.model_arguments import add_model_arguments, limits_of, load_model
-from motelite.interpreter.cli.printing import print_json, print_line, print_table
+from motelite.interpreter.cli.model_arguments import (
+    add_arithmetic_arguments,
+    add_model_arguments,
+    limits_of,
+    load_model,
+)
+from motelite.interpreter.cli.printing import print_json, print_line, print_table, print_warning
 from motelite.interpreter.graph import op_label
+from motelite.interpreter.tools.device.devices import DEVICES
 from motelite.interpreter.tools.device.preflight import Preflight, Problem, check_tflm
 from motelite.interpreter.tools.device.summary import (
     ModelSummary,
@@ -29,29 +35,50 @@ _USUAL_OPTIONS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser)
+    add_arithmetic_arguments(parser, "list what this device lacks or gets wrong, and its resolver")
     parser.add_argument(
-        "--target",
-        type=str.lower,
-        choices=["tflm"],
-        help="list what TensorFlow Lite Micro lacks or gets wrong, and the code that adds the ops",
+        "--rounding", action="store_true", help="list how each op rounds under the arithmetic"
     )
 
 
 def run(args: argparse.Namespace) -> int:
     model, limits = load_model(args), limits_of(args)
-    if args.target:
-        check = check_tflm(model, limits)
+    if args.target and not args.rounding:
+        check = check_tflm(model, limits, target=args.target)
         if args.json:
             print_json({"runs_in_tflm": not check.problems, **dataclasses.asdict(check)})
         else:
             _print_check(check)
         return 1 if check.problems else 0
-    summary = summarize(model, limits)
+    summary = summarize(model, limits, arithmetic=args.arithmetic)
     if args.json:
-        print_json(dataclasses.asdict(summary))
+        print_json({**dataclasses.asdict(summary), "arithmetic": args.arithmetic})
+    elif args.rounding:
+        _print_roundings(summary, args.arithmetic)
     else:
         _print_summary(summary)
     return 0
+
+
+def _print_roundings(summary: ModelSummary, arithmetic: str) -> None:
+    headers = ("op", "name", f"rounding under {arithmetic}")
+    rows = [
+        (f"{graph.index}:{op.index}" if graph.index else op.index, op.name, _roundings(op))
+        for graph in summary.subgraphs
+        for op in graph.ops
+    ]
+    print_table(headers, rows, left=headers[1:])
+    if summary.cannot_run:
+        print_warning(
+            f"some ops are not shown, since motelite cannot run this: {summary.cannot_run}"
+        )
+
+
+def _roundings(op: OpSummary) -> str:
+    """Its stages are named only if they round in different ways."""
+    if len(rules := set(op.roundings.values())) <= 1:
+        return next(iter(rules), "-")
+    return ", ".join(f"{stage}: {rule}" for stage, rule in op.roundings.items())
 
 
 def _print_summary(summary: ModelSummary) -> None:
@@ -91,7 +118,7 @@ def _print_subgraph(graph: SubgraphSummary) -> None:
     if ports:
         print_table(_PORT_HEADERS, ports, left=set(_PORT_HEADERS) - {"tensor"})
         print_line()
-    headers = ("op", "name", "inputs", "outputs", "MACs", "weight bytes", "options")
+    headers = ("op", "name", "version", "inputs", "outputs", "MACs", "weight bytes", "options")
     print_table(headers, map(_op_row, graph.ops), left=("name", "inputs", "outputs", "options"))
 
 
@@ -111,7 +138,7 @@ def _op_row(op: OpSummary) -> tuple[object, ...]:
         if not _is_default(name, value)
     )
     operands = (_operands(op.inputs), _operands(op.outputs))
-    return op.index, op.name, *operands, macs, f"{op.weight_bytes:,}", options
+    return op.index, op.name, op.version, *operands, macs, f"{op.weight_bytes:,}", options
 
 
 def _is_default(name: str, value: object) -> bool:
@@ -129,23 +156,29 @@ def _operands(tensors: Iterable[TensorSummary | None]) -> str:
 
 
 def _print_check(check: Preflight) -> None:
-    alike: dict[tuple[str | None, str, str], list[Problem]] = {}
-    for problem in check.problems:
-        alike.setdefault((problem.op, problem.cause, problem.remedy), []).append(problem)
     count = len(check.problems)
     verdict = f"{count} problem{'s' * (count > 1)} in" if count else "No problems in"
-    print_line(f"{verdict} TensorFlow Lite Micro.")
+    print_line(f"{verdict} {DEVICES[check.target].title}.")
+    _print_problems(check.problems + check.notes)
+    print_line()
+    for line in check.resolver:
+        print_line(line)
+    print_line()
+    print_line(f"Resource variables: {check.resource_variables}")
+    versions = ", ".join(f"{name} {version}" for name, version in check.op_versions.items())
+    print_line(f"Op versions: {versions or 'none'}")
+
+
+def _print_problems(found: Iterable[Problem]) -> None:
+    alike: dict[tuple[str | None, str, str], list[Problem]] = {}
+    for problem in found:
+        alike.setdefault((problem.op, problem.cause, problem.remedy), []).append(problem)
     for (op, cause, remedy), problems in alike.items():
         print_line()
-        print_line(f"{op or 'The model'} {cause}")
+        print_line(f"{'Note: ' * (problems[0].kind == 'note')}{op or 'The model'} {cause}")
         if op:
             places = (op_label(each.subgraph or 0, each.index or 0) for each in problems)
             print_line(f"  at: {', '.join(places)}")
         if problems[0].kind == "wrong":
             print_line("  TFLM may give wrong values and no error")
         print_line(f"  remedy: {remedy}")
-    print_line()
-    for line in check.resolver:
-        print_line(line)
-    print_line()
-    print_line(f"Resource variables: {check.resource_variables}")

@@ -1,4 +1,5 @@
 """What TensorFlow Lite Micro will make of a model: whether it runs, and in how much memory.
 
-These modules describe TFLM's portable reference kernels, as its Python wheel builds them.
+`devices.py` lists the builds of TFLM that are known. `cmsis_nn.py` and `esp_nn.py` say where those
+libraries depart from the portable reference kernels, which the other modules describe.
 """

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.planner import aligned, live_bytes, plan_arena
-from motelite.interpreter.tools.device.lifetimes import ALIGNMENT, UNUSED, Lifetime, Schedule
-from motelite.interpreter.tools.device.micro_model import MicroModel, as_tflm_reads
+from motelite.interpreter.tools.device.devices import device_named
+from motelite.interpreter.tools.device.lifetimes import UNUSED, Lifetime, Schedule
+from motelite.interpreter.tools.device.micro_model import ALIGNMENT, MicroModel, as_tflm_reads
 from motelite.interpreter.tools.device.overhead import loading_bytes, persistent_bytes
 from motelite.interpreter.tools.device.preflight import Problem, find_problems
-from motelite.interpreter.tools.device.scratch import POINTER_BYTES
 from motelite.interpreter.tools.device.search import lower_bound, search_plan
 from motelite.schema.errors import InputError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
@@ -53,49 +53,61 @@ class Arena:
     has_offline_plan: bool
     peak: Peak | None
     persistent_estimate: int  # at least TFLM's "tail"
-    sufficient_bytes: int | None  # an arena that loads and runs, unless TFLM has `problems`
+    sufficient_bytes: int | None  # an arena that loads and runs, unless TFLM refuses the model
     pointer_bits: int
     problems: tuple[Problem, ...]
     buffers: tuple[Placement, ...]
+    target: str
 
 
-def measure_arena(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> Arena:
+def measure_arena(
+    source: Source | Network, limits: Limits = DEFAULT_LIMITS, *, target: str = "tflm"
+) -> Arena:
     """The arena that TFLM will plan, obeying the model's offline plan if it has one."""
-    model = find_model(source, limits)
+    model, device = find_model(source, limits), device_named(target)
     micro = as_tflm_reads(model, limits)
     timeline = Schedule(micro)
     with located(model.source):
         offline_plan = read_offline_plan(model)
-    lifetimes = timeline.lifetimes(offline_plan)
+    lifetimes = timeline.lifetimes(device, offline_plan)
     buffers = [each.buffer for each in lifetimes]
     layout = plan_arena(buffers)
-    problems, persistent = find_problems(micro), persistent_bytes(micro)
-    # The arena's own start may have to be aligned.
-    total = max(layout.size, loading_bytes(micro, len(buffers))) + persistent + ALIGNMENT
+    problems, persistent = find_problems(micro, device), persistent_bytes(micro, device)
+    needed = max(layout.size + persistent, loading_bytes(micro, device, len(buffers)))
+    # TFLM would put the constants that it cannot find in the arena too.
+    is_known = all(problem.loads for problem in problems) and not has_buffers_outside(model)
     return Arena(
         activation_bytes=layout.size,
         lower_bound=lower_bound(buffers),
         has_offline_plan=offline_plan is not None,
         peak=_peak(timeline, live_bytes(buffers)),
         persistent_estimate=persistent,
-        sufficient_bytes=None if problems else aligned(total, ALIGNMENT),
-        pointer_bits=8 * POINTER_BYTES,
+        # The arena's own start may have to be aligned.
+        sufficient_bytes=aligned(needed + ALIGNMENT, ALIGNMENT) if is_known else None,
+        pointer_bits=8 * device.records.pointer,
         problems=problems,
         buffers=tuple(map(_placement, lifetimes, layout.offsets)),
+        target=device.name,
     )
 
 
-def with_offline_plan(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> bytes:
+def with_offline_plan(
+    source: Source | Network, limits: Limits = DEFAULT_LIMITS, *, target: str = "tflm"
+) -> bytes:
     """The model's file with the best plan found. It is unchanged if TFLM does as well already."""
-    model = find_model(source, limits)
+    model, device = find_model(source, limits), device_named(target)
     micro = as_tflm_reads(model, limits)
     _require_plannable(micro)
     timeline = Schedule(micro)
     with located(model.source):
-        current = plan_arena([each.buffer for each in timeline.lifetimes(read_offline_plan(model))])
-    lifetimes = timeline.lifetimes(None)
+        current = plan_arena(
+            [each.buffer for each in timeline.lifetimes(device, read_offline_plan(model))]
+        )
+    lifetimes = timeline.lifetimes(device, None)
     layout = search_plan(lifetimes)
-    if layout.size >= current.size:
+    # TFLM looks up the variables of every subgraph among the main one's offsets.
+    is_misread = any(spec.is_variable for tensors in micro.tensors[1:] for spec in tensors)
+    if layout.size >= current.size or is_misread:
         return model.content
     if layout.size > _LARGEST_OFFSET:
         raise InputError(f"{model.source}: a plan of {layout.size:,} bytes is too large for TFLM")

@@ -29,17 +29,17 @@ def _lstm(values: str, weights: str, bias: str, cell: str) -> str:
     return f"{' '.join(operands)} -> {values}"
 
 
-_FLOAT_LAYER = "float32 float32 float32 -> float32"
-_INT8_LAYER = "int8 int8|int4 int32 -> int8"
-
 _FORMS_BY_OPS = {
     # Layers
-    "CONV_2D FULLY_CONNECTED": (_FLOAT_LAYER, _INT8_LAYER, "int16 int8 int32|int64 -> int16"),
-    "DEPTHWISE_CONV_2D": (_FLOAT_LAYER, _INT8_LAYER, "int16 int8 int64 -> int16"),
+    "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED": (
+        "float32 float32 float32 -> float32",
+        "int8 int8|int4 int32 -> int8",
+        "int16 int8 int32|int64 -> int16",
+    ),
     "TRANSPOSE_CONV": (
         "_ float32 float32 float32 -> float32",
         "_ int8 int8 int32 -> int8",
-        "_ int8 int16 int16|int64 -> int16",
+        "_ int8 int16 int16|int32|int64 -> int16",
     ),
     "BATCH_MATMUL": _each(_TO_16, "T T -> T"),
     "SVDF": (

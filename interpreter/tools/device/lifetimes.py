@@ -8,12 +8,11 @@ import itertools
 from dataclasses import dataclass
 
 from motelite.interpreter.planner import Block, aligned
-from motelite.interpreter.tools.device.micro_model import MicroModel, arena_bytes
-from motelite.interpreter.tools.device.scratch import scratch_sizes
+from motelite.interpreter.tools.device.devices import Device
+from motelite.interpreter.tools.device.micro_model import ALIGNMENT, MicroModel, arena_bytes
 from motelite.interpreter.tools.device.sites import DeclaredOp
 from motelite.schema.model import OMITTED
 
-ALIGNMENT = 16
 UNUSED = 0
 
 
@@ -39,7 +38,7 @@ class Schedule:
         self._last: dict[object, int] = {}
         self._run(0)
 
-    def lifetimes(self, fixed_offsets: list[int | None] | None) -> list[Lifetime]:
+    def lifetimes(self, device: Device, fixed_offsets: list[int | None] | None) -> list[Lifetime]:
         """In TFLM's order, which breaks ties: each subgraph's tensors, then all scratch."""
         offsets = iter(fixed_offsets or ())
         # A handle points into its op's own data.
@@ -54,7 +53,7 @@ class Schedule:
                     found.append(Lifetime(subgraph, tensor, spec.name, buffer))
         for site in self._micro.sites:
             name = f"scratch of {site.op.name}"
-            buffers = (self._buffer(site, size, None) for size in scratch_sizes(site))
+            buffers = (self._buffer(site, size, None) for size in device.scratch_sizes(site))
             found += (Lifetime(site.subgraph, None, name, buffer) for buffer in buffers)
         return found
 

@@ -8,6 +8,8 @@ from motelite.schema.limits import Limits
 from motelite.schema.model import Model
 from motelite.schema.tensor import DTYPES, TensorSpec
 
+ALIGNMENT = 16  # of everything that a kernel gets from the arena
+
 # These set their output's shape. Every other op trusts the one in the file.
 _SHAPING_OPS = (
     *("DEPTH_TO_SPACE", "EMBEDDING_LOOKUP", "GATHER", "GATHER_ND"),

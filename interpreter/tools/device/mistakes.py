@@ -8,13 +8,16 @@ from motelite.interpreter.tools.device.rules import (
     STANDARD_OUTPUT,
     STATIC_SHAPES,
     SYMMETRIC,
+    WIDE_BIAS,
     Rule,
     activation_of,
     has_int16_zero_point,
+    has_narrow_bias,
     has_unusual_output,
     is_per_channel,
     lacks_scale,
     requantizes,
+    scale_of,
     values_of,
     zero_point_of,
 )
@@ -31,7 +34,17 @@ def _has_wrong_depth_multiplier(site: DeclaredOp) -> bool:
     return [depth * multiplier for depth in site.input(0).shape[-1:]] != [*site.output.shape[-1:]]
 
 
+def _has_vast_multiplier(site: DeclaredOp) -> bool:
+    return scale_of(site.input(0)) * scale_of(site.input(1)) >= 2**31 * scale_of(site.output) > 0
+
+
 MISTAKES = (
+    Rule(
+        "DEPTHWISE_CONV_2D TRANSPOSE_CONV",
+        has_narrow_bias,
+        "reads the int32 bias of an int16 layer as int64",
+        WIDE_BIAS,
+    ),
     Rule(
         "ADD DIV MEAN MUL SQUARED_DIFFERENCE SUB SUM TRANSPOSE_CONV",
         lambda site: lacks_scale(site, "int8") or lacks_scale(site, "int16"),
@@ -132,5 +145,14 @@ MISTAKES = (
         _has_stale_shape,
         "trusts the output shape in the file, which does not follow from the inputs",
         STATIC_SHAPES,
+    ),
+)
+
+MISTAKES_IN_32_BITS = (
+    Rule(
+        "MUL",
+        _has_vast_multiplier,
+        "shifts by more than 31 bits, since its scales give a multiplier of 2**31 or more",
+        "give the output a scale that fits the product",
     ),
 )

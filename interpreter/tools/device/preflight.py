@@ -1,17 +1,16 @@
 """The check before flashing: everything in a model that TFLM lacks or gets wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from motelite.interpreter.graph import op_label
 from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.support import reachable_subgraphs
+from motelite.interpreter.tools.device.devices import Device, device_named
 from motelite.interpreter.tools.device.forms import FORMS, describe_forms, has_form
 from motelite.interpreter.tools.device.micro_model import MicroModel, as_tflm_reads
-from motelite.interpreter.tools.device.mistakes import MISTAKES
-from motelite.interpreter.tools.device.refusals import REFUSALS
 from motelite.interpreter.tools.device.resolver import resolver_code
 from motelite.interpreter.tools.device.rules import CONVERT_AGAIN, STATIC_SHAPES, first_broken
-from motelite.interpreter.tools.device.scratch import scratch_sizes
 from motelite.interpreter.tools.device.sites import DeclaredOp, resource_variables
 from motelite.schema.errors import ModelError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
@@ -35,13 +34,17 @@ _IN_PLACE_OF = {
     "TILE": "use BROADCAST_TO or CONCATENATION",
     "ONE_HOT": "use a GATHER from an identity matrix",
     "POW": "use MUL, SQUARE or SQRT",
-    "GELU": "write out its tanh approximation",
+    # The converter would fuse GELU's tanh form back into GELU.
+    "GELU": "use x * sigmoid(1.702 x), and train or evaluate the model with that",
 }
 
 
 @dataclass(frozen=True)
 class Problem:
-    """`kind` is "missing op", "types", "refused", or "wrong" if TFLM may give no error."""
+    """`kind` is "missing op", "types", "refused", or "wrong" if TFLM may give no error.
+
+    That of a note is "note".
+    """
 
     kind: str
     cause: str
@@ -50,30 +53,60 @@ class Problem:
     subgraph: int | None = None
     index: int | None = None
 
+    def __str__(self) -> str:
+        if self.op is None:
+            return f"the model {self.cause}"
+        return f"{op_label(self.subgraph or 0, self.index or 0)} ({self.op}) {self.cause}"
+
+    @property
+    def loads(self) -> bool:
+        """Whether TFLM still loads and runs the model."""
+        return self.kind in ("wrong", "note")
+
 
 @dataclass(frozen=True)
 class Preflight:
     problems: tuple[Problem, ...]
     resolver: tuple[str, ...]  # lines of C++
     resource_variables: int
+    target: str
+    notes: tuple[Problem, ...]  # what matters only to some builds or some inputs
+    op_versions: Mapping[str, int]  # the highest of each op
 
 
-def check_tflm(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> Preflight:
+def check_tflm(
+    source: Source | Network, limits: Limits = DEFAULT_LIMITS, *, target: str = "tflm"
+) -> Preflight:
     """Finds what the file itself shows. Errors that depend on input values are beyond it."""
-    micro = as_tflm_reads(find_model(source, limits), limits)
+    micro, device = as_tflm_reads(find_model(source, limits), limits), device_named(target)
     variables = len(resource_variables(micro.sites))
     code = resolver_code((site.op.name for site in micro.sites), variables)
-    return Preflight(find_problems(micro), tuple(code), variables)
+    versions = dict(sorted((site.op.name, site.op.version) for site in micro.sites))
+    problems, notes = find_problems(micro, device), tuple(_notes(micro, device))
+    return Preflight(problems, tuple(code), variables, device.name, notes, versions)
 
 
-def find_problems(micro: MicroModel) -> tuple[Problem, ...]:
+def find_problems(micro: MicroModel, device: Device) -> tuple[Problem, ...]:
     """At most one for each op, after those of the whole file."""
     problems = list(_file_problems(micro))
     called = set(reachable_subgraphs(micro.model, 0))
     for site in micro.sites:
-        if found := _op_problem(site) or _call_problem(micro, site, called):
+        if (
+            found := _refusal(site, device)
+            or _call_problem(micro, site, device, called)
+            or _mistake(site, device)
+        ):
             problems.append(Problem(*found, site.op.name, site.subgraph, site.index))
     return tuple(problems)
+
+
+def _notes(micro: MicroModel, device: Device) -> Iterator[Problem]:
+    if name := micro.model.unaligned_array:
+        cause = f"is in the array {name}, which is not aligned, so the core may fault on its values"
+        yield Problem("note", cause, "declare it with alignas(16)")
+    for site in micro.sites:
+        if rule := first_broken(device.notes, site):
+            yield Problem("note", rule.cause, rule.remedy, site.op.name, site.subgraph, site.index)
 
 
 def _file_problems(micro: MicroModel) -> Iterator[Problem]:
@@ -89,14 +122,18 @@ def _file_problems(micro: MicroModel) -> Iterator[Problem]:
         yield Problem("refused", str(error), "plan again from the model that has no plan")
 
 
-def _op_problem(site: DeclaredOp) -> tuple[str, str, str] | None:
+def _refusal(site: DeclaredOp, device: Device) -> tuple[str, str, str] | None:
     if site.op.name not in FORMS:
         return "missing op", "has no kernel", _missing_op_remedy(site)
     if not has_form(site):
         return "types", f"has no kernel for {_signature(site)}", _type_remedy(site)
-    for kind, rules in (("refused", REFUSALS), ("wrong", MISTAKES)):
-        if rule := first_broken(rules, site):
-            return kind, rule.cause, rule.remedy
+    rule = first_broken(device.refusals, site)
+    return rule and ("refused", rule.cause, rule.remedy)
+
+
+def _mistake(site: DeclaredOp, device: Device) -> tuple[str, str, str] | None:
+    if rule := first_broken(device.mistakes, site):
+        return "wrong", rule.cause, rule.remedy
     # TFLM checks little, so an op that makes no sense may well run there.
     if site.trial.refusal:
         return "wrong", f"is malformed: {site.trial.refusal}", CONVERT_AGAIN
@@ -104,11 +141,11 @@ def _op_problem(site: DeclaredOp) -> tuple[str, str, str] | None:
 
 
 def _call_problem(
-    micro: MicroModel, site: DeclaredOp, called: set[int]
+    micro: MicroModel, site: DeclaredOp, device: Device, called: set[int]
 ) -> tuple[str, str, str] | None:
     if site.op.name in ("IF", "WHILE") and not _fits_callees(micro, site):
         return "refused", "passes tensors whose sizes change between subgraphs", STATIC_SHAPES
-    if site.subgraph not in called and scratch_sizes(site):
+    if site.subgraph not in called and device.scratch_sizes(site):
         cause = "needs scratch in a subgraph that the main one never calls, which crashes TFLM"
         return "refused", cause, "convert one signature for each model"
     return None

@@ -1,29 +1,29 @@
 """Ops that make TFLM stop with an error, or crash, although it has their types."""
 
-from collections.abc import Iterable
-
 from motelite.interpreter.tools.device.rules import (
     CONVERT_AGAIN,
+    GIVE_BIAS,
     LSTM,
     SAME_QUANTIZATION,
     SEPARATE_ACTIVATION,
     STANDARD_OUTPUT,
     STATIC_SHAPES,
     SYMMETRIC,
+    SYMMETRIC_WEIGHTS,
     Rule,
     activation_of,
     has_int16_zero_point,
     has_unusual_output,
     is_per_channel,
     lacks_scale,
+    needs_constant,
+    rank_limit,
     requantizes,
     scale_of,
     values_of,
     zero_point_of,
 )
 from motelite.interpreter.tools.device.sites import DeclaredOp
-
-_FEWER_DIMENSIONS = "reshape around it to merge dimensions"
 
 
 def _mixes_quantization(site: DeclaredOp) -> bool:
@@ -54,21 +54,21 @@ def _has_wrong_svdf_bias(site: DeclaredOp) -> bool:
     return site.output.type == "int8" and abs(scale_of(site.input(3)) - expected) >= 1e-5
 
 
-def _constant(ops: str, what: str, positions: Iterable[int]) -> Rule:
-    def is_computed(site: DeclaredOp) -> bool:
-        return any(site.input(position).value is None for position in positions)
-
-    return Rule(ops, is_computed, f"needs its {what} to be constant", STATIC_SHAPES)
-
-
-def _rank(ops: str, most: int) -> Rule:
-    return Rule(
-        ops,
-        lambda site: max(site.input(0).rank, site.output.rank) > most,
-        f"takes at most {most} dimensions",
-        _FEWER_DIMENSIONS,
-    )
-
+# The wheel is built without assertions, and runs these. Much firmware is not.
+ASSERTIONS = (
+    Rule(
+        "DEPTHWISE_CONV_2D",
+        lambda site: site.input(2).is_absent,
+        "has no bias, which stops a TFLM that is built without NDEBUG",
+        GIVE_BIAS,
+    ),
+    Rule(
+        "FULLY_CONNECTED",
+        lambda site: zero_point_of(site.input(1)),
+        "has weights with a zero point, which stops a TFLM that is built without NDEBUG",
+        SYMMETRIC_WEIGHTS,
+    ),
+)
 
 REFUSALS = (
     Rule(
@@ -83,24 +83,25 @@ REFUSALS = (
         "has an intermediate tensor that is not empty",
         CONVERT_AGAIN,
     ),
-    _constant("BROADCAST_TO", "shape", [1]),
-    _constant("EXPAND_DIMS", "axis", [1]),
-    _constant("FILL", "shape", [0]),
-    _constant("PAD PADV2", "paddings", [1]),
-    _constant("RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR", "size", [1]),
-    _constant("SPLIT", "axis", [0]),
-    _constant("SPLIT_V", "axis", [2]),
-    _constant("STRIDED_SLICE", "begin, end and strides", [1, 2, 3]),
-    _constant("TRANSPOSE", "permutation", [1]),
-    _rank("BATCH_TO_SPACE_ND L2_NORMALIZATION SPACE_TO_BATCH_ND STRIDED_SLICE", 4),
-    _rank("BATCH_MATMUL BROADCAST_TO PAD PADV2 SLICE TRANSPOSE", 5),
-    _rank("CONCATENATION REVERSE_V2", 6),
-    _rank("ADD SUB", 7),
+    needs_constant("BROADCAST_TO", "shape", [1]),
+    needs_constant("EXPAND_DIMS", "axis", [1]),
+    needs_constant("FILL", "shape", [0]),
+    needs_constant("PAD PADV2", "paddings", [1]),
+    needs_constant("RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR", "size", [1]),
+    needs_constant("SPLIT", "axis", [0]),
+    needs_constant("SPLIT_V", "axis", [2]),
+    needs_constant("STRIDED_SLICE", "begin, end and strides", [1, 2, 3]),
+    needs_constant("TRANSPOSE", "permutation", [1]),
+    rank_limit("BATCH_TO_SPACE_ND L2_NORMALIZATION SPACE_TO_BATCH_ND STRIDED_SLICE", 4),
+    rank_limit("BATCH_MATMUL BROADCAST_TO PAD PADV2 SLICE TRANSPOSE", 5),
+    rank_limit("CONCATENATION REVERSE_V2", 6),
+    rank_limit("ADD SUB", 7),
+    rank_limit("PRELU", 4, "float32"),
     Rule(
-        "PRELU",
-        lambda site: site.output.type == "float32" and site.output.rank > 4,
-        "takes at most 4 dimensions of floats",
-        _FEWER_DIMENSIONS,
+        "RESHAPE",
+        lambda site: site.input(0).size != site.output.size,
+        "has an output shape in the file that does not hold its input's values",
+        STATIC_SHAPES,
     ),
     Rule(
         "CONCATENATION",

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.kernels.checks import type_range
+from motelite.kernels.requantization import activation_bounds
+from motelite.schema.errors import OpError
 from motelite.schema.tensor import TensorSpec
 
 STATIC_SHAPES = "convert with a fixed batch size and static shapes"
@@ -13,6 +16,12 @@ CONVERT_AGAIN = "convert the model again with a current converter"
 SEPARATE_ACTIVATION = "make the activation an op of its own"
 STANDARD_OUTPUT = "keep the output quantization that the converter gives this op"
 SAME_QUANTIZATION = "give both the same scale and zero point, and add a QUANTIZE"
+WIDE_BIAS = "quantize with int64 biases, the converter's default for int16"
+SYMMETRIC_WEIGHTS = "quantize the weights with a zero point of 0"
+ONE_DENSE_SCALE = "convert with _experimental_disable_per_channel_quantization_for_dense_layers"
+GIVE_BIAS = "give it a bias"
+SEPARATE_GROUPS = "use one convolution for each group, with SPLIT and CONCATENATION"
+FEWER_DIMENSIONS = "reshape around it to merge dimensions"
 LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 
 # The scale and zero point that a kernel assumes of its output, by op, input type and output type.
@@ -56,6 +65,16 @@ def activation_of(site: DeclaredOp) -> object:
     return site.op.options.get("fused_activation_function", "NONE")
 
 
+def clamps(site: DeclaredOp) -> bool:
+    """Whether a quantized op's fused activation cuts off more than its type does anyway."""
+    if site.output.type not in ("int8", "int16"):
+        return False
+    try:
+        return activation_bounds(site.output, str(activation_of(site))) != type_range(site.output)
+    except OpError:
+        return False
+
+
 def requantizes(site: DeclaredOp, tolerance: float = 0) -> bool:
     source, output = site.input(0), site.output
     rescales = abs(scale_of(source) - scale_of(output)) > tolerance
@@ -64,6 +83,15 @@ def requantizes(site: DeclaredOp, tolerance: float = 0) -> bool:
 
 def has_int16_zero_point(site: DeclaredOp) -> bool:
     return any(zero_point_of(spec) for spec in site.inputs + site.outputs if spec.type == "int16")
+
+
+def has_narrow_bias(site: DeclaredOp) -> bool:
+    bias = site.input(3 if site.op.name == "TRANSPOSE_CONV" else 2)
+    return site.output.type == "int16" and not bias.is_absent and bias.type == "int32"
+
+
+def is_grouped(site: DeclaredOp) -> bool:
+    return site.input(0).shape[-1:] != site.input(1).shape[-1:]
 
 
 def lacks_scale(site: DeclaredOp, type_name: str) -> bool:
@@ -77,6 +105,24 @@ def has_unusual_output(site: DeclaredOp, tolerance: float = 1e-3) -> bool:
         math.isclose(scale_of(site.output), fixed[0], rel_tol=tolerance)
         and zero_point_of(site.output) == fixed[1]
     )
+
+
+def needs_constant(
+    ops: str, what: str, positions: Iterable[int], remedy: str = STATIC_SHAPES
+) -> Rule:
+    def is_computed(site: DeclaredOp) -> bool:
+        return any(site.input(position).value is None for position in positions)
+
+    return Rule(ops, is_computed, f"needs its {what} to be constant", remedy)
+
+
+def rank_limit(ops: str, most: int, type_name: str = "") -> Rule:
+    def is_above(site: DeclaredOp) -> bool:
+        rank = max(site.input(0).rank, site.output.rank)
+        return rank > most and type_name in ("", site.output.type)
+
+    of_type = f" of {type_name}" if type_name else ""
+    return Rule(ops, is_above, f"takes at most {most} dimensions{of_type}", FEWER_DIMENSIONS)
 
 
 def first_broken(rules: Iterable[Rule], site: DeclaredOp) -> Rule | None:

@@ -3,16 +3,14 @@
 from collections.abc import Callable, Mapping
 
 from motelite.interpreter.tools.device.micro_model import arena_bytes
-from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.interpreter.tools.device.sites import DeclaredOp, window_of
+from motelite.kernels.window import Window
+from motelite.schema.tensor import TensorSpec
 
-POINTER_BYTES = 8  # as in the wheel
+# By op: the sizes in bytes that its kernel asks for, in the order of the requests.
+Requests = Mapping[str, Callable[[DeclaredOp], list[int]]]
+
 _INT = 4  # also the size of a float
-
-
-def scratch_sizes(site: DeclaredOp) -> list[int]:
-    """In bytes, in the order of the requests."""
-    sizes = _SCRATCH.get(site.op.name)
-    return sizes(site) if sizes else []
 
 
 def count_option(site: DeclaredOp, name: str) -> int:
@@ -20,11 +18,26 @@ def count_option(site: DeclaredOp, name: str) -> int:
     return int(getattr(site.trial.kernel, name, 0))
 
 
-def _unpacked_weights(site: DeclaredOp) -> list[int]:
+def depth_of(spec: TensorSpec) -> int:
+    """Its last dimension, or 0 for a scalar."""
+    return sum(spec.shape[-1:])
+
+
+def by_window(size: Callable[[DeclaredOp, Window], int]) -> Callable[[DeclaredOp], list[int]]:
+    """The request of a convolution, which makes none for 0 bytes."""
+
+    def request(site: DeclaredOp) -> list[int]:
+        window = window_of(site)
+        return [needed] if window and (needed := size(site, window)) > 0 else []
+
+    return request
+
+
+def unpacked_weights(site: DeclaredOp) -> list[int]:
     return [site.input(1).size] if site.input(1).type == "int4" else []
 
 
-def _transpose_convolution(site: DeclaredOp) -> list[int]:
+def transposed_sums(site: DeclaredOp) -> list[int]:
     accumulator = {"int8": 4, "int16": 8}.get(site.input(2).type)
     if accumulator is None:
         return []
@@ -60,15 +73,16 @@ def _padded_frame(site: DeclaredOp) -> list[int]:
     return [count_option(site, "fft_length") * arena_bytes(site.input(0).with_shape(()))]
 
 
-_SCRATCH: Mapping[str, Callable[[DeclaredOp], list[int]]] = {
-    **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"), _unpacked_weights),
-    **dict.fromkeys(("REDUCE_ALL", "REDUCE_MAX", "REDUCE_MIN"), _reduction),
-    **dict.fromkeys(("MEAN", "SUM"), _sum),
-    "ADD_N": lambda site: [POINTER_BYTES * len(site.inputs)],
-    "MIRROR_PAD": lambda site: [_INT * site.input(0).rank] * 2,
-    "SVDF": _svdf,
-    "TRANSPOSE_CONV": _transpose_convolution,
-    "UNIDIRECTIONAL_SEQUENCE_LSTM": lambda site: [arena_bytes(site.input(19))] * 4,
-    "SignalRfft": _padded_frame,
-    "TFLite_Detection_PostProcess": _detection,
-}
+def reference_scratch(pointer_bytes: int) -> Requests:
+    return {
+        **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"), unpacked_weights),
+        **dict.fromkeys(("REDUCE_ALL", "REDUCE_MAX", "REDUCE_MIN"), _reduction),
+        **dict.fromkeys(("MEAN", "SUM"), _sum),
+        "ADD_N": lambda site: [pointer_bytes * len(site.inputs)],
+        "MIRROR_PAD": lambda site: [_INT * site.input(0).rank] * 2,
+        "SVDF": _svdf,
+        "TRANSPOSE_CONV": transposed_sums,
+        "UNIDIRECTIONAL_SEQUENCE_LSTM": lambda site: [arena_bytes(site.input(19))] * 4,
+        "SignalRfft": _padded_frame,
+        "TFLite_Detection_PostProcess": _detection,
+    }

@@ -14,6 +14,7 @@ from motelite.kernels.checks import NeedsValueError
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.registry import find_kernel
+from motelite.kernels.window import Window
 from motelite.schema.errors import LimitError, OpError
 from motelite.schema.limits import Limits
 from motelite.schema.model import OMITTED, Model, Operator
@@ -79,6 +80,27 @@ class DeclaredOp:
             return Trial(refusal=str(error))
         self.allowance.keep(kept_bytes(kernel, self.inputs))
         return Trial(kernel, outputs)
+
+
+def window_of(site: DeclaredOp) -> Window | None:
+    """How a convolution's filter slides, if its shapes and options make sense.
+
+    That of a TRANSPOSE_CONV slides over the op's output.
+    """
+    image, weights, result = site.input(0), site.input(1), site.output
+    if site.op.name == "TRANSPOSE_CONV":
+        image, result = site.output, site.input(2)
+    if not all(spec.rank == 4 and spec.size for spec in (image, weights, result)):
+        return None
+    option = site.op.options.get
+    stride = tuple(option(f"stride_{axis}", 0) for axis in "hw")
+    dilation = tuple(option(f"dilation_{axis}_factor", 1) for axis in "hw")
+    try:
+        return Window.of(
+            option("padding", ""), image.shape[1:3], weights.shape[1:3], stride, dilation
+        )
+    except OpError:
+        return None
 
 
 def find_sites(model: Model, limits: Limits) -> Iterator[DeclaredOp]:

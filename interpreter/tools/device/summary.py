@@ -10,6 +10,7 @@ from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings
 from motelite.interpreter.tools.device.sites import DeclaredOp, find_sites, resource_variables
 from motelite.kernels.kernel import Kernel
+from motelite.kernels.requantization import Requantization
 from motelite.schema.errors import LimitError, ModelError, OpError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.metadata import attached_files
@@ -39,6 +40,8 @@ class OpSummary:
     options: Mapping[str, object]
     macs: int | None  # None if the op cannot be configured before a run
     weight_bytes: int  # of its constant inputs, as the file stores them
+    version: int
+    roundings: Mapping[str, str]  # of each stage that rescales integers, by the stage's name
 
 
 @dataclass(frozen=True)
@@ -74,11 +77,15 @@ class ModelSummary:
     attached_files: Mapping[str, int] | None  # None if the appended zip is damaged
 
 
-def summarize(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> ModelSummary:
-    """A model's inputs, outputs, ops, state and metadata."""
+def summarize(
+    source: Source | Network, limits: Limits = DEFAULT_LIMITS, *, arithmetic: str = "litert"
+) -> ModelSummary:
+    """A model's inputs, outputs, ops, state and metadata. `arithmetic` decides the roundings."""
     model = find_model(source, limits)
     sites = list(find_sites(model, limits))
-    planned, cannot_run = _planned_kernels(model, limits)
+    planned, cannot_run = _planned_kernels(
+        model, Settings(arithmetic, backend="numpy", limits=limits)
+    )
     # A plan also knows the weights and shapes that other ops compute.
     kernels = {
         site: planned.get((site.subgraph, site.index)) or site.trial.kernel for site in sites
@@ -86,7 +93,8 @@ def summarize(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> Mode
     tensors = [_tensors(model, number) for number in range(len(model.subgraphs))]
     ops: list[list[OpSummary]] = [[] for _ in model.subgraphs]
     for site in sites:
-        ops[site.subgraph].append(_op(site, kernels[site], tensors[site.subgraph]))
+        roundings = _roundings(planned.get((site.subgraph, site.index)))
+        ops[site.subgraph].append(_op(site, kernels[site], tensors[site.subgraph], roundings))
     subgraphs = (
         SubgraphSummary(
             number,
@@ -114,10 +122,10 @@ def summarize(source: Source | Network, limits: Limits = DEFAULT_LIMITS) -> Mode
 
 
 def _planned_kernels(
-    model: Model, limits: Limits
+    model: Model, settings: Settings
 ) -> tuple[dict[tuple[int, int], Kernel], str | None]:
     """The configured kernels by subgraph and op, and the first refusal of an entry point."""
-    plans = PlanCache(model, Settings(backend="numpy", limits=limits))
+    plans = PlanCache(model, settings)
     refusals: list[Exception] = []
     for entry in sorted({0, *(signature.subgraph for signature in model.signatures)}):
         inputs = plans.declared_inputs(entry)
@@ -162,7 +170,21 @@ def _tensors(model: Model, subgraph: int) -> list[TensorSummary]:
     ]
 
 
-def _op(site: DeclaredOp, kernel: Kernel | None, tensors: Sequence[TensorSummary]) -> OpSummary:
+def _roundings(kernel: Kernel | None) -> dict[str, str]:
+    stages = kernel.primitive.stages() if kernel and kernel.primitive else {}
+    return {
+        name: each.rounding.value
+        for name, each in stages.items()
+        if isinstance(each, Requantization)
+    }
+
+
+def _op(
+    site: DeclaredOp,
+    kernel: Kernel | None,
+    tensors: Sequence[TensorSummary],
+    roundings: Mapping[str, str],
+) -> OpSummary:
     macs = kernel.primitive.macs if kernel and kernel.primitive else 0
     return OpSummary(
         site.index,
@@ -172,6 +194,8 @@ def _op(site: DeclaredOp, kernel: Kernel | None, tensors: Sequence[TensorSummary
         dict(site.op.options),
         macs if kernel else None,
         _weight_bytes(site.inputs),
+        site.op.version,
+        roundings,
     )
 
 

@@ -1,0 +1,174 @@
+"""Where Espressif's TFLM with ESP-NN departs from the reference kernels.
+
+Only the ESP32-S3's kernels ask for much scratch. They copy operands to pad and align them.
+"""
+
+import math
+from collections.abc import Callable
+
+from motelite.interpreter.planner import aligned
+from motelite.interpreter.tools.device.micro_model import ALIGNMENT
+from motelite.interpreter.tools.device.rules import (
+    GIVE_BIAS,
+    ONE_DENSE_SCALE,
+    SEPARATE_GROUPS,
+    SYMMETRIC_WEIGHTS,
+    WIDE_BIAS,
+    Rule,
+    has_narrow_bias,
+    is_grouped,
+    is_per_channel,
+    zero_point_of,
+)
+from motelite.interpreter.tools.device.scratch import (
+    Requests,
+    by_window,
+    depth_of,
+    unpacked_weights,
+)
+from motelite.interpreter.tools.device.sites import DeclaredOp, window_of
+from motelite.kernels.window import Window
+
+# Above these many bytes, a depthwise kernel copies a few rows at a time.
+_MOST_PADDED, _MOST_WIDENED = 40 * 1024, 48 * 1024
+_AS_ROWS = "reshape its input to [rows, classes]"
+
+
+def _is_int8_softmax(site: DeclaredOp) -> bool:
+    return site.input(0).type == site.output.type == "int8"
+
+
+def _overruns_scratch(site: DeclaredOp) -> bool:
+    return _is_int8_softmax(site) and aligned(sum(_softmax(site)), ALIGNMENT) < 4 * depth_of(
+        site.output
+    )
+
+
+def _is_accelerated(site: DeclaredOp) -> bool:
+    window = window_of(site)
+    return site.output.type == site.input(1).type == "int8" and bool(
+        window and window.dilation == (1, 1)
+    )
+
+
+def _softmax(site: DeclaredOp) -> list[int]:
+    """It is sized by dimension 1, though the classes are the last."""
+    return [4 * extent for extent in site.input(0).shape[1:2] if _is_int8_softmax(site)]
+
+
+def _overhang(window: Window) -> list[int]:
+    """How far the kernels may read past the input, down and across. It can be negative."""
+    axes = zip(window.output, window.stride, window.filter, window.input, strict=True)
+    return [outputs * stride + taps - 1 - extent for outputs, stride, taps, extent in axes]
+
+
+def _grown(window: Window, *margins: list[int]) -> int:
+    """The pixels of the input with these margins added."""
+    return math.prod(map(sum, zip(window.input, *margins, strict=True)))
+
+
+def _convolution(site: DeclaredOp, window: Window) -> int:
+    depth, outputs, pixels = depth_of(site.input(0)), depth_of(site.output), _grown(window)
+    rows, columns = window.filter
+    if window.filter == window.stride == (1, 1):
+        copied = outputs + (16 if pixels >= 8 else 0) + (pixels if depth % 8 else 0)
+        return 64 + aligned(depth, 8) * copied
+    if columns * depth < 16 <= window.taps * depth:
+        return 96 + 4 * outputs + (outputs + 1) * aligned(window.taps * depth, 16)
+    per_output = 4 + window.taps * aligned(depth, 16) + rows * aligned(columns * depth, 16)
+    margins = [2 * pad for pad in window.before], [max(extra, 0) for extra in _overhang(window)]
+    copies = sum(_grown(window, margin) for margin in margins if any(margin))
+    return 64 + outputs * per_output + depth * copies
+
+
+def _depthwise(site: DeclaredOp, window: Window) -> int:
+    depth, pixels = depth_of(site.input(0)), _grown(window)
+    multiplier = site.op.options.get("depth_multiplier", 0)
+    weights = window.taps * depth * multiplier
+    widened = 2 * (weights + pixels * depth)  # both as int16
+    if multiplier != 1 or depth <= 3:
+        return 32 + (0 if multiplier % 4 else widened)
+    if depth % 8:
+        whole = aligned(depth, 8)
+        return (
+            16
+            + aligned(whole * (2 * window.taps + 2 * pixels + math.prod(window.output)), 16)
+            + 12 * whole
+        )
+    if window.filter != (3, 3):
+        strip = 2 * (weights + window.filter[0] * window.input[1] * depth)
+        return 32 + (widened if widened <= _MOST_WIDENED else strip)
+    return 32 + widened if depth == 8 else _depthwise_3x3(window, depth)
+
+
+def _depthwise_3x3(window: Window, depth: int) -> int:
+    padding = [2 * pad for pad in window.before]
+    if depth % 16:
+        padded = _grown(window, padding, [max(extra, 0) for extra in _overhang(window)])
+        return 64 + aligned(depth, 16) * (window.taps + padded + math.prod(window.output))
+    margin = padding if any(padding) else _overhang(window)
+    copy = _grown(window, margin) if any(margin) else 0
+    if copy * depth > _MOST_PADDED:
+        copy = 3 * (window.input[1] + margin[1])
+    return 16 + depth * (window.taps + copy)
+
+
+def _for_int8(size: Callable[[DeclaredOp, Window], int]) -> Callable[[DeclaredOp], list[int]]:
+    request = by_window(size)
+    return lambda site: (
+        unpacked_weights(site) + (request(site) if site.output.type == "int8" else [])
+    )
+
+
+SCRATCH: Requests = {"SOFTMAX": _softmax}
+S3_SCRATCH: Requests = {
+    "CONV_2D": _for_int8(_convolution),
+    "DEPTHWISE_CONV_2D": _for_int8(_depthwise),
+}
+
+REFUSALS = (
+    Rule(
+        "CONV_2D DEPTHWISE_CONV_2D",
+        lambda site: site.output.type == site.input(1).type == "int8" and site.input(2).is_absent,
+        "follows a null pointer if an int8 layer has no bias",
+        GIVE_BIAS,
+    ),
+    Rule(
+        "SOFTMAX",
+        lambda site: _is_int8_softmax(site) and site.output.rank < 2,
+        "sizes its scratch by a second dimension, which this int8 input lacks",
+        _AS_ROWS,
+    ),
+)
+MISTAKES = (
+    Rule(
+        "SOFTMAX",
+        _overruns_scratch,
+        "writes past its scratch, which it sizes by dimension 1 and not by the last",
+        _AS_ROWS,
+    ),
+    Rule(
+        "CONV_2D",
+        lambda site: _is_accelerated(site) and is_grouped(site),
+        "mixes up the groups of an int8 layer",
+        SEPARATE_GROUPS,
+    ),
+    Rule(
+        "FULLY_CONNECTED",
+        lambda site: site.output.type == "int16" and is_per_channel(site.input(1)),
+        "does not apply a scale for each channel in an int16 layer",
+        ONE_DENSE_SCALE,
+    ),
+    Rule(
+        "FULLY_CONNECTED",
+        has_narrow_bias,
+        "reads the int32 bias of an int16 layer as int64",
+        WIDE_BIAS,
+    ),
+    Rule(
+        "FULLY_CONNECTED",
+        lambda site: is_per_channel(site.input(1)) and zero_point_of(site.input(1)),
+        "mishandles the zero point of its weights",
+        SYMMETRIC_WEIGHTS,
+    ),
+)
