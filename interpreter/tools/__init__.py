@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from motelite.interpreter.tools.debugging.recording import record_run
     from motelite.interpreter.tools.debugging.trace import write_trace
     from motelite.interpreter.tools.device.arena import measure_arena, with_offline_plan
+    from motelite.interpreter.tools.device.firmware import write_firmware
     from motelite.interpreter.tools.device.preflight import check_tflm
     from motelite.interpreter.tools.device.summary import summarize
     from motelite.interpreter.tools.inputs import InputOptions, read_inputs
@@ -35,6 +36,7 @@ __all__ = [
     "record_run",
     "summarize",
     "with_offline_plan",
+    "write_firmware",
     "write_trace",
 ]
 
@@ -54,6 +56,7 @@ _MODULES = {
     "record_run": "debugging.recording",
     "summarize": "device.summary",
     "with_offline_plan": "device.arena",
+    "write_firmware": "device.firmware",
     "write_trace": "debugging.trace",
 }
 __getattr__ = lazy_names(__name__, _MODULES)

@@ -1,7 +1,5 @@
 """A recording as a C header, as JSON, or as files for Verilog's $readmemh."""
 
-import math
-import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +9,7 @@ import numpy as np
 
 from motelite.interpreter.tools.debugging.export.parameters import Value, fields_of
 from motelite.interpreter.tools.debugging.recording import Recording
+from motelite.interpreter.tools.writing import c_text
 from motelite.interpreter.tools.writing.strict_json import to_json
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
@@ -27,9 +26,6 @@ _CONVENTIONS = (
     "output = clamp(rescaled accumulator + output_offset, activation_min, activation_max), "
     "where `rounding` names the rule that rescales.",
 )
-_C_TYPES = {"bool": "uint8_t", "float16": "float", "float32": "float", "float64": "double"}
-_VALUES_IN_A_ROW = 12
-_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +38,8 @@ class ExportedLayer:
     @property
     def title(self) -> str:
         """Safe inside a comment."""
-        names = ", ".join(map(_quoted, self.output_names))
-        return f"op {self.op}: {_quoted(self.op_name)}" + (f" -> {names}" if names else "")
+        names = ", ".join(map(c_text.quoted, self.output_names))
+        return f"op {self.op}: {c_text.quoted(self.op_name)}" + (f" -> {names}" if names else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +59,7 @@ class Export:
 
 def export(recording: Recording, ops: Sequence[int] = (), name: str = "model") -> Export:
     """The chosen `ops`, or else all that are not folded into constants."""
-    if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
-        raise InputError(f"the name {name!r} must be a letter followed by letters, digits or _")
-    if _WINDOWS_DEVICE.fullmatch(name):
-        raise InputError(f"no file can have the name {name!r} on Windows; choose another")
+    c_text.check_name(name)
     working = [op for op, layer in recording.layers.items() if not layer.step.folded]
     layers = []
     for op in sorted(set(ops)) or working:
@@ -96,30 +89,12 @@ def _c_files(export: Export) -> Iterator[tuple[str, str]]:
 
 
 def _c_definitions(name: str, value: Value) -> Iterator[str]:
-    if not isinstance(value, np.ndarray):
-        literal = _quoted(value) if isinstance(value, str) else _c_number(value)
-        yield f"#define {name.upper()} " + (f"({literal})" if literal[0] == "-" else literal)
-        return
-    array = _real(value)
-    c_type = _C_TYPES.get(array.dtype.name, f"{array.dtype.name}_t")
-    suffix = "f" if c_type == "float" else ""
-    # C has no empty arrays.
-    numbers = [_c_number(number, suffix) for number in array.ravel().tolist()] or ["0"]
-    yield f"#define {name.upper()}_LENGTH {array.size}"
-    yield f"static const {c_type} {name}[{len(numbers)}] = {{ /* {list(array.shape)} */"
-    for start in range(0, len(numbers), _VALUES_IN_A_ROW):
-        yield f"    {', '.join(numbers[start : start + _VALUES_IN_A_ROW])},"
-    yield "};"
-
-
-def _c_number(number: float, suffix: str = "") -> str:
-    if isinstance(number, int):
-        if number == -(2**63):  # C reads this as the negation of a number that is too large
-            return "INT64_MIN"
-        return f"{number:d}u" if number >= 2**63 else f"{number:d}"
-    if math.isfinite(number):
-        return f"{np.float32(number) if suffix else number!s}{suffix}"
-    return "NAN" if math.isnan(number) else f"{'-' * (number < 0)}INFINITY"
+    if isinstance(value, np.ndarray):
+        array = _real(value)
+        yield c_text.define(f"{name}_length", array.size)
+        yield c_text.constant_array(name, array)
+    else:
+        yield c_text.define(name, value)
 
 
 def _json_files(export: Export) -> Iterator[tuple[str, str]]:
@@ -167,13 +142,6 @@ def _as_json(
 def _real(array: Array) -> Array:
     """A complex array gets a last axis for its two parts."""
     return np.stack([array.real, array.imag], axis=-1) if array.dtype.kind == "c" else array
-
-
-def _quoted(text: str) -> str:
-    """A C string of plain ASCII, which can neither end a comment nor hold a trigraph."""
-    unsafe = re.compile(rb'[^ -~]|["\\*?]')
-    escaped = unsafe.sub(lambda match: b"\\%03o" % ord(match[0]), text.encode(errors="replace"))
-    return f'"{escaped.decode()}"'
 
 
 FORMATS: Mapping[str, Callable[[Export], Iterator[tuple[str, str]]]] = {

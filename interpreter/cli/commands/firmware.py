@@ -1,0 +1,42 @@
+"""`motelite firmware`: the files that put a model into firmware that has TFLM."""
+
+import argparse
+
+from motelite.interpreter.cli import layers
+from motelite.interpreter.cli.model_arguments import is_bundled, load_network
+from motelite.interpreter.cli.paths import files_read
+from motelite.interpreter.cli.printing import print_json, print_line
+from motelite.interpreter.tools.debugging.recording import record
+from motelite.interpreter.tools.device.devices import DEVICES
+from motelite.interpreter.tools.device.firmware import write_firmware
+from motelite.schema.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    layers.add_run_arguments(parser)
+    parser.add_argument("--output", required=True, metavar="DIR", help="the folder to write to")
+    parser.add_argument(
+        "--name", default="model", help="the start of file names and C names (model)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.target is None:
+        raise InputError(f"name the device with --target: one of {', '.join(DEVICES)}")
+    network = load_network(args)
+    if args.seed is None and not args.inputs and not is_bundled(args, network):
+        args.seed = 0  # any input will do for a self-test
+    recording = record(layers.load_run(args, network))
+    written = write_firmware(
+        recording, args.output, target=args.target, name=args.name, keep=files_read(args)
+    )
+    if args.json:
+        chosen = {"target": args.target, "arithmetic": args.arithmetic}
+        print_json({"folder": args.output, **chosen, **written._asdict()})
+    else:
+        print_line(f"wrote {', '.join(written.files)} to {args.output}")
+        print_line(
+            f"the model takes {written.model_bytes:,} bytes of flash, "
+            f"and an arena of {written.arena_bytes:,} bytes on {args.target}"
+        )
+    return 0
