@@ -10,8 +10,7 @@ from motelite.interpreter.entry import Entry
 from motelite.interpreter.frame import Frame, FrameCache
 from motelite.interpreter.plan_cache import PlanCache
 from motelite.kernels.native.chain import Chain, Jump, bind
-from motelite.kernels.native.driver import CountDown, MoveBytes
-from motelite.kernels.native.routine import Call
+from motelite.kernels.native.driver import count_down, move_bytes
 from motelite.kernels.native.threads import start_helpers, usable_threads
 from motelite.kernels.primitives import Arrays
 from motelite.schema.errors import InputError
@@ -110,16 +109,14 @@ class _Batch:
 def _looped(frame: Frame, batches: Arrays, outputs: Arrays) -> None:
     """Run the frame on every sample in one native call."""
     graph, compiled = frame.plan.graph, frame.plan.compiled
-    feeds, drains = [], []
-    for batch, tensor in zip(batches, graph.inputs, strict=True):
-        size = (array := frame.arrays[tensor]).nbytes
-        samples = np.ascontiguousarray(batch, array.dtype)
-        feeds.append(Call(MoveBytes(), [samples, array, np.array([size, size, 0, 0], "i8")], 1, 0))
-    for output, tensor in zip(outputs, graph.outputs, strict=True):
-        size = (array := frame.arrays[tensor]).nbytes
-        drains.append(Call(MoveBytes(), [array, output, np.array([size, 0, size, 0], "i8")], 1, 0))
-    left, done = np.array(len(batches[0]) - 1, "i8"), np.zeros(1, bool)
-    drains.append(Call(CountDown(), [left, np.array(1, "i8"), done], 1, 0))
+    inputs = [frame.arrays[tensor] for tensor in graph.inputs]
+    results = [frame.arrays[tensor] for tensor in graph.outputs]
+    feeds = [
+        move_bytes(np.ascontiguousarray(batch, array.dtype), array)
+        for batch, array in zip(batches, inputs, strict=True)
+    ]
+    left, done = np.array([len(batches[0]) - 1], np.int64), np.zeros(1, bool)
+    drains = [*map(move_bytes, results, outputs), count_down(left, [1], done)]
     before, after = ([bind(call, compiled) for call in calls] for calls in (feeds, drains))
     links = [*before, *frame.chain.links, *after]
     Chain([*links, Jump(-len(links) - 1, done, if_set=False)], compiled).run()

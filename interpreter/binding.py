@@ -1,37 +1,36 @@
 """Gives a Plan's buffers memory, and turns its tasks into the links of a chain."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from motelite.interpreter.graph import Step, op_place
 from motelite.interpreter.plan import Plan
-from motelite.interpreter.state import StateStore
 from motelite.interpreter.task import Buffer, Task
-from motelite.kernels.control import Caller, ControlKernel
+from motelite.kernels.control import ControlKernel
+from motelite.kernels.handling import starting_value
 from motelite.kernels.native.chain import Detour, Link, bind
-from motelite.kernels.native.routine import aligned_zeros
+from motelite.kernels.native.routine import STATUS, aligned_zeros
 from motelite.kernels.primitives import Arrays
 from motelite.schema.errors import MoteliteError, RestSkippedError
 from motelite.schema.places import located
 from motelite.schema.tensor import Array
 
+if TYPE_CHECKING:
+    from motelite.interpreter.frame import FrameCache
+
+_MOST_LINKS = 100_000  # beyond that, subgraphs are called from Python
+
 # Called after each step with its input and output arrays, which later steps will overwrite.
 Observer = Callable[[Step, Arrays, Arrays], None]
 
 
-class Neighbours(Caller, Protocol):
-    """What the frames of one thread have in common."""
-
-    state: StateStore
-    observer: Observer
-
-
 class Binder:
-    def __init__(self, plan: Plan, neighbours: Neighbours, traced: bool) -> None:
-        self._plan, self._neighbours, self._traced = plan, neighbours, traced
+    def __init__(self, plan: Plan, frames: "FrameCache", traced: bool) -> None:
+        self._plan, self._frames, self._traced = plan, frames, traced
+        self._status = np.zeros(1, np.uint8)
         self.arena = aligned_zeros(plan.arena_bytes)
         self.arrays = {  # by tensor
             tensor: self._array(buffer)
@@ -39,23 +38,36 @@ class Binder:
             if buffer in plan.offsets or not buffer.in_arena
         }
 
-    def links(self) -> Iterator[Link]:
+    def links(self) -> list[Link]:
+        links: list[Link] = []
         for task in self._plan.tasks:
-            inputs, outputs, scratch = (
-                list(map(self._array, side)) for side in (task.inputs, task.outputs, task.scratch)
-            )
-            if task.routine:
-                operands = {"input": inputs, "output": outputs, "scratch": scratch}
-                yield from (bind(call, self._plan.compiled, operands) for call in task.calls)
-            elif not task.is_idle:
-                yield Detour(partial(self._execute, task, inputs, outputs + scratch))
+            if not task.is_idle:
+                links += self._links_of(task, may_link=len(links) < _MOST_LINKS)
             if self._traced:
-                yield Detour(partial(self._show, task.steps[0]))
+                links.append(Detour(partial(self._show, task.steps[0])))
+        return links
+
+    def _links_of(self, task: Task, may_link: bool) -> list[Link]:
+        sides = (task.inputs, task.outputs, task.scratch)
+        inputs, outputs, scratch = (list(map(self._array, side)) for side in sides)
+        links: list[Link] | None
+        if task.steps[0].op.subgraphs and may_link:
+            from motelite.interpreter.linking import linked
+
+            if links := linked(task.steps[0], inputs, outputs, self._plan, self._frames):
+                return links
+        if not task.routine:
+            return [Detour(partial(self._execute, task, inputs, outputs + scratch))]
+        spaces = {"input": inputs, "output": outputs, "scratch": scratch, "status": [self._status]}
+        links = [bind(call, self._plan.compiled, spaces) for call in task.calls]
+        if any(argument is STATUS for call in task.calls for argument in call.arguments):
+            links.append(Detour(partial(self._execute_again, task, inputs, outputs), self._status))
+        return links
 
     def _array(self, buffer: Buffer) -> Array:
         spec = buffer.spec
         if buffer.state:
-            return self._neighbours.state.array(buffer.state, spec)
+            return self._frames.state.array(buffer.state, spec)
         if spec.value is not None:
             return spec.value
         return np.ndarray(spec.shape, spec.dtype, self.arena, self._plan.offsets[buffer])
@@ -65,7 +77,7 @@ class Binder:
         try:
             if isinstance(step.kernel, ControlKernel):
                 state = outputs[len(outputs) - len(step.kernel.state) :]
-                self._keep(step, step.kernel.run(inputs, state, self._neighbours), outputs)
+                self._keep(step, step.kernel.run(inputs, state, self._frames), outputs)
             else:
                 (task.primitive or step.kernel).execute(inputs, outputs)
         except MoteliteError as error:
@@ -73,6 +85,11 @@ class Binder:
                 self._show(step)
             with located(*op_place(graph.model, graph.subgraph, step.index)):
                 raise
+
+    def _execute_again(self, task: Task, inputs: Arrays, outputs: Arrays) -> None:
+        self._status[...] = 0
+        scratch = task.primitive.scratch if task.primitive else ()
+        self._execute(task, inputs, [*outputs, *map(starting_value, scratch)])
 
     def _keep(self, step: Step, results: Arrays, outputs: Arrays) -> None:
         """Store what a control kernel returned."""
@@ -85,4 +102,4 @@ class Binder:
 
     def _show(self, step: Step) -> None:
         sides = (step.op.inputs, step.op.outputs)
-        self._neighbours.observer(step, *([self.arrays[each] for each in side] for side in sides))
+        self._frames.observer(step, *([self.arrays[each] for each in side] for side in sides))

@@ -32,6 +32,7 @@ class FrameCache:
         """The frame of a subgraph that the user runs. Write the inputs to its arrays."""
         frame = self._recent.get((subgraph, traced), shapes)
         if frame is None:
+            self.budget.restart()
             with located(self.plans.model.source):
                 frame = Frame(self.plans.for_entry(subgraph, shapes), self, True, traced)
             self._recent.add((subgraph, traced), shapes, frame, frame.plan.total_bytes)
@@ -89,7 +90,7 @@ class Frame:
         self._rest: Frame | None = None  # after a pause: the frame that ran the other ops
         self._rest_key: object = None
         self.has_state = cache.plans.has_state(graph.subgraph)
-        self.chain = Chain(list(binder.links()), plan.compiled, cache.threads)
+        self.chain = Chain(binder.links(), plan.compiled, cache.threads)
         # It has nothing to count, claim or catch, which would be much of a small model's time.
         all_native = all(task.routine or task.is_idle for task in plan.tasks)
         self.is_plain = is_entry and all_native and not (self.has_state or graph.pause or traced)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from motelite.kernels.kernel import Kernel
 
 _MOST_COUNTED = 2**62
+_WORK_IN_SLICE = 2 * 10**9  # a loop in machine code comes back this often, so that Ctrl-C works
 
 
 class Budget:
@@ -21,10 +22,9 @@ class Budget:
 
     def __init__(self, limits: Limits, activity: str = "loading") -> None:
         self.limits, self._activity = limits, activity
-        self._allowed = array(
-            "q", (min(most, _MOST_COUNTED) for most in (limits.work, limits.while_iterations))
-        )
-        self.left = self._allowed[:]  # of work, and of iterations. Machine code counts here too
+        most = (limits.work, limits.while_iterations, _WORK_IN_SLICE)
+        self._allowed = array("q", (min(each, _MOST_COUNTED) for each in most))
+        self.left = self._allowed[:]  # machine code counts these down too
         self.bytes = self._operators = 0
 
     def restart(self) -> None:
@@ -34,10 +34,15 @@ class Budget:
     def spend(self, work: int = 0, iterations: int = 0) -> None:
         work_left, iterations_left = self.left[0] - work, self.left[1] - iterations
         if work_left < 0 or iterations_left < 0:
-            check, (most_work, most_iterations) = self.limits.check, self._allowed
+            check, (most_work, most_iterations, _) = self.limits.check, self._allowed
             check("while_iterations", most_iterations - iterations_left, "the count of iterations")
             check("work", most_work - work_left, f"the work of {self._activity}")
         self.left[0], self.left[1] = work_left, iterations_left
+
+    def settle(self) -> None:
+        """Machine code has taken a count below zero: refuse, or give it another slice."""
+        self.spend()
+        self.left[2] = _WORK_IN_SLICE
 
     def reserve(self, size: int) -> None:
         self.bytes += size

@@ -6,12 +6,16 @@ takes windows from the front of its own share, and then from the back of the oth
 leader waits only for windows that have been begun, and never for a thread to turn up.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from motelite.kernels.native.ir import Function, Pointer, Value
-from motelite.kernels.native.routine import Code
+from motelite.kernels.native.routine import Call, Code
 from motelite.kernels.native.targets import Target
+from motelite.schema.tensor import Array
 
 
 class Row(NamedTuple):
@@ -124,6 +128,17 @@ class CountDown(Code):
 
 
 DRIVER = (Lead(), Follow(), MoveBytes(), CountDown())
+
+
+def move_bytes(source: Array, target: Array) -> Call:
+    """If one of the two is a batch of the other, then each call takes its next sample."""
+    size = min(source.nbytes, target.nbytes)
+    steps = (size * (array.nbytes > size) for array in (source, target))
+    return Call(MoveBytes(), [source, target, np.array([size, *steps, 0], np.int64)], 1, 0)
+
+
+def count_down(counters: Array, amounts: Sequence[int], flag: Array) -> Call:
+    return Call(CountDown(), [counters, np.array(amounts, np.int64), flag], len(amounts), 0)
 
 
 def _take_windows(table: Pointer, shared: Pointer, thread: Value) -> None:

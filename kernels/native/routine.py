@@ -32,7 +32,7 @@ class Code(ABC):
 class Slot(NamedTuple):
     """An address that is known only when a frame binds the call."""
 
-    space: Literal["input", "output", "scratch"]
+    space: Literal["input", "output", "scratch", "status"]
     position: int = 0
     offset: int = 0  # in bytes
 
@@ -41,6 +41,9 @@ class Slot(NamedTuple):
 
 
 OUTPUT = Slot("output")
+# One byte. Code that meets a bad index or divisor passes over it, stores 1 here, and leaves all
+# state as it was. NumPy then runs the task again, and says what is wrong.
+STATUS = Slot("status")
 Argument = Slot | Array
 
 

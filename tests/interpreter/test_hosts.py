@@ -150,10 +150,10 @@ def test_ctrl_c_stops_work_that_would_go_on_and_on(in_new_process, backend, work
         signal.signal(signal.SIGINT, signal.default_int_handler)
         backend, work = sys.argv[1:]
         if work == "loop":
-            limits = motelite.Limits(while_iterations=2**31)
+            limits = motelite.Limits(while_iterations=2**31, work=10**30)
             model = models.repeat(models.floats(1), models.doubled)
             net = motelite.load(model, backend=backend, limits=limits)
-            run = lambda count: net.run([count], [1])[0]
+            run = lambda count: net.run([min(count**2, 2**31 - 1)], [1])[0]
         else:
             x, wide = models.floats(1, 1), models.floats(1, 2**20)
             halves = constant(np.eye(1, 2**20, dtype=np.float32) * 2)

@@ -49,9 +49,9 @@ def test_the_deepest_nesting_runs():
     assert motelite.load(greedy.nested(32), backend="numpy").run([4]).tolist() == [8]
 
 
-def test_iterations_are_counted_over_all_loops_of_one_run():
+def test_iterations_are_counted_over_all_loops_of_one_run(backend):
     limits = motelite.Limits(while_iterations=8)
-    net = motelite.load(models.nested_loops(), backend="numpy", limits=limits)
+    net = motelite.load(models.nested_loops(), backend=backend, limits=limits)
     for _ in range(2):
         assert net.run([2], [1, 0, 0])[0].tolist() == [64, 0, 0]
         with pytest.raises(motelite.LimitError, match="while_iterations=8"):

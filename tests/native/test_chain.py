@@ -12,8 +12,7 @@ from motelite.interpreter.frame import FrameCache
 from motelite.interpreter.network import plans_of
 from motelite.kernels.native import chain, compile_calls, host_target
 from motelite.kernels.native.chain import Chain, Detour, Jump, bind
-from motelite.kernels.native.driver import LINE_WORDS, SHARES, CountDown, Lead, Row
-from motelite.kernels.native.routine import Call
+from motelite.kernels.native.driver import LINE_WORDS, SHARES, Lead, Row, count_down
 from motelite.models import NAMES
 from tests.native import emulated
 from tests.native.cases import trials
@@ -94,7 +93,7 @@ def test_a_chain_jumps_and_makes_detours():
     left, done = np.array(2, np.int64), np.zeros(1, bool)
     links = [
         Detour(lambda: seen.append(int(left))),
-        bind(Call(CountDown(), [left, np.array(1, np.int64), done], 1, 0), compiled),
+        bind(count_down(left, [1], done), compiled),
         Detour(lambda: seen.append("done"), done),
         Jump(-4, done, if_set=False),
         Jump(1),
