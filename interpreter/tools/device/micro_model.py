@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from motelite.interpreter.tools.device.sites import Allowance, DeclaredOp, make_site
+from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.kernels.budget import Budget
 from motelite.schema.limits import Limits
 from motelite.schema.model import Model
 from motelite.schema.tensor import DTYPES, TensorSpec
@@ -30,14 +31,14 @@ class MicroModel:
 
 def as_tflm_reads(model: Model, limits: Limits) -> MicroModel:
     tensors = [list(graph.tensors) for graph in model.subgraphs]
-    sites, allowance = [], Allowance(limits)
+    sites, budget = [], Budget(limits)
     for number, graph in enumerate(model.subgraphs):
         for index, op in enumerate(graph.operators):
             if op.name in _SHAPING_OPS:
-                shaped = make_site(number, index, op, tensors[number], allowance).trial.outputs
+                shaped = DeclaredOp(number, index, op, tensors[number], budget).computed_outputs
                 for tensor, spec in zip(op.outputs, shaped, strict=False):
                     tensors[number][tensor] = graph.tensors[tensor].with_shape(spec.shape)
-            sites.append(make_site(number, index, op, tensors[number], allowance))
+            sites.append(DeclaredOp(number, index, op, tensors[number], budget))
     return MicroModel(model, tensors, sites)
 
 

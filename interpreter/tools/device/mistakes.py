@@ -25,7 +25,7 @@ from motelite.interpreter.tools.device.sites import DeclaredOp
 
 
 def _has_stale_shape(site: DeclaredOp) -> bool:
-    pairs = zip(site.trial.outputs, site.outputs, strict=False)
+    pairs = zip(site.computed_outputs, site.outputs, strict=False)
     return any(computed.size != declared.size for computed, declared in pairs)
 
 

@@ -135,8 +135,8 @@ def _mistake(site: DeclaredOp, device: Device) -> tuple[str, str, str] | None:
     if rule := first_broken(device.mistakes, site):
         return "wrong", rule.cause, rule.remedy
     # TFLM checks little, so an op that makes no sense may well run there.
-    if site.trial.refusal:
-        return "wrong", f"is malformed: {site.trial.refusal}", CONVERT_AGAIN
+    if site.malformation:
+        return "wrong", f"is malformed: {site.malformation}", CONVERT_AGAIN
     return None
 
 

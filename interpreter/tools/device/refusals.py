@@ -33,7 +33,7 @@ def _mixes_quantization(site: DeclaredOp) -> bool:
 
 
 def _has_other_shape(site: DeclaredOp) -> bool:
-    return any(spec.shape != site.output.shape for spec in site.trial.outputs)
+    return any(spec.shape != site.output.shape for spec in site.computed_outputs)
 
 
 def _is_plain_lstm(site: DeclaredOp) -> bool:

@@ -15,7 +15,7 @@ _INT = 4  # also the size of a float
 
 def count_option(site: DeclaredOp, name: str) -> int:
     """A custom op's option as its kernel reads it, or 0 if the op is malformed."""
-    return int(getattr(site.trial.kernel, name, 0))
+    return int(getattr(site.kernel, name, 0))
 
 
 def depth_of(spec: TensorSpec) -> int:

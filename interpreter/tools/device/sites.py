@@ -1,55 +1,31 @@
 """Each op of a model with its operands as the file declares them, whether or not it can run."""
 
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
-import numpy as np
-
-from motelite.kernels.arithmetic import arithmetic_named
-from motelite.kernels.budget import kept_bytes
-from motelite.kernels.checks import NeedsValueError
+from motelite.interpreter.graph import Step
+from motelite.interpreter.loader import configure_alone
+from motelite.interpreter.settings import Settings
+from motelite.kernels.budget import Budget
 from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
-from motelite.kernels.registry import find_kernel
 from motelite.kernels.window import Window
 from motelite.schema.errors import LimitError, OpError
-from motelite.schema.limits import Limits
-from motelite.schema.model import OMITTED, Model, Operator
-from motelite.schema.tensor import ABSENT, DTYPES, TensorSpec
+from motelite.schema.model import OMITTED, Operator
+from motelite.schema.tensor import ABSENT, TensorSpec
 
 
-class Trial(NamedTuple):
-    """An op configured by itself. It is empty if the op needs the rest of the model."""
-
-    kernel: Kernel | None = None
-    outputs: tuple[TensorSpec, ...] = ()
-    refusal: str = ""
-
-
-@dataclass
-class Allowance:
-    """The limits, over all the sites that share this."""
-
-    limits: Limits
-    kept_bytes: int = 0
-
-    def keep(self, size: int) -> None:
-        self.kept_bytes += size
-        self.limits.check("tensor_bytes", self.kept_bytes, "the size of the ops' tables, in bytes,")
-
-
-@dataclass(frozen=True, eq=False)
 class DeclaredOp:
-    subgraph: int
-    index: int
-    op: Operator
-    inputs: tuple[TensorSpec, ...]
-    outputs: tuple[TensorSpec, ...]
-    intermediates: tuple[TensorSpec, ...]
-    allowance: Allowance
+    """`tensors` are those of its subgraph. A model's ops share one `budget`."""
+
+    def __init__(
+        self, subgraph: int, index: int, op: Operator, tensors: Sequence[TensorSpec], budget: Budget
+    ) -> None:
+        self.subgraph, self.index, self.op = subgraph, index, op
+        self._tensors, self._budget = tensors, budget
+        self.inputs, self.outputs, self.intermediates = (
+            tuple(ABSENT if tensor == OMITTED else tensors[tensor] for tensor in operands)
+            for operands in (op.inputs, op.outputs, op.intermediates)
+        )
 
     def input(self, position: int) -> TensorSpec:
         return self.inputs[position] if position < len(self.inputs) else ABSENT
@@ -58,28 +34,33 @@ class DeclaredOp:
     def output(self) -> TensorSpec:
         return self.outputs[0] if self.outputs else ABSENT
 
+    @property
+    def kernel(self) -> Kernel | None:
+        """None if the op is malformed, or cannot be configured without the rest of the model."""
+        return self._alone.kernel if isinstance(self._alone, Step) else None
+
+    @property
+    def computed_outputs(self) -> tuple[TensorSpec, ...]:
+        """As they follow from the inputs, or none without a `kernel`."""
+        return self._alone.outputs if isinstance(self._alone, Step) else ()
+
+    @property
+    def malformation(self) -> str:
+        return self._alone if isinstance(self._alone, str) else ""
+
     @cached_property
-    def trial(self) -> Trial:
-        prototype = find_kernel(self.op.name)
-        uses_variable = any(spec.type == "resource" for spec in self.inputs + self.outputs)
-        has_types = all(spec.type in DTYPES for spec in self.inputs + self.outputs)
-        if prototype is None or self.op.subgraphs or uses_variable or not has_types:
-            return Trial()
-        arithmetic, limits = arithmetic_named("tflm"), self.allowance.limits
-        node = Node(
-            self.inputs, self.outputs, arithmetic, self.intermediates, self.op.version, limits
-        )
+    def _alone(self) -> Step | str | None:
+        limits = self._budget.limits
         try:
-            kernel = prototype.with_options(self.op.options, self.op.custom_data)
-            # A kernel's warnings are about a run, and nothing runs here.
-            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                outputs = tuple(kernel.configure(node))
-        except (NeedsValueError, LimitError):
-            return Trial()
+            return configure_alone(
+                self.op, self._tensors, Settings("tflm", limits=limits), self._budget
+            )
         except OpError as error:
-            return Trial(refusal=str(error))
-        self.allowance.keep(kept_bytes(kernel, self.inputs))
-        return Trial(kernel, outputs)
+            return str(error)
+        except LimitError:  # one op may be too large to run here, but the tables must fit
+            if self._budget.bytes > limits.tensor_bytes:
+                raise
+            return None
 
 
 def window_of(site: DeclaredOp) -> Window | None:
@@ -101,24 +82,6 @@ def window_of(site: DeclaredOp) -> Window | None:
         )
     except OpError:
         return None
-
-
-def find_sites(model: Model, limits: Limits) -> Iterator[DeclaredOp]:
-    """Every op of every subgraph, in file order."""
-    allowance = Allowance(limits)
-    for number, graph in enumerate(model.subgraphs):
-        for index, op in enumerate(graph.operators):
-            yield make_site(number, index, op, graph.tensors, allowance)
-
-
-def make_site(
-    subgraph: int, index: int, op: Operator, tensors: Sequence[TensorSpec], allowance: Allowance
-) -> DeclaredOp:
-    inputs, outputs, intermediates = (
-        tuple(ABSENT if tensor == OMITTED else tensors[tensor] for tensor in operands)
-        for operands in (op.inputs, op.outputs, op.intermediates)
-    )
-    return DeclaredOp(subgraph, index, op, inputs, outputs, intermediates, allowance)
 
 
 def resource_variables(sites: Iterable[DeclaredOp]) -> dict[str, TensorSpec | None]:

@@ -8,7 +8,8 @@ from motelite.interpreter.graph import op_label
 from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings
-from motelite.interpreter.tools.device.sites import DeclaredOp, find_sites, resource_variables
+from motelite.interpreter.tools.device.sites import DeclaredOp, resource_variables
+from motelite.kernels.budget import Budget
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.requantization import Requantization
 from motelite.schema.errors import LimitError, ModelError, OpError
@@ -82,14 +83,17 @@ def summarize(
 ) -> ModelSummary:
     """A model's inputs, outputs, ops, state and metadata. `arithmetic` decides the roundings."""
     model = find_model(source, limits)
-    sites = list(find_sites(model, limits))
+    budget = Budget(limits)
+    sites = [
+        DeclaredOp(number, index, op, graph.tensors, budget)
+        for number, graph in enumerate(model.subgraphs)
+        for index, op in enumerate(graph.operators)
+    ]
     planned, cannot_run = _planned_kernels(
         model, Settings(arithmetic, backend="numpy", limits=limits)
     )
     # A plan also knows the weights and shapes that other ops compute.
-    kernels = {
-        site: planned.get((site.subgraph, site.index)) or site.trial.kernel for site in sites
-    }
+    kernels = {site: planned.get((site.subgraph, site.index)) or site.kernel for site in sites}
     tensors = [_tensors(model, number) for number in range(len(model.subgraphs))]
     ops: list[list[OpSummary]] = [[] for _ in model.subgraphs]
     for site in sites:
