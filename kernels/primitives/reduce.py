@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from motelite.kernels.checks import resolve_axis
 from motelite.kernels.primitives import Accumulation, Arrays, Primitive
 from motelite.kernels.requantization import Requantization
 from motelite.kernels.work import STEP
@@ -119,3 +120,46 @@ class QuantizedProduct(Primitive):
         for factor in factors[1:]:
             product = step(product * factor)
         stage.apply(product, out)
+
+
+@dataclass(frozen=True, eq=False)
+class RunningSum(Primitive):
+    """Running totals along `axis`, in the output's type. With no axis, input 1 names it."""
+
+    shape: Shape
+    axis: int | None
+    exclusive: bool  # leave each value out of its own total
+    reverse: bool
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        axis = resolve_axis(inputs[1].item(), len(self.shape)) if self.axis is None else self.axis
+        direction = -1 if self.reverse else 1
+        values, totals = (np.moveaxis(a, axis, 0)[::direction] for a in (inputs[0], outputs[0]))
+        if self.exclusive:
+            totals[:1] = 0
+            values, totals = values[:-1], totals[1:]
+        np.add.accumulate(values, dtype=totals.dtype, out=totals)
+
+
+@dataclass(frozen=True, eq=False)
+class QuantizedRunningSum(Accumulation):
+    """accumulator = (totals(x - input_zero_point) - input_zero_point) << left_shift.
+
+    The second zero point is there because TFLM starts from a stored 0 rather than a real 0.
+    """
+
+    totals: RunningSum
+    input_zero_point: int
+    left_shift: int
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        return [TensorSpec("int64", self.totals.shape)] * 2
+
+    def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
+        centred, totals = scratch
+        np.subtract(inputs[0], self.input_zero_point, out=centred, dtype=np.int64)
+        self.totals.execute([centred, inputs[1]], [totals])
+        totals -= self.input_zero_point
+        totals <<= self.left_shift
+        return totals

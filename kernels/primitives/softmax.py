@@ -31,7 +31,7 @@ class Rowwise(Primitive):
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         if self.rows and self.depth:
-            self.on_rows(*(array.reshape(self.rows, self.depth) for array in (*inputs, *outputs)))
+            self.on_rows(*(array.reshape(self.rows, -1) for array in (*inputs, *outputs)))
 
     @abstractmethod
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None: ...

@@ -1,4 +1,4 @@
-"""Ops whose positions come from data. They run in NumPy, which checks every index first."""
+"""Ops whose positions come from data."""
 
 import math
 from dataclasses import dataclass
@@ -17,16 +17,8 @@ from motelite.kernels.ops.layout.mover import (
 )
 from motelite.kernels.ops.weights import dequantized_as, weight_quantization
 from motelite.kernels.primitives import Arrays
-from motelite.kernels.primitives.copy import View
-from motelite.schema.errors import OpError
+from motelite.kernels.primitives.indexed import PickedRows, ScaledRows, row_numbers
 from motelite.schema.tensor import Array, Shape, TensorSpec
-
-
-def _check_indices(indices: Array, extent: int) -> None:
-    if indices.size:
-        for index in (int(indices.min()), int(indices.max())):
-            if not 0 <= index < extent:
-                raise OpError(f"index {index} is outside an axis of length {extent}")
 
 
 @dataclass(frozen=True)
@@ -48,16 +40,11 @@ class _Addressing:
         return cls(count, shape[:axes], shape[axes:])
 
     def row_numbers(self, indices: Array) -> Array:
-        tuples = indices.reshape(self.count, len(self.indexed))
-        for column, extent in zip(tuples.T, self.indexed, strict=True):
-            _check_indices(column, extent)
-        return tuples @ np.array(View.of(self.indexed).strides, np.int64)
+        return row_numbers(indices.reshape(self.count, len(self.indexed)), self.indexed)
 
-    def all_rows(self, tensor: Array) -> Array:
-        return tensor.reshape(math.prod(self.indexed), math.prod(self.row_shape))
-
-    def picked_rows(self, tensor: Array) -> Array:
-        return tensor.reshape(self.count, math.prod(self.row_shape))
+    @property
+    def row(self) -> int:
+        return math.prod(self.row_shape)
 
 
 @dataclass
@@ -78,32 +65,18 @@ class Gather(Mover):
             f"batch_dims {self.batch_dims} does not fit axis {axis} of {x} and {indices}",
         )
         batches, outer = math.prod(x.shape[:shared]), math.prod(x.shape[shared:axis])
-        self._extent, self._inner = x.shape[axis], math.prod(x.shape[axis + 1 :])
-        self.scratch = [TensorSpec("int64", (batches, outer, math.prod(indices.shape[shared:])))]
+        count, row = math.prod(indices.shape[shared:]), math.prod(x.shape[axis + 1 :])
+        self.primitive = PickedRows((x.shape[axis],), count, row, batches, outer)
         return [node.output.with_shape(replace_axis(x.shape, axis, *indices.shape[shared:]))]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (x, indices), (result, row_numbers) = inputs, outputs
-        _check_indices(indices, self._extent)
-        batches, outer, count = row_numbers.shape
-        first_rows = np.arange(batches * outer).reshape(batches, outer, 1) * self._extent
-        np.add(first_rows, indices.reshape(batches, 1, count), out=row_numbers)
-        rows = x.reshape(batches * outer * self._extent, self._inner)
-        picked = result.reshape(batches, outer, count, self._inner)
-        rows.take(row_numbers, axis=0, out=picked, mode="clip")
 
 
 class GatherNd(Mover):
     def configure(self, node: Node) -> list[TensorSpec]:
         x, indices = node.operands(2)
         self.check_types(x, node.output)
-        self._addressing = _Addressing.of(node, indices, x.shape)
-        return [node.output.with_shape(indices.shape[:-1] + self._addressing.row_shape)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (x, indices), addressing = inputs, self._addressing
-        picked = addressing.picked_rows(outputs[0])
-        addressing.all_rows(x).take(addressing.row_numbers(indices), 0, picked, mode="clip")
+        addressing = _Addressing.of(node, indices, x.shape)
+        self.primitive = PickedRows(addressing.indexed, addressing.count, addressing.row)
+        return [node.output.with_shape(indices.shape[:-1] + addressing.row_shape)]
 
 
 class EmbeddingLookup(Mover):
@@ -115,23 +88,13 @@ class EmbeddingLookup(Mover):
         require_rank(indices, 1)
         require(table.rank >= 2, f"{table} must have rank 2 or more")
         output = node.output.with_shape(indices.shape + table.shape[1:])
-        self._scales = None
+        rows = PickedRows(table.shape[:1], indices.size, math.prod(table.shape[1:]), table=1)
         if output.type != table.type and output.type in ("float32", "float16"):
-            self._scales = _row_scales(table, node)
-            self.scratch = [TensorSpec(table.type, output.shape)]
+            self.primitive = ScaledRows(rows, _row_scales(table, node), table.type)
         else:
             self.check_types(table, output)
+            self.primitive = rows
         return [output]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        indices, table = inputs
-        _check_indices(indices, len(table))
-        picked = table.take(indices, axis=0, out=outputs[-1], mode="clip")
-        if self._scales is not None and picked.size:
-            scales = self._scales[indices]
-            blocks = (*scales.shape[:2], -1)
-            # Old converters labelled signed weights as uint8.
-            np.multiply(picked.view(np.int8).reshape(blocks), scales, outputs[0].reshape(blocks))
 
 
 def _row_scales(table: TensorSpec, node: Node) -> Array:
@@ -162,9 +125,10 @@ class ScatterNd(Mover):
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         (indices, updates, _), addressing = inputs, self._addressing
-        rows = addressing.all_rows(outputs[0])
+        rows = outputs[0].reshape(math.prod(addressing.indexed), addressing.row)
         rows[...] = 0
-        np.add.at(rows, addressing.row_numbers(indices), addressing.picked_rows(updates))
+        terms = updates.reshape(addressing.count, addressing.row)
+        np.add.at(rows, addressing.row_numbers(indices), terms)
 
 
 class SparseToDense(Mover):

@@ -11,7 +11,7 @@ from motelite.kernels.arithmetic import Arithmetic
 from motelite.kernels.checks import integer_of, require, require_type
 from motelite.kernels.node import Node
 from motelite.kernels.ops.layout.mover import Mover
-from motelite.kernels.primitives import Arrays
+from motelite.kernels.primitives.indexed import MarkedLines
 from motelite.schema.tensor import Array, TensorSpec
 
 _Operand = ArrayLike | TensorSpec | None
@@ -41,16 +41,8 @@ class OneHot(Mover):
         require(depth >= 0, f"depth {depth} must not be negative")
         axis = rank if self.axis == -1 else self.axis
         before, after = indices.shape[:axis], indices.shape[axis:]
-        self._lines = math.prod(before), depth, math.prod(after)
+        self.primitive = MarkedLines(math.prod(before), depth, math.prod(after))
         return [node.check_size(node.output.with_shape((*before, depth, *after)))]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        outer, depth, inner = self._lines
-        indices, lines = inputs[0].reshape(outer, inner), outputs[0].reshape(self._lines)
-        on, off = (value.reshape(()) for value in inputs[2:])
-        before, after = np.nonzero((indices >= 0) & (indices < depth))
-        lines[...] = off
-        lines[before, indices[before, after], after] = on
 
     def default_outputs(self, inputs: Sequence[TensorSpec]) -> Sequence[TensorSpec]:
         return super().default_outputs(inputs[2:])

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from motelite.kernels.checks import integers_of, require, require_rank
 from motelite.kernels.node import Node
 from motelite.kernels.ops.layout.mover import Mover, box, require_vector
-from motelite.kernels.primitives import Arrays
 from motelite.kernels.primitives.copy import Slide, SlidingCopy, View, require_within
+from motelite.kernels.primitives.indexed import SlidingUpdate
 from motelite.schema.tensor import TensorSpec
 
 _MASK_BITS = 32
@@ -129,19 +129,10 @@ class DynamicUpdateSlice(Mover):
         self.check_types(x, update, node.output)
         require_vector(starts, x.rank)
         require_rank(update, x.rank)
-        self._slack = [whole - part for whole, part in zip(x.shape, update.shape, strict=True)]
-        require(min(self._slack, default=0) >= 0, f"{update} does not fit inside {x}")
+        fits = all(part <= whole for whole, part in zip(x.shape, update.shape, strict=True))
+        require(fits, f"{update} does not fit inside {x}")
+        self.primitive = SlidingUpdate(x.shape, update.shape)
         return [node.output.with_shape(x.shape)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        x, update, starts = inputs
-        corner = [
-            min(max(start, 0), slack)
-            for start, slack in zip(starts.tolist(), self._slack, strict=True)
-        ]
-        window = (slice(at, at + extent) for at, extent in zip(corner, update.shape, strict=True))
-        outputs[0][...] = x
-        outputs[0][tuple(window)] = update
 
 
 KERNELS = {

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import (
     integer_of,
@@ -16,8 +14,8 @@ from motelite.kernels.checks import (
 )
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.primitives import Arrays
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.kernels.primitives.reduce import QuantizedRunningSum, RunningSum
+from motelite.schema.tensor import TensorSpec
 
 _FRACTION_BITS = 19  # of an int8 total
 
@@ -35,36 +33,14 @@ class CumSum(Kernel):
         require_same_type(x, node.output)
         require_type(axis, "int32", "int64")
         require(axis.size == 1, f"{axis} must hold one value")
-        if axis.value is not None:
-            resolve_axis(integer_of(axis), x.rank)
+        along = None if axis.value is None else resolve_axis(integer_of(axis), x.rank)
+        self.primitive = totals = RunningSum(x.shape, along, self.exclusive, self.reverse)
         if x.type == "int8":
-            scale, self._zero_point = scale_and_zero_point(x)
+            scale, zero_point = scale_and_zero_point(x)
             family, scales = Family("CUMSUM", x.type), [scale, 2.0**-_FRACTION_BITS]
-            self._output = node.arithmetic.requantization(family, scales, node.output)
-            self.scratch = [TensorSpec("int64", x.shape)] * 2
+            stage = node.arithmetic.requantization(family, scales, node.output)
+            self.primitive = QuantizedRunningSum(stage, totals, zero_point, _FRACTION_BITS)
         return [node.output.with_shape(x.shape)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (x, axis), (out, *scratch) = inputs, outputs
-        along = resolve_axis(axis.item(), x.ndim)
-        if not scratch:
-            self._run_totals(x, along, out)
-            return
-        centred, totals = scratch
-        np.subtract(x, self._zero_point, out=centred, dtype=np.int64)
-        self._run_totals(centred, along, totals)
-        # TFLM starts each total from a stored 0 rather than from a real 0.
-        totals -= self._zero_point
-        totals <<= _FRACTION_BITS
-        self._output.apply(totals, out)
-
-    def _run_totals(self, x: Array, axis: int, out: Array) -> None:
-        direction = -1 if self.reverse else 1
-        values, totals = (np.moveaxis(array, axis, 0)[::direction] for array in (x, out))
-        if self.exclusive:
-            totals[:1] = 0
-            values, totals = values[:-1], totals[1:]
-        np.add.accumulate(values, dtype=out.dtype, out=totals)
 
 
 KERNELS = {"CUMSUM": CumSum()}

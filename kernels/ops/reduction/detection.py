@@ -8,10 +8,10 @@ import numpy as np
 from motelite.kernels.checks import require, require_rank, require_type, scale_and_zero_point
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.ops.reduction.ranking import descending_order
 from motelite.kernels.ops.reduction.suppression import overlap_work, overlaps
 from motelite.kernels.primitives import Arrays
 from motelite.kernels.primitives.quantize import dequantize
+from motelite.kernels.primitives.ranking import descending_order
 from motelite.schema.tensor import Array, TensorSpec
 
 

@@ -1,10 +1,8 @@
 """Ops that divide each value by the size of its neighbours."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from motelite.kernels.checks import (
     require,
@@ -17,11 +15,10 @@ from motelite.kernels.checks import (
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.ops.reduction.rows import require_quantization, rows_and_depth
-from motelite.kernels.primitives import Arrays
+from motelite.kernels.primitives.normalization import LocalResponse, Standardization
 from motelite.kernels.primitives.softmax import FloatUnitRows, UnitRows8
 from motelite.kernels.requantization import Clamp
-from motelite.kernels.work import SWEEP
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.schema.tensor import TensorSpec
 
 
 @dataclass
@@ -69,25 +66,9 @@ class LocalResponseNormalization(Kernel):
         require_same_type(x, node.output)
         require_rank(x, 4)
         require(self.radius >= 0, f"radius {self.radius} must not be negative")
-        *pixels, depth = x.shape
-        self._reach = min(self.radius, depth)
-        self.scratch = [TensorSpec("float32", (*pixels, depth + 2 * self._reach))]
-        self.work = SWEEP * x.size * 2 * self._reach
+        reach = min(self.radius, x.shape[-1])
+        self.primitive = LocalResponse(*rows_and_depth(x), reach, self.bias, self.alpha, self.beta)
         return [node.output.with_shape(x.shape)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (x,), (out, squares) = inputs, outputs
-        if not x.size:
-            return
-        depth = x.shape[-1]
-        squares.fill(0)
-        np.square(x, out=squares[..., self._reach : self._reach + depth])
-        windows = sliding_window_view(squares, depth, axis=-1)
-        np.add.reduce(windows[..., : 2 * self._reach, :], axis=-2, out=out)
-        out *= self.alpha
-        out += self.bias
-        np.power(out, -self.beta, out=out)
-        out *= x
 
 
 @dataclass
@@ -107,24 +88,14 @@ class InstanceNorm(Kernel):
         require_type(x, *self.types)
         require_same_type(x, node.output)
         require_rank(x, 3, 4)
-        channel_axis = 3 if x.rank == 4 else 1
-        self._axes = tuple(axis for axis in range(1, x.rank) if axis != channel_axis)
-        _require_channel_values(x.shape[channel_axis], gamma, beta)
-        self._along_channels = [-1 if axis == channel_axis else 1 for axis in range(x.rank)]
-        self._clamp = Clamp.of(self.fused_activation_function)
+        if x.rank == 4:
+            shape, axis = (x.shape[0], 1, math.prod(x.shape[1:3]), x.shape[3]), 3
+        else:
+            shape, axis = (x.shape[0], x.shape[1], x.shape[2], 1), 1
+        _require_channel_values(shape[axis], gamma, beta)
+        clamp = Clamp.of(self.fused_activation_function)
+        self.primitive = Standardization(shape, axis, self.epsilon, centres=True, clamp=clamp)
         return [node.output.with_shape(x.shape)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (x, gamma, beta), (out,) = inputs, outputs
-        if not x.size:
-            return
-        mean = x.mean(self._axes, np.float64, keepdims=True)
-        deviation = _root_mean_square(np.subtract(x, mean, out=out), self._axes, self.epsilon, out)
-        np.subtract(x, mean, out=out)
-        out /= deviation
-        out *= gamma.reshape(self._along_channels)
-        out += beta.reshape(self._along_channels)
-        self._clamp.apply(out, out)
 
 
 @dataclass
@@ -139,25 +110,16 @@ class RmsNorm(Kernel):
         x, gamma = node.operands(2)
         require_type(x, *self.types)
         require_same_type(x, node.output)
-        _require_channel_values(rows_and_depth(x)[1], gamma)
+        rows, depth = rows_and_depth(x)
+        _require_channel_values(depth, gamma)
+        self.primitive = Standardization((rows, 1, depth, 1), 2, self.epsilon, centres=False)
         return [node.output.with_shape(x.shape)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (x, gamma), (out,) = inputs, outputs
-        if x.size:
-            np.divide(x, _root_mean_square(x, (-1,), self.epsilon, spare=out), out=out)
-            out *= gamma.reshape(-1)
 
 
 def _require_channel_values(channels: int, *specs: TensorSpec) -> None:
     for spec in specs:
         require_type(spec, "float32")
         require(spec.size in (1, channels), f"{spec} must hold 1 or {channels} values")
-
-
-def _root_mean_square(values: Array, axes: tuple[int, ...], epsilon: float, spare: Array) -> Array:
-    mean_square = np.square(values, out=spare).mean(axes, np.float64, keepdims=True)
-    return np.asarray(np.sqrt(mean_square + epsilon), np.float32)
 
 
 KERNELS = {

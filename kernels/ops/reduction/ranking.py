@@ -1,5 +1,6 @@
 """Ops that compare values and report positions. Among equal values the first wins."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,23 +19,17 @@ from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.ops.reduction.reducers import NUMBER_TYPES
 from motelite.kernels.ops.reduction.rows import rows_and_depth
-from motelite.kernels.primitives import Arrays
-from motelite.schema.tensor import Array, TensorSpec
-
-
-def descending_order(values: Array) -> Array:
-    """Positions along the last axis from the largest value down, with NaNs at the end."""
-    return np.argsort(-values if values.dtype.kind == "f" else ~values, kind="stable")
+from motelite.kernels.primitives.ranking import ExtremePosition, LargestValues
+from motelite.schema.tensor import TensorSpec
 
 
 class ArgExtreme(Kernel):
-    """ARG_MAX or ARG_MIN. A NaN wins only if it comes first."""
+    """ARG_MAX or ARG_MIN."""
 
     types = (*NUMBER_TYPES, "bool")
 
     def __init__(self, largest: bool) -> None:
-        self._find = np.argmax if largest else np.argmin
-        self._loser = -np.inf if largest else np.inf
+        self._largest = largest
 
     def default_outputs(self, inputs: Sequence[TensorSpec]) -> Sequence[TensorSpec]:
         return [TensorSpec("int32")]
@@ -43,18 +38,11 @@ class ArgExtreme(Kernel):
         x, axis = node.operands(2)
         require_type(x, *self.types)
         require_type(node.output, "int32", "int64")
-        self._axis = resolve_axis(integer_of(axis), x.rank)
-        shape = list(x.shape)
-        require(shape.pop(self._axis), f"{x} has no values along axis {self._axis}")
-        return [node.output.with_shape(shape)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        rivals = np.moveaxis(inputs[0], self._axis, -1)
-        if rivals.dtype.kind == "f":
-            ignored = np.isnan(rivals)
-            ignored[..., 0] = False
-            rivals = np.where(ignored, self._loser, rivals)
-        outputs[0][...] = self._find(rivals, axis=-1)
+        along = resolve_axis(integer_of(axis), x.rank)
+        before, depth, after = x.shape[:along], x.shape[along], x.shape[along + 1 :]
+        require(depth, f"{x} has no values along axis {along}")
+        self.primitive = ExtremePosition(math.prod(before), depth, math.prod(after), self._largest)
+        return [node.output.with_shape(before + after)]
 
 
 class _ValuesAndPositions(Kernel):
@@ -81,12 +69,8 @@ class TopK(_ValuesAndPositions):
         results = self._results(node)
         count = integer_of(k)
         require(0 <= count <= x.shape[-1], f"cannot take the top {count} of {x}")
+        self.primitive = LargestValues(*rows_and_depth(x), count)
         return [spec.with_shape((*x.shape[:-1], count)) for spec in results]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        x, (values, positions) = inputs[0], outputs
-        positions[...] = descending_order(x)[..., : positions.shape[-1]]
-        values[...] = np.take_along_axis(x, positions, axis=-1)
 
 
 class Unique(_ValuesAndPositions):
