@@ -85,6 +85,7 @@ def test_a_log_in_any_encoding_and_with_noise(read, encoding):
         *[(each, 2) for each in ("tensor 2:", "Tensor[2] =", "op1:", "op #1", "--- layer 1 ---")],
         *[(each, 2) for each in ("op 1 SQUEEZE (1x6):", "Layer 1 output:", "Output of op 1:")],
         *[(each, 2) for each in ("tensor 2 'middle' int8[1, 6]", "middle:", "t2, first 6 values:")],
+        *[("dumping tensor 2:", 2), ("Tensor 2: shape=[1, 6] zp=-1", 2), ("Output tensor 0:", 3)],
         *[("Output tensor:", 3), ("Model input (int8):", 0), ("tensor 2:\nvalues:", 2)],
     ],
 )
@@ -114,6 +115,8 @@ def test_headings(read, heading, tensor):
         "         80 ff 00 10 64 7f                                |....d.  ",
         "(gdb) x/6xb out\n0x20000010 <arena+16>:\t0x80\t0xff\t0x00\t0x10\n"
         "0x20000014 <arena+20>:\t0x64\t0x7f\n(gdb) quit",
+        "0x20000010 <arena+16>:\t0xff80\t0x1000\t0x7f64",
+        "$1 = {-128, -1, 0,\n  16 <repeats 1 times>, 100, 127}",
         "(gdb) p/d *out@6\n$1 = {-128, -1, 0, 16, 100, 127}",
         r"$2 = {-128 '\200', -1 '\377', 0 '\000', 16 '\020', 100 'd', 127 '\177'}",
         r'$3 = "\200\377\000\020d\177"',
@@ -148,7 +151,7 @@ def test_memory_is_little_endian_and_gdb_repeats_values(read):
 @pytest.mark.parametrize(
     "text",
     [
-        "-128 -1 0",
+        "-128 -1 0\n100%",
         "-128, -1, 0, ...\ntime: 3",
         "-128 -1 0\ntook: 3\ncycles: 4\nfree: 5",
         "[-128 -1 0 ... 100 127]",

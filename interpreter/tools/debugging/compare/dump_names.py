@@ -14,8 +14,11 @@ _BY_END = re.compile(rf"(in|out)(?:put)?_?(?:{_NUMBER})?")
 _BARE = re.compile(rf"{_NUMBER}_?(.*)")
 _OUTPUT_SUFFIX = re.compile(r"(.*?)(?:(?:^|_)out(?:put)?_?(\d{1,9})?)?")
 # What a heading may say besides the name: (1x8x8), 'conv', int8, first 10 values.
-_ASIDE = re.compile(r"""\([^()]*\)|\[[^\[\]]*\]|'[^']*'|"[^"]*"|\b(?:shape|size|type)\b.*""")
+_ASIDE = re.compile(
+    r"""\([^()]*\)|\[[^\[\]]*\]|'[^']*'|"[^"]*"|\b(?:shape|size|type|dims|scale)\b.*"""
+)
 _BRACKETED_NUMBER = re.compile(r"\b(tensor|op|operator|node|layer)s? ?[\[(](\d+)[\])]")
+_ENDS_IN_TENSOR = re.compile(rf"(?:(in|out)put)?_tensor_?{_NUMBER}$")
 _FILLER = re.compile(
     r"""(?<![^_])(?:first_\d+|\d+_(?:values|bytes|elements)|\d+(?:x\d+)+|u?int\d+|float\d*|tensor(?!_?\d)
     |values|data|dump|raw|model|the|of|(?:de)?quantized|(?<!\d_)out(?:put)?(?=_of_))(?![^_])""",
@@ -92,10 +95,20 @@ class LayerNames:
                 raise InputError(f"{place}, {title!r:.40}, fits several tensors; call it {choices}")
             if found:
                 return min(found)
-        return None
+        return self._last_named(_words(plain))
+
+    def _last_named(self, name: str) -> int | None:
+        """As in "dumping tensor 15". In "output tensor 0" the number may count the outputs."""
+        if (match := _ENDS_IN_TENSOR.search(name)) is None:
+            return None
+        ends = {"in": self._graph.inputs, "out": self._graph.outputs}.get(match[1], ())
+        tensor = int(match[2])
+        if tensor < len(ends) and tensor not in ends:
+            return ends[tensor]
+        return tensor if tensor in self._activations else None
 
     def _headed(self, name: str) -> set[int]:
-        """Stricter than a file's name, as "tensor 3 scale: 0.5" is a message."""
+        """Stricter than a file's name, as "tensor 3 took: 12" is a message."""
         if match := _BY_TENSOR.fullmatch(name):
             rest = _OUTPUT_SUFFIX.fullmatch(name[match.end(1) :].lstrip("_"))
             return self._of_tensor(int(match[1]), rest[1] if rest else "")

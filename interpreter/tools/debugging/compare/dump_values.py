@@ -9,7 +9,8 @@ import numpy as np
 
 from motelite.interpreter.tools.debugging.compare.glimpses import Bounds
 from motelite.interpreter.tools.debugging.compare.log_lines import DECIMAL, HEX
-from motelite.interpreter.values import is_quantized, quantization_of, type_range
+from motelite.interpreter.values import is_quantized
+from motelite.kernels.checks import quantization_of, type_range
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -58,8 +59,8 @@ class Listing:
         """Without `is_stored`, numbers with a point may be rounded, or dequantized."""
         if base == 16 and self._is_bytes(spec):
             content = bytes.fromhex(self._digits)
-            count = min(len(content) // spec.dtype.itemsize, spec.size) or spec.size
-            first = from_bytes(content, _start_of(spec, count))
+            count, rest = divmod(len(content), spec.dtype.itemsize)
+            first = from_bytes(content, spec) if rest or count > spec.size else _flat(content, spec)
             return _shown(first, first, spec)
         if len(self.words) > spec.size:
             raise InputError(f"it has {len(self.words):,} values, but {_needs(spec)}")
@@ -68,25 +69,22 @@ class Listing:
                 raise InputError(f"{word!r:.40} is not {'hex' if base == 16 else 'decimal'}")
             if self.is_prefixed and "x" not in word and word != "0":  # %#x prints 0 bare
                 raise InputError(f"it mixes numbers that start with 0x and {word!r:.40}")
-        start = _start_of(spec, len(self.words))
         if base == 10:
-            return _shown(*self._decimal_bounds(spec, start, is_stored), spec)
-        if self._widths == {2} and spec.dtype.itemsize > 1 and start is not spec:
+            return _shown(*self._decimal_bounds(spec, is_stored), spec)
+        if self._widths == {2} and spec.dtype.itemsize > 1 and len(self.words) < spec.size:
             raise InputError(f"it may be the first values of {spec}, or its first bytes; give all")
-        first = _from_bits([int(word, 16) for word in self.words], start)
+        first = _from_bits([int(word, 16) for word in self.words], spec)
         return _shown(first, first, spec)
 
-    def _decimal_bounds(
-        self, spec: TensorSpec, start: TensorSpec, is_stored: bool
-    ) -> tuple[Array, Array]:
+    def _decimal_bounds(self, spec: TensorSpec, is_stored: bool) -> tuple[Array, Array]:
         numbers = np.array(list(map(_decimal, self.words)), object)
         if spec.dtype.kind == "f" and not is_stored and self._decimals in _FEW_DECIMALS:
             gap = 0.5 / 10**self._decimals
-            return from_numbers(numbers - gap, start), from_numbers(numbers + gap, start)
+            return _typed(numbers - gap, spec), _typed(numbers + gap, spec)
         is_real = is_quantized(spec) and not all(map(_WHOLE.fullmatch, self.words))
         real = self._requantized(numbers.astype(float), spec) if is_real and not is_stored else None
         try:
-            stored = from_numbers(numbers, start)
+            stored = _typed(numbers, spec)
         except InputError as error:
             if real is None and is_real and not is_stored:
                 cause = f"or real values that fit {spec.quantization}"
@@ -159,10 +157,6 @@ def _half_digit(word: str) -> float:
     return float(f"0.{'0' * len(match['digits'].partition('.')[2])}5e{match['tens'] or 0}")
 
 
-def _start_of(spec: TensorSpec, count: int) -> TensorSpec:
-    return spec if count == spec.size else spec.with_shape((count,))
-
-
 def _shown(low: Array, high: Array, spec: TensorSpec) -> Array | Bounds:
     bounds = Bounds(low.ravel(), high.ravel())
     return low.reshape(spec.shape) if (low.size, bounds.basis) == (spec.size, "values") else bounds
@@ -171,19 +165,26 @@ def _shown(low: Array, high: Array, spec: TensorSpec) -> Array | Bounds:
 def from_bytes(content: bytes, spec: TensorSpec) -> Array:
     if len(content) != spec.nbytes:
         raise InputError(f"it has {len(content):,} bytes, but {spec} takes {spec.nbytes:,}")
-    stored = np.frombuffer(content, spec.dtype.newbyteorder("<"))
-    return stored.astype(spec.dtype).reshape(spec.shape)
+    return _flat(content, spec).reshape(spec.shape)
+
+
+def _flat(content: bytes, spec: TensorSpec) -> Array:
+    return np.frombuffer(content, spec.dtype.newbyteorder("<")).astype(spec.dtype)
 
 
 def from_numbers(numbers: Array, spec: TensorSpec) -> Array:
-    """An integer may be written signed or unsigned: 255 and -1 are the same byte."""
     if numbers.size != spec.size:
         raise InputError(f"it has {numbers.size:,} values, but {_needs(spec)}")
+    return _typed(numbers, spec).reshape(spec.shape)
+
+
+def _typed(numbers: Array, spec: TensorSpec) -> Array:
+    """An integer may be written signed or unsigned: 255 and -1 are the same byte."""
     if numbers.dtype.kind in "SU" or (numbers.dtype.kind == "c" and spec.dtype.kind != "c"):
         raise InputError(f"it holds {numbers.dtype}, but should be {spec}")
     if spec.dtype.kind in "fc" or numbers.dtype == spec.dtype:
         with np.errstate(all="ignore"):
-            return numbers.astype(spec.dtype).reshape(spec.shape)
+            return numbers.astype(spec.dtype)
     listed = numbers.ravel().tolist()
     for number in listed:
         if number % 1 != 0:
@@ -209,7 +210,7 @@ def _from_integers(numbers: list[int], spec: TensorSpec) -> Array:
         )
         raise InputError(f"its values run from {span}, which {spec} cannot hold")
     unsigned = np.array([number % count for number in numbers], f"<u{spec.dtype.itemsize}")
-    return from_bytes(unsigned.tobytes(), spec)
+    return _flat(unsigned.tobytes(), spec)
 
 
 def _needs(spec: TensorSpec) -> str:

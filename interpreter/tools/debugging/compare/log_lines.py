@@ -22,7 +22,7 @@ _PREFIX = re.compile(
       (?:\s[AP]M)? (?:\s?(?:->|[-:>|](?=\s)))?               # a time, and perhaps a date
     | \[\s*+\d[\d.]*+\s*+\](?=\s*+(?:[^\s\[\],;]|\[[A-Z]))   # seconds or ticks since boot
     | \[(?:[A-Z]|(?=[^\[\]]*?[g-wyzG-WYZ:])[^\[\]]++)\](?=\s*+[^\s\],])  # a level, a source file
-    | \d\d>(?=\s|$)                                          # RTT's terminal
+    | \d\d?>(?=\s|$)                                         # RTT's terminal
     | (?P<logger>[EWIDV]\s\([\d:.]++\)|<[a-z]++>) \s[^\s:]++: # ESP-IDF's or Zephyr's level and tag
     | \w++:~\$                                               # a shell's prompt
     )""",
@@ -37,6 +37,7 @@ _MEMORY_ROW = re.compile(
     (?P<bytes>(?:(?:[0-9a-f]{2})++\s{1,2}){1,64})""",
     re.VERBOSE | re.IGNORECASE,
 )
+_GDB_MEMORY = re.compile(r"\s*0x[0-9a-f]++(?: <.*>)?:((?:\s++0x(?:[0-9a-f]{2}){1,8}+)++)\s*")
 _GDB_VALUE = re.compile(r"\s*\$\d+ = ")
 _GDB_ITEM = re.compile(
     r"""(?:"(?P<string>(?:[^"\\]|\\.)*+)" | '(?P<character>[^'\\]|\\.\d{0,2})'
@@ -68,9 +69,7 @@ class Line:
     def is_garbled(self) -> bool:
         """Whether it was probably a line of values, before noise or a message broke into it."""
         numbers = sum(bool(DECIMAL.fullmatch(word)) for word in self.words)
-        is_damaged_number = bool(re.fullmatch(r"[\W\d]*\d[\W\d]*", self.odd))
-        is_mostly_numbers = 2 * numbers > len(self.words)
-        return bool(self.odd) and (is_mostly_numbers or (is_damaged_number and not self.label))
+        return bool(self.odd) and 2 * numbers > len(self.words)
 
     @property
     def other_reading(self) -> Sequence[str]:
@@ -93,14 +92,17 @@ def is_number(word: str) -> bool:
 def log_lines(text: str) -> Iterator[Line]:
     """Every line that has something on it."""
     spare, was_memory = _MOST_REPEATED, False
+    wrapped = ""  # the label of a value of gdb's that goes on in the next line
     for number, written in enumerate(text.split("\n"), 1):
         bare, tag = _without_prefixes(_TERMINAL_CODES.sub("", written))
         if memory := _memory_row(bare):
             line = Line(number, "", memory, tag=tag, is_memory=True)
         elif was_memory and re.fullmatch("[0-9a-f]{8}", bare):
             continue  # hexdump ends with the length
-        elif value := _GDB_VALUE.match(bare):
-            line = _gdb_line(number, value[0].strip(" ="), bare[value.end() :], spare)
+        elif (value := _GDB_VALUE.match(bare)) or wrapped:
+            label, start = (value[0].strip(" ="), value.end()) if value else (wrapped, 0)
+            line = _gdb_line(number, label, bare[start:].strip(), spare)
+            wrapped = label if bare.rstrip().endswith(",") else ""
             spare -= max(0, len(line.words) - len(bare))
         else:
             line = _plain_line(number, _COMMENT.sub("", bare).strip(), tag)
@@ -125,7 +127,10 @@ def _plain_line(number: int, text: str, tag: str) -> Line:
 
 
 def _memory_row(line: str) -> list[str]:
-    """The bytes of a row of xxd, hexdump -C and their like, which repeat them as characters."""
+    """The bytes of a row of gdb's, or of xxd and its like, which repeat them as characters."""
+    if (words := _GDB_MEMORY.fullmatch(line)) and ":\t" in line:
+        content = b"".join(bytes.fromhex(word[2:])[::-1] for word in words[1].split())
+        return content.hex(" ").split()
     row = _MEMORY_ROW.match(line)
     groups = list(re.finditer(r"\S+", row["bytes"])) if row else []
     while row and groups:  # the characters may start like one more group

@@ -19,6 +19,8 @@ _PLACE = re.compile(
 )
 _INDEX = re.compile(r"(?:[^\[\]]*\[ *)?(\d{1,9}) *\]?")
 _NUMBERED = re.compile(r"\W*(?:tensor|op|operator|node|layer)\W*\d", re.IGNORECASE)
+_DESCRIBING = re.compile(r"\b(?:size|shape|dims|scale|zp|zero.?point)$", re.IGNORECASE)
+_NUMBER_FIRST = re.compile(r"[^\w\s:=]{0,3}\d[^:=]*$")
 _CHECKSUM = re.compile(r"(?:(.*)[\s:=,(])?crc-?32[\s:=]+(?:0x)?([0-9a-f]{1,8})\)?", re.IGNORECASE)
 _EMPTY_CELL = re.compile(r"(?:^|[,;]) ?[,;] ?[-\d]")
 _LONGEST_LABEL = 1000
@@ -51,7 +53,7 @@ def sections(lines: Iterable[Line], names: LayerNames) -> dict[int, Section]:
     tensor, has_begun = None, False
     for line in lines:
         checksum = _checksum_in(line)
-        if _NUMBERED.match(line.label) and line.label.lower().endswith(("size", "shape")):
+        if _NUMBERED.match(line.label) and _DESCRIBING.search(line.label):
             line = replace(line, words=())  # a heading, but its numbers are not values
         title = (checksum[1] or "") if checksum else line.label if line.has_values else line.text
         heading = names.heading(f"line {line.number}", title[:_LONGEST_LABEL])
@@ -181,9 +183,7 @@ def _first_values(
     """Only if no value can have been lost before the last one."""
     start = chosen[0][0].number if chosen else 0
     for line in lines:
-        is_lost_row = (
-            line.odd and line.number < start and not line.label and line.words[0].isdigit()
-        )
+        is_lost_row = line.odd and line.number < start and _NUMBER_FIRST.match(line.text)
         if line.is_garbled or is_lost_row:
             raise InputError(f"line {line.number} has {line.odd!r:.40}, which is not a number")
         if line.has_values and _EMPTY_CELL.search(line.text):
