@@ -77,7 +77,7 @@ def lower(graph: Graph, buffers: Mapping[int, Buffer]) -> list[Task]:
             Buffer(state.spec, state.shared_as or f"{own}.{number}")
             for number, state in enumerate(step.kernel.state)
         )
-        inputs = tuple(buffers[tensor] for tensor in step.op.inputs)
+        inputs = tuple(buffers[tensor] for tensor in step.op.inputs if not step.folded)
         # Outputs whose shapes only a run can tell get their memory then.
         outputs = (buffers[tensor] for tensor in step.op.outputs if step.shapes_known)
         primitive = None if step.folded else step.kernel.lowered

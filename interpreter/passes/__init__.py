@@ -3,9 +3,17 @@
 from collections.abc import Callable, Sequence
 
 from motelite.interpreter.passes.aliasing import alias_copies
+from motelite.interpreter.passes.padding import fold_padding
+from motelite.interpreter.passes.transposes import fold_transposes
 from motelite.interpreter.task import Task
 
 Pass = Callable[[Sequence[Task]], list[Task]]
 
 # In the order that they run. Aliasing is last, as the others take each buffer to be separate.
-PASSES: tuple[Pass, ...] = (alias_copies,)
+# A PAD between two transposes can be folded only once they are gone.
+PASSES: tuple[Pass, ...] = (
+    fold_padding,
+    fold_transposes,
+    fold_padding,
+    alias_copies,
+)

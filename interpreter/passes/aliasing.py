@@ -3,7 +3,6 @@
 So does a slice that is one run of its source, and a part that is one run of a concatenation.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -38,7 +37,7 @@ class _Homes:
         if not (source.in_arena and target.in_arena and _is_run(move.read) and _is_run(move.write)):
             return False
         width = target.spec.dtype.itemsize
-        size = math.prod(move.write.shape) * width
+        size = move.write.size * width
         ends = [(target, move.write.offset * width), (source, move.read.offset * width)]
         for (guest, start), (host, offset) in (ends, ends[::-1]):
             # If it has moved already, then the buffer that it fills moves with it.
@@ -69,7 +68,7 @@ class _Homes:
 
 def _writes_each_value_once(copy: Copy, task: Task) -> bool:
     """Otherwise it would overwrite the values of a buffer that had moved into its output."""
-    written = sum(math.prod(move.write.shape) for move in copy.moves)
+    written = sum(move.write.size for move in copy.moves)
     sizes = [buffer.spec.size for buffer in task.outputs]
     return copy.fill is None and all(sizes) and written == sum(sizes)
 

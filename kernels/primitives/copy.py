@@ -25,6 +25,10 @@ class View:
         """A whole tensor, read in any shape of its size."""
         return cls(tuple(shape), tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))))
 
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
     def transpose(self, order: Sequence[int]) -> "View":
         shape, strides = (
             tuple(values[axis] for axis in order) for values in (self.shape, self.strides)

@@ -5,6 +5,7 @@ import numpy as np
 import motelite
 from motelite.interpreter.network import fresh, plan_of, run_arrays
 from motelite.kernels import native
+from tests.support.builder import Graph, Op, Tensor, build, constant
 from tests.support.data import random_array
 
 BACKENDS = ["numpy", "native"] if native.is_available() else ["numpy"]
@@ -26,3 +27,38 @@ def tasks_with(passes, model, arithmetic="litert", backends=BACKENDS):
 
 def ops_covered(tasks):
     return ["+".join(step.op.name for step in task.steps) for task in tasks]
+
+
+class Ops:
+    """Builds a graph of ops, each of which returns its output."""
+
+    def __init__(self, passes):
+        self.ops, self._passes = [], passes
+
+    def add(self, name, inputs, shape, options=None):
+        self.ops.append(Op(name, inputs, [Tensor(inputs[0].type, tuple(shape))], options))
+        return self.ops[-1].outputs[0]
+
+    def neg(self, x):
+        return self.add("NEG", [x], x.shape)
+
+    def reshape(self, x, *shape):
+        return self.add("RESHAPE", [x, constant(shape)], shape)
+
+    def join(self, *parts, axis=0):
+        shape = np.concatenate([np.empty(part.shape) for part in parts], axis).shape
+        return self.add("CONCATENATION", parts, shape, {"axis": axis})
+
+    def rows(self, x, start, count):
+        shape = (count, *x.shape[1:])
+        return self.add("SLICE", [x, constant([start, 0]), constant(shape)], shape)
+
+    def transpose(self, x, *order):
+        return self.add("TRANSPOSE", [x, constant(order)], [x.shape[axis] for axis in order])
+
+    def pad(self, x, *margins):
+        return self.add("PAD", [x, constant(margins)], np.add(x.shape, np.sum(margins, 1)).tolist())
+
+    def left(self, outputs=None, **arguments):
+        model = build(Graph(self.ops, outputs=outputs))
+        return ops_covered(tasks_with(self._passes, model, **arguments))

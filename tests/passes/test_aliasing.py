@@ -2,42 +2,13 @@ import numpy as np
 import pytest
 
 from motelite.interpreter.passes.aliasing import alias_copies
-from tests.passes.on_and_off import ops_covered, tasks_with
-from tests.support.builder import Graph, Op, Tensor, build, constant
-
-
-class Ops:
-    """Builds a graph of int32 ops, each of which returns its output."""
-
-    def __init__(self):
-        self.ops = []
-
-    def add(self, name, inputs, shape, options=None):
-        self.ops.append(Op(name, inputs, [Tensor("int32", tuple(shape))], options))
-        return self.ops[-1].outputs[0]
-
-    def neg(self, x):
-        return self.add("NEG", [x], x.shape)
-
-    def reshape(self, x, *shape):
-        return self.add("RESHAPE", [x, constant(shape)], shape)
-
-    def join(self, *parts, axis=0):
-        shape = np.concatenate([np.empty(part.shape) for part in parts], axis).shape
-        return self.add("CONCATENATION", parts, shape, {"axis": axis})
-
-    def rows(self, x, start, count):
-        shape = (count, *x.shape[1:])
-        return self.add("SLICE", [x, constant([start, 0]), constant(shape)], shape)
-
-    def left(self, outputs=None, **arguments):
-        model = build(Graph(self.ops, outputs=outputs))
-        return ops_covered(tasks_with([alias_copies], model, **arguments))
+from tests.passes.on_and_off import Ops
+from tests.support.builder import Op, Tensor, constant
 
 
 @pytest.fixture
 def ops():
-    return Ops()
+    return Ops([alias_copies])
 
 
 @pytest.fixture

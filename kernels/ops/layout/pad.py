@@ -47,7 +47,11 @@ class Pad(Mover):
         if value.type in ("int8", "uint8"):
             require_same_quantization(value, node.output)
         if not value.is_absent:
-            return self.lower(node, [shape], [fill_move(shape, value, source=2), middle])
+            filling = fill_move(shape, value, source=2)
+            self.check_types(x, value)
+            if value.value is None:
+                return self.lower(node, [shape], [filling, middle])
+            return self.lower(node, [shape], [middle], value.value.reshape(()))
         zero = stored_zero(node.output, node.arithmetic.pad_zero_point_types)
         return self.lower(node, [shape], [middle], zero)
 

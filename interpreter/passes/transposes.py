@@ -1,0 +1,82 @@
+"""A transpose, or any copy that only picks values, goes into the copy or product next to it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from motelite.interpreter.passes.readers import fold_into_readers, reading
+from motelite.interpreter.passes.views import gathered, read_through, simplified
+from motelite.interpreter.task import Task
+from motelite.kernels.primitives.copy import Copy, Move, View
+from motelite.kernels.primitives.matmul import MatMul
+
+
+def fold_transposes(tasks: Sequence[Task]) -> list[Task]:
+    return fold_into_readers(tasks, _absorb)
+
+
+def _absorb(first: Task, second: Task) -> Task | None:
+    output = first.outputs[0].spec
+    if type(first.primitive) is not Copy or not output.size:
+        return None
+    gather = gathered(first.primitive, output.size)
+    if gather and first.inputs[gather.source].spec.type == output.type:
+        if type(second.primitive) is MatMul:
+            return _product_of_source(first, gather, second, second.primitive)
+        if type(second.primitive) is Copy:
+            return _copy_from_source(first, gather, second, second.primitive)
+    return _written_in_new_order(first, first.primitive, second)
+
+
+def _copy_from_source(first: Task, gather: Move, second: Task, copy: Copy) -> Task | None:
+    middle, moves = first.outputs[0], []
+    for move in copy.moves:
+        reads_middle = (second.inputs + second.outputs)[move.source] is middle
+        if (moved := read_through(move, gather.read) if reads_middle else move) is None:
+            return None
+        moves.append(moved)
+    if not any(second.inputs[move.source : move.source + 1] == (middle,) for move in moves):
+        return None
+    second = reading(second, middle, first.inputs[gather.source])
+    return replace(second, primitive=replace(copy, moves=tuple(moves)))
+
+
+def _product_of_source(first: Task, gather: Move, second: Task, product: MatMul) -> Task | None:
+    """A product can read either operand with its last two axes swapped."""
+    middle, source = first.outputs[0], first.inputs[gather.source]
+    *batches, rows, columns = (1, 1, *middle.spec.shape)
+    order = (*range(len(batches)), len(batches) + 1, len(batches))
+    swap = Move.gather(View.of((*batches, columns, rows)).transpose(order), gather.source)
+    stored = (*middle.spec.shape[:-2], columns, rows)
+    if simplified(swap) != gather or source.spec.shape != stored or source.spec.value is not None:
+        return None
+    is_left, is_right = (each is middle for each in second.inputs[:2])
+    matrices = {False: (rows, columns), True: (columns, rows)}
+    if (is_left and matrices[product.left_transposed] != (product.rows, product.terms)) or (
+        is_right and matrices[product.right_transposed] != (product.terms, product.columns)
+    ):
+        return None  # it reads the operand in another shape
+    swapped = replace(
+        product,
+        left_transposed=product.left_transposed != is_left,
+        right_transposed=product.right_transposed != is_right,
+    )
+    return replace(reading(second, middle, source), primitive=swapped)
+
+
+def _written_in_new_order(first: Task, copy: Copy, second: Task) -> Task | None:
+    """Where the second only reorders all that the first wrote, the first can write it so."""
+    middle = first.outputs[0]
+    reorder = gathered(second.primitive, middle.spec.size) if len(second.outputs) == 1 else None
+    if reorder is None or second.inputs[reorder.source : reorder.source + 1] != (middle,):
+        return None
+    undo = gathered(Copy((Move(reorder.write, reorder.read),)), middle.spec.size)
+    target = second.outputs[0].spec
+    if undo is None or (target.size, target.type) != (middle.spec.size, middle.spec.type):
+        return None
+    moves = []
+    for move in copy.moves:
+        backwards = read_through(Move(move.write, move.read), undo.read)
+        if backwards is None or move.source >= len(first.inputs):
+            return None
+        moves.append(simplified(Move(backwards.write, backwards.read, move.source)))
+    return replace(first, primitive=replace(copy, moves=tuple(moves)), outputs=second.outputs)
