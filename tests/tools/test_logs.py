@@ -139,6 +139,17 @@ def test_a_log_called_output_may_hold_any_tensor(read):
     assert read(f"Layer 2\n{ROW}", "op1.txt") == {2: VALUES}
 
 
+def test_labels_that_look_like_headings(read):
+    assert read("".join(f"node {at}: {v}\n" for at, v in enumerate(VALUES)), "op1.txt") == {
+        2: VALUES
+    }
+
+
+def test_a_loop_does_not_make_first_values_whole(read):
+    assert read("op0:\n1 2 3\n" * 2) == {1: ([1, 2, 3], [1, 2, 3])}
+    assert read(f"op0:\n{ROW}\nop0:\n-128 -") == {1: VALUES}
+
+
 def test_memory_is_little_endian_and_gdb_repeats_values(read):
     row = "00000000: 80ff ffff 0000 1000 6400 7f00            ........d..."
     assert read(row, "op0.txt", "int16") == {1: VALUES}
@@ -186,8 +197,8 @@ def test_few_digits_leave_a_choice(read):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (f"op0:\n{ROW}\nop0:\n1 2 3 4 5 6", "lines 2, 4 each give all of it, and they differ"),
-        ("op0: crc32 1\nop0: crc32 2", "lines 1, 2 each give all"),
+        (f"op0:\n{ROW}\nop0:\n1 2 3 4 5 6", "lines 2 and 4 give it differently"),
+        ("op0: crc32 1\nop0: crc32 2", "lines 1 and 2 give it differently"),
         ("op0:\n0,5\n1,6\n2,7", "3 rows of index and value, or all 6 values"),
         ("op0:\n1\n2\nwatchdog\n4", "from line 5 may go on from those at line 2, or be something"),
         ("op0:\n?1\n2\n3", r"line 2 has '\?1'"),

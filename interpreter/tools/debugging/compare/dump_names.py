@@ -46,11 +46,6 @@ def assign_tensors(stems: Mapping[str, str], graph: Subgraph) -> dict[int, str]:
     return assigned
 
 
-def is_end_name(stem: str) -> bool:
-    """Such as "output", which people also call a whole log."""
-    return bool(_BY_END.fullmatch(_words(stem)))
-
-
 def _words(name: str) -> str:
     """No letter case or punctuation, since a file name cannot hold all that a tensor's can."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")

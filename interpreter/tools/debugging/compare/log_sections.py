@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import TypeVar
 
 from motelite.interpreter.tools.debugging.compare.dump_names import LayerNames
 from motelite.interpreter.tools.debugging.compare.dump_values import Listing
@@ -24,32 +25,39 @@ _NUMBER_FIRST = re.compile(r"[^\w\s:=]{0,3}\d[^:=]*$")
 _CHECKSUM = re.compile(r"(?:(.*)[\s:=,(])?crc-?32[\s:=]+(?:0x)?([0-9a-f]{1,8})\)?", re.IGNORECASE)
 _EMPTY_CELL = re.compile(r"(?:^|[,;]) ?[,;] ?[-\d]")
 _LONGEST_LABEL = 1000
+_Shown = TypeVar("_Shown", Listing, Checksum)
 
 
 @dataclass(frozen=True)
 class Section:
-    """All that a log has under one tensor's headings."""
+    """The lines under each of one tensor's headings. A board that loops prints it many times."""
 
-    lines: Sequence[Line]
+    printings: Sequence[Sequence[Line]]
 
     def content(self, spec: TensorSpec) -> Listing | Checksum:
         """The tensor's values; failing that, its checksum, or else its first values."""
-        sums = {line.number: found[2] for line in self.lines if (found := _checksum_in(line))}
-        lines = [line for line in self.lines if line.number not in sums]
-        runs = _runs(lines)
-        chosen = [run for run in runs if all(map(_is_plain, run))] or runs
-        if whole := _whole(chosen, runs, spec) or _beside_remarks(lines, spec):
-            return whole
-        if len({int(digits, 16) for digits in sums.values()}) > 1:
-            raise _repeated(list(sums))
-        if sums:
-            return Checksum(int(min(sums.values()), 16))
-        return _first_values(chosen, runs, lines, spec)
+        wholes = {lines[0].number: _whole(lines, spec) for lines in self.printings if lines}
+        checksums = {
+            line.number: Checksum(int(found[2], 16))
+            for lines in self.printings
+            for line in lines
+            if (found := _checksum_in(line))
+        }
+        if found_once := _the_one(wholes) or _the_one(checksums):
+            return found_once
+        starts = {lines[0].number: _first_values(lines, spec) for lines in self.printings if lines}
+        if start := _the_one(starts):
+            return start
+        raise InputError("it has no numbers")
+
+    @property
+    def is_one_number(self) -> bool:
+        return sum(len(line.words) for lines in self.printings for line in lines) == 1
 
 
 def sections(lines: Iterable[Line], names: LayerNames) -> dict[int, Section]:
     """By tensor. What stands before the first heading is left out."""
-    found: dict[int, list[Line]] = defaultdict(list)
+    found: dict[int, list[list[Line]]] = defaultdict(list)
     tensor, has_begun = None, False
     for line in lines:
         checksum = _checksum_in(line)
@@ -58,29 +66,26 @@ def sections(lines: Iterable[Line], names: LayerNames) -> dict[int, Section]:
         title = (checksum[1] or "") if checksum else line.label if line.has_values else line.text
         heading = names.heading(f"line {line.number}", title[:_LONGEST_LABEL])
         if heading is not None:
-            if not (tensor == heading and _is_plain(line)):
-                found[heading].append(Line(line.number, title, ()))  # no run goes on across it
+            if heading != tensor or not line.has_values:  # it may label each of its lines
+                found[heading].append([])
             tensor, has_begun = heading, False
-            line = line if _INDEX.fullmatch(line.label) and _is_element(line) else _bare(line)
+            line = line if _is_element(line) else replace(line, label="")
         elif _ends_section(line, has_begun):
             tensor = None
         if tensor is not None and (heading is None or line.has_values or checksum):
-            found[tensor].append(line)
+            found[tensor][-1].append(line)
             has_begun |= line.has_values
-    return {
-        tensor: Section(own)
-        for tensor, own in found.items()
-        if any(line.has_values or line.is_garbled or _checksum_in(line) for line in own)
-    }
+    printed = {tensor: list(filter(_has_numbers, own)) for tensor, own in found.items()}
+    return {tensor: Section(own) for tensor, own in printed.items() if own}
 
 
-def _bare(line: Line) -> Line:
-    return replace(line, label="")
+def _has_numbers(lines: Sequence[Line]) -> bool:
+    return any(line.has_values or line.is_garbled or _checksum_in(line) for line in lines)
 
 
 def _is_element(line: Line) -> bool:
     """As `output[3] = 5` is, and `tensor[3]: 5` is not."""
-    return len(line.words) == 1 and not _NUMBERED.match(line.label)
+    return _index(line) is not None and not _NUMBERED.match(line.label)
 
 
 def _ends_section(line: Line, has_begun: bool) -> bool:
@@ -108,14 +113,16 @@ def _runs(lines: Iterable[Line]) -> list[list[Line]]:
     runs: list[list[Line]] = []
     before = None
     for line in lines:
-        if line.has_values:
+        if line.has_values and not _checksum_in(line):
             if before and _kind(before) == _kind(line) and _index(line) != 0:
                 runs[-1].append(line)
             else:
                 runs.append([line])
-        elif before and line.is_cut and not line.words:
-            runs[-1][-1] = replace(runs[-1][-1], is_cut=True)
-        before = line if line.has_values else None
+            before = line
+        else:
+            if before and line.is_cut and not line.words:
+                runs[-1][-1] = replace(before, is_cut=True)
+            before = None
     return runs
 
 
@@ -148,25 +155,27 @@ def _counts(words: Sequence[str]) -> bool:
     return any(whole == [str(at + first) for at in range(len(words))] for first in (0, 1))
 
 
-def _whole(chosen: list[list[Line]], runs: list[list[Line]], spec: TensorSpec) -> Listing | None:
+def _whole(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
     """All the likely lines, or else one run or line, which may be repeated, or else all lines."""
-    likely = [line for run in chosen for line in run]
+    runs = _runs(lines)
+    likely = [line for run in _likeliest(runs) for line in run]
     if (listing := _listing(likely, spec)).fills(spec):
         return listing
     is_repeated = spec.size > 1 and all(len(line.words) == spec.size for line in likely)
-    for parts in (chosen, runs, [[line] for line in likely if is_repeated]):
+    for parts in (_likeliest(runs), runs, [[line] for line in likely if is_repeated]):
         listings = {part[0].number: _listing(part, spec) for part in parts}
-        filling = {number: each for number, each in listings.items() if each.fills(spec)}
-        if len({tuple(each.words) for each in filling.values()}) > 1:
-            raise _repeated(list(filling))
-        if filling:
-            return next(iter(filling.values()))
+        if found := _the_one({at: each for at, each in listings.items() if each.fills(spec)}):
+            return found
     # Labelled lines count too, but not one such as "time: 3" after the others.
     last = likely[-1].number if likely else 0
-    lines = [line for run in runs for line in run if line.number <= last or len(line.words) > 1]
+    labelled = [line for run in runs for line in run if line.number <= last or len(line.words) > 1]
     reread = [replace(line, words=line.other_reading) for line in likely]
-    readings = (_listing(part, spec) for part in (lines, reread))
-    return next((each for each in readings if each.fills(spec)), None)
+    readings = (_listing(part, spec) for part in (labelled, reread))
+    return next((each for each in readings if each.fills(spec)), _beside_remarks(lines, spec))
+
+
+def _likeliest(runs: list[list[Line]]) -> list[list[Line]]:
+    return [run for run in runs if all(map(_is_plain, run))] or runs
 
 
 def _beside_remarks(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
@@ -177,10 +186,10 @@ def _beside_remarks(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
     return Listing([value for _, value in rows]) if is_table else None
 
 
-def _first_values(
-    chosen: list[list[Line]], runs: list[list[Line]], lines: Sequence[Line], spec: TensorSpec
-) -> Listing:
+def _first_values(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
     """Only if no value can have been lost before the last one."""
+    runs = _runs(lines)
+    chosen = _likeliest(runs)
     start = chosen[0][0].number if chosen else 0
     for line in lines:
         is_lost_row = line.odd and line.number < start and _NUMBER_FIRST.match(line.text)
@@ -189,7 +198,7 @@ def _first_values(
         if line.has_values and _EMPTY_CELL.search(line.text):
             raise InputError(f"line {line.number} has an empty cell")
     if not chosen:
-        raise InputError("it has no numbers")
+        return None
     run, listing = chosen[0], _listing(chosen[0], spec)
     is_clear = _is_plain(run[0]) or len(listing.words) > 1
     is_clear &= all(len(line.other_reading) == len(line.words) for line in run)
@@ -208,6 +217,11 @@ def _first_values(
     return listing
 
 
-def _repeated(numbers: Sequence[int]) -> InputError:
-    places = ", ".join(map(str, numbers[:4])) + "..." * (len(numbers) > 4)
-    return InputError(f"lines {places} each give all of it, and they differ; keep only one run")
+def _the_one(by_line: Mapping[int, _Shown | None]) -> _Shown | None:
+    """What a log says of a tensor, however often it says so."""
+    given = {number: each for number, each in by_line.items() if each}
+    first = next(iter(given), 0)
+    for number, each in given.items():
+        if each != given[first]:
+            raise InputError(f"lines {first} and {number} give it differently; keep only one run")
+    return given.get(first)

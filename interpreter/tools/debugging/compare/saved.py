@@ -12,11 +12,7 @@ from motelite.interpreter.network import (
     entry_of,
     settings_of,
 )
-from motelite.interpreter.tools.debugging.compare.dump_names import (
-    LayerNames,
-    assign_tensors,
-    is_end_name,
-)
+from motelite.interpreter.tools.debugging.compare.dump_names import LayerNames, assign_tensors
 from motelite.interpreter.tools.debugging.compare.dump_values import (
     Listing,
     from_bytes,
@@ -168,10 +164,12 @@ def _read_dump(
         if named is None:
             raise
         headed = {}
-    # A lone heading is only a title, which may count the layers in its own way.
-    if named is None or len(headed) > 1 or (headed and is_end_name(file.stem)):
+    # A lone heading may count layers in its own way, and "node 3: 5" may be one of the values.
+    is_session = len(headed) > 1 and not all(each.is_one_number for each in headed.values())
+    is_just_output = len(headed) == 1 and file.stem.lower() in ("out", "output")
+    if named is None or is_session or is_just_output:
         return headed
-    return {named: Section(lines)}
+    return {named: Section([lines])}
 
 
 def _read_npz(file: Path, network: Network) -> SavedLayers:
