@@ -57,11 +57,20 @@ def add_input_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
         "--crop", action="store_true", help="take the middle of an image, and do not stretch it"
     )
     group.add_argument(
-        "--sample-rate", type=at_least(1), metavar="HZ", help="that the model expects of audio"
+        "--sample-rate",
+        type=at_least(1),
+        metavar="HZ",
+        help="that the model expects of audio, or of a table's rows",
     )
     group.add_argument("--frontend", metavar="MODEL", help="a model that makes audio into features")
     group.add_argument(
-        "--hop", type=at_least(1), metavar="N", help="samples from one audio window to the next"
+        "--hop",
+        type=at_least(1),
+        metavar="N",
+        help="audio samples, or rows of a table, from one window to the next",
+    )
+    group.add_argument(
+        "--columns", metavar="A,B,C", help="of a table, in the model's order: titles, or from 1"
     )
     return group
 
@@ -85,6 +94,7 @@ def input_options(args: argparse.Namespace) -> InputOptions:
         frontend=frontend,
         hop=args.hop,
         crop=args.crop,
+        columns=args.columns,
     )
 
 

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from motelite.interpreter.tools.device.preflight import check_tflm
     from motelite.interpreter.tools.device.summary import summarize
     from motelite.interpreter.tools.inputs import InputOptions, read_inputs
-    from motelite.interpreter.tools.scoring import Evaluation, Prediction, evaluate
+    from motelite.interpreter.tools.scoring.evaluation import evaluate
+    from motelite.interpreter.tools.scoring.results import Evaluation, Prediction
 
 __all__ = [
     "Evaluation",
@@ -42,13 +43,13 @@ __all__ = [
 
 # No module may have the name of one of these, or importing it would hide the function.
 _MODULES = {
-    "Evaluation": "scoring",
+    "Evaluation": "scoring.results",
     "InputOptions": "inputs",
-    "Prediction": "scoring",
+    "Prediction": "scoring.results",
     "check_tflm": "device.preflight",
     "compare_layers": "debugging.compare.layers",
     "compare_models": "debugging.compare.models",
-    "evaluate": "scoring",
+    "evaluate": "scoring.evaluation",
     "explain_value": "debugging.explain",
     "export_layers": "debugging.export",
     "measure_arena": "device.arena",

@@ -10,7 +10,7 @@ from tests.support.small_models import echo_model
 @pytest.fixture
 def arguments(cli):
     Path("m.tflite").write_bytes(echo_model("float32", (2,)))
-    Path("d.csv").write_text("a,b,label\n0.25,0.5,1\n0.5,0,0\n0.5,0,1\nx,0,0\n")
+    Path("d.csv").write_text("a,b,label\n0.25,0.5,1\n0.5,0,0\n0.5,0,1\n")
     Path("l.txt").write_text("=1+1\n$\\bad{$\n")
     return ["eval", "m.tflite", "d.csv", "--labels", "l.txt", "--backend", "numpy"]
 
@@ -21,8 +21,9 @@ def test_a_bundled_model_has_its_own_dataset(cli):
 
 
 def test_json_and_predictions(cli, arguments):
+    Path("d.csv").write_text(Path("d.csv").read_text() + "x,0,0\n")
     finished = cli(*arguments, "--json", "--predictions", "p.csv")
-    assert finished.status == 0 and "skipped sample line 5" in finished.err
+    assert finished.status == 1 and "skipped sample line 5" in finished.err
     assert (finished.json["confusion"], finished.json["unreadable"]) == ([[1, 0], [1, 1]], 1)
     rows = list(csv.DictReader(Path("p.csv").read_text().splitlines()))
     assert [row["predicted"] for row in rows] == ["$\\bad{$", "'=1+1", "'=1+1", ""]
@@ -54,4 +55,4 @@ def test_many_classes_are_listed_by_mistake(cli):
     Path("m.tflite").write_bytes(echo_model("float32", (30,)))
     np.savez("d.npz", x=np.eye(30), y=[*range(29), 4])
     lines = cli("eval", "m.tflite", "d.npz").out.splitlines()
-    assert lines[-3].split() == ["4", "29", "1"]
+    assert lines[-4].split() == ["4", "29", "1"]

@@ -83,7 +83,9 @@ def test_axes_may_be_merged(shape):
     assert read(echo("float32", (1, 2, 4, 3)), file).array.ravel().tolist() == list(range(24))
 
 
-@pytest.mark.parametrize(("shape", "cause"), [((3, 2, 4), "transpose"), ((5, 24), "motelite eval")])
+@pytest.mark.parametrize(
+    ("shape", "cause"), [((3, 2, 4), "transpose"), ((5, 23), "takes 24 values")]
+)
 def test_other_shapes_are_refused(shape, cause):
     with pytest.raises(InputError, match=cause):
         read(echo("float32", (1, 2, 4, 3)), saved("x.npy", np.zeros(shape)))

@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import sys
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
@@ -11,18 +10,27 @@ import numpy as np
 
 from motelite.interpreter import values
 from motelite.interpreter.cli.argument_types import at_least, file_ending_in, number_from
-from motelite.interpreter.cli.input_arguments import add_input_arguments, read_and_report
+from motelite.interpreter.cli.input_arguments import (
+    add_input_arguments,
+    input_options,
+    read_and_report,
+    report,
+)
 from motelite.interpreter.cli.model_arguments import (
     add_model_arguments,
     add_network_arguments,
     load_network,
 )
+from motelite.interpreter.cli.outputs import print_events, print_output, print_samples
 from motelite.interpreter.cli.paths import files_read
-from motelite.interpreter.cli.printing import print_json, print_line
+from motelite.interpreter.cli.printing import print_json, print_line, print_note
 from motelite.interpreter.cli.scenes import add_head_argument, print_scene, scene_as_data
-from motelite.interpreter.tools.inputs import Input
-from motelite.interpreter.tools.scoring.outputs import Choice, Output, answer
-from motelite.interpreter.tools.scoring.scenes import Scene, plain_head, read_scene
+from motelite.interpreter.network import Network, has_state
+from motelite.interpreter.tools.inputs import Input, read_inputs
+from motelite.interpreter.tools.inputs.streaming import as_samples
+from motelite.interpreter.tools.scoring.events import Events, events_in
+from motelite.interpreter.tools.scoring.outputs import Output, answer
+from motelite.interpreter.tools.scoring.scenes import plain_head, read_scene
 from motelite.interpreter.tools.scoring.scenes.plot import plot_scene
 from motelite.interpreter.tools.writing.files import write_files, write_npz
 from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS, rendered
@@ -33,8 +41,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _TOP = 3
-_MOST_VALUES = 64  # that are printed in full
-_BAR_WIDTH = 30
 _INKS = " .:-=+*#%@"
 
 
@@ -58,6 +64,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--threshold", type=number_from(-math.inf), metavar="T", help="the least score that counts"
     )
+    parser.add_argument(
+        "--keep-state", action="store_true", help="do not reset state between samples"
+    )
     add_head_argument(parser)
     parser.add_argument(
         "--plot",
@@ -69,58 +78,118 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     network = load_network(args)
-    inputs = read_and_report(args, network)
-    times = next((each.times for each in inputs if len(each.windows) > 1), None)
-    if times is not None:  # so many runs may repay a compile
-        network = load_network(args, expected_runs=len(times))
-    head = args.head or (plain_head(network) if times is None else None)
-    outputs = answer(network, inputs, None if head else args.labels)
-    scene = head and read_scene(head, network, inputs, outputs, args.labels, args.threshold)
+    inputs = _read(args, network)
+    longest = max(inputs, key=lambda each: len(each.windows), default=None)
+    runs = len(longest.windows) if longest else 1
+    times, names = (longest.times, longest.names) if longest and runs > 1 else (None, None)
+    if runs > 1:  # so many may repay a compile
+        network = load_network(args, expected_runs=runs)
+    if names and has_state(network) and not args.keep_state:
+        print_note("the state is reset for each sample; --keep-state carries it along")
+    if args.head and runs > 1:
+        raise InputError(f"--head reads the answer to one picture, and there are {runs:,} samples")
+    head = args.head or (plain_head(network) if runs == 1 else None)
+    outputs = answer(network, inputs, None if head else args.labels, args.keep_state)
+    if outputs and len(outputs[0].real) > runs:  # one run took a batch
+        names = list(map(str, range(len(outputs[0].real))))
+    scene = None
+    if head:
+        scene = read_scene(head, network, inputs, outputs, args.labels, args.threshold)
+    elif args.threshold is not None and times is None:
+        raise InputError(
+            "--threshold is for boxes, keypoints, and events in a recording longer than a window; "
+            "a table is a recording if it has a --sample-rate"
+        )
+    events = None if times is None else events_in(network, outputs, times, args.threshold)
     if args.plot:
-        write_files({args.plot: rendered(_figure(scene), args.plot)}, keep=files_read(args))
+        figure = plot_scene(scene) if scene else _plot(outputs, times, events)
+        write_files({args.plot: rendered(figure, args.plot)}, keep=files_read(args))
     if args.output:
-        arrays = {
-            f"output_{at}": _without_lone_window(each.stored) for at, each in enumerate(outputs)
-        }
+        arrays = {f"output_{at}": _as_run(each.stored, runs) for at, each in enumerate(outputs)}
         write_npz(args.output, arrays, keep=files_read(args))
     if args.json:
-        _print_as_json(outputs, times, _TOP if args.top is None else args.top, scene)
-        return 0
-    if scene:
+        fields = _as_data(outputs, runs, names, _TOP if args.top is None else args.top)
+        fields |= {"events": list(map(asdict, events.found))} if events else {}
+        print_json({"times": times, **fields, **(scene_as_data(scene) if scene else {})})
+    elif scene:
         print_scene(scene)
-        return 0
-    if inputs and not args.inputs and args.seed is None:  # a bundled model's sample
-        _draw(inputs[0])
-    for output in outputs:
-        _print_output(output, times, args.top)
+    else:
+        if inputs and not args.inputs and args.seed is None:  # a bundled model's sample
+            _draw(inputs[0])
+        _print(args, outputs, times, names)
+        if events:
+            print_events(events)
     return 0
 
 
-def _figure(scene: Scene | None) -> "Figure":
-    if scene is None:
-        raise InputError("--plot draws boxes, a mask or keypoints; say which with --head")
-    return plot_scene(scene)
+def _read(args: argparse.Namespace, network: Network) -> list[Input]:
+    """Several files for a model with one input are samples."""
+    if len(network.inputs) > 1 or len(args.inputs) < 2:
+        return read_and_report(args, network)
+    options = input_options(args)
+    files = [read_inputs(network, [file], options, args.seed or 0)[0] for file in args.inputs]
+    report(files)
+    return [as_samples(files)]
 
 
-def _without_lone_window(windows: Array) -> Array:
-    return windows[0, ...] if len(windows) == 1 else windows
+def _plot(outputs: Sequence[Output], times: Array | None, events: Events | None) -> "Figure":
+    if not outputs or len(outputs[0].real) == 1:
+        raise InputError(
+            "--plot draws a recording, many samples, or else boxes, a mask or keypoints; "
+            "say which of those with --head"
+        )
+    from motelite.interpreter.tools.scoring.plot import plot_windows
+
+    return plot_windows(outputs[0], times, events)
 
 
-def _print_as_json(
-    outputs: Sequence[Output], times: Array | None, top: int, scene: Scene | None
-) -> None:
+def _as_run(windows: Array, runs: int) -> Array:
+    """With a first axis of runs only if there were several."""
+    return windows if runs > 1 else windows.swapaxes(0, int(len(windows) > 1))[0, ...]
+
+
+def _as_data(
+    outputs: Sequence[Output], runs: int, names: Sequence[str] | None, top: int
+) -> dict[str, object]:
     described = [
         {
             "name": output.name,
             "type": output.spec.type,
-            "shape": output.spec.shape,
-            "stored": _without_lone_window(output.stored),
-            "real": _without_lone_window(output.real),
-            "top": [asdict(choice) for choice in output.top(top)],
+            "shape": _as_run(output.real, runs).shape if runs == 1 else output.spec.shape,
+            "stored": _as_run(output.stored, runs),
+            "real": _as_run(output.real, runs),
+            "top": [] if names else list(map(asdict, output.top(top))),
         }
         for output in outputs
     ]
-    print_json({"times": times, "outputs": described, **(scene_as_data(scene) if scene else {})})
+    if not names or not outputs:
+        return {"outputs": described}
+    count = top if outputs[0].spec.size > 1 else 0
+    samples = [
+        {"sample": name, "top": list(map(asdict, outputs[0].top(count, at)))}
+        for at, name in enumerate(names)
+    ]
+    return {"outputs": described, "samples": samples}
+
+
+def _print(
+    args: argparse.Namespace,
+    outputs: Sequence[Output],
+    times: Array | None,
+    names: Sequence[str] | None,
+) -> None:
+    if args.top is None:  # what may not be class scores is ranked only on request
+        outputs = [
+            each if each.holds_scores or each.spec.size == 1 else replace(each, holds_scores=False)
+            for each in outputs
+        ]
+    if args.threshold is not None:
+        return  # the events stand for the windows
+    if names:
+        print_samples(outputs, names, 1 if args.top is None else args.top)
+        return
+    for output in outputs:
+        print_output(output, times, _TOP if args.top is None else args.top)
 
 
 def _draw(picture: Input) -> None:
@@ -129,55 +198,3 @@ def _draw(picture: Input) -> None:
     print_line(f"input {picture.spec}")
     for row in np.rint(ink * (len(_INKS) - 1)).astype(int):
         print_line(("  " + "".join(2 * _INKS[level] for level in row)).rstrip())
-
-
-def _print_output(output: Output, times: Array | None, top: int | None) -> None:
-    print_line(f"output {values.describe(replace(output.spec, name=output.name))}")
-    if top is None and not output.holds_scores and output.spec.size > 1:
-        output = replace(output, holds_scores=False)
-    if times is None:
-        if values.is_quantized(output.spec):
-            print_line(f"  stored  {_listed(output.stored)}")
-        print_line(f"  real    {_listed(output.real)}")
-    else:
-        _print_over_time(output, times)
-    if output.spec.size > 1 or times is not None:
-        _print_choices(output.top(_TOP if top is None else top), output)
-
-
-def _print_over_time(output: Output, times: Array) -> None:
-    for window, time in enumerate(times):
-        best = output.top(1, window)
-        shown = _choice_line(best[0], output, 0) if best else _listed(output.real[window])
-        print_line(f"  {time:7.2f} s  {shown}")
-    if output.scores is not None:
-        print_line(f"{'peak' if output.is_streaming else 'mean'} over {len(times)} windows")
-
-
-def _print_choices(choices: Sequence[Choice], output: Output) -> None:
-    width = max((len(choice.label or "") for choice in choices), default=0)
-    for choice in choices:
-        print_line(f"  {_choice_line(choice, output, width)}")
-
-
-def _choice_line(choice: Choice, output: Output, label_width: int) -> str:
-    cells = [f"{choice.score:.4f}"]
-    if output.spec.size > 1:
-        cells.insert(0, f"class {choice.index:<{len(str(output.spec.size - 1))}}")
-    if choice.label is not None:
-        cells.append(choice.label.ljust(label_width))
-    if output.is_probability:
-        cells.append("#" * round(choice.score * _BAR_WIDTH))
-    return "  ".join(cells).rstrip()
-
-
-def _listed(array: Array) -> str:
-    text = np.array2string(
-        array.ravel(),
-        max_line_width=sys.maxsize,
-        threshold=_MOST_VALUES,
-        edgeitems=6,
-        separator=", ",
-        formatter={"int_kind": str, "float_kind": "{:.4g}".format},
-    )
-    return text if array.size <= _MOST_VALUES else f"{text} ({array.size:,} values)"

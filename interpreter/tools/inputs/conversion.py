@@ -9,6 +9,7 @@ import numpy as np
 
 from motelite.interpreter import values
 from motelite.interpreter.tools.inputs.destination import (
+    Destination,
     Input,
     InputOptions,
     QuantizedLater,
@@ -25,8 +26,6 @@ def fitted_shape(spec: TensorSpec, shape: Shape) -> Shape:
             return candidate
     if math.prod(shape) != spec.size:
         remedy = f"it takes {spec.size:,} values, not {math.prod(shape):,}"
-        if shape and math.prod(shape[1:]) == spec.size:
-            remedy += " (`motelite eval` runs many samples)"
     else:
         # Axes may be merged or split. Anything else is probably a transposed layout.
         given, wanted = ({1, *accumulate(each, mul)} for each in (shape, spec.shape))
@@ -34,6 +33,26 @@ def fitted_shape(spec: TensorSpec, shape: Shape) -> Shape:
             return spec.shape
         remedy = "transpose the values, or save them flat if their order is right"
     raise InputError(f"input {values.describe(spec)} got shape {list(shape)}; {remedy}")
+
+
+def holds_samples(spec: TensorSpec, shape: Shape) -> bool:
+    """Whether an array is too much for the tensor, and has the values of one in each row."""
+    is_one = values.fits(spec, shape) or values.fits(spec, (1, *shape))
+    return not is_one and math.prod(shape[1:]) == spec.size < math.prod(shape)
+
+
+def convert_samples(samples: Array, destination: Destination) -> Input:
+    """Each row of `samples` as a tensor."""
+    spec, options = destination.spec, destination.options
+    shape = (len(samples), *fitted_shape(spec, samples.shape[1:]))
+    channels = max(each.size for each in options.normalization or [np.ones(1)])
+    if options.normalization and channels not in (1, shape[-1]) and channels in samples.shape[1:]:
+        # The tensor is flat or has its channels first, but the file shows where they are.
+        axis = samples.ndim - 1 - samples.shape[::-1].index(channels)
+        numbers = np.moveaxis(values.as_numbers(spec, samples), axis, -1)
+        real, step = normalize(numbers, *options.normalization)
+        return after([step], from_real(spec, np.moveaxis(real, -1, axis).reshape(shape)))
+    return convert(spec, samples.reshape(shape), options)
 
 
 def convert(spec: TensorSpec, numbers: Array, options: InputOptions) -> Input:

@@ -38,6 +38,7 @@ class InputOptions:
     frontend: Network | None = None
     hop: int | None = None
     crop: bool = False
+    columns: Sequence[str | int] | None = None
 
     def __post_init__(self) -> None:
         if self.raw and (self.real or self.normalization):
@@ -49,13 +50,19 @@ class InputOptions:
             raise InputError("--frontend needs --hop, the samples from one window to the next")
         if any(count is not None and count < 1 for count in (self.hop, self.sample_rate)):
             raise InputError("--hop and --sample-rate must be at least 1")
+        if isinstance(self.columns, str):
+            object.__setattr__(self, "columns", self.columns.split(","))
 
-    def require_no_audio(self) -> None:
-        """For inputs that are not recordings, on which these options would silently do nothing."""
-        if self.frontend or self.hop or self.sample_rate:
+    def require_suited(self, *, audio: bool = False, table: bool = False) -> None:
+        """Refuse options that would silently do nothing on the kinds of input that there are."""
+        if self.frontend and not audio:
+            raise InputError("--frontend is for audio files, and no input is one")
+        if (self.hop or self.sample_rate) and not (audio or table):
             raise InputError(
-                "--sample-rate, --frontend and --hop are for audio files, and no input is one"
+                "--sample-rate and --hop are for audio files and tables, and no input is one"
             )
+        if self.columns and not table:
+            raise InputError("--columns is for tables, and no input is one")
 
     @cached_property
     def normalization(self) -> tuple[Array, Array] | None:
@@ -91,7 +98,9 @@ class Input:
     was_stored: bool = False  # the file held the tensor's own values
     clipped: int = 0
     cautions: tuple[str, ...] = ()
-    times: Array | None = None  # for audio, the second at which each window ends
+    times: Array | None = None  # for a recording, the second at which each window ends
+    names: Sequence[str] | None = None  # of the windows, if each is a sample of its own
+    is_table: bool = False
     unquantized: Array | None = None  # `windows` before they were rounded and clipped
     photo: Photo | None = None
 

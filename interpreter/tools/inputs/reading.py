@@ -30,6 +30,7 @@ from motelite.interpreter.tools.inputs.listings import (
     read_hex,
     read_listing,
 )
+from motelite.interpreter.tools.inputs.sensors import open_sensor_table, read_sensor_table
 from motelite.interpreter.tools.inputs.tables import read_csv
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
@@ -68,8 +69,9 @@ def read_inputs(
         else:
             with naming(file):
                 inputs.append(replace(read_file(Path(file), destination), source=file))
-    if options and all(each.times is None for each in inputs):
-        options.require_no_audio()
+    if options:
+        is_audio = any(each.times is not None and not each.is_table for each in inputs)
+        options.require_suited(audio=is_audio, table=any(each.is_table for each in inputs))
     if options and options.crop and not any(each.photo for each in inputs):
         raise InputError("--crop is for images, and no input is one")
     return inputs
@@ -129,8 +131,12 @@ def _assign(network: Network, files: list[str]) -> Sequence[str]:
 
 
 def _from_numbers(numbers: Array, destination: Destination, steps: Sequence[str] = ()) -> Input:
-    shape = conversion.fitted_shape(destination.spec, numbers.shape)
-    result = conversion.convert(destination.spec, numbers.reshape(1, *shape), destination.options)
+    if conversion.holds_samples(destination.spec, numbers.shape):
+        names = [str(row) for row in range(len(numbers))]
+        result = replace(conversion.convert_samples(numbers, destination), names=names)
+        steps = [*steps, f"{len(names):,} samples"]
+    else:
+        result = conversion.convert_samples(numbers[np.newaxis], destination)
     return conversion.after([f"{numbers.dtype.name}{list(numbers.shape)}", *steps], result)
 
 
@@ -140,9 +146,8 @@ def _from_text(numbers: Array, destination: Destination, steps: Sequence[str] = 
 
 
 def _from_stream(stream: ArrayStream, destination: Destination) -> Input:
-    conversion.fitted_shape(
-        destination.spec, stream.shape
-    )  # refuses a huge array before it is read
+    if not conversion.holds_samples(destination.spec, stream.shape):
+        conversion.fitted_shape(destination.spec, stream.shape)  # before a huge array is read
     return _from_numbers(stream.read(), destination)
 
 
@@ -170,6 +175,8 @@ def _read_bin(path: Path, destination: Destination) -> Input:
 
 
 def _read_csv(path: Path, destination: Destination) -> Input:
+    if readings := open_sensor_table(path, destination):
+        return read_sensor_table(readings, destination)
     numbers, steps = read_csv(path, destination.spec)
     return _from_text(numbers, destination, steps)
 

@@ -1,14 +1,12 @@
 """Running a model along a recording, one window after another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import repeat
 
 import numpy as np
 
-from motelite.interpreter.network import (
-    Network,
-    run_arrays,
-)
+from motelite.interpreter.network import Network, fresh, run_arrays
+from motelite.interpreter.tools.inputs.destination import Input
 from motelite.interpreter.tools.inputs.spool import paged
 from motelite.kernels.primitives import Arrays
 from motelite.schema.errors import InputError
@@ -50,6 +48,36 @@ def _feeds(windows: Arrays) -> Iterator[list[Array]]:
 
 def _each_window(windows: Array) -> Iterator[Array]:
     return (block[at, ...] for block in paged(windows) for at in range(len(block)))
+
+
+def run_inputs(network: Network, inputs: Sequence[Input], keep_state: bool = False) -> list[Array]:
+    """Each output of every window. A recording carries state along, and samples only if told to."""
+    windows = [each.windows for each in inputs]
+    count = len(feeds_of(windows))
+    if keep_state or count == 1 or not any(each.names for each in inputs):
+        return run_windows(fresh(network), windows)
+    stored = network.run_batch(*(np.broadcast_to(w, (count, *w.shape[1:])) for w in windows))
+    return list(stored) if isinstance(stored, tuple) else [stored]
+
+
+def as_samples(files: Sequence[Input]) -> Input:
+    """What several files give one input, end to end."""
+    for each in files:
+        if len(each.windows) > 1 and not each.names:
+            raise InputError(f"{each.source}: a recording longer than a window must be run alone")
+        if each.array.shape != files[0].array.shape:
+            raise InputError(f"{each.source}: its shape is not that of {files[0].source}")
+    names = [f"{each.source} {name}".strip() for each in files for name in each.names or [""]]
+    return Input(files[0].spec, np.concatenate([each.windows for each in files]), names=names)
+
+
+def batch_size(inputs: Sequence[Input], outputs: Arrays) -> int | None:
+    """How many samples went through one run together, in a first dimension that is left open."""
+    if not inputs or inputs[0].spec.rank < 2 or inputs[0].spec.shape[0] != 1:
+        return None
+    runs, size = inputs[0].windows.shape[:2]
+    is_batch = runs == 1 < size and all(each.shape[:2] == (1, size) for each in outputs)
+    return size if is_batch else None
 
 
 def overall_scores(scores: Array, is_streaming: bool) -> Array:

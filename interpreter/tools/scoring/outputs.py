@@ -11,13 +11,13 @@ from motelite.interpreter import values
 from motelite.interpreter.network import (
     Network,
     entry_of,
-    fresh,
     has_state,
     settings_of,
 )
 from motelite.interpreter.tools.inputs import Input
+from motelite.interpreter.tools.inputs.destination import real_limits
 from motelite.interpreter.tools.inputs.labels import embedded_labels, read_labels
-from motelite.interpreter.tools.inputs.streaming import overall_scores, run_windows
+from motelite.interpreter.tools.inputs.streaming import batch_size, overall_scores, run_inputs
 from motelite.interpreter.tools.wiring import last_computation, picture_size
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
@@ -74,6 +74,15 @@ def class_count(spec: TensorSpec) -> int:
     return spec.size if is_vector else 0
 
 
+def gives_probabilities(network: Network) -> bool | None:
+    """Whether the first output lies between 0 and 1. None if only its values can tell."""
+    spec, op = network.outputs[0], last_computation(network, 0)
+    if op and op.name in ("SOFTMAX", "LOGISTIC"):
+        return True
+    low, high = real_limits(spec) if values.is_quantized(spec) else (-np.inf, np.inf)
+    return (low >= 0 and high <= 1) or None
+
+
 def _holds_scores(network: Network, position: int, spec: TensorSpec, real: Array) -> bool | None:
     """Logits look like any other numbers, so a model that ends without a softmax leaves doubt."""
     op = last_computation(network, position)
@@ -91,10 +100,15 @@ def _holds_scores(network: Network, position: int, spec: TensorSpec, real: Array
 
 
 def answer(
-    network: Network, inputs: Sequence[Input], labels: str | os.PathLike[str] | None = None
+    network: Network,
+    inputs: Sequence[Input],
+    labels: str | os.PathLike[str] | None = None,
+    keep_state: bool = False,
 ) -> list[Output]:
     """Run from a fresh state on every window of `inputs`. `labels` is a file of class names."""
-    stored = run_windows(fresh(network), [each.windows for each in inputs])
+    stored = run_inputs(network, inputs, keep_state)
+    if batch_size(inputs, stored):  # each of its samples is then shown as a window
+        stored = [array.swapaxes(0, 1) for array in stored]
     specs = [
         spec.with_shape(array.shape[1:])
         for spec, array in zip(network.outputs, stored, strict=True)

@@ -1,49 +1,119 @@
-"""A dataset in an .npz file: an array of samples for each input, and one of true classes."""
+"""A dataset of arrays, in a file or in memory: samples for each input, and their true answers."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from motelite.interpreter.tools.inputs.arrays import Archive, open_npz
+from motelite.interpreter.network import entry_of
+from motelite.interpreter.tools.inputs.arrays import Archive, ArrayStream, open_npz
+from motelite.interpreter.tools.inputs.columns import LABEL_WORDS
 from motelite.interpreter.tools.inputs.conversion import fitted_shape
-from motelite.interpreter.tools.inputs.datasets.samples import LABEL_WORDS, Dataset, Sample, Wanted
-from motelite.interpreter.tools.inputs.files import naming
+from motelite.interpreter.tools.inputs.datasets.samples import (
+    NO_TRUTH,
+    Dataset,
+    Sample,
+    Truth,
+    TruthCounts,
+    Wanted,
+)
+from motelite.interpreter.tools.inputs.files import open_file
 from motelite.interpreter.tools.inputs.reading import array_for
 from motelite.schema.errors import InputError
+from motelite.schema.places import located
 from motelite.schema.tensor import Array
 
 _LABEL_ARRAYS = (*LABEL_WORDS, "y_test", "test_labels")
 _SAMPLE_ARRAYS = ("x", "images", "data", "features", "x_test", "test_images")
-_ONE_HOT_VALUES = 1 << 18  # that are read at a time
+_VALUES_AT_A_TIME = 1 << 12
+
+NamedArrays = Path | Mapping[str, ArrayLike]
 
 
-def open_arrays(path: Path, wanted: Wanted) -> Dataset:
-    with open_npz(path, wanted.destinations[0].limits) as archive:
-        label = wanted.label_column or _label_array(archive.names)
-        names = _sample_arrays([name for name in archive.names if name != label], label, wanted)
-        count = _checked_count(archive, names, label, wanted)
-    note = f"samples in {', '.join(map(repr, names))}, classes in {label!r}"
-    return Dataset(count, _samples(path, names, label, wanted), wanted.classes, note)
+class _HeldArray:
+    """An array in memory, which is read as one in a file is."""
+
+    def __init__(self, values: ArrayLike) -> None:
+        try:
+            array = np.asarray(values)
+        except ValueError:
+            raise InputError("the rows of an array are of unequal lengths") from None
+        if array.dtype.hasobject:  # as pandas holds text
+            array = array.astype(str)
+        self._array, self.shape, self.dtype = array, array.shape, array.dtype
+
+    def rows(self, count: int) -> Iterator[Array]:
+        return (self._array[at : at + count] for at in range(0, len(self._array), count))
 
 
-def _label_array(names: Sequence[str]) -> str:
-    if found := _first_of(_LABEL_ARRAYS, names):
-        return found
-    if len(names) > 1 and names[-1] == f"arr_{len(names) - 1}":
-        return names[-1]
-    raise InputError(f"it has {list(names)}; name the array of classes with --label-column")
+class _HeldArrays:
+    def __init__(self, arrays: Mapping[str, ArrayLike]) -> None:
+        self._arrays, self.names = arrays, list(arrays)
+
+    def array(self, name: str) -> _HeldArray:
+        if name not in self._arrays:
+            raise InputError(f"it has no array {name!r}, only {self.names}")
+        return _HeldArray(self._arrays[name])
 
 
-def _sample_arrays(names: Sequence[str], label: str, wanted: Wanted) -> list[str]:
+def open_arrays(source: NamedArrays, wanted: Wanted) -> Dataset:
+    with _opened(source, wanted) as archive:
+        labels = _label_arrays(archive.names, wanted)
+        names = _sample_arrays([n for n in archive.names if n not in labels], labels, wanted)
+        arrays = {name: archive.array(name) for name in (*labels, *names)}
+        count = _checked_count(arrays, names, labels, wanted)
+        truths = TruthCounts(_truths([arrays[name] for name in labels]), labels)
+    note = f"samples in {', '.join(map(repr, names))}"
+    note += f", labels in {', '.join(map(repr, labels))}" * bool(labels)
+    return Dataset(
+        count, lambda _: _samples(source, names, labels, wanted), truths, [note], sorts_names=False
+    )
+
+
+@contextmanager
+def _opened(source: NamedArrays, wanted: Wanted) -> Iterator[Archive | _HeldArrays]:
+    limits = wanted.destinations[0].limits
+    if not isinstance(source, Path):
+        yield _HeldArrays(source)
+    elif source.suffix.lower() == ".npy":
+        with open_file(source) as file:
+            yield Archive({source.stem: file}, limits)
+    else:
+        with open_npz(source, limits) as archive:
+            yield archive
+
+
+def _label_arrays(names: Sequence[str], wanted: Wanted) -> list[str]:
+    if asked := wanted.label_column:
+        return [asked] if asked in names else [each.strip() for each in asked.split(",")]
+    inputs = len(wanted.destinations)
+    if len(names) > inputs:
+        outputs = list(entry_of(wanted.destinations[0].network).output_positions)
+        if found := _first_of(_LABEL_ARRAYS, names):
+            return [found]
+        if set(outputs) <= set(names):
+            return outputs
+        if names[-1] == f"arr_{len(names) - 1}":
+            return list(names[inputs:])
+    if not wanted.needs_truth:
+        return []
+    remedy = "name the array of labels with --label-column" if len(names) > inputs else NO_TRUTH
+    raise InputError(f"it has {list(names)}, and no labels that are named so; {remedy}")
+
+
+def _sample_arrays(names: Sequence[str], labels: Sequence[str], wanted: Wanted) -> list[str]:
     if len(wanted.destinations) > 1:
         if len(names) < len(wanted.destinations):
             raise InputError(f"it has {list(names)}, and needs an array for each of the inputs")
         return [array_for(destination, names) for destination in wanted.destinations]
-    partner = label.casefold().replace("labels", "images").replace("y", "x", 1)  # as in y_train
+    # x_train goes with y_train.
+    partners = [each.casefold().replace("labels", "images").replace("y", "x", 1) for each in labels]
     return [
-        _first_of((partner, *_SAMPLE_ARRAYS), names) or array_for(wanted.destinations[0], names)
+        _first_of((*partners, *_SAMPLE_ARRAYS), names) or array_for(wanted.destinations[0], names)
     ]
 
 
@@ -51,38 +121,49 @@ def _first_of(words: Sequence[str], names: Sequence[str]) -> str | None:
     return next((name for word in words for name in names if name.casefold() == word), None)
 
 
-def _checked_count(archive: Archive, names: Sequence[str], label: str, wanted: Wanted) -> int:
-    labels = archive.array(label)
-    widths = (1, wanted.classes.count) if labels.dtype.kind in "biuf" else (1,)
-    if not labels.shape or math.prod(labels.shape[1:]) not in widths or labels.dtype.kind == "c":
-        raise InputError(
-            f"array {label!r} is {labels.dtype}{list(labels.shape)}; it must have a class for each "
-            f"sample, or a one-hot row of {wanted.classes.count}"
-        )
+def _checked_count(
+    arrays: Mapping[str, ArrayStream | _HeldArray],
+    names: Sequence[str],
+    labels: Sequence[str],
+    wanted: Wanted,
+) -> int:
+    for label in labels:
+        shape, dtype = arrays[label].shape, arrays[label].dtype
+        is_names = dtype.kind in "SU" and math.prod(shape[1:]) == len(labels) == 1
+        if not (shape and math.prod(shape) and (dtype.kind in "biuf" or is_names)):
+            raise InputError(
+                f"array {label!r} is {dtype}{list(shape)}; it must have a name, a number or a row "
+                "of numbers for each sample"
+            )
+    first, counted = next(iter(arrays.items()))
+    count = counted.shape[0] if counted.shape else 1
+    for name, array in arrays.items():
+        if array.shape[:1] != (count,):
+            raise InputError(f"{name!r} is {list(array.shape)}, but {first!r} has {count} rows")
     for name, destination in zip(names, wanted.destinations, strict=True):
-        shape = archive.array(name).shape
-        if shape[:1] != labels.shape[:1]:
-            raise InputError(f"{name!r} is {list(shape)}, but {label!r} has {labels.shape[0]} rows")
-        with naming(f"a row of {name!r}"):
-            fitted_shape(destination.spec, shape[1:])
-    return labels.shape[0]
+        with located(f"a row of {name!r}"):
+            fitted_shape(destination.spec, arrays[name].shape[1:])
+    return count
 
 
-def _samples(path: Path, names: Sequence[str], label: str, wanted: Wanted) -> Iterator[Sample]:
-    with open_npz(path, wanted.destinations[0].limits) as archive:
-        size = max(1, min(wanted.chunk_size, _ONE_HOT_VALUES // wanted.classes.count))
-        labels = (each for rows in archive.array(label).rows(size) for each in _labels(rows))
+def _samples(
+    source: NamedArrays, names: Sequence[str], labels: Sequence[str], wanted: Wanted
+) -> Iterator[Sample]:
+    with _opened(source, wanted) as archive:
+        truths = _truths([archive.array(name) for name in labels]) if labels else repeat(None)
         inputs = [
-            (row for rows in archive.array(name).rows(size) for row in rows) for name in names
+            (row for rows in archive.array(name).rows(wanted.chunk_size) for row in rows)
+            for name in names
         ]
-        for number, (true, *arrays) in enumerate(zip(labels, *inputs, strict=True)):
-            yield Sample(str(number), true, arrays)
+        for number, (truth, *arrays) in enumerate(zip(truths, *inputs, strict=False)):
+            yield Sample(str(number), truth, arrays)
 
 
-def _labels(rows: Array) -> list[str | float]:
-    rows = rows.reshape(len(rows), -1)
-    if rows.shape[1] > 1:  # one-hot; a row of zeros names no class
-        labels = np.where(rows.any(axis=1), rows.argmax(axis=1), -1)
-    else:
-        labels = np.char.decode(rows[:, 0], "utf-8") if rows.dtype.kind == "S" else rows[:, 0]
-    return list(labels.tolist())
+def _truths(arrays: Sequence[ArrayStream | _HeldArray]) -> Iterator[Truth]:
+    width = sum(math.prod(array.shape[1:]) for array in arrays)
+    count = max(1, _VALUES_AT_A_TIME // max(width, 1))
+    for parts in zip(*(array.rows(count) for array in arrays), strict=True):
+        rows = np.hstack([part.reshape(len(part), -1) for part in parts])
+        if rows.dtype.kind == "S":
+            rows = np.char.decode(rows, "utf-8", "replace")
+        yield from rows if width > 1 else rows[:, 0].tolist()

@@ -1,0 +1,40 @@
+"""Bounds on an evaluation's figures, such as "mae<=0.1", which make it a gate."""
+
+import operator
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+from motelite.schema.errors import InputError
+
+_COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+_FORM = re.compile(
+    r"\s*([a-z]\w*)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)\s*(%?)\s*"
+)
+
+
+@dataclass(frozen=True)
+class Requirement:
+    metric: str
+    comparison: str
+    bound: float
+
+    @classmethod
+    def of(cls, text: str) -> "Requirement":
+        if not (match := _FORM.fullmatch(text.lower())):
+            raise InputError(
+                f"{text!r} is not a requirement such as 'accuracy>=95%' or 'mae<=0.1', "
+                "which a shell needs in quotes"
+            )
+        # In decimal, so that 90.1% is exactly what 0.901 is.
+        return cls(match[1], match[2], float(Decimal(match[3]) / (100 if match[4] else 1)))
+
+    def failure(self, metrics: Mapping[str, float]) -> str | None:
+        """A figure that is NaN meets no bound."""
+        if self.metric not in metrics:
+            raise InputError(f"there is no {self.metric!r} to require, only {', '.join(metrics)}")
+        value = metrics[self.metric]
+        if _COMPARISONS[self.comparison](value, self.bound):
+            return None
+        return f"{self.metric} is {value:.7g}, and must be {self.comparison} {self.bound:.7g}"
