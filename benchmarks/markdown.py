@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from importlib import metadata
 from pathlib import Path
 
-from motelite.interpreter.cli.printing import visible
+from motelite.interpreter.tools.writing.tables import visible
 from motelite.kernels import native
 
 _PACKAGES = ("motelite", "numpy", "llvmlite", "ai-edge-litert", "tflite-micro")

@@ -31,6 +31,7 @@ from motelite.schema.tensor import Array, TensorSpec
 Source = str | os.PathLike[str] | bytes | Model
 # One array; a tuple in graph order if there are several; a dict if the inputs were named.
 Results = Any
+_MOST_SHOWN = 4  # inputs or outputs, in a repr
 
 
 def find_model(source: "Source | Network", limits: Limits = DEFAULT_LIMITS) -> Model:
@@ -71,6 +72,10 @@ def load(
     )
     model = find_model(source, limits)
     return Network(PlanCache(model, settings), StateStore(model), entry_point(model))
+
+
+def as_network(source: "Network | Source") -> "Network":
+    return source if isinstance(source, Network) else load(source)
 
 
 class Network:
@@ -119,7 +124,7 @@ class Network:
 
     def predict(self, /, *inputs: ArrayLike, **named: ArrayLike) -> Results:
         """Run once on real values: quantize the inputs, and dequantize the outputs."""
-        outputs = self._run(self._arrays(_quantized, inputs, named))
+        outputs = self._run(self._arrays(values.quantize, inputs, named))
         real = list(map(values.dequantize, self.outputs, outputs))
         return self._entry.results(real, by_name=bool(named))
 
@@ -146,6 +151,14 @@ class Network:
         arrays = list(map(values.stored_values, self.inputs, self._entry.in_order(batches, {})))
         return self._entry.results(run_samples(self._plans, self._entry, arrays, threads), False)
 
+    def predict_batch(self, *batches: ArrayLike, threads: int | None = None) -> Results:
+        """`run_batch` on real values: quantize the inputs, and dequantize the outputs."""
+        given = zip(self.inputs, self._entry.in_order(batches, {}), strict=True)
+        stored = [spec.quantize(values.as_numbers(spec, batch)) for spec, batch in given]
+        outputs = self.run_batch(*stored, threads=threads)
+        arrays = outputs if isinstance(outputs, tuple) else (outputs,)
+        return self._entry.results(list(map(TensorSpec.dequantize, self.outputs, arrays)), False)
+
     def reset(self) -> None:
         """Forget all state, as if the model had just been loaded."""
         self._state.reset()
@@ -156,6 +169,14 @@ class Network:
 
     def restore_state(self, state: Mapping[str, Array]) -> None:
         self._state.restore(state)
+
+    def __repr__(self) -> str:
+        ends = (
+            ", ".join(f"{spec.type}{list(spec.shape)}" for spec in specs[:_MOST_SHOWN])
+            + ", ..." * (len(specs) > _MOST_SHOWN)
+            for specs in (self.inputs, self.outputs)
+        )
+        return f"<Network {self._entry.source!r}: {' -> '.join(ends)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         model = self._plans.model
@@ -250,10 +271,6 @@ def plan_of(network: Network) -> Plan:
 def observe(network: Network, inputs: Sequence[ArrayLike], observer: Observer) -> list[Array]:
     """Run once, calling `observer` after each op."""
     return network._run(network._arrays(values.stored_values, inputs, {}), observer)
-
-
-def _quantized(spec: TensorSpec, real: ArrayLike) -> Array:
-    return values.quantize(spec, real)[0]
 
 
 def _unpickle(

@@ -1,10 +1,11 @@
 """Users' arrays on their way into and out of a model: checking, quantizing, dequantizing."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from motelite.kernels.checks import quantization_of, type_range
-from motelite.kernels.fixed_point import round_half_away
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
@@ -39,7 +40,7 @@ def stored_values(spec: TensorSpec, value: ArrayLike) -> Array:
     if array.dtype.newbyteorder("=") == spec.dtype:
         return array
     if not hasattr(value, "dtype") and _KINDS[array.dtype.kind] <= _KINDS[spec.dtype.kind]:
-        return _cast(spec, array)
+        return replace(spec, quantization=None).quantize(array)
     raise wrong_type(spec, array)
 
 
@@ -76,44 +77,19 @@ def as_shape(size: ArrayLike) -> Shape:
     return tuple(map(int, extents))
 
 
-def quantize(spec: TensorSpec, real: ArrayLike) -> tuple[Array, int]:
-    """Real values as the tensor stores them, and how many had to be clipped to its range."""
+def quantize(spec: TensorSpec, real: ArrayLike) -> Array:
+    """`spec.quantize` for the values of one input, whose shape may not be the one in the file."""
     array = as_numbers(spec, real)
-    if array.dtype.kind == "c" and spec.dtype.kind != "c":
-        raise InputError(f"input {spec} needs real values, but got complex ones")
-    if not is_quantized(spec):
-        return _cast(spec, array), 0
-    if np.isnan(array).any():
-        raise InputError(f"input {describe(spec)} cannot hold NaN")
-    scales, zero_points = quantization_of(spec.with_shape(array.shape)).broadcast(array.shape)
-    with np.errstate(over="ignore"):
-        steps = round_half_away(array.astype(np.float32) / _unless_single(scales))
-    unclipped = steps.astype(np.float64) + _unless_single(zero_points)
-    low, high = type_range(spec)
-    stored = np.clip(unclipped, low, np.nextafter(high + 1.0, 0))  # no float is the largest int64
-    return np.asarray(stored, spec.dtype), int(np.count_nonzero(stored != unclipped))
+    return _checked(spec, array).quantize(array)
 
 
 def dequantize(spec: TensorSpec, stored: Array) -> Array:
-    """The real values of a quantized tensor, as float32. Other tensors are returned as they are."""
-    if not is_quantized(spec):
-        return stored
-    # The shape in the file may be stale, or resized.
-    scales, zero_points = quantization_of(spec.with_shape(stored.shape)).broadcast(stored.shape)
-    steps = stored.astype(np.float64) - _unless_single(zero_points)
-    with np.errstate(over="ignore"):
-        return np.asarray(steps * _unless_single(scales), np.float32)
+    """`spec.dequantize` for the values of one tensor, whose shape may be stale or resized."""
+    return _checked(spec, stored).dequantize(stored)
 
 
-def _unless_single(parameters: Array) -> Array:
-    """One value is made a scalar, so that it does not add axes to what it meets."""
-    return parameters.reshape(()) if parameters.size == 1 else parameters
-
-
-def _cast(spec: TensorSpec, array: Array) -> Array:
-    with np.errstate(all="ignore"):
-        cast = array.astype(spec.dtype, copy=False)
-    if spec.dtype.kind in "biu" and not np.array_equal(cast, array):
-        misfit = array[cast != array].flat[0]
-        raise InputError(f"input {describe(spec)} cannot hold the value {misfit}")
-    return cast
+def _checked(spec: TensorSpec, array: Array) -> TensorSpec:
+    if is_quantized(spec):
+        spec = spec.with_shape(array.shape)
+        quantization_of(spec)
+    return spec

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from motelite.schema.errors import InputError
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
@@ -29,7 +31,7 @@ DTYPES: Mapping[str, np.dtype[Any]] = {
 }
 
 
-@dataclass(frozen=True, eq=False, init=False)
+@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Quantization:
     """real = scale * (stored - zero_point), for the tensor or for each channel along `axis`.
 
@@ -79,6 +81,9 @@ class Quantization:
             return f"{self.scales.size} scales along axis {self.axis}"
         return f"scale {self.scales[0]!s}, zero point {self.zero_points[0]}"
 
+    def __repr__(self) -> str:
+        return f"<Quantization: {self if self.scales.size else 'no scales'}>"
+
 
 @dataclass(frozen=True, eq=False)
 class TensorSpec:
@@ -87,11 +92,13 @@ class TensorSpec:
     type: str
     shape: Shape = ()
     quantization: Quantization | None = None
-    value: Array | None = None  # read-only, dense, aligned and C-contiguous; int4 is unpacked
+    # Read-only, dense, aligned and C-contiguous; int4 is unpacked.
+    value: Array | None = field(default=None, repr=False)
     name: str = ""
     is_variable: bool = False  # state that its op updates in place
     shape_signature: Shape | None = None  # -1 marks a dimension meant to be resized
-    sparsity: Mapping[str, Any] | None = None  # how the file stores `value`, as LiteRT reports it
+    # How the file stores `value`, as LiteRT reports it.
+    sparsity: Mapping[str, Any] | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, value: ArrayLike, quantization: Quantization | None = None) -> "TensorSpec":
@@ -131,6 +138,55 @@ class TensorSpec:
         array = np.array(value, self.dtype, order="C")
         array.flags.writeable = False
         return replace(self, shape=array.shape, value=array)
+
+    def quantize(self, real: ArrayLike) -> Array:
+        """Real values in the tensor's type: rounded, halves away from zero, and clipped.
+
+        They may have any shape that ends like the tensor's, so a batch will do. A tensor that is
+        not quantized takes them as they are.
+        """
+        array = np.asarray(real)
+        if array.dtype.kind == "c" and self.dtype.kind != "c":
+            raise InputError(f"{self} needs real values, but got complex ones")
+        if self.quantization is None or self.dtype.kind not in "iu":
+            return self._cast(array)
+        if np.isnan(array).any():
+            raise InputError(f"{self} ({self.quantization}) cannot hold NaN")
+        scales, zero_points = self._along(self.quantization, array.shape)
+        with np.errstate(over="ignore"):
+            ratios = (array.astype(np.float32) / scales).astype(np.float64)
+        steps = np.trunc(ratios + np.copysign(0.5, ratios)) + zero_points
+        kind = np.iinfo(self.dtype)
+        highest = np.nextafter(kind.max + 1.0, 0)  # no float is the largest int64
+        return np.asarray(np.clip(steps, kind.min, highest), self.dtype)
+
+    def dequantize(self, stored: ArrayLike) -> Array:
+        """The real values, as float32. Those of a tensor that is not quantized are as they are."""
+        array = np.asarray(stored)
+        if self.quantization is None or self.dtype.kind not in "iu":
+            return array
+        scales, zero_points = self._along(self.quantization, array.shape)
+        with np.errstate(over="ignore"):
+            return np.asarray((array.astype(np.float64) - zero_points) * scales, np.float32)
+
+    def _along(self, quantization: Quantization, shape: Shape) -> tuple[Array, Array]:
+        """The scales and zero points, for values of `shape`."""
+        if not (np.isfinite(quantization.scales) & (quantization.scales > 0)).all():
+            raise InputError(f"{self} has a scale that is not a positive, finite number")
+        if not quantization.per_channel:
+            return quantization.scales.reshape(()), quantization.zero_points.reshape(())
+        scales, zero_points = quantization.broadcast(self.shape)
+        sizes = zip(scales.shape[::-1], (*shape[::-1], *[1] * self.rank), strict=False)
+        if any(wanted not in (1, given) for wanted, given in sizes):
+            raise InputError(f"{self} has {quantization}, which do not fit shape {list(shape)}")
+        return scales, zero_points
+
+    def _cast(self, array: Array) -> Array:
+        with np.errstate(all="ignore"):
+            cast = array.astype(self.dtype, copy=False)
+        if self.dtype.kind in "biu" and not np.array_equal(cast, array):
+            raise InputError(f"{self} cannot hold the value {array[cast != array].flat[0]}")
+        return cast
 
     @property
     def handle(self) -> bytes | None:

@@ -1,5 +1,7 @@
 """Runs .tflite models with exactly the integers of LiteRT or TensorFlow Lite Micro."""
 
+from typing import TYPE_CHECKING
+
 from motelite.interpreter import Interpreter, OpResolverType, load_delegate
 from motelite.interpreter.network import Network, load
 from motelite.kernels.kernel import Kernel, State
@@ -36,3 +38,14 @@ __all__ = [
     "load",
     "load_delegate",
 ]
+
+if TYPE_CHECKING:
+    __version__: str
+else:
+
+    def __getattr__(name: str) -> str:
+        if name != "__version__":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib.metadata import version  # slow to import
+
+        return version(__name__)

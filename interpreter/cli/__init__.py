@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
 
+import motelite
 from motelite.interpreter.cli.commands import COMMANDS
 from motelite.interpreter.cli.printing import print_note, print_warning
 from motelite.schema.errors import MoteliteError
@@ -97,9 +98,7 @@ def _main_parser() -> argparse.ArgumentParser:
 
 class _PrintVersion(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version  # slow to import
-
-        print(f"motelite {version('motelite')}")
+        print(f"motelite {motelite.__version__}")
         parser.exit()
 
 

@@ -9,30 +9,43 @@ from motelite.schema.lazy import lazy_names
 
 if TYPE_CHECKING:
     from motelite.interpreter.tools.debugging.compare.layers import compare_layers
-    from motelite.interpreter.tools.debugging.compare.models import compare_models
+    from motelite.interpreter.tools.debugging.compare.report import assert_same_layers
     from motelite.interpreter.tools.debugging.explain import explain_value
-    from motelite.interpreter.tools.debugging.export import export_layers
-    from motelite.interpreter.tools.debugging.recording import record_run
+    from motelite.interpreter.tools.debugging.export import export_layers, layer_parameters
+    from motelite.interpreter.tools.debugging.loss.measure import compare_models, measure_loss
+    from motelite.interpreter.tools.debugging.loss.report import Loss
+    from motelite.interpreter.tools.debugging.recording import Recording, record_run
     from motelite.interpreter.tools.debugging.trace import write_trace
-    from motelite.interpreter.tools.device.arena import measure_arena, with_offline_plan
+    from motelite.interpreter.tools.device.arena import Arena, measure_arena, with_offline_plan
     from motelite.interpreter.tools.device.firmware import write_firmware
+    from motelite.interpreter.tools.device.plot import plot_arena
     from motelite.interpreter.tools.device.preflight import check_tflm
     from motelite.interpreter.tools.device.summary import summarize
     from motelite.interpreter.tools.inputs import InputOptions, read_inputs
     from motelite.interpreter.tools.scoring.evaluation import evaluate
     from motelite.interpreter.tools.scoring.results import Evaluation, Prediction
+    from motelite.interpreter.tools.scoring.scenes import Scene, describe_picture
 
 __all__ = [
+    "Arena",
     "Evaluation",
     "InputOptions",
+    "Loss",
     "Prediction",
+    "Recording",
+    "Scene",
+    "assert_same_layers",
     "check_tflm",
     "compare_layers",
     "compare_models",
+    "describe_picture",
     "evaluate",
     "explain_value",
     "export_layers",
+    "layer_parameters",
     "measure_arena",
+    "measure_loss",
+    "plot_arena",
     "read_inputs",
     "record_run",
     "summarize",
@@ -43,16 +56,25 @@ __all__ = [
 
 # No module may have the name of one of these, or importing it would hide the function.
 _MODULES = {
+    "Arena": "device.arena",
     "Evaluation": "scoring.results",
     "InputOptions": "inputs",
+    "Loss": "debugging.loss.report",
     "Prediction": "scoring.results",
+    "Recording": "debugging.recording",
+    "Scene": "scoring.scenes",
+    "assert_same_layers": "debugging.compare.report",
     "check_tflm": "device.preflight",
     "compare_layers": "debugging.compare.layers",
-    "compare_models": "debugging.compare.models",
+    "compare_models": "debugging.loss.measure",
+    "describe_picture": "scoring.scenes",
     "evaluate": "scoring.evaluation",
     "explain_value": "debugging.explain",
     "export_layers": "debugging.export",
+    "layer_parameters": "debugging.export",
     "measure_arena": "device.arena",
+    "measure_loss": "debugging.loss.measure",
+    "plot_arena": "device.plot",
     "read_inputs": "inputs",
     "record_run": "debugging.recording",
     "summarize": "device.summary",

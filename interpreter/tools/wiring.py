@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 from motelite.interpreter.network import Network, entry_of, model_of
+from motelite.interpreter.values import is_quantized
 from motelite.schema.model import Operator
 from motelite.schema.tensor import TensorSpec
 
-_MOVES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE")
+RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
+MOVES = (*RESHAPES, "TRANSPOSE")
 CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
 _CHANNELS = (1, 3, 4)
 
@@ -35,14 +37,14 @@ def first_quantized(network: Network, position: int) -> TensorSpec | None:
     for op in graph.operators:
         if copies.isdisjoint(op.inputs) or op.name == "SHAPE":
             continue
-        if op.name in _MOVES:
+        if op.name in MOVES:
             copies.update(op.outputs)
         elif op.name == "QUANTIZE":
             quantized += [graph.tensors[tensor] for tensor in op.outputs]
         else:
             return None
     scales = quantized[0].quantization if quantized else None
-    if scales is None or scales.per_channel:
+    if scales is None or scales.per_channel or not is_quantized(quantized[0]):
         return None
     return quantized[0] if all(scales.same_as(each.quantization) for each in quantized) else None
 
@@ -53,7 +55,7 @@ def last_computation(network: Network, position: int) -> Operator | None:
     tensor = graph.outputs[position]
     for op in reversed(graph.operators):
         if tensor in op.outputs:
-            if op.name not in (*_MOVES, *CONVERSIONS, "CAST"):
+            if op.name not in (*MOVES, *CONVERSIONS, "CAST"):
                 return op
             tensor = op.inputs[0]
     return None

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.golden.cases._control import nested_loops
 from tests.support.builder import Tensor, one_op
 from tests.tools import fit_models as models
 from tests.tools.fit_models import floats
@@ -57,3 +58,9 @@ def test_tflm_fails(cli, as_json):
         assert finished.json["problems"][0]["subgraph"] == 2
     else:
         assert "GELU has no kernel\n  at: subgraph 2 op 0\n  remedy: " in finished.out
+
+
+def test_macs_own_up_to_loops(cli):
+    Path("loop.tflite").write_bytes(nested_loops())
+    assert "count one pass of each loop" in cli("inspect", "loop.tflite").out
+    assert not cli("inspect", "digits_int8", "--json").json["has_loops"]

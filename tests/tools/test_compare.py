@@ -3,7 +3,7 @@ import pytest
 
 import motelite
 from motelite.interpreter.tools.debugging.compare.layers import compare_layers
-from motelite.interpreter.tools.debugging.compare.models import compare_models
+from motelite.interpreter.tools.debugging.loss.measure import compare_models
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.models import model_path
 from motelite.schema.errors import InputError
@@ -222,7 +222,7 @@ def test_models_are_matched_across_conversions_and_without_names():
     ops = [Op("QUANTIZE", [x], [qx]), Op("ADD", [qx, qx], [qy], {}), Op("MUL", [qy, qy], [qz], {})]
     quantized = build(Graph([*ops, Op("DEQUANTIZE", [qz], [z])]))
     ours = recorded(quantized, np.float32([0.25, 0.5, 0.75, 1]))
-    _, doubled, squared, output = compare_models(ours, motelite.load(original))
+    _, _, doubled, squared, output = compare_models(ours, motelite.load(original))
     assert [each.match.layer.step.index for each in (doubled, squared, output)] == [0, 1, 1]
     assert (doubled.largest_error, doubled.snr_db) == (0, np.inf)
     exact = np.array([0.25, 1, 2.25, 4])  # double rounding takes two up by 0.75

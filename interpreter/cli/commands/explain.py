@@ -9,6 +9,9 @@ from motelite.interpreter.cli.model_arguments import load_network
 from motelite.interpreter.cli.printing import print_json, print_line, print_table
 from motelite.interpreter.tools.debugging.explain import explain_value
 from motelite.interpreter.tools.debugging.recording import record
+from motelite.interpreter.tools.debugging.wording import (
+    format_number,
+)
 
 _FLOAT_DIGITS = 9
 
@@ -33,12 +36,9 @@ def run(args: argparse.Namespace) -> int:
         value = {"index": found.index, "stages": stages, "stored": found.stored, "real": found.real}
         print_json({"arithmetic": args.arithmetic, **found.activation.identity(), **value})
         return 0
-    print_line(f"{layers.place_of(found.activation)}, at {list(found.index)}")
+    print_line(f"{found.activation}, at {list(found.index)}")
     stages_shown = [*found.stages, ("stored", found.stored, f"real value {found.real:.7g}")]
-    rows = [
-        (name, layers.format_number(value, _FLOAT_DIGITS), note)
-        for name, value, note in stages_shown
-    ]
+    rows = [(name, format_number(value, _FLOAT_DIGITS), note) for name, value, note in stages_shown]
     print_table(("step", "value", "note"), rows, left=("step", "note"))
     return 0
 

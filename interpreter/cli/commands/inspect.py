@@ -88,6 +88,8 @@ def _print_summary(summary: ModelSummary) -> None:
         f"{summary.file_bytes:,} bytes of {summary.format}; ops: {len(ops):,}, "
         f"MACs: {at_least}{summary.macs:,}, weight bytes: {summary.weight_bytes:,}"
     )
+    if summary.has_loops:
+        print_line("The MACs count one pass of each loop, however many it makes.")
     if summary.description:
         print_line(f"description: {summary.description}")
     for label, sizes in (("metadata", summary.metadata), ("attached", summary.attached_files)):

@@ -31,7 +31,6 @@ from motelite.interpreter.tools.inputs.streaming import as_samples
 from motelite.interpreter.tools.scoring.events import Events, events_in
 from motelite.interpreter.tools.scoring.outputs import Output, answer
 from motelite.interpreter.tools.scoring.scenes import plain_head, read_scene
-from motelite.interpreter.tools.scoring.scenes.plot import plot_scene
 from motelite.interpreter.tools.writing.files import write_files, write_npz
 from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS, rendered
 from motelite.schema.errors import InputError
@@ -102,7 +101,7 @@ def run(args: argparse.Namespace) -> int:
         )
     events = None if times is None else events_in(network, outputs, times, args.threshold)
     if args.plot:
-        figure = plot_scene(scene) if scene else _plot(outputs, times, events)
+        figure = scene.plot() if scene else _plot(outputs, times, events)
         write_files({args.plot: rendered(figure, args.plot)}, keep=files_read(args))
     if args.output:
         arrays = {f"output_{at}": _as_run(each.stored, runs) for at, each in enumerate(outputs)}

@@ -10,6 +10,11 @@ from motelite.interpreter.cli.paths import files_read
 from motelite.interpreter.cli.printing import print_json, print_note, print_table
 from motelite.interpreter.tools.debugging.recording import Activation, record
 from motelite.interpreter.tools.debugging.trace import Usage, key_of, usage_of, write_trace
+from motelite.interpreter.tools.debugging.wording import (
+    LAYER_HEADERS,
+    format_number,
+    layer_cells,
+)
 
 _HEADERS = ("shape", "min", "max", "at lowest", "at highest", "headroom")
 
@@ -35,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         print_json({"arithmetic": args.arithmetic, "tensors": tensors})
     else:
         rows = (_row(*each) for each in usages)
-        print_table((*layers.LAYER_HEADERS, *_HEADERS), rows, left=("kind", "tensor", "shape"))
+        print_table((*LAYER_HEADERS, *_HEADERS), rows, left=("kind", "tensor", "shape"))
     return 0
 
 
@@ -43,9 +48,9 @@ def _row(activation: Activation, usage: Usage) -> list[object]:
     shares = (usage.saturated_low, usage.saturated_high)
     bits = f"{usage.headroom_bits} of {usage.accumulator_bits} bits"
     return [
-        *layers.layer_cells(activation),
+        *layer_cells(activation),
         f"{activation.spec.type}{list(activation.spec.shape)}",
-        *(layers.format_number(extreme, 4) for extreme in (usage.lowest, usage.highest)),
+        *(format_number(extreme, 4) for extreme in (usage.lowest, usage.highest)),
         *("" if share is None else f"{share:.1%}" for share in shares),
         bits if usage.accumulator_bits else "",
     ]

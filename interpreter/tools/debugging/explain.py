@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motelite.interpreter.tools.debugging.recording import Activation, Layer, Recording
+from motelite.interpreter.tools.writing.notebook import brief
 from motelite.interpreter.values import dequantize
 from motelite.kernels.checks import type_range
 from motelite.kernels.primitives import Accumulation
@@ -34,6 +35,7 @@ class Stage(NamedTuple):
     detail: str = ""
 
 
+@brief(rows=lambda explanation: explanation.stages)
 @dataclass(frozen=True, eq=False)
 class Explanation:
     activation: Activation

@@ -13,12 +13,15 @@ from numpy.typing import ArrayLike
 from motelite.interpreter.graph import Step
 from motelite.interpreter.network import (
     Network,
+    Source,
+    as_network,
     entry_of,
     fresh,
     model_of,
     observe,
     settings_of,
 )
+from motelite.interpreter.tools.writing.notebook import brief
 from motelite.interpreter.values import stored_values
 from motelite.kernels.arithmetic import Arithmetic, arithmetic_named
 from motelite.kernels.handling import starting_value
@@ -28,6 +31,7 @@ from motelite.schema.model import Model, Subgraph
 from motelite.schema.tensor import Array, TensorSpec
 
 
+@brief()
 @dataclass(frozen=True, eq=False)
 class Run:
     """A network's run on `inputs`, from a fresh state and after a run on each of `earlier`.
@@ -69,6 +73,7 @@ class Run:
         return replace(self, network=fresh(self.network, arithmetic=arithmetic))
 
 
+@brief()
 @dataclass(frozen=True, eq=False)
 class Layer:
     """An op with the values that it read and wrote. A variable input is as the op found it."""
@@ -76,6 +81,9 @@ class Layer:
     step: Step
     inputs: Arrays
     outputs: Arrays
+
+    def __str__(self) -> str:
+        return f"op {self.step.index} {self.step.op.name}"
 
     @property
     def may_keep_state(self) -> bool:
@@ -92,6 +100,7 @@ class Layer:
         return kernel.evaluate(inputs, self.step.outputs)
 
 
+@brief()
 @dataclass(frozen=True, eq=False)
 class Activation:
     """The value of a model's input or of an op's output."""
@@ -100,6 +109,9 @@ class Activation:
     spec: TensorSpec
     value: Array
     layer: Layer | None = None  # None for an input
+
+    def __str__(self) -> str:
+        return f"{self.layer or 'the input'}, tensor {self.tensor} {self.spec}"
 
     def identity(self) -> dict[str, Any]:
         """How reports and files name it."""
@@ -114,6 +126,7 @@ class Activation:
         }
 
 
+@brief(rows=lambda recording: recording.activations.values())
 @dataclass(frozen=True, eq=False)
 class Recording:
     """Ops by their index and activations by their tensor's, both in running order."""
@@ -142,13 +155,13 @@ def subgraph_of(network: Network) -> Subgraph:
 
 
 def record_run(
-    network: Network, *inputs: ArrayLike, earlier: Sequence[Sequence[ArrayLike]] = ()
+    network: Network | Source, *inputs: ArrayLike, earlier: Sequence[Sequence[ArrayLike]] = ()
 ) -> Recording:
     """Run as `Network.run` does, but from a fresh state, and keep every layer.
 
     `earlier` has the inputs of each run that comes first, for a model with state.
     """
-    return record(Run(network, inputs, earlier))
+    return record(Run(as_network(network), inputs, earlier))
 
 
 def record(run: Run) -> Recording:

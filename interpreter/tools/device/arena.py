@@ -11,6 +11,7 @@ from motelite.interpreter.tools.device.micro_model import ALIGNMENT, MicroModel,
 from motelite.interpreter.tools.device.overhead import loading_bytes, persistent_bytes
 from motelite.interpreter.tools.device.preflight import Problem, find_problems
 from motelite.interpreter.tools.device.search import lower_bound, search_plan
+from motelite.interpreter.tools.writing.notebook import brief
 from motelite.schema.errors import InputError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.offline_plan import ENTRY, offline_plan_bytes, read_offline_plan
@@ -44,6 +45,7 @@ class Peak:
     live_bytes: int
 
 
+@brief(rows=lambda arena: arena.buffers)
 @dataclass(frozen=True)
 class Arena:
     """Step n is op n unless the model calls subgraphs. Inputs start at -1, unused tensors at -2."""

@@ -17,7 +17,7 @@ _LINE_POINTS, _CHARACTER_POINTS = 1.3 * _FONT_POINTS, 0.72 * _FONT_POINTS
 _SHORTEST_NAME = 6
 
 
-def plot_arena(arena: Arena, title: str) -> "Figure":
+def plot_arena(arena: Arena, title: str = "") -> "Figure":
     figure = new_figure(*_INCHES)
     axes = figure.subplots()
     _draw_boxes(axes, arena)

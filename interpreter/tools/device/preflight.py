@@ -12,6 +12,7 @@ from motelite.interpreter.tools.device.micro_model import MicroModel, as_tflm_re
 from motelite.interpreter.tools.device.resolver import resolver_code
 from motelite.interpreter.tools.device.rules import CONVERT_AGAIN, STATIC_SHAPES, first_broken
 from motelite.interpreter.tools.device.sites import DeclaredOp, resource_variables
+from motelite.interpreter.tools.writing.notebook import brief
 from motelite.schema.errors import ModelError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.offline_plan import read_offline_plan
@@ -64,6 +65,7 @@ class Problem:
         return self.kind in ("wrong", "note")
 
 
+@brief(rows=lambda check: check.problems + check.notes)
 @dataclass(frozen=True)
 class Preflight:
     problems: tuple[Problem, ...]

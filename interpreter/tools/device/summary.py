@@ -9,6 +9,7 @@ from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings
 from motelite.interpreter.tools.device.sites import DeclaredOp, resource_variables
+from motelite.interpreter.tools.writing.notebook import brief
 from motelite.kernels.budget import Budget
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.requantization import Requantization
@@ -31,7 +32,11 @@ class TensorSummary:
     is_constant: bool
     signature_names: Mapping[str, str]  # by signature key
 
+    def __str__(self) -> str:
+        return f"{self.type}{list(self.shape)}"
 
+
+@brief()
 @dataclass(frozen=True)
 class OpSummary:
     index: int
@@ -45,6 +50,7 @@ class OpSummary:
     roundings: Mapping[str, str]  # of each stage that rescales integers, by the stage's name
 
 
+@brief(rows=lambda graph: graph.ops)
 @dataclass(frozen=True)
 class SubgraphSummary:
     index: int
@@ -63,6 +69,7 @@ class StateSummary:
     shape: Shape | None
 
 
+@brief(rows=lambda model: [op for graph in model.subgraphs for op in graph.ops])
 @dataclass(frozen=True)
 class ModelSummary:
     source: str
@@ -76,6 +83,7 @@ class ModelSummary:
     state: tuple[StateSummary, ...]
     metadata: Mapping[str, int]  # sizes in bytes, by name
     attached_files: Mapping[str, int] | None  # None if the appended zip is damaged
+    has_loops: bool  # whose passes `macs` does not count
 
 
 def summarize(
@@ -122,6 +130,7 @@ def summarize(
         state=tuple(_state(model, kernels)),
         metadata={name: len(data) for name, data in model.metadata.items()},
         attached_files=_attached_sizes(model, limits),
+        has_loops=any(site.op.name in ("WHILE", "STABLEHLO_WHILE") for site in sites),
     )
 
 

@@ -74,12 +74,11 @@ def convert(spec: TensorSpec, numbers: Array, options: InputOptions) -> Input:
 
 def from_real(spec: TensorSpec, real: Array) -> Input:
     with np.errstate(over="ignore"):
-        stored, clipped = values.quantize(spec, real)
+        stored = values.quantize(spec, real)
     if not values.is_quantized(spec):
         return Input(spec, stored, (f"as {spec.dtype}",), clipped=_clipped_later(spec, stored))
     steps = (f"quantized with {spec.quantization}",)
-    clipped = clipped and count_clipped(spec, real)
-    return Input(spec, stored, steps, clipped=clipped, unquantized=real)
+    return Input(spec, stored, steps, clipped=count_clipped(spec, real), unquantized=real)
 
 
 def _clipped_later(spec: TensorSpec, real: Array) -> int:
@@ -92,9 +91,9 @@ def from_stored(spec: TensorSpec, numbers: Array) -> Input:
     if spec.dtype.kind in "iu" and numbers.size and numbers.dtype != spec.dtype:
         twin = ("u" if spec.dtype.kind == "i" else "") + spec.dtype.name.removeprefix("u")
         if not _within(numbers, spec.dtype.name) and _within(numbers, twin):
-            stored = values.quantize(replace(plain, type=twin), numbers)[0].view(spec.dtype)
+            stored = values.quantize(replace(plain, type=twin), numbers).view(spec.dtype)
             return Input(spec, stored, (f"{twin} bits taken as {spec.dtype}",), was_stored=True)
-    stored = values.quantize(plain, numbers)[0]
+    stored = values.quantize(plain, numbers)
     clipped = _clipped_later(spec, stored)
     return Input(spec, stored, ("taken as is",), was_stored=True, clipped=clipped)
 

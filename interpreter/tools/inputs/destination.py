@@ -15,6 +15,7 @@ from motelite.interpreter.network import (
     settings_of,
 )
 from motelite.interpreter.tools.wiring import first_quantized
+from motelite.interpreter.tools.writing.notebook import brief
 from motelite.schema import metadata
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
@@ -87,6 +88,7 @@ class Photo:
     shown: Region
 
 
+@brief()
 @dataclass(frozen=True, eq=False)
 class Input:
     """Values in the type and shape of an input tensor, and what was done to get them."""
@@ -170,14 +172,17 @@ def real_range(spec: TensorSpec) -> str:
     return "{:.4g} to {:.4g}".format(*real_limits(spec))
 
 
-def count_clipped(spec: TensorSpec, real: Array) -> int:
+def is_clipped(spec: TensorSpec, real: Array) -> Array:
     """A range often ends one step short, as 255/256 does of 1. That is not counted."""
-    if spec.quantization is None:
-        return 0
+    assert spec.quantization is not None
     kind = np.iinfo(spec.dtype)
     scales, zero_points = spec.quantization.broadcast(real.shape)
     low, high = (kind.min - 1.5 - zero_points) * scales, (kind.max + 1.5 - zero_points) * scales
-    return int(np.count_nonzero((real < low) | (real > high)))
+    return np.asarray((real < low) | (real > high))
+
+
+def count_clipped(spec: TensorSpec, real: Array) -> int:
+    return int(np.count_nonzero(is_clipped(spec, real)))
 
 
 def clipping_warning(spec: TensorSpec, clipped: int, total: int) -> list[str]:

@@ -10,6 +10,8 @@ import numpy as np
 
 from motelite.interpreter.network import (
     Network,
+    Source,
+    as_network,
     entry_of,
 )
 from motelite.interpreter.tools.inputs import conversion
@@ -43,7 +45,7 @@ _TEXT_ENDINGS = (".csv", ".tsv", ".txt")
 
 
 def read_inputs(
-    network: Network,
+    network: Network | Source,
     files: Sequence[str | os.PathLike[str]],
     options: InputOptions | None = None,
     seed: int = 0,
@@ -53,6 +55,7 @@ def read_inputs(
     `files` go by position, or as "NAME=FILE". One .npz or .json file may hold all the inputs,
     and "random" stands for values drawn with `seed`.
     """
+    network = as_network(network)
     destinations = destinations_of(network, options or InputOptions())
     given = [os.fspath(file) for file in files]
     if len(destinations) > 1 and len(given) == 1 and given[0].lower().endswith(_FOR_ALL_INPUTS):

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 
-from motelite.interpreter.network import Network, Source, entry_of, load, settings_of
+from motelite.interpreter.network import Network, Source, as_network, entry_of, settings_of
 from motelite.interpreter.tools.inputs import Input, InputOptions
 from motelite.interpreter.tools.inputs.datasets import (
     Classes,
@@ -142,7 +142,7 @@ def each_sample(
 
 
 def _with_ends(source: Network | Source) -> Network:
-    network = source if isinstance(source, Network) else load(source)
+    network = as_network(source)
     if not network.inputs or not network.outputs:
         raise InputError(f"{entry_of(network).source}: it needs inputs and outputs to be scored")
     return network

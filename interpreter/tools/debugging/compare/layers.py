@@ -14,16 +14,18 @@ from motelite.interpreter.tools.debugging.compare.differences import (
 from motelite.interpreter.tools.debugging.compare.glimpses import Bounds, Glimpse, difference_from
 from motelite.interpreter.tools.debugging.compare.saved import SavedLayers, read_saved
 from motelite.interpreter.tools.debugging.recording import Activation, Recording, record, rerun
+from motelite.interpreter.tools.debugging.wording import listed
 from motelite.interpreter.tools.writing.files import PathLike
+from motelite.interpreter.tools.writing.notebook import Rows, brief
 from motelite.kernels.arithmetic import ARITHMETICS
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
 OtherSide = PathLike | SavedLayers | Mapping[int, Array]
 _Shown = Mapping[int, Array | Glimpse]
-_MOST_LISTED = 8
 
 
+@brief()
 @dataclass(frozen=True, eq=False)
 class Finding:
     """What was found for one tensor.
@@ -54,7 +56,7 @@ def compare_layers(
     _require_comparable(ours, shown)
     findings = [_compare(each, shown, tolerance) for each in ours.activations.values()]
     if not any(finding.difference for finding in findings):
-        return findings
+        return Rows(findings)
     theirs = _whole_tensors(shown, findings)
     own, unseen = rerun(ours.run, theirs).values, _unseen_ops(ours, theirs)
     # After a tensor that differs but is not known whole, there is nothing to rerun an op on.
@@ -67,12 +69,12 @@ def compare_layers(
     starts = (finding.activation.tensor for finding in findings if finding.own_difference)
     suspects = {tensor: sorted(unseen[tensor]) for tensor in starts}
     causes = Inquiry(ours, theirs, shown, suspects, tolerance).causes()
-    return [
+    return Rows(
         replace(finding, suspects=suspects[tensor], causes=causes[tensor])
         if (tensor := finding.activation.tensor) in suspects
         else finding
         for finding in findings
-    ]
+    )
 
 
 def _values_of(side: OtherSide, ours: Recording) -> _Shown:
@@ -84,13 +86,6 @@ def _values_of(side: OtherSide, ours: Recording) -> _Shown:
     if saved.skipped:
         warnings.warn(f"not named after a layer, so skipped: {listed(saved.skipped)}", stacklevel=3)
     return saved.values(ours)
-
-
-def listed(items: Sequence[str]) -> str:
-    """The first few that are distinct, and how many more there are."""
-    distinct = list(dict.fromkeys(items))
-    more = f" and {len(distinct) - _MOST_LISTED} more" if len(distinct) > _MOST_LISTED else ""
-    return ", ".join(distinct[:_MOST_LISTED]) + more
 
 
 def _require_comparable(ours: Recording, theirs: _Shown) -> None:

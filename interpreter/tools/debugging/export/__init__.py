@@ -1,10 +1,12 @@
 """Each layer's parameters and golden vectors, for ports to other libraries and to hardware."""
 
+import copy
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from motelite.interpreter.tools.debugging.export.formats import export
+from motelite.interpreter.tools.debugging.export.parameters import Value, fields_of
 from motelite.interpreter.tools.debugging.recording import Recording
 from motelite.interpreter.tools.writing.files import PathLike, write_folder
 from motelite.kernels.requantization import Rounding
@@ -13,6 +15,11 @@ from motelite.kernels.requantization import Rounding
 class Written(NamedTuple):
     ops: list[int]
     files: list[str]  # the main one is first
+
+
+def layer_parameters(recording: Recording, op: int) -> dict[str, Value]:
+    """What `export_layers` writes of an op, such as its weights, multipliers and shifts."""
+    return copy.deepcopy(fields_of(recording.layer(op)))  # the kernel goes on using its own
 
 
 def export_layers(

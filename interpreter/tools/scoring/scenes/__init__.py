@@ -3,15 +3,15 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 
-from motelite.interpreter.network import Network
-from motelite.interpreter.tools.inputs import Input
-from motelite.interpreter.tools.scoring.outputs import Output
+from motelite.interpreter.network import Network, Source, as_network
+from motelite.interpreter.tools.inputs import Input, InputOptions, read_inputs
+from motelite.interpreter.tools.scoring.outputs import Output, answer
 from motelite.interpreter.tools.scoring.scenes import detections, keypoints, masks
 from motelite.interpreter.tools.scoring.scenes.scene import Scene, Sighting
 from motelite.interpreter.tools.wiring import last_computation, picture_size
 from motelite.schema.errors import InputError
 
-__all__ = ["HEADS", "Scene", "plain_head", "read_scene"]
+__all__ = ["HEADS", "Scene", "describe_picture", "plain_head", "read_scene"]
 
 HEADS: Mapping[str, Callable[[Sighting], Scene]] = {
     "ssd": detections.read_ssd,
@@ -21,6 +21,24 @@ HEADS: Mapping[str, Callable[[Sighting], Scene]] = {
     "mask": masks.read_mask,
     "keypoints": keypoints.read_keypoints,
 }
+
+
+def describe_picture(
+    network: Network | Source,
+    image: str | os.PathLike[str],
+    head: str | None = None,
+    *,
+    labels: str | os.PathLike[str] | None = None,
+    threshold: float | None = None,
+    options: InputOptions | None = None,
+) -> Scene:
+    """Run the model on an image file. `head` is needed where the model does not make it plain."""
+    network = as_network(network)
+    head = head or plain_head(network)
+    if head is None or head not in HEADS:
+        raise InputError(f"say which head the model has: one of {', '.join(HEADS)}")
+    inputs = read_inputs(network, [image], options)
+    return read_scene(head, network, inputs, answer(network, inputs), labels, threshold)
 
 
 def plain_head(network: Network) -> str | None:

@@ -6,12 +6,17 @@ Places are shares of the photo's height and width, from its top left corner.
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from motelite.interpreter.network import Network, settings_of
 from motelite.interpreter.tools.inputs.destination import Photo
 from motelite.interpreter.tools.inputs.labels import embedded_labels, read_labels
+from motelite.interpreter.tools.writing.notebook import brief
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, Shape
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Keypoint:
     x: float
 
 
+@brief(rows=lambda scene: scene.detections or scene.keypoints or scene.shares or ())
 @dataclass(frozen=True, eq=False)
 class Scene:
     """A head fills in its own kind of result, and leaves the others None."""
@@ -50,6 +56,11 @@ class Scene:
     keypoints: Sequence[Keypoint] | None = None
     shares: Sequence[Share] | None = None  # largest first
     mask: Array | None = None  # the class of each pixel in the part of the photo that was shown
+
+    def plot(self) -> "Figure":
+        from motelite.interpreter.tools.scoring.scenes.plot import plot_scene  # it imports this
+
+        return plot_scene(self)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,9 +14,8 @@ from motelite.interpreter.tools.debugging.recording import (
     Recording,
     subgraph_of,
 )
+from motelite.interpreter.tools.wiring import CONVERSIONS
 from motelite.schema.tensor import Array
-
-_CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
 
 
 def pair_positions(first: Mapping[str, int], second: Mapping[str, int]) -> dict[int, int]:
@@ -42,13 +41,23 @@ def match_layers(ours: Recording, theirs: Recording) -> dict[int, Activation]:
         *_by_structure(ours, theirs),
         *_by_name(ours, theirs),
     ]
-    return {
+    matches = {
         mine: theirs.activations[other]
         for mine, other in pairs
         if mine in ours.activations
         and other in theirs.activations
         and _comparable(ours.activations[mine].value, theirs.activations[other].value)
     }
+    # A conversion should leave the real values alone, so both its sides have one match.
+    conversions = [
+        (layer.step.op.inputs[0], layer.step.op.outputs[0])
+        for layer in ours.layers.values()
+        if layer.step.op.name in CONVERSIONS and not layer.step.folded
+    ]
+    for known, other in (*conversions, *(pair[::-1] for pair in reversed(conversions))):
+        if known in matches and other in ours.activations:
+            matches.setdefault(other, matches[known])
+    return matches
 
 
 def _comparable(ours: Array, theirs: Array) -> bool:
@@ -80,7 +89,7 @@ def _structure(recording: Recording) -> dict[int, Hashable]:
     return {
         tensor: (step.op.name, each.value.shape, *(spec.shape for spec in step.inputs[:2]))
         for tensor, each in recording.activations.items()
-        if each.layer and not (step := each.layer.step).folded and step.op.name not in _CONVERSIONS
+        if each.layer and not (step := each.layer.step).folded and step.op.name not in CONVERSIONS
     }
 
 

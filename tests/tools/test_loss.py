@@ -1,0 +1,181 @@
+"""Quantized models with one known fault each, against their float originals."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import motelite
+from motelite.interpreter import tools
+from motelite.interpreter.tools.debugging.loss import effects
+from tests.cli.conftest import cli  # noqa: F401
+from tests.support.builder import Graph, Op, Tensor, build, constant
+
+
+def both(make, *arguments, **named):
+    """`make(tensor, weights, is_float)` gives the ops. The quantized model comes first."""
+
+    def real(shape, *_, **fields):
+        return Tensor("float32", shape, **fields)
+
+    def int8(shape, *scales, **fields):
+        return Tensor("int8", shape, *scales, **fields)
+
+    def rounded(values, scale):
+        return constant(np.rint(np.array(values) / scale).astype(np.int8), scale)
+
+    sides = (int8, rounded, False), (real, lambda values, _: constant(np.float32(values)), True)
+    return [build(Graph(make(*side, *arguments, **named))) for side in sides]
+
+
+def loss_of(models, rows, **named):
+    networks = (motelite.load(each, backend="numpy") for each in models)
+    return tools.measure_loss(*networks, rows, **named)
+
+
+def culprit_op(loss):
+    return loss.culprit.layer.activation.identity()["op"]
+
+
+def saved(models):
+    for name, model in zip(("int8.tflite", "float.tflite"), models, strict=True):
+        Path(name).write_bytes(model)
+
+
+def head(tensor, _, is_float):
+    boxes, scores = (
+        tensor((1, 4), 2.5, -128, name="boxes"),
+        tensor((1, 2), 1 / 256, -128, name="scores"),
+    )
+    rescaled = scores if is_float else tensor((1, 2), 2.5, -128)
+    join = Op("CONCATENATION", [boxes, rescaled], [tensor((1, 6), 2.5, -128)], {"axis": 1})
+    return [join] if is_float else [Op("QUANTIZE", [scores], [rescaled]), join]
+
+
+@pytest.mark.parametrize("boxes", [[100, 200, 300, 400], [101.2, 203.7, 298.8, 401.2]])
+def test_scores_lost_beside_boxes(cli, boxes):  # noqa: F811
+    """In the second case the boxes' own rounding is larger than the scores are."""
+    saved(both(head))
+    Path("x.json").write_text(json.dumps({"boxes": boxes, "scores": [0.875, 0.125]}))
+    result = cli("compare", "int8.tflite", "x.json", "--against", "float.tflite", "--json")
+    culprit = result.json["culprit"]
+    assert (result.status, result.json["equal"]) == (1, False)
+    assert result.json["first_difference"]["op"] is not None
+    assert (culprit["op"], culprit["op_name"], culprit["steps_used"]) == (0, "QUANTIZE", 1)
+    assert culprit["effect"] == pytest.approx(0.5**0.5)  # all of one part of two
+    assert "turns 0.875 into 0, 0.125 into 0" in culprit["evidence"]
+    assert "CONCATENATION" in culprit["remedy"]
+
+
+def sensor(tensor, weights, is_float, float_input=False):
+    """The class is the sign of feature 1, which is tiny beside feature 0."""
+    x = tensor((1, 2), 4, -128)
+    dense = Op(
+        "FULLY_CONNECTED",
+        [x, weights([[0, -8], [0, 8]], 1 / 8), None],
+        [tensor((1, 2), 1 / 32)],
+        {},
+    )
+    quantize = Op("QUANTIZE", [Tensor("float32", (1, 2))], [x])
+    return [quantize, dense] if float_input and not is_float else [dense]
+
+
+@pytest.mark.parametrize(("float_input", "op"), [(False, None), (True, 0)])
+def test_an_input_scale_that_erases_a_feature(cli, float_input, op):  # noqa: F811
+    saved(both(sensor, float_input))
+    x = np.random.default_rng(0).uniform([0, -0.4], [1000, 0.4], (40, 2)).astype(np.float32)
+    y = (x[:, 1] > 0).astype(int)
+    np.savez("data.npz", x=x, y=y)
+    np.save("one.npy", x[0])
+    whole, one = (
+        cli("compare", "int8.tflite", data, "--against", "float.tflite", "--json").json
+        for data in ("data.npz", "one.npy")
+    )
+    for report in (whole, one):
+        assert (report["culprit"]["op"], report["culprit"]["cause"]) == (op, "rounding")
+        assert "erases feature 1," in report["culprit"]["evidence"]
+        assert report["tensors"][-1]["effect"] == 0
+    assert (whole["samples"], whole["original_accuracy"], whole["accuracy"]) == (
+        40,
+        1,
+        np.mean(y == 0),
+    )
+    noise = np.rint(x / 4) * 4 - x
+    snr = 10 * np.log10(np.sum(x**2) / np.sum(noise**2))
+    assert whole["culprit"]["snr_db"] == pytest.approx(snr, abs=0.01)
+
+
+def chain(tensor, weights, _, scales=(1 / 64, 1 / 64, 1 / 64), factor=1, weight_scale=1 / 64):
+    """Each op should pass its input on. Op 1 multiplies it by `factor`."""
+    values = [tensor((1, 4), scale) for scale in (1 / 128, *scales)]
+    matrices = [(np.eye(4), 1 / 64), (factor * np.eye(4), weight_scale), (np.eye(4), 1 / 64)]
+    return [
+        Op("FULLY_CONNECTED", [x, weights(*matrix), None], [y], {})
+        for x, y, matrix in zip(values, values[1:], matrices, strict=False)
+    ]
+
+
+ROWS = np.random.default_rng(1).uniform(-0.99, 0.99, (12, 4)).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "remedy"),
+    [
+        ({"scales": (1 / 64, 1 / 512, 1 / 64)}, "clipping", "representative dataset"),
+        ({"scales": (1 / 64, 1 / 2, 1 / 64)}, "rounding", "outliers"),
+        ({"factor": 0.7, "weight_scale": 1}, "arithmetic", "a scale for each channel"),
+    ],
+)
+def test_the_cause_is_named(fault, cause, remedy):
+    loss = loss_of(both(chain, **fault), ROWS)
+    assert (culprit_op(loss), loss.culprit.cause) == (1, cause)
+    assert remedy in loss.culprit.remedy
+    assert loss.culprit.layer.effect == pytest.approx(loss.output_error, rel=0.05)
+    clipped = np.mean((ROWS < -129.5 / 512) | (ROWS > 128.5 / 512)) if cause == "clipping" else 0
+    assert loss.culprit.layer.clipped == pytest.approx(clipped)
+
+
+def test_few_mixed_runs_still_find_the_culprit(monkeypatch):
+    monkeypatch.setattr(effects, "MOST_MIXED_RUNS", 4)
+    loss = loss_of(both(chain, (1 / 64, 1 / 2, 1 / 64)), ROWS)
+    assert culprit_op(loss) == 1
+    assert loss.layers[0].effect == 0  # never singled out
+
+
+def test_noise_that_the_output_never_feels_is_not_blamed():
+    def with_tiny_branch(tensor, weights, _):
+        x, tiny, coarse, y = (tensor((1, 4), scale) for scale in (1 / 128, 1e-3, 1 / 8, 1 / 128))
+        return [
+            Op("FULLY_CONNECTED", [x, weights(1e-6 * np.eye(4), 1e-8), None], [tiny], {}),
+            Op("FULLY_CONNECTED", [x, weights(np.eye(4), 1 / 64), None], [coarse], {}),
+            Op("ADD", [tiny, coarse], [y], {}),
+        ]
+
+    loss = loss_of(both(with_tiny_branch), ROWS)
+    assert min(loss.layers, key=lambda each: each.own_snr_db) is loss.layers[1]
+    assert culprit_op(loss) == 1
+
+
+def test_a_model_loses_nothing_against_itself(cli):  # noqa: F811
+    result = cli("compare", "digits_int8", "--against", "digits_int8")
+    assert (result.status, "No difference" in result.out, "Culprit" in result.out) == (
+        0,
+        True,
+        False,
+    )
+
+
+def test_the_report_as_a_table_and_a_figure():
+    pytest.importorskip("matplotlib")
+
+    def named(tensor, *_):
+        return [
+            Op("RELU", [tensor((1, 4), 0.5, name="model/" * 9 + "<b>$x^$")], [tensor((1, 4), 0.5)])
+        ]
+
+    loss = loss_of(both(named), ROWS)
+    assert "model/&lt;b&gt;$x^$</td>" in loss._repr_html_()
+    assert len(repr(loss)) < 80
+    bars = loss.plot().axes[0].patches
+    assert [bar.get_height() for bar in bars] == [100 * each.effect for each in loss.layers]
