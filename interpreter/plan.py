@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from motelite.interpreter.graph import Graph
-from motelite.interpreter.passes import PASSES
+from motelite.interpreter.passes import PASSES, passes_for
 from motelite.interpreter.placing import place
 from motelite.interpreter.settings import Settings
 from motelite.interpreter.task import Buffer, Task, buffers_of, lower
@@ -44,7 +44,8 @@ class Plan:
 def make_plan(graph: Graph, settings: Settings, target: Target | str) -> Plan:
     buffers = buffers_of(graph, settings.preserve_all_tensors)
     tasks = lower(graph, buffers)
-    for rewrite in PASSES if settings.passes is None else settings.passes:
+    usual = PASSES if isinstance(target, str) else passes_for(native.NativeLayers(target))
+    for rewrite in usual if settings.passes is None else settings.passes:
         tasks = rewrite(tasks)
     tasks = list(_with_routines(tasks, target))
 

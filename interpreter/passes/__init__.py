@@ -1,9 +1,13 @@
 """Pure functions from tasks to tasks. Each saves time or memory, and changes no visible value."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from motelite.interpreter.passes.aliasing import alias_copies
+from motelite.interpreter.passes.followers import fuse_followers
+from motelite.interpreter.passes.layers import LayerBackend
 from motelite.interpreter.passes.padding import fold_padding
+from motelite.interpreter.passes.storing import store_for_readers
 from motelite.interpreter.passes.transposes import fold_transposes
 from motelite.interpreter.task import Task
 
@@ -17,3 +21,10 @@ PASSES: tuple[Pass, ...] = (
     fold_padding,
     alias_copies,
 )
+
+
+def passes_for(backend: LayerBackend) -> tuple[Pass, ...]:
+    """With those that pay only if a backend finishes a layer's results in registers."""
+    *first, last = PASSES
+    fusing = (partial(each, backend=backend) for each in (fuse_followers, store_for_readers))
+    return (*first, *fusing, last)

@@ -3,13 +3,16 @@
 import functools
 import importlib.util
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from motelite.kernels.native.driver import DRIVER
 from motelite.kernels.native.routine import Call, Compiled, Routine, Site
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives import Primitive
+from motelite.kernels.primitives.fused import FusedLayer, Storage
 from motelite.schema.errors import InputError
+from motelite.schema.tensor import TensorSpec
 
 
 @functools.cache
@@ -34,6 +37,25 @@ def choose_routine(primitive: Primitive, site: Site) -> Routine[Any] | str:
 
     lacking = f"no routine takes this {type(primitive).__name__}"
     return table.obstacle(primitive, site) or next(table.accepting(primitive, site), lacking)
+
+
+@dataclass(frozen=True)
+class NativeLayers:
+    """Answers the passes that fuse layers."""
+
+    target: Target
+
+    def takes(
+        self, primitive: Primitive, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
+    ) -> bool:
+        return not isinstance(choose_routine(primitive, Site(inputs, outputs, self.target)), str)
+
+    def reads_best(
+        self, layer: FusedLayer, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
+    ) -> Storage | None:
+        from motelite.kernels.native.routines.convolution import reads_best
+
+        return reads_best(layer.layer, Site(inputs, outputs, self.target))
 
 
 def compile_calls(calls: Sequence[Call], target: Target) -> Compiled:

@@ -192,12 +192,12 @@ def gather(scalars: Sequence[Value]) -> Value:
 
 
 def concatenate(vectors: Sequence[Value]) -> Value:
-    """Join a power of two of vectors of one size."""
+    """Join vectors of one size."""
     if len(vectors) == 1:
         return vectors[0]
-    half = len(vectors) // 2
+    half = (len(vectors) + 1) // 2
     first, second = concatenate(vectors[:half]), concatenate(vectors[half:])
-    return first.shuffle(range(2 * first.lanes), second)
+    return first.shuffle(range(first.lanes + second.lanes), second.resize(first.lanes))
 
 
 @dataclass(frozen=True, eq=False)

@@ -82,6 +82,9 @@ class Routine(Generic[Lowered]):
     primitive: type[Lowered]
     calls: Callable[[Lowered, Site], list[Call]]
     accepts: Callable[[Lowered, Site], bool] | None = None  # None takes them all
+    # It is one Walk whose formula can also run inside a layer's tile: its tables are alike for all
+    # values, and it loads and stores whole operands, of which integers may come in a wider type.
+    can_follow: bool = False
 
     def takes(self, primitive: Primitive, site: Site) -> bool:
         """Never a subclass of the primitive, which may compute something else."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from motelite.kernels.native.ir import Function, Value, concatenate
+from motelite.kernels.native.ir import Function, Pointer, Value, concatenate, gather
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,10 @@ class Target:
         mask = [lane + other for lane in low for other in (0, first.lanes)]
         return [first.shuffle((lane + at for lane in mask), second) for at in (0, half)]
 
+    def look_up(self, table: Pointer, indices: Value) -> Value:
+        """One register of bytes, from a table of 256."""
+        return gather([table[indices.lane(lane)] for lane in range(indices.lanes)])
+
     def pause(self, function: Function) -> None:
         """Tell the core that it is waiting for another."""
 
@@ -138,6 +142,21 @@ class X86(Target):
         name = f"avx2.{name}" if self.lanes == 8 else f"avx512.{name}.512"
         return first.function.call(f"llvm.x86.{name}", kind, 2 * first.lanes, first, second)
 
+    def look_up(self, table: Pointer, indices: Value) -> Value:
+        """A shuffle picks from 16 bytes by the low four bits. Each other bit halves the choice."""
+        name = "avx2.pshuf.b" if self.lanes == 8 else "avx512.pshuf.b.512"
+        low, everywhere = indices & 15, [lane % 16 for lane in range(indices.lanes)]
+        is_set = {bit: (indices & bit).compare("!=", 0) for bit in (16, 32, 64, 128)}
+
+        def among(first: int, count: int) -> Value:
+            if count == 16:
+                part = (table + first).load(16).shuffle(everywhere)
+                return low.function.call(f"llvm.x86.{name}", "uint8", low.lanes, part, low)
+            half = count // 2
+            return among(first + half, half).where(is_set[half], among(first, half))
+
+        return among(0, 256)
+
     def pause(self, function: Function) -> None:
         function.declarations.add("declare void @llvm.x86.sse2.pause()")
         function.emit("call void @llvm.x86.sse2.pause()")
@@ -160,6 +179,14 @@ class Neon(Target):
 
     def high_multiply(self, values: Value, multipliers: Value) -> Value:
         return values.intrinsic("aarch64.neon.sqdmulh", multipliers)
+
+    def look_up(self, table: Pointer, indices: Value) -> Value:
+        """Each instruction picks from 64 bytes, and leaves the lanes whose index is beyond them."""
+        found = indices
+        for first in range(0, 256, 64):
+            parts = (table + first).load(64).split(16)
+            found = found.intrinsic("aarch64.neon.tbx4", *parts, indices - first)
+        return found
 
 
 _AVX2 = ("avx2", "fma", "f16c")

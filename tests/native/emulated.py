@@ -105,9 +105,9 @@ class Bochs(Emulated):
     def _write(self, codes):
         path = self._folder / "code.s"
         text = assembly(codes, self._target, self.triple, self.tuning)
-        # Bochs 2.7 misreads the short EVEX encoding of vpextrw: it does not double the one-byte
-        # offset, and so stores to the wrong address. The long encoding has four bytes, unscaled.
-        text = re.sub(r"\bvpextrw\b", "{disp32} vpextrw", text)
+        # Bochs 2.7 scales the one-byte offset of these EVEX instructions wrongly, and so uses
+        # another address. Their long encoding has a four-byte offset, which is not scaled.
+        text = re.sub(r"\b(vpextrw|vpinsrb)\b", r"{disp32} \1", text)
         # It has no AVX-VNNI either. Unmarked, the same instructions take their AVX-512 encoding.
         path.write_text(text.replace("{vex}", ""))
         return path

@@ -5,16 +5,18 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from motelite.kernels.native.routine import MOST_ELEMENTS, OUTPUT, Call, Routine, Site
-from motelite.kernels.native.routines.constant_channels import with_constant_channels_tamed
+from motelite.kernels.native.routine import MOST_ELEMENTS, Call, Site
 from motelite.kernels.native.routines.depthwise import MOST_TAPS, sliding_calls
 from motelite.kernels.native.routines.image import Image, centred, runs_of, usual_dot
+from motelite.kernels.native.routines.layer import LayerRoutine
+from motelite.kernels.native.routines.outlet import Outlet
 from motelite.kernels.native.routines.tiling import Sums, Tiling, grid
 from motelite.kernels.native.routines.winograd import repays, winograd_calls
-from motelite.kernels.native.targets import Dot
+from motelite.kernels.native.targets import Dot, Target
 from motelite.kernels.primitives.convolution import Convolution, Depthwise, Filtering, Weighting
+from motelite.kernels.primitives.fused import Storage
 from motelite.kernels.window import Window
-from motelite.schema.tensor import Array
+from motelite.schema.tensor import Array, Shape
 
 _MOST_TAPS_UNROLLED = 16
 _MOST_REPEATS = 256  # of a depth multiplier; staging makes each a lane of one shuffle
@@ -36,8 +38,11 @@ def in_words(layer: Weighting, site: Site) -> bool:
 
 
 def _in_bytes(layer: Weighting, site: Site) -> bool:
-    has_bytes = site.target.byte_dot is not None and layer.input_type in ("int8", "uint8")
-    if not (has_bytes and in_words(layer, site)):
+    return in_words(layer, site) and _suits_bytes(layer, site.target)
+
+
+def _suits_bytes(layer: Weighting, target: Target) -> bool:
+    if target.byte_dot is None or layer.input_type not in ("int8", "uint8"):
         return False
     # Each centred weight must be the sum of two signed bytes.
     low, high = int(layer.weights.min()), int(layer.weights.max())
@@ -66,18 +71,31 @@ def _has_one_channel(layer: Depthwise, site: Site) -> bool:
     return runs and layer.channels == 1 and layer.multiplier > 1
 
 
-def _convolution_calls(layer: Convolution, site: Site, dot: Dot | None = None) -> list[Call]:
-    layer = with_constant_channels_tamed(layer)
-    image = _image(layer, site, dot or usual_dot(layer, site.target))
+def _byte_dot(layer: Weighting, target: Target) -> Dot:
+    assert target.byte_dot is not None
+    return target.byte_dot
+
+
+def _widest_dot(layer: Weighting, target: Target) -> Dot:
+    return _byte_dot(layer, target) if _suits_bytes(layer, target) else usual_dot(layer, target)
+
+
+def _multiplier(layer: Depthwise) -> int:
+    return layer.multiplier
+
+
+def _convolution_calls(image: Image, outlet: Outlet) -> list[Call]:
+    layer = image.layer
+    assert isinstance(layer, Convolution)
     weights = centred(layer, layer.by_output_channel)
     group_pitch = layer.channels // layer.groups
-    weights, terms, merged = _side_by_side(image, weights, runs_of(_taps(image), group_pitch))
-    sums = _sums(image, weights, terms, merged)
+    weights, terms, merged = _side_by_side(image, weights, runs_of(image.taps, group_pitch))
+    sums = _sums(image, outlet, weights, terms, merged)
     sums = replace(sums, groups=layer.groups, group_pitch=group_pitch)
     if image.dot.weight_type == "int8":
         low, high = int(weights.min()), int(weights.max())
         sums = replace(sums, weight_offset=max(high - 127, 0) + min(low + 128, 0))
-    return _calls(image, weights, sums)
+    return _calls(image, outlet, weights, sums)
 
 
 def _side_by_side(image: Image, weights: Array, terms: Array) -> tuple[Array, Array, int]:
@@ -100,55 +118,40 @@ def _side_by_side(image: Image, weights: Array, terms: Array) -> tuple[Array, Ar
     return wider.reshape(-1, len(read)), runs_of(read, 1), count
 
 
-def _byte_convolution_calls(layer: Convolution, site: Site) -> list[Call]:
-    return _convolution_calls(layer, site, site.target.byte_dot)
-
-
-def _one_channel_calls(layer: Depthwise, site: Site) -> list[Call]:
+def _one_channel_calls(image: Image, outlet: Outlet) -> list[Call]:
     """With one input channel, a depthwise layer is a plain convolution."""
-    shared = {field.name: getattr(layer, field.name) for field in fields(layer)}
-    shared["weights"] = layer.weights.transpose(2, 0, 1)[..., np.newaxis]
-    plain = Convolution(**shared)
-    return (_byte_convolution_calls if _in_bytes(plain, site) else _convolution_calls)(plain, site)
+    shared = {field.name: getattr(image.layer, field.name) for field in fields(image.layer)}
+    shared["weights"] = image.layer.weights.transpose(2, 0, 1)[..., np.newaxis]
+    return _convolution_calls(replace(image, layer=Convolution(**shared)), outlet)
 
 
-def _depthwise_calls(layer: Depthwise, site: Site) -> list[Call]:
-    layer = with_constant_channels_tamed(layer)
-    image = _image(layer, site, usual_dot(layer, site.target), layer.multiplier)
-    merged = _pixels_to_merge(layer.window, image.channels, 2 * site.target.lanes)
+def _depthwise_calls(image: Image, outlet: Outlet) -> list[Call]:
+    layer = image.layer
+    merged = _pixels_to_merge(layer.window, image.channels, 2 * image.site.target.lanes)
     weights = np.tile(centred(layer, layer.by_output_channel), (merged, 1))
-    terms = _taps(image).reshape(-1, _run_of_taps(layer.window))
-    return _calls(image, weights, replace(_sums(image, weights, terms, merged), depthwise=True))
+    terms = image.taps.reshape(-1, _run_of_taps(layer.window))
+    sums = replace(_sums(image, outlet, weights, terms, merged), depthwise=True)
+    return _calls(image, outlet, weights, sums)
 
 
-def _byte_depthwise_calls(layer: Depthwise, site: Site) -> list[Call]:
-    assert site.target.byte_dot is not None
-    layer = with_constant_channels_tamed(layer)
-    image = _image(layer, site, site.target.byte_dot, layer.multiplier)
-    return sliding_calls(image, _taps(image))
-
-
-def _image(layer: Filtering, site: Site, dot: Dot, repeat: int = 1) -> Image:
-    window = layer.window
-    return Image(layer, site, dot, window.input, window.padded, window.before, repeat)
-
-
-def _taps(image: Image) -> Array:
-    window, (_, row, column) = image.layer.window, image.pitches
-    return grid(window.filter, (row * window.dilation[0], column * window.dilation[1]))
-
-
-def _sums(image: Image, weights: Array, terms: Array, merged: int = 1) -> Sums:
-    window, (batch, row, column) = image.layer.window, image.pitches
+def _sums(image: Image, outlet: Outlet, weights: Array, terms: Array, merged: int) -> Sums:
+    """`merged` neighbouring pixels count as one."""
+    window = image.layer.window
     counts = (image.layer.batches, window.output[0], window.output[1] // merged)
-    inputs = grid(counts, (batch, row * window.stride[0], column * window.stride[1] * merged))
-    return image.sums(weights, inputs, np.arange(len(inputs)) * len(weights), terms)
+
+    def places(pitches: Shape, down: int = 1, across: int = 1) -> Array:
+        return grid(counts, (pitches[0], pitches[1] * down, pitches[2] * across * merged))
+
+    outputs = np.column_stack([each.corner + places(each.pitches) for each in outlet.images])
+    inputs = places(image.pitches, *window.stride)
+    sums = image.sums(weights, inputs, outputs, terms, outlet.finish_type)
+    return replace(sums, ending=outlet.ending)
 
 
-def _calls(image: Image, weights: Array, sums: Sums) -> list[Call]:
+def _calls(image: Image, outlet: Outlet, weights: Array, sums: Sums) -> list[Call]:
     tiling = Tiling(sums, image.site.target)
     x, staging = image.stage(tiling.overrun)
-    return [*staging, tiling.call(x, weights, OUTPUT)]
+    return [*staging, tiling.call(x, weights, *outlet.arguments)]
 
 
 def _run_of_taps(window: Window) -> int:
@@ -167,13 +170,25 @@ def _pixels_to_merge(window: Window, channels: int, width: int) -> int:
     return min(choices, key=lambda count: -(-channels * count // width) / count)
 
 
-ROUTINES = (
-    Routine("conv_byte_dot", Convolution, _byte_convolution_calls, _in_bytes),
-    Routine("conv_3x3_winograd", Convolution, winograd_calls, _suits_winograd),
-    Routine("conv_word_dot", Convolution, _convolution_calls, in_words),
-    Routine("conv_float", Convolution, _convolution_calls, in_floats),
-    Routine("depthwise_as_conv", Depthwise, _one_channel_calls, _has_one_channel),
-    Routine("depthwise_byte_dot", Depthwise, _byte_depthwise_calls, _depthwise_in_bytes),
-    Routine("depthwise_word_dot", Depthwise, _depthwise_calls, _depthwise_in_words),
-    Routine("depthwise_float", Depthwise, _depthwise_calls, _depthwise_in_floats),
+_LAYER_ROUTINES = (
+    LayerRoutine("conv_byte_dot", Convolution, _byte_dot, _convolution_calls, _in_bytes),
+    LayerRoutine("conv_3x3_winograd", Convolution, usual_dot, winograd_calls, _suits_winograd),
+    LayerRoutine("conv_word_dot", Convolution, usual_dot, _convolution_calls, in_words),
+    LayerRoutine("conv_float", Convolution, usual_dot, _convolution_calls, in_floats),
+    LayerRoutine("depthwise_as_conv", Depthwise, _widest_dot, _one_channel_calls, _has_one_channel),
+    *(
+        LayerRoutine(name, Depthwise, dot, calls, accepts, _multiplier)
+        for name, dot, calls, accepts in (
+            ("depthwise_byte_dot", _byte_dot, sliding_calls, _depthwise_in_bytes),
+            ("depthwise_word_dot", usual_dot, _depthwise_calls, _depthwise_in_words),
+            ("depthwise_float", usual_dot, _depthwise_calls, _depthwise_in_floats),
+        )
+    ),
 )
+ROUTINES = tuple(row for routine in _LAYER_ROUTINES for row in routine.rows)
+
+
+def reads_best(layer: Filtering, site: Site) -> Storage | None:
+    """How the routine that takes this layer wants its image stored."""
+    routine = next((each for each in _LAYER_ROUTINES if each.takes(layer, site)), None)
+    return routine.reads_best(layer, site.target) if routine else None

@@ -15,8 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from motelite.kernels.native.ir import Function, Pointer, Value, concatenate
-from motelite.kernels.native.routine import OUTPUT, Call, Code, packed
+from motelite.kernels.native.routine import Call, Code, packed
 from motelite.kernels.native.routines.image import Image, centred
+from motelite.kernels.native.routines.outlet import Outlet
 from motelite.kernels.native.routines.tile import Tile
 from motelite.kernels.native.routines.tiling import grid
 from motelite.kernels.native.targets import Dot, Target
@@ -31,9 +32,9 @@ _MOST_PIECES = 8  # of a register that is loaded pixel by pixel
 
 @dataclass(frozen=True)
 class SlidingDepthwise(Code):
-    """Arguments: inputs, weights, biases, the stage's table, the strips, and outputs.
+    """Arguments: inputs, weights, biases, the stage's table, the strips, and the ending's.
 
-    A strip is where its inputs and outputs start, its block of constants, and its count of rows.
+    A strip is its count of rows, its block of constants, and where it starts in each image.
     Weights are [blocks, filter rows, steps, lanes, taps of a step].
     """
 
@@ -44,27 +45,32 @@ class SlidingDepthwise(Code):
     filter_rows: int
     stride: int
     input_pitch: int
-    output_pitch: int
+    output_pitches: tuple[int, ...]  # of the ending's images
 
     def emit(self, function: Function, target: Target) -> None:
         tile, finish = self.tile, self.tile.finish
-        x, weights, biases, tables, strips, output = function.arguments(
+        x, weights, biases, stage, strips, *rest = function.arguments(
             *(self.dot.input_type, "int8", tile.bias_type, finish.table_type),
-            *("int32", finish.output_type),
+            *("int32", *tile.ending.kinds),
         )
+        images, tables = rest[: tile.ending.images], rest[tile.ending.images :]
         width = _TERMS * target.lanes
         block_size = self.filter_rows * len(self.steps) * width * _TERMS
         for number in function.loop(function.start, function.stop):
-            source, destination, block, rows = ((strips + number * 4)[at] for at in range(4))
-            bias, table = biases + block * width, tables + block * (finish.fields * width)
+            strip = strips + number * (3 + len(images))
+            rows, block, source = (strip[at] for at in range(3))
+            starts = [image + strip[at] for at, image in enumerate(images, 3)]
+            bias, table = biases + block * width, stage + block * (finish.fields * width)
             sliding = _Sliding(self, weights + block * block_size, bias, target)
             shared = max(self.filter_rows - self.stride, 0)  # rows that the next output reads too
             sliding.read(x + source, range(shared))
             for row in function.loop(0, rows.to("int64"), carrying=sliding.sums):
                 top = x + source + row * (self.stride * self.input_pitch)
                 sliding.read(top, range(shared, self.filter_rows))
-                place = output + destination + row * self.output_pitch
-                tile.store(sliding.sums[:_TERMS], bias, table, [place], target)
+                places = [
+                    at + row * pitch for at, pitch in zip(starts, self.output_pitches, strict=True)
+                ]
+                tile.store(sliding.sums[:_TERMS], (bias, table), [places], tables, target)
                 del sliding.sums[:_TERMS]
 
 
@@ -153,39 +159,51 @@ def _rows_slide(layer: Depthwise, target: Target) -> bool:
     return shares and begun <= target.registers // 5
 
 
-def sliding_calls(image: Image, taps: Array) -> list[Call]:
-    layer, site, target = image.layer, image.site, image.site.target
+def sliding_calls(image: Image, outlet: Outlet) -> list[Call]:
+    layer, target = image.layer, image.site.target
     assert isinstance(layer, Depthwise)
     window, (batch_pitch, row_pitch, _) = layer.window, image.pitches
     rows = window.filter[0] if _rows_slide(layer, target) else 1
     width, weights = _TERMS * target.lanes, centred(layer, layer.by_output_channel)
-    steps, by_step = _steps(taps[: len(taps) // rows], weights.reshape(len(weights), rows, -1))
+    steps, by_step = _steps(
+        image.taps[: window.taps // rows], weights.reshape(len(weights), rows, -1)
+    )
 
     columns = _columns(image, width)
     first_channels, blocks = np.unique(columns.outputs % len(weights), return_inverse=True)
     channels = np.add.outer(first_channels, np.arange(width)) % len(weights)
     bias, largest = image.bias_and_bound(weights)
-    tile = Tile.of(image.dot, bias, largest, layer.output, site.outputs[0].type)
+    tile = Tile.of(image.dot, bias, largest, layer.output, outlet.finish_type, outlet.ending)
     tile = tile.shaped(1, _TERMS, columns.length).arranged(target, interleaved=_TERMS)
     by_lane = packed(np.moveaxis(by_step[channels[:, tile.sum_order]], 1, 3), "int8")
 
-    height, output_pitch = window.output[0], window.output[1] * len(weights)
+    height = window.output[0]
     band = -(-height // -(-height // _MOST_ROWS))
     batch, top = (axis.reshape(-1, 1) for axis in np.mgrid[: layer.batches, :height:band])
     down = window.stride[0] * row_pitch if height > 1 else 0
     strips = np.broadcast_arrays(
-        batch * batch_pitch + top * down + columns.inputs,
-        (batch * height + top) * output_pitch + columns.outputs,
-        blocks,
         np.minimum(height - top, band),
+        blocks,
+        batch * batch_pitch + top * down + columns.inputs,
+        *(
+            each.corner + batch * each.pitches[0] + top * each.pitches[1] + columns.outputs
+            for each in outlet.images
+        ),
     )
     input_pitch, stride = (row_pitch, window.stride[0]) if rows > 1 else (down, 1)
+    output_pitches = tuple(each.pitches[1] for each in outlet.images)
     code = SlidingDepthwise(
-        image.dot, tile, steps, columns.pieces, rows, stride, input_pitch, output_pitch
+        image.dot, tile, steps, columns.pieces, rows, stride, input_pitch, output_pitches
     )
     x, staging = image.stage(width - columns.length)
     constants = tile.constants(bias, layer.output, channels)
-    arguments = [x, by_lane, *constants, packed(np.stack(strips, axis=-1), "int32"), OUTPUT]
+    arguments = [
+        x,
+        by_lane,
+        *constants,
+        packed(np.stack(strips, axis=-1), "int32"),
+        *outlet.arguments,
+    ]
     count = strips[0].size
     return [*staging, Call(code, arguments, count, count * band * (10 + 2 * rows * len(steps)))]
 

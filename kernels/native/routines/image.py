@@ -1,19 +1,19 @@
 """A layer's input as its products read it: in the multiplier's type, inside a border."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from motelite.kernels.native.routine import Call, Site, Slot
 from motelite.kernels.native.routines.staging import Staging
-from motelite.kernels.native.routines.tiling import Sums, largest_sum
+from motelite.kernels.native.routines.tiling import Sums, grid, largest_sum
 from motelite.kernels.native.targets import FLOATS, Dot, Target
 from motelite.kernels.primitives.convolution import Weighting
 from motelite.kernels.primitives.exact_sums import largest_magnitude
+from motelite.kernels.primitives.fused import Storage
 from motelite.schema.tensor import Array, Shape
 
-_FLAT_ROW = 2048  # values in a staged row, when the image has no border to give it rows
 _BYTE_OFFSETS = {("int8", "uint8"): 128, ("uint8", "int8"): -128}
 
 
@@ -35,71 +35,73 @@ def runs_of(taps: Array, length: int) -> Array:
     return terms.reshape(-1, math.gcd(len(terms), *breaks.tolist()))
 
 
+def storage_for(layer: Weighting, dot: Dot, extent: Shape, before: Shape, padded: Shape) -> Storage:
+    """Signed bytes are offset to suit a multiplier of unsigned ones, and the other way round."""
+    return Storage(
+        shape=(layer.batches, *extent, layer.channels),
+        value_type=layer.input_type,
+        stored_type=dot.input_type,
+        offset=_BYTE_OFFSETS.get((layer.input_type, dot.input_type), 0),
+        before=before,
+        after=tuple(padded[axis] - extent[axis] - before[axis] for axis in (0, 1)),
+        border=layer.input_zero_point,
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Image:
     layer: Weighting
     site: Site
     dot: Dot
-    extent: Shape  # height and width of the input
-    padded: Shape
-    before: Shape
-    repeat: int = 1  # of each channel, for a depth multiplier
+    storage: Storage
+    is_ready: bool = False  # the input is stored so already, and needs no copy
+
+    @classmethod
+    def of(cls, layer: Weighting, source: Storage, site: Site, dot: Dot, repeat: int) -> "Image":
+        """With each channel `repeat` times over, for a depth multiplier."""
+        window = layer.window
+        if not source.is_plain:
+            return cls(layer, site, dot, source, is_ready=True)
+        storage = storage_for(layer, dot, window.input, window.before, window.padded)
+        shape = (*storage.shape[:-1], layer.channels * repeat)
+        return cls(layer, site, dot, replace(storage, shape=shape))
 
     @property
     def channels(self) -> int:
-        return self.layer.channels * self.repeat
+        return self.storage.shape[-1]
 
     @property
     def pitches(self) -> Shape:
-        """From one batch, row and column to the next."""
-        height, width = self.padded
-        return (height * width * self.channels, width * self.channels, self.channels)
+        return self.storage.pitches
 
     @property
-    def _offset(self) -> int:
-        """What staging adds to a value, to fit it to the multiplier's type of byte."""
-        return _BYTE_OFFSETS.get((self.layer.input_type, self.dot.input_type), 0)
+    def taps(self) -> Array:
+        """Where each tap of the filter reads, from the first."""
+        window, (_, row, column) = self.layer.window, self.pitches
+        return grid(window.filter, (row * window.dilation[0], column * window.dilation[1]))
 
     def bias_and_bound(self, weights: Array) -> tuple[Array, int]:
         """A bias that makes up for the zero point left in the values, and `Sums.largest`."""
-        layer = self.layer
+        layer, offset = self.layer, self.storage.offset
         bias = np.resize(layer.bias, len(weights))
         if layer.is_float:
             return bias, 0
-        bias = bias - (layer.input_zero_point + self._offset) * weights.sum(axis=1, dtype=np.int64)
-        return bias, largest_sum(weights, largest_magnitude(layer.input_type, -self._offset))
+        bias = bias - (layer.input_zero_point + offset) * weights.sum(axis=1, dtype=np.int64)
+        return bias, largest_sum(weights, largest_magnitude(layer.input_type, -offset))
 
-    def sums(self, weights: Array, inputs: Array, outputs: Array, terms: Array) -> Sums:
-        (bias, largest), output_type = self.bias_and_bound(weights), self.site.outputs[0].type
-        return Sums(self.dot, inputs, outputs, terms, bias, self.layer.output, output_type, largest)
+    def sums(self, weights: Array, inputs: Array, outputs: Array, terms: Array, kind: str) -> Sums:
+        bias, largest = self.bias_and_bound(weights)
+        return Sums(self.dot, inputs, outputs, terms, bias, self.layer.output, kind, largest)
 
     def stage(self, overrun: int) -> tuple[Slot, list[Call]]:
-        """Where the products find the image, and the call that puts it there if one is needed."""
-        layer, source = self.layer, Slot("input", self.layer.source)
-        bordered = self.padded != self.extent
-        if not (bordered or overrun or self.repeat > 1 or layer.input_type != self.dot.input_type):
+        """Where the layer's padding starts, and the call that puts the image there if need be."""
+        storage, source = self.storage, Slot("input", self.layer.source)
+        if self.is_ready:
+            assert overrun <= storage.spare
+            own = np.dot(self.layer.window.before, storage.pitches[1:])
+            return source.at(storage.corner - int(own), storage.stored_type), []
+        repeat = self.channels // self.layer.channels
+        if storage.is_plain and repeat == 1 and not overrun:
             return source, []
-        batches, rows, columns = (layer.batches, *self.extent) if bordered else self._even_rows()
-        above, left = self.before
-        code = Staging(
-            input_type=layer.input_type,
-            staged_type=self.dot.input_type,
-            offset=self._offset,
-            border=layer.input_zero_point + self._offset,
-            repeat=self.repeat,
-            rows=rows,
-            row_length=columns * layer.channels,
-            above=above,
-            below=self.padded[0] - self.extent[0] - above,
-            left=left * self.channels,
-            right=(self.padded[1] - self.extent[1] - left) * self.channels,
-        )
-        staged = self.site.scratch(layer.batches * self.pitches[0] + overrun, self.dot.input_type)
-        return staged, [code.call(source, staged, batches)]
-
-    def _even_rows(self) -> Shape:
-        """With no border, any cut into rows will do. Layers that cut alike share their code."""
-        pixels = self.layer.batches * math.prod(self.extent)
-        most = min(max(_FLAT_ROW // self.layer.channels, 1), pixels)
-        columns = next(count for count in range(most, 0, -1) if pixels % count == 0)
-        return (pixels // columns, 1, columns)
+        staged = self.site.scratch(storage.size + overrun, storage.stored_type)
+        return staged, [Staging.call(source, storage, staged, repeat)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot, packed
+from motelite.kernels.native.routines.byte_table import BYTE_TABLE
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, walk
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.copy import Copy, View
@@ -142,6 +143,7 @@ def _can_select(selection: Selection, site: Site) -> bool:
 
 ROUTINES = (
     Routine("strided_copy", Copy, _copy_calls, _can_copy),
+    BYTE_TABLE,
     Routine("table_lookup", Lookup, _lookup_calls, _can_look_up),
     Routine("select_by_width", Selection, _select_calls, _can_select),
 )

@@ -3,7 +3,8 @@
 A tile is a few pixels by a block of output channels. All geometry is in three small tables of
 offsets, so strides, dilation, groups and edges need no code, and unlike layers often share it:
 
-    pixels  [tiles, tile's pixels, 2]  where a pixel's inputs start, and where its outputs go
+    pixels  [tiles, tile's pixels, n]  where a pixel's inputs start, and its places in the
+                                       output and in the other operand of a follower
     blocks  [blocks, 3]                a block's offsets in the inputs, outputs and weights
     rounds  [2 + rounds]               the inner loop's count, the count of rounds, and where
                                        each round of the unrolled sum reads
@@ -21,7 +22,7 @@ from motelite.kernels.native.targets import Dot, Target
 
 @dataclass(frozen=True)
 class Products(Code):
-    """Arguments: inputs, weights, biases, the stage's table, the three tables, and outputs.
+    """Arguments: inputs, weights, biases, the stage's table, the three tables, the ending's.
 
     Biases are [blocks, lanes], and the stage's table is [blocks, fields, lanes].
     """
@@ -37,24 +38,28 @@ class Products(Code):
     blocks_outermost: bool  # which of the two loops the window applies to
 
     def emit(self, function: Function, target: Target) -> None:
-        finish = self.tile.finish
-        x, weights, biases, stage, pixels, blocks, rounds, output = function.arguments(
+        finish, ending = self.tile.finish, self.tile.ending
+        x, weights, biases, stage, pixels, blocks, rounds, *rest = function.arguments(
             *(self.dot.input_type, self.weight_type, self.tile.bias_type, finish.table_type),
-            *("int32", "int32", "int32", finish.output_type),
+            *("int32", "int32", "int32", *ending.kinds),
         )
-        width = self.tile.vectors * target.lanes
+        images, tables = rest[: ending.images], rest[ending.images :]
+        width, columns = self.tile.vectors * target.lanes, 1 + len(images)
         for outer in function.loop(function.start, function.stop):
             for inner in function.loop(0, rounds[0].to("int64")):
                 block, tile = (outer, inner) if self.blocks_outermost else (inner, outer)
-                at_block, at_tile = blocks + block * 3, pixels + tile * (2 * self.tile.pixels)
-                places = [at_tile + 2 * pixel for pixel in range(self.tile.pixels)]
+                at_block, at_tile = blocks + block * 3, pixels + tile * (columns * self.tile.pixels)
+                entries = [at_tile + columns * pixel for pixel in range(self.tile.pixels)]
                 bias, block_x = biases + block * width, x + at_block[0]
-                rows = [block_x + place[0] for place in places]
+                rows = [block_x + entry[0] for entry in entries]
                 sums = self._sums(bias, rows, weights + at_block[2], rounds, target)
-                block_output = output + at_block[1]
-                destinations = [block_output + place[1] for place in places]
-                fields = stage + block * (finish.fields * width)
-                self.tile.store(sums, bias, fields, destinations, target)
+                starts = [image + at_block[1] for image in images]
+                places = [
+                    [start + entry[column] for column, start in enumerate(starts, 1)]
+                    for entry in entries
+                ]
+                constants = (bias, stage + block * (finish.fields * width))
+                self.tile.store(sums, constants, places, tables, target)
 
     def _sums(
         self,

@@ -3,19 +3,23 @@
 After it, padding costs nothing and one row of a filter reads one run of memory.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from motelite.kernels.native.ir import Function, Pointer, Value
 from motelite.kernels.native.routine import Call, Code, Slot
 from motelite.kernels.native.targets import Target
+from motelite.kernels.primitives.fused import Storage
+
+_FLAT_ROW = 2048  # values in a staged row, when the image has no border to give it rows
 
 
 @dataclass(frozen=True)
 class Staging(Code):
-    """Arguments: the image, and the staged image. A tile is one staged row."""
+    """Arguments: the staged image, and the image. A tile is one staged row."""
 
-    input_type: str
+    input_type: str  # empty if only the border is written
     staged_type: str
     offset: int  # added to every value
     border: int  # the value of the padding
@@ -35,12 +39,35 @@ class Staging(Code):
     def height(self) -> int:
         return self.above + self.rows + self.below
 
-    def call(self, image: Slot, staged: Slot, batches: int) -> Call:
-        tiles = batches * self.height
-        return Call(self, [image, staged], tiles, tiles * self.pitch // 8)
+    @classmethod
+    def call(cls, image: Slot | None, storage: Storage, staged: Slot, repeat: int = 1) -> Call:
+        """With no image, it writes the border round one that a layer puts there."""
+        batches, rows, columns, channels = storage.shape
+        if not storage.has_border:  # any cut will do, and layers that cut alike share their code
+            pixels = batches * rows * columns
+            most = min(max(_FLAT_ROW * repeat // channels, 1), pixels)
+            columns = next(count for count in range(most, 0, -1) if pixels % count == 0)
+            batches, rows = pixels // columns, 1
+        (above, left), (below, right) = storage.before, storage.after
+        code = cls(
+            input_type=storage.value_type if image else "",
+            staged_type=storage.stored_type,
+            offset=storage.offset,
+            border=storage.border + storage.offset,
+            repeat=repeat,
+            rows=rows,
+            row_length=columns * channels // repeat,
+            above=above,
+            below=below,
+            left=left * channels,
+            right=right * channels,
+        )
+        tiles = batches * code.height
+        written = storage.size if image else storage.size - math.prod(storage.shape)
+        return Call(code, [staged, image] if image else [staged], tiles, written // 8)
 
     def emit(self, function: Function, target: Target) -> None:
-        image, staged = function.arguments(self.input_type, self.staged_type)
+        staged, *images = function.arguments(*filter(None, (self.staged_type, self.input_type)))
         lanes = 4 * target.lanes
         for tile in function.loop(function.start, function.stop):
             destination = staged + tile * self.pitch
@@ -48,9 +75,10 @@ class Staging(Code):
             row = tile - batch * self.height - self.above
             inside = row.to("uint64").compare("<", self.rows)
             for _ in function.when(inside):
-                source = image + (batch * self.rows + row) * self.row_length
                 self._fill(destination, self.left, lanes)
-                self._convert(source, destination + self.left, max(lanes // self.repeat, 1))
+                for image in images:
+                    source = image + (batch * self.rows + row) * self.row_length
+                    self._convert(source, destination + self.left, max(lanes // self.repeat, 1))
                 self._fill(destination + (self.pitch - self.right), self.right, lanes)
             if self.above or self.below:
                 for _ in function.when(inside.compare("==", 0)):

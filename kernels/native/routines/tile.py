@@ -11,9 +11,10 @@ from functools import cache, partial
 
 import numpy as np
 
-from motelite.kernels.native.ir import Pointer, Value
+from motelite.kernels.native.ir import Pointer, Value, concatenate
 from motelite.kernels.native.routine import packed
 from motelite.kernels.native.routines.finish import Finish
+from motelite.kernels.native.routines.outlet import Ending
 from motelite.kernels.native.routines.rounding import AnySums, OneShift
 from motelite.kernels.native.targets import Dot, Target, packed_order
 from motelite.kernels.requantization import OutputStage
@@ -25,6 +26,7 @@ class Tile:
     sum_type: str
     bias_type: str  # if it is wider than the sums, the bias is added at the end
     finish: Finish
+    ending: Ending
     pixels: int = 1
     vectors: int = 1  # registers for each pixel
     channels: int = 1  # how many of their lanes are stored
@@ -34,12 +36,14 @@ class Tile:
     gain: int = 0  # weights and biases are multiplied by 2**gain
 
     @classmethod
-    def of(cls, dot: Dot, bias: Array, largest: int, stage: OutputStage, stored: str) -> "Tile":
+    def of(
+        cls, dot: Dot, bias: Array, largest: int, stage: OutputStage, kind: str, ending: Ending
+    ) -> "Tile":
         """For sums of magnitudes up to `largest` before the bias. It has yet to be `shaped`."""
-        finish = Finish.of(stage, stored, largest + max(-bias.min().item(), bias.max().item()))
+        finish = Finish.of(stage, kind, largest + max(-bias.min().item(), bias.max().item()))
         wide = isinstance(finish.rounding, AnySums) and not finish.rounding.wraps
         sum_type = "int64" if wide and largest >= 2**31 else dot.sum_type
-        return cls(sum_type, "int64" if wide else dot.sum_type, finish)
+        return cls(sum_type, "int64" if wide else dot.sum_type, finish, ending)
 
     def shaped(self, pixels: int, vectors: int, channels: int) -> "Tile":
         return replace(self, pixels=pixels, vectors=vectors, channels=channels)
@@ -87,13 +91,16 @@ class Tile:
     def store(
         self,
         sums: Sequence[Value],
-        bias: Pointer,
-        table: Pointer,
-        destinations: Sequence[Pointer],
+        constants: tuple[Pointer, Pointer],
+        places: Sequence[Sequence[Pointer]],
+        tables: Sequence[Pointer],
         target: Target,
     ) -> None:
-        """Finish as many registers at a time as are narrowed together, whichever pixel's."""
-        lanes, width = target.lanes, self.vectors * target.lanes
+        """Finish as many registers at a time as are narrowed together, whichever pixel's.
+
+        `places` has each pixel's in the ending's images, and `tables` are its other arguments.
+        """
+        (bias, table), lanes, width = constants, target.lanes, self.vectors * target.lanes
 
         @cache
         def field(vector: int, number: int) -> Value:
@@ -106,16 +113,24 @@ class Tile:
             rounding = self.finish.rounding
             return rounding(values, partial(field, vector), target) if rounding else values
 
-        together = max(self.mixed, self.finish.registers_packed)
+        def other(register: int) -> Value:
+            pixel, start = divmod(register * lanes, width)
+            if (length := min(self.channels - start, lanes)) <= 0:
+                return bias.function.constant(0, self.ending.other_type, lanes)
+            return (places[pixel][1] + start).load(length).resize(lanes)
+
+        together = max(self.mixed, self.finish.registers_packed, 4 * bool(self.ending.followers))
         for first in range(0, len(sums), together):
             registers = range(first, min(first + together, len(sums)))
             # Values are numbered through the tile, so that pixel p's start at p * width.
             span = range(registers.start * lanes, registers.stop * lanes)
-            places = [at - at % width + self.rounded_order[at % width] for at in span]
-            stored = self.finish.narrowed(list(map(rounded, registers)), places, target)
-            for pixel, destination in enumerate(destinations):
+            order = [at - at % width + self.rounded_order[at % width] for at in span]
+            values = self.finish.narrowed(list(map(rounded, registers)), order, target)
+            others = concatenate(list(map(other, registers))) if self.ending.other_type else None
+            values = self.ending(values, others, tables, target)
+            for pixel, (destination, *_) in enumerate(places):
                 start = max(span.start, pixel * width)
                 stop = min(span.stop, pixel * width + self.channels)
                 if start < stop:
-                    part = stored.shuffle(range(start - span.start, stop - span.start))
+                    part = values.shuffle(range(start - span.start, stop - span.start))
                     (destination + (start - pixel * width)).store(part)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.native.routine import Argument, Call, Slot, packed
+from motelite.kernels.native.routines.outlet import Ending
 from motelite.kernels.native.routines.products import Products
 from motelite.kernels.native.routines.tile import Tile
 from motelite.kernels.native.targets import Dot, Target
@@ -30,7 +31,7 @@ class Sums:
 
     dot: Dot
     inputs: Array
-    outputs: Array
+    outputs: Array  # with a second column if the ending has an other operand
     terms: Array  # [runs, offsets]; a run is contiguous, unless the layer is depthwise
     bias: Array
     stage: OutputStage
@@ -40,6 +41,7 @@ class Sums:
     groups: int = 1
     group_pitch: int = 0
     weight_offset: int = 0  # taken from each weight to fit it to a byte, and made up for after
+    ending: Ending | None = None  # None stores the stage's results as they are
 
     @classmethod
     def of_matrix(
@@ -70,7 +72,8 @@ class Tiling:
 
     def __init__(self, sums: Sums, target: Target) -> None:
         self._sums, self._target = sums, target
-        tile = Tile.of(sums.dot, sums.bias, sums.largest, sums.stage, sums.output_type)
+        ending = sums.ending or Ending(sums.output_type)
+        tile = Tile.of(sums.dot, sums.bias, sums.largest, sums.stage, sums.output_type, ending)
         pixels, vectors = _choose_shape(sums, tile.sum_type, target)
         channels = min(len(sums.bias) // sums.groups, vectors * target.lanes)
         interleaved = sums.dot.terms if sums.depthwise else None
@@ -87,8 +90,8 @@ class Tiling:
         """How many values past the last one that counts x must be readable."""
         return self._width - self._tile.channels if self._sums.depthwise else self._padding
 
-    def call(self, x: Slot, weights: Array, output: Slot) -> Call:
-        """With constant weights, as [channels, terms]."""
+    def call(self, x: Slot, weights: Array, *outputs: Argument) -> Call:
+        """With constant weights, as [channels, terms]. `outputs` are the ending's arguments."""
         sums = self._sums
         if sums.weight_offset:  # one more channel sums what the others then have too much of
             lost = np.full((1, weights.shape[1]), -sums.weight_offset)
@@ -109,7 +112,7 @@ class Tiling:
             by_lane = np.left_shift(by_lane, tile.gain, dtype=np.int16)
         blocks = packed(by_lane.swapaxes(1, 2), kind)
         starts = np.arange(len(blocks)) * blocks[0].size
-        return self._call(tile, x, blocks, kind, starts, channels.shape[1], output)
+        return self._call(tile, x, blocks, kind, starts, channels.shape[1], *outputs)
 
     def call_unpacked(self, x: Slot, weights: Slot, output: Slot) -> Call:
         """With weights as [steps, channels, terms of a step], readable a vector past the end."""
@@ -126,7 +129,7 @@ class Tiling:
         kind: str,
         starts: Array,
         step_lanes: int,
-        output: Slot,
+        *outputs: Argument,
     ) -> Call:
         sums = self._sums
         tiles, blocks = -(-len(sums.inputs) // tile.pixels), len(starts)
@@ -148,7 +151,7 @@ class Tiling:
         tables = (self._pixel_table(tiles), self._block_table(starts), np.append(counts, rounds))
         offsets = [packed(table, "int32") for table in tables]
         constants = tile.constants(sums.bias, sums.stage, self._channels(range(self._width)))
-        arguments = [x, weights, *constants, *offsets, output]
+        arguments = [x, weights, *constants, *offsets, *outputs]
         # Two products a cycle, and about six steps' worth to finish.
         cycles = tile.pixels * tile.vectors * (self._terms.size // sums.dot.terms + 6) // 2
         return Call(code, arguments, blocks if by_block else tiles, tiles * blocks * cycles)
@@ -157,7 +160,7 @@ class Tiling:
         """The last tile repeats the last pixel to fill up."""
         sums = self._sums
         chosen = np.minimum(np.arange(tiles * self._tile.pixels), len(sums.inputs) - 1)
-        return np.stack([sums.inputs[chosen], sums.outputs[chosen]], axis=1)
+        return np.column_stack([sums.inputs[chosen], sums.outputs[chosen]])
 
     def _block_table(self, weight_starts: Array) -> Array:
         sums = self._sums

@@ -6,7 +6,7 @@ import numpy as np
 
 from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site
 from motelite.kernels.native.routines.convolution import in_floats, in_words
-from motelite.kernels.native.routines.image import Image, centred, runs_of, usual_dot
+from motelite.kernels.native.routines.image import Image, centred, runs_of, storage_for, usual_dot
 from motelite.kernels.native.routines.tiling import Tiling, grid
 from motelite.kernels.primitives.transpose_convolution import TransposeConvolution
 from motelite.schema.tensor import Array, Shape
@@ -29,7 +29,8 @@ def _calls(layer: TransposeConvolution, site: Site) -> list[Call]:
     reached = (np.add(window.input, window.before) - 1) // stride + 1
     padded = before + np.maximum(window.output, reached)
     dot = usual_dot(layer, site.target)
-    image = Image(layer, site, dot, window.output, tuple(padded.tolist()), tuple(before.tolist()))
+    storage = storage_for(layer, dot, window.output, tuple(before.tolist()), tuple(padded.tolist()))
+    image = Image(layer, site, dot, storage)
 
     firsts = np.ndindex(tuple(map(min, window.stride, window.input)))
     phases = [_phase(image, first) for first in firsts]
@@ -51,11 +52,11 @@ def _phase(image: Image, first: Shape) -> tuple[Tiling, Array]:
         len(range(first[0], height, down)),
         len(range(first[1], width, across)),
     )
-    corner = nearest + image.before - taps + 1
+    corner = nearest + image.storage.before - taps + 1
     inputs = grid(counts, image.pitches) + corner @ image.pitches[1:]
     pixels = grid(counts, (height * width, down * width, across)) + first[0] * width + first[1]
     terms = runs_of(grid(taps, image.pitches[1:]), layer.channels)
-    sums = image.sums(weights, inputs, pixels * channels, terms)
+    sums = image.sums(weights, inputs, pixels * channels, terms, image.site.outputs[0].type)
     return Tiling(sums, image.site.target), weights
 
 

@@ -10,16 +10,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from motelite.kernels.native.ir import Value
-from motelite.kernels.native.routine import MOST_CALLS, OUTPUT, Call, Site, Slot, packed
+from motelite.kernels.native.ir import Value, concatenate
+from motelite.kernels.native.routine import MOST_CALLS, Call, Site, Slot, packed
 from motelite.kernels.native.routines.image import Image, centred
+from motelite.kernels.native.routines.outlet import Ending, Outlet
 from motelite.kernels.native.routines.tiling import Sums, Tiling
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.convolution import Convolution
 from motelite.kernels.primitives.copy import View
 from motelite.kernels.requantization import Clamp
-from motelite.schema.tensor import Array
+from motelite.schema.tensor import Array, Shape
 
 _PLACES = 16
 _FILTER_TRANSFORM = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]], np.int16)
@@ -64,20 +65,33 @@ class SpreadPatch(Formula):
 
 @dataclass(frozen=True)
 class CollectSums(Formula):
-    row_pitch: int
+    """Operands: the products, the bias, the stage's table, and the ending's arguments."""
+
+    row_pitches: tuple[int, ...]  # of the ending's images
     channels: int
     stage: WalkedStage
+    ending: Ending
     cycles = 4.0
 
     def lanes(self, target: Target) -> int:
         return target.lanes
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        products, bias, table, output = operands
+        products, bias, table, output, *rest = operands
         sums = _on_both_axes(_collect, products, (4 * self.channels, self.channels))
-        for (row, column), values in zip(np.ndindex(2, 2), sums, strict=True):
-            stored = self.stage((values >> 2) + bias.load(), table, target)
-            output.store(stored, row * self.row_pitch + column * self.channels)
+        to_output, *to_other = (
+            [0, self.channels, pitch, pitch + self.channels] for pitch in self.row_pitches
+        )
+        # The four pixels are finished side by side, since narrowing takes four registers.
+        values = self.stage.finish(
+            concatenate([(each >> 2) + bias.load() for each in sums]),
+            lambda field: concatenate([table.load(field * self.stage.channels)] * 4),
+            target,
+        )
+        other = concatenate(list(map(rest.pop(0).load, to_other[0]))) if to_other else None
+        values = self.ending(values, other, [each.pointer for each in rest], target)
+        for offset, part in zip(to_output, values.split(target.lanes), strict=True):
+            output.store(part, offset)
 
 
 def repays(layer: Convolution, site: Site) -> bool:
@@ -89,33 +103,42 @@ def repays(layer: Convolution, site: Site) -> bool:
     return plain and in_patches and deep and fits and layer.batches * height <= MOST_CALLS
 
 
-def winograd_calls(layer: Convolution, site: Site) -> list[Call]:
-    window, target, channels, outputs = layer.window, site.target, layer.channels, len(layer.bias)
-    image = Image(layer, site, target.word_dot, window.input, window.padded, window.before)
-    weights = centred(layer, layer.weights)
+def winograd_calls(image: Image, outlet: Outlet) -> list[Call]:
+    layer, site, (batch_pitch, row_pitch, channels) = image.layer, image.site, image.pitches
+    weights, outputs = centred(layer, layer.weights), len(layer.bias)
     staged, calls = image.stage(0)
-    down, across = (extent // 2 for extent in window.output)
+    down, across = (extent // 2 for extent in layer.window.output)
     most = max(_BAND_BYTES // (across * _PLACES * outputs * 4), 1)
     band = next(rows for rows in range(most, 0, -1) if down % rows == 0)
     spread, products, multiply = _multiplication(weights, band * across, site)
 
-    (batch_pitch, row_pitch, _), output_pitch = image.pitches, 2 * across * outputs
     patches = View((band, across, channels), (2 * row_pitch, 2 * channels, 1))
-    results = View((band, across, outputs), (2 * output_pitch, 2 * outputs, 1))
+    shape = (band, across, outputs)
     bias, largest = image.bias_and_bound(weights.reshape(outputs, -1))
-    output_type, largest = site.outputs[0].type, largest + int(np.abs(bias).max())
-    stage, table = WalkedStage.of(layer.output, output_type, results.shape, largest)
-    biases = Operand.broadcast(packed(bias, "int32"), "int32", bias.shape, results.shape)
+    largest += int(np.abs(bias).max())
+    stage, table = WalkedStage.of(layer.output, outlet.finish_type, shape, largest)
+    biases = Operand.broadcast(packed(bias, "int32"), "int32", bias.shape, shape)
+    sums = [_first_places(products, "int32", shape), biases, table]
     spreading = SpreadPatch(row_pitch, channels)
-    collecting = CollectSums(output_pitch, outputs, stage)
+    row_pitches = tuple(each.pitches[1] for each in outlet.images)
+    collecting = CollectSums(row_pitches, outputs, stage, outlet.ending)
     for batch, top in np.ndindex(layer.batches, down // band):
         source = staged.at(batch * batch_pitch + 2 * top * band * row_pitch, "int16")
-        result = OUTPUT.at(2 * (batch * down + top * band) * output_pitch, output_type)
-        inputs = [Operand(source, "int16", patches), _first_places(spread, "int16", patches)]
-        sums = [_first_places(products, "int32", results), biases, table]
-        collect = walk(collecting, [*sums, Operand(result, output_type, results)], target)
-        calls += [walk(spreading, inputs, target), multiply, collect]
+        inputs = [Operand(source, "int16", patches), _first_places(spread, "int16", patches.shape)]
+        results = _ending_operands(outlet, shape, batch, 2 * top * band)
+        collect = walk(collecting, [*sums, *results], site.target)
+        calls += [walk(spreading, inputs, site.target), multiply, collect]
     return calls
+
+
+def _ending_operands(outlet: Outlet, shape: Shape, batch: int, row: int) -> list[Operand]:
+    """For the band of 2x2 pixels that starts at this row."""
+    views = []
+    for image in outlet.images:
+        start = image.corner + batch * image.pitches[0] + row * image.pitches[1]
+        views.append(View(shape, (2 * image.pitches[1], 2 * image.pitches[2], 1), start))
+    views += [View(shape, (0, 0, 0))] * (len(outlet.arguments) - len(views))
+    return list(map(Operand, outlet.arguments, outlet.ending.kinds, views))
 
 
 def _multiplication(weights: Array, patches: int, site: Site) -> tuple[Slot, Slot, Call]:
@@ -133,7 +156,7 @@ def _multiplication(weights: Array, patches: int, site: Site) -> tuple[Slot, Slo
     return spread, products, tiling.call(spread, matrices, products)
 
 
-def _first_places(scratch: Slot, kind: str, like: View) -> Operand:
-    _, across, channels = like.shape
+def _first_places(scratch: Slot, kind: str, shape: Shape) -> Operand:
+    _, across, channels = shape
     strides = (across * _PLACES * channels, _PLACES * channels, 1)
-    return Operand(scratch, kind, View(like.shape, strides))
+    return Operand(scratch, kind, View(shape, strides))

@@ -1,0 +1,80 @@
+"""Fused layers equal their NumPy code, on every row of the table and every target."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import motelite
+from motelite.interpreter.network import plan_of
+from motelite.interpreter.passes import passes_for
+from motelite.interpreter.task import buffers_of, lower
+from motelite.kernels.native import NativeLayers, compiler
+from motelite.kernels.native.targets import TARGETS
+from motelite.kernels.primitives.fused import FusedLayer
+from motelite.schema.tensor import TensorSpec
+from tests.native import emulated
+from tests.native.guarded import Host, Trial, problems
+from tests.passes.layer_graphs import Layers
+from tests.passes.on_and_off import tasks_with
+from tests.support.data import random_array
+
+
+def bytes_network(type):
+    net = Layers(type, seed=len(type))
+    x = net.conv(net.tensor((2, 8, 10, 3)), 17, size=3, activation="RELU6")
+    # The sum is read inside a border, and as another layer's other operand.
+    x = net.add(net.conv(x, 17, size=3), x)
+    x = net.add(x, net.depthwise(x), "SUB")
+    x = net.op("HARD_SWISH", [net.conv(x, 40, stride=2)])
+    x = net.op("HARD_SWISH", [net.depthwise(x, size=5)])
+    x = net.add(net.conv(x, 3), net.tensor((2, 4, 5, 3)), "MUL")
+    net.op("DEQUANTIZE", [net.dense(x, 7)], type="float32")
+    return net.model()
+
+
+def wide_network(type):
+    net = Layers(type)
+    x = net.conv(net.tensor((1, 5, 7, 2)), 19)
+    net.conv(net.add(net.depthwise(net.conv(x, 19, size=3)), x), 5, size=2)
+    return net.model()
+
+
+NETWORKS = {"int8": bytes_network, "uint8": bytes_network}
+NETWORKS |= {"int16": wide_network, "float32": wide_network}
+
+
+def trial_of(task, rng):
+    """With images stored as the layer expects. What is spare in its output is left out."""
+    layer, trial = task.primitive, Trial.of_task(task, rng)
+    for at, storage in ((0, layer.source), (-1, layer.other)):
+        if storage:
+            storage.write(random_array(rng, storage.value_type, storage.shape), trial.values[at])
+    result = replace(layer.result, spare=0)
+    outputs = (TensorSpec(result.stored_type, (result.size,)),)
+    name = "+".join(step.op.name for step in task.steps)
+    return replace(trial, name=name, primitive=replace(layer, result=result), outputs=outputs)
+
+
+def fused_trials(target):
+    rng = np.random.RandomState(0)
+    for type, network in NETWORKS.items():
+        graph = plan_of(motelite.load(network(type), backend="numpy")).graph
+        tasks = lower(graph, buffers_of(graph))
+        for rewrite in passes_for(NativeLayers(target)):
+            tasks = rewrite(tasks)
+        assert all(isinstance(task.primitive, FusedLayer) for task in tasks)
+        yield from (trial_of(task, rng) for task in tasks)
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.name)
+def test_in_guarded_memory(target):
+    machine = Host if target in compiler.host_targets() else emulated.machine_for(target)
+    assert problems(list(fused_trials(target)), target, machine) == []
+
+
+@pytest.mark.parametrize("type", ["int8", "uint8", "int16"])
+@pytest.mark.parametrize("name", ["avx512_vnni", "neon_dot", "portable"])
+def test_the_numpy_code_of_fused_layers_equals_the_ops(type, name):
+    (target,) = (each for each in TARGETS if each.name == name)
+    tasks_with(passes_for(NativeLayers(target)), NETWORKS[type](type), backends=["numpy"])
