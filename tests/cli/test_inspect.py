@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 
 from tests.golden.cases._control import nested_loops
+
+
+from tests.golden import recording
 from tests.support.builder import Tensor, one_op
 from tests.tools import fit_models as models
 from tests.tools.fit_models import floats
@@ -64,3 +67,43 @@ def test_macs_own_up_to_loops(cli):
     Path("loop.tflite").write_bytes(nested_loops())
     assert "count one pass of each loop" in cli("inspect", "loop.tflite").out
     assert not cli("inspect", "digits_int8", "--json").json["has_loops"]
+
+
+def test_an_lstm_loses_its_state_only_with_cmsis_nn(cli):
+    cases = recording.current_cases("recurrent_lstm_integer")
+    Path("lstm.tflite").write_bytes(cases["int8-cell-11-gain1"].model)
+    finished = cli("inspect", "lstm.tflite", "--target", "cortex-m4")
+    assert (finished.status, "loses its state" in finished.out) == (1, True)
+    assert cli("inspect", "lstm.tflite", "--target", "esp32").status == 0
+    assert cli("arena", "lstm.tflite", "--target", "cortex-m4", "--json").json["sufficient_bytes"]
+
+
+@pytest.mark.parametrize(("prefix", "notes"), [("", 1), ("alignas(16) ", 0)])
+def test_an_array_that_is_not_aligned_gets_a_note(cli, prefix, notes):
+    values = str(list(models.chain(4, 2)))[1:-1]
+    Path("model.h").write_text(f"{prefix}const unsigned char weights[] = {{{values}}};")
+    finished = cli("inspect", "model.h", "--target", "tflm")
+    assert (finished.status, finished.out.count("array weights, which is not aligned")) == (
+        0,
+        notes,
+    )
+
+
+def test_op_versions(cli):
+    Path("sine.tflite").write_bytes(one_op("SIN", [floats(1)], [floats(1)], version=7))
+    assert cli("inspect", "sine.tflite", "--json").json["subgraphs"][0]["ops"][0]["version"] == 7
+    assert "Op versions: SIN 7" in cli("inspect", "sine.tflite", "--target", "tflm").out
+
+
+@pytest.mark.parametrize(
+    ("options", "rule"),
+    [
+        ([], "float64 product"),
+        (["--arithmetic", "tflm"], "double rounding"),
+        (["--target", "tflm-32"], "double rounding"),
+    ],
+)
+def test_roundings(cli, options, rule):
+    assert (
+        f"FULLY_CONNECTED    {rule}\n" in cli("inspect", "digits_int8", "--rounding", *options).out
+    )

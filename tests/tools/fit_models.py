@@ -79,3 +79,14 @@ def stateful():
     ]
     ops += [Op("ASSIGN_VARIABLE", [handle, x], []) for handle in (first, second)]
     return build(Graph([*ops, Op("READ_VARIABLE", [again], [y])]))
+
+
+def convolutions(depths=(48, 32, 32, 64, 4)):
+    """As `wasteful_chain`, in int8 layers for which optimized kernels want scratch."""
+    tensors = [Tensor("int8", (1, 8, 8, depth), 0.5) for depth in depths]
+    options = {"padding": "SAME", "stride_h": 1, "stride_w": 1}
+    ops = []
+    for x, y in itertools.pairwise(tensors):
+        weights = constant(np.ones((y.shape[3], 1, 1, x.shape[3]), np.int8), 0.01)
+        ops.append(Op("CONV_2D", [x, weights, constant([0] * y.shape[3], 0.005)], [y], options))
+    return build(Graph(ops))

@@ -126,6 +126,12 @@ def test_no_size_is_sufficient_for_a_model_that_tflm_refuses():
     assert (arena.activation_bytes, arena.sufficient_bytes) == (32, None)
 
 
+def test_a_model_that_loads_but_goes_wrong_has_a_sufficient_size():
+    arena = arena_of(one_op("ADD", [floats(4, 2), floats(2)], [floats(1, 2)], {}))
+    assert [problem.kind for problem in arena.problems] == ["wrong"]
+    assert arena.sufficient_bytes > arena.activation_bytes + arena.persistent_estimate
+
+
 def test_velas_offsets_are_left_alone():
     with pytest.raises(InputError, match="Vela"):
         with_offline_plan(open_model(one_op("ethos-u", [floats(4)], [floats(4)])))

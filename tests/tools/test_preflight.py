@@ -66,6 +66,8 @@ REFUSED = {
     "4 dimensions": one_op("PRELU", [floats(2, 2, 2, 2, 2), floats(2)], [floats(2, 2, 2, 2, 2)]),
     "beta of 0": one_op("SOFTMAX", [int8(1, 3)], [int8(1, 3, scale=1 / 256, zero_point=-128)]),
     "does not follow": one_op("EXP", [floats(2, 3)], [floats(3, 2)]),
+    "does not hold its input": one_op("RESHAPE", [int8(1, 3, 2), constant([-1, 2])], [int8(1, 2)]),
+    "follow from its inputs": one_op("SQUEEZE", [floats(1, 3)], [floats(4)], {}),
     "has string tensors": build(
         Graph([Op("SIN", [floats(1)], [floats(1)])], outputs=[Tensor("string", (1,))])
     ),

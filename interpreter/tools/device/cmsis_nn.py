@@ -234,6 +234,11 @@ def _is_one_signal(site: DeclaredOp) -> bool:
     )
 
 
+def _loses_weight_zero_point(site: DeclaredOp) -> bool:
+    is_plain = site.output.type == "int8" and not is_per_channel(site.input(1))
+    return zero_point_of(site.input(1)) != 0 and (_is_pointwise(site) or not is_plain)
+
+
 def _keeps_order(site: DeclaredOp, rank: int) -> bool:
     return site.output.type == "int8" and values_of(site.input(1)) == list(range(rank))
 
@@ -303,10 +308,7 @@ MISTAKES = (
     ),
     Rule(
         "FULLY_CONNECTED",
-        lambda site: (
-            zero_point_of(site.input(1))
-            and (site.output.type == "int16" or is_per_channel(site.input(1)))
-        ),
+        _loses_weight_zero_point,
         "mishandles the zero point of its weights",
         SYMMETRIC_WEIGHTS,
     ),
@@ -363,6 +365,12 @@ HELIUM_MISTAKES = (
     ),
 )
 NOTES = (
+    Rule(
+        "FULLY_CONNECTED",
+        lambda site: _is_pointwise(site) and not is_per_channel(site.input(1)),
+        "has one scale and over 2 dimensions, which can stop a TFLM that is built without NDEBUG",
+        "build with NDEBUG, or give each channel a scale",
+    ),
     Rule(
         "SVDF",
         lambda site: site.input(4).type == "int8",

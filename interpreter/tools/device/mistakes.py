@@ -13,6 +13,7 @@ from motelite.interpreter.tools.device.rules import (
     activation_of,
     has_int16_zero_point,
     has_narrow_bias,
+    has_stale_shape,
     has_unusual_output,
     is_per_channel,
     lacks_scale,
@@ -22,11 +23,6 @@ from motelite.interpreter.tools.device.rules import (
     zero_point_of,
 )
 from motelite.interpreter.tools.device.sites import DeclaredOp
-
-
-def _has_stale_shape(site: DeclaredOp) -> bool:
-    pairs = zip(site.computed_outputs, site.outputs, strict=False)
-    return any(computed.size != declared.size for computed, declared in pairs)
 
 
 def _has_wrong_depth_multiplier(site: DeclaredOp) -> bool:
@@ -142,7 +138,7 @@ MISTAKES = (
     ),
     Rule(
         "",
-        _has_stale_shape,
+        has_stale_shape,
         "trusts the output shape in the file, which does not follow from the inputs",
         STATIC_SHAPES,
     ),

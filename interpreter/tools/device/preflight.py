@@ -21,6 +21,8 @@ from motelite.schema.writer import has_buffers_outside
 
 _SIZED_TYPES = (DTYPES.keys() - {"int2", "uint4"}) | {"bfloat16"}
 
+_UNROLL = "give the Keras layer unroll=True, so that it becomes plain ops"
+
 # By the start of the op's name.
 _IN_PLACE_OF = {
     "Flex": "convert without SELECT_TF_OPS",
@@ -28,10 +30,10 @@ _IN_PLACE_OF = {
     "ethos-u": "build TFLM with its Ethos-U driver, or use the model from before Vela",
     "DENSIFY": "convert without EXPERIMENTAL_SPARSITY",
     "STABLEHLO_COMPOSITE": "convert without composites, so that their ops are inlined",
-    "LSTM": "convert a Keras LSTM layer, which becomes UNIDIRECTIONAL_SEQUENCE_LSTM",
-    "BIDIRECTIONAL": "use two one-way layers with REVERSE_V2",
+    "LSTM": _UNROLL,
+    "BIDIRECTIONAL": _UNROLL,
     "RFFT2D": "use SignalRfft, or compute the spectrum before the model",
-    "SELECT": "use SELECT_V2, which TensorFlow 2's tf.where becomes",
+    "SELECT": "write mask * a + (1 - mask) * b, with the condition cast to float32",
     "TILE": "use BROADCAST_TO or CONCATENATION",
     "ONE_HOT": "use a GATHER from an identity matrix",
     "POW": "use MUL, SQUARE or SQRT",
@@ -138,7 +140,10 @@ def _mistake(site: DeclaredOp, device: Device) -> tuple[str, str, str] | None:
         return "wrong", rule.cause, rule.remedy
     # TFLM checks little, so an op that makes no sense may well run there.
     if site.malformation:
-        return "wrong", f"is malformed: {site.malformation}", CONVERT_AGAIN
+        remedy = (
+            f"if this is a recurrent layer's loop, {_UNROLL}" if site.subgraph else CONVERT_AGAIN
+        )
+        return "wrong", f"is malformed: {site.malformation}", remedy
     return None
 
 

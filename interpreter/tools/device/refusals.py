@@ -13,6 +13,7 @@ from motelite.interpreter.tools.device.rules import (
     Rule,
     activation_of,
     has_int16_zero_point,
+    has_stale_shape,
     has_unusual_output,
     is_per_channel,
     lacks_scale,
@@ -203,6 +204,12 @@ REFUSALS = (
     Rule(
         "BROADCAST_TO CEIL CUMSUM EXP EXPAND_DIMS FILL LOG_SOFTMAX PAD PADV2 ROUND STRIDED_SLICE",
         _has_other_shape,
+        "has an output shape in the file that does not follow from its inputs",
+        STATIC_SHAPES,
+    ),
+    Rule(
+        f"BATCH_MATMUL CIRCULAR_BUFFER SELECT_V2 SQUEEZE SVDF {LSTM}",
+        has_stale_shape,
         "has an output shape in the file that does not follow from its inputs",
         STATIC_SHAPES,
     ),

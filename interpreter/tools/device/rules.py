@@ -85,6 +85,11 @@ def has_int16_zero_point(site: DeclaredOp) -> bool:
     return any(zero_point_of(spec) for spec in site.inputs + site.outputs if spec.type == "int16")
 
 
+def has_stale_shape(site: DeclaredOp) -> bool:
+    pairs = zip(site.computed_outputs, site.outputs, strict=False)
+    return any(computed.size != declared.size for computed, declared in pairs)
+
+
 def has_narrow_bias(site: DeclaredOp) -> bool:
     bias = site.input(3 if site.op.name == "TRANSPOSE_CONV" else 2)
     return site.output.type == "int16" and not bias.is_absent and bias.type == "int32"

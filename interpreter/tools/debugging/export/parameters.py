@@ -177,7 +177,8 @@ def _named(prefix: str, values: Iterable[tuple[str, object]]) -> _Fields:
         if isinstance(value, slice):
             yield from ((f"{name}_start", value.start), (f"{name}_stop", value.stop))
         elif isinstance(value, np.ndarray | tuple):
-            yield name, _narrowed(np.asarray(value))
+            array = np.asarray(value)
+            yield name, " ".join(array.ravel()) if array.dtype.kind == "U" else _narrowed(array)
         elif isinstance(value, Enum | np.generic):
             yield name, value.value if isinstance(value, Enum) else value.item()
         elif isinstance(value, int | float | str):

@@ -53,24 +53,27 @@ static void say_float(uint32_t bits) {
         say(mantissa ? "nan" : bits >> 31 ? "-inf" : "inf");
         return;
     }
+    if (exponent) mantissa |= 0x800000;
+    exponent = mantissa ? (exponent ? exponent : 1) - 150 : 0;
+    for (; mantissa && mantissa % 2 == 0; mantissa /= 2) exponent++;
     if (bits >> 31) say("-");
-    say_digits(exponent ? mantissa | 0x800000 : mantissa, 10, 1);
-    say(".0*2^");
-    say_signed((exponent ? exponent : 1) - 150);
+    say_digits(mantissa, 10, 1);
+    say("*2^");
+    say_signed(exponent);
 }
 
-/* Values are little-endian, as in the model's file. */
-static void say_value(const struct tensor *tensor, const void *values, uint32_t at) {
+/* Values are little-endian, as in the model's file. A negative one is extended to 64 bits. */
+static uint64_t bits_at(const struct tensor *tensor, const void *values, uint32_t at) {
     const uint8_t *bytes = (const uint8_t *)values + at * tensor->width;
-    int is_negative = tensor->kind == SIGNED && bytes[tensor->width - 1] >> 7;
-    uint64_t bits = is_negative ? UINT64_MAX : 0;
+    uint64_t bits = tensor->kind == SIGNED && bytes[tensor->width - 1] >> 7 ? UINT64_MAX : 0;
     for (uint32_t n = tensor->width; n--;) bits = bits << 8 | bytes[n];
-    if (tensor->kind == FLOAT) {
-        say_float((uint32_t)bits);
-        return;
-    }
-    if (is_negative) say("-");
-    say_digits(is_negative ? 0 - bits : bits, 10, 1);
+    return bits;
+}
+
+static void say_value(const struct tensor *tensor, uint64_t bits) {
+    if (tensor->kind == FLOAT) say_float((uint32_t)bits);
+    else if (tensor->kind == SIGNED) say_signed((int64_t)bits);
+    else say_digits(bits, 10, 1);
 }
 
 /* The CRC-32 of zlib and Ethernet. */
@@ -97,7 +100,7 @@ static void say_tensor(int index, const void *values, enum model_detail detail) 
     } else {
         for (uint32_t at = 0; at < tensor->count; at++) {
             say(at % 16 ? " " : "\n");
-            say_value(tensor, values, at);
+            say_value(tensor, bits_at(tensor, values, at));
         }
     }
     say("\n");
@@ -119,31 +122,26 @@ $print_inputs
     return error;
 }
 
-static int is_right(const struct tensor *tensor, const uint8_t *got, const uint8_t *golden,
-                    float tolerance) {
-    float ours, theirs;
-    if (!memcmp(got, golden, tensor->width)) return 1;
-    if (tensor->kind != FLOAT) return 0;
-    memcpy(&ours, got, sizeof ours);
-    memcpy(&theirs, golden, sizeof theirs);
-    return fabsf(ours - theirs) <= tolerance || (isnan(ours) && isnan(theirs));
+static int are_close(uint32_t bits, uint32_t other_bits, float tolerance) {
+    float value, other;
+    memcpy(&value, &bits, sizeof value);
+    memcpy(&other, &other_bits, sizeof other);
+    return fabsf(value - other) <= tolerance || (isnan(value) && isnan(other));
 }
 
 /* Returns 1 after naming the first wrong value, or 0 if there is none. */
-static int check(int index, const void *got, const void *golden, float tolerance) {
+static int check(int index, const void *values, const void *golden, float tolerance) {
     const struct tensor *tensor = find(index);
     for (uint32_t at = 0; at < tensor->count; at++) {
-        uint32_t offset = at * tensor->width;
-        if (is_right(tensor, (const uint8_t *)got + offset, (const uint8_t *)golden + offset,
-                     tolerance)) {
-            continue;
-        }
+        uint64_t got = bits_at(tensor, values, at), right = bits_at(tensor, golden, at);
+        if (got == right) continue;
+        if (tensor->kind == FLOAT && are_close((uint32_t)got, (uint32_t)right, tolerance)) continue;
         say("model: self-test FAILED: value ");
         say_signed(at);
         say(" of an output is ");
-        say_value(tensor, got, at);
+        say_value(tensor, got);
         say(" and should be ");
-        say_value(tensor, golden, at);
+        say_value(tensor, right);
         say("\n");
         return 1;
     }

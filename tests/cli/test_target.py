@@ -1,0 +1,51 @@
+"""--target on the commands that run a model."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support.builder import one_op
+from tests.tools.device_models import CONV, layer
+from tests.tools.fit_models import floats
+
+
+@pytest.mark.parametrize(
+    ("options", "arithmetic"),
+    [
+        ("", "litert"),
+        ("--target TFLM-32", "tflm"),
+        ("--target tflm-32 --arithmetic litert", "litert"),
+        ("--arithmetic litert --target tflm-32", "litert"),
+    ],
+)
+def test_a_target_picks_the_arithmetic_unless_one_is_named(cli, options, arithmetic):
+    finished = cli("trace", "digits_int8", "--json", *options.split())
+    assert (finished.json["arithmetic"], "warning" in finished.err) == (arithmetic, False)
+
+
+@pytest.mark.parametrize("command", [["run", "x.npy"], ["eval", "data.npz"]], ids=["run", "eval"])
+@pytest.mark.parametrize(
+    ("options", "warnings"), [("", 0), ("--arithmetic tflm", 1), ("--target tflm-32", 1)]
+)
+def test_a_model_that_the_device_cannot_load(cli, command, options, warnings):
+    Path("gelu.tflite").write_bytes(one_op("GELU", [floats(1, 2)], [floats(1, 2)], {}))
+    x = np.float32([[1, 2], [2, 1]])
+    np.save("x.npy", x[:1])
+    np.savez("data.npz", x=x, y=[1, 0])
+    finished = cli(command[0], "gelu.tflite", command[1], *options.split())
+    assert finished.status == 0
+    assert finished.err.count("cannot run this model: op 0 (GELU) has no kernel") == warnings
+
+
+def test_a_model_that_the_device_gets_wrong(cli):
+    Path("row.tflite").write_bytes(layer(CONV, (1, 16, 4), (1, 3), 4, (1, 2), "VALID"))
+    finished = cli("run", "row.tflite", "random", "--target", "cortex-m55", "--arithmetic", "tflm")
+    assert "Cortex-M55 may give wrong values: op 0 (CONV_2D)" in finished.err
+
+
+def test_the_arena_of_a_target(cli):
+    arena = cli("arena", "digits_int8", "--target", "cortex-m55", "--json").json
+    # The depthwise op has two tensors, and Helium gathers 4 x 124 channels for each of 9 taps.
+    assert arena["peak"]["live_bytes"] == 2 * 1024 + 4 * 124 * 9
+    assert (arena["target"], arena["pointer_bits"]) == ("cortex-m55", 32)
