@@ -72,7 +72,7 @@ def add_arithmetic_arguments(parser: argparse._ActionsContainer, target_meaning:
 
 class _SettleArithmetic(argparse.Action):
     def __call__(
-        self, _: object, args: argparse.Namespace, value: object, *__: object, **___: object
+        self, parser: object, args: Any, value: object, option_string: object = None
     ) -> None:
         setattr(args, self.dest, value)
         args.arithmetic = args.named_arithmetic or DEVICES[args.target].arithmetic

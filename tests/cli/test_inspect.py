@@ -2,10 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.golden.cases._control import nested_loops
-
-
 from tests.golden import recording
+from tests.golden.cases._control import nested_loops
 from tests.support.builder import Tensor, one_op
 from tests.tools import fit_models as models
 from tests.tools.fit_models import floats

@@ -83,18 +83,15 @@ def _convolution(site: DeclaredOp, window: Window) -> int:
 
 def _depthwise(site: DeclaredOp, window: Window) -> int:
     depth, pixels = depth_of(site.input(0)), _grown(window)
-    multiplier = site.op.options.get("depth_multiplier", 0)
+    multiplier: int = site.op.options.get("depth_multiplier", 0)
     weights = window.taps * depth * multiplier
     widened = 2 * (weights + pixels * depth)  # both as int16
     if multiplier != 1 or depth <= 3:
         return 32 + (0 if multiplier % 4 else widened)
     if depth % 8:
         whole = aligned(depth, 8)
-        return (
-            16
-            + aligned(whole * (2 * window.taps + 2 * pixels + math.prod(window.output)), 16)
-            + 12 * whole
-        )
+        copies = whole * (2 * window.taps + 2 * pixels + math.prod(window.output))
+        return 16 + aligned(copies, 16) + 12 * whole
     if window.filter != (3, 3):
         strip = 2 * (weights + window.filter[0] * window.input[1] * depth)
         return 32 + (widened if widened <= _MOST_WIDENED else strip)
