@@ -9,8 +9,9 @@ from importlib.metadata import version
 import numpy as np
 import pytest
 
-from motelite.interpreter.cli import _is_closed_pipe, printing
+from motelite.interpreter.cli import printing
 from motelite.interpreter.cli.commands import COMMANDS
+from motelite.interpreter.cli.dispatch import _is_closed_pipe
 from tests.support.builder import Tensor, constant, one_op
 from tests.support.small_models import echo_model
 
@@ -92,6 +93,45 @@ def test_ctrl_c(cli, monkeypatch, tmp_path):
     monkeypatch.setattr("motelite.Network.run_batch", interrupt)
     finished = cli("eval", "digits_int8", "--predictions", "p.csv")
     assert (finished.status, finished.err, os.listdir(tmp_path)) == (130, "", [])
+
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+def main_after(setup, *arguments, cwd):
+    """The command in a new process, with `setup` run before motelite is imported."""
+    start = "from motelite.interpreter.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", f"import os, signal, sys\n{setup}\n{start}", *arguments]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=120)
+
+
+@posix_only
+def test_ctrl_c_while_numpy_loads(tmp_path):
+    setup = """signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(
+    lambda event, args: event == "import" and args[0] == "numpy" and os.kill(os.getpid(), 2)
+)"""
+    finished = main_after(setup, "run", "digits_int8", cwd=tmp_path)
+    assert (finished.returncode, finished.stderr) == (-2, "")
+
+
+@posix_only
+def test_sigterm_leaves_nothing_behind(tmp_path):
+    setup = "import numpy; numpy.savez = lambda *_, **__: os.kill(os.getpid(), signal.SIGTERM)"
+    arguments = ["trace", "digits_int8", "--backend=numpy", "--output=t.npz"]
+    finished = main_after(setup, *arguments, cwd=tmp_path)
+    assert (finished.returncode, os.listdir(tmp_path)) == (143, [])
+    assert "Traceback" not in finished.stderr
+
+
+@posix_only
+def test_a_failed_write_names_its_file(tmp_path):
+    setup = """import resource; sys.dont_write_bytecode = True
+resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))"""
+    arguments = ["trace", "digits_int8", "--backend=numpy", "--output=t.npz"]
+    finished = main_after(setup, *arguments, cwd=tmp_path)
+    assert (finished.returncode, os.listdir(tmp_path)) == (2, [])
+    assert finished.stderr.endswith("motelite: t.npz: cannot write the file: File too large\n")
 
 
 @pytest.mark.parametrize("arguments", [["run", "digits_int8"], ["--help"]])

@@ -50,6 +50,10 @@ def test_bytes_of_a_wider_type_and_bits_of_floats(read):
     assert read(echo("float32", (2,)), "x.txt", "0x3f800000 0xc0000000") == [1, -2]
 
 
+def test_titles_are_not_hex(read):
+    assert read(echo("int16", (2,)), "x.csv", "f0,f1\n10,20\n") == [10, 20]
+
+
 def test_packed_pixels(read):
     pytest.importorskip("PIL")
     words, pixels = "0x10203, 0xff8000", [1, 2, 3, 255, 128, 0]

@@ -1,26 +1,15 @@
-"""Opening users' files, with refusals that name the file and the cause."""
+"""Opening users' files, with refusals that name the cause."""
 
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from motelite.schema.errors import InputError, LimitError
+from motelite.schema.errors import InputError
 from motelite.schema.limits import Limits
 from motelite.schema.text import decode_text
 
 _LFS_POINTER = b"version https://git-lfs"
-
-
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    """Put `source` in front of any refusal raised inside."""
-    try:
-        yield
-    except (InputError, LimitError) as error:
-        raise type(error)(f"{source}: {error}") from None
 
 
 def open_file(path: Path) -> BinaryIO:

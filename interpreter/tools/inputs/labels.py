@@ -14,12 +14,13 @@ from motelite.interpreter.network import (
     model_of,
     settings_of,
 )
-from motelite.interpreter.tools.inputs.files import naming, read_text
+from motelite.interpreter.tools.inputs.files import read_text
 from motelite.interpreter.tools.inputs.json_values import parse_json
 from motelite.interpreter.tools.inputs.tables import separator_of, split_rows
 from motelite.schema import metadata
 from motelite.schema.errors import InputError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
+from motelite.schema.places import located
 from motelite.schema.text import decode_text
 
 _HEADER = re.compile(r"(class|label|category|name)(e?s)?([ _]?names?)?:?", re.IGNORECASE)
@@ -36,7 +37,7 @@ def read_labels(
     path: str | os.PathLike[str], count: int, limits: Limits = DEFAULT_LIMITS
 ) -> list[str]:
     """The names of `count` classes. One that the file leaves out is named ""."""
-    with naming(path):
+    with located(path):
         return _parse(os.fspath(path), read_text(Path(path), limits), count)
 
 

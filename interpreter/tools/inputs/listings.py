@@ -29,8 +29,9 @@ _C_TYPES = {
 _COMMENT = re.compile(r"(?:#(?!\S)|//|```).*")
 _WORD = re.compile(r'[^\s,;"\[\]{}]+')
 _EMPTY_CELL = re.compile(r"[,;][ \t]*+[,;][ \t,;]*+[^\s,;]")
-_NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|[0-9a-f]{2}|0x[0-9a-f]++", re.I)
+_NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|0x[0-9a-f]{1,8}", re.I)
 _DECIMAL_COMMAS = re.compile(r"\d,\d++[;\t]-?\d|\d[;\t]-?\d++,\d")
+_HEX_BYTE = re.compile(r"[0-9a-f]{2}", re.IGNORECASE)
 _HEX = re.compile(r"0x[0-9a-f]{1,8}", re.IGNORECASE)
 _MOST_CHARACTERS = 64  # for each byte of the tensor; a longer file is a table of many samples
 _TITLE_CHARACTERS = 4096
@@ -85,6 +86,8 @@ def read_c_input(path: Path, destination: Destination, name: str | None = None) 
 
 def read_listing(path: Path, destination: Destination) -> Input | None:
     """None if the text is to be read as a table."""
+    if destination.options.columns or destination.options.hop:
+        return None
     with open_text(open_file(path)) as file:
         most = _MOST_CHARACTERS * destination.spec.nbytes + _TITLE_CHARACTERS
         text = file.read(most)
@@ -103,13 +106,15 @@ def _read_list(text: str, destination: Destination, is_c: bool = False) -> Input
     text = _COMMENT.sub("", text).replace("\u2212", "-")
     if _DECIMAL_COMMAS.search(text) and "." not in text and "[" not in text:
         text = text.replace(",", ".")
-    lines = filter(_WORD.search, text.split("\n"))
-    body = list(dropwhile(lambda line: not _NUMBER.fullmatch(_WORD.findall(line)[0]), lines))
+    lines = list(filter(_WORD.search, text.split("\n")))
+    if bare := _bare_hex(lines, destination.spec):
+        return _to_input(bare, destination)
+    body = _from_first(_NUMBER, lines)
     rows = [_WORD.findall(line) for line in body]
     words = [word for row in rows for word in row]
     if not words or not all(map(_NUMBER.fullmatch, words)) or any(map(_EMPTY_CELL.search, body)):
         return None
-    if any(re.search("[a-dfx]|^e|e$", word.lower()) for word in words):
+    if any(map(_HEX.fullmatch, words)):
         return _to_input(_hex_numbers(words), destination)
     widths = [len(row) for row in rows]
     is_wrapped = len(set(widths)) > 1 and 2 * widths[0] > max(widths)
@@ -122,6 +127,24 @@ def _read_list(text: str, destination: Destination, is_c: bool = False) -> Input
     if not is_wrapped and 1 < len(rows) < len(words):  # a matrix may be the wrong way round
         conversion.fitted_shape(destination.spec, (len(rows), widths[0]))
     return _to_input(_Numbers(numbers, is_hex=False), destination)
+
+
+def _from_first(number: re.Pattern[str], lines: Sequence[str]) -> list[str]:
+    return list(dropwhile(lambda line: not number.fullmatch(_WORD.findall(line)[0]), lines))
+
+
+def _bare_hex(lines: Sequence[str], spec: TensorSpec) -> _Numbers | None:
+    """Bytes with no 0x. Letters on the first of several lines may be titles, such as f0 and f1."""
+    rows = [_WORD.findall(line) for line in _from_first(_HEX_BYTE, lines)]
+    words = [word for row in rows for word in row]
+    has_letters = not all(word.isdigit() for row in rows[1:] or rows for word in row)
+    if (
+        has_letters
+        and len(words) in (spec.size, spec.nbytes)
+        and all(map(_HEX_BYTE.fullmatch, words))
+    ):
+        return _hex_numbers(words)
+    return None
 
 
 def _hex_numbers(words: Sequence[str]) -> _Numbers:

@@ -23,7 +23,7 @@ from motelite.interpreter.tools.inputs.destination import (
     InputOptions,
     destinations_of,
 )
-from motelite.interpreter.tools.inputs.files import naming, open_file, read_bytes, read_text
+from motelite.interpreter.tools.inputs.files import open_file, read_bytes, read_text
 from motelite.interpreter.tools.inputs.images import read_image
 from motelite.interpreter.tools.inputs.json_values import json_numbers, parse_json
 from motelite.interpreter.tools.inputs.listings import (
@@ -35,6 +35,7 @@ from motelite.interpreter.tools.inputs.listings import (
 from motelite.interpreter.tools.inputs.sensors import open_sensor_table, read_sensor_table
 from motelite.interpreter.tools.inputs.tables import read_csv
 from motelite.schema.errors import InputError
+from motelite.schema.places import located
 from motelite.schema.tensor import Array
 
 _RANDOM = "random"
@@ -70,7 +71,7 @@ def read_inputs(
             drawn = conversion.random_values(destination.spec, seed, destination.position)
             inputs.append(replace(drawn, source=file))
         else:
-            with naming(file):
+            with located(file):
                 inputs.append(replace(read_file(Path(file), destination), source=file))
     if options:
         is_audio = any(each.times is not None and not each.is_table for each in inputs)

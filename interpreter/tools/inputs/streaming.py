@@ -53,7 +53,7 @@ def _each_window(windows: Array) -> Iterator[Array]:
 def run_inputs(network: Network, inputs: Sequence[Input], keep_state: bool = False) -> list[Array]:
     """Each output of every window. A recording carries state along, and samples only if told to."""
     windows = [each.windows for each in inputs]
-    count = len(feeds_of(windows))
+    count = _runs(windows)
     if keep_state or count == 1 or not any(each.names for each in inputs):
         return run_windows(fresh(network), windows)
     stored = network.run_batch(*(np.broadcast_to(w, (count, *w.shape[1:])) for w in windows))

@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motelite.interpreter.tools.inputs.files import naming, open_file
+from motelite.interpreter.tools.inputs.files import open_file
 from motelite.schema.errors import InputError
+from motelite.schema.places import located
 from motelite.schema.tensor import Array, TensorSpec
 from motelite.schema.text import open_text
 
@@ -166,7 +167,7 @@ def read_csv(path: Path, spec: TensorSpec) -> tuple[Array, list[str]]:
     columns = [column for column in table.value_columns() if not table.is_text(column)]
     rows = []
     for row in table.rows():
-        with naming(f"line {row.line}"):
+        with located(f"line {row.line}"):
             rows.append(table.numbers(row, columns))
         if (len(rows) - 2) * len(columns) > 2 * spec.size:  # the rest may be huge
             raise _wrong_count(table, spec, f"more than {spec.size:,} numbers")

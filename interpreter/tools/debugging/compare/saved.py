@@ -24,12 +24,13 @@ from motelite.interpreter.tools.debugging.compare.log_sections import Section, s
 from motelite.interpreter.tools.debugging.recording import Recording, subgraph_of
 from motelite.interpreter.tools.debugging.trace import HEADER_KEY, traced_tensors
 from motelite.interpreter.tools.inputs.arrays import ArrayStream, open_npz
-from motelite.interpreter.tools.inputs.files import naming, open_file, read_bytes, read_text
+from motelite.interpreter.tools.inputs.files import open_file, read_bytes, read_text
 from motelite.interpreter.tools.writing.files import PathLike
 from motelite.interpreter.values import fits
 from motelite.schema.errors import InputError
 from motelite.schema.limits import Limits
 from motelite.schema.model import Subgraph
+from motelite.schema.places import located
 from motelite.schema.tensor import Array, TensorSpec
 
 _RAW = (".bin", ".raw", ".dat")
@@ -74,7 +75,7 @@ class SavedLayers:
         picked: dict[int, Array | bytes | Listing | Checksum] = {}
         for tensor, content in self.contents.items():
             # One that is not asked for may still show in which base the board prints.
-            with naming(self.labels[tensor]) if tensor in specs else suppress(InputError):
+            with located(self.labels[tensor]) if tensor in specs else suppress(InputError):
                 spec = specs.get(tensor, declared[tensor])
                 picked[tensor] = content.content(spec) if isinstance(content, Section) else content
         evident = (
@@ -86,7 +87,7 @@ class SavedLayers:
         shown: dict[int, Array | Glimpse] = {}
         for tensor in sorted(specs.keys() & picked.keys()):
             each, spec, base = picked[tensor], specs[tensor], self.bases.get(tensor)
-            with naming(self.labels[tensor]):
+            with located(self.labels[tensor]):
                 if isinstance(each, Listing):
                     is_stored = bool(base) or (is_to_run and spec.dtype.kind == "f")
                     shown[tensor] = each.values(spec, base or each.base(spec, bases), is_stored)
@@ -124,7 +125,7 @@ def _read(place: Path, network: Network) -> SavedLayers:
         if file.suffix.lower() in ("", *_ENDINGS) and not file.is_dir()
     }
     graph, limits = subgraph_of(network), settings_of(network).limits
-    with naming(place):
+    with located(place):
         names = assign_tensors(stems, graph)
     # With no file named after a layer, any text may be a log of several.
     logs = [name for name in stems if files[name].suffix.lower() not in _BINARY]
@@ -134,7 +135,7 @@ def _read(place: Path, network: Network) -> SavedLayers:
     bases, skipped = {}, set(files)
     for name, named in tensors.items():
         file = files[name]
-        with naming(file):
+        with located(file):
             held = _read_dump(file, named, graph, limits)
         for tensor, content in held.items():
             if tensor in labels:
@@ -174,7 +175,7 @@ def _read_dump(
 
 def _read_npz(file: Path, network: Network) -> SavedLayers:
     graph = subgraph_of(network)
-    with naming(file), open_npz(file, settings_of(network).limits) as archive:
+    with located(file), open_npz(file, settings_of(network).limits) as archive:
         if HEADER_KEY in archive.names:
             keys, skipped = traced_tensors(str(archive.array(HEADER_KEY).read()), graph), set()
         else:
