@@ -18,8 +18,7 @@ from motelite.interpreter.network import (
     model_of,
 )
 from motelite.interpreter.settings import BACKENDS
-from motelite.interpreter.tools.device.devices import DEVICES
-from motelite.interpreter.tools.device.preflight import check_tflm
+from motelite.interpreter.tools.device import TARGETS
 from motelite.kernels.arithmetic import ARITHMETICS
 from motelite.schema.errors import InputError
 from motelite.schema.limits import Limits
@@ -49,9 +48,9 @@ def add_target_argument(parser: argparse._ActionsContainer, meaning: str, **more
     parser.add_argument(
         "--target",
         type=str.lower,
-        choices=DEVICES,
+        choices=TARGETS,
         metavar="TARGET",
-        help=f"{meaning}: {', '.join(DEVICES)}",
+        help=f"{meaning}: {', '.join(TARGETS)}",
         **more,
     )
 
@@ -75,7 +74,7 @@ class _SettleArithmetic(argparse.Action):
         self, parser: object, args: Any, value: object, option_string: object = None
     ) -> None:
         setattr(args, self.dest, value)
-        args.arithmetic = args.named_arithmetic or DEVICES[args.target].arithmetic
+        args.arithmetic = args.named_arithmetic or TARGETS[args.target]
 
 
 def add_network_arguments(parser: argparse.ArgumentParser) -> None:
@@ -128,16 +127,12 @@ def load_network(
 
 
 def _warn_of_device(network: Network, name: str, limits: Limits) -> None:
-    """Figures from a model that the device would refuse, or garble, must not pass for its own.
+    """`name` is a target, or an arithmetic, which stands for the first device that has it."""
+    target = next((each for each, its in TARGETS.items() if name in (each, its)), None)
+    if target:
+        from motelite.interpreter.tools.device.preflight import warn_of_problems
 
-    `name` is a target, or an arithmetic, which stands for the first device that has it.
-    """
-    device = next((each for each in DEVICES.values() if name in (each.name, each.arithmetic)), None)
-    if device and (problems := check_tflm(network, limits, target=device.name).problems):
-        worst = min(problems, key=lambda problem: problem.loads)
-        verdict = "may give wrong values" if worst.loads else "cannot run this model"
-        advice = f"see motelite inspect --target {device.name}"
-        warnings.warn(f"{device.title} {verdict}: {worst}; {advice}", stacklevel=1)
+        warn_of_problems(network, limits, target)
 
 
 def other_arithmetic(args: argparse.Namespace) -> str | None:

@@ -37,6 +37,15 @@ def test_reset_is_like_loading_again(load):
     assert steps(net) == first
 
 
+@pytest.mark.parametrize("arithmetic", ["litert", "tflm"])
+def test_reset_gives_variables_their_first_values_again(arithmetic):
+    """TFLM's own Reset() would leave zeros."""
+    net, ones = motelite.load(models.accumulator(), arithmetic), np.ones(3, np.float32)
+    sums = [net.run(ones)[0], net.run(ones)[0]]
+    net.reset()
+    assert [*sums, net.run(ones)[0]] == [11, 12, 11]
+
+
 def test_saved_state_goes_through_a_file(load, tmp_path):
     net = load()
     fresh, first = net.save_state(), steps(net)

@@ -7,7 +7,7 @@ from motelite.interpreter.cli.model_arguments import is_bundled, load_network
 from motelite.interpreter.cli.paths import files_read
 from motelite.interpreter.cli.printing import print_json, print_line
 from motelite.interpreter.tools.debugging.recording import record
-from motelite.interpreter.tools.device.devices import DEVICES
+from motelite.interpreter.tools.device import TARGETS
 from motelite.interpreter.tools.device.firmware import write_firmware
 from motelite.schema.errors import InputError
 
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.target is None:
-        raise InputError(f"name the device with --target: one of {', '.join(DEVICES)}")
+        raise InputError(f"name the device with --target: one of {', '.join(TARGETS)}")
     network = load_network(args)
     if args.seed is None and not args.inputs and not is_bundled(args, network):
         args.seed = 0  # any input will do for a self-test

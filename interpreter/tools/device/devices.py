@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from motelite.interpreter.tools.device import cmsis_nn, esp_nn, history, records
+from motelite.interpreter.tools.device import TARGETS, cmsis_nn, esp_nn, history, records
 from motelite.interpreter.tools.device.mistakes import MISTAKES, MISTAKES_IN_32_BITS
 from motelite.interpreter.tools.device.refusals import ASSERTIONS, REFUSALS
 from motelite.interpreter.tools.device.rules import Rule
@@ -17,13 +17,17 @@ from motelite.schema.errors import InputError
 class Device:
     name: str
     title: str  # as a sentence names it
-    arithmetic: str  # the one that gives its integers
     records: records.RecordSizes
     scratch: Requests  # alive while the op runs
     tables: Requests  # kept for as long as the model is loaded
     refusals: tuple[Rule, ...]  # it stops with an error, or crashes
     mistakes: tuple[Rule, ...]  # it may give wrong values and no error
     notes: tuple[Rule, ...]  # worth knowing, though the model may well be fine
+
+    @property
+    def arithmetic(self) -> str:
+        """The one that gives its integers."""
+        return TARGETS[self.name]
 
     def scratch_sizes(self, site: DeclaredOp) -> list[int]:
         return self.scratch[site.op.name](site) if site.op.name in self.scratch else []
@@ -35,7 +39,6 @@ class Device:
 _TFLM = Device(
     name="tflm",
     title="TensorFlow Lite Micro",
-    arithmetic="tflm",
     records=records.IN_64_BITS,
     scratch=reference_scratch(pointer_bytes=8),
     tables=reference_tables(pointer_bytes=8),
@@ -57,7 +60,6 @@ _CORTEX_M4 = replace(
     _TFLM_32,
     name="cortex-m4",
     title="TensorFlow Lite Micro with CMSIS-NN on a Cortex-M4",
-    arithmetic="cmsis-nn",
     records=records.WITH_CMSIS_NN,
     scratch={**_TFLM_32.scratch, **cmsis_nn.scratch(has_helium=False)},
     tables={**_TFLM_32.tables, **cmsis_nn.tables(has_helium=False)},
@@ -78,7 +80,6 @@ _ESP32 = replace(
     _TFLM_32,
     name="esp32",
     title="TensorFlow Lite Micro with ESP-NN on an ESP32",
-    arithmetic="esp-nn",
     scratch={**_TFLM_32.scratch, **esp_nn.SCRATCH},
     refusals=_TFLM_32.refusals + esp_nn.REFUSALS,
     mistakes=_TFLM_32.mistakes + esp_nn.MISTAKES,

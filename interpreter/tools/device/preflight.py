@@ -1,5 +1,6 @@
 """The check before flashing: everything in a model that TFLM lacks or gets wrong."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from motelite.interpreter.tools.device.resolver import resolver_code
 from motelite.interpreter.tools.device.rules import CONVERT_AGAIN, STATIC_SHAPES, first_broken
 from motelite.interpreter.tools.device.sites import DeclaredOp, resource_variables
 from motelite.interpreter.tools.writing.notebook import brief
-from motelite.schema.errors import ModelError
+from motelite.schema.errors import LimitError, ModelError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.offline_plan import read_offline_plan
 from motelite.schema.tensor import DTYPES
@@ -88,6 +89,21 @@ def check_tflm(
     versions = dict(sorted((site.op.name, site.op.version) for site in micro.sites))
     problems, notes = find_problems(micro, device), tuple(_notes(micro, device))
     return Preflight(problems, tuple(code), variables, device.name, notes, versions)
+
+
+def warn_of_problems(network: Network, limits: Limits, target: str) -> None:
+    """Figures from a model that the device would refuse, or garble, must not pass for its own."""
+    device = device_named(target)
+    try:
+        problems = find_problems(as_tflm_reads(find_model(network, limits), limits), device)
+    except LimitError as error:  # the check also configures subgraphs that no run reaches
+        warnings.warn(f"the model was not checked against {target}: {error}", stacklevel=2)
+        return
+    if problems:
+        worst = min(problems, key=lambda problem: problem.loads)
+        verdict = "may give wrong values" if worst.loads else "cannot run this model"
+        advice = f"see motelite inspect --target {target}"
+        warnings.warn(f"{device.title} {verdict}: {worst}; {advice}", stacklevel=2)
 
 
 def find_problems(micro: MicroModel, device: Device) -> tuple[Problem, ...]:

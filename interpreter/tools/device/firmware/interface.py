@@ -120,7 +120,7 @@ def _self_test(name: str, graph: Subgraph, ports: Sequence[Port], golden: Sequen
     for port, values in zip(ports, golden, strict=True):
         place, known = (
             f"{name}_{port.label}(arena)",
-            f"golden_{port.label} + run * {port.spec.size}",
+            f"{name}_golden_{port.label} + run * {port.spec.size}",
         )
         if port.role == "input":
             print_inputs.append(f"    say_tensor({port.tensor}, {place}, {name.upper()}_VALUES);")
@@ -132,7 +132,9 @@ def _self_test(name: str, graph: Subgraph, ports: Sequence[Port], golden: Sequen
         "model_test.c",
         name,
         runs=len(golden[0]) if golden else 1,
-        golden=map(c_text.constant_array, (f"golden_{port.label}" for port in ports), golden),
+        golden=map(
+            c_text.constant_array, (f"{name}_golden_{port.label}" for port in ports), golden
+        ),
         tensors=(
             f"    {{{tensor}, {kind}, {spec.dtype.itemsize}, {spec.size}}},"
             for tensor, spec in specs.items()
