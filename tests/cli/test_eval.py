@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support.small_models import echo_model
+from tests.support.small_models import echo_model, linear_model
 
 
 @pytest.fixture
@@ -56,3 +56,28 @@ def test_many_classes_are_listed_by_mistake(cli):
     np.savez("d.npz", x=np.eye(30), y=[*range(29), 4])
     lines = cli("eval", "m.tflite", "d.npz").out.splitlines()
     assert lines[-4].split() == ["4", "29", "1"]
+
+
+def test_a_regression_as_a_gate(cli):
+    Path("m.tflite").write_bytes(linear_model([[0.5]]))
+    Path("d.csv").write_text("x,y\n0,0\n0.5,9.25\n1,9.5\n1.5,9.75\n")
+    finished = cli("eval", "m.tflite", "d.csv", "--require", "mae<=7")
+    assert finished.status == 0 and "mean absolute error 6.75," in finished.out
+    finished = cli(
+        "eval", "m.tflite", "d.csv", "--require", "mae<=7", "--require", "r2>0", "--json"
+    )
+    assert (finished.status, finished.json["task"]) == (1, "regress")
+    assert finished.json["metrics"]["mae"] == 6.75 and len(finished.json["failures"]) == 1
+
+
+def test_a_file_for_each_class(cli):
+    Path("m.tflite").write_bytes(linear_model([[1, -1], [1, 1]]))
+    Path("d").mkdir()
+    Path("d/down.csv").write_text("a,b\n1,-2\n2,-3\n")
+    Path("d/up.csv").write_text("a,b\n1,2\n2,3\n")
+    found = cli("eval", "m.tflite", "d", "--json").json
+    assert [(each["label"], each["samples"]) for each in found["classes"]] == [
+        ("down", 2),
+        ("up", 2),
+    ]
+    assert found["metrics"]["accuracy"] == found["metrics"]["auc"] == 1

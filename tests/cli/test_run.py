@@ -6,7 +6,13 @@ import pytest
 from motelite.models import NAMES, model_path
 from tests.golden import recording
 from tests.schema.samples import with_zip, xxd
-from tests.support.small_models import echo_model, pair_model, quantizing_model, running_sum_model
+from tests.support.small_models import (
+    echo_model,
+    linear_model,
+    pair_model,
+    quantizing_model,
+    running_sum_model,
+)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -79,3 +85,44 @@ def test_clipping_in_the_first_quantize_is_reported(cli, tmp_path, name):
     np.save(tmp_path / "x.npy", np.float32([1, 100, -200, 255]))
     warning = "3 of 4 values were clipped, as the QUANTIZE that 'x' float32[1, 4] feeds holds only"
     assert f"{warning} -1 to 0.9922" in cli("run", "m.tflite", name).err
+
+
+@pytest.mark.parametrize("signature", [None, (-1, 1)])
+@pytest.mark.parametrize("files", [["x.csv"], ["x.npy"], ["a.json", "b.json"]])
+def test_a_row_for_each_sample(cli, files, signature):
+    Path("m.tflite").write_bytes(linear_model([[0.5]], shape_signature=signature))
+    for name, text in {"x.csv": "x\n1\n6\n3\n", "a.json": "[1]", "b.json": "[6, 3]"}.items():
+        Path(name).write_text(text)
+    np.save("x.npy", np.float32([[1], [6], [3]]))
+    lines = cli("run", "m.tflite", *files).out.splitlines()
+    assert [line.split()[-1] for line in lines] == ["y", "0.5", "3", "1.5"]
+    found = cli("run", "m.tflite", *files, "--json").json
+    is_one_run = signature and files == ["x.npy"]
+    assert found["outputs"][0]["real"] == [[y] if is_one_run else [[y]] for y in (0.5, 3, 1.5)]
+    assert len(found["samples"]) == 3 and found["outputs"][0]["top"] == []
+
+
+def test_samples_start_afresh_unless_state_is_kept(cli):
+    Path("m.tflite").write_bytes(running_sum_model(1))
+    Path("x.csv").write_text("1\n2\n4\n")
+    for flags, expected in (([], "1 2 4"), (["--keep-state"], "1 3 7")):
+        lines = cli("run", "m.tflite", "x.csv", *flags).out.splitlines()
+        assert [line.split()[-1] for line in lines[1:]] == expected.split()
+
+
+def test_events(cli):
+    scores = np.zeros(600)
+    scores[[99, 101, 299, 300, 499, 550]] = 0.75, 0.875, 0.75, 0.75, 0.625, 0.25
+    Path("m.tflite").write_bytes(echo_model("float32", (1, 1)))
+    np.savetxt("x.csv", scores)
+    arguments = ["run", "m.tflite", "x.csv", "--threshold", 0.5]
+    assert "--sample-rate" in cli(*arguments).err
+    events = cli(*arguments, "--sample-rate", 10, "--json").json["events"]
+    assert [(each["time"], each["score"]) for each in events] == [
+        (10, 0.875),
+        (30, 0.75),
+        (50, 0.625),
+    ]
+    pytest.importorskip("matplotlib")
+    finished = cli(*arguments, "--sample-rate", 10, "--plot", "p.svg")
+    assert finished.out.startswith("3 events") and "3 events" in Path("p.svg").read_text("utf-8")

@@ -44,3 +44,12 @@ def running_sum_model(width):
         Tensor("float32", (1, width), is_variable=True),
     ]
     return build(Graph([Op("RNN", operands, [Tensor("float32", (1, width), name="sum")], {})]))
+
+
+def linear_model(weights, **fields):
+    """Its output "y" is `weights` times its input "x", in float32."""
+    rows, columns = np.shape(weights)
+    operands = [Tensor("float32", (1, columns), name="x", **fields), constant(np.float32(weights))]
+    return build(
+        Graph([Op("FULLY_CONNECTED", operands, [Tensor("float32", (1, rows), name="y")], {})])
+    )

@@ -247,3 +247,46 @@ def test_executors_give_the_serial_results(executor):
     assert predictions(*digits, against=against, executor=executor) == serial
     stateful = motelite.load(running_sum_model(3)), many(3_000)
     assert predictions(*stateful, executor=executor) == predictions(*stateful)
+
+
+def test_arrays_and_models_by_name():
+    images, labels = held_out_digits()
+    for data in ((images, labels), {"x": list(images), "y": np.eye(10)[labels]}):
+        result = evaluate("digits_int8", data, against="digits_float")
+        assert repr(result) == "<Evaluation: accuracy 98.89% (356 of 360)>"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_both_models_get_the_pixels_that_the_quantized_one_is_for(tmp_path, order):
+    (tmp_path / "2").mkdir()
+    pytest.importorskip("PIL.Image").fromarray(np.uint8([[0, 200, 30]])).save("2/a.png")
+    first, second = [echo("float32", (1, 3)), echo("int8", (1, 3), 1.0, -128)][::order]
+    assert predictions(first, ".", against=second, task="classify")[0].scores == (0, 200, 30)
+
+
+def test_linked_folders_are_followed_once(network, tmp_path):
+    for folder in ("d/0", "elsewhere/deep"):
+        (tmp_path / folder).mkdir(parents=True)
+        np.save(tmp_path / folder / "two.npy", SCORES[[0, 3]])
+    try:
+        for link, target in {
+            "d/0/more": "elsewhere",
+            "d/0/up": "d",
+            "elsewhere/self": "elsewhere",
+        }.items():
+            (tmp_path / link).symlink_to(tmp_path / target, target_is_directory=True)
+    except OSError:
+        pytest.skip("this system does not allow links")
+    assert evaluate(network, "d", labels=NAMES).correct == 4
+
+
+def test_numbered_folders_that_keras_would_sort_as_text(tmp_path):
+    as_text = sorted(map(str, range(12)))
+    for index, name in enumerate(as_text):
+        (tmp_path / name).mkdir()
+        np.save(tmp_path / name / "a.npy", np.eye(12)[index])
+    result = evaluate(echo("float32", (1, 12)), ".")
+    assert result.correct == 2 and "Keras sorts them as text: 0, 1, 10, 11, 2" in result.warnings[0]
+    assert "would be 100.00%" in result.warnings[1]
+    result = evaluate(echo("float32", (1, 12)), ".", labels=as_text)
+    assert (result.correct, result.warnings) == (12, [])

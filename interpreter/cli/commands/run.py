@@ -91,15 +91,16 @@ def run(args: argparse.Namespace) -> int:
     outputs = answer(network, inputs, None if head else args.labels, args.keep_state)
     if outputs and len(outputs[0].real) > runs:  # one run took a batch
         names = list(map(str, range(len(outputs[0].real))))
-    scene = None
+    scene = events = None
     if head:
         scene = read_scene(head, network, inputs, outputs, args.labels, args.threshold)
-    elif args.threshold is not None and times is None:
+    elif longest and longest.times is not None and (runs > 1 or args.threshold is not None):
+        events = events_in(network, outputs, longest.times, args.threshold)
+    elif args.threshold is not None:
         raise InputError(
-            "--threshold is for boxes, keypoints, and events in a recording longer than a window; "
-            "a table is a recording if it has a --sample-rate"
+            "--threshold is for boxes, keypoints, and events in a recording; for a table, give its "
+            "--sample-rate, or put a unit in the title of its time, as in time_ms"
         )
-    events = None if times is None else events_in(network, outputs, times, args.threshold)
     if args.plot:
         figure = scene.plot() if scene else _plot(outputs, times, events)
         write_files({args.plot: rendered(figure, args.plot)}, keep=files_read(args))

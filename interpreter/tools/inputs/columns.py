@@ -5,15 +5,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from motelite.interpreter.tools.inputs.tables import TextTable, as_number, is_number
+from motelite.interpreter.tools.inputs.tables import TextRow, TextTable, as_number, is_number
 from motelite.schema.errors import InputError
 
 # What a column or an array of true answers is usually called, likeliest first.
 LABEL_WORDS = ("label", "labels", "class", "target", "targets", "category", "y")
 _NUMBERED_LABEL = re.compile(rf"({'|'.join(LABEL_WORDS)})[ _]?\d+")
-_UNITS = "s|sec|secs|seconds|ms|msec|millis|milliseconds|us|μs|micros|microseconds|ns"
+_SECONDS_IN = {
+    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "μs", "micros", "microseconds"), 1e-6),
+    "ns": 1e-9,
+}
 _TIME_WORDS = "t|ts|time|stamp|date|elapsed|epoch|unix|utc|uptime|ticks?"
-_TIME_TITLE = re.compile(rf"(?:(?:{_TIME_WORDS}|{_UNITS})[\W_]*)+")
+_TIME_TITLE = re.compile(rf"(?:(?:{_TIME_WORDS}|{'|'.join(_SECONDS_IN)})[\W_]*)+")
 _CLOCK = re.compile(r"\d{1,2}:\d\d|\d{1,4}([-/.])\d\d?\1\d{1,4}")
 _STARTS_WITH_LETTER = re.compile(r"[^\W\d]")
 _RANGE = re.compile(r"(\D*)(\d{1,6})-\1(\d{1,6})")
@@ -38,6 +43,15 @@ class Columns:
 
     def cells(self, column: int) -> list[str]:
         return [cells[column] for cells in self._rows]
+
+    def seconds(self, row: TextRow) -> float | None:
+        """The time of a row, if some title gives its unit. A bare "timestamp" may have any."""
+        for column in self.times:
+            words = re.split(r"[\W_]+", self._keys[column])
+            unit = next((_SECONDS_IN[word] for word in words if word in _SECONDS_IN), None)
+            if unit and (time := as_number(row.cells[column])) is not None:
+                return time * unit
+        return None
 
     def titled_truths(self) -> list[list[int]]:
         """The columns that are headed as true answers are: one each, or a series such as y1, y2."""

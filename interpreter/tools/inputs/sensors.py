@@ -160,12 +160,13 @@ def open_sensor_table(path: Path, destination: Destination) -> SensorTable | Non
 
 def read_sensor_table(readings: SensorTable, destination: Destination) -> Input:
     """All of the table's samples. Each is a window of the result."""
-    names, windows, size = [], [], 8 * destination.spec.size
-    for name, numbers, _ in readings.slices():
+    names, windows, times, size = [], [], [], 8 * destination.spec.size
+    for name, numbers, last_row in readings.slices():
         if isinstance(numbers, InputError):
             raise InputError(f"{name}: {numbers}")
         names.append(name)
         windows.append(numbers)
+        times.append(readings.columns.seconds(last_row))
         destination.limits.check("tensor_bytes", size * len(names), "its windows' size in bytes")
     if not windows:
         raise too_short(readings, destination)
@@ -175,11 +176,12 @@ def read_sensor_table(readings: SensorTable, destination: Destination) -> Input:
     ends = readings.length + readings.hop * np.arange(len(windows))
     if unused := readings.rows_read - ends[-1]:
         steps.append(f"last {unused:,} row{'s' * int(unused > 1)} left out")
-    rate = destination.options.sample_rate
+    if rate := destination.options.sample_rate:
+        times = (ends / rate).tolist()
     return replace(
         conversion.after(steps, conversion.convert_samples(np.array(windows), destination)),
         names=names,
-        times=ends / rate if rate else None,
+        times=None if None in times else np.array(times),
         is_table=True,
         cautions=tuple(readings.cautions),
     )

@@ -1,6 +1,5 @@
 """A classifier's figures: counts by class and, for two classes, what a threshold trades."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from motelite.interpreter.network import Network, entry_of, has_state, settings_of
 from motelite.interpreter.tools.inputs.datasets import Classes
 from motelite.interpreter.tools.inputs.streaming import overall_scores
-from motelite.interpreter.tools.scoring.event_errors import PROBABILITIES, EventErrors
+from motelite.interpreter.tools.scoring.event_errors import EventErrors
 from motelite.interpreter.tools.scoring.events import event_classes
 from motelite.interpreter.tools.scoring.outputs import gives_probabilities
 from motelite.interpreter.tools.scoring.results import Case, Evaluation, Prediction, share, shown
@@ -24,7 +23,6 @@ _TOP_COUNTS = (2, 3, 5, 10)
 _MOST_LISTED = 20  # classes across a matrix, or mistakes in a list
 _ENOUGH_TO_TELL = 4096  # so many logits are never all between 0 and 1
 _MUCH_BETTER = 0.2  # in accuracy
-_OFTEN_ON = 0.1  # of the time
 
 
 class Classification(Evaluation):
@@ -56,7 +54,7 @@ class Classification(Evaluation):
         self.scored_classes = range(count) if self._width == count else [1] * (count == 2)
         self._is_streaming = has_state(network)
         self._is_probability, self._previewed = gives_probabilities(network), 0
-        self._event_classes = event_classes(classes.labels, count)
+        self._has_background = len(event_classes(classes.labels, count)) < count
 
     @property
     def correct(self) -> int:
@@ -118,8 +116,7 @@ class Classification(Evaluation):
             metrics |= {"threshold": self.threshold, **detection_metrics(self.confusion)}
             metrics |= self._scores.metrics()
         if self.events:
-            row = self.events.rows()[self.events.thresholds.index(self.threshold)]
-            metrics |= {name: row[name] for name in ("false_accepts_per_hour", "miss_rate")}
+            metrics |= self.events.metrics()
         return metrics
 
     def commonest_mistakes(self, count: int) -> list[tuple[int, int]]:
@@ -154,28 +151,19 @@ class Classification(Evaluation):
                 f"order, where {', '.join(moved[:_MOST_LISTED])}; --labels sets the order"
             )
         if self.events:
-            accepted = self.events.seconds_accepted[self.events.thresholds.index(self.threshold)]
-            if (part := share(accepted, self.events.seconds)) > _OFTEN_ON:
-                doubts.append(
-                    f"the score is above the threshold for {part:.0%} of the background, so the "
-                    "false accepts are long ones, and their number says little"
-                )
+            doubts += self.events.doubts()
         if self._given_threshold is not None and len(self.confusion) > 2 and not self.events:
             doubts.append("--threshold does nothing here: it is for two classes, or for events")
         return doubts
 
     def tables(self) -> list[Grid]:
+        shares = np.column_stack([self.support, self.precision, self.recall, self.f1])
         figures = [
-            [
-                each["label"],
-                each["samples"],
-                *(f"{s:.3f}" if s is not None else "-" for s in shares),
-            ]
-            for each in self._class_figures()
-            for shares in [(each["precision"], each["recall"], each["f1"])]
+            [self.name_of(at), *map(shown, shares[at], (".0f", ".3f", ".3f", ".3f"))]
+            for at in self.classes_seen
         ]
         by_class = Grid(["class", "samples", "precision", "recall", "F1"], figures, ["class"])
-        return [by_class, self._confusion_table(), *([self.events.table()] if self.events else [])]
+        return [by_class, self._confusion_table(), *(self.events.tables() if self.events else [])]
 
     def remarks(self) -> list[str]:
         metrics, remarks = self.metrics, []
@@ -192,11 +180,7 @@ class Classification(Evaluation):
                 f"AUC {auc}, best threshold {best}"
             )
         if self.events:
-            remarks.append(
-                f"at {self.threshold:g}: {shown(metrics['false_accepts_per_hour'], ',.2f')} false "
-                f"accepts an hour in {self.events.seconds / 60:,.1f} minutes of background; "
-                f"{shown(metrics['miss_rate'], '.2%')} of {self.events.positives:,} events missed"
-            )
+            remarks.append(str(self.events))
         return remarks
 
     def summary(self) -> str:
@@ -208,7 +192,7 @@ class Classification(Evaluation):
         if self.against:
             details["accuracy_against"] = self.accuracy_against
         if self.events:
-            details["thresholds"] = self.events.rows()
+            details |= self.events.details()
         return details
 
     def _count(self) -> str:
@@ -228,7 +212,7 @@ class Classification(Evaluation):
             self._ranks[np.count_nonzero(row > own) + listed[: case.true].count(own)] += 1
         self.confusion[case.true, predicted] += 1
         if case.times is not None:
-            self._count_events(case.true, scores, case.times)
+            self._count_events(case, scores, case.times)
         prediction = Prediction(case.name, case.true, predicted, score)
         prediction.scores = tuple(listed)
         return prediction
@@ -248,20 +232,15 @@ class Classification(Evaluation):
             predicted = int(self._evidence(np.array(row)) >= self._given_threshold)
         return predicted, row[predicted]
 
-    def _count_events(self, true: int, scores: Array, times: Array) -> None:
+    def _count_events(self, case: Case, scores: Array, times: Array) -> None:
         is_logit, count = self._is_probability is False, len(self.confusion)
-        if len(self._event_classes) == count or (count > 2 and not self._is_probability):
-            return  # no class is the background, or no one threshold suits them all
+        if not self._has_background or (count > 2 and not self._is_probability):
+            return  # nothing could be a false accept, or no one threshold suits all classes
         if count == 2:
             evidence = self._evidence(scores)
             scores = np.column_stack([-evidence if is_logit else 1 - evidence, evidence])
-        if self.events is None:
-            usual = [round(math.log(p / (1 - p)), 2) if is_logit else p for p in PROBABILITIES]
-            self.events = EventErrors([*usual, self.threshold])
-        if true in self._event_classes:
-            self.events.add_positive(scores[:, true])
-        else:
-            self.events.add_background(scores[:, self._event_classes], times)
+        self.events = self.events or EventErrors(self._classes, self.threshold, is_logit)
+        self.events.add(case.name, case.true, scores, times)
 
     def _class_figures(self) -> list[dict[str, Any]]:
         shares = {"precision": self.precision, "recall": self.recall, "f1": self.f1}

@@ -1,56 +1,96 @@
 """False accepts against misses, over thresholds."""
 
-from collections.abc import Sequence
+import math
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
-from motelite.interpreter.tools.scoring.events import stretches
+from motelite.interpreter.tools.inputs.datasets import Classes
+from motelite.interpreter.tools.scoring.events import Event, event_classes, find_events
 from motelite.interpreter.tools.scoring.results import share, shown
 from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.tensor import Array
 
-PROBABILITIES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.97, 0.99)
+_PROBABILITIES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.97, 0.99)
+_MOST_KEPT, _MOST_LISTED = 100, 20  # of the false accepts
+_OFTEN_ON = 0.1  # of the time
 
 
 class EventErrors:
     """At each threshold, the events in background recordings, and the others that have none."""
 
-    def __init__(self, thresholds: Sequence[float]) -> None:
-        self.thresholds = sorted(set(thresholds))
-        self.false_accepts = np.zeros(len(self.thresholds), np.int64)
-        self.misses = np.zeros(len(self.thresholds), np.int64)
-        self.seconds_accepted = np.zeros(len(self.thresholds))
-        self.positives, self.seconds = 0, 0.0
+    def __init__(self, classes: Classes, threshold: float, is_logit: bool) -> None:
+        usual = [round(math.log(p / (1 - p)), 2) if is_logit else p for p in _PROBABILITIES]
+        self.thresholds = sorted({*usual, threshold})
+        self.positives, self.seconds = 0, 0.0  # recordings of an event, and time without any
+        self.first_false_accepts: list[tuple[str, Event]] = []  # at `threshold`
+        self._threshold, self._labels = threshold, classes.labels
+        self._classes = event_classes(classes.labels, classes.count)
+        self._false_accepts, self._misses = np.zeros((2, len(self.thresholds)), np.int64)
+        self._seconds_accepted = 0.0
 
-    def add_positive(self, scores: Array) -> None:
-        self.positives += 1
-        self.misses += float(scores.max()) < np.array(self.thresholds)
-
-    def add_background(self, scores: Array, times: Array) -> None:
-        """`scores` has a column for each class of event."""
-        self.seconds += times[-1]
+    def add(self, sample: str, true: int, scores: Array, times: Array) -> None:
+        """`scores` has a row for each window, and a column for each class."""
+        if true in self._classes:
+            self.positives += 1
+            self._misses += float(scores[:, true].max()) < np.array(self.thresholds)
+            return
+        self.seconds += float(times[-1])
+        highest = scores[:, self._classes].max(axis=1).astype(np.float64)
+        self._seconds_accepted += float(np.mean(highest >= self._threshold) * times[-1])
         for at, threshold in enumerate(self.thresholds):
-            is_high = scores >= np.float64(threshold)
-            self.seconds_accepted[at] += is_high.any(axis=1).mean() * times[-1]
-            for column in np.flatnonzero(is_high.any(axis=0)):
-                self.false_accepts[at] += len(stretches(scores[:, column], times, threshold))
+            if highest.max() < threshold:
+                break
+            events = find_events(scores, times, threshold, self._labels)
+            self._false_accepts[at] += len(events)
+            if threshold == self._threshold:
+                self.first_false_accepts += [(sample, event) for event in events]
+                del self.first_false_accepts[_MOST_KEPT:]
 
     def rows(self) -> list[dict[str, float]]:
-        counts = zip(
-            self.thresholds, self.false_accepts.tolist(), self.misses.tolist(), strict=True
-        )
+        counts = self.thresholds, self._false_accepts.tolist(), self._misses.tolist()
         return [
             {
                 "threshold": threshold,
                 "false_accepts": false_accepts,
-                "false_accepts_per_hour": share(3600 * false_accepts, float(self.seconds)),
+                "false_accepts_per_hour": share(3600 * false_accepts, self.seconds),
                 "misses": misses,
                 "miss_rate": share(misses, self.positives),
             }
-            for threshold, false_accepts, misses in counts
+            for threshold, false_accepts, misses in zip(*counts, strict=True)
         ]
 
-    def table(self) -> Grid:
+    def metrics(self) -> dict[str, float]:
+        row = self.rows()[self.thresholds.index(self._threshold)]
+        return {name: row[name] for name in ("false_accepts_per_hour", "miss_rate")}
+
+    def details(self) -> dict[str, Any]:
+        first = [{"sample": name, **asdict(event)} for name, event in self.first_false_accepts]
+        return {"thresholds": self.rows(), "first_false_accepts": first}
+
+    def tables(self) -> list[Grid]:
         forms = (".4g", ",", ",.2f", ",", ".2%")
         rows = [list(map(shown, row.values(), forms)) for row in self.rows()]
-        return Grid(["threshold", "false accepts", "an hour", "misses", "miss rate"], rows)
+        totals = Grid(["threshold", "false accepts", "an hour", "misses", "miss rate"], rows)
+        listed = [
+            [name, f"{event.time:.2f} s", event.label or event.index, f"{event.score:.4f}"]
+            for name, event in self.first_false_accepts[:_MOST_LISTED]
+        ]
+        headers = ["false accept in", "time", "class", "score"]
+        return [totals, Grid(headers, listed, headers[::2])] if listed else [totals]
+
+    def doubts(self) -> list[str]:
+        part = share(self._seconds_accepted, self.seconds)
+        doubt = (
+            f"the score is above the threshold for {part:.0%} of the background, so the false "
+            "accepts are long ones, and their number says little"
+        )
+        return [doubt] * (part > _OFTEN_ON)
+
+    def __str__(self) -> str:
+        per_hour, missed = map(shown, self.metrics().values(), (",.2f", ".2%"))
+        return (
+            f"at {self._threshold:g}: {per_hour} false accepts an hour in {self.seconds / 60:,.1f} "
+            f"minutes of background; {missed} of {self.positives:,} events missed"
+        )

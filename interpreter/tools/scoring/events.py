@@ -52,10 +52,28 @@ def event_classes(labels: Sequence[str] | None, count: int) -> list[int]:
     return [1] if count == 2 else list(range(count))
 
 
-def stretches(scores: Array, times: Array, threshold: float) -> list[Array]:
+def find_events(
+    scores: Array, times: Array, threshold: float, labels: Sequence[str] | None
+) -> list[Event]:
+    """In order of time, from a row of class scores for each window."""
+    found = [
+        Event(
+            float(times[windows[0]]),
+            float(times[windows[-1]]),
+            index,
+            labels[index] if labels else None,
+            float(scores[windows, index].max()),
+        )
+        for index in event_classes(labels, scores.shape[1])
+        for windows in _stretches(scores[:, index], times, threshold)
+    ]
+    return sorted(found, key=lambda event: event.time)
+
+
+def _stretches(scores: Array, times: Array, threshold: float) -> list[Array]:
     """For each event, its windows that reach the threshold."""
     high = np.flatnonzero(scores >= np.float64(threshold))
-    is_apart = (np.diff(high) > 1) & (np.diff(times[high]) > QUIET_SECONDS)
+    is_apart = (np.diff(high) > 1) & (np.abs(np.diff(times[high])) > QUIET_SECONDS)
     return np.split(high, np.flatnonzero(is_apart) + 1) if high.size else []
 
 
@@ -70,15 +88,4 @@ def events_in(
         raise InputError("--threshold finds events in scores, and the first output is not a vector")
     threshold = 0.5 if threshold is None else threshold
     scores, labels = outputs[0].real.reshape(len(times), -1), outputs[0].labels
-    found = [
-        Event(
-            float(times[windows[0]]),
-            float(times[windows[-1]]),
-            index,
-            labels[index] if labels else None,
-            float(scores[windows, index].max()),
-        )
-        for index in event_classes(labels, scores.shape[1])
-        for windows in stretches(scores[:, index], times, threshold)
-    ]
-    return Events(sorted(found, key=lambda event: event.time), threshold, scores.shape[1] > 1)
+    return Events(find_events(scores, times, threshold, labels), threshold, scores.shape[1] > 1)

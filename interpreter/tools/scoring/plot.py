@@ -45,6 +45,7 @@ def plot_windows(output: Output, times: Array | None, events: Events | None) -> 
     axes = figure.add_subplot(xlabel="sample" if times is None else "seconds")
     rows = output.real.reshape(len(output.real), -1).real
     across = np.arange(len(rows)) if times is None else times
+    axes.locator_params(axis="x", integer=times is None)
     for at in sorted(np.argsort(-rows.max(axis=0).astype(float), kind="stable")[:_MOST_LINES]):
         name = (output.labels[at] if output.labels else "") or f"[{at}]"
         axes.plot(across, rows[:, at], marker="." * (len(rows) < 100), label=_label(name))
