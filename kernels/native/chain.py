@@ -4,19 +4,20 @@ import ctypes
 import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
+from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
 
 from motelite.kernels.native.driver import LINE_WORDS, OVER, SHARES, Follow, Lead, Row
 from motelite.kernels.native.routine import Argument, Call, Compiled, Slot
-from motelite.kernels.native.threads import start_helpers, usable_threads
+from motelite.kernels.native.threads import Teamwork, start_helpers, usable_threads
 from motelite.kernels.primitives import Arrays
 from motelite.schema.tensor import Array
 
 _SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 _LEAST_CYCLES_FOR_THREADS = 1_500_000  # in calls that can be split; waking a thread takes 50 us
-_LEAST_CYCLES_IN_WINDOW = 15_000
+_LEAST_CYCLES_IN_WINDOW = 4000
 _WINDOWS_FOR_THREAD = 4  # so that a slow thread does not keep the others waiting
 _ALWAYS = np.ones(1, np.uint8)
 
@@ -70,9 +71,10 @@ class Chain:
         self._run_alone: Callable[[], None] = functools.partial(_run_in_python, actions)
         if len(actions) == len(links):
             return
-        calls = [link.call for link in links if isinstance(link, BoundCall)]
-        shared = sum(call.cycles for call in calls if _windows(call, threads) > 1)
-        self._threads = usable_threads(threads) if shared >= _LEAST_CYCLES_FOR_THREADS else 1
+        if threads > 1:
+            self._worth_sharing = _worth_sharing(links, threads)
+            self._threads = usable_threads(threads) if any(self._worth_sharing) else 1
+        self._teamwork = Teamwork()
         self._table = np.array(list(itertools.starmap(self._row, enumerate(links))), np.uint64)
         self._length = ctypes.c_int64(len(links))
         self._lead, self._follow = (_SIGNATURE(compiled[code][0]) for code in (Lead(), Follow()))
@@ -85,10 +87,13 @@ class Chain:
     def run(self) -> None:
         if self._threads == 1:
             self._run_alone()
-        else:
-            self._go_from(0)
-        if self._sent_to.value != self._count:
-            self._take_detours()
+            if self._sent_to.value != self._count:
+                self._take_detours()
+            return
+        start = perf_counter()
+        self._go_from(0)
+        self._take_detours()
+        self._teamwork.note(perf_counter() - start)
 
     def _row(self, number: int, link: Link) -> Row:
         following = number + 1
@@ -112,7 +117,7 @@ class Chain:
                 self._go_from(following)
 
     def _go_from(self, number: int) -> None:
-        if self._threads == 1:
+        if self._threads == 1 or not (self._teamwork.is_on and self._worth_sharing[number]):
             self._lead(_address(self._arguments), number, 1)
             return
         # Fresh words: a helper that wakes after the run finds it over, and touches nothing else.
@@ -137,6 +142,18 @@ def _run_in_python(actions: Sequence[Callable[[], None]]) -> None:
     with np.errstate(all="ignore"):
         for action in actions:
             action()
+
+
+def _worth_sharing(links: Sequence[Link], threads: int) -> list[bool]:
+    """For each link: whether helpers would repay their waking before Python is next needed."""
+    cycles, worth = 0, []
+    for link in reversed(links):
+        if isinstance(link, Detour) and link.flag is _ALWAYS:
+            cycles = 0
+        elif isinstance(link, BoundCall) and _windows(link.call, threads) > 1:
+            cycles += link.call.cycles
+        worth.append(cycles >= _LEAST_CYCLES_FOR_THREADS)
+    return worth[::-1]
 
 
 def _windows(call: Call, threads: int) -> int:

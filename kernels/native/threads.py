@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -9,12 +10,42 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
+_RUNS_BETWEEN_RESTS, _SHORTEST_REST, _LONGEST_REST = 200, 2, 200
+
 
 def usable_threads(wanted: int) -> int:
     """Waiting threads spin, so there are never more of them than CPUs."""
     if hasattr(os, "sched_getaffinity"):
         return min(wanted, len(os.sched_getaffinity(0)))
     return min(wanted, os.cpu_count() or 1)
+
+
+class Teamwork:
+    """Says whether the next run should have helpers, from how long earlier runs took.
+
+    On a busy machine a helper is often interrupted in the middle of its window, and all must wait
+    for it. Then runs go alone, and try helpers again after a rest that grows each time they fail.
+    """
+
+    def __init__(self) -> None:
+        self.is_on = True
+        self._alone, self._saved = math.inf, 0.0  # in seconds: a run, and by the latest together
+        self._runs_left, self._rest = _SHORTEST_REST, _SHORTEST_REST
+
+    def note(self, seconds: float) -> None:
+        """Take in the time of a run that did as `is_on` said."""
+        self._runs_left -= 1
+        if not self.is_on:
+            # Helpers must beat a run that was not interrupted, of the latest few dozen.
+            self._alone, self._saved = min(seconds, 1.02 * self._alone), 0.0
+            if not self._runs_left:
+                self.is_on, self._runs_left = True, _RUNS_BETWEEN_RESTS
+            return
+        # One slow run among many fast ones is forgiven.
+        self._saved = min(self._saved + self._alone - seconds, 4 * self._alone)
+        if self._saved < 0 or not self._runs_left:
+            self._rest = min(3 * self._rest, _LONGEST_REST) if self._saved < 0 else _SHORTEST_REST
+            self.is_on, self._runs_left = False, self._rest
 
 
 def start_helpers(count: int, work: Callable[[], None]) -> "list[Future[None]]":

@@ -13,6 +13,7 @@ from motelite.interpreter.network import plans_of
 from motelite.kernels.native import chain, compile_calls, host_target
 from motelite.kernels.native.chain import Chain, Detour, Jump, bind
 from motelite.kernels.native.driver import LINE_WORDS, SHARES, Lead, Row, count_down
+from motelite.kernels.native.threads import Teamwork
 from motelite.models import NAMES
 from tests.native import emulated
 from tests.native.cases import trials
@@ -27,6 +28,7 @@ def eager_threads(monkeypatch):
     monkeypatch.setattr(chain, "_LEAST_CYCLES_FOR_THREADS", 0)
     monkeypatch.setattr(chain, "_LEAST_CYCLES_IN_WINDOW", 1)
     monkeypatch.setattr(chain, "usable_threads", lambda wanted: wanted)
+    monkeypatch.setattr(Teamwork, "note", lambda self, seconds: None)
 
 
 def bytes_after(trial, job, compiled, threads):
@@ -49,6 +51,21 @@ def test_threads_change_no_bit_of_an_op(family, eager_threads):
         alone = bytes_after(trial, job, compiled, 1)
         for threads in (2, 3):
             assert bytes_after(trial, job, compiled, threads) == alone, trial.name
+
+
+@pytest.mark.parametrize(
+    "together",
+    [lambda run: 0.55, lambda run: 1.65, lambda run: 3 if run % 20 == 19 else 0.55],
+    ids=["idle machine", "busy machine", "now and then interrupted"],
+)
+def test_helpers_are_used_for_as_long_as_they_gain(together):
+    """Made-up times, in units of one run alone."""
+    teamwork, total = Teamwork(), 0
+    for number in range(2000):
+        seconds = together(number) if teamwork.is_on else 1
+        teamwork.note(seconds)
+        total += seconds
+    assert total < 1.03 * min(2000, sum(map(together, range(2000))))
 
 
 AT_EXIT = """
