@@ -78,7 +78,7 @@ class Frame:
     ) -> None:
         self.plan = plan = plan.without_passes if traced else plan
         self._is_entry, self._traced = is_entry, traced
-        self._cache = cache.weakly
+        self._cache, self._budget, self._state = cache.weakly, cache.budget, cache.state
         binder = Binder(plan, self._cache, traced)
         self.arena, self.arrays = binder.arena, binder.arrays
         graph = plan.graph
@@ -91,9 +91,12 @@ class Frame:
         self._rest_key: object = None
         self.has_state = cache.plans.has_state(graph.subgraph)
         self.chain = Chain(binder.links(), plan.compiled, cache.threads)
+        # Loading has checked the work of a graph that neither calls others nor pauses.
+        calls_others = any(step.op.subgraphs for step in graph.steps)
+        self._counts_work = calls_others or graph.pause is not None or not is_entry
         # It has nothing to count, claim or catch, which would be much of a small model's time.
         all_native = all(task.routine or task.is_idle for task in plan.tasks)
-        self.is_plain = is_entry and all_native and not (self.has_state or graph.pause or traced)
+        self.is_plain = all_native and not (self.has_state or self._counts_work or traced)
 
     def feed(self, inputs: Arrays) -> None:
         for position, target in self._fed:
@@ -116,16 +119,17 @@ class Frame:
         if self.is_plain:
             self.chain.run()
             return
-        frame, budget, state = self, self._cache.budget, self._cache.state
-        if self._is_entry:
+        frame, budget, state = self, self._budget, self._state
+        if self._is_entry and self._counts_work:
             budget.restart()
         if self.has_state:
             state.claim()
         try:
             while True:
                 graph = frame.plan.graph
-                budget.bytes += frame.plan.total_bytes
-                budget.spend(graph.work)
+                if self._counts_work:
+                    budget.bytes += frame.plan.total_bytes
+                    budget.spend(graph.work)
                 frame.chain.run()
                 if graph.pause is None:
                     break
@@ -145,7 +149,7 @@ class Frame:
 
     def _resume(self, pause: Pause) -> "Frame":
         """The frame for the ops after a pause. The last one serves again if nothing changed."""
-        graph, budget = self.plan.graph, self._cache.budget
+        graph, budget = self.plan.graph, self._budget
         specs = [graph.tensors[tensor] for tensor in graph.outputs]
         arrays = [self.arrays[tensor] for tensor in graph.outputs]
         needed = None if pause.needs_value is None else self.arrays[pause.needs_value].tobytes()

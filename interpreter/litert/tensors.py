@@ -73,7 +73,7 @@ class SubgraphTensors:
             if not (
                 target is not None
                 and type(value) is ndarray
-                and value.dtype == target.dtype
+                and value.dtype is target.dtype
                 and value.shape == target.shape
             ):
                 target = self._array(tensor)
@@ -92,7 +92,7 @@ class SubgraphTensors:
                 raise UsageError(f"{self._source}: call allocate_tensors() before invoke()")
             if self._writers.overwritten:
                 self._writers.require_own_inputs()
-            frame.run()
+            frame.chain.run() if frame.is_plain else frame.run()
         finally:
             self.lock.release()
 
