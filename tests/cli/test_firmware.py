@@ -9,6 +9,7 @@ import pytest
 
 from motelite.interpreter.tools import measure_arena
 from motelite.schema.files import open_model
+from tests.golden.cases._control import strided_stream
 from tests.support.builder import Graph, Op, Tensor, build, one_op
 from tests.tools import fit_models as models
 from tests.tools.fit_models import floats
@@ -100,6 +101,14 @@ def test_state_takes_resource_variables_and_several_runs(cli):
     test = Path("model_test.c").read_text()
     assert "RUNS = 2" in test
     assert "golden_output0[6] = { /* [2, 3] */\n    1.0f, 2.0f, 3.0f, " in test
+
+
+def test_runs_that_end_early_are_not_checked(cli):
+    Path("stream.tflite").write_bytes(strided_stream(2))
+    command = "firmware", "stream.tflite", "--target", "tflm", "--output", "."
+    assert "only every few runs" in cli(*command).err
+    assert cli(*command, "--earlier", "random").status == 0
+    assert "has_outputs[2] = { /* [2] */\n    0, 1," in Path("model_test.c").read_text()
 
 
 @pytest.mark.parametrize(

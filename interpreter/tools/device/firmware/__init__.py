@@ -87,7 +87,7 @@ def _glue(model: Model, name: str, variables: int) -> str:
     resolver, *additions = resolver_code(ops, variables=0)
     create = f"tflite::MicroResourceVariables::Create(allocator, {variables})"
     # A CIRCULAR_BUFFER ends a run early until it has filled, which is no error.
-    status = "status == kTfLiteAbort ? kTfLiteOk : status" if "CIRCULAR_BUFFER" in ops else "status"
+    excused = "status == tflite::kTfLiteAbort ? kTfLiteOk : " if "CIRCULAR_BUFFER" in ops else ""
     return filled(
         "model.cc",
         name,
@@ -99,5 +99,5 @@ def _glue(model: Model, name: str, variables: int) -> str:
             f"values_of<{port.c_type}>(interpreter->{port.role}({port.position})) : nullptr;\n}}"
             for port in ports_of(model.main)
         ),
-        status=status,
+        status=f"{excused}status",
     )

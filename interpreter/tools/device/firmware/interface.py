@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motelite.interpreter.network import entry_of, fresh, observe
-from motelite.interpreter.tools.debugging.recording import Run
+from motelite.interpreter.network import fresh, observe
+from motelite.interpreter.tools.debugging.recording import Run, subgraph_of
 from motelite.interpreter.tools.writing import c_text
 from motelite.schema.errors import InputError
 from motelite.schema.model import Subgraph
@@ -63,7 +63,7 @@ def filled(template: str, name: str, /, **slots: str | int | Iterable[str]) -> s
 def interface_files(run: Run, name: str, arena_bytes: int, more: str = "") -> dict[str, str]:
     """NAME.h, with `more` at its end, and NAME_test.c, whose golden values come from `run`."""
     c_text.check_name(name)
-    graph = run.model.subgraphs[entry_of(run.network).subgraph]
+    graph = subgraph_of(run.network)
     ports = ports_of(graph)
     for port in ports:
         if _kind(port.spec) is None:
@@ -75,7 +75,7 @@ def interface_files(run: Run, name: str, arena_bytes: int, more: str = "") -> di
     functions = (f"{port.c_type} *{name}_{port.label}(void *arena);" for port in ports)
     return {
         f"{name}.h": filled("model.h", name, constants=constants, ports=functions, more=more),
-        f"{name}_test.c": _self_test(name, graph, ports, _golden_values(run, ports)),
+        f"{name}_test.c": _self_test(run, name, graph, ports),
     }
 
 
@@ -94,34 +94,39 @@ def _constants(name: str, port: Port) -> Iterator[str]:
         yield c_text.define(f"{prefix}_zero_point", int(spec.quantization.zero_points[0]))
 
 
-def _golden_values(run: Run, ports: Sequence[Port]) -> list[Array]:
-    """For each port, its values in every run."""
-    network = fresh(run.network)
-    runs = []
+def _golden_values(run: Run, ports: Sequence[Port]) -> tuple[list[Array], list[bool]]:
+    """Each port's values in every run, and whether each run reached all the outputs."""
+    network, source = fresh(run.network), run.model.source
+    runs, reached, done = [], [], set[int]()
     for inputs in (*run.earlier, run.inputs):
         arrays = Run(network, inputs).arrays
-        runs.append([*arrays, *observe(network, arrays, lambda *_: None)])
+        done.clear()
+        runs.append([*arrays, *observe(network, arrays, lambda step, *_: done.add(step.index))])
+        reached.append(len(done) == len(subgraph_of(network).operators))
         for port, array in zip(ports, runs[-1], strict=True):
             if array.size != port.spec.size:
                 raise InputError(
-                    f"{run.model.source}: the {port.role} {port.spec} has the shape "
-                    f"{list(array.shape)} in this run, but firmware has only the file's shapes"
+                    f"{source}: the {port.role} {port.spec} has the shape {list(array.shape)} "
+                    "in this run, but firmware has only the file's shapes"
                 )
+    if not any(reached):
+        raise InputError(f"{source}: it gives outputs only every few runs; add runs with --earlier")
     by_port = zip(ports, zip(*runs, strict=True), strict=True)
-    return [
+    golden = [
         np.array([each.ravel() for each in arrays], port.spec.dtype) for port, arrays in by_port
     ]
+    return golden, reached
 
 
-def _self_test(name: str, graph: Subgraph, ports: Sequence[Port], golden: Sequence[Array]) -> str:
-    written = (tensor for op in graph.operators for tensor in op.outputs)
-    specs = {tensor: graph.tensors[tensor] for tensor in (*graph.inputs, *written, *graph.outputs)}
-    print_inputs, set_inputs, check_outputs = [], [], []
+def _self_test(run: Run, name: str, graph: Subgraph, ports: Sequence[Port]) -> str:
+    golden, reached = _golden_values(run, ports)
+    arrays = [c_text.constant_array("has_outputs", np.array(reached))]
+    places, print_inputs, set_inputs, check_outputs = [], [], [], []
     for port, values in zip(ports, golden, strict=True):
-        place, known = (
-            f"{name}_{port.label}(arena)",
-            f"{name}_golden_{port.label} + run * {port.spec.size}",
-        )
+        place, array = f"{name}_{port.label}(arena)", f"{name}_golden_{port.label}"
+        known = f"{array} + run * {port.spec.size}"
+        arrays.append(c_text.constant_array(array, values))
+        places += [f"!{place}"] if port.spec.size else []
         if port.role == "input":
             print_inputs.append(f"    say_tensor({port.tensor}, {place}, {name.upper()}_VALUES);")
             set_inputs.append(f"        memcpy({place}, {known}, {port.spec.nbytes});")
@@ -131,21 +136,22 @@ def _self_test(name: str, graph: Subgraph, ports: Sequence[Port], golden: Sequen
     return filled(
         "model_test.c",
         name,
-        runs=len(golden[0]) if golden else 1,
-        golden=map(
-            c_text.constant_array, (f"{name}_golden_{port.label}" for port in ports), golden
-        ),
-        tensors=(
-            f"    {{{tensor}, {kind}, {spec.dtype.itemsize}, {spec.size}}},"
-            for tensor, spec in specs.items()
-            if (kind := _kind(spec))
-        ),
-        has_no_ports=" || ".join(f"!{name}_{port.label}(arena)" for port in ports if port.spec.size)
-        or "0",
+        runs=len(reached),
+        golden=arrays,
+        tensors=_tensor_rows(graph),
+        has_no_ports=" || ".join(places) or "0",
         print_inputs=print_inputs,
         set_inputs=set_inputs,
         check_outputs=check_outputs,
     )
+
+
+def _tensor_rows(graph: Subgraph) -> Iterator[str]:
+    written = (tensor for op in graph.operators for tensor in op.outputs)
+    for tensor in dict.fromkeys((*graph.inputs, *written, *graph.outputs)):
+        spec = graph.tensors[tensor]
+        if kind := _kind(spec):
+            yield f"    {{{tensor}, {kind}, {spec.dtype.itemsize}, {spec.size}}},"
 
 
 def _tolerance(values: Array) -> str:

@@ -163,6 +163,7 @@ $set_inputs
         if (model_invoke_printing(arena, print, run == RUNS - 1 ? detail : MODEL_NO_LAYERS)) {
             return fail("an op gave an error\n");
         }
+        if (!has_outputs[run]) continue; /* a CIRCULAR_BUFFER ended it early */
 $check_outputs
     }
     say("model: self-test passed\n");
