@@ -137,10 +137,10 @@ def test_the_cause_is_named(fault, cause, remedy):
 
 
 def test_few_mixed_runs_still_find_the_culprit(monkeypatch):
-    monkeypatch.setattr(effects, "MOST_MIXED_RUNS", 4)
+    monkeypatch.setattr(effects, "MOST_MIXED_RUNS", 2)
     loss = loss_of(both(chain, (1 / 64, 1 / 2, 1 / 64)), ROWS)
     assert culprit_op(loss) == 1
-    assert loss.layers[0].effect == 0  # never singled out
+    assert loss.layers[0].effect is None  # never singled out
 
 
 def test_noise_that_the_output_never_feels_is_not_blamed():
@@ -155,6 +155,35 @@ def test_noise_that_the_output_never_feels_is_not_blamed():
     loss = loss_of(both(with_tiny_branch), ROWS)
     assert min(loss.layers, key=lambda each: each.own_snr_db) is loss.layers[1]
     assert culprit_op(loss) == 1
+
+
+def test_a_pool_that_keeps_a_wide_scale():
+    def pool(tensor, *_):
+        window = {"filter_height": 8, "filter_width": 8, "stride_h": 8, "stride_w": 8}
+        x, y = tensor((1, 8, 8, 1), 0.5), tensor((1, 1, 1, 1), 0.5)
+        return [Op("AVERAGE_POOL_2D", [x], [y], {"padding": "VALID", **window})]
+
+    peak = np.zeros((1, 8, 8, 1))
+    peak[0, 0, 0] = 12
+    loss = loss_of(both(pool), peak)
+    assert (culprit_op(loss), loss.output_error) == (0, pytest.approx(1))
+    assert "MEAN" in loss.culprit.remedy
+
+
+def test_earlier_runs_get_their_real_values_too(cli):  # noqa: F811
+    def running_sum(tensor, _, is_float):
+        x, real, one = tensor((1, 1), 1.0), Tensor("float32", (1, 1)), constant([[1.0]])
+        state = Tensor("float32", (1, 1), is_variable=True)
+        operands = [x if is_float else real, one, one, constant([0.0]), state]
+        total = Op("RNN", operands, [Tensor("float32", (1, 1))], {})
+        return [total] if is_float else [Op("DEQUANTIZE", [x], [real]), total]
+
+    saved(both(running_sum))
+    Path("before.txt").write_text("0.25")
+    Path("now.txt").write_text("1.0")
+    arguments = ("now.txt", "--earlier", "before.txt", "--against", "float.tflite", "--json")
+    report = cli("compare", "int8.tflite", *arguments).json
+    assert report["output_error"] == pytest.approx(0.25 / 1.25)
 
 
 def test_a_model_loses_nothing_against_itself(cli):  # noqa: F811

@@ -32,6 +32,7 @@ from motelite.interpreter.tools.writing.files import write_files
 from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS, new_figure, rendered
 from motelite.schema.errors import InputError, LimitError
 
+_USUAL_RUNS = 100  # of the other model: one for each layer, or more
 _DATASET_ENDINGS = (".npz", ".npy", ".csv", ".tsv", ".txt")
 
 
@@ -94,7 +95,7 @@ def _report(args: argparse.Namespace, ours: Recording, against: OtherSide) -> in
 def _against_model(args: argparse.Namespace, network: Network) -> int:
     if args.plot:
         new_figure(1, 1)  # so that a missing extra is found before the work
-    other, notes = load_network(args, model=args.against), list[str]()
+    other, notes = load_network(args, _USUAL_RUNS, model=args.against), list[str]()
     loss = loss_over(_trials(args, network, notes), other, args.tolerance)
     for note in notes:
         print_note(note)

@@ -52,6 +52,10 @@ def format_number(value: float | None, digits: int = 7) -> str:
     return f"{value:d}" if isinstance(value, int) else f"{value:.{digits}g}"
 
 
+def percent(share: float | None, decimals: int = 2) -> str:
+    return "" if share is None else f"{share:.{decimals}%}"
+
+
 def listed(items: Sequence[str]) -> str:
     """The first few that are distinct, and how many more there are."""
     distinct = list(dict.fromkeys(items))

@@ -56,7 +56,7 @@ def diagnose(layer: LayerError, tally: Tally, mixers: Iterable[Mixer], sizes: Ar
         evidence, remedy = _of_rounding(ours, tally, recording)
     else:
         evidence, remedy = _of_arithmetic(ours)
-    if layer.effect < _HARMLESS:
+    if (layer.effect or 0) < _HARMLESS:
         remedy = f"An effect this small seldom needs one. {remedy}"
     return Culprit(layer, cause, evidence + _examples(*stages[stage : stage + 2]), remedy)
 
@@ -104,6 +104,11 @@ def _of_rounding(ours: Activation, tally: Tally, recording: Recording) -> tuple[
         return evidence, (
             "CONCATENATION gives all its inputs one scale. Keep these values apart from the larger "
             "ones, as an output of their own, or bring them to like ranges before they are joined."
+        )
+    if ours.layer and ours.layer.step.op.name == "AVERAGE_POOL_2D":
+        return evidence, (
+            "A pool keeps its input's scale, though averages are far smaller than peaks. MEAN, "
+            "which a global average pooling layer becomes, has a scale of its own."
         )
     return evidence, (
         f"Its range, {real_range(ours.spec)}, is far wider than that. Take outliers out of the "

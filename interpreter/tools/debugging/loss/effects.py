@@ -94,7 +94,9 @@ class Mixer:
             if stop - start == 1:
                 distances = self.distances(outputs[start], outputs[stop])
                 effects[self.order[start]] = relative(distances, sizes)
-            elif len(outputs) < MOST_MIXED_RUNS:
+            elif len(outputs) < MOST_MIXED_RUNS or not effects:
+                if len(outputs) >= MOST_MIXED_RUNS:  # follow only this one, down to a layer
+                    stretches.clear()
                 middle = (start + stop) // 2
                 outputs[middle] = self.outputs(middle)
                 for first, last in ((start, middle), (middle, stop)):

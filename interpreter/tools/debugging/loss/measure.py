@@ -1,7 +1,7 @@
 """Two passes: every layer's error on all samples, then its effect on those that went most wrong."""
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -116,20 +116,21 @@ class _Survey:
     def result(self) -> Loss:
         if not self._count:
             raise InputError("there are no samples to compare the models on")
-        sizes, squares = self._sizes / self._count, dict.fromkeys(self._tallies, 0.0)
-        for mixer in self._studied():
-            for tensor, square in mixer.effects(sizes).items():
-                squares[tensor] += square / len(self._worst)
-        layers = {t: tally.result(squares[t] ** 0.5) for t, tally in self._tallies.items()}
-        worst = max(squares, key=squares.__getitem__)
         error = relative(self._errors, self._sizes) ** 0.5
-        if error > self._tolerance and not any(each.difference for each in layers.values()):
-            # Each layer is as near as its type allows, and that is not near enough.
-            mixer = next(self._studied())
-            found = difference(mixer.found(worst), mixer.wanted(worst), 0)
-            layers[worst] = replace(layers[worst], difference=found)
+        differs = any(tally.difference for tally in self._tallies.values())
+        is_wrong = error > self._tolerance or (differs and error > 0)
+        effects = self._effects() if is_wrong else dict.fromkeys(self._tallies, 0.0)
+        layers = {
+            tensor: each.result(effects.get(tensor)) for tensor, each in self._tallies.items()
+        }
         culprit = None
-        if squares[worst] and any(each.difference for each in layers.values()):
+        if is_wrong and effects:
+            worst = max(effects, key=effects.__getitem__)
+            if not differs:  # each layer is as near as its type allows, which is not enough
+                mixer = next(self._studied())
+                found = difference(mixer.found(worst), mixer.wanted(worst), 0)
+                layers[worst] = replace(layers[worst], difference=found)
+            sizes = self._sizes / self._count
             culprit = diagnose(layers[worst], self._tallies[worst], self._studied(), sizes)
         judged = self._verdicts["judged"]
         return Loss(
@@ -137,11 +138,18 @@ class _Survey:
             culprit,
             error,
             self._count,
-            len(self._worst),
+            len(self._worst) if is_wrong else self._count,
             self._tensors - len(layers),
             self._verdicts["ours"] / judged if judged else None,
             self._verdicts["theirs"] / judged if judged else None,
         )
+
+    def _effects(self) -> dict[int, float]:
+        squares: defaultdict[int, float] = defaultdict(float)
+        for mixer in self._studied():
+            for tensor, square in mixer.effects(self._sizes / self._count).items():
+                squares[tensor] += square
+        return {tensor: (total / len(self._worst)) ** 0.5 for tensor, total in squares.items()}
 
     def _start(self, ours: Recording, theirs: Recording) -> None:
         matches = match_layers(ours, theirs)

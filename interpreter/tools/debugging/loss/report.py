@@ -11,6 +11,7 @@ from motelite.interpreter.tools.debugging.wording import (
     LAYER_HEADERS,
     format_number,
     layer_cells,
+    percent,
     short_place,
     verdict,
 )
@@ -110,7 +111,7 @@ def _row(error: LayerError) -> list[object]:
         short_place(error.match),
         format_number(error.rms_error, 3),
         *("" if ratio is None else f"{ratio:.1f}" for ratio in (error.snr_db, error.own_snr_db)),
-        "" if error.clipped is None else f"{error.clipped:.1%}",
+        percent(error.clipped, 1),
         format_number(error.steps_used),
-        f"{error.effect:.2%}",
+        percent(error.effect),
     ]

@@ -6,7 +6,7 @@ import numpy as np
 
 from motelite.interpreter.tools.debugging.compare.differences import Difference, difference
 from motelite.interpreter.tools.debugging.recording import Activation
-from motelite.interpreter.tools.debugging.wording import short_place
+from motelite.interpreter.tools.debugging.wording import percent, short_place
 from motelite.interpreter.tools.inputs.destination import count_clipped
 from motelite.interpreter.values import dequantize, is_quantized
 from motelite.schema.tensor import Array
@@ -27,7 +27,7 @@ class LayerError:
     own_snr_db: float | None  # with the op rerun on the other model's inputs to it
     clipped: float | None = None  # the share of the match's values that our tensor cannot reach
     steps_used: int | None = None  # how many of its type's values our tensor took
-    effect: float = 0  # how far this layer alone moves the output, as a share of the output's size
+    effect: float | None = None  # how far this layer alone moves the output, as a share of it
 
     @property
     def steps(self) -> int:
@@ -35,7 +35,7 @@ class LayerError:
         return 1 << 8 * self.activation.spec.dtype.itemsize
 
     def __repr__(self) -> str:
-        figures = f"SNR {self.snr_db:.1f} dB, effect {self.effect:.2%}"
+        figures = f"SNR {self.snr_db:.1f} dB, effect {percent(self.effect) or None}"
         return f"<LayerError of {short_place(self.activation)}: {figures}>"
 
 
@@ -58,7 +58,7 @@ class Tally:
     def __init__(self, activation: Activation, match: Activation) -> None:
         self.activation, self.match = activation, match
         self.span, self.wanted_span = Span(), Span()  # kept only for a quantized tensor
-        self._difference: Difference | None = None
+        self.difference: Difference | None = None
         self._count = self._clipped = 0
         self._largest = self._signal = self._noise = 0.0
         self._own_noise: float | None = 0.0
@@ -72,7 +72,7 @@ class Tally:
         """`wanted` is the match's real values, and `stored` the same in our tensor's type."""
         real = dequantize(ours.spec, ours.value)
         errors = gaps(real, wanted)
-        self._difference = self._difference or difference(ours.value, stored, tolerance)
+        self.difference = self.difference or difference(ours.value, stored, tolerance)
         self._count += errors.size
         self._largest = float(np.maximum(self._largest, errors.max()))
         self._signal += energy(wanted)
@@ -88,11 +88,11 @@ class Tally:
         if self._is_used is not None:
             self._is_used[ours.value] = True  # a negative value counts from the end
 
-    def result(self, effect: float) -> LayerError:
+    def result(self, effect: float | None) -> LayerError:
         return LayerError(
             self.activation,
             self.match,
-            self._difference,
+            self.difference,
             self._largest,
             (self._noise / self._count) ** 0.5,
             self._decibels(self._noise),
