@@ -1,7 +1,7 @@
 """Model to Graph: configures each op's kernel in turn, and folds what is constant."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,6 +11,7 @@ import numpy as np
 from motelite.interpreter.graph import Graph, Pause, Step, op_place
 from motelite.interpreter.settings import Settings
 from motelite.kernels.arithmetic import arithmetic_named
+from motelite.kernels.arithmetic.declared import DeclaredOp, densified_in
 from motelite.kernels.budget import Budget, check_size, kept_bytes, work_of
 from motelite.kernels.checks import NeedsValueError, require
 from motelite.kernels.control import ControlKernel
@@ -35,6 +36,7 @@ class Loader:
             tensor: index for index, op in enumerate(operators) for tensor in op.inputs
         }
         self._last_reader |= dict.fromkeys(self._subgraph.outputs, len(operators))
+        self._densified = densified_in(self._subgraph)
         self._never_configured = set(range(len(operators)))
         self._has_state = any(
             spec.is_variable or spec.type == "resource" for spec in self._subgraph.tensors
@@ -82,7 +84,8 @@ class Loader:
         for index in range(start, len(self._subgraph.operators)):
             op, place = self._subgraph.operators[index], op_place(self._model, self._number, index)
             inputs = tuple(self._spec(tensor, tensors) for tensor in op.inputs)
-            node = _node(op, inputs, self._subgraph.tensors, self._settings, around, place)
+            declared = self._subgraph.tensors
+            node = _node(op, inputs, declared, self._settings, around, place, self._densified)
             try:
                 step = _step(index, op, node, self._settings, budget)
             except MoteliteError as error:
@@ -136,11 +139,16 @@ def _node(
     settings: Settings,
     around: Surroundings | None = None,
     place: Sequence[str] = (),
+    densified: Container[int] = (),
 ) -> Node:
+    as_declared = DeclaredOp(op, declared, densified)
+    arithmetic = arithmetic_named(settings.arithmetic).for_op(as_declared)
+    for doubt in arithmetic.doubts(as_declared) if arithmetic.doubts else ():
+        _warn(place, doubt)
     return Node(
         inputs=inputs,
         outputs=tuple(declared[tensor] for tensor in op.outputs),
-        arithmetic=arithmetic_named(settings.arithmetic),
+        arithmetic=arithmetic,
         intermediates=tuple(declared[tensor] for tensor in op.intermediates),
         version=op.version,
         limits=settings.limits,

@@ -36,6 +36,11 @@ class Rounding(Enum):
     FLOAT64 = "float64 product"
     FLOAT32 = "float32 product"
     DOUBLE_UP = "double rounding with all ties upward"
+    FLOAT32_AWAY = "float32 product with ties away from zero"
+
+    @property
+    def is_float(self) -> bool:
+        return self in (Rounding.FLOAT64, Rounding.FLOAT32, Rounding.FLOAT32_AWAY)
 
 
 @dataclass(frozen=True)
@@ -56,13 +61,17 @@ class Clamp:
             np.minimum(out, self.high, out=out)
 
 
-def activation_bounds(output: TensorSpec, activation: str) -> tuple[int, int]:
-    """The stored values of a quantized tensor that a fused activation lets through."""
+def activation_bounds(output: TensorSpec, activation: str, even: bool = False) -> tuple[int, int]:
+    """The stored values of a quantized tensor that a fused activation lets through.
+
+    A limit halfway between two of them goes away from zero, or else to the `even` one.
+    """
     scale, zero_point = scale_and_zero_point(output)
     clamp = Clamp.of(activation)
-    steps = round_half_away(np.array([clamp.low, clamp.high], np.float32) / np.float32(scale))
+    steps = np.array([clamp.low, clamp.high], np.float32) / np.float32(scale)
+    limits = np.rint(steps + zero_point) if even else round_half_away(steps) + zero_point
     lowest, highest = type_range(output)
-    low, high = (int(min(max(step + zero_point, lowest), highest)) for step in steps.tolist())
+    low, high = (int(min(max(limit, lowest), highest)) for limit in limits.tolist())
     return low, high
 
 
@@ -83,6 +92,8 @@ class Requantization:
     low: int = INT32_MIN
     high: int = INT32_MAX
     accumulator_bits: int = 32
+    offset: float = 0.0  # is added to a float32 product before that is rounded
+    upward_channels: int = 0  # in double rounding, so many of the first take all ties upward
 
     def __post_init__(self) -> None:
         largest = 14 if self.rounding is Rounding.WIDE else 30
@@ -149,6 +160,12 @@ class Requantization:
         return np.asarray(np.maximum(-self.shifts, 0))
 
     @cached_property
+    def ties_away(self) -> Array:
+        """The channels whose last shift rounds negative ties down. With no shift there is none."""
+        rounds_away = np.arange(self.shifts.size) >= self.upward_channels
+        return np.asarray(rounds_away & (self.shifts < 0) & (self.rounding is Rounding.DOUBLE))
+
+    @cached_property
     def short_multipliers(self) -> Array:
         """The 16-bit multipliers of `Rounding.WIDE`."""
         return np.asarray(np.minimum((self.multipliers + 2**15) >> 16, 2**15 - 1))
@@ -161,8 +178,8 @@ class Requantization:
         _shift_ties_up(values, 31)
         yield "divide by 2**31, ties upward"
         away = self.rounding is Rounding.DOUBLE
-        if away:  # One less makes a negative tie round down. With no shift there is no tie.
-            negative_below = np.where(self.shifts < 0, 0, INT32_MIN)
+        if away:  # One less makes a negative tie round down.
+            negative_below = np.where(self.ties_away, 0, INT32_MIN)
             values -= np.less(values, negative_below, out=spare, casting="unsafe")
         _shift_ties_up(values, self.right_shifts)
         yield "shift right, ties away from zero" if away else "shift right, ties upward"
@@ -185,10 +202,15 @@ class Requantization:
             case Rounding.FLOAT64:
                 values[...] = np.clip(round_half_away(values * self.real), INT32_MIN, INT32_MAX)
                 yield "times the real multiplier in float64, ties away from zero"
-            case Rounding.FLOAT32:
+            case Rounding.FLOAT32 | Rounding.FLOAT32_AWAY:
                 product = values.astype(np.float32) * self.real.astype(np.float32)
-                values[...] = np.clip(np.rint(product), INT32_MIN, INT32_MAX)
-                yield "times the real multiplier in float32, ties to even"
+                product += self.offset
+                even = self.rounding is Rounding.FLOAT32
+                rounded = np.rint(product) if even else round_half_away(product)
+                values[...] = np.clip(rounded, INT32_MIN, INT32_MAX)
+                plus = f" plus {self.offset:.9g}," if self.offset else ""
+                ties = "to even" if even else "away from zero"
+                yield f"times the real multiplier in float32,{plus} ties {ties}"
             case _:
                 raise NotImplementedError(self.rounding)
 

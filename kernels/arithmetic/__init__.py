@@ -3,10 +3,11 @@
 from motelite.kernels.arithmetic.litert import LITERT
 from motelite.kernels.arithmetic.rules import Arithmetic
 from motelite.kernels.arithmetic.tflm import TFLM
+from motelite.kernels.arithmetic.xnnpack import XNNPACK
 from motelite.schema.errors import InputError
 
 __all__ = ["ARITHMETICS", "LITERT", "TFLM", "Arithmetic", "arithmetic_named"]
-ARITHMETICS = {arithmetic.name: arithmetic for arithmetic in (LITERT, TFLM)}
+ARITHMETICS = {arithmetic.name: arithmetic for arithmetic in (LITERT, TFLM, XNNPACK)}
 
 
 def arithmetic_named(name: str | Arithmetic) -> Arithmetic:

@@ -52,12 +52,17 @@ class Rescaling(NamedTuple):
     rounding: Rounding
     precision: Precision
     where: tuple[tuple[str, tuple[object, ...]], ...]
+    # It holds for whole vectors of so many values. Those left over take the next row.
+    lanes: int = 1
 
     @classmethod
     def of(cls, rounding: Rounding, precision: Precision, **where: object) -> "Rescaling":
         """Each keyword is a field of `Family`, with one value or a tuple of them."""
         listed = ((key, one if isinstance(one, tuple) else (one,)) for key, one in where.items())
         return cls(rounding, precision, tuple(listed))
+
+    def by(self, lanes: int) -> "Rescaling":
+        return self._replace(lanes=lanes)
 
     def covers(self, family: Family) -> bool:
         return all(getattr(family, field) in values for field, values in self.where)

@@ -1,10 +1,14 @@
 """The questions that an arithmetic answers. docs/runtime-differences.md has the answers."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from motelite.kernels.arithmetic.declared import DeclaredOp
 from motelite.kernels.arithmetic.rescaling import Family, Rescaling, Scales
 from motelite.kernels.checks import require, scale_and_zero_point
-from motelite.kernels.requantization import Requantization
+from motelite.kernels.requantization import Requantization, Rounding, activation_bounds
 from motelite.schema.tensor import TensorSpec
 
 
@@ -64,6 +68,49 @@ class Arithmetic:
     extended_lstm: LstmRules
     free_scale_lstm: LstmRules
 
+    # From here on: formulas of faster kernels, which no reference kernel has.
+    # A fused activation's limit that lies halfway between two stored values takes the even one.
+    even_limit_ops: tuple[str, ...] = ()
+    # ADD and SUB multiply each input by a whole number of 21 bits, and shift the sum once.
+    whole_factor_add_types: tuple[str, ...] = ()
+    # LEAKY_RELU, and QUANTIZE within one type, have multipliers with 8 fraction bits.
+    coarse_multiplier_types: tuple[str, ...] = ()
+    # The tables of LOGISTIC, TANH and ELU add the zero point in float32, and round ties to even.
+    even_table_types: tuple[str, ...] = ()
+    # int16 LOGISTIC and TANH use the LSTM's fixed-point series, at the input scales that it has.
+    series_sigmoids: bool = False
+    # For whole vectors of so many values, QUANTIZE to each type multiplies floats by 1 / scale.
+    reciprocal_lanes: tuple[tuple[str, int], ...] = ()
+    # RESIZE_BILINEAR has 11-bit weights from float32 positions, and rounds ties upward.
+    fine_bilinear_types: tuple[str, ...] = ()
+    # A 16x8 FULLY_CONNECTED with no bias sums in 32 bits, unless `quantized_bias_type` is int64.
+    narrows_unbiased_sums: bool = False
+    # How MEAN and SUM of each type take away the input's zero point. See `ReduceSum`.
+    sum_forms: tuple[tuple[str, str, str], ...] = ()
+    # 8-bit SOFTMAX and LOG_SOFTMAX take exponentials in "fixed point", "float32" or "uint16".
+    exponentials: str = "fixed point"
+
+    # The ops that these kernels decline run by the rules of `fallback`.
+    fallback: "Arithmetic | None" = None
+    declines: Callable[[DeclaredOp], bool] | None = None
+    # Warnings for an op where the runtime fails, or gives what no rule here reproduces.
+    doubts: Callable[[DeclaredOp], Iterable[str]] | None = None
+
+    def for_op(self, op: DeclaredOp) -> "Arithmetic":
+        """The rules of the kernels that would run this op."""
+        if self.fallback and self.declines and self.declines(op):
+            return self.fallback.for_op(op)
+        return self
+
+    def for_leftovers(self) -> "Arithmetic":
+        """The rules for the values that are left over after the last whole vector."""
+        return replace(self, rescalings=tuple(row for row in self.rescalings if row.lanes == 1))
+
+    def rescaling(self, family: Family) -> Rescaling:
+        rows = [row for row in self.rescalings if row.covers(family)]
+        require(rows, f"the {self.name} arithmetic has no rescaling for {family.op}")
+        return rows[0]
+
     def requantization(
         self,
         family: Family,
@@ -71,15 +118,23 @@ class Arithmetic:
         output: TensorSpec | None,
         activation: str = "NONE",
         over: Scales = (),
+        channels: int = 0,
     ) -> Requantization:
         """The stage that stores accumulators whose unit is the product of `scales` in `output`.
 
         `over` takes the place of the output's scale. With no output, nothing is added or clamped.
+        `channels` is for kernels whose vectors run along the channels.
         """
-        rows = [row for row in self.rescalings if row.covers(family)]
-        require(rows, f"the {self.name} arithmetic has no rescaling for {family.op}")
-        rounding, precision, _ = rows[0]
+        rounding, precision, _, lanes = self.rescaling(family)
         if output is None:
             return Requantization.of(precision.ratio(scales, over), rounding, family.sum_bits)
         real = precision.ratio(scales, over or scale_and_zero_point(output)[:1])
-        return Requantization.to(output, real, activation, rounding, family.sum_bits)
+        upward = 0
+        if rounding is Rounding.DOUBLE_UP and (left_over := channels % lanes):
+            rounding, upward = Rounding.DOUBLE, channels - left_over
+            real = np.broadcast_to(real, channels) if upward else real
+        stage = Requantization.to(output, real, activation, rounding, family.sum_bits)
+        if family.op in self.even_limit_ops:
+            low, high = activation_bounds(output, activation, even=True)
+            stage = replace(stage, low=low, high=high)
+        return replace(stage, upward_channels=upward) if upward else stage

@@ -13,6 +13,7 @@ from motelite.schema.lazy import load_module
 MODULES = (
     *("convolution", "moves", "pooling", "softmax", "elementwise"),
     *("matmul", "transpose_convolution", "lstm", "svdf", "hybrid", "bilinear"),
+    *("table_softmax", "vectors"),
 )
 
 

@@ -34,11 +34,18 @@ class Bilinear(Primitive):
     rows: Taps
     columns: Taps
 
+    fraction_bits = FRACTION_BITS
+    ties_away = True
+
+    @property
+    def sum_type(self) -> str:
+        return SUM_TYPES[self.input_type]
+
     @property
     def scratch(self) -> Sequence[TensorSpec]:
         batches, height, _, channels = self.shape
         new_height, new_width = self.rows.indices.shape[1], self.columns.indices.shape[1]
-        total = TensorSpec(SUM_TYPES[self.input_type], (batches, new_height, new_width, channels))
+        total = TensorSpec(self.sum_type, (batches, new_height, new_width, channels))
         return [TensorSpec(self.input_type, (batches, height, new_width, channels)), total, total]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
@@ -51,10 +58,18 @@ class Bilinear(Primitive):
                 np.multiply(corner, row_weights.astype(term.dtype).reshape(-1, 1, 1), out=term)
                 term *= column_weights.astype(term.dtype).reshape(-1, 1)
                 total += term
-        if self.input_type == "uint8":
+        if self.sum_type != "float32":
+            total -= (total < 0) & self.ties_away
+            total += 1 << 2 * self.fraction_bits - 1
+            total >>= 2 * self.fraction_bits
+        elif self.input_type == "uint8":
             total += 0.5
-        elif self.input_type != "float32":
-            total -= total < 0
-            total += ONE * ONE // 2
-            total >>= 2 * FRACTION_BITS
         result[...] = total
+
+
+class FineBilinear(Bilinear):
+    """Of int8 or uint8, in integers, with one more bit in each weight and with ties upward."""
+
+    fraction_bits = FRACTION_BITS + 1
+    ties_away = False
+    sum_type = "int32"

@@ -27,6 +27,31 @@ class Quantize(Primitive):
 
 
 @dataclass(frozen=True)
+class QuantizeFinely(Primitive):
+    """As `Quantize`, but it divides in float64.
+
+    Or else it multiplies `by_reciprocal`, in float32, and ties go to even.
+    """
+
+    scale: float
+    zero_point: int
+    low: int
+    high: int
+    by_reciprocal: bool
+
+    @property
+    def reciprocal(self) -> float:
+        return float(1 / np.float32(self.scale))
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        if self.by_reciprocal:
+            steps = np.rint(inputs[0] * self.reciprocal)
+        else:
+            steps = round_half_away(inputs[0].astype(np.float64) / self.scale)
+        outputs[0][...] = np.fmin(np.fmax(steps + self.zero_point, self.low), self.high)
+
+
+@dataclass(frozen=True)
 class Dequantize(Primitive):
     """output = (input 0 - zero_point) * scale, in float32. The input has 8 or 16 bits."""
 

@@ -22,7 +22,8 @@ from tests.support.outline import layer_indices, output_count
 TFLM_ARENA_BYTES = 256 << 20
 RESOLVERS = {
     "litert": litert.OpResolverType.BUILTIN_REF,
-    "litert-default": litert.OpResolverType.AUTO,
+    "xnnpack": litert.OpResolverType.AUTO,
+    "optimized": litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
 }
 
 

@@ -201,7 +201,11 @@ def _centre(place: _Place, position: int, zero_point: int) -> Generator[Stage, N
 def _requantize(whole: Requantization, accumulator: float, place: _Place) -> Iterator[Stage]:
     real, multiplier, shift = map(place.channel_of, (whole.real, whole.multipliers, whole.shifts))
     stage = replace(whole, real=real, multipliers=multiplier, shifts=shift)
-    if stage.rounding in (Rounding.FLOAT64, Rounding.FLOAT32):
+    if whole.upward_channels:
+        upward = place.index[-1] < whole.upward_channels
+        rule = Rounding.DOUBLE_UP if upward else Rounding.DOUBLE
+        stage = replace(stage, rounding=rule, upward_channels=0)
+    if stage.rounding.is_float:
         yield Stage("real multiplier", real.item(), f"rule: {stage.rounding.value}")
     else:
         yield Stage("multiplier", multiplier.item(), f"{real.item():.9g} * 2**(31 - shift)")

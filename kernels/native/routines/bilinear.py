@@ -8,7 +8,7 @@ from motelite.kernels.native.ir import Function, Value
 from motelite.kernels.native.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
 from motelite.kernels.native.routines.staging import overlapping
 from motelite.kernels.native.targets import Target
-from motelite.kernels.primitives.bilinear import FRACTION_BITS, ONE, SUM_TYPES, Bilinear
+from motelite.kernels.primitives.bilinear import Bilinear, FineBilinear
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,12 @@ class Blend(Code):
     kind: str
     width: int
     channels: int
+    sum_type: str
+    shift: int
+    ties_away: bool
 
     def emit(self, function: Function, target: Target) -> None:
-        sum_type = SUM_TYPES[self.kind]
+        sum_type = self.sum_type
         image, output, rows, row_weights, columns, column_weights = function.arguments(
             self.kind, self.kind, "int32", sum_type, "int32", sum_type
         )
@@ -44,17 +47,16 @@ class Blend(Code):
                     (pixel + channel).store(self._round(total).to(self.kind))
 
     def _round(self, total: Value) -> Value:
-        if self.kind == "uint8":
-            return (total + 0.5).to("int32")
-        if self.kind == "float32":
-            return total
-        negative = total.compare("<", 0).to(total.kind)
-        return (total - negative + ONE * ONE // 2) >> 2 * FRACTION_BITS
+        if total.is_float:
+            return (total + 0.5).to("int32") if self.kind == "uint8" else total
+        if self.ties_away:
+            total -= total.compare("<", 0).to(total.kind)
+        return (total + (1 << self.shift - 1)) >> self.shift
 
 
 def _calls(resize: Bilinear, site: Site) -> list[Call]:
     batches, height, width, channels = resize.shape
-    rows, columns, sum_type = resize.rows, resize.columns, SUM_TYPES[resize.input_type]
+    rows, columns, sum_type = resize.rows, resize.columns, resize.sum_type
     lines = np.add.outer(np.arange(batches) * height, rows.indices.T)
     tables = (
         packed(lines * width * channels, "int32"),
@@ -62,8 +64,12 @@ def _calls(resize: Bilinear, site: Site) -> list[Call]:
         packed(columns.indices.T * channels, "int32"),
         packed(columns.weights.T, sum_type),
     )
-    code = Blend(resize.input_type, columns.indices.shape[1], channels)
+    rounding = (sum_type, 2 * resize.fraction_bits, resize.ties_away)
+    code = Blend(resize.input_type, columns.indices.shape[1], channels, *rounding)
     return [Call(code, [Slot("input"), OUTPUT, *tables], lines.size // 2, site.outputs[0].size)]
 
 
-ROUTINES = (Routine("resize_bilinear", Bilinear, _calls),)
+ROUTINES = (
+    Routine("resize_bilinear", Bilinear, _calls),
+    Routine("resize_bilinear_finely", FineBilinear, _calls),
+)

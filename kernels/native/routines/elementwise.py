@@ -7,7 +7,7 @@ from motelite.kernels.native.ir import Value
 from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.float_maths import OPERATIONS
-from motelite.kernels.native.routines.rounding import round_half_away
+from motelite.kernels.native.routines.rounding import round_half_away, round_to_even
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives import Primitive
@@ -20,7 +20,8 @@ from motelite.kernels.primitives.elementwise import (
     QuantizedPRelu,
 )
 from motelite.kernels.primitives.exact_sums import largest_magnitude
-from motelite.kernels.primitives.quantize import Dequantize, Quantize
+from motelite.kernels.primitives.quantize import Dequantize, Quantize, QuantizeFinely
+from motelite.kernels.requantization import Rounding
 
 
 def _calls(formula: Formula, site: Site, inputs: int, *tables: Operand) -> list[Call]:
@@ -45,11 +46,11 @@ def _largest_inputs(site: Site, zero_points: Sequence[int]) -> list[int]:
 @dataclass(frozen=True)
 class Addend:
     zero_point: int
-    left_shift: int
+    factor: int
     stage: WalkedStage | None
 
     def __call__(self, stored: Cursor, table: Cursor, target: Target) -> Value:
-        values = _centred(stored, self.zero_point) << self.left_shift
+        values = _centred(stored, self.zero_point) * self.factor
         return self.stage(values, table, target) if self.stage else values
 
 
@@ -71,9 +72,13 @@ def _add_calls(add: QuantizedAdd, site: Site) -> list[Call]:
     bounds = [largest << add.left_shift for largest in _largest_inputs(site, add.zero_points)]
     for zero_point, rescale, bound in zip(add.zero_points, add.rescales, bounds, strict=True):
         stage, table = WalkedStage.of(rescale, "int32", output.shape, bound)
-        # The coarser input's multiplier is exactly a half, which is one shift less.
-        halves = rescale.real.item() == 0.5 and add.left_shift > 0 and bound < 2**31
-        addends.append(Addend(zero_point, add.left_shift - halves, None if halves else stage))
+        # A whole factor needs no rounding. The coarser input's multiplier is often exactly a half.
+        factor = rescale.real.item() * 2**add.left_shift
+        keeps_bits = rescale.rounding is Rounding.SINGLE or rescale.real.item() == 0.5
+        if factor.is_integer() and keeps_bits and bound < 2**31:
+            addends.append(Addend(zero_point, int(factor), None))
+        else:
+            addends.append(Addend(zero_point, 1 << add.left_shift, stage))
         tables.append(table)
     stage, table = WalkedStage.of(add.output, output.type, output.shape, sum(bounds))
     return _calls(AddRescaled(tuple(addends), add.subtract, stage), site, 2, table, *tables)
@@ -158,21 +163,27 @@ def _float_unary_calls(unary: FloatUnary, site: Site) -> list[Call]:
 
 @dataclass(frozen=True)
 class Convert(Formula):
-    conversion: Quantize | Dequantize
+    conversion: Quantize | QuantizeFinely | Dequantize
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         (x, output), conversion = operands, self.conversion
         if isinstance(conversion, Dequantize):
             output.store(_centred(x, conversion.zero_point).to("float32") * conversion.scale)
             return
-        steps = x.load() / conversion.scale
+        rounded = round_half_away
+        if isinstance(conversion, Quantize):
+            steps = x.load() / conversion.scale
+        elif conversion.by_reciprocal:
+            steps, rounded = x.load() * conversion.reciprocal, round_to_even
+        else:
+            steps = x.load().to("float64") / conversion.scale
         # Clamping to whole numbers first changes no result, and keeps the conversion in range.
         low, high = (bound - conversion.zero_point for bound in (conversion.low, conversion.high))
-        stored = round_half_away(steps.like(low).at_least(steps).at_most(high))
+        stored = rounded(steps.like(low).at_least(steps).at_most(high))
         output.store((stored + conversion.zero_point).to(output.pointer.kind))
 
 
-def _conversion_calls(conversion: Quantize | Dequantize, site: Site) -> list[Call]:
+def _conversion_calls(conversion: Quantize | QuantizeFinely | Dequantize, site: Site) -> list[Call]:
     return _calls(Convert(conversion), site, 1)
 
 
@@ -195,4 +206,5 @@ ROUTINES = (
     Routine("float_unary", FloatUnary, _float_unary_calls, _is_known),
     Routine("quantize", Quantize, _conversion_calls, _is_narrow, can_follow=True),
     Routine("dequantize", Dequantize, _conversion_calls, _is_narrow, can_follow=True),
+    Routine("quantize_finely", QuantizeFinely, _conversion_calls, _is_narrow, can_follow=True),
 )

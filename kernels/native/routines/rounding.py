@@ -61,7 +61,8 @@ class OneShift(RoundingCode):
 
     def table(self, stage: Requantization) -> list[Array]:
         nudges, right = self.nudges(stage), stage.right_shifts
-        return [stage.multipliers, stage.left_shifts, nudges, nudges - 2 * (right > 0), right + 1]
+        negative_nudges = nudges - 2 * stage.ties_away
+        return [stage.multipliers, stage.left_shifts, nudges, negative_nudges, right + 1]
 
     def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
         sums = sums.to("int32")
@@ -76,6 +77,21 @@ class OneShift(RoundingCode):
         if self.ties_differ_by_sign:
             nudge = fields(self.NEGATIVE_NUDGE).where(product.compare("<", 0), nudge)
         return (product + nudge) >> fields(self.RIGHT_SHIFT)
+
+
+@dataclass(frozen=True)
+class PlainShift(RoundingCode):
+    """Single rounding by a power of two, which needs no multiplication."""
+
+    zero_point: int
+
+    fields = 2
+
+    def table(self, stage: Requantization) -> list[Array]:
+        return [1 << stage.right_shifts, stage.right_shifts + 1]
+
+    def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
+        return ((sums.to("int32") + fields(0)) >> fields(1)) + self.zero_point
 
 
 @dataclass(frozen=True)
@@ -120,9 +136,8 @@ class TwoRoundings(AnySums):
     fields = 4
 
     def table(self, stage: Requantization) -> list[Array]:
-        # Values below this take one less, so that a tie rounds down. With no shift there is none.
-        away = (stage.right_shifts > 0) & (self.rounding is Rounding.DOUBLE)
-        below = np.where(away, 0, INT32_MIN)
+        # Values below this take one less, so that a tie rounds down.
+        below = np.where(stage.ties_away, 0, INT32_MIN)
         return [stage.left_shifts, stage.multipliers, below, stage.right_shifts]
 
     def rounded(self, sums: Value, fields: Fields, target: Target) -> Value:
@@ -153,6 +168,7 @@ class OneRounding(AnySums):
 @dataclass(frozen=True)
 class FloatRounding(AnySums):
     may_overflow: bool
+    offset: float
 
     table_type = "float64"
 
@@ -161,10 +177,11 @@ class FloatRounding(AnySums):
 
     def rounded(self, sums: Value, fields: Fields, target: Target) -> Value:
         kind = "float64" if self.rounding is Rounding.FLOAT64 else "float32"
-        product = (sums.to(kind) * fields(0).to(kind)).to("float64")
+        product = sums.to(kind) * fields(0).to(kind)
+        product = (product + self.offset if self.offset else product).to("float64")
         if self.may_overflow:
             product = product.at_least(INT32_MIN).at_most(INT32_MAX)
-        if self.rounding is Rounding.FLOAT64:
+        if self.rounding is not Rounding.FLOAT32:
             return round_half_away(product)
         return (product + 1.5 * 2**52).view("int64").to("int32")  # as in SmallFloat32
 
@@ -175,7 +192,7 @@ _GENERAL_FORMS = {
     Rounding.SINGLE: OneRounding,
     Rounding.WIDE: OneRounding,
 }
-RULES = (*_GENERAL_FORMS, Rounding.FLOAT32, Rounding.FLOAT64)
+RULES = (*_GENERAL_FORMS, Rounding.FLOAT32, Rounding.FLOAT32_AWAY, Rounding.FLOAT64)
 
 
 def rounding_code(stage: Requantization, largest: float) -> RoundingCode:
@@ -183,11 +200,15 @@ def rounding_code(stage: Requantization, largest: float) -> RoundingCode:
     rule, zero_point = stage.rounding, stage.zero_point
     general = (rule, stage.accumulator_bits == 32, zero_point, stage.low, stage.high)
     if rule not in _GENERAL_FORMS:
-        largest_result = largest * float(np.abs(stage.real).max())
-        if rule is Rounding.FLOAT32 and largest < 2**31 and largest_result < 2**21:
+        offset = 0.0 if rule is Rounding.FLOAT64 else stage.offset
+        largest_result = largest * float(np.abs(stage.real).max()) + abs(offset)
+        if rule is Rounding.FLOAT32 and largest < 2**31 and largest_result < 2**21 and not offset:
             return SmallFloat32(zero_point)
-        return FloatRounding(*general, may_overflow=largest_result >= 2**30)
+        return FloatRounding(*general, may_overflow=largest_result >= 2**30, offset=offset)
     left = int(stage.left_shifts.max())
+    halves = rule is Rounding.SINGLE and not left and (stage.multipliers == 2**30).all()
+    if halves and largest + 2 ** int(stage.right_shifts.max()) < 2**31 and stage.shifts.min() > -31:
+        return PlainShift(zero_point)
     # The product is at most twice the sum, so it and the nudge each stay within 2**30.
     fits = largest * 2**left < 2**29 and np.abs(OneShift.nudges(stage)).max() < 2**30
     if fits and rule is not Rounding.WIDE:
@@ -201,3 +222,8 @@ def round_half_away(values: Value) -> Value:
     kind = np.dtype(values.kind).type
     almost_half = float(np.nextafter(kind(0.5), kind(0)))
     return (values + values.like(almost_half).intrinsic("copysign", values)).to("int32")
+
+
+def round_to_even(values: Value) -> Value:
+    """float32 values below 2**22, to int32, as in `SmallFloat32`."""
+    return (values + 1.5 * 2**23).view("int32") - 0x4B400000

@@ -8,7 +8,7 @@ from motelite.kernels.checks import require, require_rank
 from motelite.kernels.fixed_point import round_half_away
 from motelite.kernels.node import Node
 from motelite.kernels.ops.layout.mover import Mover, extents_of, require_vector
-from motelite.kernels.primitives.bilinear import ONE, SUM_TYPES, Bilinear, Taps
+from motelite.kernels.primitives.bilinear import ONE, SUM_TYPES, Bilinear, FineBilinear, Taps
 from motelite.kernels.primitives.copy import NearestPixels, View
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -59,6 +59,17 @@ class _Axis:
         before, after = self._inside(positions // ONE), self._inside(-(-positions // ONE))
         fractions = positions % ONE
         return Taps(np.array([before, after]), np.array([ONE - fractions, fractions]))
+
+    @property
+    def fine_taps(self) -> Taps:
+        steps, new_steps = self._ratio
+        scale, one = np.float32(steps) / np.float32(new_steps), 1 << FineBilinear.fraction_bits
+        first = scale / 2 - np.float32(0.5) if self.half_pixel_centers else 0
+        positions = np.arange(self.new_extent, dtype=np.float32) * scale + first
+        fractions, before = np.modf(np.clip(positions, 0, self.extent - 1))
+        weights = np.rint(fractions * one).astype(np.int64)
+        indices = self._inside(np.array([before, before + 1]))
+        return Taps(indices, np.array([one - weights, weights]))
 
     def _scaled_centres(self) -> Array:
         steps, new_steps = self._ratio
@@ -119,6 +130,10 @@ class ResizeBilinear(_Resize):
             not (self.align_corners and self.half_pixel_centers),
             "align_corners and half_pixel_centers exclude each other",
         )
+        if output.type in node.arithmetic.fine_bilinear_types:
+            rows, columns = (axis.fine_taps for axis in axes)
+            self.primitive = FineBilinear(node.inputs[0].shape, output.type, rows, columns)
+            return [output]
         in_floats = SUM_TYPES[output.type] == "float32"
         rows, columns = (axis.float_taps if in_floats else axis.fixed_taps for axis in axes)
         self.primitive = Bilinear(node.inputs[0].shape, output.type, rows, columns)

@@ -158,6 +158,9 @@ class LinearOperands:
 
     def requantization(self, weight_scales: Array) -> Requantization:
         bias_type = self.bias_type if self.bias.is_absent else self.bias.type
+        narrows = self.op == "FULLY_CONNECTED" and self.node.arithmetic.narrows_unbiased_sums
+        if narrows and self.bias.is_absent and bias_type != "int64":
+            bias_type = "int32"
         wide = self.input.type == "int16" and (bias_type != "int32" or self.weights.type == "int16")
         family = Family(
             self.op,
@@ -169,4 +172,5 @@ class LinearOperands:
             per_channel=weight_quantization(self.weights).per_channel,
         )
         node, scales = self.node, (scale_and_zero_point(self.input)[0], weight_scales)
-        return node.arithmetic.requantization(family, scales, node.output, self.activation)
+        ask = node.arithmetic.requantization
+        return ask(family, scales, node.output, self.activation, channels=self.channels)

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from motelite.kernels.checks import (
@@ -15,6 +15,7 @@ from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.functions import NamedFunction
+from motelite.kernels.primitives.vectors import InVectors
 from motelite.schema.tensor import TensorSpec
 
 FLOATS = ("float32", "float16")
@@ -53,6 +54,29 @@ class Direct(Pointwise):
 
     def lower(self, node: Node) -> Primitive:
         return NamedFunction(self.operation)
+
+
+def in_vectors(
+    node: Node,
+    lanes: int,
+    lower: Callable[[Node], Primitive],
+    lower_rest: Callable[[Node], Primitive] | None = None,
+) -> Primitive:
+    """For a runtime whose vector code rounds unlike its loop over the values left over.
+
+    The op must not broadcast.
+    """
+    rest = replace(node, arithmetic=node.arithmetic.for_leftovers())
+    lower_rest, left_over = lower_rest or lower, node.output.size % lanes
+    count = node.output.size - left_over
+    if not (count and left_over):
+        return lower_rest(rest) if left_over else lower(node)
+
+    def flat(whole: Node, size: int) -> Node:
+        inputs = tuple(replace(x, shape=(size,), value=None) for x in whole.inputs)
+        return replace(whole, inputs=inputs, outputs=(whole.output.with_shape((size,)),))
+
+    return InVectors(count, lower(flat(node, count)), lower_rest(flat(rest, left_over)))
 
 
 def power_of_two(scale: float) -> int | None:

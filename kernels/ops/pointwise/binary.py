@@ -19,7 +19,7 @@ from motelite.kernels.checks import (
     scale_and_zero_point,
 )
 from motelite.kernels.node import Node
-from motelite.kernels.ops.pointwise.base import NUMBERS, Pointwise, power_of_two
+from motelite.kernels.ops.pointwise.base import NUMBERS, Pointwise, in_vectors, power_of_two
 from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.elementwise import (
     Extremum,
@@ -31,7 +31,7 @@ from motelite.kernels.primitives.elementwise import (
     QuantizedSum,
 )
 from motelite.kernels.primitives.functions import NamedFunction
-from motelite.kernels.requantization import Clamp, Requantization
+from motelite.kernels.requantization import Clamp, Requantization, Rounding
 from motelite.schema.tensor import TensorSpec
 
 
@@ -84,7 +84,28 @@ class Add(Binary):
         may_shift = self.pot_scale_int16 and node.arithmetic.shifts_power_of_two_inputs
         if may_shift and (shifting := self._by_shifting(node)):
             return shifting
-        return self.on_common_scale(node, 15 if node.output.type == "int16" else 20)
+        kind = node.output.type
+        if kind in node.arithmetic.whole_factor_add_types:
+            return self._by_whole_factors(node)
+        lower = partial(self.on_common_scale, left_shift=15 if kind == "int16" else 20)
+        lanes = node.arithmetic.rescaling(Family(self.op, kind, "input")).lanes
+        if lanes > 1 and any(x.size != node.output.size for x in node.inputs):
+            return lower(replace(node, arithmetic=node.arithmetic.for_leftovers()))
+        return in_vectors(node, lanes, lower)
+
+    def _by_whole_factors(self, node: Node) -> QuantizedAdd:
+        """Each input's scale, in output steps, is rounded to the 21 bits that the larger has."""
+        (*scales, output), zero_points = _parameters(node)
+        ratios, bits = np.float32(scales) / np.float32(output), 21
+        shift = bits - math.frexp(ratios.max())[1]
+        # The inputs are shifted left by all of those bits, so these rescalings lose nothing.
+        first, second = (
+            Requantization.of(round(math.ldexp(ratio, shift)) / 2**bits, Rounding.SINGLE)
+            for ratio in ratios
+        )
+        stage = self.stage(node, 2.0**-shift, form="output", over=[1.0])
+        subtract = self.op != "ADD"
+        return QuantizedAdd(stage, node.output.shape, zero_points, bits, (first, second), subtract)
 
     def on_common_scale(self, node: Node, left_shift: int, power: int = 1) -> QuantizedAdd:
         """Inputs go to twice the larger scale. The last stage expects their sum to `power`."""

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import (
     QUANTIZED_TYPES,
     quantization_of,
@@ -15,13 +17,13 @@ from motelite.kernels.checks import (
 )
 from motelite.kernels.fixed_point import round_half_away
 from motelite.kernels.node import Node
-from motelite.kernels.ops.pointwise.base import FLOATS, NUMBERS, Pointwise
-from motelite.kernels.ops.pointwise.quantized_unary import Operands
+from motelite.kernels.ops.pointwise.base import FLOATS, NUMBERS, Pointwise, in_vectors
+from motelite.kernels.ops.pointwise.quantized_unary import Operands, coarsely_rescaled, tabulate
 from motelite.kernels.ops.weights import dequantized_as
 from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.functions import NamedFunction
 from motelite.kernels.primitives.lookup import Lookup
-from motelite.kernels.primitives.quantize import Dequantize, Quantize
+from motelite.kernels.primitives.quantize import Dequantize, Quantize, QuantizeFinely
 from motelite.schema.tensor import Array, Quantization, TensorSpec
 
 _NARROW_RANGES = {"int4": (-8, 7), "uint4": (0, 15), "int2": (-2, 1)}
@@ -37,10 +39,15 @@ class QuantizeOp(Pointwise):
         require_type(output, *QUANTIZED_TYPES, *more)
 
     def lower(self, node: Node) -> Primitive:
-        if node.inputs[0].type in FLOATS:
-            return _from_float(node.inputs[0], node.output)
-        x, rescale = node.inputs[0], Operands.of(node).rescale("QUANTIZE")
-        return rescale if x.type == "int32" else Lookup.of(rescale, x, node.output)
+        kind, result = node.inputs[0].type, node.output.type
+        if kind in FLOATS:
+            return _from_float(node)
+        if kind == result and kind in node.arithmetic.coarse_multiplier_types:
+            return tabulate(coarsely_rescaled, node)
+        lanes = node.arithmetic.rescaling(Family("QUANTIZE", kind, result)).lanes
+        # With no right shift there are no ties for vector code to round in its own way.
+        shifts = scale_and_zero_point(node.inputs[0])[0] < scale_and_zero_point(node.output)[0] / 2
+        return in_vectors(node, lanes if shifts else 1, _from_integers)
 
 
 class DequantizeOp(Pointwise):
@@ -118,10 +125,20 @@ def _stored_range(spec: TensorSpec) -> tuple[int, int]:
     return _NARROW_RANGES.get(spec.type) or type_range(spec)
 
 
-def _from_float(real: TensorSpec, output: TensorSpec) -> Primitive:
+def _from_integers(node: Node) -> Primitive:
+    x, rescale = node.inputs[0], Operands.of(node).rescale("QUANTIZE", form=node.output.type)
+    return rescale if x.type == "int32" else Lookup.of(rescale, x, node.output)
+
+
+def _from_float(node: Node) -> Primitive:
+    output = node.output
     low, high = _stored_range(output)
-    if real.type == "float32" and not quantization_of(output).per_channel:
-        return Quantize(*scale_and_zero_point(output), low, high)
+    if node.inputs[0].type == "float32" and not quantization_of(output).per_channel:
+        numbers = (*scale_and_zero_point(output), low, high)
+        if lanes := dict(node.arithmetic.reciprocal_lanes).get(output.type):
+            finely = partial(QuantizeFinely, *numbers)
+            return in_vectors(node, lanes, lambda _: finely(True), lambda _: finely(False))
+        return Quantize(*numbers)
     parameters = *_channel_parameters(output, quantization_of(output)), low, high
     return NamedFunction("quantize", parameters)
 

@@ -21,7 +21,7 @@ from motelite.kernels.fixed_point import (
 from motelite.kernels.function_tables import RealFunction, correctly_rounded
 from motelite.kernels.node import Node
 from motelite.kernels.ops.pointwise.base import power_of_two
-from motelite.kernels.primitives import functions
+from motelite.kernels.primitives import functions, lstm_tables
 from motelite.kernels.primitives.lookup import (
     Interpolation,
     Lookup,
@@ -50,8 +50,8 @@ class Operands:
         x, y = node.inputs[0], node.output
         return cls(x, *scale_and_zero_point(x), y, *scale_and_zero_point(y), node.arithmetic)
 
-    def rescale(self, op: str, activation: str = "NONE") -> Rescale:
-        family, scales = Family(op, self.input.type), [self.input_scale]
+    def rescale(self, op: str, activation: str = "NONE", form: str = "") -> Rescale:
+        family, scales = Family(op, self.input.type, form), [self.input_scale]
         stage = self.arithmetic.requantization(family, scales, self.output, activation)
         return Rescale(self.input_zero_point, stage)
 
@@ -89,7 +89,16 @@ def absolute(op: Operands, x: Array) -> Rescale:
     return replace(op.rescale("ABS"), absolute=True)
 
 
-def leaky_relu(op: Operands, x: Array, alpha: float) -> Rescale:
+def coarsely_rescaled(op: Operands, x: Array, alpha: float = 1.0) -> Array:
+    """By a multiplier with 8 fraction bits, ties upward. Negative values are `alpha` times less."""
+    ratio = np.float32(op.input_scale) / np.float32(op.output_scale)
+    multipliers = np.rint(256 * np.where(x < 0, ratio * np.float32(alpha), ratio))
+    return op.store((x * multipliers.astype(np.int64) + 128) >> 8)
+
+
+def leaky_relu(op: Operands, x: Array, alpha: float) -> Array | Rescale:
+    if op.input.type in op.arithmetic.coarse_multiplier_types:
+        return coarsely_rescaled(op, x, alpha)
     family, scales = Family("LEAKY_RELU", op.input.type), [op.input_scale, abs(alpha)]
     leak = op.arithmetic.requantization(family, scales, None, over=[op.output_scale])
     return replace(op.rescale(family.op), leak=leak, leak_sign=-1 if alpha < 0 else 1)
@@ -105,6 +114,17 @@ def through_float(op: Operands, x: Array, function: RealFunction) -> Array | Loo
         return Interpolation(table)
     steps = function(op.real(x)) * (1 / np.float32(op.output_scale))
     return op.store(round_half_away(np.nan_to_num(steps)))
+
+
+def through_float_to_even(op: Operands, x: Array, function: RealFunction) -> Array:
+    steps = correctly_rounded(function)(op.real(x)) * (1 / np.float32(op.output_scale))
+    return np.asarray(np.clip(np.rint(steps + op.output_zero_point), *type_range(op.output)))
+
+
+def elu(op: Operands, x: Array) -> Array | LookupSource:
+    if op.input.type in op.arithmetic.even_table_types:
+        return through_float_to_even(op, x, lambda real: np.where(real < 0, np.expm1(real), real))
+    return through_float(op, x, functions.elu)
 
 
 def exp(op: Operands, x: Array) -> Array | LookupSource:
@@ -137,6 +157,8 @@ def rsqrt(op: Operands, x: Array) -> Array | LookupSource:
 def logistic(op: Operands, x: Array) -> Array | LookupSource:
     if op.input.type == "int16":
         return _sigmoid16(op, is_tanh=False, snapped=(-12,))
+    if op.input.type in op.arithmetic.even_table_types:
+        return through_float_to_even(op, x, lambda real: 1 / (1 + np.exp(-real)))
     if op.input.type in op.arithmetic.fixed_point_sigmoid_types and op.output_zero_point == -128:
         return _fixed_point_sigmoid(op, x, transcendental.logistic, 8, -128)
     return through_float(op, x, functions.logistic)
@@ -145,6 +167,8 @@ def logistic(op: Operands, x: Array) -> Array | LookupSource:
 def tanh(op: Operands, x: Array) -> Array | LookupSource:
     if op.input.type == "int16":
         return _sigmoid16(op, is_tanh=True, snapped=(-12, -11))
+    if op.input.type in op.arithmetic.even_table_types:
+        return through_float_to_even(op, x, np.tanh)
     if op.input.type in op.arithmetic.fixed_point_sigmoid_types:
         return _fixed_point_sigmoid(op, x, transcendental.tanh, 7, 0)
     return through_float(op, x, correctly_rounded(np.tanh))
@@ -186,11 +210,18 @@ def _fixed_point_sigmoid(
     return np.select([x <= -radius, x >= radius], [-128, 127], stored)
 
 
-def _sigmoid16(op: Operands, is_tanh: bool, snapped: tuple[int, ...]) -> Sigmoid16:
+def _sigmoid16(op: Operands, is_tanh: bool, snapped: tuple[int, ...]) -> Array | Sigmoid16:
     """Input scales close to 2**`snapped` count as exactly that."""
     require(op.output_zero_point == 0, f"{op.output} must have zero point 0")
     require(power_of_two(op.output_scale) == -15, f"{op.output} must have scale 1/32768")
     exponent = power_of_two(op.input_scale)
+    if exponent in snapped and op.arithmetic.series_sigmoids:
+        gate = saturating_shift_left(every_value("int16"), int(exponent == -11), 16)
+        bits = lstm_tables.GATE_INTEGER_BITS
+        table = (
+            lstm_tables.tanh_table(False, bits) if is_tanh else lstm_tables.logistic_table(False)
+        )
+        return np.asarray(table[gate])
     scale = 2.0**exponent if exponent is not None and exponent in snapped else op.input_scale
     real = min(scale * 3 * 4096, 2**31)
     # The multiplier is cut off, not rounded, as soon as it fills 15 bits.

@@ -8,7 +8,6 @@ from motelite.kernels.ops.pointwise.base import FLOATS, Direct
 from motelite.kernels.ops.pointwise.comparison import Comparison
 from motelite.kernels.ops.pointwise.prelu import PRelu
 from motelite.kernels.ops.pointwise.unary import ACTIVATION_TYPES, Root, Unary
-from motelite.kernels.primitives import functions
 
 _BIT_PATTERNS = (*QUANTIZED_TYPES, "uint16", "int32", "uint32")
 _SIGNED = ("float32", "int8", "int16")
@@ -59,7 +58,7 @@ KERNELS: dict[str, Kernel] = {
     "RELU_0_TO_1": unary.relu("RELU_0_TO_1", _BYTES),
     "LEAKY_RELU": unary.LeakyRelu(),
     "PRELU": PRelu(),
-    "ELU": unary.from_function(functions.elu, ("float32", "int8")),
+    "ELU": Unary("elu", rules.elu, ("float32", "int8")),
     "GELU": unary.Gelu(),
     "HARD_SWISH": Unary("hard_swish", rules.hard_swish, _BYTES),
     "LOGISTIC": Unary("logistic", rules.logistic, ACTIVATION_TYPES),

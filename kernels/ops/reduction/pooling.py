@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from motelite.kernels.arithmetic import Arithmetic
 from motelite.kernels.checks import (
     QUANTIZED_TYPES,
     require_rank,
@@ -39,17 +40,18 @@ class Pool2D(Kernel):
         batches, height, width, channels = image.shape
         taps, stride = (self.filter_height, self.filter_width), (self.stride_h, self.stride_w)
         window = _trimmed(Window.of(self.padding, (height, width), taps, stride))
-        bounds = self._bounds(node.output)
+        bounds = self._bounds(node.output, node.arithmetic)
         self.primitive = pool = Pool(self.kind, window, batches, channels, image.type, *bounds)
         return [node.output.with_shape(pool.output_shape)]
 
-    def _bounds(self, output: TensorSpec) -> tuple[float, float]:
+    def _bounds(self, output: TensorSpec, arithmetic: Arithmetic) -> tuple[float, float]:
         if output.type == "float32":
             clamp = Clamp.of(self.fused_activation_function)
             return clamp.low, clamp.high
         if self.fused_activation_function == "NONE":
             return type_range(output)
-        return activation_bounds(output, self.fused_activation_function)
+        even = f"{self.kind.upper()}_POOL_2D" in arithmetic.even_limit_ops
+        return activation_bounds(output, self.fused_activation_function, even)
 
 
 def _trimmed(window: Window) -> Window:

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -78,14 +79,39 @@ class ReduceSum(Reducer):
             divisor = float(self._count if self.averages else 1)
             self.primitive = Sum(Clamp(), x.shape, self._axes, x.type, divisor=divisor)
         elif is_quantized(x):
-            scale, zero_point = scale_and_zero_point(x)
-            family = Family("MEAN" if self.averages else "SUM", x.type)
-            stage = arithmetic.requantization(family, [scale], output)
-            if self.averages and self._count:
-                stage = _divided(stage, self._count)
+            stage, zero_point = self._stage(x, output, arithmetic)
             self.primitive = Sum(stage, x.shape, self._axes, x.type, zero_point)
         else:
             self.primitive = IntegerSum(self._axes, max(self._count, 1) if self.averages else 1)
+
+    def _stage(
+        self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic
+    ) -> tuple[Requantization, int]:
+        """The stage, and the zero point to take from each term.
+
+        The named forms add up the stored values, and allow for the zero point after the product.
+        """
+        op, count = "MEAN" if self.averages else "SUM", self._count
+        scale, zero_point = scale_and_zero_point(x)
+        output_scale, output_zero_point = scale_and_zero_point(output)
+        form = {key[:2]: key[2] for key in arithmetic.sum_forms}.get((op, x.type)) if count else ""
+        is_pooling = self.keep_dims and x.rank == 4 and self._axes == (1, 2)
+        form = form if form and (is_pooling or form != "pooling") else ""
+        ask = partial(arithmetic.requantization, Family(op, x.type, form), output=output)
+        ratio = np.float32(scale) / np.float32(output_scale)
+        if form == "one offset":  # in float32, for both zero points
+            ratio *= 1 / np.float32(count if self.averages else 1)
+            offset = float(output_zero_point - np.float32(count * zero_point) * ratio)
+            return replace(ask([ratio], over=[1.0]), zero_point=0, offset=offset), 0
+        if form == "input offset":
+            return replace(ask([scale]), offset=float(-zero_point * ratio * count)), 0
+        if form == "pooling":  # in whole steps of the output
+            steps = zero_point * np.float32(scale) / np.float32(output_scale)
+            steps = np.clip(steps + np.copysign(np.float32(0.5), steps), -(2**30), 2**30)
+            stage = ask([scale], over=[count, output_scale], channels=x.shape[-1])
+            return replace(stage, zero_point=output_zero_point - int(steps)), 0
+        stage = ask([scale])
+        return _divided(stage, count) if self.averages and count else stage, zero_point
 
 
 class Mean(ReduceSum):

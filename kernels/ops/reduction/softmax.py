@@ -28,6 +28,7 @@ from motelite.kernels.logarithm import LOG_INTEGER_BITS
 from motelite.kernels.node import Node
 from motelite.kernels.ops.reduction.rows import require_quantization, rows_and_depth
 from motelite.kernels.primitives import softmax as records
+from motelite.kernels.primitives import table_softmax
 from motelite.kernels.primitives.softmax import EXPONENT_FRACTION_BITS, SUM_INTEGER_BITS
 from motelite.kernels.transcendental import exp_of_negative
 from motelite.schema.tensor import Array, TensorSpec
@@ -65,6 +66,10 @@ class LogSoftmax(Kernel):
         require_same_type(x, node.output)
         if x.type == "float32":
             self.primitive = records.FloatLogSoftmax(*rows_and_depth(x))
+        elif node.arithmetic.exponentials != "fixed point":
+            require_quantization(node.output, 1 / 16, type_range(x)[1])
+            scale = scale_and_zero_point(x)[0]
+            self.primitive = table_softmax.TableLogSoftmax(*_table_fields(node, scale), scale)
         else:
             require_quantization(node.output, 1 / 16, type_range(x)[1])
             exponents = _exponents(scale_and_zero_point(x)[0])
@@ -73,9 +78,19 @@ class LogSoftmax(Kernel):
         return [node.output.with_shape(x.shape)]
 
 
-def _softmax8(node: Node, step: float) -> records.Softmax8:
+def _table_fields(node: Node, step: float) -> tuple[int, int, Array, float, int]:
+    exponents = np.float32(-step) * np.arange(256, dtype=np.float32)
+    table = correctly_rounded(np.exp)(exponents)
+    return (*rows_and_depth(node.inputs[0]), table, *scale_and_zero_point(node.output))
+
+
+def _softmax8(node: Node, step: float) -> records.Rowwise:
     x, output = node.inputs[0], node.output
     low, high = type_range(output)
+    if node.arithmetic.exponentials == "uint16" and output.type == x.type:
+        return table_softmax.ShortTableSoftmax(*_table_fields(node, step))
+    if node.arithmetic.exponentials != "fixed point":
+        return table_softmax.TableSoftmax(*_table_fields(node, step))
     require_quantization(output, 1 / (high - low + 1), low, only_warn=output.type != "int8")
     return records.Softmax8(
         *rows_and_depth(x), x.type, output.type, _exponentials(_exponents(step))
