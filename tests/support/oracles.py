@@ -5,7 +5,8 @@
     result.outputs[1][0]      # second feed, first output
     result.layers[1][5]       # second feed, tensor 5; needs keep_layers=True
 
-The runtimes are "litert" (its reference kernels), "tflm" and "litert-default" (XNNPACK).
+The runtimes are "litert" (its reference kernels), "tflm" and "xnnpack" (its default
+interpreter) and "optimized" (that interpreter with no delegate).
 """
 
 import atexit

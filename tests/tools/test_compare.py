@@ -201,7 +201,7 @@ def filter_bank():
 @needs_runtimes
 def test_litert_default_kernels_are_traced_to_their_rounding():
     model, x = filter_bank()
-    (theirs,) = oracles.run("litert-default", model, [[x]], keep_layers=True).layers
+    (theirs,) = oracles.run("xnnpack", model, [[x]], keep_layers=True).layers
     assert likeliest(recorded(model, x), theirs) == {3: "another rounding rule: float32 product"}
 
 
