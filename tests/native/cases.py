@@ -100,7 +100,7 @@ def trials(family, seed=0):
     """Each op gives several trials. Most share its code, since compiling is what takes time."""
     rng, found = np.random.RandomState([seed, *family.encode()]), []
     for number, op in enumerate(FAMILIES[family](rng)):
-        arithmetic = ARITHMETICS[rng.randint(2)]
+        arithmetic = family if family == "xnnpack" else ARITHMETICS[rng.randint(2)]
         for step in lowered_steps(build(Graph([op])), arithmetic):
             name = f"{family} {seed}.{number}, {op.name} of {op.inputs[0].type}, {arithmetic}"
             plain = Trial.of(name, step, rng)

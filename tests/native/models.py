@@ -302,11 +302,29 @@ def resizes(rng):
         yield Op("RESIZE_BILINEAR", [x, constant(sizes(rng, 2, 1, 11))], [_like(x)], options)
 
 
+def xnnpack(rng):
+    """What only the arithmetic of this name computes."""
+    for type in ("int8", "uint8"):
+        x, y, output = (random_tensor(rng, type, (2, 3, 5, 21)) for _ in range(3))
+        yield Op(pick(rng, ("ADD", "SUB")), [x, y], [output], {})
+        yield Op("MEAN", [x, constant([1, 2])], [output], {})
+        yield Op("MEAN", [x, constant([[1, 2]])], [output], {"keep_dims": True})  # is declined
+        yield Op("RESIZE_BILINEAR", [x, constant([7, 4])], [_like(x)], {})
+        yield Op("SOFTMAX", [x], [Tensor(type, (), 2**-8, np.iinfo(type).min)], {"beta": 1.0})
+        yield Op("LOG_SOFTMAX", [x], [Tensor(type, (), 2**-4, np.iinfo(type).max)], {})
+    for type in QUANTIZED:
+        yield Op("QUANTIZE", [Tensor("float32", (5, 31))], [random_tensor(rng, type, (), 0.5)])
+    yield Op("QUANTIZE", [Tensor("int8", (77,), 0.25, 3)], [Tensor("uint8", (), 1.0, 99)])
+    x, y, output = (random_tensor(rng, "int16", (3, 13)) for _ in range(3))
+    yield Op("ADD", [x, y], [output], {"pot_scale_int16": False})
+    yield Op("SUM", [x, constant([1])], [output], {})
+
+
 FAMILIES = {
     family.__name__: family
     for family in (
         *(convolutions, depthwise_convolutions, transposed_convolutions, matrix_products),
         *(hybrids, long_sums, pools, binary, unary, rows, moves, lstms),
-        *(deep_3x3_convolutions, svdfs, resizes),
+        *(deep_3x3_convolutions, svdfs, resizes, xnnpack),
     )
 }
