@@ -36,6 +36,7 @@ OPTIMIZED = replace(
         upward(op=MATRIX_PRODUCTS, form="dense", sum_bits=32),
         upward(op="TRANSPOSE_CONV", input="uint8"),
         upward(op="TRANSPOSE_CONV", sum_bits=32).by(8),
+        upward(op="DEPTHWISE_CONV_2D", input="int8").by(8),
         upward(op="QUANTIZE", input=BYTES, form=BYTES).by(16),
         Rescaling.of(Rounding.SINGLE, Precision.FLOAT64, op="ADD", form="input").by(16),
         Rescaling.of(Rounding.DOUBLE_UP, Precision.FLOAT32, op="MEAN", form="pooling").by(16),

@@ -28,6 +28,9 @@ FORMULAS = {
     ),
     Rounding.FLOAT64: lambda value, real, *_: ties_away(Fraction(value * real)),
     Rounding.FLOAT32: lambda value, real, *_: round(float(np.float32(value) * np.float32(real))),
+    Rounding.FLOAT32_AWAY: lambda value, real, *_: ties_away(
+        Fraction(float(np.float32(value) * np.float32(real)))
+    ),
 }
 
 

@@ -305,7 +305,7 @@ def resizes(rng):
 def xnnpack(rng):
     """What only the arithmetic of this name computes."""
     for type in ("int8", "uint8"):
-        x, y, output = (random_tensor(rng, type, (2, 3, 5, 21)) for _ in range(3))
+        x, y, output = (random_tensor(rng, type, (2, 3, 5, 13)) for _ in range(3))
         yield Op(pick(rng, ("ADD", "SUB")), [x, y], [output], {})
         yield Op("MEAN", [x, constant([1, 2])], [output], {})
         yield Op("MEAN", [x, constant([[1, 2]])], [output], {"keep_dims": True})  # is declined

@@ -46,7 +46,7 @@ def column(*values):
     ("theirs", "cause"),
     [
         ([-2, -1, 1, 1, 2], "the tflm arithmetic: double rounding in place of float64 product"),
-        ([-2, 0, 0, 0, 1], "another rounding rule: float32 product"),  # XNNPACK's values
+        ([-2, 0, 0, 0, 1], "the xnnpack arithmetic: float32 product in place of float64 product"),
         ([-1, 0, 1, 1, 2], "another rounding rule: double rounding with all ties upward"),
         ([-1, 0, 0, 1, 1], "another rounding rule: single rounding"),  # floor(x / 4 + 0.5)
         ([-1, 0, 0, 0, 1], None),  # truncation, which no runtime does
@@ -202,7 +202,8 @@ def filter_bank():
 def test_litert_default_kernels_are_traced_to_their_rounding():
     model, x = filter_bank()
     (theirs,) = oracles.run("xnnpack", model, [[x]], keep_layers=True).layers
-    assert likeliest(recorded(model, x), theirs) == {3: "another rounding rule: float32 product"}
+    cause = "the xnnpack arithmetic: float32 product in place of double rounding"
+    assert likeliest(recorded(model, x), theirs) == {3: cause}
 
 
 @needs_runtimes

@@ -25,6 +25,7 @@ from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.exact_sums import largest_magnitude
 from motelite.kernels.primitives.pool import Pool
 from motelite.kernels.primitives.reduce import Sum
+from motelite.kernels.requantization import Clamp
 from motelite.schema.tensor import Array
 
 _RECTANGLE_FIELDS = 3  # its first value, its rows and its columns
@@ -140,7 +141,8 @@ def _can_sum(total: Sum, site: Site) -> bool:
     axes = _spread_axes(total)
     between = total.shape[axes[0] : axes[-1] + 1] if axes else ()
     fits = _sum_fits(total.input_type, total.count, total.input_zero_point)
-    return fits and math.prod(between) == total.count
+    one_stage = isinstance(total.output, Clamp) or total.output.real.size == 1
+    return fits and one_stage and math.prod(between) == total.count
 
 
 def _sums_rows(total: Sum, site: Site) -> bool:

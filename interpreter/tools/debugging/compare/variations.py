@@ -8,7 +8,7 @@ from typing import Any
 
 from motelite.interpreter.graph import Step
 from motelite.interpreter.tools.debugging.recording import Run, subgraph_of
-from motelite.kernels.arithmetic import Arithmetic
+from motelite.kernels.arithmetic.declared import DeclaredOp, densified_in
 from motelite.kernels.arithmetic.rescaling import Precision
 from motelite.kernels.node import Node
 from motelite.kernels.primitives import Accumulation, Primitive
@@ -44,14 +44,17 @@ def double_changes(run: Run) -> Iterator[tuple[str, Change]]:
 
 def _every_row(run: Run, **choices: Any) -> Change:
     """The run's arithmetic, with these choices in all of its rescalings."""
-    rows = tuple(row._replace(**choices) for row in run.rules.rescalings)
-    return partial(_lowered_under, replace(run.rules, rescalings=rows), run)
+    return partial(_lowered_with, choices, run)
 
 
-def _lowered_under(arithmetic: Arithmetic, run: Run, primitive: Primitive, step: Step) -> Primitive:
+def _lowered_with(choices: dict[str, Any], run: Run, primitive: Primitive, step: Step) -> Primitive:
     if not primitive.stages() and not isinstance(primitive, Lookup):
         return primitive
-    tensors, kernel = subgraph_of(run.network).tensors, copy.copy(step.kernel)
+    subgraph, kernel = subgraph_of(run.network), copy.copy(step.kernel)
+    tensors = subgraph.tensors
+    own = run.rules.for_op(DeclaredOp(step.op, tensors, densified_in(subgraph)))
+    rows = tuple(row._replace(**choices, lanes=1) for row in own.rescalings)
+    arithmetic = replace(own, rescalings=rows)
     intermediates = tuple(tensors[index] for index in step.op.intermediates)
     inputs, outputs = tuple(step.inputs), tuple(step.outputs)
     kernel.configure(Node(inputs, outputs, arithmetic, intermediates, step.op.version))
