@@ -1,5 +1,6 @@
 """Questions that `configure` asks of its operands. Each refuses with the cause."""
 
+import functools
 import itertools
 import math
 
@@ -63,8 +64,8 @@ def quantization_of(spec: TensorSpec) -> Quantization:
     quantization = spec.quantization
     if quantization is None:
         raise OpError(f"{spec} must be quantized, but has no scale")
-    scales, zero_points = quantization.scales, quantization.zero_points
-    if not (scales.size and scales.min() > 0 and math.isfinite(scales.max())):
+    scales, (finest, coarsest, lowest, highest) = quantization.scales, quantization.extremes
+    if not (finest > 0 and math.isfinite(coarsest)):
         raise OpError(f"{spec} has a scale that is not a positive, finite number")
     # The file's shape was checked, but a computed or resized one may differ from it.
     if block := quantization.block_size:
@@ -72,10 +73,11 @@ def quantization_of(spec: TensorSpec) -> Quantization:
         require(tiled, f"{spec} does not fit its {quantization}")
     elif quantization.per_channel:
         channels = spec.shape[quantization.axis : quantization.axis + 1]
-        require(channels == (scales.size,), f"{spec} does not fit its {quantization}")
+        if channels != (scales.size,):
+            raise OpError(f"{spec} does not fit its {quantization}")
     if spec.dtype.kind in "iu":
         low, high = type_range(spec)
-        if zero_points.min() < low or zero_points.max() > high:
+        if lowest < low or highest > high:
             raise OpError(f"{spec} has a zero point outside its type")
     return quantization
 
@@ -89,8 +91,12 @@ def scale_and_zero_point(spec: TensorSpec) -> tuple[float, int]:
 
 
 def type_range(spec: TensorSpec) -> tuple[int, int]:
-    limits = np.iinfo(spec.dtype)
-    return int(limits.min), int(limits.max)
+    return _range_of(spec.dtype.char)
+
+
+@functools.cache
+def _range_of(code: str) -> tuple[int, int]:
+    return int(np.iinfo(code).min), int(np.iinfo(code).max)
 
 
 def resolve_axis(axis: int, rank: int) -> int:

@@ -20,7 +20,7 @@ def round_half_away(values: ArrayLike) -> Array:
 def quantize_multiplier(real: ArrayLike) -> tuple[Array, Array]:
     """The 31-bit multiplier and the shift for which real = multiplier * 2**(shift - 31)."""
     fraction, exponent = np.frexp(np.asarray(real, np.float64))
-    multiplier = round_half_away(fraction * 2**31).astype(np.int64)
+    multiplier = (fraction * 2**31 + np.copysign(0.5, fraction)).astype(np.int64)
     carried = multiplier == 2**31
     multiplier, shift = multiplier >> carried, exponent.astype(np.int64) + carried
     representable = shift >= -31

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,15 @@ class Quantization:
     @property
     def per_channel(self) -> bool:
         return self.scales.size > 1
+
+    @cached_property
+    def extremes(self) -> tuple[float, float, int, int]:
+        """The least and greatest scale, then zero point. With no scales, these are NaN and 0."""
+        scales, offsets = self.scales, self.zero_points
+        if scales.size > 1:
+            return float(scales.min()), float(scales.max()), int(offsets.min()), int(offsets.max())
+        scale, offset = (scales.item(), offsets.item()) if scales.size else (math.nan, 0)
+        return scale, scale, offset, offset
 
     def same_as(self, other: "Quantization | None") -> bool:
         return (

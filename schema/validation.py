@@ -125,16 +125,15 @@ def _check_scales(quantization: Quantization, tensor: TensorSpec, is_operand: bo
     # Only a scale that nothing divides by may be zero: a dead channel of weights, or an LSTM's
     # spare intermediate. Some block formats keep a sign in the scale.
     may_be_zero = not is_operand or (tensor.value is not None and quantization.per_channel)
-    scales = quantization.scales
-    for scale in (scales.min(initial=1), scales.max(initial=1)):
+    for scale in quantization.extremes[:2] if quantization.scales.size else ():
         in_range = scale > 0 or (scale == 0 and may_be_zero) or quantization.block_size
         if not (in_range and math.isfinite(scale)):
-            raise ModelError(f"its scale {scale!s} is not a positive, finite number")
+            raise ModelError(f"its scale {scale:.8g} is not a positive, finite number")
 
 
 def _check_zero_points(quantization: Quantization, type_name: str) -> None:
-    allowed, zero_points = _INTEGER_RANGES.get(type_name), quantization.zero_points
-    for zero_point in (int(zero_points.min(initial=0)), int(zero_points.max(initial=0))):
+    allowed = _INTEGER_RANGES.get(type_name)
+    for zero_point in quantization.extremes[2:]:
         if allowed is not None and zero_point not in allowed:
             raise ModelError(f"its zero point {zero_point} is outside the range of {type_name}")
 

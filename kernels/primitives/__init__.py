@@ -4,7 +4,7 @@ The backends and the tools read these records. They know no ops.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from typing import ClassVar
 
@@ -33,7 +33,7 @@ class Record:
     @property
     def kept_bytes(self) -> int:
         """The size of the arrays that it holds."""
-        return sum(leaf.nbytes for _, leaf in self.contents() if isinstance(leaf, np.ndarray))
+        return _array_bytes(vars(self).values())
 
 
 class Primitive(Record, ABC):
@@ -99,3 +99,13 @@ def _leaves(held: object, path: str) -> Iterator[tuple[str, object]]:
             yield from _leaves(part, f"{path}.{position}")
     else:
         yield path[1:], held
+
+
+def _array_bytes(parts: Iterable[object]) -> int:
+    total = 0
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            total += part.nbytes
+        elif isinstance(part, tuple) or hasattr(part, "__dataclass_fields__"):
+            total += _array_bytes(part if isinstance(part, tuple) else vars(part).values())
+    return total
