@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
+import numpy as np
+
 from motelite.schema.errors import ModelError
 from motelite.schema.limits import Limits
 from motelite.schema.model import OMITTED, Model, Operator, Subgraph
@@ -128,7 +130,7 @@ def _check_scales(quantization: Quantization, tensor: TensorSpec, is_operand: bo
     for scale in quantization.extremes[:2] if quantization.scales.size else ():
         in_range = scale > 0 or (scale == 0 and may_be_zero) or quantization.block_size
         if not (in_range and math.isfinite(scale)):
-            raise ModelError(f"its scale {scale:.8g} is not a positive, finite number")
+            raise ModelError(f"its scale {np.float32(scale)!s} is not a positive, finite number")
 
 
 def _check_zero_points(quantization: Quantization, type_name: str) -> None:
