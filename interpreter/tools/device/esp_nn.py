@@ -13,11 +13,10 @@ from motelite.interpreter.tools.device.rules import (
     ONE_DENSE_SCALE,
     SEPARATE_GROUPS,
     SYMMETRIC_WEIGHTS,
-    WIDE_BIAS,
     Rule,
-    has_narrow_bias,
     is_grouped,
     is_per_channel,
+    narrow_bias,
     zero_point_of,
 )
 from motelite.interpreter.tools.device.scratch import (
@@ -156,12 +155,7 @@ MISTAKES = (
         "does not apply a scale for each channel in an int16 layer",
         ONE_DENSE_SCALE,
     ),
-    Rule(
-        "FULLY_CONNECTED",
-        has_narrow_bias,
-        "reads the int32 bias of an int16 layer as int64",
-        WIDE_BIAS,
-    ),
+    narrow_bias("FULLY_CONNECTED"),
     Rule(
         "FULLY_CONNECTED",
         lambda site: is_per_channel(site.input(1)) and zero_point_of(site.input(1)),

@@ -8,15 +8,14 @@ from motelite.interpreter.tools.device.rules import (
     STANDARD_OUTPUT,
     STATIC_SHAPES,
     SYMMETRIC,
-    WIDE_BIAS,
     Rule,
     activation_of,
     has_int16_zero_point,
-    has_narrow_bias,
     has_stale_shape,
     has_unusual_output,
     is_per_channel,
     lacks_scale,
+    narrow_bias,
     requantizes,
     scale_of,
     values_of,
@@ -35,12 +34,7 @@ def _has_vast_multiplier(site: DeclaredOp) -> bool:
 
 
 MISTAKES = (
-    Rule(
-        "DEPTHWISE_CONV_2D TRANSPOSE_CONV",
-        has_narrow_bias,
-        "reads the int32 bias of an int16 layer as int64",
-        WIDE_BIAS,
-    ),
+    narrow_bias("DEPTHWISE_CONV_2D TRANSPOSE_CONV"),
     Rule(
         "ADD DIV MEAN MUL SQUARED_DIFFERENCE SUB SUM TRANSPOSE_CONV",
         lambda site: lacks_scale(site, "int8") or lacks_scale(site, "int16"),

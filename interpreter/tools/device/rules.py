@@ -16,7 +16,6 @@ CONVERT_AGAIN = "convert the model again with a current converter"
 SEPARATE_ACTIVATION = "make the activation an op of its own"
 STANDARD_OUTPUT = "keep the output quantization that the converter gives this op"
 SAME_QUANTIZATION = "give both the same scale and zero point, and add a QUANTIZE"
-WIDE_BIAS = "quantize with int64 biases, the converter's default for int16"
 SYMMETRIC_WEIGHTS = "quantize the weights with a zero point of 0"
 ONE_DENSE_SCALE = "convert with _experimental_disable_per_channel_quantization_for_dense_layers"
 GIVE_BIAS = "give it a bias"
@@ -90,11 +89,6 @@ def has_stale_shape(site: DeclaredOp) -> bool:
     return any(computed.size != declared.size for computed, declared in pairs)
 
 
-def has_narrow_bias(site: DeclaredOp) -> bool:
-    bias = site.input(3 if site.op.name == "TRANSPOSE_CONV" else 2)
-    return site.output.type == "int16" and not bias.is_absent and bias.type == "int32"
-
-
 def is_grouped(site: DeclaredOp) -> bool:
     return site.input(0).shape[-1:] != site.input(1).shape[-1:]
 
@@ -128,6 +122,15 @@ def rank_limit(ops: str, most: int, type_name: str = "") -> Rule:
 
     of_type = f" of {type_name}" if type_name else ""
     return Rule(ops, is_above, f"takes at most {most} dimensions{of_type}", FEWER_DIMENSIONS)
+
+
+def narrow_bias(ops: str) -> Rule:
+    def has_one(site: DeclaredOp) -> bool:
+        bias = site.input(3 if site.op.name == "TRANSPOSE_CONV" else 2)
+        return site.output.type == "int16" and not bias.is_absent and bias.type == "int32"
+
+    remedy = "quantize with int64 biases, the converter's default for int16"
+    return Rule(ops, has_one, "reads the int32 bias of an int16 layer as int64", remedy)
 
 
 def first_broken(rules: Iterable[Rule], site: DeclaredOp) -> Rule | None:
