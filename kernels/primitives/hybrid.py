@@ -25,6 +25,14 @@ class RowLayout:
 
 
 @dataclass(frozen=True, eq=False)
+class WeightBlocks:
+    """A matrix as a file stores it: weight = value * the scale of its block."""
+
+    values: Array  # int8: [output channels, blocks, terms of a block]
+    scales: Array  # float32: [output channels, blocks]
+
+
+@dataclass(frozen=True, eq=False)
 class Hybrid(Accumulation):
     """accumulator = bias + sum * (row scale * weight scale), in float32.
 
@@ -39,6 +47,7 @@ class Hybrid(Accumulation):
     bias: Array  # float32
     # Multiply as (sum * weight scale) * row scale. The order decides the last bit of the result.
     scales_in_turn: bool = False
+    blocks: WeightBlocks | None = None  # the product's float weights again, in far fewer bytes
 
     @property
     def macs(self) -> int:

@@ -101,6 +101,37 @@ def depthwise_convolutions(rng):
         yield depthwise(rng, pick(rng, FORMATS), pick(rng, FEW), filter=filter)
 
 
+def _shaped(rng, form, shape, filter, stride=(1, 1), units=None):
+    """A depthwise layer, or a plain one if it has `units`."""
+    options = {"padding": "SAME", "stride_h": stride[0], "stride_w": stride[1]}
+    if units:
+        return _layer(rng, "CONV_2D", form, shape, (units, *filter, shape[-1]), 0, options)
+    options["depth_multiplier"] = 1
+    return _layer(rng, "DEPTHWISE_CONV_2D", form, shape, (1, *filter, shape[-1]), 3, options)
+
+
+def byte_layers(rng):
+    """Each way of filling a register: with several pixels, with parts of one, and across them."""
+    yield _shaped(rng, INT8[1], (2, 18, 11, 8), (3, 3))
+    yield _shaped(rng, INT8[1], (1, 7, 19, 8), (3, 3), (2, 2))
+    yield _shaped(rng, UINT8, (1, 5, 3, 80), (3, 3))
+    yield _shaped(rng, INT8[1], (1, 9, 4, 72), (5, 5), (2, 2))
+    yield _shaped(rng, INT8[1], (1, 7, 3, 67), (2, 3), (3, 1))
+    yield _shaped(rng, INT8[1], (1, 5, 12, 3), (3, 3), (2, 2), units=2)
+    # Weights at both ends of a byte, less a zero point near one end.
+    for zero_point, units in itertools.product((1, 255), (None, 17)):
+        op = _shaped(rng, UINT8, (1, 3, 4, 5), (2, 2), units=units)
+        op.inputs[1].value.flat[:2], op.inputs[1].zero_point = (0, 255), zero_point
+        yield op
+    # Every other channel is constant, with the tiny scale and huge bias that converters give it.
+    for units in (None, 12):
+        op = _shaped(rng, INT8[1], (1, 3, 4, 12), (3, 3), units=units)
+        x, weights, bias = op.inputs
+        weights.scale[::2] = rng.uniform(20, 99, 6) * op.outputs[0].scale / x.scale / 2**30
+        bias.scale, bias.value[::2] = weights.scale * x.scale, rng.choice([-1, 1], 6) * 2**30
+        yield op
+
+
 def transposed_convolutions(rng):
     for form in FORMATS:
         stride = np.array(sizes(rng, 2, 1, 3))
@@ -153,6 +184,11 @@ def hybrids(rng):
     yield convolution(rng, HYBRID[1], groups=rng.randint(2, 5))
     yield depthwise(rng, HYBRID[1], multiplier=rng.randint(1, 3))
     yield dense(rng, Format("float32", "int4", None))
+    for rows, channels, size in ((1, 97, 32), (pick(rng, FEW[4:]), pick(rng, WIDTHS[10:]), 256)):
+        scales = np.float16(rng.uniform(0.01, 0.1, (channels, 3)))
+        weights = random_constant(rng, "int4", (channels, 3 * size), scales, block_size=size)
+        inputs = [Tensor("float32", (rows, 3 * size)), weights, None]
+        yield Op("FULLY_CONNECTED", inputs, [Tensor("float32", ())], {})
 
 
 def long_sums(rng):
@@ -325,6 +361,6 @@ FAMILIES = {
     for family in (
         *(convolutions, depthwise_convolutions, transposed_convolutions, matrix_products),
         *(hybrids, long_sums, pools, binary, unary, rows, moves, lstms),
-        *(deep_3x3_convolutions, svdfs, resizes, xnnpack),
+        *(deep_3x3_convolutions, byte_layers, svdfs, resizes, xnnpack),
     )
 }

@@ -1,17 +1,19 @@
 """Float activations against integer weights: quantize each row, multiply, and scale back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from motelite.kernels.native.ir import Pointer, Value
 from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.kernels.native.routines import convolution
+from motelite.kernels.native.routines.blockwise import block_call, can_pack
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.rounding import round_half_away
 from motelite.kernels.native.routines.rows import RowPasses
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, walk
 from motelite.kernels.native.targets import Target
+from motelite.kernels.primitives.convolution import Convolution
 from motelite.kernels.primitives.hybrid import Hybrid
 from motelite.kernels.primitives.symmetric import SymmetricQuantize
 from motelite.schema.tensor import TensorSpec
@@ -100,22 +102,43 @@ def _accepts(hybrid: Hybrid, site: Site) -> bool:
 def _hybrid_calls(hybrid: Hybrid, site: Site) -> list[Call]:
     routine, inner = _inner(hybrid, site)
     assert routine is not None
+
+    def multiply(steps: Slot, sums: Slot) -> Iterator[Call]:
+        moved = {"input": steps, "output": sums}
+        for call in routine.calls(hybrid.product, inner):
+            arguments = [
+                moved.get(at.space, at)._replace(offset=at.offset) if isinstance(at, Slot) else at
+                for at in call.arguments
+            ]
+            yield call._replace(arguments=arguments)
+
+    return _calls(hybrid, site, hybrid.product.input_type, multiply)
+
+
+def _has_blocks(hybrid: Hybrid, site: Site) -> bool:
+    is_matrix = type(hybrid.product) is Convolution and _accepts(hybrid, site)
+    return hybrid.blocks is not None and is_matrix and can_pack(hybrid.blocks, site.target)
+
+
+def _blockwise_calls(hybrid: Hybrid, site: Site) -> list[Call]:
+    weights, rows = hybrid.blocks, hybrid.rows.shape[0]
+    assert weights is not None
+    return _calls(hybrid, site, "int16", lambda *at: [block_call(weights, rows, *at, site.target)])
+
+
+def _calls(
+    hybrid: Hybrid, site: Site, step_type: str, multiply: Callable[[Slot, Slot], Iterable[Call]]
+) -> list[Call]:
+    """`multiply` is told where the quantized rows are, and where its sums go."""
     product, size, depth = hybrid.product, site.inputs[0].size, hybrid.rows.shape[-1]
-    shape, sum_type = product.output_shape, inner.outputs[0].type
-    steps = site.scratch(size, product.input_type)
+    shape, sum_type = product.output_shape, "float32" if product.is_float else "int32"
+    steps = site.scratch(size, step_type)
     scales = site.scratch(size // depth, "float32")
     sums = site.scratch(site.outputs[0].size, sum_type)
 
     rows = AsymmetricRows if hybrid.asymmetric else SymmetricRows
-    quantize = rows(depth, ("float32", product.input_type, "float32"))
-    calls = [quantize.call(size // depth, Slot("input"), steps, scales)]
-    moved = {"input": steps, "output": sums}
-    for call in routine.calls(product, inner):
-        arguments = [
-            moved.get(at.space, at)._replace(offset=at.offset) if isinstance(at, Slot) else at
-            for at in call.arguments
-        ]
-        calls.append(call._replace(arguments=arguments))
+    quantize = rows(depth, ("float32", step_type, "float32"))
+    calls = [quantize.call(size // depth, Slot("input"), steps, scales), *multiply(steps, sums)]
     operands = [
         Operand.broadcast(sums, sum_type, shape, shape),
         Operand.broadcast(scales, "float32", hybrid.rows.scales_shape, shape),
@@ -139,6 +162,7 @@ def _symmetric_calls(quantize: SymmetricQuantize, site: Site) -> list[Call]:
 
 
 ROUTINES = (
+    Routine("hybrid_blockwise_int4", Hybrid, _blockwise_calls, _has_blocks),
     Routine("hybrid_conv", Hybrid, _hybrid_calls, _accepts),
     Routine("quantize_symmetric", SymmetricQuantize, _symmetric_calls, _reads_floats),
 )

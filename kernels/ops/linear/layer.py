@@ -11,7 +11,7 @@ from motelite.kernels.checks import require, require_type, scale_and_zero_point,
 from motelite.kernels.node import Node
 from motelite.kernels.ops.weights import weight_quantization
 from motelite.kernels.primitives import Accumulation
-from motelite.kernels.primitives.hybrid import Hybrid, RowLayout, WeightedSums
+from motelite.kernels.primitives.hybrid import Hybrid, RowLayout, WeightBlocks, WeightedSums
 from motelite.kernels.requantization import Clamp, OutputStage, Requantization
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -134,7 +134,18 @@ class LinearOperands:
             weight_scales=np.ones(1, np.float32) if self.is_blockwise else self.weight_scales(),
             bias=self._bias_values("float32"),
             scales_in_turn=scales_in_turn,
+            blocks=self._weight_blocks() if self.is_blockwise else None,
         )
+
+    def _weight_blocks(self) -> WeightBlocks | None:
+        """Of a matrix whose rows are output channels, and each a whole number of blocks."""
+        quantization, values = weight_quantization(self.weights), value_of(self.weights)
+        size, in_rows = quantization.block_size, values.ndim == 2 and self.channel_axis == 0
+        is_centred = values.dtype == np.int8 and not quantization.zero_points.any()
+        if not (in_rows and is_centred and values.size and values.shape[1] % size == 0):
+            return None
+        scales = quantization.scales.reshape(self.channels, -1)
+        return WeightBlocks(values.reshape(*scales.shape, size), scales)
 
     def weight_scales(self) -> Array:
         quantization = weight_quantization(self.weights)
