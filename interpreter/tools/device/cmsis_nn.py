@@ -27,7 +27,7 @@ from motelite.interpreter.tools.device.rules import (
     zero_point_of,
 )
 from motelite.interpreter.tools.device.scratch import Requests, by_window, depth_of, transposed_sums
-from motelite.interpreter.tools.device.sites import DeclaredOp, window_of
+from motelite.interpreter.tools.device.sites import OpSite, window_of
 from motelite.interpreter.tools.device.tables import channel_multipliers, dense_multipliers
 from motelite.kernels.window import Window
 
@@ -36,10 +36,10 @@ _REFERENCE_KERNEL = "build this op's reference kernel in place of CMSIS-NN's"
 
 
 def scratch(has_helium: bool) -> Requests:
-    def average_pool(site: DeclaredOp) -> list[int]:
+    def average_pool(site: OpSite) -> list[int]:
         return [4 * depth_of(site.output)] if _is_integer(site) and not has_helium else []
 
-    def matrix_product(site: DeclaredOp) -> list[int]:
+    def matrix_product(site: OpSite) -> list[int]:
         return [4 * depth_of(site.output)] if site.output.type == "int8" and has_helium else []
 
     return {
@@ -56,14 +56,14 @@ def scratch(has_helium: bool) -> Requests:
 def tables(has_helium: bool) -> Requests:
     """Mostly the sums of each row of weights, which a kernel multiplies by a zero point."""
 
-    def multipliers(site: DeclaredOp) -> list[int]:
+    def multipliers(site: OpSite) -> list[int]:
         return channel_multipliers(site) if _is_integer(site) else []
 
-    def dense(site: DeclaredOp) -> list[int]:
+    def dense(site: OpSite) -> list[int]:
         keeps_sums = has_helium and _needs_row_sums(site) and _has_constant_weights(site)
         return dense_multipliers(site) + [4 * depth_of(site.output)] * keeps_sums
 
-    def svdf(site: DeclaredOp) -> list[int]:
+    def svdf(site: OpSite) -> list[int]:
         return [4 * sum(site.input(1).shape[:1])] if has_helium and _is_integer(site) else []
 
     return {
@@ -74,7 +74,7 @@ def tables(has_helium: bool) -> Requests:
     }
 
 
-def _is_integer(site: DeclaredOp) -> bool:
+def _is_integer(site: OpSite) -> bool:
     return site.output.type in ("int8", "int16")
 
 
@@ -83,7 +83,7 @@ def _patches(has_helium: bool, patch: int) -> int:
     return 4 * aligned(patch, 16 if has_helium else 4)
 
 
-def _convolution(has_helium: bool, site: DeclaredOp, window: Window) -> int:
+def _convolution(has_helium: bool, site: OpSite, window: Window) -> int:
     depth = depth_of(site.input(0))
     patch = window.taps * depth
     if site.output.type == "int16":
@@ -141,7 +141,7 @@ class _Row(NamedTuple):
         return self.after == 0 or (copies_enough and self.padded_after >= self.after)
 
 
-def _depthwise(has_helium: bool, site: DeclaredOp, window: Window) -> int:
+def _depthwise(has_helium: bool, site: OpSite, window: Window) -> int:
     if site.output.type != "int8":
         return 0
     batch, *_, depth = site.input(0).shape
@@ -156,12 +156,12 @@ def _depthwise(has_helium: bool, site: DeclaredOp, window: Window) -> int:
     return 0 if window.filter == (3, 3) and not is_packed else 2 * window.taps * depth
 
 
-def _is_reversed(site: DeclaredOp, window: Window) -> bool:
+def _is_reversed(site: OpSite, window: Window) -> bool:
     """Whether an int8 TRANSPOSE_CONV runs as a plain convolution with mirrored weights."""
     return max(window.stride) <= 2 and depth_of(site.input(2)) > 16
 
 
-def _transposed(has_helium: bool, site: DeclaredOp) -> list[int]:
+def _transposed(has_helium: bool, site: OpSite) -> list[int]:
     if site.output.type != "int8" or not (window := window_of(site)):
         return transposed_sums(site)
     if _is_reversed(site, window):
@@ -171,24 +171,24 @@ def _transposed(has_helium: bool, site: DeclaredOp) -> list[int]:
     return [4 * depth_of(site.output) * max(rows, down) * width, 0]
 
 
-def _has_int8_weights(site: DeclaredOp) -> bool:
+def _has_int8_weights(site: OpSite) -> bool:
     return site.output.type == site.input(1).type == "int8"
 
 
-def _is_pointwise(site: DeclaredOp) -> bool:
+def _is_pointwise(site: OpSite) -> bool:
     """Whether a FULLY_CONNECTED runs as a 1x1 convolution."""
     return _has_int8_weights(site) and site.output.rank > 2 and depth_of(site.input(1)) % 4 == 0
 
 
-def _needs_row_sums(site: DeclaredOp) -> bool:
+def _needs_row_sums(site: OpSite) -> bool:
     return _has_int8_weights(site) and not _is_pointwise(site)
 
 
-def _has_constant_weights(site: DeclaredOp) -> bool:
+def _has_constant_weights(site: OpSite) -> bool:
     return all(spec.is_absent or spec.value is not None for spec in site.inputs[1:])
 
 
-def _dense(has_helium: bool, site: DeclaredOp) -> list[int]:
+def _dense(has_helium: bool, site: OpSite) -> list[int]:
     if _is_pointwise(site) and not is_per_channel(site.input(1)):
         return [8 * depth_of(site.output)]  # a multiplier and a shift for each channel
     if has_helium and _needs_row_sums(site) and not _has_constant_weights(site):
@@ -196,7 +196,7 @@ def _dense(has_helium: bool, site: DeclaredOp) -> list[int]:
     return []
 
 
-def _misplaces_rows(site: DeclaredOp) -> bool:
+def _misplaces_rows(site: OpSite) -> bool:
     window = window_of(site)
     if site.output.type != "int8" or not window or _is_reversed(site, window):
         return False
@@ -213,7 +213,7 @@ def _misplaces_rows(site: DeclaredOp) -> bool:
     )
 
 
-def _spoils_row(site: DeclaredOp) -> bool:
+def _spoils_row(site: OpSite) -> bool:
     window, depth = window_of(site), depth_of(site.input(0))
     row = _Row.of(window, depth) if window else None
     if site.output.type != "int8" or is_grouped(site) or not row:
@@ -223,7 +223,7 @@ def _spoils_row(site: DeclaredOp) -> bool:
     return row.after < -1 or not (row.ends_meet or row.ends_well)
 
 
-def _is_one_signal(site: DeclaredOp) -> bool:
+def _is_one_signal(site: OpSite) -> bool:
     """Whether a depthwise convolution spreads one row of one channel over several."""
     window, is_spread = window_of(site), depth_of(site.input(0)) == 1 < depth_of(site.output)
     return (
@@ -233,12 +233,12 @@ def _is_one_signal(site: DeclaredOp) -> bool:
     )
 
 
-def _loses_weight_zero_point(site: DeclaredOp) -> bool:
+def _loses_weight_zero_point(site: OpSite) -> bool:
     is_plain = site.output.type == "int8" and not is_per_channel(site.input(1))
     return zero_point_of(site.input(1)) != 0 and (_is_pointwise(site) or not is_plain)
 
 
-def _keeps_order(site: DeclaredOp, rank: int) -> bool:
+def _keeps_order(site: OpSite, rank: int) -> bool:
     return site.output.type == "int8" and values_of(site.input(1)) == list(range(rank))
 
 

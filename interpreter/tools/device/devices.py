@@ -8,7 +8,7 @@ from motelite.interpreter.tools.device.mistakes import MISTAKES, MISTAKES_IN_32_
 from motelite.interpreter.tools.device.refusals import ASSERTIONS, REFUSALS
 from motelite.interpreter.tools.device.rules import Rule
 from motelite.interpreter.tools.device.scratch import Requests, reference_scratch
-from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.interpreter.tools.device.sites import OpSite
 from motelite.interpreter.tools.device.tables import reference_tables
 from motelite.schema.errors import InputError
 
@@ -29,10 +29,10 @@ class Device:
         """The one that gives its integers."""
         return TARGETS[self.name]
 
-    def scratch_sizes(self, site: DeclaredOp) -> list[int]:
+    def scratch_sizes(self, site: OpSite) -> list[int]:
         return self.scratch[site.op.name](site) if site.op.name in self.scratch else []
 
-    def table_sizes(self, site: DeclaredOp) -> list[int]:
+    def table_sizes(self, site: OpSite) -> list[int]:
         return self.tables[site.op.name](site) if site.op.name in self.tables else []
 
 

@@ -25,7 +25,7 @@ from motelite.interpreter.tools.device.scratch import (
     depth_of,
     unpacked_weights,
 )
-from motelite.interpreter.tools.device.sites import DeclaredOp, window_of
+from motelite.interpreter.tools.device.sites import OpSite, window_of
 from motelite.kernels.window import Window
 
 # Above these many bytes, a depthwise kernel copies a few rows at a time.
@@ -33,24 +33,24 @@ _MOST_PADDED, _MOST_WIDENED = 40 * 1024, 48 * 1024
 _AS_ROWS = "reshape its input to [rows, classes]"
 
 
-def _is_int8_softmax(site: DeclaredOp) -> bool:
+def _is_int8_softmax(site: OpSite) -> bool:
     return site.input(0).type == site.output.type == "int8"
 
 
-def _overruns_scratch(site: DeclaredOp) -> bool:
+def _overruns_scratch(site: OpSite) -> bool:
     return _is_int8_softmax(site) and aligned(sum(_softmax(site)), ALIGNMENT) < 4 * depth_of(
         site.output
     )
 
 
-def _is_accelerated(site: DeclaredOp) -> bool:
+def _is_accelerated(site: OpSite) -> bool:
     window = window_of(site)
     return site.output.type == site.input(1).type == "int8" and bool(
         window and window.dilation == (1, 1)
     )
 
 
-def _softmax(site: DeclaredOp) -> list[int]:
+def _softmax(site: OpSite) -> list[int]:
     """It is sized by dimension 1, though the classes are the last."""
     return [4 * extent for extent in site.input(0).shape[1:2] if _is_int8_softmax(site)]
 
@@ -66,7 +66,7 @@ def _grown(window: Window, *margins: list[int]) -> int:
     return math.prod(map(sum, zip(window.input, *margins, strict=True)))
 
 
-def _convolution(site: DeclaredOp, window: Window) -> int:
+def _convolution(site: OpSite, window: Window) -> int:
     depth, outputs, pixels = depth_of(site.input(0)), depth_of(site.output), _grown(window)
     rows, columns = window.filter
     if window.filter == window.stride == (1, 1):
@@ -80,7 +80,7 @@ def _convolution(site: DeclaredOp, window: Window) -> int:
     return 64 + outputs * per_output + depth * copies
 
 
-def _depthwise(site: DeclaredOp, window: Window) -> int:
+def _depthwise(site: OpSite, window: Window) -> int:
     depth, pixels = depth_of(site.input(0)), _grown(window)
     multiplier: int = site.op.options.get("depth_multiplier", 0)
     weights = window.taps * depth * multiplier
@@ -109,7 +109,7 @@ def _depthwise_3x3(window: Window, depth: int) -> int:
     return 16 + depth * (window.taps + copy)
 
 
-def _for_int8(size: Callable[[DeclaredOp, Window], int]) -> Callable[[DeclaredOp], list[int]]:
+def _for_int8(size: Callable[[OpSite, Window], int]) -> Callable[[OpSite], list[int]]:
     request = by_window(size)
     return lambda site: (
         unpacked_weights(site) + (request(site) if site.output.type == "int8" else [])

@@ -9,7 +9,7 @@ form does not reach, and inputs that are left out, may be anything.
 import itertools
 from collections.abc import Mapping
 
-from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.interpreter.tools.device.sites import OpSite
 
 _FLOAT = "float32"
 _TO_8 = "float32 int8"
@@ -132,7 +132,7 @@ FORMS: Mapping[str, tuple[str, ...]] = {
 }
 
 
-def has_form(site: DeclaredOp) -> bool:
+def has_form(site: OpSite) -> bool:
     """Whether TFLM's kernel for the op, which must exist, takes these types."""
     return any(_matches(form, site) for form in FORMS[site.op.name])
 
@@ -147,7 +147,7 @@ def describe_forms(op_name: str) -> str:
     return "; ".join(described)
 
 
-def _matches(form: str, site: DeclaredOp) -> bool:
+def _matches(form: str, site: OpSite) -> bool:
     inputs, _, output = form.partition(" -> ")
     pairs = [*zip(inputs.split(), site.inputs, strict=False), (output, site.output)]
     return all(

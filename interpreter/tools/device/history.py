@@ -7,12 +7,12 @@ changes in TFLM's repository.
 from collections.abc import Callable
 
 from motelite.interpreter.tools.device.rules import ONE_DENSE_SCALE, Rule, clamps, is_per_channel
-from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.interpreter.tools.device.sites import OpSite
 
 _UPDATE = "use a TFLM from after that"
 
 
-def _until(month: str, ops: str, fault: str, applies: Callable[[DeclaredOp], object]) -> Rule:
+def _until(month: str, ops: str, fault: str, applies: Callable[[OpSite], object]) -> Rule:
     return Rule(ops, applies, f"{fault} in a TFLM from before {month}", _UPDATE)
 
 
@@ -21,11 +21,11 @@ def _missing_until(month: str, ops: str, type_name: str = "") -> Rule:
     return _until(month, ops, fault, lambda site: type_name in ("", site.output.type))
 
 
-def _has_batch(site: DeclaredOp) -> bool:
+def _has_batch(site: OpSite) -> bool:
     return site.output.type != "float32" and sum(site.output.shape[:1]) > 1
 
 
-def _depends_on_centres(site: DeclaredOp) -> bool:
+def _depends_on_centres(site: OpSite) -> bool:
     """Enlarging by a whole factor picks the same pixels either way."""
     sizes = zip(site.input(0).shape, site.output.shape, strict=False)
     is_whole = all(old and new % old == 0 for old, new in sizes)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from motelite.interpreter.planner import Block, aligned
 from motelite.interpreter.tools.device.devices import Device
 from motelite.interpreter.tools.device.micro_model import ALIGNMENT, MicroModel, arena_bytes
-from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.interpreter.tools.device.sites import OpSite
 from motelite.schema.model import OMITTED
 
 UNUSED = 0
@@ -33,7 +33,7 @@ class Schedule:
             subgraph: list(sites)
             for subgraph, sites in itertools.groupby(micro.sites, lambda site: site.subgraph)
         }
-        self.moments: list[DeclaredOp | None] = [None, None]
+        self.moments: list[OpSite | None] = [None, None]
         self._first: dict[object, int] = {}  # by (subgraph, tensor), or by the op for its scratch
         self._last: dict[object, int] = {}
         self._run(0)

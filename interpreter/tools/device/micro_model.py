@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.interpreter.tools.device.sites import OpSite
 from motelite.kernels.budget import Budget
 from motelite.schema.limits import Limits
 from motelite.schema.model import Model
@@ -22,7 +22,7 @@ _SHAPING_OPS = (
 class MicroModel:
     model: Model
     tensors: Sequence[Sequence[TensorSpec]]  # of each subgraph
-    sites: Sequence[DeclaredOp]
+    sites: Sequence[OpSite]
 
     @property
     def tensor_count(self) -> int:
@@ -35,10 +35,10 @@ def as_tflm_reads(model: Model, limits: Limits) -> MicroModel:
     for number, graph in enumerate(model.subgraphs):
         for index, op in enumerate(graph.operators):
             if op.name in _SHAPING_OPS:
-                shaped = DeclaredOp(number, index, op, tensors[number], budget).computed_outputs
+                shaped = OpSite(number, index, op, tensors[number], budget).computed_outputs
                 for tensor, spec in zip(op.outputs, shaped, strict=False):
                     tensors[number][tensor] = graph.tensors[tensor].with_shape(spec.shape)
-            sites.append(DeclaredOp(number, index, op, tensors[number], budget))
+            sites.append(OpSite(number, index, op, tensors[number], budget))
     return MicroModel(model, tensors, sites)
 
 

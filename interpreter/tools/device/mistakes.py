@@ -21,15 +21,15 @@ from motelite.interpreter.tools.device.rules import (
     values_of,
     zero_point_of,
 )
-from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.interpreter.tools.device.sites import OpSite
 
 
-def _has_wrong_depth_multiplier(site: DeclaredOp) -> bool:
+def _has_wrong_depth_multiplier(site: OpSite) -> bool:
     multiplier = site.op.options.get("depth_multiplier", 0)
     return [depth * multiplier for depth in site.input(0).shape[-1:]] != [*site.output.shape[-1:]]
 
 
-def _has_vast_multiplier(site: DeclaredOp) -> bool:
+def _has_vast_multiplier(site: OpSite) -> bool:
     return scale_of(site.input(0)) * scale_of(site.input(1)) >= 2**31 * scale_of(site.output) > 0
 
 

@@ -4,7 +4,7 @@ from motelite.interpreter.planner import aligned
 from motelite.interpreter.tools.device.devices import Device
 from motelite.interpreter.tools.device.micro_model import ALIGNMENT, MicroModel, arena_bytes
 from motelite.interpreter.tools.device.records import RecordSizes
-from motelite.interpreter.tools.device.sites import DeclaredOp, resource_variables
+from motelite.interpreter.tools.device.sites import OpSite, resource_variables
 from motelite.schema.tensor import TensorSpec
 
 _REQUESTS_RESERVED = 12  # room for the next op's scratch requests
@@ -63,7 +63,7 @@ def _full_tensor(spec: TensorSpec, sizes: RecordSizes) -> int:
     return sizes.full_tensor + sizes.quantization + 4 * spec.quantization.scales.size
 
 
-def _op_bytes(site: DeclaredOp, device: Device) -> int:
+def _op_bytes(site: OpSite, device: Device) -> int:
     sizes = device.records
     return (
         sizes.node

@@ -12,7 +12,7 @@ from motelite.interpreter.tools.device.forms import FORMS, describe_forms, has_f
 from motelite.interpreter.tools.device.micro_model import MicroModel, as_tflm_reads
 from motelite.interpreter.tools.device.resolver import resolver_code
 from motelite.interpreter.tools.device.rules import CONVERT_AGAIN, STATIC_SHAPES, first_broken
-from motelite.interpreter.tools.device.sites import DeclaredOp, resource_variables
+from motelite.interpreter.tools.device.sites import OpSite, resource_variables
 from motelite.interpreter.tools.writing.notebook import brief
 from motelite.schema.errors import LimitError, ModelError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
@@ -142,7 +142,7 @@ def _file_problems(micro: MicroModel) -> Iterator[Problem]:
         yield Problem("refused", str(error), "plan again from the model that has no plan")
 
 
-def _refusal(site: DeclaredOp, device: Device) -> tuple[str, str, str] | None:
+def _refusal(site: OpSite, device: Device) -> tuple[str, str, str] | None:
     if site.op.name not in FORMS:
         return "missing op", "has no kernel", _missing_op_remedy(site)
     if not has_form(site):
@@ -151,7 +151,7 @@ def _refusal(site: DeclaredOp, device: Device) -> tuple[str, str, str] | None:
     return rule and ("refused", rule.cause, rule.remedy)
 
 
-def _mistake(site: DeclaredOp, device: Device) -> tuple[str, str, str] | None:
+def _mistake(site: OpSite, device: Device) -> tuple[str, str, str] | None:
     if rule := first_broken(device.mistakes, site):
         return "wrong", rule.cause, rule.remedy
     # TFLM checks little, so an op that makes no sense may well run there.
@@ -164,7 +164,7 @@ def _mistake(site: DeclaredOp, device: Device) -> tuple[str, str, str] | None:
 
 
 def _call_problem(
-    micro: MicroModel, site: DeclaredOp, device: Device, called: set[int]
+    micro: MicroModel, site: OpSite, device: Device, called: set[int]
 ) -> tuple[str, str, str] | None:
     if site.op.name in ("IF", "WHILE") and not _fits_callees(micro, site):
         return "refused", "passes tensors whose sizes change between subgraphs", STATIC_SHAPES
@@ -174,7 +174,7 @@ def _call_problem(
     return None
 
 
-def _fits_callees(micro: MicroModel, site: DeclaredOp) -> bool:
+def _fits_callees(micro: MicroModel, site: OpSite) -> bool:
     is_loop = site.op.name == "WHILE"
     arguments = site.inputs if is_loop else site.inputs[1:]
     for position, callee in enumerate(site.op.subgraphs):
@@ -187,7 +187,7 @@ def _fits_callees(micro: MicroModel, site: DeclaredOp) -> bool:
     return True
 
 
-def _missing_op_remedy(site: DeclaredOp) -> str:
+def _missing_op_remedy(site: OpSite) -> str:
     for prefix, remedy in _IN_PLACE_OF.items():
         if site.op.name.startswith(prefix):
             return remedy
@@ -196,12 +196,12 @@ def _missing_op_remedy(site: DeclaredOp) -> str:
     return "rewrite that layer with other ops, or move it out of the model"
 
 
-def _signature(site: DeclaredOp) -> str:
+def _signature(site: OpSite) -> str:
     types = (spec.type for spec in site.inputs if not spec.is_absent)
     return f"{', '.join(dict.fromkeys(types))} -> {site.output.type}"
 
 
-def _type_remedy(site: DeclaredOp) -> str:
+def _type_remedy(site: OpSite) -> str:
     types = {spec.type for spec in site.inputs + site.outputs}
     weights = {spec.type for spec in site.inputs if spec.value is not None}
     if "float16" in types:

@@ -24,33 +24,33 @@ from motelite.interpreter.tools.device.rules import (
     values_of,
     zero_point_of,
 )
-from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.interpreter.tools.device.sites import OpSite
 
 
-def _mixes_quantization(site: DeclaredOp) -> bool:
+def _mixes_quantization(site: OpSite) -> bool:
     checked = site.inputs[2:] if site.op.name == "PADV2" else site.inputs
     values = (spec for spec in checked + site.outputs if spec.type == "int8")
     return len({(scale_of(spec), zero_point_of(spec)) for spec in values}) > 1
 
 
-def _has_other_shape(site: DeclaredOp) -> bool:
+def _has_other_shape(site: OpSite) -> bool:
     return any(spec.shape != site.output.shape for spec in site.computed_outputs)
 
 
-def _is_plain_lstm(site: DeclaredOp) -> bool:
+def _is_plain_lstm(site: OpSite) -> bool:
     gates_are_full = all(site.input(position).rank == 2 for position in range(1, 9))
     extras = (site.input(position) for position in (9, 10, 11, 16, 17, 20, 21, 22, 23))
     return len(site.inputs) == 24 and gates_are_full and all(spec.is_absent for spec in extras)
 
 
-def _has_wrong_dense_bias(site: DeclaredOp) -> bool:
+def _has_wrong_dense_bias(site: OpSite) -> bool:
     values, weights, bias = map(site.input, range(3))
     if site.output.type == "float32" or bias.is_absent or is_per_channel(weights):
         return False
     return abs(scale_of(bias) - scale_of(values) * scale_of(weights)) > 0.02 * scale_of(site.output)
 
 
-def _has_wrong_svdf_bias(site: DeclaredOp) -> bool:
+def _has_wrong_svdf_bias(site: OpSite) -> bool:
     expected = scale_of(site.input(4)) * scale_of(site.input(2))
     return site.output.type == "int8" and abs(scale_of(site.input(3)) - expected) >= 1e-5
 

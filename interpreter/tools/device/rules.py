@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from motelite.interpreter.tools.device.sites import DeclaredOp
+from motelite.interpreter.tools.device.sites import OpSite
 from motelite.kernels.checks import type_range
 from motelite.kernels.requantization import activation_bounds
 from motelite.schema.errors import OpError
@@ -39,7 +39,7 @@ _FIXED_OUTPUTS = {
 
 class Rule(NamedTuple):
     ops: str  # their names, or nothing for every op
-    is_broken_by: Callable[[DeclaredOp], object]
+    is_broken_by: Callable[[OpSite], object]
     cause: str
     remedy: str
 
@@ -60,11 +60,11 @@ def values_of(spec: TensorSpec) -> list[int]:
     return [] if spec.value is None else list(spec.value.ravel().tolist())
 
 
-def activation_of(site: DeclaredOp) -> object:
+def activation_of(site: OpSite) -> object:
     return site.op.options.get("fused_activation_function", "NONE")
 
 
-def clamps(site: DeclaredOp) -> bool:
+def clamps(site: OpSite) -> bool:
     """Whether a quantized op's fused activation cuts off more than its type does anyway."""
     if site.output.type not in ("int8", "int16"):
         return False
@@ -74,31 +74,31 @@ def clamps(site: DeclaredOp) -> bool:
         return False
 
 
-def requantizes(site: DeclaredOp, tolerance: float = 0) -> bool:
+def requantizes(site: OpSite, tolerance: float = 0) -> bool:
     source, output = site.input(0), site.output
     rescales = abs(scale_of(source) - scale_of(output)) > tolerance
     return "int" in output.type and (rescales or zero_point_of(source) != zero_point_of(output))
 
 
-def has_int16_zero_point(site: DeclaredOp) -> bool:
+def has_int16_zero_point(site: OpSite) -> bool:
     return any(zero_point_of(spec) for spec in site.inputs + site.outputs if spec.type == "int16")
 
 
-def has_stale_shape(site: DeclaredOp) -> bool:
+def has_stale_shape(site: OpSite) -> bool:
     pairs = zip(site.computed_outputs, site.outputs, strict=False)
     return any(computed.size != declared.size for computed, declared in pairs)
 
 
-def is_grouped(site: DeclaredOp) -> bool:
+def is_grouped(site: OpSite) -> bool:
     return site.input(0).shape[-1:] != site.input(1).shape[-1:]
 
 
-def lacks_scale(site: DeclaredOp, type_name: str) -> bool:
+def lacks_scale(site: OpSite, type_name: str) -> bool:
     values = (spec for spec in site.inputs[:3] + site.outputs if spec.type == type_name)
     return any(spec.quantization is None for spec in values)
 
 
-def has_unusual_output(site: DeclaredOp, tolerance: float = 1e-3) -> bool:
+def has_unusual_output(site: OpSite, tolerance: float = 1e-3) -> bool:
     fixed = _FIXED_OUTPUTS.get((site.op.name, site.input(0).type, site.output.type))
     return fixed is not None and not (
         math.isclose(scale_of(site.output), fixed[0], rel_tol=tolerance)
@@ -109,14 +109,14 @@ def has_unusual_output(site: DeclaredOp, tolerance: float = 1e-3) -> bool:
 def needs_constant(
     ops: str, what: str, positions: Iterable[int], remedy: str = STATIC_SHAPES
 ) -> Rule:
-    def is_computed(site: DeclaredOp) -> bool:
+    def is_computed(site: OpSite) -> bool:
         return any(site.input(position).value is None for position in positions)
 
     return Rule(ops, is_computed, f"needs its {what} to be constant", remedy)
 
 
 def rank_limit(ops: str, most: int, type_name: str = "") -> Rule:
-    def is_above(site: DeclaredOp) -> bool:
+    def is_above(site: OpSite) -> bool:
         rank = max(site.input(0).rank, site.output.rank)
         return rank > most and type_name in ("", site.output.type)
 
@@ -125,7 +125,7 @@ def rank_limit(ops: str, most: int, type_name: str = "") -> Rule:
 
 
 def narrow_bias(ops: str) -> Rule:
-    def has_one(site: DeclaredOp) -> bool:
+    def has_one(site: OpSite) -> bool:
         bias = site.input(3 if site.op.name == "TRANSPOSE_CONV" else 2)
         return site.output.type == "int16" and not bias.is_absent and bias.type == "int32"
 
@@ -133,6 +133,6 @@ def narrow_bias(ops: str) -> Rule:
     return Rule(ops, has_one, "reads the int32 bias of an int16 layer as int64", remedy)
 
 
-def first_broken(rules: Iterable[Rule], site: DeclaredOp) -> Rule | None:
+def first_broken(rules: Iterable[Rule], site: OpSite) -> Rule | None:
     relevant = (rule for rule in rules if not rule.ops or site.op.name in rule.ops.split())
     return next((rule for rule in relevant if rule.is_broken_by(site)), None)

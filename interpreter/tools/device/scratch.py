@@ -3,17 +3,17 @@
 from collections.abc import Callable, Mapping
 
 from motelite.interpreter.tools.device.micro_model import arena_bytes
-from motelite.interpreter.tools.device.sites import DeclaredOp, window_of
+from motelite.interpreter.tools.device.sites import OpSite, window_of
 from motelite.kernels.window import Window
 from motelite.schema.tensor import TensorSpec
 
 # By op: the sizes in bytes that its kernel asks for, in the order of the requests.
-Requests = Mapping[str, Callable[[DeclaredOp], list[int]]]
+Requests = Mapping[str, Callable[[OpSite], list[int]]]
 
 _INT = 4  # also the size of a float
 
 
-def count_option(site: DeclaredOp, name: str) -> int:
+def count_option(site: OpSite, name: str) -> int:
     """A custom op's option as its kernel reads it, or 0 if the op is malformed."""
     return int(getattr(site.kernel, name, 0))
 
@@ -23,21 +23,21 @@ def depth_of(spec: TensorSpec) -> int:
     return sum(spec.shape[-1:])
 
 
-def by_window(size: Callable[[DeclaredOp, Window], int]) -> Callable[[DeclaredOp], list[int]]:
+def by_window(size: Callable[[OpSite, Window], int]) -> Callable[[OpSite], list[int]]:
     """The request of a convolution, which makes none for 0 bytes."""
 
-    def request(site: DeclaredOp) -> list[int]:
+    def request(site: OpSite) -> list[int]:
         window = window_of(site)
         return [needed] if window and (needed := size(site, window)) > 0 else []
 
     return request
 
 
-def unpacked_weights(site: DeclaredOp) -> list[int]:
+def unpacked_weights(site: OpSite) -> list[int]:
     return [site.input(1).size] if site.input(1).type == "int4" else []
 
 
-def transposed_sums(site: DeclaredOp) -> list[int]:
+def transposed_sums(site: OpSite) -> list[int]:
     accumulator = {"int8": 4, "int16": 8}.get(site.input(2).type)
     if accumulator is None:
         return []
@@ -46,22 +46,22 @@ def transposed_sums(site: DeclaredOp) -> list[int]:
     return [accumulator * site.output.size, *widened_bias]
 
 
-def _reduction(site: DeclaredOp) -> list[int]:
+def _reduction(site: OpSite) -> list[int]:
     return [_INT * site.input(0).rank, _INT * site.input(1).size]
 
 
-def _sum(site: DeclaredOp) -> list[int]:
+def _sum(site: OpSite) -> list[int]:
     totals = [_INT * site.output.size] if site.input(0).type in ("int8", "int16") else []
     return totals + _reduction(site)
 
 
-def _svdf(site: DeclaredOp) -> list[int]:
+def _svdf(site: OpSite) -> list[int]:
     batch, filters = (sum(site.input(position).shape[:1]) for position in (0, 1))
     totals = [_INT * site.output.size] if site.input(0).type == "int8" else []
     return [_INT * batch * filters, *totals]
 
 
-def _detection(site: DeclaredOp) -> list[int]:
+def _detection(site: OpSite) -> list[int]:
     boxes = sum(site.input(0).shape[1:2])
     kept, classes = count_option(site, "max_detections"), count_option(site, "num_classes")
     for_each_box = (1, 1, kept, kept, 1, kept, max(classes, kept), min(boxes, kept))
@@ -69,7 +69,7 @@ def _detection(site: DeclaredOp) -> list[int]:
     return flags_corners_scores + [_INT * count * boxes for count in for_each_box]
 
 
-def _padded_frame(site: DeclaredOp) -> list[int]:
+def _padded_frame(site: OpSite) -> list[int]:
     return [count_option(site, "fft_length") * arena_bytes(site.input(0).with_shape(()))]
 
 

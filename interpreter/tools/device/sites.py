@@ -14,7 +14,7 @@ from motelite.schema.model import OMITTED, Operator
 from motelite.schema.tensor import ABSENT, TensorSpec
 
 
-class DeclaredOp:
+class OpSite:
     """`tensors` are those of its subgraph. A model's ops share one `budget`."""
 
     def __init__(
@@ -63,7 +63,7 @@ class DeclaredOp:
             return None
 
 
-def window_of(site: DeclaredOp) -> Window | None:
+def window_of(site: OpSite) -> Window | None:
     """How a convolution's filter slides, if its shapes and options make sense.
 
     That of a TRANSPOSE_CONV slides over the op's output.
@@ -84,7 +84,7 @@ def window_of(site: DeclaredOp) -> Window | None:
         return None
 
 
-def resource_variables(sites: Iterable[DeclaredOp]) -> dict[str, TensorSpec | None]:
+def resource_variables(sites: Iterable[OpSite]) -> dict[str, TensorSpec | None]:
     """The model's resource variables by name, each with the largest value that it is seen with."""
     variables: dict[str, TensorSpec | None] = {}
     names: dict[TensorSpec, str] = {}

@@ -8,7 +8,7 @@ from motelite.interpreter.graph import op_label
 from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings
-from motelite.interpreter.tools.device.sites import DeclaredOp, resource_variables
+from motelite.interpreter.tools.device.sites import OpSite, resource_variables
 from motelite.interpreter.tools.writing.notebook import brief
 from motelite.kernels.budget import Budget
 from motelite.kernels.kernel import Kernel
@@ -93,7 +93,7 @@ def summarize(
     model = find_model(source, limits)
     budget = Budget(limits)
     sites = [
-        DeclaredOp(number, index, op, graph.tensors, budget)
+        OpSite(number, index, op, graph.tensors, budget)
         for number, graph in enumerate(model.subgraphs)
         for index, op in enumerate(graph.operators)
     ]
@@ -193,7 +193,7 @@ def _roundings(kernel: Kernel | None) -> dict[str, str]:
 
 
 def _op(
-    site: DeclaredOp,
+    site: OpSite,
     kernel: Kernel | None,
     tensors: Sequence[TensorSummary],
     roundings: Mapping[str, str],
@@ -224,7 +224,7 @@ def _stored_bytes(spec: TensorSpec) -> int:
     return -(-count * bits // 8)
 
 
-def _state(model: Model, kernels: Mapping[DeclaredOp, Kernel | None]) -> Iterator[StateSummary]:
+def _state(model: Model, kernels: Mapping[OpSite, Kernel | None]) -> Iterator[StateSummary]:
     for graph in model.subgraphs:
         for spec in graph.tensors:
             if spec.is_variable:
