@@ -47,6 +47,13 @@ class View:
         kept = (step * (extent != 1) for extent, step in zip(self.shape, self.strides, strict=True))
         return View(shape, (*[0] * (len(shape) - len(self.shape)), *kept), self.offset)
 
+    def lies_within(self, size: int) -> bool:
+        steps = zip(self.shape, self.strides, strict=True)
+        reaches = [(extent - 1) * stride for extent, stride in steps]
+        first = self.offset + sum(reach for reach in reaches if reach < 0)
+        last = self.offset + sum(reach for reach in reaches if reach > 0)
+        return 0 in self.shape or (first >= 0 and last < size)
+
     def on(self, array: Array) -> Array:
         size = array.itemsize
         strides = tuple(stride * size for stride in self.strides)

@@ -18,8 +18,8 @@ from motelite.schema.tensor import Array, TensorSpec
 SUM_INTEGER_BITS = 12  # of the sum of 8-bit exponentials, which leaves 19 fraction bits
 # Exponents are held as logarithms are, so that LOG_SOFTMAX can subtract one from the other.
 EXPONENT_FRACTION_BITS = 31 - LOG_INTEGER_BITS
-_LOG_OUTPUT_FRACTION_BITS = 4
-_SMALLEST_NORM = 1e-6
+LOG_OUTPUT_SHIFT = EXPONENT_FRACTION_BITS - 4  # its output is in sixteenths
+SMALLEST_NORM = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +158,7 @@ class LogSoftmax8(Rowwise):
         distances = np.subtract(x.max(axis=1, keepdims=True), x, dtype=np.intp)
         total = self.terms[distances].sum(axis=1, keepdims=True)
         logs = self.exponents[distances] - logarithm(total, SUM_INTEGER_BITS)
-        steps = rounding_shift_right(logs, EXPONENT_FRACTION_BITS - _LOG_OUTPUT_FRACTION_BITS)
+        steps = rounding_shift_right(logs, LOG_OUTPUT_SHIFT)
         limits = np.iinfo(out.dtype)
         out[...] = np.clip(steps + limits.max, limits.min, limits.max)
 
@@ -167,7 +167,7 @@ class LogSoftmax8(Rowwise):
 class FloatUnitRows(Rowwise):
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         norms = np.sqrt(np.square(x, out=out).sum(axis=1, keepdims=True))
-        np.divide(x, np.maximum(norms, _SMALLEST_NORM), out=out)
+        np.divide(x, np.maximum(norms, SMALLEST_NORM), out=out)
 
 
 @dataclass(frozen=True, eq=False)

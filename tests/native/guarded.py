@@ -22,10 +22,12 @@ from motelite.kernels.native.routine import Site, Slot
 from motelite.kernels.native.targets import TARGETS
 from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.elementwise import FloatBinary, FloatUnary
+from motelite.kernels.primitives.functions import NamedFunction
 from motelite.kernels.primitives.hybrid import Hybrid
+from motelite.kernels.primitives.normalization import LocalResponse, Standardization
 from motelite.kernels.primitives.recurrence import Recurrence
 from motelite.kernels.primitives.reduce import Sum
-from motelite.kernels.primitives.softmax import FloatSoftmax
+from motelite.kernels.primitives.softmax import FloatLogSoftmax, FloatSoftmax, FloatUnitRows
 from tests.support.data import random_array
 
 NAMED = {target.name: target for target in TARGETS}
@@ -87,14 +89,15 @@ class Trial:
         return self.outputs[: len(self.outputs) - len(self.state)]
 
     def expected(self):
-        """The inputs, then the outputs, as NumPy leaves them."""
+        """The inputs, then the outputs, as NumPy leaves them. None if it refuses them."""
         inputs = [values.copy() for values in self.values]
         outputs = [np.zeros(spec.shape, spec.dtype) for spec in self.results]
         outputs += [values.copy() for values in self.state]
         scratch = [np.zeros(spec.shape, spec.dtype) for spec in self.primitive.scratch]
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), contextlib.suppress(motelite.OpError):
             self.primitive.execute(inputs, outputs + scratch)
-        return inputs + outputs
+            return inputs + outputs
+        return None
 
     def jobs(self, target):
         """A job from every row of the table that accepts it, not only from the first."""
@@ -177,21 +180,26 @@ def _windows(tiles, rng):
 
 
 def run(trial, job, machine, rng, *, at_end, split):
-    """The inputs, then the outputs, as the job leaves them."""
+    """The inputs, then the outputs, as the job leaves them. None if it set STATUS."""
     specs = (*trial.inputs, *trial.outputs)
     arguments = (argument for call in job.calls for argument in call.arguments)
     constants = {id(each): each for each in arguments if not isinstance(each, Slot)}
     assert all(constant.flags.c_contiguous for constant in constants.values())
     contents = [*trial.values, *[None] * len(trial.results), *trial.state]
-    contents += [*[None] * len(job.scratch_bytes), *constants.values()]
-    sizes = [spec.nbytes for spec in specs] + list(job.scratch_bytes)
+    contents += [*[None] * len(job.scratch_bytes), np.uint8(0), *constants.values()]
+    sizes = [*(spec.nbytes for spec in specs), *job.scratch_bytes, 1]
     first_constant = len(sizes)
     memory = Memory(sizes + [constant.nbytes for constant in constants.values()], at_end, rng)
     for span, content in zip(memory.spans, contents, strict=True):
         if content is not None:
             memory.bytes[span] = np.frombuffer(content.tobytes(), np.uint8)
 
-    first = {"input": 0, "output": len(trial.inputs), "scratch": len(specs)}
+    first = {
+        "input": 0,
+        "output": len(trial.inputs),
+        "scratch": len(specs),
+        "status": len(sizes) - 1,
+    }
     numbers = {key: number for number, key in enumerate(constants, first_constant)}
 
     def offset(argument):
@@ -213,14 +221,26 @@ def run(trial, job, machine, rng, *, at_end, split):
             changed[memory.spans[number]] = False
     if changed.any():
         raise StrayAccessError(f"wrote byte {changed.argmax()}, with buffers at {memory.spans}")
+    if memory.bytes[memory.spans[first["status"]]].any():
+        return None
     return [memory.array(number, spec) for number, spec in enumerate(specs)]
+
+
+_INEXACT = {
+    **dict.fromkeys(("exp", "log", "sin", "cos", "power", "elu"), (1e-6, 1e-37)),
+    **dict.fromkeys(("gelu", "approximate_gelu"), (1e-6, 3e-7)),
+}
 
 
 def _tolerances(trial, expected):
     """For floats: an error relative to each value, and an absolute one."""
     primitive = trial.primitive
-    if isinstance(primitive, FloatSoftmax):
+    if isinstance(primitive, FloatSoftmax | FloatUnitRows | LocalResponse):
         return 1e-5, 1e-37
+    if isinstance(primitive, FloatLogSoftmax | Standardization):
+        return 1e-5, 2e-6
+    if isinstance(primitive, NamedFunction):
+        return _INEXACT.get(primitive.operation, (0, 0))
     if isinstance(primitive, FloatUnary | FloatBinary):
         return (1e-6, 1e-37) if primitive.operation in ("logistic", "tanh") else (0, 0)
     if isinstance(primitive, Hybrid) and not primitive.product.is_float:
@@ -240,6 +260,11 @@ def _wrong(trial, actual, expected):
         return ~np.isclose(actual, expected, *_tolerances(trial, expected), equal_nan=True)
 
 
+def _may_give_up(trial):
+    is_wave = getattr(trial.primitive, "operation", "") in ("sin", "cos")
+    return is_wave and (abs(trial.values[0]) > 2**24).any()
+
+
 def problem(trial, job, machine):
     """Says how a job fails its trial, or returns None."""
     rng = np.random.RandomState(0)
@@ -248,7 +273,11 @@ def problem(trial, job, machine):
         in_windows = run(trial, job, machine, rng, at_end=False, split=True)
     except StrayAccessError as error:
         return str(error)
-    operands = zip(whole, in_windows, trial.expected(), strict=True)
+    wanted = trial.expected()
+    if wanted is None or whole is None or in_windows is None:
+        agreed = whole is None and in_windows is None and (wanted is None or _may_give_up(trial))
+        return None if agreed else "it must set STATUS when NumPy refuses the data, and only then"
+    operands = zip(whole, in_windows, wanted, strict=True)
     for number, (actual, again, expected) in enumerate(operands):
         if (wrong := _wrong(trial, actual, expected)).any():
             at = tuple(np.argwhere(wrong)[0].tolist())

@@ -16,9 +16,8 @@ from motelite.kernels.native.driver import LINE_WORDS, SHARES, Lead, Row, count_
 from motelite.kernels.native.threads import Teamwork
 from motelite.models import NAMES
 from tests.native import emulated
-from tests.native.cases import trials
+from tests.native.cases import FAMILIES, trials
 from tests.native.guarded import NAMED, Launch, codes_of, run
-from tests.native.models import FAMILIES
 from tests.support.data import random_array
 
 
@@ -36,7 +35,12 @@ def bytes_after(trial, job, compiled, threads):
     outputs = [np.ones(spec.shape, spec.dtype) for spec in trial.results]
     outputs += [values.copy() for values in trial.state]
     scratch = [np.full(size, threads, np.uint8) for size in job.scratch_bytes]
-    operands = {"input": inputs, "output": outputs, "scratch": scratch}
+    operands = {
+        "input": inputs,
+        "output": outputs,
+        "scratch": scratch,
+        "status": [np.zeros(1, np.uint8)],
+    }
     links = [bind(call, compiled, operands) for call in job.calls if call.tiles]
     Chain(links, compiled, threads).run()
     return [array.tobytes() for array in inputs + outputs]

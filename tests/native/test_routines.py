@@ -10,9 +10,9 @@ from motelite.kernels.native.targets import TARGETS
 from motelite.kernels.primitives import Accumulation
 from motelite.kernels.requantization import Requantization, Rounding
 from tests.native import emulated
-from tests.native.cases import trials
+from tests.native.cases import FAMILIES, trials
 from tests.native.guarded import Trial, lowered_steps, problems
-from tests.native.models import FAMILIES, FORMATS, depthwise
+from tests.native.models import FORMATS, depthwise
 from tests.support.builder import Graph, build
 
 ARM = [target for target in TARGETS if target.architecture == "aarch64"]

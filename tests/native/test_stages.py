@@ -8,9 +8,8 @@ from motelite.kernels.native import host_target
 from motelite.kernels.native.routines.finish import can_finish
 from motelite.kernels.primitives.lookup import Lookup
 from motelite.kernels.requantization import Requantization, Rounding
-from tests.native.cases import trials
+from tests.native.cases import FAMILIES, trials
 from tests.native.guarded import problems
-from tests.native.models import FAMILIES
 
 
 class UnknownStage(Requantization):

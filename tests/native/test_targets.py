@@ -8,10 +8,9 @@ import pytest
 import motelite
 from motelite.kernels.native import compiler, host_target
 from motelite.kernels.native.driver import DRIVER
-from tests.native.cases import trials
+from tests.native.cases import FAMILIES, trials
 from tests.native.emulated import assembly
 from tests.native.guarded import NAMED, codes_of
-from tests.native.models import FAMILIES
 
 
 @pytest.mark.parametrize(

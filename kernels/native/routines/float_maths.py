@@ -1,30 +1,61 @@
 """Float32 functions on vectors, with no calls into a C library."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
-from motelite.kernels.native.ir import Value
+from motelite.kernels.native.ir import Operand, Value
 
 _LN2_HIGH = 355 / 512  # few enough bits that its products with small integers are exact
-_ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
+# For each type: its fraction bits, the bias of its exponent, and the terms that exp needs.
+_FORMATS = {"float32": (23, 127, 7), "float64": (52, 1023, 13)}
 
 
-def _exp_parts(x: Value) -> tuple[Value, Value]:
-    """`power` and `rest` with exp(x) = power * (1 + rest), for x <= 0. It is 0 below -88."""
-    x = x.at_least(-88)
-    shifted = x.intrinsic("fmuladd", 1 / math.log(2), _ROUNDER)
-    whole = shifted - _ROUNDER
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """The coefficients start from that of x**0."""
+    total = x.like(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = total.intrinsic("fmuladd", x, coefficient)
+    return total
+
+
+def _exp_parts(x: Value, more_doublings: Operand = 0) -> tuple[Value, Value]:
+    """`power` and `rest` with exp(x) * 2**more_doublings = power * (1 + rest).
+
+    `power` is 0 at the very bottom of the type's range, and x must not lead beyond that range.
+    """
+    bits, bias, terms = _FORMATS[x.kind]
+    # Adding it leaves the nearest integer in the low bits, as an exponent is stored.
+    rounder = x.like(more_doublings) + (1.5 * 2**bits + bias)
+    shifted = x.intrinsic("fmuladd", 1 / math.log(2), rounder)
+    whole = shifted - rounder
     fraction = whole.intrinsic("fmuladd", -_LN2_HIGH, x)
     fraction = whole.intrinsic("fmuladd", _LN2_HIGH - math.log(2), fraction)
-    series = x.like(1 / math.factorial(7))
-    for order in range(6, 0, -1):
-        series = series.intrinsic("fmuladd", fraction, 1 / math.factorial(order))
-    return ((shifted.view("int32") + 127) << 23).view("float32"), series * fraction
+    series = polynomial(fraction, [1 / math.factorial(order + 1) for order in range(terms)])
+    power = shifted.view(x.kind.replace("float", "int")) << bits
+    return power.view(x.kind), series * fraction
 
 
 def exp_of_negative(x: Value) -> Value:
-    power, rest = _exp_parts(x)
+    """It is 0 below -88."""
+    power, rest = _exp_parts(x.at_least(-88))
     return power.intrinsic("fmuladd", rest, power)
+
+
+def exp(x: Value) -> Value:
+    """Of float32, or of a float64 whose result is then rounded to float32."""
+    if x.kind == "float64":
+        power, rest = _exp_parts(x.at_least(-200).at_most(200))
+        return power.intrinsic("fmuladd", rest, power)
+    # Working nearer to 1 keeps `power` in range, down to the denormals and up to infinity.
+    is_small = x.compare("<", 0)
+    power, rest = _exp_parts(x.at_least(-104).at_most(89), x.like(32).where(is_small, -1))
+    return power.intrinsic("fmuladd", rest, power) * x.like(2**-32).where(is_small, 2)
+
+
+def exp_less_one(x: Value) -> Value:
+    """For x <= 0. It keeps its precision near zero."""
+    power, rest = _exp_parts(x.at_least(-88))
+    return power.intrinsic("fmuladd", rest, power - 1)
 
 
 def logistic(x: Value) -> Value:
@@ -33,9 +64,7 @@ def logistic(x: Value) -> Value:
 
 
 def tanh(x: Value) -> Value:
-    # exp(-2|x|) - 1, formed so that it keeps its precision near zero.
-    power, rest = _exp_parts(x.intrinsic("fabs") * -2)
-    drop = power.intrinsic("fmuladd", rest, power - 1)
+    drop = exp_less_one(x.intrinsic("fabs") * -2)
     return (drop / (drop + 2)).intrinsic("copysign", x)
 
 

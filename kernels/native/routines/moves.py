@@ -6,16 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot, packed
-from motelite.kernels.native.routines.byte_table import BYTE_TABLE
+from motelite.kernels.native.routines.byte_table import BYTE_TABLE, ShuffleTable
+from motelite.kernels.native.routines.finish import Finish
+from motelite.kernels.native.routines.transposes import transposing
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, walk
 from motelite.kernels.native.targets import Target
-from motelite.kernels.primitives.copy import Copy, View
+from motelite.kernels.primitives import Primitive
+from motelite.kernels.primitives.copy import AdjustedJoin, Copy, View
 from motelite.kernels.primitives.lookup import Lookup
 from motelite.kernels.primitives.select import Selection
 from motelite.schema.tensor import Array, TensorSpec
 
 
-def _bits_type(spec: TensorSpec) -> str:
+def bits_type(spec: TensorSpec) -> str:
     return f"uint{8 * spec.dtype.itemsize}"
 
 
@@ -50,23 +53,18 @@ def _operands(site: Site) -> list[tuple[Slot, TensorSpec]]:
     return inputs + [(Slot("output", position), spec) for position, spec in enumerate(site.outputs)]
 
 
-def _inside(view: View, spec: TensorSpec) -> bool:
-    reaches = [
-        (extent - 1) * stride for extent, stride in zip(view.shape, view.strides, strict=True)
-    ]
-    first = view.offset + sum(reach for reach in reaches if reach < 0)
-    last = view.offset + sum(reach for reach in reaches if reach > 0)
-    return 0 in view.shape or (first >= 0 and last < spec.size)
+def fits_a_lane(primitive: Primitive, site: Site) -> bool:
+    return all(spec.dtype.itemsize <= 8 for spec in site.outputs)
 
 
 def _can_copy(copy: Copy, site: Site) -> bool:
     """Views are the one thing that any kernel may make up, so their bounds are proved here."""
     sources = [spec for _, spec in _operands(site)]
-    return all(spec.dtype.itemsize <= 8 for spec in site.outputs) and all(
+    return fits_a_lane(copy, site) and all(
         move.read.shape == move.write.shape
         and sources[move.source].dtype.itemsize == site.outputs[move.target].dtype.itemsize
-        and _inside(move.read, sources[move.source])
-        and _inside(move.write, site.outputs[move.target])
+        and move.read.lies_within(sources[move.source].size)
+        and move.write.lies_within(site.outputs[move.target].size)
         for move in copy.moves
     )
 
@@ -75,17 +73,17 @@ def _copy_calls(copy: Copy, site: Site) -> list[Call]:
     calls, sources = [], _operands(site)
     if copy.fill is not None:
         output = site.outputs[0]
-        whole = Operand(OUTPUT, _bits_type(output), View.of([output.size]))
+        whole = Operand(OUTPUT, bits_type(output), View.of([output.size]))
         calls.append(fill(whole, np.array(copy.fill, output.dtype, ndmin=1), site.target))
     for move in copy.moves:
-        kind = _bits_type(site.outputs[move.target])
+        kind = bits_type(site.outputs[move.target])
         # Writing in order is faster than reading in order.
         order = sorted(
             range(len(move.write.shape)), key=lambda axis: -abs(move.write.strides[axis])
         )
         read = Operand(sources[move.source][0], kind, move.read.transpose(order))
         write = Operand(Slot("output", move.target), kind, move.write.transpose(order))
-        calls.append(convert(read, write, site.target))
+        calls.append(transposing(read, write, site.target) or convert(read, write, site.target))
     return calls
 
 
@@ -98,7 +96,7 @@ class Choose(Formula):
 
 def _select_calls(selection: Selection, site: Site) -> list[Call]:
     output = site.outputs[0]
-    kind = _bits_type(output)
+    kind = bits_type(output)
     operands = [
         Operand.broadcast(Slot("input", 0), "uint8", selection.condition_shape, output.shape),
         Operand.broadcast(Slot("input", 1), kind, selection.x_shape, output.shape),
@@ -128,22 +126,47 @@ def _can_look_up(lookup: Lookup, site: Site) -> bool:
 
 def _lookup_calls(lookup: Lookup, site: Site) -> list[Call]:
     output = site.outputs[0]
-    kind, whole = _bits_type(output), (output.size,)
+    kind, whole = bits_type(output), (output.size,)
     operands = [
-        Operand(Slot("input"), _bits_type(site.inputs[0]), View.of(whole)),
+        Operand(Slot("input"), bits_type(site.inputs[0]), View.of(whole)),
         Operand.broadcast(packed(lookup.table, output.dtype.name), kind, (), whole),
         Operand(OUTPUT, kind, View.of(whole)),
     ]
     return [walk(LookUp(), operands, site.target)]
 
 
-def _can_select(selection: Selection, site: Site) -> bool:
-    return site.outputs[0].dtype.itemsize <= 8
+@dataclass(frozen=True)
+class ClampInPlace(Formula):
+    finish: Finish
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        operands[0].store(self.finish.clamp(operands[0].load()))
+
+
+def _join_calls(join: AdjustedJoin, site: Site) -> list[Call]:
+    calls, output = _copy_calls(join.join, site), site.outputs[0]
+    for part, table in join.tables:
+        values = Operand(OUTPUT, "uint8", part)
+        entries = Operand.broadcast(packed(table, "uint8"), "uint8", (), part.shape)
+        calls.append(walk(ShuffleTable(), [values, values, entries], site.target))
+    if join.bounds:
+        whole = Operand(OUTPUT, output.type, View.of([output.size]))
+        calls.append(walk(ClampInPlace(Finish(output.type, *join.bounds)), [whole], site.target))
+    return calls
+
+
+def _can_join(join: AdjustedJoin, site: Site) -> bool:
+    output = site.outputs[0]
+    return _can_copy(join.join, site) and all(
+        output.type == "uint8" and table.size == 256 and part.lies_within(output.size)
+        for part, table in join.tables
+    )
 
 
 ROUTINES = (
     Routine("strided_copy", Copy, _copy_calls, _can_copy),
     BYTE_TABLE,
     Routine("table_lookup", Lookup, _lookup_calls, _can_look_up),
-    Routine("select_by_width", Selection, _select_calls, _can_select),
+    Routine("select_by_width", Selection, _select_calls, fits_a_lane),
+    Routine("adjusted_join", AdjustedJoin, _join_calls, _can_join),
 )

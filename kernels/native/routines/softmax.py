@@ -9,6 +9,13 @@ from motelite.kernels.native.ir import Pointer, Value
 from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.float_maths import exp_of_negative
+from motelite.kernels.native.routines.fractions import (
+    bit_length,
+    multiply,
+    one_over_one_plus,
+    round_shift,
+)
+from motelite.kernels.native.routines.lanes import fold_lanes
 from motelite.kernels.native.routines.rows import RowPasses
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.softmax import (
@@ -26,18 +33,23 @@ class FloatSoftmaxRows(RowPasses):
     def emit_row(
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
     ) -> None:
-        largest = self.fold(x, Value.at_least, target)
+        function, largest = x.function, self.fold(x, Value.at_least, target)
+        lanes = self.lanes(x, target, registers=2)
+        end = self.depth - lanes
 
-        for at, values in self.vectors(x, target):
-            (output + at).store(exp_of_negative((values - largest) * self.beta))
-        total = self.fold(output, Value.__add__, target)
-        # Vectors may overlap, so the last is read before any is divided.
-        lanes = min(target.lanes, self.depth)
-        last = output + (self.depth - lanes)
-        last_values = last.load(lanes)
-        for at in x.function.loop(0, self.depth - lanes, lanes):
-            (output + at).store((output + at).load(lanes) / total)
-        last.store(last_values / total)
+        def exponentials(at: Value | int) -> Value:
+            return exp_of_negative(((x + at).load(lanes) - largest) * self.beta)
+
+        # The last vector stays in registers. It may overlap the one before, but is counted once.
+        last = exponentials(end)
+        total = [last.shuffle(lanes if lane < -end % lanes else lane for lane in range(lanes))]
+        for at in function.loop(0, end, lanes, carrying=total):
+            (output + at).store(terms := exponentials(at))
+            total[0] += terms
+        share = largest.like(1) / fold_lanes(total[0], Value.__add__)
+        for at in function.loop(0, end, lanes):
+            (output + at).store((output + at).load(lanes) * share)
+        (output + end).store(last * share)
 
 
 def _float_softmax_calls(softmax: FloatSoftmax, site: Site) -> list[Call]:
@@ -55,13 +67,13 @@ class Softmax8Rows(RowPasses):
         total = [largest.like(0)]
         for at in function.loop(0, self.depth, carrying=total):
             total[0] += terms[largest - x[at].to("int64")]
-        width = _bit_length(total[0])
+        width = bit_length(total[0])
         leading = (total[0] << width.like(64) - width).to("uint64") >> 32
-        inverse = _one_over_one_plus(leading.to("int64") - 2**31)
+        inverse = one_over_one_plus(leading.to("int64") - 2**31)
         limits = np.iinfo(output.kind)
         for at in function.loop(0, self.depth):
-            share = _multiply_fractions(exponentials[largest - x[at].to("int64")], inverse)
-            share = _round_shift(share, width + (SUM_INTEGER_BITS - 1 - limits.bits))
+            share = multiply(exponentials[largest - x[at].to("int64")], inverse)
+            share = round_shift(share, width + (SUM_INTEGER_BITS - 1 - limits.bits))
             (output + at).store((share + limits.min).at_most(limits.max).to(output.kind))
 
 
@@ -89,10 +101,10 @@ class Softmax16Rows(RowPasses):
             exponential = _interpolate(exp_table, scaled.lane(0).to("int64") + (2**15 - 1))
             (output + at).store(exponential.to("int16"))
             total[0] += exponential
-        width = _bit_length(total[0])
-        inverse = _interpolate(inverse_table, _round_shift(total[0] << 17, width) - 3 * 2**15)
+        width = bit_length(total[0])
+        inverse = _interpolate(inverse_table, round_shift(total[0] << 17, width) - 3 * 2**15)
         for at in function.loop(0, self.depth):
-            share = _round_shift(output[at].to("int64") * inverse, width - 1)
+            share = round_shift(output[at].to("int64") * inverse, width - 1)
             (output + at).store(share.at_most(2**15 - 1).to("int16"))
 
 
@@ -102,31 +114,6 @@ def _softmax16_calls(softmax: Softmax16, site: Site) -> list[Call]:
     code = Softmax16Rows(softmax.depth, kinds, finish)
     tables = (finish.table(softmax.rescaling), softmax.exp_table, softmax.inverse_table)
     return [code.call(softmax.rows, Slot("input"), OUTPUT, *map(packed, tables, kinds[2:]))]
-
-
-def _bit_length(value: Value) -> Value:
-    zero_is_poison = value.function.constant(0, "bool")
-    return value.like(64) - value.function.call("llvm.ctlz.i64", "int64", 0, value, zero_is_poison)
-
-
-def _round_shift(value: Value, shift: Value) -> Value:
-    return (value + (value.like(1) << shift >> 1)) >> shift
-
-
-def _multiply_fractions(left: Value, right: Value | int) -> Value:
-    return (left * right + 2**30) >> 31
-
-
-def _one_over_one_plus(fraction: Value) -> Value:
-    """As `transcendental.one_over_one_plus`: Newton's method, with two integer bits."""
-    half_denominator = (fraction + 2**31) >> 1
-    estimate = _multiply_fractions(half_denominator, round(-32 / 17 * 2**29)) + round(
-        48 / 17 * 2**29
-    )
-    for _ in range(3):
-        error = estimate.like(2**29) - _multiply_fractions(half_denominator, estimate)
-        estimate += _multiply_fractions(estimate, error) << 2
-    return (estimate << 1).at_most(2**31 - 1)
 
 
 def _interpolate(table: Pointer, value: Value) -> Value:

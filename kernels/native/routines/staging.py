@@ -100,9 +100,11 @@ class Staging(Code):
             (destination + at).store(function.constant(self.border, self.staged_type, lanes))
 
 
-def overlapping(function: Function, length: int, lanes: int) -> Iterator[Value | int]:
+def overlapping(
+    function: Function, length: int, lanes: int, carrying: list[Value] | None = None
+) -> Iterator[Value | int]:
     """Where each vector of a run starts. The last steps back, for work that may be done twice."""
     if length:
-        yield from function.loop(0, length - length % lanes, lanes)
+        yield from function.loop(0, length - length % lanes, lanes, carrying)
         if length % lanes:
             yield length - lanes

@@ -14,7 +14,7 @@ from motelite.kernels.primitives.copy import View
 from motelite.kernels.requantization import OutputStage
 from motelite.schema.tensor import Shape
 
-_MOST_GATHERED = 8  # lanes, when they are not neighbours in memory
+_MOST_GATHERED = 8
 
 
 class Cursor(NamedTuple):
@@ -54,6 +54,10 @@ class Formula(ABC):
     def lanes(self, target: Target) -> int:
         return 2 * target.lanes
 
+    def scattered_lanes(self, target: Target) -> int:
+        """For when the lanes of some operand are not neighbours in memory."""
+        return min(self.lanes(target), max(_MOST_GATHERED, target.lanes))
+
     @abstractmethod
     def emit(self, operands: Sequence[Cursor], target: Target) -> None: ...
 
@@ -91,11 +95,11 @@ class WalkedStage:
 
 def walk(formula: Formula, operands: Sequence[Operand], target: Target) -> Call:
     """Apply `formula` throughout the operands, whose views have one shape."""
-    shape, strides = _merge_axes([operand.view for operand in operands])
+    shape, strides = merge_axes([operand.view for operand in operands])
     kinds = tuple(operand.kind for operand in operands)
     code = Walk(formula, shape, kinds, strides)
     addresses = [
-        address.at(view.offset, kind) if isinstance(address, Slot) else address
+        address.at(view.offset, kind) if isinstance(address, Slot) and view.offset else address
         for address, kind, view in operands
     ]
     tiles = shape[0] if len(shape) > 1 else -(-shape[0] // code.lanes(target))
@@ -103,7 +107,7 @@ def walk(formula: Formula, operands: Sequence[Operand], target: Target) -> Call:
     return Call(code, addresses, tiles if size else 0, int(size * formula.cycles))
 
 
-def _merge_axes(views: Sequence[View]) -> tuple[Shape, tuple[Shape, ...]]:
+def merge_axes(views: Sequence[View]) -> tuple[Shape, tuple[Shape, ...]]:
     """Drop axes of one element, and join neighbours that every view steps through evenly."""
     axes: list[tuple[int, Shape]] = []
     for axis, extent in enumerate(views[0].shape):
@@ -128,11 +132,13 @@ class Walk(Code):
 
     def lanes(self, target: Target) -> int:
         scattered = any(strides[-1] not in (0, 1) for strides in self.strides)
-        lanes = self.formula.lanes(target)
-        return min(lanes, max(_MOST_GATHERED, target.lanes)) if scattered else lanes
+        return self.formula.scattered_lanes(target) if scattered else self.formula.lanes(target)
 
     def emit(self, function: Function, target: Target) -> None:
-        pointers = function.arguments(*self.kinds)
+        self.emit_from(function.arguments(*self.kinds), target)
+
+    def emit_from(self, pointers: Sequence[Pointer], target: Target) -> None:
+        function = pointers[0].function
         if len(self.shape) > 1:
             for index in function.loop(function.start, function.stop):
                 self._emit_axis(1, self._advance(pointers, 0, index), target)

@@ -1,0 +1,48 @@
+"""Questions about all the lanes of a vector at once, and reporting what they find."""
+
+from collections.abc import Callable
+
+from motelite.kernels.native.ir import Pointer, Value
+from motelite.schema.tensor import TensorSpec
+
+Combine = Callable[[Value, Value], Value]
+
+
+def stored_type(spec: TensorSpec) -> str:
+    """A bool takes a byte in memory, where any bit makes it true."""
+    return "uint8" if spec.type == "bool" else spec.dtype.name
+
+
+def power_of_two_within(count: int) -> int:
+    return 1 << count.bit_length() - 1
+
+
+def fold_lanes(values: Value, combine: Combine) -> Value:
+    """One scalar, from a power of two of lanes."""
+    while values.lanes > 1:
+        values = combine(*values.split(values.lanes // 2))
+    return values.lane(0)
+
+
+def lane_bits(condition: Value) -> Value:
+    """An int64 in which bit n is lane n. There are at most 64."""
+    function, integer = condition.function, f"i{condition.lanes}"
+    bits = function.name(f"bitcast {condition} to {integer}")
+    opcode = "zext" if condition.lanes < 64 else "bitcast"
+    return function.compute(f"{opcode} {integer} {bits} to i64", "int64", 0)
+
+
+def any_lane(condition: Value) -> Value:
+    return lane_bits(condition).compare("!=", 0) if condition.lanes else condition
+
+
+def count_zeros(value: Value, leading: bool) -> Value:
+    """At one end of an int64."""
+    name = "llvm.ctlz.i64" if leading else "llvm.cttz.i64"
+    return value.function.call(name, "int64", 0, value, value.function.constant(0, "bool"))
+
+
+def leave_to_numpy(status: Pointer, condition: Value) -> None:
+    """Set STATUS if the condition holds in any lane."""
+    for _ in status.function.when(any_lane(condition)):
+        status.store(status.function.constant(1, "uint8"))

@@ -1,0 +1,98 @@
+"""Copies that read along one axis and write along another, a square of registers at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.native.ir import concatenate
+from motelite.kernels.native.routine import Call
+from motelite.kernels.native.routines.staging import overlapping
+from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, merge_axes, walk
+from motelite.kernels.native.targets import Target
+from motelite.kernels.primitives.copy import View
+
+_PIECE = 16  # bytes: every target shuffles quickly within so many
+_MOST_WOVEN = 4  # lines, beyond which one shuffle of them all is no longer quick
+
+
+@dataclass(frozen=True)
+class Crossing(Formula):
+    """Each lane of the source starts a run of `count` values, which go to as many lines."""
+
+    width: int  # of an element, in bytes
+    count: int
+    pitch: int  # from one line that is written to the next
+
+    @property
+    def cycles(self) -> float:  # type: ignore[override]
+        return 0.3 * self.count
+
+    def lanes(self, target: Target) -> int:
+        return 4 * target.lanes // self.width
+
+    def scattered_lanes(self, target: Target) -> int:
+        return self.lanes(target)
+
+
+class Squares(Crossing):
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        (source, destination), side = operands, _PIECE // self.width
+        run = min(side, self.count)
+        for at in overlapping(source.pointer.function, self.count, run):
+            pieces = [
+                (source.element(min(lane, source.length - 1)) + at).load(run).resize(side)
+                for lane in range(self.lanes(target))
+            ]
+            lines = [concatenate(pieces[first::side]) for first in range(side)]
+            # Interleaving the two halves of a list, once for each bit of its length, transposes it.
+            for _ in range(side.bit_length() - 1):
+                pairs = zip(lines, lines[side // 2 :], strict=False)
+                lines = [line for pair in pairs for line in target.interleave(*pair)]
+            start = destination.pointer + at * self.pitch
+            for number, line in enumerate(lines[:run]):
+                (start + number * self.pitch).store(line.resize(destination.length))
+
+
+class Unweave(Crossing):
+    """The runs are short and lie end to end, as the colours of pixels do."""
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        source, destination = operands
+        woven = source.pointer.load(source.length * self.count)
+        for line in range(self.count):
+            values = woven.shuffle(range(line, woven.lanes, self.count))
+            destination.store(values, line * self.pitch)
+
+
+class Weave(Crossing):
+    """The reverse of Unweave, so `pitch` is between the lines that are read."""
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        source, destination = operands
+        lines = concatenate([source.load(line * self.pitch) for line in range(self.count)])
+        order = np.arange(lines.lanes).reshape(self.count, -1)[:, : source.length].T
+        destination.pointer.store(lines.shuffle(order.reshape(-1).tolist()))
+
+
+def transposing(read: Operand, write: Operand, target: Target) -> Call | None:
+    """The copy, if it is of this kind. The axes are in the order in which they are written."""
+    shape, (read_steps, write_steps) = merge_axes([read.view, write.view])
+    last = len(shape) - 1
+    if write_steps[last] != 1 or read_steps[last] in (0, 1) or 1 not in read_steps:
+        return None
+    along, width = read_steps.index(1), np.dtype(read.kind).itemsize
+    formula: Formula
+    if write_steps[along] == shape[last] <= _MOST_WOVEN:
+        formula, inside, vector = Weave(width, shape[last], read_steps[last]), last, along
+    else:
+        is_woven = read_steps[last] == shape[along] <= _MOST_WOVEN
+        formula = (Unweave if is_woven else Squares)(width, shape[along], write_steps[along])
+        inside, vector = along, last
+    # The formula covers one axis by itself, and the walk does the others.
+    axes = [*(axis for axis in range(len(shape)) if axis not in (inside, vector)), vector]
+    operands = [
+        operand._replace(view=View(shape, steps, operand.view.offset).transpose(axes))
+        for operand, steps in ((read, read_steps), (write, write_steps))
+    ]
+    return walk(formula, operands, target)

@@ -1,0 +1,227 @@
+"""More families for cases.py: the ops that hold no weights, many of which branch on their data."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from tests.golden.cases._linear import ACTIVATIONS, pick, sizes
+from tests.native.models import FEW, WIDTHS, _broadcasting, _like, _shape
+from tests.support.builder import Op, Tensor, constant
+from tests.support.data import random_array, random_constant, random_scale, random_tensor
+
+INDEX_TYPES = ("int16", "int32", "int64")
+ONE_OF_EACH_WIDTH = ("int8", "int16", "float32", "int64")
+
+
+@dataclass
+class DrawnOp(Op):
+    """`draws` fill its inputs for further trials."""
+
+    draws: tuple = ()
+
+
+def between(low, high, types=None):
+    def within(rng, type, shape):
+        limited = type != "bool" and (types is None or type in types)
+        bounds = (max(low, 0) if type.startswith("u") else low, high) if limited else ()
+        return random_array(rng, type, shape, *bounds)
+
+    return within
+
+
+def tied(rng, type, shape):
+    return random_array(rng, type, (5,))[rng.randint(0, 5, shape)]
+
+
+def ascending(rng, type, shape):
+    return np.sort(random_array(rng, type, shape))
+
+
+def halves(rng, type, shape):
+    """Whole numbers and ties, of both signs."""
+    return rng.randint(-9, 10, shape) / 2
+
+
+def never_zero(rng, type, shape):
+    values = random_array(rng, type, shape) >> rng.randint(0, 8 * np.dtype(type).itemsize, shape)
+    return np.where(values == 0, -1, values)
+
+
+def any_size(rng, type, shape):
+    """Floats from denormals to beyond 64-bit integers, or else integers."""
+    if np.dtype(type).kind != "f":
+        return random_array(rng, type, shape)
+    edges = rng.choice([2.0**bits for bits in (7, 8, 15, 16, 23, 31, 32, 63)], shape)
+    spread = np.where(rng.randint(0, 2, shape), edges, 2.0 ** rng.uniform(-149, 70, shape))
+    with np.errstate(over="ignore"):
+        return (spread * rng.choice([-1, 1], shape)).astype(type)
+
+
+def any_bits(rng, type, shape):
+    """A bool may hold any byte."""
+    return (rng.randint(0, 256, shape) * rng.randint(0, 2, shape)).astype(np.uint8).view(type)
+
+
+def _pair(rng, name, type, result=None, options=None, draws=()):
+    operands = [Tensor(type, shape) for shape in _broadcasting(rng, 2)]
+    return DrawnOp(name, operands, [Tensor(result or type)], options, draws=draws)
+
+
+def plain_integers(rng):
+    small = between(-9, 40)
+    for name in ("ADD", "SUB", "MUL"):
+        options = {"fused_activation_function": pick(rng, ACTIVATIONS)}
+        yield _pair(rng, name, pick(rng, ("int32", "int64")), options=options, draws=(small,))
+    yield _pair(rng, "SQUARED_DIFFERENCE", "int32")
+    divisions = [("DIV", "int32"), ("FLOOR_DIV", "int8"), ("FLOOR_DIV", "int32")]
+    for name, type in (*divisions, ("FLOOR_MOD", "int16"), ("FLOOR_MOD", "int64")):
+        yield _pair(rng, name, type, draws=(never_zero, never_zero, between(-3, 3)))
+    for name, type in itertools.product(("BITWISE_XOR", "RIGHT_SHIFT"), ("int8", "uint32")):
+        yield _pair(rng, name, type, draws=(small,))
+    for name in ("LOGICAL_AND", "LOGICAL_OR", "EQUAL"):
+        yield _pair(rng, name, "bool", draws=(any_bits,))
+    for name, type in (("ABS", "int32"), ("NEG", "int64"), ("SIGN", "int32")):
+        yield Op(name, [Tensor(type, _shape(rng))], [Tensor(type)])
+    yield Op("LOGICAL_NOT", [Tensor("bool", _shape(rng))], [Tensor("bool")])
+
+
+def comparisons_and_casts(rng):
+    names = ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
+    for name, type in zip(names, ("int64", "int32", "uint8") * 2, strict=True):
+        yield _pair(rng, name, type, "bool", draws=(between(-1, 1),))
+        yield _pair(rng, name, "float32", "bool", draws=(halves,))
+    for name, type in zip(names[1:4], ("int16", "int8", "uint8"), strict=True):
+        sides = [random_tensor(rng, type, shape) for shape in _broadcasting(rng, 2)]
+        yield DrawnOp(name, sides, [Tensor("bool")], draws=(between(-1, 1),))
+    others = ("bool", "int8", "uint8", "int32", "uint32", "int64", "float16", "float64")
+    pairs = [pair for other in others for pair in (("float32", other), (other, "float32"))]
+    pairs += [("int16", "uint32"), ("int64", "uint8"), ("int32", "bool"), ("float64", "int32")]
+    for source, result in pairs:
+        x = Tensor(source, (7, pick(rng, WIDTHS[8:])))
+        yield DrawnOp("CAST", [x], [Tensor(result)], draws=(any_size,) * (source != "float16"))
+
+
+def rarer_functions(rng):
+    names = "EXP LOG SIN COS FLOOR CEIL ROUND SIGN ELU GELU GELU"
+    draws = (halves, any_size, between(-110, 110), between(-1e7, 1e7))
+    for number, name in enumerate(names.split()):
+        options = {"approximate": number % 2 == 0} if name == "GELU" else None
+        x = Tensor("float32", (9, pick(rng, WIDTHS[8:])))
+        yield DrawnOp(name, [x], [Tensor("float32")], options, draws=draws)
+    x, y = Tensor("float32", (9, 33)), Tensor("float32", (9, 33))
+    for name, other in (("FLOOR_DIV", y), ("POW", y), ("POW", constant(3.0)), ("ADD_N", y)):
+        yield DrawnOp(name, [x, other], [Tensor("float32")], draws=draws)
+    for type in ("int8", "int16"):
+        sides = [random_tensor(rng, type, shape) for shape in _broadcasting(rng, 2)]
+        yield Op("SQUARED_DIFFERENCE", sides, [random_tensor(rng, type, (), sides[0].scale * 9)])
+        x = random_tensor(rng, type, _shape(rng), zero_point=0)
+        yield DrawnOp("RSQRT", [x], [random_tensor(rng, type, ())], draws=(between(0, 127),))
+    x = random_tensor(rng, "int8", _shape(rng))
+    terms = [x, *(Tensor("int8", x.shape, x.scale, x.zero_point) for _ in range(3))]
+    yield Op("ADD_N", terms, [random_tensor(rng, "int8", (), x.scale * 3)])
+
+
+def gathers(rng):
+    """Indices are drawn inside the shortest axis, and from just outside it."""
+    inside = [between(low, high, INDEX_TYPES) for low, high in ((0, 2), (-1, 2), (0, 3))]
+    for type, index_type in zip(ONE_OF_EACH_WIDTH, itertools.cycle(INDEX_TYPES)):
+        x = random_tensor(rng, type, (2, rng.randint(1, 4), 3, 3, pick(rng, WIDTHS)))
+        options = {"axis": rng.randint(2, 4), "batch_dims": rng.randint(2)}
+        indices = Tensor(index_type, (2, pick(rng, FEW)))
+        yield DrawnOp("GATHER", [x, indices], [_like(x)], options, draws=inside)
+        x = random_tensor(rng, type, (4, 3, pick(rng, WIDTHS[2:])))
+        tuples = Tensor(index_type, (pick(rng, FEW), rng.randint(2, 4)))
+        yield DrawnOp("GATHER_ND", [x, tuples], [_like(x)], draws=inside)
+        update = Tensor(type, (2, 1, pick(rng, (2, x.shape[2]))), x.scale, x.zero_point)
+        operands = [x, update, Tensor(index_type, (3,))]
+        yield DrawnOp("DYNAMIC_UPDATE_SLICE", operands, [_like(x)], draws=inside)
+        operands = [x, Tensor("int32", (3,)), constant([2, 1, x.shape[2] - 2])]
+        yield DrawnOp("SLICE", operands, [_like(x)], draws=inside)
+    operands = [x, Tensor("int32", (1,)), constant([0]), constant([1])]
+    ends = [between(low, low, ("int32",)) for low in (-9, -1, 3, 4)]
+    yield DrawnOp("STRIDED_SLICE", operands, [_like(x)], {"shrink_axis_mask": 1}, draws=ends)
+    rows = Tensor("int32", (pick(rng, FEW),))
+    for table in (
+        random_constant(rng, "float32", (3, pick(rng, WIDTHS))),
+        random_constant(rng, "int8", (3, pick(rng, WIDTHS)), 0.3),
+        random_constant(rng, "int4", (3, 96), rng.uniform(0.1, 2, (3, 3)), block_size=32),
+    ):
+        yield DrawnOp("EMBEDDING_LOOKUP", [rows, table], [Tensor("float32")], draws=inside)
+    for type, index_type, axis in (("float32", "int32", -1), ("int8", "int64", 1)):
+        operands = [Tensor(index_type, (3, pick(rng, FEW))), constant(pick(rng, FEW))]
+        operands += [Tensor(type), Tensor(type)]
+        yield DrawnOp("ONE_HOT", operands, [Tensor(type)], {"axis": axis}, draws=inside)
+    x = random_tensor(rng, "int16", (2, 5, 4, pick(rng, FEW)))
+    yield Op("RESIZE_NEAREST_NEIGHBOR", [x, constant([7, 3])], [_like(x)], {})
+    parts = [random_tensor(rng, "uint8", (3, pick(rng, WIDTHS))) for _ in range(2)]
+    options = {"axis": 1, "fused_activation_function": "RELU6"}
+    yield Op("CONCATENATION", parts, [random_tensor(rng, "uint8", ())], options)
+
+
+def transposes(rng):
+    for type in ONE_OF_EACH_WIDTH:
+        short, long = rng.randint(2, 5), pick(rng, WIDTHS[12:])
+        for shape in ((2, long, short), (short, long), (pick(rng, WIDTHS[4:]), 2, long)):
+            x = random_tensor(rng, type, shape)
+            order = [0, 2, 1] if shape[0] == 2 == len(shape) - 1 else range(len(shape))[::-1]
+            yield Op("TRANSPOSE", [x, constant(list(order))], [_like(x)], {})
+
+
+def rankings(rng):
+    types = ("float32", "int8", "uint8", "int16", "int32", "int64", "bool")
+    for type, inner in itertools.product(types, (False, True)):
+        shape = (3, pick(rng, FEW), pick(rng, WIDTHS[1:])) if inner else (9, pick(rng, WIDTHS[4:]))
+        name, result = pick(rng, ("ARG_MAX", "ARG_MIN")), pick(rng, ("int32", "int64"))
+        operands, options = [Tensor(type, shape), constant(1)], {"output_type": result}
+        yield DrawnOp(name, operands, [Tensor(result)], options, draws=(tied,))
+    for type, depth in (*zip(types[:5], rng.choice(WIDTHS, 5), strict=True), ("float32", 300)):
+        count = pick(rng, (1, depth, *rng.randint(1, depth + 1, 3)))
+        operands = [Tensor(type, (3, int(depth))), constant(int(count))]
+        results = [Tensor(type), Tensor(pick(rng, INDEX_TYPES))]
+        yield DrawnOp("TOPK_V2", operands, results, draws=(tied, ascending))
+
+
+def reductions(rng):
+    forms = [*itertools.product(("REDUCE_MAX", "REDUCE_MIN"), ("float32", "float32", "int8"))]
+    forms += [("REDUCE_ANY", "bool"), ("REDUCE_ALL", "bool"), ("REDUCE_PROD", "int32")]
+    forms += [("MEAN", "int32"), ("SUM", "int64"), ("MEAN", "float32"), ("MEAN", "int8")]
+    choices = itertools.cycle([[3], [0, 2], [2, 3], [1], [1, 3], [0, 1, 3]])
+    for (name, type), axes in zip((*forms, ("SUM", "int16")), choices, strict=False):
+        x = random_tensor(rng, type, (*sizes(rng, 3, 2, 4), pick(rng, (*WIDTHS, 300))))
+        yield Op(name, [x, constant(axes)], [_like(x)], {"keep_dims": True})
+    both = (False, True)
+    for type, (exclusive, reverse) in zip(
+        ("float32", "int32", "int64", "float32"), itertools.product(both, both), strict=True
+    ):
+        x = Tensor(type, (2, 5, pick(rng, WIDTHS)))
+        options = {"exclusive": exclusive, "reverse": reverse}
+        yield Op("CUMSUM", [x, constant(rng.randint(3))], [Tensor(type)], options)
+
+
+def normalizations(rng):
+    for depths in (FEW, (65, 600, 4200)):
+        shape = (rng.randint(4, 9), pick(rng, depths))
+        for type, lowest in (("float32", 0), ("int8", -128), ("uint8", 0)):
+            x = random_tensor(rng, type, shape, None if type == "float32" else random_scale(rng))
+            for name, scale, zero_point in (("LOG_SOFTMAX", 4, 255), ("L2_NORMALIZATION", 7, 128)):
+                output = Tensor(type, (), x.scale and 2.0**-scale, lowest + zero_point)
+                yield DrawnOp(name, [x], [output], {}, draws=(between(-1, 1),))
+    real, channels = [Tensor("float32")], pick(rng, WIDTHS[2:])
+    for shape in ((2, 3, 4, channels), (2, 3, 3, 1), (2, channels, pick(rng, WIDTHS[4:]))):
+        factors = [Tensor("float32", (count,)) for count in (shape[3 if shape[3:] else 1], 1)]
+        options = {"epsilon": 0.01, "fused_activation_function": pick(rng, ACTIVATIONS)}
+        yield Op("INSTANCE_NORM", [Tensor("float32", shape), *factors], real, options)
+    x = Tensor("float32", (2, 1, 3, channels))
+    yield Op("RMS_NORM", [x, Tensor("float32", (channels,))], real, {"epsilon": 0.01})
+    options = {"radius": rng.randint(1, 6), "bias": 1.5, "alpha": 0.3, "beta": 0.75}
+    yield Op("LOCAL_RESPONSE_NORMALIZATION", [x], real, options)
+
+
+FAMILIES = {
+    family.__name__: family
+    for family in (
+        *(plain_integers, comparisons_and_casts, rarer_functions, gathers, transposes),
+        *(rankings, reductions, normalizations),
+    )
+}
