@@ -169,6 +169,8 @@ class CastValues(Formula):
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         source, output = operands
         x, kind = _loaded(source, self.input_type), output.pointer.kind
+        if (x.kind, kind) == ("uint32", "float32"):
+            x = x.to("float64")  # exact; Bochs, which tests AVX-512, misrounds the direct way
         if not self.bounds:
             output.store((x.compare("!=", 0) if self.output_type == "bool" else x).to(kind))
             return

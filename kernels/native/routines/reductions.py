@@ -80,9 +80,14 @@ def _fold_calls(fold: Fold, site: Site) -> list[Call]:
 
 def _can_fold(fold: Fold, site: Site) -> bool:
     """A float product is left alone: in another order it may overflow, or cease to."""
-    if site.inputs[0].dtype.kind in "iub":
+    if _of_integers(fold, site):
         return fold.combine in _COMBINE
-    return site.inputs[0].type == "float32" and fold.combine in ("fmax", "fmin")
+    picks = fold.combine in _COMBINE.keys() - {"add", "multiply"}
+    return picks and site.inputs[0].type in ("float32", "bool")
+
+
+def _of_integers(primitive: Fold | IntegerSum, site: Site) -> bool:
+    return site.inputs[0].dtype.kind in "iu"
 
 
 @dataclass(frozen=True)
@@ -162,6 +167,6 @@ def _running_calls(totals: RunningSum, site: Site) -> list[Call]:
 ROUTINES = (
     Routine("fold_axes", Fold, _fold_calls, _can_fold),
     Routine("sum_any_axes", Sum, _sum_calls, lambda total, _: _largest(total) < 2**31),
-    Routine("sum_integers", IntegerSum, _integer_sum_calls),
+    Routine("sum_integers", IntegerSum, _integer_sum_calls, _of_integers),
     Routine("running_sum", RunningSum, _running_calls, lambda totals, _: totals.axis is not None),
 )
