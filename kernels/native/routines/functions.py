@@ -200,7 +200,7 @@ def _addends(
 ) -> tuple[tuple[Addend, ...], tuple[Operand, ...]]:
     shape = site.outputs[0].shape
     stages, tables = zip(*(WalkedStage.of(each, "int32", shape) for each in rescales), strict=True)
-    return tuple(map(Addend, zero_points, (shift, shift), stages)), tables
+    return tuple(map(Addend, zero_points, [1 << shift] * 2, stages)), tables
 
 
 @dataclass(frozen=True)
