@@ -5,10 +5,9 @@ import pytest
 
 from motelite.kernels.handling import starting_value
 from motelite.kernels.node import Node
-from motelite.kernels.ops.signal.circular_buffer import RestSkippedError
 from motelite.kernels.ops.signal.fft_scale import FFTScale
 from motelite.kernels.registry import find_kernel
-from motelite.schema.errors import OpError
+from motelite.schema.errors import OpError, RestSkippedError
 from motelite.schema.tensor import Quantization, TensorSpec
 
 

@@ -4,14 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-import numpy as np
-
 from motelite.kernels.checks import require, require_rank, require_type
-from motelite.kernels.fixed_point import INT16_MAX, INT16_MIN, INT32_MAX
+from motelite.kernels.fixed_point import INT32_MAX
 from motelite.kernels.kernel import Kernel
-from motelite.schema.tensor import Array, TensorSpec
-
-UINT32_MAX = (1 << 32) - 1
+from motelite.schema.tensor import TensorSpec
 
 _TYPE_CODES = {"float32": 0, "int32": 2, "int16": 7}  # as the option T gives them
 
@@ -60,14 +56,3 @@ def result(declared: TensorSpec, element_type: str, *shape: int) -> TensorSpec:
     """An output in its computed shape. The file must declare the type that the op gives."""
     require_type(declared, element_type)
     return declared.with_shape(shape)
-
-
-def bit_lengths(values: Array) -> Array:
-    """`int.bit_length` of each 32-bit value."""
-    exponents: Array = np.frexp(values.astype(np.float64))[1]
-    return exponents
-
-
-def saturate_int16(values: Array) -> None:
-    np.maximum(values, INT16_MIN, out=values)
-    np.minimum(values, INT16_MAX, out=values)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from motelite.kernels.checks import require, require_rank, require_type
 from motelite.kernels.kernel import Kernel, State
 from motelite.kernels.node import Node
-from motelite.kernels.primitives import Arrays
-from motelite.schema.errors import RestSkippedError
+from motelite.kernels.primitives.signal.streams import LatestSteps
 from motelite.schema.tensor import TensorSpec
 
 _UNSTRIDED_SLOTS = (5, 13, 25)  # with no cycles_max, TFLM gives these a period of 1, others 2
@@ -33,8 +32,9 @@ class CircularBuffer(Kernel):
         require(steps == 1, f"{newest} must hold one step on axis 1")
         require(slots >= 1, f"{node.output} must have at least one slot on axis 1")
         default_period = 1 if slots in _UNSTRIDED_SLOTS else 2
-        self._period = self.cycles_max if self.cycles_max > 0 else default_period
-        self.may_skip_rest = self._period > 1
+        period = self.cycles_max if self.cycles_max > 0 else default_period
+        self.may_skip_rest = period > 1
+        self.primitive = LatestSteps(batch, slots, width * depth, period)
         buffer = node.output.with_shape((batch, slots, width, depth))
         # TFLM starts a variable tensor at its zero point, and leaves any other as blank memory.
         start = TensorSpec(
@@ -42,17 +42,6 @@ class CircularBuffer(Kernel):
         )
         self.state = [State(start), State(TensorSpec("int64"))]
         return [buffer]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        buffer, remembered, runs = outputs
-        buffer[:, :-1] = remembered[:, 1:]
-        buffer[:, -1:] = inputs[0]
-        remembered[...] = buffer
-        runs += 1
-        if int(runs) % self._period:
-            raise RestSkippedError(
-                f"stored its input, and gives a result every {self._period} runs"
-            )
 
 
 KERNELS = {"CIRCULAR_BUFFER": CircularBuffer()}

@@ -7,7 +7,7 @@ import numpy as np
 from motelite.kernels.checks import require, require_type
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.primitives import Arrays
+from motelite.kernels.primitives.signal.fourier import DividedParts
 from motelite.schema.tensor import TensorSpec
 
 
@@ -37,14 +37,10 @@ class FFTScale(Kernel):
             np.isfinite(divisor) and divisor != 0,
             f"scale is {self.scale}, but must be finite and not zero in float32",
         )
-        # Each part is divided on its own: NumPy's complex division multiplies by a reciprocal.
         divisors = [divisor, -divisor if self.conjugate else divisor]
-        self._divisors = np.array(divisors if node.output.type == "complex64" else divisors[:1])
+        parts = 2 if node.output.type == "complex64" else 1
+        self.primitive = DividedParts(np.array(divisors[:parts]))
         return [node.output.with_shape(values.shape)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        parts, scaled = (array.reshape(-1, 1).view(np.float32) for array in (inputs[0], outputs[0]))
-        np.divide(parts[:, : self._divisors.size], self._divisors, out=scaled)
 
 
 KERNELS = {"FFTScale": FFTScale()}

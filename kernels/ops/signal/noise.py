@@ -6,22 +6,19 @@ import numpy as np
 
 from motelite.kernels.kernel import State
 from motelite.kernels.node import Node
-from motelite.kernels.ops.signal.base import SignalKernel, bit_lengths, require_vector, result
-from motelite.kernels.primitives import Arrays
+from motelite.kernels.ops.signal.base import SignalKernel, require_vector, result
+from motelite.kernels.primitives.signal.noise import NoiseGain, SubtractedNoise
 from motelite.schema.tensor import Array, TensorSpec
 
 _GAIN_TABLE_SIZE = 125  # the gains at 0 and 1, then four entries for each octave up to 2^32
-_POSITION_BITS = 10  # of a position within an octave
-_SNR_BITS = 12  # fraction bits of a signal-to-noise ratio
-_PCAN_BITS = 6  # fraction bits of PCAN's output
 
 
 @dataclass
 class SpectralSubtraction(SignalKernel):
     """Tracks each channel's noise with a low-pass filter, and subtracts it.
 
-    Gives the cleaned channels and the noise, which has `smoothing_bits` more fraction bits. The
-    coefficients have `spectral_subtraction_bits` fraction bits; odd channels use the alternates.
+    The coefficients have `spectral_subtraction_bits` fraction bits. Odd channels use the
+    alternates.
     """
 
     alternate_one_minus_smoothing: int = 0
@@ -43,8 +40,14 @@ class SpectralSubtraction(SignalKernel):
         self.require_option("min_signal_remaining", 0)
         self.require_option("smoothing_bits", 0, 31)
         self.require_option("spectral_subtraction_bits", 0, 63)
-        self._signal_shares = self._alternating("smoothing")
-        self._noise_shares = self._alternating("one_minus_smoothing")
+        self.primitive = SubtractedNoise(
+            self._alternating("smoothing"),
+            self._alternating("one_minus_smoothing"),
+            self.min_signal_remaining,
+            self.spectral_subtraction_bits,
+            self.smoothing_bits,
+            self.clamping,
+        )
         self.state = [State(TensorSpec("uint32", (self.num_channels,)))]
         return [result(declared, "uint32", self.num_channels) for declared in node.results(2)]
 
@@ -55,25 +58,10 @@ class SpectralSubtraction(SignalKernel):
             shares[parity::2] = getattr(self, name)
         return shares
 
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        cleaned, reported_noise, noise = outputs
-        channels, fraction_bits = inputs[0][: self.num_channels], self.spectral_subtraction_bits
-        signal = channels << self.smoothing_bits
-        noise[...] = (signal * self._signal_shares + noise * self._noise_shares) >> fraction_bits
-        removed = np.minimum(noise, signal)
-        if self.clamping:
-            noise[...] = removed
-        reported_noise[...] = noise
-        floor = channels * np.uint64(self.min_signal_remaining) >> fraction_bits
-        np.maximum((signal - removed) >> self.smoothing_bits, floor.astype(np.uint32), out=cleaned)
-
 
 @dataclass
 class Pcan(SignalKernel):
-    """Per-channel amplitude normalization: a gain that depends on the noise, then a soft knee.
-
-    For the ratio r = (channel * gain) >> snr_shift, it gives r² / 4 below 2, and r - 1 above.
-    """
+    """Per-channel amplitude normalization: a gain that depends on the noise, then a soft knee."""
 
     snr_shift: int = 0
 
@@ -85,28 +73,8 @@ class Pcan(SignalKernel):
         require_vector(noise, "uint32", at_least=channels.size)
         require_vector(gain_table, "int16", at_least=_GAIN_TABLE_SIZE)
         self.require_option("snr_shift", 0, 63)
+        self.primitive = NoiseGain(self.snr_shift)
         return [result(node.output, "uint32", channels.size)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        channels, noise, gain_table = inputs
-        gains = _gains(noise[: channels.size], gain_table).astype(np.uint32)
-        ratios = (np.multiply(channels, gains, dtype=np.uint64) >> self.snr_shift).astype(np.uint32)
-        below_knee = ratios * ratios >> (2 + 2 * _SNR_BITS - _PCAN_BITS)
-        above_knee = (ratios >> (_SNR_BITS - _PCAN_BITS)) - (1 << _PCAN_BITS)
-        outputs[0][...] = np.where(ratios < 2 << _SNR_BITS, below_knee, above_knee)
-
-
-def _gains(noise: Array, table: Array) -> Array:
-    """The table holds a quadratic for each octave of noise, from [2, 4) upwards."""
-    wide_noise = noise.astype(np.int64)
-    octaves = bit_lengths(noise | 2) - 1
-    positions = (wide_noise << _POSITION_BITS >> octaves) - (1 << _POSITION_BITS)
-    rows = 4 * octaves - 2
-    constant, linear, quadratic = table[rows], table[1:][rows], table[2:][rows]
-    slopes = (quadratic * positions >> 5) + (linear.astype(np.int64) << 5)
-    gains: Array = constant + ((slopes * positions + (1 << 14)) >> 15)
-    np.copyto(gains, table[wide_noise & 1], where=noise < 2)
-    return gains.astype(np.int16)
 
 
 KERNELS = {"SignalFilterBankSpectralSubtraction": SpectralSubtraction(), "SignalPCAN": Pcan()}

@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from motelite.kernels.checks import require, require_type
-from motelite.kernels.fixed_point import INT16_MAX, INT16_MIN
 from motelite.kernels.node import Node
-from motelite.kernels.ops.signal.base import SignalKernel, require_vector, result, saturate_int16
-from motelite.kernels.primitives import Arrays
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.kernels.ops.signal.base import SignalKernel, require_vector, result
+from motelite.kernels.primitives.signal.spectrum import BinEnergies, FullScale, WindowedSamples
+from motelite.schema.tensor import TensorSpec
 
 
 @dataclass
 class SignalWindow(SignalKernel):
-    """(sample * weight) >> shift, saturated. The weights repeat along the flattened input."""
+    """Tapers frames. The weights repeat along the flattened input."""
 
     shift: int = 0
 
@@ -26,15 +23,8 @@ class SignalWindow(SignalKernel):
         require_vector(weights, "int16", at_least=1)
         require(samples.size % weights.size == 0, f"{samples} is not whole windows of {weights}")
         self.require_option("shift", 0, 31)
-        self.scratch = [TensorSpec("int32", (samples.size // weights.size, weights.size))]
+        self.primitive = WindowedSamples(samples.size // weights.size, weights.size, self.shift)
         return [result(node.output, "int16", *samples.shape)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (samples, weights), (windowed, products) = inputs, outputs
-        np.multiply(samples.reshape(products.shape), weights, out=products, dtype=np.int32)
-        products >>= self.shift
-        saturate_int16(products)
-        windowed[...] = products.reshape(windowed.shape)
 
 
 class FftAutoScale(SignalKernel):
@@ -45,32 +35,14 @@ class FftAutoScale(SignalKernel):
     def configure(self, node: Node) -> list[TensorSpec]:
         (samples,) = node.operands(1)
         require_vector(samples, "int16")
+        self.primitive = FullScale()
         scaled, bits = node.results(2)
         return [result(scaled, "int16", samples.size), result(bits, "int32")]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (samples,), (scaled, bits) = inputs, outputs
-        peak = _peak(samples)
-        bits[...] = headroom = INT16_MAX.bit_length() - peak.bit_length() if peak else 0
-        np.multiply(samples, 1 << headroom, out=scaled)
-
-
-def _peak(samples: Array) -> int:
-    """The largest magnitude as TFLM finds it, with a running maximum that -32768 overflows.
-
-    That maximum then forgets all before, and stays negative while the samples rise towards zero.
-    """
-    overflows = (samples == INT16_MIN).nonzero()[0]
-    if overflows.size:
-        tail = samples[overflows[-1] :]
-        recovered = (tail[1:] >= 0) | (tail[1:] <= tail[:-1])
-        samples = tail[1:][np.logical_or.accumulate(recovered)]
-    return int(np.abs(samples).max(initial=0))
 
 
 @dataclass
 class Energy(SignalKernel):
-    """real² + imaginary² of the bins from `start_index` up to `end_index`. The others give 0."""
+    """The power in the bins from `start_index` up to `end_index`."""
 
     end_index: int = 0
     start_index: int = 0
@@ -82,17 +54,11 @@ class Energy(SignalKernel):
         require_vector(bins, "int16")
         self.require_option("start_index", 0)
         self.require_option("end_index", 0, bins.size // 2)
+        self.primitive = BinEnergies(self.start_index, self.end_index)
         # TFLM lets the file choose any length that holds the bins asked for.
         declared = node.output
         fits = declared.rank == 1 and declared.size >= self.end_index
         return [result(declared, "uint32", declared.size if fits else bins.size // 2)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (bins,), (energies,) = inputs, outputs
-        start, end = self.start_index, self.end_index
-        squares = np.square(bins[2 * start : 2 * end], dtype=np.int32).view(np.uint32)
-        energies.fill(0)
-        np.add(squares[::2], squares[1::2], out=energies[start:end])
 
 
 KERNELS = {

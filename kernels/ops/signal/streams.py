@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from motelite.kernels.checks import require, require_type
 from motelite.kernels.kernel import State
@@ -12,18 +11,15 @@ from motelite.kernels.ops.signal.base import (
     SignalKernel,
     require_vector,
     result,
-    saturate_int16,
     split_last_axis,
 )
-from motelite.kernels.primitives import Arrays
-from motelite.kernels.work import STEP
-from motelite.schema.tensor import Array, TensorSpec
-
-
-def _advance(history: Array, samples: Array, timeline: Array) -> None:
-    """Fill `timeline` with the history and then the samples. Its end is the next history."""
-    np.concatenate([history, samples], axis=-1, out=timeline)
-    history[...] = timeline[..., samples.shape[-1] :]
+from motelite.kernels.primitives.signal.streams import (
+    DelayedSamples,
+    OverlappedFrames,
+    StackedFrames,
+    StreamedFrames,
+)
+from motelite.schema.tensor import TensorSpec
 
 
 @dataclass
@@ -40,13 +36,8 @@ class Delay(SignalKernel):
         batch, length = split_last_axis(samples)
         self.require_option("delay_length", 0)
         self.state = [State(TensorSpec("int16", (*batch, self.delay_length)))]
-        self.scratch = [TensorSpec("int16", (*batch, self.delay_length + length))]
+        self.primitive = DelayedSamples(batch, length, self.delay_length)
         return [result(node.output, "int16", *samples.shape)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        delayed, history, timeline = outputs
-        _advance(history, inputs[0], timeline)
-        delayed[...] = timeline[..., : delayed.shape[-1]]
 
 
 @dataclass
@@ -77,18 +68,9 @@ class Framer(SignalKernel):
             State(TensorSpec("int16", (*batch, remembered))),
             State(TensorSpec.of(np.int32(early_frames))),
         ]
-        self.scratch = [TensorSpec("int16", (*batch, remembered + length))]
+        self.primitive = StreamedFrames(batch, length, remembered, size, step)
         frames, valid = node.results(2)
         return [result(frames, "int16", *batch, length // step, size), result(valid, "bool")]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        frames, valid, history, early_frames, timeline = outputs
-        _advance(history, inputs[0], timeline)
-        windows = sliding_window_view(timeline, self.frame_size, axis=-1)
-        frames[...] = windows[..., :: self.frame_step, :]
-        frames[..., : int(early_frames), :] = 0
-        valid[...] = early_frames == 0
-        early_frames[...] = max(int(early_frames) - frames.shape[-2], 0)
 
 
 @dataclass
@@ -107,28 +89,9 @@ class OverlapAdd(SignalKernel):
         *batch, count, size = frames.shape
         self.require_option("frame_step", 1, size)
         step = self.frame_step
-        unfinished_steps = (size - 1) // step
-        self._saturates = frames.type == "int16"
-        sum_type = "int32" if self._saturates else "float32"
-        self.state = [State(TensorSpec(frames.type, (*batch, unfinished_steps, step)))]
-        self.scratch = [TensorSpec(sum_type, (*batch, count + unfinished_steps, step))]
-        self.work = STEP * unfinished_steps
+        self.primitive = added = OverlappedFrames(frames.type, tuple(batch), count, size, step)
+        self.state = [State(TensorSpec(frames.type, (*batch, added.unfinished_steps, step)))]
         return [result(node.output, frames.type, *batch, count * step)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (frames,), (samples, unfinished, timeline) = inputs, outputs
-        count, step, overlaps = frames.shape[-2], self.frame_step, unfinished.shape[-2]
-        timeline[..., :overlaps, :] = unfinished
-        timeline[..., overlaps:, :] = 0
-        # Taking the frames' last steps first adds to each sample in the order of the frames.
-        for lag in range(overlaps, -1, -1):
-            pieces = frames[..., lag * step : (lag + 1) * step]
-            sums = timeline[..., lag : lag + count, : pieces.shape[-1]]
-            sums += pieces
-            if self._saturates:
-                saturate_int16(sums)
-        samples[...] = timeline[..., :count, :].reshape(samples.shape)
-        unfinished[...] = timeline[..., count:, :]
 
 
 @dataclass
@@ -155,19 +118,11 @@ class Stacker(SignalKernel):
         self.require_option("stacker_step", 1, depth)
         frames = TensorSpec("int16", (depth, self.num_channels))
         self.state = [State(frames), State(frames), State(TensorSpec("int64"))]
+        self.primitive = StackedFrames(
+            self.num_channels, depth, self.stacker_right_context, self.stacker_step
+        )
         stack, valid = node.results(2)
         return [result(stack, "int16", frames.size), result(valid, "bool")]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        stack, valid, recent, last_stack, runs = outputs
-        frame = inputs[0][: self.num_channels]
-        recent[:-1] = recent[1:] if runs else frame
-        recent[-1] = frame
-        centre = int(runs) - self.stacker_right_context
-        valid[...] = centre >= 0 and centre % self.stacker_step == 0
-        np.copyto(last_stack, recent, where=valid)
-        stack[...] = last_stack.ravel()
-        runs += 1
 
 
 KERNELS = {
