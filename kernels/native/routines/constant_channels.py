@@ -20,7 +20,7 @@ _LARGE_BIAS, _LARGE_SHIFT = 2**27, 20
 
 
 def with_constant_channels_tamed(layer: Layer) -> Layer:
-    """The same outputs, where such a channel is (2 * its value) * 0.5, with no weights."""
+    """The same outputs, where such a channel is its bias / 256, with no weights."""
     stage, bias = layer.output, layer.bias
     if not isinstance(stage, Requantization) or len(stage.real) != len(bias):
         return layer
@@ -32,17 +32,18 @@ def with_constant_channels_tamed(layer: Layer) -> Layer:
     # A stage is monotonic while nothing wraps, so equal ends mean that all between is equal.
     lowest, highest = stage([bias - reach, bias + reach])
     wraps = (np.abs(bias) + reach > INT32_MAX) | (stage.shifts > 0)
-    constant = extreme & ~wraps & (lowest == highest) & (np.abs(lowest) < 2**16)
-    half = Requantization.of(0.5, stage.rounding)
+    constant = extreme & ~wraps & (lowest == highest)
+    exact = Requantization.of(2**-8, stage.rounding)
     stage = replace(
         stage,
-        real=np.where(constant, half.real, stage.real),
-        multipliers=np.where(constant, half.multipliers, stage.multipliers),
-        shifts=np.where(constant, half.shifts, stage.shifts),
+        real=np.where(constant, exact.real, stage.real),
+        multipliers=np.where(constant, exact.multipliers, stage.multipliers),
+        shifts=np.where(constant, exact.shifts, stage.shifts),
     )
+    bias = np.where(constant, 2**8 * (lowest - stage.zero_point), bias)
+    if (stage(bias) != lowest)[constant].any():
+        return layer
     weights = layer.weights.copy()
-    np.moveaxis(weights, -1 if isinstance(layer, Depthwise) else 0, 0)[constant] = (
-        layer.weight_zero_point
-    )
-    bias = np.where(constant, 2 * (lowest - stage.zero_point), bias)
+    by_channel = np.moveaxis(weights, -1 if isinstance(layer, Depthwise) else 0, 0)
+    by_channel[constant] = layer.weight_zero_point
     return replace(layer, weights=weights, bias=bias, output=stage)

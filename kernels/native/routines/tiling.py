@@ -14,6 +14,7 @@ from motelite.kernels.requantization import OutputStage
 from motelite.schema.tensor import Array, Shape
 
 _MOST_PIXELS = 6  # of a tile; each takes an address register
+_MOST_NARROW_PIXELS = 8  # if that is what it takes to keep the multipliers from waiting
 _MOST_VECTORS = 8
 _MOST_PRODUCTS_UNROLLED = 64
 _MOST_STEPS_UNROLLED = 8
@@ -223,9 +224,10 @@ def _choose_shape(sums: Sums, sum_type: str, target: Target) -> tuple[int, int]:
         step = max(rows * (vectors + extra) / 2, loads / 2, latency) + loads / 16 + 0.1
         return -(-pixels // rows) * -(-needed // vectors) * step
 
+    most_rows = _MOST_NARROW_PIXELS if needed == 1 and latency > 1 else _MOST_PIXELS
     shapes = (
         (rows, vectors)
-        for rows in range(1, min(pixels, _MOST_PIXELS) + 1)
+        for rows in range(1, min(pixels, most_rows) + 1)
         for vectors in range(1, min(needed, _MOST_VECTORS) + 1)
         if fits(rows, vectors)
     )
