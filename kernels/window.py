@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,7 +50,7 @@ class Window:
     def taps(self) -> int:
         return math.prod(self.filter)
 
-    @property
+    @cached_property
     def padded(self) -> Shape:
         """The extent of the input with its padding on both sides."""
         axes = zip(

@@ -1,11 +1,9 @@
 """What the passes over layers share, and what they ask of a backend."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Protocol
 
 from motelite.interpreter.task import Task
-from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.convolution import Convolution, Depthwise
 from motelite.kernels.primitives.fused import FusedLayer, Storage
 from motelite.schema.tensor import TensorSpec
@@ -14,11 +12,14 @@ Specs = Sequence[TensorSpec]
 
 
 class LayerBackend(Protocol):
-    def takes(self, primitive: Primitive, inputs: Specs, outputs: Specs) -> bool:
+    def takes(self, layer: FusedLayer, inputs: Specs, outputs: Specs) -> bool:
         """Whether it has a routine for this."""
 
     def reads_best(self, layer: FusedLayer, inputs: Specs, outputs: Specs) -> Storage | None:
-        """How the layer's image must be stored to be read with no copy, if it can be."""
+        """How the layer's image must be stored to be read with no copy, if it can be.
+
+        It must also be able to read one with a wider border, or with more to spare.
+        """
 
 
 def specs_of(task: Task) -> tuple[Specs, Specs]:
@@ -26,7 +27,8 @@ def specs_of(task: Task) -> tuple[Specs, Specs]:
 
 
 def is_taken(task: Task, backend: LayerBackend) -> bool:
-    return task.primitive is not None and backend.takes(task.primitive, *specs_of(task))
+    layer = layer_of(task)
+    return layer is not None and backend.takes(layer, *specs_of(task))
 
 
 def layer_of(task: Task) -> FusedLayer | None:
@@ -37,9 +39,3 @@ def layer_of(task: Task) -> FusedLayer | None:
     if (type(layer) is Convolution or type(layer) is Depthwise) and len(layer.window.input) == 2:
         return FusedLayer.of(layer, task.outputs[0].spec.type)
     return None
-
-
-def with_layer(task: Task, **changes: object) -> Task:
-    layer = layer_of(task)
-    assert layer is not None
-    return replace(task, primitive=replace(layer, **changes))  # type: ignore[arg-type]

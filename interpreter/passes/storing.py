@@ -8,13 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from motelite.interpreter.passes.layers import (
-    LayerBackend,
-    is_taken,
-    layer_of,
-    specs_of,
-    with_layer,
-)
+from motelite.interpreter.passes.layers import LayerBackend, is_taken, layer_of, specs_of
 from motelite.interpreter.task import Buffer, Task
 from motelite.kernels.primitives.fused import Storage
 from motelite.schema.tensor import TensorSpec
@@ -34,11 +28,11 @@ def store_for_readers(tasks: Sequence[Task], backend: LayerBackend) -> list[Task
         if storage is None or storage.is_plain:
             continue
         new = Buffer(TensorSpec(storage.stored_type, (storage.size,)))
-        changed = {at: _reading(result[at], old, new, storage) for at in readers[old]}
-        changed[place] = replace(with_layer(writer, result=storage), outputs=(new,))
-        if all(is_taken(task, backend) for task in changed.values()):
-            for at, task in changed.items():
-                result[at] = task
+        writer = replace(writer, primitive=replace(layer, result=storage), outputs=(new,))
+        if is_taken(writer, backend):
+            result[place] = writer
+            for at in readers[old]:
+                result[at] = _reading(result[at], old, new, storage)
     return result
 
 
@@ -54,7 +48,7 @@ def _agreed(
             if (wish := backend.reads_best(layer, *specs_of(task))) is None:
                 return None
             wishes.append(wish)
-        shapes.add((layer.source if task.inputs[0] is image else layer.result).shape)
+            shapes.add(layer.source.shape)
         if layer.other and task.inputs[-1] is image:
             shapes.add(layer.other.shape)
     if len({(wish.stored_type, wish.offset, wish.border) for wish in wishes}) != 1:
@@ -71,11 +65,11 @@ def _agreed(
 
 
 def _reading(task: Task, old: Buffer, new: Buffer, storage: Storage) -> Task:
-    layer, changes = layer_of(task), {}
+    layer = layer_of(task)
     assert layer is not None
     if task.inputs[0] is old:
-        changes["source"] = replace(storage, shape=layer.source.shape)
+        layer = replace(layer, source=replace(storage, shape=layer.source.shape))
     if layer.other and task.inputs[-1] is old:
-        changes["other"] = replace(storage, shape=layer.other.shape)
+        layer = replace(layer, other=replace(storage, shape=layer.other.shape))
     inputs = tuple(new if each is old else each for each in task.inputs)
-    return replace(with_layer(task, **changes), inputs=inputs)
+    return replace(task, primitive=layer, inputs=inputs)

@@ -46,9 +46,14 @@ class NativeLayers:
     target: Target
 
     def takes(
-        self, primitive: Primitive, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
+        self, layer: FusedLayer, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
     ) -> bool:
-        return not isinstance(choose_routine(primitive, Site(inputs, outputs, self.target)), str)
+        # Asking the whole table would import every routine before it said no.
+        from motelite.kernels.native.routines.convolution import ROUTINES
+        from motelite.kernels.native.table import obstacle
+
+        site = Site(inputs, outputs, self.target)
+        return not obstacle(layer, site) and any(row.takes(layer, site) for row in ROUTINES)
 
     def reads_best(
         self, layer: FusedLayer, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]

@@ -32,7 +32,7 @@ def with_constant_channels_tamed(layer: Layer) -> Layer:
     # A stage is monotonic while nothing wraps, so equal ends mean that all between is equal.
     lowest, highest = stage([bias - reach, bias + reach])
     wraps = (np.abs(bias) + reach > INT32_MAX) | (stage.shifts > 0)
-    constant = extreme & ~wraps & (lowest == highest)
+    constant = extreme & ~wraps & (lowest == highest) & (np.abs(lowest) < 2**16)
     exact = Requantization.of(2**-8, stage.rounding)
     stage = replace(
         stage,
@@ -41,8 +41,6 @@ def with_constant_channels_tamed(layer: Layer) -> Layer:
         shifts=np.where(constant, exact.shifts, stage.shifts),
     )
     bias = np.where(constant, 2**8 * (lowest - stage.zero_point), bias)
-    if (stage(bias) != lowest)[constant].any():
-        return layer
     weights = layer.weights.copy()
     by_channel = np.moveaxis(weights, -1 if isinstance(layer, Depthwise) else 0, 0)
     by_channel[constant] = layer.weight_zero_point

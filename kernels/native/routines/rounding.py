@@ -131,7 +131,6 @@ class AnySums(RoundingCode):
         return values.at_least(max(low, INT32_MIN)).at_most(min(high, INT32_MAX)) + self.zero_point
 
 
-@dataclass(frozen=True)
 class TwoRoundings(AnySums):
     fields = 4
 
@@ -148,7 +147,6 @@ class TwoRoundings(AnySums):
         return (high >> right) + last_bit_lost
 
 
-@dataclass(frozen=True)
 class OneRounding(AnySums):
     """In 64 bits, by the whole multiplier or by its top 16 bits."""
 

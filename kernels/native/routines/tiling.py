@@ -99,7 +99,7 @@ class Tiling:
             weights = np.vstack([weights - sums.weight_offset, lost], dtype=np.int16)
         by_run = weights.reshape(len(weights), *sums.terms.shape)
         if self._padding:
-            by_run = np.pad(by_run, ((0, 0), (0, 0), (0, self._padding)))
+            by_run = np.dstack([by_run, np.zeros((*by_run.shape[:2], self._padding), by_run.dtype)])
         by_step = by_run.reshape(len(weights), -1, sums.dot.terms)
         # With few pixels a weight is used too seldom to repay storing it wide.
         few_uses = len(sums.inputs) <= 2 and weights.dtype == np.int8 and not sums.depthwise
