@@ -30,7 +30,7 @@ LITERT = Arithmetic(
         Rescaling.of(Rounding.DOUBLE, Precision.FLOAT32, op="LSTM", form=("common", "extended")),
         *FIXED_POINT,
     ),
-    transpose_conv_heeds_bias_type=True,
+    absent_biases=(),
     trusts_output_shape=False,
     matmul_reads_channel_scales=False,
     shifts_power_of_two_inputs=True,

@@ -24,6 +24,8 @@ class LstmRules:
     reads_intermediate: bool
     # A cell clip smaller than one step of the cell turns clipping off, rather than clipping to 0.
     ignores_tiny_clip: bool
+    # A run goes on from the last one. If not, it leaves the state tensors alone, with a warning.
+    keeps_state: bool = True
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,8 @@ class Arithmetic:
     # The first row that covers a family decides its rounding and the precision of its multiplier.
     rescalings: tuple[Rescaling, ...]
 
-    # An int16 TRANSPOSE_CONV with no bias sums in 32 bits if `quantized_bias_type` says so.
-    transpose_conv_heeds_bias_type: bool
+    # An int16 layer with no bias sums as if it had one of `quantized_bias_type`, or of this type.
+    absent_biases: tuple[tuple[str, str], ...]
     # RESHAPE and TRANSPOSE_CONV take the declared output shape over the one that they are given.
     trusts_output_shape: bool
     # An integer BATCH_MATMUL reads per-channel scales. If not, they act as 0, with a warning.
@@ -89,6 +91,20 @@ class Arithmetic:
     sum_forms: tuple[tuple[str, str, str], ...] = ()
     # 8-bit SOFTMAX and LOG_SOFTMAX take exponentials in "fixed point", "float32" or "uint16".
     exponentials: str = "fixed point"
+
+    # From here on: slips of a kernel library. Each comes with a warning.
+    # A quantized TRANSPOSE_CONV applies its fused activation.
+    activates_transpose_conv: bool = True
+    # FULLY_CONNECTED heeds the zero point of weights with one scale, for these inputs.
+    weight_zero_point_types: tuple[str, ...] = ("int8", "int16")
+    # SVDF saturates an int8 state. If not, it saturates at int16 and keeps the low byte.
+    svdf_saturates_state: bool = True
+    # int16 SOFTMAX saturates the share of a lone class, which is 32768, rather than wrapping it.
+    softmax_saturates: bool = True
+    # TRANSPOSE swaps the axes of a matrix even if its order is (0, 1).
+    always_transposes_types: tuple[str, ...] = ()
+    # The core reads so many bits of a shift's count, which only a vast MUL multiplier can tell.
+    shift_count_bits: int = 5
 
     # The ops that these kernels decline run by the rules of `fallback`.
     fallback: "Arithmetic | None" = None

@@ -17,7 +17,7 @@ TFLM = replace(
         Rescaling.of(Rounding.DOUBLE, Precision.FLOAT32, op="LSTM", form="extended"),
         *FIXED_POINT,
     ),
-    transpose_conv_heeds_bias_type=False,
+    absent_biases=(("TRANSPOSE_CONV", "int64"),),
     trusts_output_shape=True,
     matmul_reads_channel_scales=True,
     shifts_power_of_two_inputs=False,

@@ -1,6 +1,5 @@
 """The quantization of stored weights."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -27,9 +26,8 @@ def dequantized_as(spec: TensorSpec, node: Node) -> Quantization:
     is_misread = spec.type in node.arithmetic.first_channel_scale_types
     if not (is_misread and stored.per_channel) or stored.block_size:
         return stored
-    warnings.warn(
+    node.warn(
         f"TFLM gives every channel of {spec} the first one's scale, so its floats are wrong; "
-        "the litert arithmetic computes the real values",
-        stacklevel=1,
+        "the litert arithmetic computes the real values"
     )
     return Quantization(stored.scales[0], stored.zero_points[0])

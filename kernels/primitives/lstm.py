@@ -205,6 +205,22 @@ class IntegerLstm(Lstm):
         return self.projection(hidden) if self.projection else hidden
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ForgetfulLstm(IntegerLstm):
+    """Every run starts from a state of real zeros. The state inputs are not read or written."""
+
+    @property
+    def starting_state(self) -> dict[int, int]:
+        """The stored value that fills each state, by its position among the inputs."""
+        return {self.hidden_at: self.emitted.zero_point, self.cell_at: 0}
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        fresh = list(inputs)
+        for position, value in self.starting_state.items():
+            fresh[position] = np.full_like(inputs[position], value)
+        super().execute(fresh, outputs)
+
+
 def look_up(table: Array, values: Array) -> Array:
     """A table has 65,536 int16 entries, indexed by a value's 16 bits read as unsigned."""
     return table.take(values, mode="wrap").astype(np.int64)

@@ -8,13 +8,13 @@ import numpy as np
 from motelite.kernels.native.ir import Value, gather
 from motelite.kernels.native.routine import MOST_CALLS, OUTPUT, Call, Routine, Site, Slot
 from motelite.kernels.native.routines.float_maths import logistic, tanh
-from motelite.kernels.native.routines.moves import convert
+from motelite.kernels.native.routines.moves import convert, fill
 from motelite.kernels.native.routines.tiling import Sums, Tiling, largest_sum
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
 from motelite.kernels.native.targets import FLOATS, Target
 from motelite.kernels.primitives.copy import View
 from motelite.kernels.primitives.exact_sums import largest_magnitude
-from motelite.kernels.primitives.lstm import FloatLstm, IntegerLstm, Lstm
+from motelite.kernels.primitives.lstm import FloatLstm, ForgetfulLstm, IntegerLstm, Lstm
 from motelite.kernels.primitives.products import FloatProduct, IntegerProduct, Product
 from motelite.kernels.requantization import Clamp, OutputStage
 
@@ -116,6 +116,20 @@ def _integer_lstm_calls(lstm: IntegerLstm, site: Site) -> list[Call]:
     return _calls(lstm, site, formula, [*functions, *tables])
 
 
+def _forgetful_lstm_calls(lstm: ForgetfulLstm, site: Site) -> list[Call]:
+    """The same calls, with their state moved to scratch."""
+    moved, calls = {}, []
+    for position, value in lstm.starting_state.items():
+        spec = site.inputs[position]
+        slot = moved[Slot("input", position)] = site.scratch(spec.size, spec.type)
+        state = Operand(slot, spec.type, View.of([spec.size]))
+        calls.append(fill(state, np.array([value], spec.dtype), site.target))
+    for call in _integer_lstm_calls(lstm, site):
+        arguments = [moved.get(at, at) if isinstance(at, Slot) else at for at in call.arguments]
+        calls.append(call._replace(arguments=arguments))
+    return calls
+
+
 def _calls(lstm: Lstm, site: Site, formula: Formula, tables: Sequence[Operand]) -> list[Call]:
     timeline, cells = lstm.timeline, lstm.cells
     steps, batches = timeline.steps, timeline.batches
@@ -162,5 +176,6 @@ def product_calls(
 
 ROUTINES = (
     Routine("lstm_integer", IntegerLstm, _integer_lstm_calls, _is_plain),
+    Routine("lstm_forgetful", ForgetfulLstm, _forgetful_lstm_calls, _is_plain),
     Routine("lstm_float", FloatLstm, _float_lstm_calls, _can_run_floats),
 )

@@ -23,7 +23,10 @@ class Transpose(Mover):
     def configure(self, node: Node) -> list[TensorSpec]:
         x, order = node.operands(2)
         require_vector(order, x.rank)
-        read = View.of(x.shape).transpose(_distinct_axes(order, x.rank))
+        read = View.of(x.shape).transpose(axes := _distinct_axes(order, x.rank))
+        if list(axes) == [0, 1] and x.type in node.arithmetic.always_transposes_types:
+            node.warn(f"{node.arithmetic.name} swaps the axes of {x}, though they should stay")
+            return self.lower_view(node, x.shape, read.transpose((1, 0)))
         return self.lower_view(node, read.shape, read)
 
 

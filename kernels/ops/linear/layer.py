@@ -168,7 +168,8 @@ class LinearOperands:
         return 0
 
     def requantization(self, weight_scales: Array) -> Requantization:
-        bias_type = self.bias_type if self.bias.is_absent else self.bias.type
+        absent_type = dict(self.node.arithmetic.absent_biases).get(self.op, self.bias_type)
+        bias_type = absent_type if self.bias.is_absent else self.bias.type
         narrows = self.op == "FULLY_CONNECTED" and self.node.arithmetic.narrows_unbiased_sums
         if narrows and self.bias.is_absent and bias_type != "int64":
             bias_type = "int32"

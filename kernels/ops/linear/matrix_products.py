@@ -1,12 +1,12 @@
 """FULLY_CONNECTED and BATCH_MATMUL."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from motelite.kernels.arithmetic.declared import has_zero_point
 from motelite.kernels.checks import (
     QUANTIZED_TYPES,
     broadcast_shape,
@@ -51,6 +51,9 @@ class FullyConnected(Kernel):
         # Only LiteRT's hybrid kernel applies a fused TANH.
         is_hybrid = values.type == "float32" and weights.type not in FLOATS
         squashes = is_hybrid and self.fused_activation_function == "TANH"
+        heeds_zero_point = values.type in node.arithmetic.weight_zero_point_types
+        if values.type == "int16" and has_zero_point(weights) and not heeds_zero_point:
+            node.warn(f"{node.arithmetic.name} ignores the zero point of {weights}")
         layer = LinearOperands(
             "FULLY_CONNECTED",
             node,
@@ -60,7 +63,7 @@ class FullyConnected(Kernel):
             channel_axis=0,
             activation="NONE" if squashes else self.fused_activation_function,
             bias_type=self.quantized_bias_type,
-            has_weight_zero_point=True,
+            has_weight_zero_point=heeds_zero_point,
             asymmetric=self.asymmetric_quantize_inputs,
         )
         units, terms = weights.shape
@@ -119,10 +122,9 @@ class BatchMatMul(Kernel):
         is_integer = layer.input.type != "float32"
         per_channel = is_integer and weight_quantization(layer.weights).per_channel
         if per_channel and not layer.node.arithmetic.matmul_reads_channel_scales:
-            warnings.warn(
+            layer.node.warn(
                 f"LiteRT takes the per-channel scales of {layer.weights} to be 0, so this "
-                "BATCH_MATMUL gives only zeros; the tflm arithmetic computes the real product",
-                stacklevel=1,
+                "BATCH_MATMUL gives only zeros; the tflm arithmetic computes the real product"
             )
             numbers["output"] = layer.requantization(np.zeros(1))
         return numbers

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from motelite.kernels.checks import integers_of, require
+from motelite.kernels.checks import integers_of, require, type_range
 from motelite.kernels.node import Node
 from motelite.kernels.ops.linear.convolution import ImageFilter, VolumeFilter
 from motelite.kernels.ops.linear.layer import LinearOperands
 from motelite.kernels.primitives.transpose_convolution import TransposeConvolution
+from motelite.kernels.requantization import activation_bounds
 from motelite.schema.tensor import TensorSpec
 
 
@@ -21,8 +22,10 @@ class TransposeConv(ImageFilter):
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         shape, weights, image, bias = node.operands(3, 1)
         layer = self.layer(node, image, weights, bias, axis=0)
-        if not node.arithmetic.transpose_conv_heeds_bias_type:
-            layer = replace(layer, bias_type="int64")
+        if image.type in ("int8", "int16") and not node.arithmetic.activates_transpose_conv:
+            if activation_bounds(node.output, layer.activation) != type_range(node.output):
+                node.warn(f"{node.arithmetic.name} ignores its fused {layer.activation}")
+            layer = replace(layer, activation="NONE")
         if node.arithmetic.trusts_output_shape and self._fits_output(layer):
             shape = TensorSpec.of(np.array(node.output.shape, np.int64))
         return self.lower(layer, _transpose_convolution(self, layer, shape))

@@ -1,7 +1,6 @@
 """Arithmetic on two or more tensors: ADD, SUB, MUL, DIV and their kin."""
 
 import math
-import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -152,7 +151,7 @@ class Mul(Binary):
     def lower_quantized(self, node: Node) -> Primitive:
         (first, second, output), zero_points = _parameters(node)
         if node.output.type == node.inputs[0].type:
-            stage = self.stage(node, first, second, _wrapping(first * second / output))
+            stage = self.stage(node, first, second, _wrapping(node, first * second / output))
         else:
             # From int16 to 8 bits, LiteRT multiplies fractions: it drops 15 bits, and then 8.
             require(
@@ -218,19 +217,17 @@ class AddN(Pointwise):
         return QuantizedSum(stage, -zero_point * count, left_shift)
 
 
-def _wrapping(real: float) -> float:
-    """The factor that a vast multiplier loses in the runtimes' x86 code, which shifts modulo 32.
+def _wrapping(node: Node, real: float) -> float:
+    """The factor that a vast multiplier loses, as x86 shifts modulo 32 and Arm shifts all bits out.
 
     Converters write one for a product that was always zero while they measured its range.
     """
     _, shift = math.frexp(real)
     if shift < 32:
         return 1.0
-    warnings.warn(
-        f"the scales of a MUL give the multiplier {real:.3g}, which overflows as in the runtimes",
-        stacklevel=1,
-    )
-    return math.ldexp(1, shift % 32 - shift)
+    node.warn(f"its scales give the multiplier {real:.3g}, which overflows as in the runtimes")
+    count = shift % 2**node.arithmetic.shift_count_bits
+    return math.ldexp(count < 32, count - shift)
 
 
 def _parameters(node: Node) -> tuple[tuple[float, ...], tuple[int, int]]:

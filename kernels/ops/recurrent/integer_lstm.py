@@ -23,6 +23,7 @@ from motelite.kernels.ops.recurrent.operands import (
 )
 from motelite.kernels.primitives import lstm_tables as tables
 from motelite.kernels.primitives.lstm import (
+    ForgetfulLstm,
     IntegerGate,
     IntegerLayerNorm,
     IntegerLstm,
@@ -61,7 +62,9 @@ class IntegerLstmLowering:
         hidden_weights = [gate.hidden_weights for gate in operands.gates]
         gates = {gate.name: self._gate(gate) for gate in operands.gates}
         cell_low, cell_high = self._cell_bounds()
-        return IntegerLstm(
+        if not self.rules.keeps_state:
+            self.node.warn(f"{self.node.arithmetic.name} starts it from a zero state in every run")
+        return (IntegerLstm if self.rules.keeps_state else ForgetfulLstm)(
             timeline=self.timeline,
             hidden_at=self.hidden_at,
             cell_at=self.hidden_at + 1,
@@ -154,8 +157,10 @@ class IntegerLstmLowering:
         # On the way into a projection, LiteRT gives the zero point the opposite sign throughout.
         return scale, zero_point if self.operands.projection.is_absent else -zero_point
 
-    def _stage(self, scales: list[ArrayLike], into: ArrayLike, bits: int = 32) -> Requantization:
-        family = Family("LSTM", self.hidden.type, self.form, bits)
+    def _stage(
+        self, scales: list[ArrayLike], into: ArrayLike, bits: int = 32, weights: str = ""
+    ) -> Requantization:
+        family = Family("LSTM", self.hidden.type, self.form, bits, weights)
         return self.node.arithmetic.requantization(family, scales, None, over=[into])
 
     def _sum_scale(self, gate: GateOperands) -> float:
@@ -175,7 +180,7 @@ class IntegerLstmLowering:
         sum_scales = [self._sum_scale(gate) for gate in self.operands.gates]
         by_row = np.repeat(sum_scales, [matrix.shape[0] for matrix in matrices])
         bits = 64 if vectors.type == "int16" else 32
-        output = self._stage([row_scales(matrices), scale], by_row, bits)
+        output = self._stage([row_scales(matrices), scale], by_row, bits, matrices[0].type)
         if saturates:
             output = replace(output, low=INT16_MIN, high=INT16_MAX)
         return integer_product(matrices, bias, columns, zero_point, output)

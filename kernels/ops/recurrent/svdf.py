@@ -14,6 +14,7 @@ from motelite.kernels.checks import (
     scale_and_zero_point,
     type_range,
 )
+from motelite.kernels.fixed_point import INT16_MAX, INT16_MIN
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.ops.recurrent.operands import (
@@ -86,6 +87,13 @@ class Svdf(Kernel):
         state_scale, state_zero_point = scale_and_zero_point(state)
         ask = partial(node.arithmetic.requantization, Family("SVDF", x.type))
         low, high = type_range(state)
+        name, heeded = node.arithmetic.name, state.type in node.arithmetic.svdf_zero_point_types
+        if not node.arithmetic.svdf_saturates_state:
+            low, high = INT16_MIN, INT16_MAX
+            if state.type == "int8":
+                node.warn(f"{name} lets {state} wrap, where other runtimes saturate it")
+        if state_zero_point and not heeded:
+            node.warn(f"{name} ignores the zero point of {state}")
         into_state = ask([row_scales([feature_weights]), input_scale], None, over=[state_scale])
         into_state = replace(into_state, low=low, high=high)
         no_bias = np.zeros(filters, np.int64)
@@ -95,7 +103,7 @@ class Svdf(Kernel):
             self._by_unit(by_filter.astype(np.int64)),
             vector_of(bias, filters // self.rank, "int32"),
             ask([state_scale, scale_and_zero_point(time_weights)[0]], node.output),
-            state_zero_point if state.type in node.arithmetic.svdf_zero_point_types else 0,
+            state_zero_point if heeded else 0,
         )
 
 

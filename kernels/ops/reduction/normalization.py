@@ -39,7 +39,7 @@ class L2Normalization(Kernel):
             self.primitive = FloatUnitRows(*rows_and_depth(x))
         else:
             middle = type_range(x)[0] + 128
-            require_quantization(node.output, 1 / 128, middle, only_warn=x.type == "int8")
+            require_quantization(node, 1 / 128, middle, only_warn=x.type == "int8")
             _, zero_point = scale_and_zero_point(x)
             early_bits = 7 if x.type == "uint8" else 0
             self.primitive = UnitRows8(*rows_and_depth(x), zero_point, middle, early_bits)

@@ -1,9 +1,9 @@
 """What the ops that work along the last axis ask of their operands."""
 
 import math
-import warnings
 
 from motelite.kernels.checks import require, scale_and_zero_point
+from motelite.kernels.node import Node
 from motelite.schema.tensor import TensorSpec
 
 
@@ -13,12 +13,13 @@ def rows_and_depth(spec: TensorSpec) -> tuple[int, int]:
 
 
 def require_quantization(
-    output: TensorSpec, scale: float, zero_point: int, only_warn: bool = False
+    node: Node, scale: float, zero_point: int, only_warn: bool = False
 ) -> None:
     """For an op whose integers have one fixed meaning. Old files write 1/255 for 1/256.
 
     `only_warn` is for the forms that a runtime runs whatever their output declares.
     """
+    output = node.output
     declared_scale, declared_zero_point = scale_and_zero_point(output)
     if math.isclose(declared_scale, scale, rel_tol=0.01) and declared_zero_point == zero_point:
         return
@@ -27,4 +28,4 @@ def require_quantization(
         f"but has {output.quantization}"
     )
     require(only_warn, cause)
-    warnings.warn(f"{cause}; as in the runtimes, its integers ignore that", stacklevel=1)
+    node.warn(f"{cause}; as in the runtimes, its integers ignore that")

@@ -29,6 +29,7 @@ from motelite.kernels.node import Node
 from motelite.kernels.ops.reduction.rows import require_quantization, rows_and_depth
 from motelite.kernels.primitives import softmax as records
 from motelite.kernels.primitives import table_softmax
+from motelite.kernels.primitives.lookup import Lookup
 from motelite.kernels.primitives.softmax import EXPONENT_FRACTION_BITS, SUM_INTEGER_BITS
 from motelite.kernels.transcendental import exp_of_negative
 from motelite.schema.tensor import Array, TensorSpec
@@ -67,11 +68,11 @@ class LogSoftmax(Kernel):
         if x.type == "float32":
             self.primitive = records.FloatLogSoftmax(*rows_and_depth(x))
         elif node.arithmetic.exponentials != "fixed point":
-            require_quantization(node.output, 1 / 16, type_range(x)[1])
+            require_quantization(node, 1 / 16, type_range(x)[1])
             scale = scale_and_zero_point(x)[0]
             self.primitive = table_softmax.TableLogSoftmax(*_table_fields(node, scale), scale)
         else:
-            require_quantization(node.output, 1 / 16, type_range(x)[1])
+            require_quantization(node, 1 / 16, type_range(x)[1])
             exponents = _exponents(scale_and_zero_point(x)[0])
             terms = rounding_shift_right(_exponentials(exponents), SUM_INTEGER_BITS)
             self.primitive = records.LogSoftmax8(*rows_and_depth(x), exponents, terms)
@@ -91,14 +92,17 @@ def _softmax8(node: Node, step: float) -> records.Rowwise:
         return table_softmax.ShortTableSoftmax(*_table_fields(node, step))
     if node.arithmetic.exponentials != "fixed point":
         return table_softmax.TableSoftmax(*_table_fields(node, step))
-    require_quantization(output, 1 / (high - low + 1), low, only_warn=output.type != "int8")
+    require_quantization(node, 1 / (high - low + 1), low, only_warn=output.type != "int8")
     return records.Softmax8(
         *rows_and_depth(x), x.type, output.type, _exponentials(_exponents(step))
     )
 
 
-def _softmax16(node: Node, step: float) -> records.Softmax16:
-    require_quantization(node.output, 2**-15, 0)
+def _softmax16(node: Node, step: float) -> records.Softmax16 | Lookup:
+    require_quantization(node, 2**-15, 0)
+    if node.inputs[0].shape[-1] == 1 and not node.arithmetic.softmax_saturates:
+        node.warn(f"{node.arithmetic.name} gives -32768 for a single int16 class")
+        return Lookup(np.full(2**16, -(2**15), np.int16))
     precision, span = np.dtype(node.arithmetic.softmax_table_type).type, 2**16 - 1
     exp = correctly_rounded(np.exp)
 

@@ -57,7 +57,8 @@ def _lowered_with(choices: dict[str, Any], run: Run, primitive: Primitive, step:
     arithmetic = replace(own, rescalings=rows)
     intermediates = tuple(tensors[index] for index in step.op.intermediates)
     inputs, outputs = tuple(step.inputs), tuple(step.outputs)
-    kernel.configure(Node(inputs, outputs, arithmetic, intermediates, step.op.version))
+    node = Node(inputs, outputs, arithmetic, intermediates, step.op.version, warn=lambda _: None)
+    kernel.configure(node)
     return kernel.primitive or primitive
 
 
