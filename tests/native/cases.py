@@ -91,6 +91,7 @@ def _wrapping(trial, rng):
     return _with_stage(trial, "wrapping", real / 2**31)
 
 
+_OWN_ARITHMETICS = {"xnnpack": "xnnpack", "cmsis_nn": "cmsis-nn"}
 _HARSH_FLOATS = (*[special_values] * 3, one_sided_values)
 _HARSH_INTEGERS = (special_values, lowest_values)
 _HARSH_STAGES = (_other_rounding, _shifting_left, _wrapping)
@@ -101,7 +102,7 @@ def trials(family, seed=0):
     """Each op gives several trials. Most share its code, since compiling is what takes time."""
     rng, found = np.random.RandomState([seed, *family.encode()]), []
     for number, op in enumerate(FAMILIES[family](rng)):
-        arithmetic = family if family == "xnnpack" else ARITHMETICS[rng.randint(2)]
+        arithmetic = _OWN_ARITHMETICS.get(family) or ARITHMETICS[rng.randint(2)]
         for step in lowered_steps(build(Graph([op])), arithmetic):
             name = f"{family} {seed}.{number}, {op.name} of {op.inputs[0].type}, {arithmetic}"
             plain = Trial.of(name, step, rng)

@@ -356,11 +356,18 @@ def xnnpack(rng):
     yield Op("SUM", [x, constant([1])], [output], {})
 
 
+def cmsis_nn(rng):
+    """What only the arithmetic of that name computes."""
+    for type in ("int8", "int16"):
+        yield recurrent_lstm_integer.lstm(rng, type=type, cells=pick(rng, WIDTHS[:17]))
+    yield from (op for op in svdfs(rng) if op.inputs[-1].type == "int8")
+
+
 FAMILIES = {
     family.__name__: family
     for family in (
         *(convolutions, depthwise_convolutions, transposed_convolutions, matrix_products),
         *(hybrids, long_sums, pools, binary, unary, rows, moves, lstms),
-        *(deep_3x3_convolutions, byte_layers, svdfs, resizes, xnnpack),
+        *(deep_3x3_convolutions, byte_layers, svdfs, resizes, xnnpack, cmsis_nn),
     )
 }

@@ -1,5 +1,6 @@
 """Tries the known causes of a difference. One counts only if it reproduces a whole tensor."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
@@ -82,11 +83,12 @@ class Inquiry:
                 tensor: ops for tensor, ops in self.suspects.items() if not found[tensor]
             }
             inquiry = replace(self, suspects=unexplained)
-            for cause, values in trials(inquiry) if unexplained else ():
-                for tensor in unexplained.keys() & values.keys():
-                    is_new = not cause.startswith(tuple(found[tensor]))  # nor a narrower form
-                    if is_new and self._reproduces(tensor, values[tensor]):
-                        found[tensor].append(cause)
+            with warnings.catch_warnings(action="ignore"):  # of runs that nobody asked for
+                for cause, values in trials(inquiry) if unexplained else ():
+                    for tensor in unexplained.keys() & values.keys():
+                        is_new = not cause.startswith(tuple(found[tensor]))  # nor a narrower form
+                        if is_new and self._reproduces(tensor, values[tensor]):
+                            found[tensor].append(cause)
         counts = Counter(cause for causes in found.values() for cause in causes)
         return {
             tensor: sorted(causes, key=lambda cause: -counts[cause])
@@ -109,7 +111,7 @@ class Inquiry:
             yield from self._other_states(run, f", with the {run.arithmetic} arithmetic")
 
     def _other_runs(self) -> Iterator[Run]:
-        for name in ARITHMETICS.keys() - {self.ours.run.arithmetic}:
+        for name in (name for name in ARITHMETICS if name != self.ours.run.arithmetic):
             with suppress(OpError):  # it may refuse the model
                 yield self.ours.run.with_arithmetic(name)
 
