@@ -14,7 +14,7 @@ MODULES = (
     *("convolution", "moves", "pooling", "softmax", "elementwise"),
     *("matmul", "transpose_convolution", "lstm", "svdf", "hybrid", "bilinear"),
     *("table_softmax", "vectors"),
-    *("functions", "indexed", "ranking", "reductions", "normalizations"),
+    *("functions", "indexed", "ranking", "reductions", "normalizations", "boxes"),
 )
 
 

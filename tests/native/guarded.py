@@ -21,6 +21,7 @@ from motelite.kernels.native import compiler, table
 from motelite.kernels.native.routine import Site, Slot
 from motelite.kernels.native.targets import TARGETS
 from motelite.kernels.primitives import Primitive
+from motelite.kernels.primitives.boxes import DetectedBoxes
 from motelite.kernels.primitives.elementwise import FloatBinary, FloatUnary
 from motelite.kernels.primitives.functions import NamedFunction
 from motelite.kernels.primitives.hybrid import Hybrid
@@ -261,6 +262,9 @@ def _wrong(trial, actual, expected):
 
 
 def _may_give_up(trial):
+    """On these values, code may set STATUS though NumPy has an answer."""
+    if isinstance(trial.primitive, DetectedBoxes):
+        return np.isinf(trial.values[0]).any()
     is_wave = getattr(trial.primitive, "operation", "") in ("sin", "cos")
     return is_wave and (abs(trial.values[0]) > 2**24).any()
 

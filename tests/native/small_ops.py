@@ -218,10 +218,52 @@ def normalizations(rng):
     yield Op("LOCAL_RESPONSE_NORMALIZATION", [x], real, options)
 
 
+def detection(rng, type, regular, count, classes, **options):
+    sides = np.hstack([rng.uniform(0.2, 0.8, (count, 2)), rng.uniform(0.2, 0.5, (count, 2))])
+    operands = [
+        random_tensor(rng, type, (1, count, width + rng.randint(2))) for width in (4, classes)
+    ]
+    anchors = constant(sides * 255, 1 / 255, type="uint8")
+    operands.append(constant(sides, type=type) if type == "float32" else anchors)
+    options = {
+        "y_scale": 10.0,
+        "x_scale": 9.1,
+        "h_scale": 5.0,
+        "w_scale": 6.3,
+        "nms_score_threshold": pick(rng, (0.0, -99.0, 1.0)),
+        "nms_iou_threshold": 0.3,
+        "num_classes": classes,
+        "use_regular_nms": regular,
+        **{
+            name: rng.randint(1, 5)
+            for name in ("max_classes_per_detection", "detections_per_class")
+        },
+        "max_detections": pick(rng, (3, 12, 200)),
+    } | options
+    results = [Tensor("float32") for _ in range(4)]
+    return DrawnOp("TFLite_Detection_PostProcess", operands, results, options, draws=(tied,))
+
+
+def suppression(count, most, overlap, sigma):
+    settings = [constant(most), constant(overlap), constant(-1.5), *filter(None, [sigma])]
+    results = [Tensor(type) for type in ("int32", *["float32"] * bool(sigma), "int32")]
+    operands = [Tensor("float32", (count, 4)), Tensor("float32", (count,)), *settings]
+    name = f"NON_MAX_SUPPRESSION_V{5 if sigma else 4}"
+    return DrawnOp(name, operands, results, draws=(tied, halves, between(0, 1)))
+
+
+def boxes(rng):
+    for type, regular in itertools.product(("float32", "uint8"), (False, True)):
+        yield detection(rng, type, regular, pick(rng, WIDTHS[8:]), pick(rng, WIDTHS))
+    yield detection(rng, "int8", regular=False, count=1, classes=1)
+    for sigma in (None, constant(0.0), Tensor("float32")):
+        yield suppression(pick(rng, WIDTHS[12:]), pick(rng, WIDTHS[6:]), 0.4, sigma)
+
+
 FAMILIES = {
     family.__name__: family
     for family in (
         *(plain_integers, comparisons_and_casts, rarer_functions, gathers, transposes),
-        *(rankings, reductions, normalizations),
+        *(rankings, reductions, normalizations, boxes),
     )
 }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from motelite.kernels.native.ir import Operand, Value
 
+WIDEST_EXPONENT = 200  # `exp` of a float64 stops here, far beyond the range of float32
 _LN2_HIGH = 355 / 512  # few enough bits that its products with small integers are exact
 # For each type: its fraction bits, the bias of its exponent, and the terms that exp needs.
 _FORMATS = {"float32": (23, 127, 7), "float64": (52, 1023, 13)}
@@ -44,7 +45,7 @@ def exp_of_negative(x: Value) -> Value:
 def exp(x: Value) -> Value:
     """Of float32, or of a float64 whose result is then rounded to float32."""
     if x.kind == "float64":
-        power, rest = _exp_parts(x.at_least(-200).at_most(200))
+        power, rest = _exp_parts(x.at_least(-WIDEST_EXPONENT).at_most(WIDEST_EXPONENT))
         return power.intrinsic("fmuladd", rest, power)
     # Working nearer to 1 keeps `power` in range, down to the denormals and up to infinity.
     is_small = x.compare("<", 0)
@@ -72,6 +73,10 @@ def _prelu(x: Value, alpha: Value | float) -> Value:
     return x.where(x.compare(">=", 0), x * alpha)
 
 
+def _keeping_nans(result: Value, source: Value) -> Value:
+    return result.where(source.compare("==", source), source) if source.is_float else result
+
+
 def _squared(x: Value) -> Value:
     return x * x
 
@@ -82,8 +87,8 @@ OPERATIONS: Mapping[str, Callable[..., Value]] = {
     "subtract": Value.__sub__,
     "multiply": Value.__mul__,
     "divide": Value.__truediv__,
-    "maximum": lambda x, y: x.at_least(y).where(y.compare("==", y), y),
-    "minimum": lambda x, y: x.at_most(y).where(y.compare("==", y), y),
+    "maximum": lambda x, y: _keeping_nans(x.at_least(y), y),
+    "minimum": lambda x, y: _keeping_nans(x.at_most(y), y),
     "squared_difference": lambda x, y: _squared(x - y),
     "prelu": _prelu,
     "clamp": lambda x, low, high: x.at_least(low).at_most(high),

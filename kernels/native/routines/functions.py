@@ -80,9 +80,7 @@ _ON_NUMBERS: _Table = {
 _ON_INTEGERS: _Table = {
     **_ON_NUMBERS,
     **{name: OPERATIONS[name] for name in ("add", "subtract", "multiply", "negative")},
-    "squared_difference": OPERATIONS["squared_difference"],
-    "maximum": Value.at_least,
-    "minimum": Value.at_most,
+    **{name: OPERATIONS[name] for name in ("maximum", "minimum", "squared_difference")},
     "abs": lambda x: x.at_least(-x),
     "bitwise_xor": lambda x, y: (x | y) - (x & y),
     "right_shift": lambda x, y: x >> y.at_least(0).at_most(bits_of(x.kind) - 1),

@@ -16,50 +16,16 @@ _MOST_ABREAST = 32
 
 
 @dataclass(frozen=True)
-class RowPasses(Code):
-    """Arguments, of the types in `kinds`: the input, the output, then others. A tile is a row.
-
-    The input is [outer, depth, inner], and a row runs along `depth`. If `inner` is above 1, a tile
-    is several neighbouring rows instead, one in each lane, and two tiles may share some.
-    """
+class Row:
+    """`depth` values, `inner` apart. If that is above 1, each lane follows a row of its own."""
 
     depth: int
-    kinds: tuple[str, ...]
     inner: int = field(default=1, kw_only=True)
 
     @property
     def abreast(self) -> int:
-        """The rows of a tile."""
+        """How many neighbouring rows are worked on at once."""
         return power_of_two_within(min(self.inner, _MOST_ABREAST))
-
-    @property
-    def tiles_across(self) -> int:
-        return -(-self.inner // self.abreast)
-
-    def call(self, outer: int, *arguments: Argument) -> Call:
-        tiles = outer * self.tiles_across
-        return Call(self, arguments, tiles, tiles * (100 + 2 * self.depth))
-
-    @property
-    def output_depth(self) -> int:
-        return self.depth
-
-    def emit(self, function: Function, target: Target) -> None:
-        x, output, *others = function.arguments(*self.kinds)
-        for tile in function.loop(function.start, function.stop):
-            outer = tile // self.tiles_across * self.inner
-            first = self.first_lane(tile)
-            row, results = x + (outer * self.depth + first), outer * self.output_depth + first
-            self.emit_row(row, output + results, others, tile, target)
-
-    def first_lane(self, tile: Value) -> Value:
-        """Where along `inner` a tile starts."""
-        return (tile % self.tiles_across * self.abreast).at_most(self.inner - self.abreast)
-
-    @abstractmethod
-    def emit_row(
-        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
-    ) -> None: ...
 
     def fold(
         self,
@@ -102,3 +68,42 @@ class RowPasses(Code):
         lanes = power_of_two_within(min(target.lanes, self.depth))
         for at in overlapping(x.function, self.depth, lanes):
             yield at, (x + at).load(lanes)
+
+
+@dataclass(frozen=True)
+class RowPasses(Row, Code):
+    """Arguments, of the types in `kinds`: the input, the output, then others.
+
+    The input is [outer, depth, inner]. A tile is a row, or rows abreast; two tiles may share some.
+    """
+
+    kinds: tuple[str, ...]
+
+    @property
+    def tiles_across(self) -> int:
+        return -(-self.inner // self.abreast)
+
+    def call(self, outer: int, *arguments: Argument) -> Call:
+        tiles = outer * self.tiles_across
+        return Call(self, arguments, tiles, tiles * (100 + 2 * self.depth))
+
+    @property
+    def output_depth(self) -> int:
+        return self.depth
+
+    def emit(self, function: Function, target: Target) -> None:
+        x, output, *others = function.arguments(*self.kinds)
+        for tile in function.loop(function.start, function.stop):
+            outer = tile // self.tiles_across * self.inner
+            first = self.first_lane(tile)
+            row, results = x + (outer * self.depth + first), outer * self.output_depth + first
+            self.emit_row(row, output + results, others, tile, target)
+
+    def first_lane(self, tile: Value) -> Value:
+        """Where along `inner` a tile starts."""
+        return (tile % self.tiles_across * self.abreast).at_most(self.inner - self.abreast)
+
+    @abstractmethod
+    def emit_row(
+        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
+    ) -> None: ...

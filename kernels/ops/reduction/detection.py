@@ -3,16 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from motelite.kernels.checks import require, require_rank, require_type, scale_and_zero_point
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.ops.reduction.suppression import overlap_work, overlaps
-from motelite.kernels.primitives import Arrays
-from motelite.kernels.primitives.quantize import dequantize
-from motelite.kernels.primitives.ranking import descending_order
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.kernels.primitives.boxes import DetectedBoxes
+from motelite.schema.tensor import TensorSpec
 
 
 @dataclass
@@ -45,11 +40,7 @@ class DetectionPostProcess(Kernel):
         self._check_options()
         operands = node.operands(3)
         self._check_operands(*operands)
-        self._quantizations = [
-            (1.0, 0) if spec.type == "float32" else scale_and_zero_point(spec) for spec in operands
-        ]
-        self.scratch = [TensorSpec("float32", spec.shape) for spec in operands]
-        self.work = self._most_work(anchors=operands[2].shape[0])
+        self.primitive = self._lower(operands)
         slots = TensorSpec("float32", (self.max_detections, self.max_classes_per_detection))
         rows = node.check_size(slots).size
         shapes = ((1, rows, 4), (1, rows), (1, rows), (1,))
@@ -61,11 +52,25 @@ class DetectionPostProcess(Kernel):
             for spec, shape in zip(results, shapes, strict=True)
         ]
 
-    def _most_work(self, anchors: int) -> int:
-        rounds = min(self.max_detections, anchors)
+    def _lower(self, operands: Sequence[TensorSpec]) -> DetectedBoxes:
+        most_in_group = min(self.max_detections, operands[2].shape[0])
         if self.use_regular_nms:
-            rounds = self.num_classes * (1 + min(self.detections_per_class, rounds))
-        return overlap_work(rounds, rounds * anchors)
+            most_in_group = min(most_in_group, self.detections_per_class)
+        return DetectedBoxes(
+            shapes=tuple(spec.shape for spec in operands),
+            quantizations=tuple(
+                (1.0, 0) if spec.type == "float32" else scale_and_zero_point(spec)
+                for spec in operands
+            ),
+            divisors=(self.y_scale, self.x_scale, self.h_scale, self.w_scale),
+            classes=self.num_classes,
+            by_class=self.use_regular_nms,
+            classes_per_box=self.max_classes_per_detection,
+            most=self.max_detections,
+            most_in_group=most_in_group,
+            lowest_score=self.nms_score_threshold,
+            overlap_limit=self.nms_iou_threshold,
+        )
 
     def _check_options(self) -> None:
         counts = ["num_classes", "max_classes_per_detection"]
@@ -91,62 +96,6 @@ class DetectionPostProcess(Kernel):
             scores.shape[2] - self.num_classes in (0, 1),
             f"{scores} must have {self.num_classes} classes, with or without a background",
         )
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        *lists, count = outputs[:4]
-        encodings, all_scores, anchors = (
-            dequantize(stored, *quantization, out=real)
-            for stored, quantization, real in zip(
-                inputs, self._quantizations, outputs[4:], strict=True
-            )
-        )
-        boxes = self._decode(encodings[0, :, :4], anchors)
-        scores = all_scores[0, :, -self.num_classes :]
-        choose = self._choose_by_class if self.use_regular_nms else self._choose_by_box
-        rows, chosen, classes = choose(boxes, scores)
-        found = (boxes[chosen], classes, scores[chosen, classes])
-        for out, values in zip(lists, found, strict=True):
-            out.fill(0)
-            out[0, rows] = values
-        count[0] = len(rows)
-
-    def _decode(self, encodings: Array, anchors: Array) -> Array:
-        """An encoding moves and stretches its anchor, which is [y, x, height, width]."""
-        scales = np.array([self.y_scale, self.x_scale, self.h_scale, self.w_scale], np.float32)
-        changes, sizes = encodings / scales.astype(np.float64), anchors[:, 2:]
-        centres = (changes[:, :2] * sizes + anchors[:, :2]).astype(np.float32)
-        halves = (np.exp(changes[:, 2:]) / 2 * sizes).astype(np.float32)
-        require(not (halves < 0).any(), "an anchor has a negative height or width")
-        return np.hstack([centres - halves, centres + halves])
-
-    def _choose_by_box(self, boxes: Array, scores: Array) -> tuple[Array, Array, Array]:
-        """Which output rows to fill, from which anchors and classes. The three broadcast."""
-        chosen = self._survivors(boxes, scores.max(axis=1), self.max_detections)
-        classes = descending_order(scores[chosen])[:, : self.max_classes_per_detection]
-        first_rows = np.arange(len(chosen)) * self.max_classes_per_detection
-        rows = np.add.outer(first_rows, np.arange(classes.shape[1]))
-        return rows, chosen[:, np.newaxis], classes
-
-    def _choose_by_class(self, boxes: Array, scores: Array) -> tuple[Array, Array, Array]:
-        """Output rows, anchors and classes, for the best survivors of all classes."""
-        most = min(self.detections_per_class, self.max_detections)
-        present = np.flatnonzero((scores >= self.nms_score_threshold).any(axis=0))
-        survivors = [self._survivors(boxes, scores[:, column], most) for column in present]
-        chosen = np.concatenate([np.empty(0, np.intp), *survivors])
-        classes = np.repeat(present, np.array([len(each) for each in survivors], np.intp))
-        best = descending_order(scores[chosen, classes])[: self.max_detections]
-        return np.arange(len(best)), chosen[best], classes[best]
-
-    def _survivors(self, boxes: Array, scores: Array, most: int) -> Array:
-        """Keep the best box, drop those that overlap it too much, and repeat."""
-        waiting = np.flatnonzero(scores >= self.nms_score_threshold)
-        waiting = waiting[descending_order(scores[waiting])]
-        kept: list[int] = []
-        while waiting.size and len(kept) < most:
-            best, rest = waiting[0], waiting[1:]
-            kept.append(best)
-            waiting = rest[~(overlaps(boxes[best], boxes[rest]) > self.nms_iou_threshold)]
-        return np.array(kept, np.intp)
 
 
 KERNELS = {"TFLite_Detection_PostProcess": DetectionPostProcess()}
