@@ -78,7 +78,9 @@ class DetectedBoxes(Primitive):
             all_scores[0, :, -self.classes :],
         )
         rivals = scores.T if self.by_class else scores.max(axis=1)
-        kept = np.fromiter(islice(self._survivors(boxes.T, rivals.ravel()), self.most), np.intp)
+        kept = np.fromiter(
+            islice(self._survivors(boxes.T.copy(), rivals.ravel()), self.most), np.intp
+        )
         (classes, chosen), rows = np.divmod(kept, max(self.anchors, 1)), np.arange(len(kept))
         if not self.by_class:
             classes = descending_order(scores[chosen])[:, : self.classes_per_box]
@@ -117,9 +119,10 @@ class DetectedBoxes(Primitive):
     def _clashes(self, boxes: Array, candidates: Array, others: Array) -> Array:
         """Whether each candidate overlaps each of the others too much, and is of its group."""
         found = np.equal.outer(candidates // self.anchors, others // self.anchors)
-        pairs = zip((candidates, others), np.nonzero(found), strict=True)
-        sides = (boxes[:, side % self.anchors].take(at, axis=1) for side, at in pairs)
-        found[found.copy()] = overlaps(*sides) > self.overlap_limit
+        places = np.flatnonzero(found)
+        pairs = zip((candidates, others), np.divmod(places, max(len(others), 1)), strict=True)
+        sides = (boxes.take(side % self.anchors, axis=1).take(at, axis=1) for side, at in pairs)
+        found.flat[places] = overlaps(*sides) > self.overlap_limit
         return np.asarray(found)
 
 
@@ -157,7 +160,7 @@ class Suppression(Primitive):
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         (boxes, scores, _, *settings), (*lists, count) = inputs, outputs
         # Either pair of opposite corners may be given.
-        upright = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4).T.copy()
+        upright = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4).T
         winners = _select(upright, scores, *(setting.item() for setting in settings))
         kept = np.array(list(islice(winners, self.most))).reshape(-1, 2)
         count[...] = len(kept)
@@ -191,7 +194,7 @@ def _select(
         return correctly_rounded(np.exp)(-0.5 / sigma * shares * shares)
 
     indices = np.flatnonzero(scores > score_limit)
-    boxes, dropped = boxes[:, indices], np.zeros(len(indices), bool)
+    boxes, dropped = boxes.take(indices, axis=1), np.zeros(len(indices), bool)
     lowered_by = np.full(len(indices), -1)  # the last of the kept boxes that lowers each score
     for index, score in enumerate(scores[indices].tolist()):
         enqueue(index, score)
@@ -201,7 +204,7 @@ def _select(
             continue
         score, box = -best, boxes[:, best.index, np.newaxis]
         if lowered_by[best.index] >= best.met:
-            newest_first = boxes[:, kept[best.met :][::-1]]
+            newest_first = boxes.take(kept[best.met :][::-1], axis=1)
             score = float(decays(overlaps(box, newest_first)).prod(initial=score))
         # LiteRT queues a kept box again too, which changes the heap's order of equal scores.
         if score > score_limit:

@@ -7,8 +7,12 @@ from motelite.kernels.native.ir import Operand, Value
 
 WIDEST_EXPONENT = 200  # `exp` of a float64 stops here, far beyond the range of float32
 _LN2_HIGH = 355 / 512  # few enough bits that its products with small integers are exact
-# For each type: its fraction bits, the bias of its exponent, and the terms that exp needs.
-_FORMATS = {"float32": (23, 127, 7), "float64": (52, 1023, 13)}
+# For each type: its fraction bits, the bias of its exponent, and a series for (exp(f) - 1) / f.
+# The short one interpolates at Chebyshev's points of |f| <= log(2) / 2, and is within 2e-8.
+_FORMATS = {
+    "float32": (23, 127, [1, 0.5, 0.166665053, 0.041666465, 0.00836914849, 0.0013933641]),
+    "float64": (52, 1023, [1 / math.factorial(order) for order in range(1, 14)]),
+}
 
 
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
@@ -31,7 +35,7 @@ def _exp_parts(x: Value, more_doublings: Operand = 0) -> tuple[Value, Value]:
     whole = shifted - rounder
     fraction = whole.intrinsic("fmuladd", -_LN2_HIGH, x)
     fraction = whole.intrinsic("fmuladd", _LN2_HIGH - math.log(2), fraction)
-    series = polynomial(fraction, [1 / math.factorial(order + 1) for order in range(terms)])
+    series = polynomial(fraction, terms)
     power = shifted.view(x.kind.replace("float", "int")) << bits
     return power.view(x.kind), series * fraction
 

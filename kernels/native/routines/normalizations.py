@@ -7,12 +7,13 @@ import numpy as np
 
 from motelite.kernels.logarithm import LOG_INTEGER_BITS
 from motelite.kernels.native.ir import Pointer, Value
-from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot, packed
+from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.kernels.native.routines import fractions
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.float_functions import power, wide_log
 from motelite.kernels.native.routines.float_maths import exp_of_negative
 from motelite.kernels.native.routines.rows import RowPasses
+from motelite.kernels.native.routines.softmax import ByDistance
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives import softmax as records
 from motelite.kernels.primitives.normalization import LocalResponse, Standardization
@@ -35,26 +36,21 @@ def _log_softmax_calls(rows: records.FloatLogSoftmax, site: Site) -> list[Call]:
     return [FloatLogSoftmaxRows(rows.depth, _FLOATS).call(rows.rows, Slot("input"), OUTPUT)]
 
 
-class LogSoftmax8Rows(RowPasses):
+class LogSoftmax8Rows(ByDistance):
     def emit_row(
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
     ) -> None:
-        function, (exponents, terms) = x.function, others
-        largest = self.fold(x, Value.at_least, target).to("int64")
-        total = [largest.like(0)]
-        for at in function.loop(0, self.depth, carrying=total):
-            total[0] += terms[largest - x[at].to("int64")]
-        logarithm = fractions.logarithm(total[0], records.SUM_INTEGER_BITS, LOG_INTEGER_BITS)
-        for at in function.loop(0, self.depth):
-            logs = exponents[largest - x[at].to("int64")] - logarithm
+        table, total = self.table_and_total(x, others, target)
+        logarithm = fractions.logarithm(total, records.SUM_INTEGER_BITS, LOG_INTEGER_BITS)
+        for at, exponents in self.entries(x, table, target):
+            # The output's range ends above -2**30, so it is enough that this does not wrap.
+            logs = exponents.intrinsic("ssub.sat", logarithm.to("int32")).at_least(-(2**30))
             steps = fractions.round_shift_away(logs, records.LOG_OUTPUT_SHIFT)
             (output + at).store((steps + np.iinfo(output.kind).max).saturate(output.kind))
 
 
 def _log_softmax8_calls(rows: records.LogSoftmax8, site: Site) -> list[Call]:
-    code = LogSoftmax8Rows(rows.depth, (site.inputs[0].type,) * 2 + ("int64", "int64"))
-    tables = (packed(table, "int64") for table in (rows.exponents, rows.terms))
-    return [code.call(rows.rows, Slot("input"), OUTPUT, *tables)]
+    return LogSoftmax8Rows.calls(rows, site, rows.exponents, rows.terms)
 
 
 def _squared(values: Value) -> Value:

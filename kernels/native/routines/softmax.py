@@ -1,17 +1,16 @@
 """Softmax in each number format. The primitives' docstrings have the formulas."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.native.ir import Pointer, Value
+from motelite.kernels.native.ir import Pointer, Value, gather
 from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.float_maths import exp_of_negative
 from motelite.kernels.native.routines.fractions import (
     bit_length,
-    multiply,
     one_over_one_plus,
     round_shift,
 )
@@ -21,9 +20,11 @@ from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.softmax import (
     SUM_INTEGER_BITS,
     FloatSoftmax,
+    Rowwise,
     Softmax8,
     Softmax16,
 )
+from motelite.schema.tensor import Array
 
 
 @dataclass(frozen=True)
@@ -57,30 +58,52 @@ def _float_softmax_calls(softmax: FloatSoftmax, site: Site) -> list[Call]:
     return [code.call(softmax.rows, Slot("input"), OUTPUT)]
 
 
-@dataclass(frozen=True)
-class Softmax8Rows(RowPasses):
+class ByDistance(RowPasses):
+    """8-bit rows, with two tables by the distance from the maximum. The second one is summed."""
+
+    @classmethod
+    def calls(cls, rows: Rowwise, site: Site, *tables: Array) -> list[Call]:
+        code = cls(rows.depth, (site.inputs[0].type, site.outputs[0].type, "int32", "int32"))
+        backwards = (packed(table[::-1], "int32") for table in tables)
+        return [code.call(rows.rows, Slot("input"), OUTPUT, *backwards)]
+
+    def table_and_total(
+        self, x: Pointer, tables: Sequence[Pointer], target: Target
+    ) -> tuple[Pointer, Value]:
+        """The first table, moved so that a stored value is its index."""
+        largest = self.fold(x, Value.at_least, target).to("int64")
+        table, terms = (each + (-largest + 255) for each in tables)
+        total, lanes = [largest.like(0)], min(self.depth, 4)
+        for at in x.function.loop(0, self.depth - self.depth % lanes, lanes, carrying=total):
+            total[0] = sum((terms[x[at + lane]].to("int64") for lane in range(lanes)), total[0])
+        rest = range(self.depth - self.depth % lanes, self.depth)
+        return table, sum((terms[x[at]].to("int64") for at in rest), total[0])
+
+    def entries(
+        self, x: Pointer, table: Pointer, target: Target
+    ) -> Iterator[tuple[Value | int, Value]]:
+        for at, values in self.vectors(x, target):
+            yield at, gather([table[x[at + lane]] for lane in range(values.lanes)])
+
+
+class Softmax8Rows(ByDistance):
     def emit_row(
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
     ) -> None:
-        function, (exponentials, terms) = x.function, others
-        largest = self.fold(x, Value.at_least, target).to("int64")
-        total = [largest.like(0)]
-        for at in function.loop(0, self.depth, carrying=total):
-            total[0] += terms[largest - x[at].to("int64")]
-        width = bit_length(total[0])
-        leading = (total[0] << width.like(64) - width).to("uint64") >> 32
-        inverse = one_over_one_plus(leading.to("int64") - 2**31)
-        limits = np.iinfo(output.kind)
-        for at in function.loop(0, self.depth):
-            share = multiply(exponentials[largest - x[at].to("int64")], inverse)
-            share = round_shift(share, width + (SUM_INTEGER_BITS - 1 - limits.bits))
-            (output + at).store((share + limits.min).at_most(limits.max).to(output.kind))
+        table, total = self.table_and_total(x, others, target)
+        width, limits = bit_length(total), np.iinfo(output.kind)
+        leading = (total << width.like(64) - width).to("uint64") >> 32
+        inverse = one_over_one_plus(leading.to("int64") - 2**31).to("int32").spread(target.lanes)
+        # The last bit is shifted out by itself, so that rounding cannot overflow.
+        shift = (width + (SUM_INTEGER_BITS - 2 - limits.bits)).at_most(31).to("int32")
+        for at, exponentials in self.entries(x, table, target):
+            shares = target.rounding_high_multiply(exponentials.resize(target.lanes), inverse)
+            stored = (((shares >> shift) + 1 >> 1) + limits.min).at_most(limits.max)
+            (output + at).store(stored.to(output.kind).resize(exponentials.lanes))
 
 
 def _softmax8_calls(softmax: Softmax8, site: Site) -> list[Call]:
-    code = Softmax8Rows(softmax.depth, (softmax.input_type, softmax.output_type, "int64", "int64"))
-    tables = (packed(table, "int64") for table in (softmax.exponentials, softmax.terms))
-    return [code.call(softmax.rows, Slot("input"), OUTPUT, *tables)]
+    return Softmax8Rows.calls(softmax, site, softmax.exponentials, softmax.terms)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.native.ir import concatenate
-from motelite.kernels.native.routine import Call
+from motelite.kernels.native.ir import Value, concatenate
+from motelite.kernels.native.routine import ALIGNMENT, Call
 from motelite.kernels.native.routines.staging import overlapping
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, merge_axes, walk
 from motelite.kernels.native.targets import Target
@@ -36,22 +36,32 @@ class Crossing(Formula):
 
 
 class Squares(Crossing):
+    def lanes(self, target: Target) -> int:
+        """Lines that are far apart push each other out of the cache, so they are written whole."""
+        return max(min(ALIGNMENT // self.width, 32), super().lanes(target))
+
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         (source, destination), side = operands, _PIECE // self.width
-        run = min(side, self.count)
+        run, register = min(side, self.count), 4 * target.lanes // self.width
         for at in overlapping(source.pointer.function, self.count, run):
-            pieces = [
-                (source.element(min(lane, source.length - 1)) + at).load(run).resize(side)
-                for lane in range(self.lanes(target))
-            ]
-            lines = [concatenate(pieces[first::side]) for first in range(side)]
-            # Interleaving the two halves of a list, once for each bit of its length, transposes it.
-            for _ in range(side.bit_length() - 1):
-                pairs = zip(lines, lines[side // 2 :], strict=False)
-                lines = [line for pair in pairs for line in target.interleave(*pair)]
-            start = destination.pointer + at * self.pitch
-            for number, line in enumerate(lines[:run]):
-                (start + number * self.pitch).store(line.resize(destination.length))
+            for first in range(0, source.length, register):
+                length = min(register, source.length - first)
+                runs = [(source.element(first + lane) + at).load(run) for lane in range(length)]
+                pieces = [runs[lane % length].resize(side) for lane in range(register)]
+                start = destination.element(first) + at * self.pitch
+                for number, line in enumerate(_transposed(pieces, target)[:run]):
+                    (start + number * self.pitch).store(line.resize(length))
+
+
+def _transposed(pieces: Sequence[Value], target: Target) -> list[Value]:
+    """Register n holds lane n of every piece."""
+    side = pieces[0].lanes
+    lines = [concatenate(pieces[first::side]) for first in range(side)]
+    # Interleaving the two halves of a list, once for each bit of its length, transposes it.
+    for _ in range(side.bit_length() - 1):
+        pairs = zip(lines, lines[side // 2 :], strict=False)
+        lines = [line for pair in pairs for line in target.interleave(*pair)]
+    return lines
 
 
 class Unweave(Crossing):
