@@ -8,7 +8,7 @@ import numpy as np
 from motelite.interpreter.network import Network, entry_of, model_of
 from motelite.interpreter.tools.scoring.scenes.scene import Detection, Scene, Sighting
 from motelite.interpreter.tools.wiring import picture_size
-from motelite.kernels.ops.reduction.suppression import overlaps
+from motelite.kernels.primitives.boxes import overlaps
 from motelite.schema.errors import InputError
 from motelite.schema.model import Operator
 from motelite.schema.tensor import Array
@@ -83,7 +83,7 @@ def _without_overlaps(boxes: Array, classes: Array, scores: Array, threshold: fl
     while left.size and len(kept) < _YOLO_MOST_BOXES:
         best, left = left[0], left[1:]
         kept.append(best)
-        is_near = overlaps(boxes[best], boxes[left]) > _YOLO_OVERLAP
+        is_near = overlaps(boxes[[best]].T, boxes[left].T) > _YOLO_OVERLAP
         left = left[~(is_near & (classes[left] == classes[best]))]
     return kept
 
