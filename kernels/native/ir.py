@@ -50,33 +50,33 @@ class Value:
     def is_signed(self) -> bool:
         return self.kind.startswith("int")
 
-    def like(self, other: "Operand") -> "Value":
+    def like(self, other: "ValueOrNumber") -> "Value":
         """A number or a scalar, spread to this value's type."""
         if not isinstance(other, Value):
             return self.function.constant(other, self.kind, self.lanes)
         return other.spread(self.lanes) if self.lanes and not other.lanes else other
 
-    def _binary(self, opcode: str, other: "Operand", kind: str | None = None) -> "Value":
+    def _binary(self, opcode: str, other: "ValueOrNumber", kind: str | None = None) -> "Value":
         instruction = f"{opcode} {self}, {self.like(other).text}"
         return self.function.compute(instruction, kind or self.kind, self.lanes)
 
-    def __add__(self, other: "Operand") -> "Value":
+    def __add__(self, other: "ValueOrNumber") -> "Value":
         return self._binary("fadd" if self.is_float else "add", other)
 
-    def __sub__(self, other: "Operand") -> "Value":
+    def __sub__(self, other: "ValueOrNumber") -> "Value":
         return self._binary("fsub" if self.is_float else "sub", other)
 
-    def __mul__(self, other: "Operand") -> "Value":
+    def __mul__(self, other: "ValueOrNumber") -> "Value":
         return self._binary("fmul" if self.is_float else "mul", other)
 
-    def __truediv__(self, other: "Operand") -> "Value":
+    def __truediv__(self, other: "ValueOrNumber") -> "Value":
         return self._binary("fdiv", other)
 
-    def __floordiv__(self, other: "Operand") -> "Value":
+    def __floordiv__(self, other: "ValueOrNumber") -> "Value":
         """Of integers that are not negative, as is `%`."""
         return self._binary("udiv", other)
 
-    def __mod__(self, other: "Operand") -> "Value":
+    def __mod__(self, other: "ValueOrNumber") -> "Value":
         return self._binary("urem", other)
 
     def __neg__(self) -> "Value":
@@ -84,19 +84,19 @@ class Value:
             return self.function.compute(f"fneg {self}", self.kind, self.lanes)
         return self.like(0) - self
 
-    def __and__(self, other: "Operand") -> "Value":
+    def __and__(self, other: "ValueOrNumber") -> "Value":
         return self._binary("and", other)
 
-    def __or__(self, other: "Operand") -> "Value":
+    def __or__(self, other: "ValueOrNumber") -> "Value":
         return self._binary("or", other)
 
-    def __lshift__(self, other: "Operand") -> "Value":
+    def __lshift__(self, other: "ValueOrNumber") -> "Value":
         return self._binary("shl", other)
 
-    def __rshift__(self, other: "Operand") -> "Value":
+    def __rshift__(self, other: "ValueOrNumber") -> "Value":
         return self._binary("ashr" if self.is_signed else "lshr", other)
 
-    def compare(self, relation: str, other: "Operand") -> "Value":
+    def compare(self, relation: str, other: "ValueOrNumber") -> "Value":
         """A bool for each lane. Of the relations, only "!=" holds for a NaN."""
         if relation in _COMPARISONS:
             order = "o" if self.is_float else "s" if self.is_signed else "u"
@@ -105,22 +105,22 @@ class Value:
             test = {"==": ("eq", "oeq"), "!=": ("ne", "une")}[relation][self.is_float]
         return self._binary(f"{'fcmp' if self.is_float else 'icmp'} {test}", other, "bool")
 
-    def where(self, condition: "Value", otherwise: "Operand") -> "Value":
+    def where(self, condition: "Value", otherwise: "ValueOrNumber") -> "Value":
         instruction = f"select {condition}, {self}, {self.like(otherwise)}"
         return self.function.compute(instruction, self.kind, self.lanes)
 
-    def at_least(self, low: "Operand") -> "Value":
+    def at_least(self, low: "ValueOrNumber") -> "Value":
         """A NaN in this value stays, and one in `low` is passed over."""
         if self.is_float:
             return self.like(low).where(self.compare("<", low), self)
         return self.intrinsic("smax" if self.is_signed else "umax", low)
 
-    def at_most(self, high: "Operand") -> "Value":
+    def at_most(self, high: "ValueOrNumber") -> "Value":
         if self.is_float:
             return self.like(high).where(self.compare(">", high), self)
         return self.intrinsic("smin" if self.is_signed else "umin", high)
 
-    def intrinsic(self, name: str, *others: "Operand") -> "Value":
+    def intrinsic(self, name: str, *others: "ValueOrNumber") -> "Value":
         """One of LLVM's intrinsics whose operands and result all have this type."""
         arguments = [self, *map(self.like, others)]
         return self.function.call(f"llvm.{name}.{self.suffix}", self.kind, self.lanes, *arguments)
@@ -179,7 +179,7 @@ class Value:
         return self.function.compute(f"extractelement {self}, i32 {index}", self.kind, 0)
 
 
-Operand = Value | int | float
+ValueOrNumber = Value | int | float
 
 
 def gather(scalars: Sequence[Value]) -> Value:

@@ -11,7 +11,7 @@ from motelite.schema.lazy import load_module
 
 # Each lists its rows in ROUTINES. Commonest first, as a module is imported only when reached.
 MODULES = (
-    *("convolution", "moves", "pooling", "softmax", "elementwise"),
+    *("convolution", "pooling", "softmax", "moves", "elementwise"),
     *("matmul", "transpose_convolution", "lstm", "svdf", "hybrid", "bilinear"),
     *("table_softmax", "vectors"),
     *("functions", "indexed", "ranking", "reductions", "normalizations", "boxes"),

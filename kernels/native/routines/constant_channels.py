@@ -14,12 +14,12 @@ from motelite.kernels.primitives.convolution import Depthwise, Filtering
 from motelite.kernels.primitives.exact_sums import largest_magnitude
 from motelite.kernels.requantization import Requantization
 
-Layer = TypeVar("Layer", bound=Filtering)
+AnyLayer = TypeVar("AnyLayer", bound=Filtering)
 
 _LARGE_BIAS, _LARGE_SHIFT = 2**27, 20
 
 
-def with_constant_channels_tamed(layer: Layer) -> Layer:
+def with_constant_channels_tamed(layer: AnyLayer) -> AnyLayer:
     """The same outputs, where such a channel is its bias / 256, with no weights."""
     stage, bias = layer.output, layer.bias
     if not isinstance(stage, Requantization) or len(stage.real) != len(bias):

@@ -18,7 +18,7 @@ from motelite.kernels.native.ir import Function, Pointer, Value, concatenate
 from motelite.kernels.native.routine import Call, Code, packed
 from motelite.kernels.native.routines.image import Image, centred
 from motelite.kernels.native.routines.outlet import Outlet
-from motelite.kernels.native.routines.tile import Tile
+from motelite.kernels.native.routines.tile import SumTile
 from motelite.kernels.native.routines.tiling import grid
 from motelite.kernels.native.targets import Dot, Target
 from motelite.kernels.primitives.convolution import Depthwise
@@ -39,7 +39,7 @@ class SlidingDepthwise(Code):
     """
 
     dot: Dot
-    tile: Tile
+    tile: SumTile
     steps: tuple[tuple[int, ...], ...]  # the taps that each dot of one filter row reads
     pieces: tuple[int, ...]  # where the equal parts of a register of inputs lie
     filter_rows: int
@@ -173,7 +173,7 @@ def sliding_calls(image: Image, outlet: Outlet) -> list[Call]:
     first_channels, blocks = np.unique(columns.outputs % len(weights), return_inverse=True)
     channels = np.add.outer(first_channels, np.arange(width)) % len(weights)
     bias, largest = image.bias_and_bound(weights)
-    tile = Tile.of(image.dot, bias, largest, layer.output, outlet.finish_type, outlet.ending)
+    tile = SumTile.of(image.dot, bias, largest, layer.output, outlet.finish_type, outlet.ending)
     tile = tile.shaped(1, _TERMS, columns.length).arranged(target, interleaved=_TERMS)
     by_lane = packed(np.moveaxis(by_step[channels[:, tile.sum_order]], 1, 3), "int8")
 

@@ -71,7 +71,8 @@ class Finish:
         count = max(together, 1 << (len(registers) - 1).bit_length())
         packed = [registers[min(number, len(registers) - 1)] for number in range(count)]
         for kind in {1: (), 2: ("int16",), 4: ("int16", self.output_type)}[together]:
-            packed = [target.pack(*packed[at : at + 2], kind) for at in range(0, len(packed), 2)]
+            pairs = zip(packed[::2], packed[1::2], strict=True)
+            packed = [target.pack(first, second, kind) for first, second in pairs]
         stored = concatenate([self.clamp(values).to(self.output_type) for values in packed])
         found_at = packed_order(count, together, lanes)
         return stored.shuffle(found_at[lane] for lane in np.argsort(places).tolist())

@@ -123,7 +123,11 @@ def _has_blocks(hybrid: Hybrid, site: Site) -> bool:
 def _blockwise_calls(hybrid: Hybrid, site: Site) -> list[Call]:
     weights, rows = hybrid.blocks, hybrid.rows.shape[0]
     assert weights is not None
-    return _calls(hybrid, site, "int16", lambda *at: [block_call(weights, rows, *at, site.target)])
+
+    def multiply(steps: Slot, sums: Slot) -> list[Call]:
+        return [block_call(weights, rows, steps, sums, site.target)]
+
+    return _calls(hybrid, site, "int16", multiply)
 
 
 def _calls(

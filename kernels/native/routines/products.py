@@ -16,7 +16,7 @@ from itertools import cycle
 
 from motelite.kernels.native.ir import Function, Pointer, Value
 from motelite.kernels.native.routine import Code
-from motelite.kernels.native.routines.tile import Tile
+from motelite.kernels.native.routines.tile import SumTile
 from motelite.kernels.native.targets import Dot, Target
 
 
@@ -28,7 +28,7 @@ class Products(Code):
     """
 
     dot: Dot
-    tile: Tile
+    tile: SumTile
     pattern: tuple[int, ...]  # the offsets that one round reads, `dot.terms` for each step
     has_rounds: bool  # False if one round is the whole sum
     weight_type: str  # as stored, which may be narrower than the multiplier takes

@@ -184,7 +184,7 @@ class FloatRounding(AnySums):
         return (product + 1.5 * 2**52).view("int64").to("int32")  # as in SmallFloat32
 
 
-_GENERAL_FORMS = {
+_GENERAL_FORMS: dict[Rounding, type[TwoRoundings | OneRounding]] = {
     Rounding.DOUBLE: TwoRoundings,
     Rounding.DOUBLE_UP: TwoRoundings,
     Rounding.SINGLE: OneRounding,

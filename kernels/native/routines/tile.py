@@ -22,7 +22,7 @@ from motelite.schema.tensor import Array
 
 
 @dataclass(frozen=True)
-class Tile:
+class SumTile:
     sum_type: str
     bias_type: str  # if it is wider than the sums, the bias is added at the end
     finish: Finish
@@ -38,17 +38,17 @@ class Tile:
     @classmethod
     def of(
         cls, dot: Dot, bias: Array, largest: int, stage: OutputStage, kind: str, ending: Ending
-    ) -> "Tile":
+    ) -> "SumTile":
         """For sums of magnitudes up to `largest` before the bias. It has yet to be `shaped`."""
         finish = Finish.of(stage, kind, largest + max(-bias.min().item(), bias.max().item()))
         wide = isinstance(finish.rounding, AnySums) and not finish.rounding.wraps
         sum_type = "int64" if wide and largest >= 2**31 else dot.sum_type
         return cls(sum_type, "int64" if wide else dot.sum_type, finish, ending)
 
-    def shaped(self, pixels: int, vectors: int, channels: int) -> "Tile":
+    def shaped(self, pixels: int, vectors: int, channels: int) -> "SumTile":
         return replace(self, pixels=pixels, vectors=vectors, channels=channels)
 
-    def arranged(self, target: Target, interleaved: int | None) -> "Tile":
+    def arranged(self, target: Target, interleaved: int | None) -> "SumTile":
         """With its lanes in the best order, or as interleaving so many inputs leaves them."""
         finish, lanes = self.finish, target.lanes
         swap = list(range(self.vectors * lanes))
@@ -61,7 +61,7 @@ class Tile:
         before, after = map(tuple, (order, swapped) if interleaved else (swapped, order))
         return replace(self, finish=finish, sum_order=before, rounded_order=after, mixed=mixed)
 
-    def prescaled(self, target: Target) -> "Tile":
+    def prescaled(self, target: Target) -> "SumTile":
         """For weights that have room for the first shift of the rounding, which saves it."""
         if not isinstance(self.finish.rounding, OneShift):
             return self

@@ -8,7 +8,7 @@ import numpy as np
 from motelite.kernels.native.routine import Argument, Call, Slot, packed
 from motelite.kernels.native.routines.outlet import Ending
 from motelite.kernels.native.routines.products import Products
-from motelite.kernels.native.routines.tile import Tile
+from motelite.kernels.native.routines.tile import SumTile
 from motelite.kernels.native.targets import Dot, Target
 from motelite.kernels.requantization import OutputStage
 from motelite.schema.tensor import Array, Shape
@@ -74,7 +74,7 @@ class Tiling:
     def __init__(self, sums: Sums, target: Target) -> None:
         self._sums, self._target = sums, target
         ending = sums.ending or Ending(sums.output_type)
-        tile = Tile.of(sums.dot, sums.bias, sums.largest, sums.stage, sums.output_type, ending)
+        tile = SumTile.of(sums.dot, sums.bias, sums.largest, sums.stage, sums.output_type, ending)
         pixels, vectors = _choose_shape(sums, tile.sum_type, target)
         channels = min(len(sums.bias) // sums.groups, vectors * target.lanes)
         interleaved = sums.dot.terms if sums.depthwise else None
@@ -124,7 +124,7 @@ class Tiling:
 
     def _call(
         self,
-        tile: Tile,
+        tile: SumTile,
         x: Slot,
         weights: Argument,
         kind: str,
