@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from motelite.kernels.native.ir import Operand, Value
+from motelite.kernels.native.ir import Value, ValueOrNumber
 
 WIDEST_EXPONENT = 200  # `exp` of a float64 stops here, far beyond the range of float32
 _LN2_HIGH = 355 / 512  # few enough bits that its products with small integers are exact
@@ -23,7 +23,7 @@ def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     return total
 
 
-def _exp_parts(x: Value, more_doublings: Operand = 0) -> tuple[Value, Value]:
+def _exp_parts(x: Value, more_doublings: ValueOrNumber = 0) -> tuple[Value, Value]:
     """`power` and `rest` with exp(x) * 2**more_doublings = power * (1 + rest).
 
     `power` is 0 at the very bottom of the type's range, and x must not lead beyond that range.

@@ -3,7 +3,7 @@
 import math
 
 from motelite.kernels.fixed_point import INT32_MAX, INT32_MIN
-from motelite.kernels.native.ir import Operand, Value
+from motelite.kernels.native.ir import Value, ValueOrNumber
 from motelite.kernels.native.routines.lanes import count_zeros
 
 
@@ -11,22 +11,22 @@ def bit_length(value: Value) -> Value:
     return value.like(64) - count_zeros(value, leading=True)
 
 
-def round_shift(value: Value, shift: Operand) -> Value:
+def round_shift(value: Value, shift: ValueOrNumber) -> Value:
     """Ties go upward."""
     return (value + (value.like(1) << shift >> 1)) >> shift
 
 
-def round_shift_away(value: Value, shift: Operand) -> Value:
+def round_shift_away(value: Value, shift: ValueOrNumber) -> Value:
     """Ties go away from zero."""
     size = round_shift(value.at_least(-value), shift)
     return (-size).where(value.compare("<", 0), size)
 
 
-def multiply(left: Value, right: Operand) -> Value:
+def multiply(left: Value, right: ValueOrNumber) -> Value:
     return (left * right + 2**30) >> 31
 
 
-def saturating_shift(value: Value, shift: Operand) -> Value:
+def saturating_shift(value: Value, shift: ValueOrNumber) -> Value:
     return (value << shift).at_least(INT32_MIN).at_most(INT32_MAX)
 
 
