@@ -31,7 +31,9 @@ def test_python_examples(page, tmp_path, monkeypatch):
 
 
 @pages("console")
-def test_command_examples(page, tmp_path):
+def test_command_examples(page, tmp_path, monkeypatch):
+    if page.name == "tutorial.md":  # its Python writes the file that its commands read
+        test_python_examples(page, tmp_path, monkeypatch)
     for block in blocks(page, "console"):
         for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
             printed = subprocess.run(

@@ -1,6 +1,7 @@
 """What the columns of a table are for: readings, the time, or the truth about each row."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
@@ -24,7 +25,13 @@ _STARTS_WITH_LETTER = re.compile(r"[^\W\d]")
 _RANGE = re.compile(r"(\D*)(\d{1,6})-\1(\d{1,6})")
 _AXIS = re.compile(r"[xyz](?=\W*$|\s*[(\[])|^[xyz](?=[\W_])")
 _FEWEST_UNTITLED_TIMES = 8  # so many rising values in a row are hardly readings
+_UNIT = re.compile(r"|-|[(\[].*[)\]]|.*[/%°²].*|[^\W\d]{1,3}|unit.*")
 _MOST_SHOWN = 12
+
+
+def plain_name(label: str) -> str:
+    """The same for all the ways in which people write one name."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().replace("_", " ").split())
 
 
 class Columns:
@@ -32,7 +39,7 @@ class Columns:
 
     def __init__(self, table: TextTable) -> None:
         self.table = table
-        self.titles = (table.header or [""] * table.width)[: table.width]
+        self.titles = _titles(table)[: table.width]
         self._keys = [title.casefold() for title in self.titles]
         self._rows = [row.cells for row in table.head if len(row.cells) == table.width]
         filled = table.value_columns()
@@ -122,13 +129,25 @@ class Columns:
     def _is_time(self, column: int, filled: Sequence[int]) -> bool:
         cells = self.cells(column)
         numbers = [number for number in map(as_number, cells) if number is not None]
+        key = self._keys[column]
         if not numbers:
-            return all(map(_CLOCK.search, cells))
+            return all(map(_CLOCK.search, cells)) or bool(_TIME_TITLE.fullmatch(key))
         steps = [later - earlier for earlier, later in pairwise(numbers)]
         if self.table.header is None:
             is_first = column == filled[0] and len(filled) > 1
             return is_first and len(numbers) >= _FEWEST_UNTITLED_TIMES and min(steps) > 0
-        key = self._keys[column]
         # A t may be a temperature, but time does not go back, except as a new recording starts.
         mostly_rises = 4 * sum(step < 0 for step in steps) <= len(steps)
         return bool(_TIME_TITLE.fullmatch(key)) and (mostly_rises or "time" in key)
+
+
+def _titles(table: TextTable) -> list[str]:
+    """Of two full rows above the numbers, the lower has the titles, unless it has their units."""
+    headers = [row for row in table.above if len(row.cells) >= table.width][-2:]
+    if len(headers) == 2 and headers[0].line + 1 == headers[1].line and table.width > 1:
+        upper, lower = (sum(bool(_UNIT.fullmatch(cell)) for cell in row.cells) for row in headers)
+        repeats = len(set(headers[1].cells)) < len(set(headers[0].cells))
+        has_time = any(_TIME_TITLE.fullmatch(cell.casefold()) for cell in headers[0].cells)
+        if repeats or (lower > upper and has_time):
+            return headers[0].cells
+    return table.header or [""] * table.width

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motelite.interpreter.tools.inputs import conversion
-from motelite.interpreter.tools.inputs.columns import LABEL_WORDS, Columns
+from motelite.interpreter.tools.inputs.columns import LABEL_WORDS, Columns, plain_name
 from motelite.interpreter.tools.inputs.destination import Destination, Input
 from motelite.interpreter.tools.inputs.tables import TextRow, TextTable
 from motelite.schema.errors import InputError
@@ -89,7 +89,7 @@ class SensorTable:
                 count = 0
                 yield Slice(f"line {row.line}", error, row)
                 continue
-            if (common := [row.cells[column].casefold() for column in same]) != stretch:
+            if (common := [plain_name(row.cells[column]) for column in same]) != stretch:
                 self.short_stretches += 0 < count < self.length
                 stretch, count = common, 0
             recent.append((row.line, numbers))

@@ -137,7 +137,7 @@ class Classification(Evaluation):
 
     def doubts(self) -> list[str]:
         doubts = []
-        seen = np.flatnonzero(self.support)
+        seen = np.flatnonzero(self.support).tolist()
         likeliest = self.confusion[seen].argmax(axis=1)
         accuracy = share(self.confusion[seen, likeliest].sum(), self.evaluated)
         if len(set(likeliest)) == len(seen) > 1 and accuracy > self.accuracy + _MUCH_BETTER:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.interpreter.network import Network
+from motelite.interpreter.tools.inputs.columns import plain_name
 from motelite.interpreter.tools.scoring.outputs import Output, class_count, gives_probabilities
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
@@ -41,7 +42,7 @@ class Events:
 
 
 def is_background(label: str) -> bool:
-    return bool(_BACKGROUND.fullmatch(label.casefold().replace("_", " ").strip()))
+    return bool(_BACKGROUND.fullmatch(plain_name(label)))
 
 
 def event_classes(labels: Sequence[str] | None, count: int) -> list[int]:

@@ -158,6 +158,8 @@ def _like(given: Input, samples: Sequence[Sample], destination: Destination) -> 
         result = conversion.from_real(destination.spec, given.real.reshape(-1, *shape))
     except InputError:  # such as a picture of another size
         return _convert(samples, destination)
+    if str(result.spec) == str(given.spec) and np.array_equal(result.windows, given.windows):
+        return given  # so that there is nothing more to note
     return conversion.after(["the same real values"], replace(result, times=given.times))
 
 

@@ -47,7 +47,7 @@ class Regression(Evaluation):
 
     @property
     def by_value(self) -> list[dict[str, Any]]:
-        titles = self._titles or [None] * len(self.value_names)
+        titles: Sequence[str | None] = self._titles or (None,) * len(self.value_names)
         return [
             {"output": name, "truth": title, **self._figures(slice(at, at + 1))}
             for at, (name, title) in enumerate(zip(self.value_names, titles, strict=True))

@@ -50,8 +50,7 @@ class Case:
 class Evaluation:
     """Unreadable samples are in no figure but their own.
 
-    `against` has the second network's figures. `first_unreadable` and `first_disagreements` keep
-    100 examples each.
+    `first_unreadable` and `first_disagreements` keep 100 examples each.
     """
 
     task: str
@@ -65,9 +64,14 @@ class Evaluation:
         self.first_disagreements: list[Prediction] = []
         self.notes: list[str] = []
         self.warnings: list[str] = []
-        self.against: Self | None = None
-        if len(networks) > 1:
-            self.against = type(self)(samples, classes, networks[1:], **settings)
+        rest = networks[1:]
+        self._against: Any = type(self)(samples, classes, rest, **settings) if rest else None
+
+    @property
+    def against(self) -> Self | None:
+        """The second network's figures."""
+        second: Self | None = self._against
+        return second
 
     @property
     def metrics(self) -> dict[str, float]:

@@ -83,9 +83,11 @@ class Runner:
 
 
 def _usable(samples: Array) -> list[Outcome]:
-    has_nan = np.isnan(samples).any(axis=(1, 2)).tolist()
+    """Minus infinity is a fair score: it is the logarithm of 0."""
+    is_usable = np.asarray((samples < np.inf).all(axis=(1, 2))).tolist()
     return [
-        "its scores are NaN" if bad else each for each, bad in zip(samples, has_nan, strict=True)
+        scores if usable else "its scores are NaN or infinite"
+        for scores, usable in zip(samples, is_usable, strict=True)
     ]
 
 

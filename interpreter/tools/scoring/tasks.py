@@ -3,12 +3,8 @@
 import re
 
 from motelite.interpreter.network import Network, entry_of, has_state, model_of
-from motelite.interpreter.tools.inputs.datasets.samples import (
-    Classes,
-    Dataset,
-    TruthCounts,
-    plain_name,
-)
+from motelite.interpreter.tools.inputs.columns import plain_name
+from motelite.interpreter.tools.inputs.datasets.samples import Classes, Dataset, TruthCounts
 from motelite.interpreter.tools.scoring.events import is_background
 from motelite.interpreter.tools.scoring.outputs import class_count, gives_probabilities
 from motelite.interpreter.tools.wiring import last_computation

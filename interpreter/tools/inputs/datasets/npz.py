@@ -130,7 +130,7 @@ def _checked_count(
     for label in labels:
         shape, dtype = arrays[label].shape, arrays[label].dtype
         is_names = dtype.kind in "SU" and math.prod(shape[1:]) == len(labels) == 1
-        if not (shape and math.prod(shape) and (dtype.kind in "biuf" or is_names)):
+        if not (shape and 0 not in shape and (dtype.kind in "biuf" or is_names)):
             raise InputError(
                 f"array {label!r} is {dtype}{list(shape)}; it must have a name, a number or a row "
                 "of numbers for each sample"

@@ -1,7 +1,6 @@
 """What every kind of dataset has in common."""
 
 import math
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from motelite.interpreter.tools.inputs.columns import plain_name
 from motelite.interpreter.tools.inputs.destination import Destination
 from motelite.interpreter.tools.inputs.tables import as_number, is_number
 from motelite.schema.errors import InputError
@@ -67,11 +67,6 @@ class Classes:
                 f"class {number:g} is not one of the model's, 0 to {self.count - 1}{hint}"
             )
         return int(number)
-
-
-def plain_name(label: str) -> str:
-    """The same for all the ways in which people write one name."""
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().replace("_", " ").split())
 
 
 class TruthCounts:
