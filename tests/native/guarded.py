@@ -264,7 +264,10 @@ def _wrong(trial, actual, expected):
 def _may_give_up(trial):
     """On these values, code may set STATUS though NumPy has an answer."""
     if isinstance(trial.primitive, DetectedBoxes):
-        return np.isinf(trial.values[0]).any()
+        pairs = zip(trial.values, trial.primitive.quantizations, strict=True)
+        moves, _, anchors = ((x.astype(float) - zero) * scale for x, (scale, zero) in pairs)
+        stretches = abs(moves[..., 2:4]) / trial.primitive.divisors[2:]
+        return (stretches > 199).any() or (anchors[:, 2:] < 0).any()
     is_wave = getattr(trial.primitive, "operation", "") in ("sin", "cos")
     return is_wave and (abs(trial.values[0]) > 2**24).any()
 

@@ -256,6 +256,9 @@ def boxes(rng):
     for type, regular in itertools.product(("float32", "uint8"), (False, True)):
         yield detection(rng, type, regular, pick(rng, WIDTHS[8:]), pick(rng, WIDTHS))
     yield detection(rng, "int8", regular=False, count=1, classes=1)
+    # More candidates than NumPy sorts at once, and a list that never fills.
+    options = {"max_detections": 99, "detections_per_class": 99, "nms_iou_threshold": 0.01}
+    yield detection(rng, "int8", True, 400, 3, nms_score_threshold=-99.0, **options)
     for sigma in (None, constant(0.0), Tensor("float32")):
         yield suppression(pick(rng, WIDTHS[12:]), pick(rng, WIDTHS[6:]), 0.4, sigma)
 

@@ -71,7 +71,8 @@ def time_ops(network: Network, inputs: Arrays, seconds: float) -> list[OpTime]:
     """
     frames, subgraph = FrameCache(plans_of(network)), entry_of(network).subgraph
     working, idling = _Stopwatch(), _Stopwatch()
-    frames.run(subgraph, inputs, working.lap)
+    frames.run(subgraph, inputs, lambda *_: None)  # compiles, and must not be timed
+    frames.observer = working.lap
     frame = frames.entry(subgraph, tuple(each.shape for each in inputs), traced=True)
     idle = _without_work(frame, idling)
     for _ in _rounds(seconds):

@@ -13,6 +13,15 @@ _FORMATS = {
     "float32": (23, 127, [1, 0.5, 0.166665053, 0.041666465, 0.00836914849, 0.0013933641]),
     "float64": (52, 1023, [1 / math.factorial(order) for order in range(1, 14)]),
 }
+# The same for 2**f, with |f| <= 1/2, to within 2e-7.
+_POWERS_OF_TWO = [
+    1,
+    0.693147181,
+    0.24022349,
+    0.0555038101,
+    0.00966636852,
+    0.00133813025,
+]
 
 
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
@@ -46,6 +55,18 @@ def exp_of_negative(x: Value) -> Value:
     return power.intrinsic("fmuladd", rest, power)
 
 
+def decay(x: Value, rate: float) -> Value:
+    """exp(x * rate) for x <= 0 < rate, in fewer steps. It suits terms that are added to a 1.
+
+    The error is 2e-7 of the result near 1, and grows to 5e-6 of the very smallest results.
+    """
+    doublings, rounder = rate / math.log(2), 1.5 * 2**23 + 127
+    x = x.at_least(-127 / doublings)
+    shifted = x.intrinsic("fmuladd", doublings, rounder)
+    fraction = x.intrinsic("fmuladd", doublings, shifted.like(rounder) - shifted)
+    return polynomial(fraction, _POWERS_OF_TWO) * (shifted.view("int32") << 23).view("float32")
+
+
 def exp(x: Value) -> Value:
     """Of float32, or of a float64 whose result is then rounded to float32."""
     if x.kind == "float64":
@@ -64,8 +85,8 @@ def exp_less_one(x: Value) -> Value:
 
 
 def logistic(x: Value) -> Value:
-    decay = exp_of_negative(-x.intrinsic("fabs"))
-    return decay.where(x.compare("<", 0), 1) / (decay + 1)
+    small = exp_of_negative(-x.intrinsic("fabs"))
+    return small.where(x.compare("<", 0), 1) / (small + 1)
 
 
 def tanh(x: Value) -> Value:

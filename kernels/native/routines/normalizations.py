@@ -11,7 +11,7 @@ from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.kernels.native.routines import fractions
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.float_functions import power, wide_log
-from motelite.kernels.native.routines.float_maths import exp_of_negative
+from motelite.kernels.native.routines.float_maths import decay
 from motelite.kernels.native.routines.rows import RowPasses
 from motelite.kernels.native.routines.softmax import ByDistance
 from motelite.kernels.native.targets import Target
@@ -26,7 +26,7 @@ class FloatLogSoftmaxRows(RowPasses):
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
     ) -> None:
         largest = self.fold(x, Value.at_least, target)
-        total = self.fold(x, Value.__add__, target, lambda part: exp_of_negative(part - largest))
+        total = self.fold(x, Value.__add__, target, lambda part: decay(part - largest, 1))
         logarithm = wide_log(total).to("float32")
         for at, values in self.vectors(x, target):
             (output + at).store(values - largest - logarithm)

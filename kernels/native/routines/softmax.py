@@ -8,7 +8,7 @@ import numpy as np
 from motelite.kernels.native.ir import Pointer, Value, gather
 from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.kernels.native.routines.finish import Finish
-from motelite.kernels.native.routines.float_maths import exp_of_negative
+from motelite.kernels.native.routines.float_maths import decay
 from motelite.kernels.native.routines.fractions import (
     bit_length,
     one_over_one_plus,
@@ -35,11 +35,11 @@ class FloatSoftmaxRows(RowPasses):
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
     ) -> None:
         function, largest = x.function, self.fold(x, Value.at_least, target)
-        lanes = self.lanes(x, target, registers=2)
+        lanes = self.lanes(x, target)
         end = self.depth - lanes
 
         def exponentials(at: Value | int) -> Value:
-            return exp_of_negative(((x + at).load(lanes) - largest) * self.beta)
+            return decay((x + at).load(lanes) - largest, self.beta)
 
         # The last vector stays in registers. It may overlap the one before, but is counted once.
         last = exponentials(end)
@@ -51,6 +51,11 @@ class FloatSoftmaxRows(RowPasses):
         for at in function.loop(0, end, lanes):
             (output + at).store((output + at).load(lanes) * share)
         (output + end).store(last * share)
+
+
+def _has_plain_beta(softmax: FloatSoftmax, site: Site) -> bool:
+    """Both it and its inverse are well within float32."""
+    return 1e-30 < softmax.beta < 1e30
 
 
 def _float_softmax_calls(softmax: FloatSoftmax, site: Site) -> list[Call]:
@@ -149,5 +154,5 @@ def _interpolate(table: Pointer, value: Value) -> Value:
 ROUTINES = (
     Routine("softmax_8_bit", Softmax8, _softmax8_calls),
     Routine("softmax_16_bit", Softmax16, _softmax16_calls),
-    Routine("softmax_float", FloatSoftmax, _float_softmax_calls, lambda op, _: op.beta > 0),
+    Routine("softmax_float", FloatSoftmax, _float_softmax_calls, _has_plain_beta),
 )
