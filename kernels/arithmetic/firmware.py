@@ -19,7 +19,7 @@ _ONE_SCALE = partial(
     per_channel=False,
 )
 # That TFLM is two months older than the wheel, and still forms some multipliers in float32.
-_FIRMWARE = replace(
+OLDER_TFLM = replace(
     TFLM,
     rescalings=(
         _ONE_SCALE(Rounding.WIDE, Precision.FLOAT32_PRODUCT, sum_bits=64),
@@ -31,17 +31,17 @@ _FIRMWARE = replace(
         *TFLM.rescalings,
     ),
     float32_hard_swish_types=("int8", "uint8"),
-    # These two are the libraries' own.
-    absent_biases=(*TFLM.absent_biases, ("CONV_2D", "int32"), ("FULLY_CONNECTED", "int64")),
 )
-ESP_NN = replace(_FIRMWARE, name="esp-nn")
+_ABSENT_BIASES = (*TFLM.absent_biases, ("CONV_2D", "int32"), ("FULLY_CONNECTED", "int64"))
+ESP_NN = replace(OLDER_TFLM, name="esp-nn", absent_biases=_ABSENT_BIASES)
 
 _LSTM = replace(
     TFLM.common_lstm, saturates_recurrent_term=False, ignores_tiny_clip=True, keeps_state=False
 )
 CMSIS_NN = replace(
-    _FIRMWARE,
+    OLDER_TFLM,
     name="cmsis-nn",
+    absent_biases=_ABSENT_BIASES,
     common_lstm=_LSTM,
     free_scale_lstm=_LSTM,
     svdf_zero_point_types=(),

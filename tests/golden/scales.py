@@ -26,9 +26,9 @@ SILENT = "differed in silence"
 
 
 def draw(name, seed, cell=(0, 0), steps=1):
-    """A title, a model and a feed. Each scale is from its `cell`, of `steps` that span the range."""
+    """A title, a model and a feed. Each scale is from its `cell`, of `steps` in all."""
     rng = np.random.RandomState([seed, *cell, *name.encode()])
-    exponents = LOWEST + (np.add(cell, rng.random_sample(2))) * (HIGHEST - LOWEST) / steps
+    exponents = LOWEST + np.add(cell, rng.random_sample(2)) * (HIGHEST - LOWEST) / steps
     if rng.randint(4) == 0 or "shifted" in name:  # powers of two have paths of their own
         exponents = np.rint(exponents)
     form, type = FORMS[name]

@@ -69,7 +69,7 @@ class Run:
             "earlier_runs": len(self.earlier),
         }
 
-    def with_arithmetic(self, arithmetic: str) -> "Run":
+    def with_arithmetic(self, arithmetic: str | Arithmetic) -> "Run":
         return replace(self, network=fresh(self.network, arithmetic=arithmetic))
 
 

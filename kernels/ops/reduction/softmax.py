@@ -119,14 +119,23 @@ def _softmax16(node: Node, step: float) -> records.Softmax16 | Lookup:
     )
 
 
-def _exponents(step: float) -> Array:
-    """-step * distance in fixed point, for the 256 distances below a row's maximum.
+def exponent_scaling(step: float) -> tuple[int, int, int]:
+    """The multiplier and shift that turn a distance below a row's maximum into an exponent.
 
-    INT32_MIN marks a distance that the runtimes leave out, since its product might overflow.
+    Then the furthest distance that the runtimes take, since a product beyond it might overflow.
     """
-    multiplier, shift = quantize_multiplier(min(step * 2**EXPONENT_FRACTION_BITS, INT32_MAX))
-    distances = np.arange(256)
-    furthest = (2**LOG_INTEGER_BITS - 1) * 2.0 ** (EXPONENT_FRACTION_BITS - shift)
+    real = min(step * 2**EXPONENT_FRACTION_BITS, INT32_MAX)
+    multiplier, shift = map(int, quantize_multiplier(real))
+    return (
+        multiplier,
+        shift,
+        int((2**LOG_INTEGER_BITS - 1) * 2.0 ** (EXPONENT_FRACTION_BITS - shift)),
+    )
+
+
+def _exponents(step: float) -> Array:
+    """-step * distance in fixed point, for 256 distances. INT32_MIN marks one that is left out."""
+    (multiplier, shift, furthest), distances = exponent_scaling(step), np.arange(256)
     return np.where(distances <= furthest, rescale(-distances, multiplier, shift), INT32_MIN)
 
 

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from motelite.interpreter.tools.debugging.compare.builds import BUILDS, Build
 from motelite.interpreter.tools.debugging.compare.glimpses import Glimpse, difference_from
 from motelite.interpreter.tools.debugging.compare.variations import (
     Change,
@@ -102,6 +103,7 @@ class Inquiry:
     def _single_causes(self) -> Iterator[_Trial]:
         yield from self._other_arithmetics()
         yield from self._changed_ops(single_changes(self.ours.run))
+        yield from self._builds()
         yield from self._recodings()
         yield from self._other_states(self.ours.run, "")
 
@@ -126,6 +128,15 @@ class Inquiry:
                 rules = sorted(f": {new} in place of {old}" for new, old in pairs if new != old)
                 cause = f"the {run.arithmetic} arithmetic{''.join(rules[:1])}"
                 yield cause, {tensor: other.activations[tensor].value}
+
+    def _builds(self) -> Iterator[_Trial]:
+        for build in BUILDS:
+            touched = {op for op, layer in self.ours.layers.items() if build.touches(layer)}
+            if tensors := [each for each, ops in self.suspects.items() if touched & set(ops)]:
+                with suppress(OpError):
+                    run = self.ours.run.with_arithmetic(build.arithmetic)
+                    values = rerun(run, self.theirs, partial(_built_outputs, build)).values
+                    yield build.cause, {each: values[each] for each in tensors if each in values}
 
     def _changed_ops(self, changes: Iterator[tuple[str, Change]]) -> Iterator[_Trial]:
         scopes = self._scopes()
@@ -188,6 +199,10 @@ def _changed_outputs(change: Change, ops: Collection[int], layer: Layer) -> Arra
             if (changed := change(primitive, step)) is not primitive:
                 return layer.outputs_with(changed)
     return layer.outputs
+
+
+def _built_outputs(build: Build, layer: Layer) -> Arrays:
+    return build.vary(layer) if build.vary and build.touches(layer) else layer.outputs
 
 
 def _each(function: Callable[[Array], Array], values: Mapping[int, Array]) -> dict[int, Array]:

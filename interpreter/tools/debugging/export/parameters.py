@@ -8,6 +8,8 @@ import numpy as np
 
 from motelite.interpreter.tools.debugging.recording import Layer
 from motelite.interpreter.values import is_quantized
+from motelite.kernels.checks import scale_and_zero_point
+from motelite.kernels.ops.reduction.softmax import exponent_scaling
 from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.convolution import Convolution, Depthwise, Filtering, Weighting
 from motelite.kernels.primitives.copy import Copy
@@ -15,7 +17,7 @@ from motelite.kernels.primitives.elementwise import QuantizedAdd, QuantizedMul, 
 from motelite.kernels.primitives.lookup import Lookup
 from motelite.kernels.primitives.pool import Pool
 from motelite.kernels.primitives.reduce import Sum
-from motelite.kernels.primitives.softmax import Softmax8
+from motelite.kernels.primitives.softmax import Softmax8, Softmax16
 from motelite.kernels.requantization import Clamp, OutputStage, Requantization
 from motelite.kernels.window import Window
 from motelite.schema.tensor import Array, TensorSpec
@@ -128,6 +130,16 @@ def _softmax(primitive: Softmax8, layer: Layer) -> _Fields:
     yield "rows", primitive.rows
     yield "depth", primitive.depth
     yield "table", _narrowed(primitive.exponentials)
+    step = scale_and_zero_point(layer.step.inputs[0])[0] * layer.step.op.options.get("beta", 0.0)
+    multiplier, shift, furthest = exponent_scaling(step)
+    yield from {"multiplier": multiplier, "shift": shift, "diff_min": -furthest}.items()
+
+
+@_parameters.register
+def _softmax16(primitive: Softmax16, layer: Layer) -> _Fields:
+    yield from _parameters.dispatch(Primitive)(primitive, layer)
+    yield "multiplier", primitive.rescaling.multipliers.item()
+    yield "shift", primitive.rescaling.shifts.item()
 
 
 @_parameters.register

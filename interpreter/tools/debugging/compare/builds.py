@@ -1,0 +1,106 @@
+"""Builds of firmware that no arithmetic stands for: those with an unusual option, and old ones."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from motelite.interpreter.tools.debugging.recording import Layer, Variation
+from motelite.kernels.arithmetic import Arithmetic
+from motelite.kernels.arithmetic.firmware import CMSIS_NN, ESP_NN, OLDER_TFLM
+from motelite.kernels.arithmetic.rescaling import Family
+from motelite.kernels.checks import scale_and_zero_point
+from motelite.kernels.fixed_point import rounding_shift_right, wrap_int32
+from motelite.kernels.primitives import Accumulation, Arrays
+from motelite.kernels.primitives.convolution import Convolution
+from motelite.kernels.requantization import Requantization, Rounding
+
+_CMSIS_NN_OPS = (
+    *("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL"),
+    *("ADD", "MUL", "SOFTMAX", "SVDF", "LSTM"),
+)
+_S3_LANES = 8
+
+
+class Build(NamedTuple):
+    cause: str
+    arithmetic: Arithmetic
+    touches: Callable[[Layer], bool]  # a model with no such op cannot tell this build
+    vary: Variation | None = None  # for the ops that it touches
+
+
+def _with_single_rounding(arithmetic: Arithmetic) -> Arithmetic:
+    """The ops that the library leaves to TFLM still round twice."""
+    rows = (
+        row._replace(
+            rounding=Rounding.SINGLE if row.rounding is Rounding.DOUBLE else row.rounding,
+            where=(*row.where, ("op", _CMSIS_NN_OPS)),
+        )
+        for row in arithmetic.rescalings
+    )
+    return replace(arithmetic, rescalings=(*rows, *arithmetic.rescalings))
+
+
+def _is_in_cmsis_nn(layer: Layer) -> bool:
+    return layer.step.op.name.endswith(_CMSIS_NN_OPS)
+
+
+def _is_s3_pointwise(layer: Layer) -> bool:
+    conv = layer.step.kernel.lowered
+    return (
+        layer.step.op.name == "CONV_2D"
+        and isinstance(conv, Convolution)
+        and conv.input_type == layer.step.inputs[1].type == "int8"
+        and conv.window.filter == conv.window.stride == conv.window.dilation == (1, 1)
+        and conv.channels % _S3_LANES == 0
+    )
+
+
+def _without_nudge(layer: Layer) -> Arrays:
+    """Whole vectors of pixels cut off the first of the two roundings."""
+    conv, result = layer.step.kernel.lowered, layer.outputs[0].copy()
+    assert isinstance(conv, Convolution) and isinstance(conv.output, Requantization)
+    stage = conv.output
+    pixels = result.reshape(conv.batches, -1, result.shape[-1])
+    whole = pixels.shape[1] // _S3_LANES * _S3_LANES
+    sums = conv.accumulators(layer.inputs).reshape(pixels.shape)[:, :whole]
+    high = wrap_int32(sums << stage.left_shifts) * stage.multipliers >> 31
+    stored = rounding_shift_right(high, stage.right_shifts) + stage.zero_point
+    pixels[:, :whole] = np.clip(stored, stage.low, stage.high)
+    return [result]
+
+
+def _is_dense_by_channel(layer: Layer) -> bool:
+    step, dense = layer.step, layer.step.kernel.lowered
+    stage = dense.output if isinstance(dense, Accumulation) else None
+    is_dense = step.op.name == "FULLY_CONNECTED" and isinstance(stage, Requantization)
+    return is_dense and getattr(step.inputs[1].quantization, "per_channel", False)
+
+
+def _with_first_scale(layer: Layer) -> Arrays:
+    dense, (x, weights, *_) = layer.step.kernel.lowered, layer.step.inputs
+    assert isinstance(dense, Accumulation) and isinstance(dense.output, Requantization)
+    assert weights.quantization
+    own = dense.output
+    family = Family("FULLY_CONNECTED", x.type, "dense", own.accumulator_bits, weights.type)
+    scales = scale_and_zero_point(x)[0], weights.quantization.scales[0]
+    stage = OLDER_TFLM.requantization(family, scales, layer.step.outputs[0])
+    return layer.outputs_with(replace(dense, output=replace(stage, low=own.low, high=own.high)))
+
+
+BUILDS = (
+    Build(
+        "CMSIS-NN built with CMSIS_NN_USE_SINGLE_ROUNDING",
+        _with_single_rounding(CMSIS_NN),
+        _is_in_cmsis_nn,
+    ),
+    Build("ESP-NN on an ESP32-S3, built with SKIP_NUDGE", ESP_NN, _is_s3_pointwise, _without_nudge),
+    Build(
+        "a TFLM from before June 2024, which gives every channel of a FULLY_CONNECTED the first "
+        "one's scale",
+        OLDER_TFLM,
+        _is_dense_by_channel,
+        _with_first_scale,
+    ),
+)
