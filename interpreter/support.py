@@ -1,6 +1,7 @@
 """Finding every op of a model that cannot run here, so that one error lists them all."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from motelite.interpreter.graph import op_label
 from motelite.interpreter.settings import Settings
@@ -28,8 +29,12 @@ def require_supported(model: Model, entry: int, settings: Settings) -> None:
         if problem := _type_problem(subgraph, subgraph.inputs + subgraph.outputs):
             places["the model", problem] = ["an input or output"]
     if places:
-        found = (f"{name} ({_some(at)}) {problem}" for (name, problem), at in places.items())
-        raise OpError(f"{model.source}: cannot run: {'. '.join(found)}")
+        raise OpError(f"{model.source}: cannot run: {listed(places)}")
+
+
+def listed(places: Mapping[tuple[str, str], list[str]]) -> str:
+    """Each op's name and problem, with the labels of the ops that have them."""
+    return ". ".join(f"{name} ({_some(at)}) {problem}" for (name, problem), at in places.items())
 
 
 def reachable_subgraphs(model: Model, entry: int) -> list[int]:

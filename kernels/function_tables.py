@@ -77,7 +77,7 @@ def table_tanh(values: ArrayLike) -> Array:
 
 def _upper_logistic(position: Array, fraction_bits: int, saturated: int) -> Array:
     """The logistic samples at a fixed-point position, keeping the position's fraction bits."""
-    samples = _logistic_samples()
+    samples = logistic_samples()
     index, offset = np.divmod(position, 1 << fraction_bits)
     below, above = samples.take(index, mode="clip"), samples.take(index + 1, mode="clip")
     between = (below << fraction_bits) + offset * (above - below)
@@ -85,7 +85,7 @@ def _upper_logistic(position: Array, fraction_bits: int, saturated: int) -> Arra
 
 
 @cache
-def _logistic_samples() -> Array:
+def logistic_samples() -> Array:
     """2**16 * logistic(i / 24) for i < 256, raised by half the sag of the line to the next one."""
     curve = 2**16 / (1 + np.exp(-np.arange(513) / 48))
     left, middle, right = curve[:-1:2], curve[1::2], curve[2::2]

@@ -1,0 +1,78 @@
+"""The constants of a compiled model, each defined once, ahead of its first use."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from motelite.interpreter.tools.writing import c_text
+from motelite.kernels.c.routine import Operand, Struct, Value
+from motelite.schema.tensor import Array
+
+_LINE = 100
+
+
+class Constants:
+    def __init__(self) -> None:
+        self.array_bytes = 0
+        self._definitions: list[str] = []
+        self._arrays: dict[tuple[str, bytes], str] = {}
+        self._taken = Counter[str]()
+
+    def new_definitions(self) -> list[str]:
+        """Those that were made since the last call."""
+        definitions, self._definitions = self._definitions, []
+        return definitions
+
+    def unique(self, name: str) -> str:
+        """The name as a C identifier, numbered if it has been given out before."""
+        name = re.sub(r"[^A-Za-z0-9_]+", "_", name)
+        self._taken[name] += 1
+        return name if self._taken[name] == 1 else self.unique(f"{name}_{self._taken[name]}")
+
+    def array(self, name: str, array: Array) -> str:
+        if array.dtype.kind == "c" or array.dtype == np.float16:  # kernels only ever move these
+            array = np.frombuffer(array.tobytes(), f"u{array.dtype.itemsize}")
+        key = (array.dtype.name, array.tobytes())
+        if key not in self._arrays:
+            self._arrays[key] = self.unique(name)
+            self._definitions.append(c_text.constant_array(self._arrays[key], array))
+            self.array_bytes += array.nbytes
+        return self._arrays[key]
+
+    def argument(self, owner: str, key: str, value: Value) -> str:
+        """An expression for the value. A struct is defined, and passed by its address."""
+        if isinstance(value, Operand):
+            return f"{value.space}{value.position}"
+        if not isinstance(value, Struct | list):
+            return self._literal(owner, key, value, "")
+        name, parts = self.unique(f"{owner}_{key}"), value if isinstance(value, list) else [value]
+        bodies = [self._literal(owner, key, part, "") for part in parts]
+        assert isinstance(parts[0], Struct)
+        declared = f"static const struct mote_{parts[0].tag} {name}"
+        if isinstance(value, list):
+            self._definitions.append(f"{declared}[] = {{{', '.join(bodies)}}};")
+            return name
+        self._definitions.append(f"{declared} = {bodies[0]};")
+        return f"&{name}"
+
+    def _literal(self, owner: str, key: str, value: Value, indent: str) -> str:
+        if isinstance(value, np.ndarray):
+            return self.array(f"{owner}_{key}", value)
+        if isinstance(value, Struct):
+            return self._initializer(owner, value, indent)
+        if isinstance(value, str) or value is None:
+            return value or "NULL"
+        assert not isinstance(value, Operand | list)
+        is_float = isinstance(value, float | np.floating)
+        return c_text.number(float(np.float32(value)), "f") if is_float else c_text.number(int(value))
+
+    def _initializer(self, owner: str, struct: Struct, indent: str) -> str:
+        """Members are named in comments, as C++ had no designated initializers before 2020."""
+        inner, lines = f"{indent}    ", [""]
+        for key, value in struct.members.items():
+            member = f" /* {key} */ {self._literal(owner, key, value, inner)},"
+            if lines[-1] and ("\n" in member + lines[-1] or len(inner + lines[-1] + member) > _LINE):
+                lines.append("")
+            lines[-1] += member
+        return "{\n" + "".join(f"{inner}{line[1:]}\n" for line in lines) + f"{indent}}}"

@@ -1,0 +1,70 @@
+"""What a routine makes of a primitive: calls of C kernels, as plain data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from motelite.kernels.primitives import Primitive
+from motelite.schema.tensor import Array, TensorSpec
+
+
+class Operand(NamedTuple):
+    """An address that is known only once the buffers are placed."""
+
+    space: Literal["input", "output", "scratch"]
+    position: int = 0
+
+
+INPUT, SECOND_INPUT, OUTPUT = Operand("input"), Operand("input", 1), Operand("output")
+
+
+class Struct:
+    """A constant `struct mote_TAG`, with its members in the order that its header declares them."""
+
+    def __init__(self, tag: str, /, **members: "Value") -> None:
+        self.tag, self.members = tag, members
+
+
+# A str is a name from the headers, a float is a C float, and None is a null pointer.
+Value = int | float | str | Array | Struct | Operand | list[Struct] | list[Operand] | None
+
+
+class CCall:
+    """A call of `mote_FUNCTION`. The keywords only name its constants."""
+
+    def __init__(self, function: str, /, **arguments: Value) -> None:
+        self.function, self.arguments = function, arguments
+
+
+class CheckedCall(CCall):
+    """A call whose status, unless it is 0, ends the run."""
+
+
+@dataclass
+class CSite:
+    """What a routine is told about its task, and where it says how it uses memory."""
+
+    inputs: Sequence[TensorSpec]
+    outputs: Sequence[TensorSpec]
+    scratch_bytes: list[int] = field(default_factory=list)
+    # By input: output 0 may overlap it, if the output starts at least so many bytes lower.
+    leads: dict[int, int] = field(default_factory=dict)
+
+    def scratch(self, size: int) -> Operand:
+        self.scratch_bytes.append(size)
+        return Operand("scratch", len(self.scratch_bytes) - 1)
+
+    def work_in_place(self, *positions: int) -> None:
+        """The kernel goes forward, and reads value n of these inputs before it writes value n."""
+        output = self.outputs[0]
+        for position in positions:
+            if (source := self.inputs[position]).size == output.size:
+                self.leads[position] = max(output.nbytes - source.nbytes, 0)
+
+
+class CRoutine(NamedTuple):
+    """A row of the table. `calls` declines a primitive by raising OpError with the cause."""
+
+    primitive: type[Primitive]
+    header: str  # sources/mote_HEADER.h
+    calls: Callable[[Any, CSite], list[CCall]]

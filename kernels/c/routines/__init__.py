@@ -1,0 +1,1 @@
+"""Each module lists its rows in ROUTINES, and fills in the structs of some headers."""

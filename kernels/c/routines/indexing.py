@@ -1,0 +1,84 @@
+"""Gathers, updates and the positions of extremes."""
+
+import math
+
+import numpy as np
+
+from motelite.kernels.c.routine import (
+    INPUT,
+    OUTPUT,
+    SECOND_INPUT,
+    CCall,
+    CheckedCall,
+    CRoutine,
+    CSite,
+    Operand,
+    Struct,
+)
+from motelite.kernels.c.routines.parts import type_name, view_struct
+from motelite.kernels.primitives.copy import View
+from motelite.kernels.primitives.indexed import PickedRows, ScaledRows, SlidingUpdate
+from motelite.kernels.primitives.ranking import ExtremePosition
+from motelite.schema.tensor import Array
+
+
+def _pick(picked: PickedRows, site: CSite, scales: Array | None = None) -> list[CCall]:
+    table, indices = Operand("input", picked.table), Operand("input", 1 - picked.table)
+    struct = Struct(
+        "picking",
+        index_type=type_name(site.inputs[indices.position].type),
+        batches=picked.batches,
+        outer=picked.outer,
+        count=picked.count,
+        axes=len(picked.extents),
+        extents=np.array(picked.extents, np.int32),
+        row_bytes=picked.row * site.inputs[table.position].dtype.itemsize,
+        scales=scales,
+        blocks=1 if scales is None else scales.shape[1],
+    )
+    return [CheckedCall("pick_rows", picking=struct, table=table, indices=indices, output=OUTPUT)]
+
+
+def _pick_scaled(scaled: ScaledRows, site: CSite) -> list[CCall]:
+    type_name(site.outputs[0].type, "float32")
+    return _pick(scaled.rows, site, scaled.scales.astype(np.float32))
+
+
+def _update(update: SlidingUpdate, site: CSite) -> list[CCall]:
+    output, strides = site.outputs[0], View.of(update.shape).strides
+    last_starts = np.subtract(update.shape, update.update_shape)
+    struct = Struct(
+        "update",
+        index_type=type_name(site.inputs[2].type),
+        axes=len(strides),
+        width=output.dtype.itemsize,
+        room=np.array([last_starts, strides], np.int32).T,
+        count=math.prod(update.update_shape),
+        places=view_struct(View(update.update_shape, strides)),
+    )
+    starts = Operand("input", 2)
+    return [
+        CCall("copy", source=INPUT, target=OUTPUT, bytes=output.nbytes),
+        CCall("update_box", update=struct, values=SECOND_INPUT, starts=starts, output=OUTPUT),
+    ]
+
+
+def _extreme(extreme: ExtremePosition, site: CSite) -> list[CCall]:
+    lines = Struct(
+        "lines",
+        input_type=type_name(site.inputs[0].type),
+        output_type=type_name(site.outputs[0].type),
+        outer=extreme.outer,
+        depth=extreme.depth,
+        inner=extreme.inner,
+    )
+    largest = extreme.largest
+    return [CCall("extreme_positions", lines=lines, largest=largest, input=INPUT, output=OUTPUT)]
+
+
+ROUTINES = (
+    CRoutine(PickedRows, "indexing", _pick),
+    CRoutine(ScaledRows, "indexing", _pick_scaled),
+    CRoutine(SlidingUpdate, "indexing", _update),
+    CRoutine(ExtremePosition, "indexing", _extreme),
+)
