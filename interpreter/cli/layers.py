@@ -21,9 +21,9 @@ from motelite.kernels.primitives import Arrays
 from motelite.schema.errors import InputError
 
 
-def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+def add_run_arguments(parser: argparse.ArgumentParser, own_arithmetic: bool = False) -> None:
     add_model_arguments(parser)
-    add_network_arguments(parser)
+    add_network_arguments(parser, own_arithmetic)
     add_input_arguments(parser)
     group = parser.add_argument_group("models with state")
     group.add_argument(

@@ -77,11 +77,12 @@ class _SettleArithmetic(argparse.Action):
         args.arithmetic = args.named_arithmetic or TARGETS[args.target]
 
 
-def add_network_arguments(parser: argparse.ArgumentParser) -> None:
+def add_network_arguments(parser: argparse.ArgumentParser, own_arithmetic: bool = False) -> None:
+    """A command with its `own_arithmetic` adds --arithmetic and --target by itself."""
     group = parser.add_argument_group("running")
-    add_arithmetic_arguments(
-        group, "give the integers of this device, and check that it runs the model"
-    )
+    if not own_arithmetic:
+        meaning = "give the integers of this device, and check that it runs the model"
+        add_arithmetic_arguments(group, meaning)
     group.add_argument(
         "--backend", choices=BACKENDS, default="auto", help="auto compiles when that saves time"
     )

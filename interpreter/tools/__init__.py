@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from motelite.interpreter.tools.debugging.recording import Recording, record_run
     from motelite.interpreter.tools.debugging.trace import write_trace
     from motelite.interpreter.tools.device.arena import Arena, measure_arena, with_offline_plan
+    from motelite.interpreter.tools.device.compiled import compile_to_c
     from motelite.interpreter.tools.device.firmware import write_firmware
     from motelite.interpreter.tools.device.plot import plot_arena
     from motelite.interpreter.tools.device.preflight import check_tflm
@@ -38,6 +39,7 @@ __all__ = [
     "check_tflm",
     "compare_layers",
     "compare_models",
+    "compile_to_c",
     "describe_picture",
     "evaluate",
     "explain_value",
@@ -68,6 +70,7 @@ _MODULES = {
     "compare_layers": "debugging.compare.layers",
     "compare_models": "debugging.loss.measure",
     "describe_picture": "scoring.scenes",
+    "compile_to_c": "device.compiled",
     "evaluate": "scoring.evaluation",
     "explain_value": "debugging.explain",
     "export_layers": "debugging.export",

@@ -10,6 +10,7 @@ COMMANDS = {
     "inspect": "List a model's inputs, outputs and ops, and check that it can run",
     "arena": "Show how much memory a model needs on a microcontroller",
     "firmware": "Write a model, its resolver and a self-test as C++ for TFLM",
+    "compile": "Write a model as plain C, with no interpreter",
     "trace": "Save the output of every layer",
     "compare": "Find the first layer where two runs differ",
     "explain": "Show the arithmetic behind one value",

@@ -6,7 +6,8 @@ from motelite.interpreter.cli import layers
 from motelite.interpreter.cli.model_arguments import is_bundled, load_network
 from motelite.interpreter.cli.paths import files_read
 from motelite.interpreter.cli.printing import print_json, print_line
-from motelite.interpreter.tools.debugging.recording import record
+from motelite.interpreter.network import Network
+from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.device import TARGETS
 from motelite.interpreter.tools.device.firmware import write_firmware
 from motelite.schema.errors import InputError
@@ -14,19 +15,26 @@ from motelite.schema.errors import InputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     layers.add_run_arguments(parser)
+    add_folder_arguments(parser)
+
+
+def add_folder_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", required=True, metavar="DIR", help="the folder to write to")
     parser.add_argument(
         "--name", default="model", help="the start of file names and C names (model)"
     )
 
 
+def golden_run(args: argparse.Namespace, network: Network) -> Run:
+    if args.seed is None and not args.inputs and not is_bundled(args, network):
+        args.seed = 0  # any input will do for a self-test
+    return layers.load_run(args, network)
+
+
 def run(args: argparse.Namespace) -> int:
     if args.target is None:
         raise InputError(f"name the device with --target: one of {', '.join(TARGETS)}")
-    network = load_network(args)
-    if args.seed is None and not args.inputs and not is_bundled(args, network):
-        args.seed = 0  # any input will do for a self-test
-    recording = record(layers.load_run(args, network))
+    recording = record(golden_run(args, load_network(args)))
     written = write_firmware(
         recording, args.output, target=args.target, name=args.name, keep=files_read(args)
     )

@@ -39,19 +39,20 @@ def _tiled_convolution(layer: Convolution | Depthwise, site: CSite) -> list[CCal
     require(_groups(layer) == 1, "has groups")
     weights, bias, stage = _folded(layer, site)
     terms, pixels = weights.shape[1], math.prod(layer.output_shape[:-1])
-    rows = np.pad(weights, [(0, 0), (0, -terms % 4)])
-    # A pair of pixels reads whole rows, which might pass the end of the input.
+    rows, tiled = np.pad(weights, [(0, 0), (0, -terms % 16)]), len(weights) // 4 * 4
+    tiles = rows[:tiled].reshape(-1, 4, rows.shape[1] // 16, 16).swapaxes(1, 2)
+    # A pair of pixels reads whole words, which might pass the end of the input.
     gathers = not _patches_are_runs(layer) or (pixels > 1 and terms % 4 != 0)
-    scratch_rows = gathers + (4 if pixels > 1 else 0)
+    patches = gathers + (4 if pixels > 1 else 0)
     # A gathered patch is safe from the output. Any other, and the pair that is made twice, is not.
     site.leads[0] = 0 if gathers and pixels == 1 else _lead(layer, site, min(pixels - 1, 1))
     call = CCall(
         "convolution8" if pixels > 1 else "dense8",
-        layer=_layer8(layer, rows, bias, stage),
+        layer=_layer8(layer, np.append(tiles, rows[tiled:]), bias, stage),
         gathers=gathers,
         input=INPUT,
         output=OUTPUT,
-        scratch=site.scratch(scratch_rows * rows.shape[1]) if scratch_rows else None,
+        scratch=site.scratch(patches * (terms + -terms % 4)) if patches else None,
     )
     return [call]
 

@@ -111,7 +111,9 @@ def _resize_struct(kind: str, shape: Shape, *taps: tuple[Array, Array | None]) -
         )
         for extent, (pixels, weights) in zip(shape[1:3], taps, strict=True)
     )
-    return Struct("resize", type=kind, batches=shape[0], channels=shape[3], down=down, across=across)
+    return Struct(
+        "resize", type=kind, batches=shape[0], channels=shape[3], down=down, across=across
+    )
 
 
 def _nearest(resize: NearestPixels, site: CSite) -> list[CCall]:
@@ -124,7 +126,9 @@ def _nearest(resize: NearestPixels, site: CSite) -> list[CCall]:
 def _bilinear(resize: Bilinear, site: CSite) -> list[CCall]:
     kind = type_name(resize.input_type, "int8", "int16", "float32")
     weight_type = np.float32 if resize.input_type == "float32" else np.int32
-    taps = ((each.indices, each.weights.astype(weight_type)) for each in (resize.rows, resize.columns))
+    taps = (
+        (each.indices, each.weights.astype(weight_type)) for each in (resize.rows, resize.columns)
+    )
     struct = _resize_struct(kind, resize.shape, *taps)
     return [CCall("bilinear", resize=struct, input=INPUT, output=OUTPUT)]
 

@@ -57,7 +57,10 @@ def _addition(left_shift: int, subtract: bool, rescales: Sequence[Requantization
 
 
 def _add(add: QuantizedAdd, site: CSite) -> list[CCall]:
-    addition, stage = _addition(add.left_shift, add.subtract, add.rescales), stage_struct(add.output)
+    addition, stage = (
+        _addition(add.left_shift, add.subtract, add.rescales),
+        stage_struct(add.output),
+    )
     return pair_call("add", site, add.zero_points, addition=addition, stage=stage)
 
 

@@ -35,7 +35,9 @@ def merged_axes(*views: View) -> list[tuple[int, ...]]:
     The innermost comes first.
     """
     axes: list[tuple[int, ...]] = []
-    for extent, *strides in reversed([*zip(views[0].shape, *(v.strides for v in views), strict=True)]):
+    for extent, *strides in reversed(
+        [*zip(views[0].shape, *(v.strides for v in views), strict=True)]
+    ):
         if axes and strides == [axes[-1][0] * stride for stride in axes[-1][1:]]:
             axes[-1] = (extent * axes[-1][0], *axes[-1][1:])
         elif extent != 1:
@@ -157,5 +159,8 @@ def weighting_struct(
 def without_zero_multipliers(stage: Requantization) -> tuple[Requantization, Array]:
     """The stage with quick forms open to it, and which channels must then have sums of 0."""
     dead = (stage.multipliers == 0) & (stage.rounding in (Rounding.DOUBLE, Rounding.DOUBLE_UP))
-    multipliers, shifts = np.where(dead, 2**30, stage.multipliers), np.where(dead, -31, stage.shifts)
+    multipliers, shifts = (
+        np.where(dead, 2**30, stage.multipliers),
+        np.where(dead, -31, stage.shifts),
+    )
     return replace(stage, multipliers=multipliers, shifts=shifts), dead

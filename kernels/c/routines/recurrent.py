@@ -28,7 +28,9 @@ def _product_struct(product: Product, input_type: str) -> Struct:
         require(type(product) is IntegerProduct, "has no C kernel for such weights")
         assert isinstance(product, IntegerProduct)
         weights = _narrowest(weights)
-        weighting = weighting_struct((input_type, weights.dtype.name, "int32"), bias, product.output)
+        weighting = weighting_struct(
+            (input_type, weights.dtype.name, "int32"), bias, product.output
+        )
     return Struct("product", columns=weights.shape[1], weights=weights, weighting=weighting)
 
 

@@ -151,7 +151,10 @@ def _map(
     second: Operand | Array = SECOND_INPUT,
 ) -> list[CCall]:
     """A function of one input is given it twice."""
-    output, second = site.outputs[0], INPUT if len(site.inputs) == 1 and second is SECOND_INPUT else second
+    output, second = (
+        site.outputs[0],
+        INPUT if len(site.inputs) == 1 and second is SECOND_INPUT else second,
+    )
     a, b = (
         getattr(site, f"{each.space}s")[each.position]
         if isinstance(each, Operand)

@@ -4,8 +4,6 @@
    The statements are volatile to keep their order. Otherwise GCC loads early, and runs out of
    registers. mote_portable.h says what each function does. */
 
-enum { MOTE_PAIR_CHANNELS = 2 }; /* in a tile of mote_pixel_pair */
-
 MOTE_INLINE uint32_t mote_word(const void *bytes) {
     uint32_t word;
     memcpy(&word, bytes, 4);
@@ -110,79 +108,105 @@ MOTE_INLINE void mote_finish4(const struct mote_layer8 *layer, const int32_t sum
     }
 }
 
+/* Adds the first words of a chunk to the four sums of a tile. */
+MOTE_INLINE void mote_add_words(int32_t sums[4], const int8_t *x, const int8_t *weights,
+                                int32_t words) {
+    MOTE_UNROLL
+    for (int32_t at = 0; at < words; at++, weights += 4) {
+        const uint32_t word = mote_word(x + 4 * at);
+        const uint32_t even = mote_even_bytes(word), odd = mote_odd_bytes(word);
+        MOTE_UNROLL
+        for (int32_t n = 0; n < 4; n++) sums[n] = mote_mac4(sums[n], even, odd, weights + 16 * n);
+    }
+}
+
 MOTE_INLINE void mote_dense_tile(const struct mote_layer8 *layer, const int8_t *x, int32_t channel,
                                  int8_t *out) {
-    const int32_t row = mote_row_bytes(layer), *bias = layer->bias + channel;
-    const int8_t *weights = layer->weights + channel * row, *const end = x + (layer->terms & ~3);
+    const int32_t *bias = layer->bias + channel, rest = layer->terms & 12;
+    const int8_t *weights = layer->weights + channel * mote_row_bytes(layer);
     int32_t sums[4] = {bias[0], bias[1], bias[2], bias[3]};
-    MOTE_UNROLL
-    for (; x != end; x += 4, weights += 4) {
-        const uint32_t word = mote_word(x), even = mote_even_bytes(word), odd = mote_odd_bytes(word);
-        MOTE_UNROLL
-        for (int32_t n = 0; n < 4; n++) sums[n] = mote_mac4(sums[n], even, odd, weights + n * row);
+    for (const int8_t *const end = x + (layer->terms & ~15); x != end; x += 16, weights += 64) {
+        MOTE_OPAQUE(weights);
+        mote_add_words(sums, x, weights, 4);
     }
+    mote_add_words(sums, x, weights, rest / 4);
     MOTE_UNROLL
     for (int32_t n = 0; n < 4; n++) {
-        sums[n] = mote_wrapping_add(sums[n], mote_dot8(x, weights + n * row, layer->terms & 3));
+        const int32_t last = mote_dot8(x + rest, weights + 16 * n + rest, layer->terms & 3);
+        sums[n] = mote_wrapping_add(sums[n], last);
     }
     mote_finish4(layer, sums, channel, out);
+}
+
+/* The same for two channels of two pixels, whose widened values alternate in `x`. */
+MOTE_INLINE void mote_add_wide_words(int32_t sums[4], const mote_uint32 *x, const int8_t *weights,
+                                     int32_t words) {
+    MOTE_UNROLL
+    for (int32_t at = 0; at < words; at++, x += 4, weights += 4) {
+        const uint32_t halves[4] = {x[0], x[1], x[2], x[3]};
+        MOTE_UNROLL
+        for (int32_t n = 0; n < 2; n++) {
+            const uint32_t word = mote_word(weights + 16 * n), even = mote_even_bytes(word);
+            MOTE_MAC("smlad", sums[2 * n], halves[0], even);
+            MOTE_MAC("smlad", sums[2 * n + 1], halves[2], even);
+            const uint32_t odd = mote_odd_bytes(word);
+            MOTE_MAC("smlad", sums[2 * n], halves[1], odd);
+            MOTE_MAC("smlad", sums[2 * n + 1], halves[3], odd);
+        }
+    }
 }
 
 /* Both patches are widened once, into `room`. Each weight is then widened once for two pixels. */
 MOTE_INLINE void mote_pixel_pair(const struct mote_layer8 *layer, const int8_t *first,
                                  const int8_t *second, int8_t *room, int8_t *out) {
-    const int32_t row = mote_row_bytes(layer), outputs = layer->outputs;
+    const int32_t size = mote_patch_bytes(layer), outputs = layer->outputs;
     mote_uint32 *const wide = (mote_uint32 *)(void *)room;
     MOTE_UNROLL
-    for (int32_t term = 0; term < row; term += 4) {
+    for (int32_t term = 0; term < size; term += 4) {
         const uint32_t one = mote_word(first + term), other = mote_word(second + term);
         const uint32_t halves[4] = {mote_even_bytes(one), mote_odd_bytes(one),
                                     mote_even_bytes(other), mote_odd_bytes(other)};
         MOTE_UNROLL
         for (int32_t n = 0; n < 4; n++) wide[term + n] = halves[n];
     }
-    const int8_t *weights = layer->weights;
-    for (int32_t channel = 0; channel < (outputs & ~1); channel += 2, weights += row) {
-        const mote_uint32 *x = wide, *const end = wide + row;
-        int32_t a = layer->bias[channel], b = a, c = layer->bias[channel + 1], d = c;
-        MOTE_UNROLL
-        for (; x != end; x += 4, weights += 4) {
-            const uint32_t x0 = x[0], x1 = x[1], x2 = x[2], x3 = x[3];
-            uint32_t word = mote_word(weights), half = mote_even_bytes(word);
-            MOTE_MAC("smlad", a, x0, half);
-            MOTE_MAC("smlad", b, x2, half);
-            half = mote_odd_bytes(word);
-            MOTE_MAC("smlad", a, x1, half);
-            MOTE_MAC("smlad", b, x3, half);
-            word = mote_word(weights + row), half = mote_even_bytes(word);
-            MOTE_MAC("smlad", c, x0, half);
-            MOTE_MAC("smlad", d, x2, half);
-            half = mote_odd_bytes(word);
-            MOTE_MAC("smlad", c, x1, half);
-            MOTE_MAC("smlad", d, x3, half);
+    for (int32_t channel = 0; channel < (outputs & ~3); channel += 2) {
+        MOTE_OPAQUE(channel);
+        const int32_t *bias = layer->bias + channel;
+        const int8_t *weights =
+            layer->weights + (channel & ~3) * mote_row_bytes(layer) + (channel & 2) * 16;
+        const mote_uint32 *x = wide, *const end = wide + (size & ~15);
+        int32_t sums[4] = {bias[0], bias[0], bias[1], bias[1]};
+        for (; x != end; x += 16, weights += 64) {
+            MOTE_OPAQUE(x);
+            MOTE_OPAQUE(weights);
+            mote_add_wide_words(sums, x, weights, 4);
         }
-        const int8_t results[4] = {
-            mote_finish(&layer->stage, a, channel), mote_finish(&layer->stage, b, channel),
-            mote_finish(&layer->stage, c, channel + 1), mote_finish(&layer->stage, d, channel + 1)};
-        out[channel] = results[0];
-        out[outputs + channel] = results[1];
-        out[channel + 1] = results[2];
-        out[outputs + channel + 1] = results[3];
+        mote_add_wide_words(sums, x, weights, size % 16 / 4);
+        MOTE_UNROLL
+        for (int32_t n = 0; n < 2; n++) {
+            const int8_t one = mote_finish(&layer->stage, sums[2 * n], channel + n);
+            out[outputs + channel + n] = mote_finish(&layer->stage, sums[2 * n + 1], channel + n);
+            out[channel + n] = one;
+        }
     }
 }
 
 MOTE_INLINE void mote_depthwise_tile(const struct mote_layer8 *layer, const int8_t *x,
                                      int32_t pitch, int32_t channel, int8_t *out) {
     const int32_t height = layer->window.down.filter, width = layer->window.across.filter;
+    MOTE_OPAQUE(channel);
     const int32_t *bias = layer->bias + channel;
     const int8_t *weights = layer->weights + channel * layer->terms;
     int32_t sums[4] = {bias[0], bias[1], bias[2], bias[3]};
+    x += channel;
     MOTE_UNROLL
     for (int32_t row = 0; row < height; row++) {
+        if (row) x += pitch;
+        MOTE_OPAQUE(x);
         MOTE_UNROLL
         for (int32_t column = 0; column < width; column++, weights += 4) {
-            const uint32_t values = mote_word(x + row * pitch + column * layer->outputs + channel);
-            const uint32_t word = mote_word(weights);
+            const uint32_t values = mote_word(x + column * layer->outputs),
+                           word = mote_word(weights);
             uint32_t pair = mote_even_bytes(values), factors = mote_even_bytes(word);
             MOTE_MAC("smlabb", sums[0], pair, factors);
             MOTE_MAC("smlatt", sums[2], pair, factors);

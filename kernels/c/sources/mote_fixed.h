@@ -28,7 +28,8 @@ static inline int32_t mote_one_over_one_plus(int32_t x) {
     return mote_saturating_shift_left(estimate, 1);
 }
 
-/* mote_one_over_one_plus of the bits after the leading one of a value that is `length` bits long. */
+/* mote_one_over_one_plus of the bits after the leading one of a value that is `length` bits long.
+ */
 static inline int32_t mote_inverse(uint64_t value, int32_t length) {
     return mote_one_over_one_plus((int32_t)(value << (64 - length) >> 32 & INT32_MAX));
 }

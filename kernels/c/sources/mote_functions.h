@@ -11,7 +11,9 @@ typedef int64_t mote_integer_function(int64_t a, int64_t b);
 #define MOTE_OF_FLOATS(name, result) \
     static inline float mote_float_##name(float a, float b) { return (void)b, (float)(result); }
 #define MOTE_OF_INTEGERS(name, result) \
-    static inline int64_t mote_integer_##name(int64_t a, int64_t b) { return (void)b, (int64_t)(result); }
+    static inline int64_t mote_integer_##name(int64_t a, int64_t b) { \
+        return (void)b, (int64_t)(result); \
+    }
 #define MOTE_OF_BOTH(name, result) MOTE_OF_FLOATS(name, result) MOTE_OF_INTEGERS(name, result)
 
 MOTE_OF_BOTH(equal, a == b)
@@ -72,8 +74,9 @@ struct mote_map {
     struct mote_view first, second;
 };
 
-MOTE_INLINE void mote_map_floats(const struct mote_map *map, mote_float_function *function, float low,
-                                 float high, const void *a, const void *b, void *output) {
+MOTE_INLINE void mote_map_floats(const struct mote_map *map, mote_float_function *function,
+                                 float low, float high, const void *a, const void *b,
+                                 void *output) {
     for (int32_t n = 0; n < map->count; n++) {
         const float result = function(mote_get_float(a, mote_at(&map->first, n)),
                                       mote_get_float(b, mote_at(&map->second, n)));
@@ -90,7 +93,8 @@ MOTE_INLINE void mote_map_integers(const struct mote_map *map, mote_integer_func
         const int64_t result = function(mote_get64(map->input_type, a, mote_at(&map->first, n)),
                                         mote_get64(map->input_type, b, mote_at(&map->second, n)));
         mote_set(map->output_type, output, n, result);
-        mote_set(map->output_type, output, n, mote_clamp64(mote_get64(map->output_type, output, n), low, high));
+        mote_set(map->output_type, output, n,
+                 mote_clamp64(mote_get64(map->output_type, output, n), low, high));
     }
 }
 

@@ -6,8 +6,6 @@
 
 #define MOTE_HAS_HELIUM
 
-enum { MOTE_PAIR_CHANNELS = 4 }; /* in a tile of mote_pixel_pair */
-
 MOTE_INLINE void mote_copy_bytes(int8_t *to, const int8_t *from, int32_t count) {
     const int32_t whole = count & ~15;
     MOTE_UNROLL
@@ -57,7 +55,8 @@ MOTE_INLINE int64_t mote_dot16(const mote_int16 *x, const int8_t *weights, int32
 }
 
 MOTE_INLINE int mote_rounds_twice(const struct mote_stage *stage) {
-    return mote_shifts_right(stage) || stage->rounding == MOTE_TWICE || stage->rounding == MOTE_TWICE_UP;
+    return mote_shifts_right(stage) || stage->rounding == MOTE_TWICE ||
+           stage->rounding == MOTE_TWICE_UP;
 }
 
 /* mote_rescale for four channels, where the stage rounds twice. */
@@ -96,54 +95,75 @@ MOTE_INLINE void mote_finish4(const struct mote_stage *stage, int32x4_t sums, in
     vstrbq_s32(out, vminq_s32(vmaxq_s32(sums, vdupq_n_s32(stage->low)), vdupq_n_s32(stage->high)));
 }
 
+/* The sums must be in even registers, and GCC 12 fails when it is left to find four. */
+MOTE_INLINE int32x4_t mote_tile_sums(const int8_t *x, const int8_t *weights, int32_t terms) {
+    int32x4_t sums;
+    __asm__("   movs r0, #0\n"
+            "   movs r2, #0\n"
+            "   movs r4, #0\n"
+            "   mov r12, #0\n"
+            "   dlstp.8 lr, %[terms]\n"
+            "1: vldrb.8 q0, [%[x]], #16\n"
+            "   vldrb.8 q1, [%[weights]], #16\n"
+            "   vmladava.s8 r0, q0, q1\n"
+            "   vldrb.8 q1, [%[weights]], #16\n"
+            "   vmladava.s8 r2, q0, q1\n"
+            "   vldrb.8 q1, [%[weights]], #16\n"
+            "   vmladava.s8 r4, q0, q1\n"
+            "   vldrb.8 q1, [%[weights]], #16\n"
+            "   vmladava.s8 r12, q0, q1\n"
+            "   letp lr, 1b\n"
+            "   vmov %q[sums][2], %q[sums][0], r0, r4\n"
+            "   vmov %q[sums][3], %q[sums][1], r2, r12"
+            : [x] "+r"(x), [weights] "+r"(weights), [sums] "=w"(sums)
+            : [terms] "r"(terms)
+            : "r0", "r2", "r4", "r12", "lr", "q0", "q1", "cc", "memory");
+    return sums;
+}
+
 MOTE_INLINE void mote_dense_tile(const struct mote_layer8 *layer, const int8_t *x, int32_t channel,
                                  int8_t *out) {
-    const int32_t row = mote_row_bytes(layer);
-    const int8_t *w0 = layer->weights + channel * row, *w1 = w0 + row, *w2 = w1 + row, *w3 = w2 + row;
-    int32_t a = 0, b = 0, c = 0, d = 0;
-    int32x4_t sums;
-    __asm__("   dlstp.8 lr, %[terms]\n"
-            "1: vldrb.8 q0, [%[x]], #16\n"
-            "   vldrb.8 q1, [%[w0]], #16\n"
-            "   vmladava.s8 %[a], q0, q1\n"
-            "   vldrb.8 q1, [%[w1]], #16\n"
-            "   vmladava.s8 %[b], q0, q1\n"
-            "   vldrb.8 q1, [%[w2]], #16\n"
-            "   vmladava.s8 %[c], q0, q1\n"
-            "   vldrb.8 q1, [%[w3]], #16\n"
-            "   vmladava.s8 %[d], q0, q1\n"
-            "   letp lr, 1b\n"
-            "   vmov %q[sums][2], %q[sums][0], %[a], %[c]\n"
-            "   vmov %q[sums][3], %q[sums][1], %[b], %[d]"
-            : [a] "+Te"(a), [b] "+Te"(b), [c] "+Te"(c), [d] "+Te"(d), [x] "+r"(x), [w0] "+r"(w0),
-              [w1] "+r"(w1), [w2] "+r"(w2), [w3] "+r"(w3), [sums] "=w"(sums)
-            : [terms] "r"(layer->terms)
-            : "q0", "q1", "lr", "memory");
-    sums = vaddq_s32(sums, vldrwq_s32(layer->bias + channel));
-    mote_finish4(&layer->stage, sums, channel, out + channel);
+    const int32x4_t sums =
+        mote_tile_sums(x, layer->weights + channel * mote_row_bytes(layer), layer->terms);
+    mote_finish4(&layer->stage, vaddq_s32(sums, vldrwq_s32(layer->bias + channel)), channel,
+                 out + channel);
 }
 
 MOTE_INLINE void mote_pixel_pair(const struct mote_layer8 *layer, const int8_t *first,
                                  const int8_t *second, int8_t *room, int8_t *out) {
-    const int32_t whole = layer->outputs & ~3;
     (void)room;
-    for (int32_t channel = 0; channel < whole; channel += 4) {
-        mote_dense_tile(layer, first, channel, out);
-        mote_dense_tile(layer, second, channel, out + layer->outputs);
+    for (int32_t channel = 0; channel < (layer->outputs & ~3); channel += 4) {
+        MOTE_OPAQUE(channel);
+        const int8_t *weights = layer->weights + channel * mote_row_bytes(layer);
+        const int32x4_t one = mote_tile_sums(first, weights, layer->terms);
+        const int32x4_t other = mote_tile_sums(second, weights, layer->terms);
+        const int32x4_t bias = vldrwq_s32(layer->bias + channel);
+        mote_finish4(&layer->stage, vaddq_s32(one, bias), channel, out + channel);
+        mote_finish4(&layer->stage, vaddq_s32(other, bias), channel,
+                     out + layer->outputs + channel);
     }
 }
 
 MOTE_INLINE void mote_depthwise_tile(const struct mote_layer8 *layer, const int8_t *x,
                                      int32_t pitch, int32_t channel, int8_t *out) {
     const int32_t height = layer->window.down.filter, width = layer->window.across.filter;
+    MOTE_OPAQUE(channel);
     const int8_t *weights = layer->weights + channel * layer->terms;
     int32x4_t sums = vldrwq_s32(layer->bias + channel);
+    x += channel;
     MOTE_UNROLL
     for (int32_t row = 0; row < height; row++) {
+        if (row) x += pitch;
+        MOTE_OPAQUE(x);
         MOTE_UNROLL
-        for (int32_t column = 0; column < width; column++, weights += 4) {
-            const int8_t *tap = x + row * pitch + column * layer->outputs + channel;
-            sums = vaddq_s32(sums, vmulq_s32(vldrbq_s32(tap), vldrbq_s32(weights)));
+        for (int32_t column = 0; column < width; column++) {
+            /* In one statement, or GCC makes all products first, and runs out of registers. */
+            __asm__ volatile("vldrb.s32 q0, [%[weights]], #4\n"
+                             "vmul.i32 q0, q0, %q[values]\n"
+                             "vadd.i32 %q[sums], %q[sums], q0"
+                             : [sums] "+w"(sums), [weights] "+l"(weights)
+                             : [values] "w"(vldrbq_s32(x + column * layer->outputs))
+                             : "q0");
         }
     }
     mote_finish4(&layer->stage, sums, channel, out + channel);

@@ -31,7 +31,8 @@ MOTE_INLINE int mote_pick_rows(const struct mote_picking *how, const void *table
             continue;
         }
         for (int32_t at = 0; at < how->row_bytes; at++) {
-            const float scale = how->scales[row * how->blocks + at / (how->row_bytes / how->blocks)];
+            const float scale =
+                how->scales[row * how->blocks + at / (how->row_bytes / how->blocks)];
             mote_set_float(output, n * how->row_bytes + at, (float)values[at] * scale);
         }
     }
@@ -52,7 +53,8 @@ MOTE_INLINE void mote_update_box(const struct mote_update *update, const void *v
     int32_t corner = 0;
     for (int32_t axis = 0; axis < update->axes; axis++) {
         const int64_t start = mote_get64(update->index_type, starts, axis);
-        corner += (int32_t)mote_clamp64(start, 0, update->room[2 * axis]) * update->room[2 * axis + 1];
+        corner +=
+            (int32_t)mote_clamp64(start, 0, update->room[2 * axis]) * update->room[2 * axis + 1];
     }
     for (int32_t n = 0; n < update->count; n++) {
         memcpy((uint8_t *)output + (corner + mote_at(&update->places, n)) * update->width,
@@ -79,7 +81,8 @@ MOTE_INLINE void mote_extreme_positions(const struct mote_lines *lines, int larg
         int32_t best = 0;
         for (int32_t rival = 1; rival < lines->depth; rival++) {
             const int32_t here = start + rival * lines->inner, there = start + best * lines->inner;
-            if (mote_exceeds(lines->input_type, input, largest ? here : there, largest ? there : here)) {
+            if (mote_exceeds(lines->input_type, input, largest ? here : there,
+                             largest ? there : here)) {
                 best = rival;
             }
         }

@@ -17,8 +17,8 @@ MOTE_INLINE void mote_convolution(const struct mote_layer *layer, const void *in
     const struct mote_axis *down = &window->down, *across = &window->across;
     const int32_t depth = window->channels / layer->groups;
     /* The taps of a row may be one run of the input. */
-    const int32_t run = layer->groups == 1 && across->dilation == 1 && !mote_is_padded(across)
-                            ? across->filter : 1;
+    const int32_t run =
+        layer->groups == 1 && across->dilation == 1 && !mote_is_padded(across) ? across->filter : 1;
     for (int32_t pixel = 0; pixel < mote_output_pixels(window); pixel++) {
         const struct mote_corner corner = mote_corner_of(window, pixel);
         for (int32_t channel = 0; channel < layer->outputs; channel++) {

@@ -32,53 +32,59 @@ MOTE_INLINE void mote_gather_patch(const struct mote_layer8 *layer, const int8_t
     }
 }
 
-/* An output pixel's patch: gathered into `room`, or with no room, a run of the input. */
-MOTE_INLINE const int8_t *mote_patch(const struct mote_layer8 *layer, const int8_t *input,
-                                     int32_t pixel, int gathers, int8_t *room) {
-    const struct mote_corner corner = mote_corner_of(&layer->window, pixel);
-    if (!gathers) return input + mote_pixel_at(&layer->window, corner.batch, corner.y, corner.x);
-    mote_gather_patch(layer, input, corner, room);
-    return room;
+/* An output pixel's patch, where that is a run of the input. */
+MOTE_INLINE const int8_t *mote_patch_in(const struct mote_window *window, const void *input,
+                                        int32_t pixel) {
+    const struct mote_corner corner = mote_corner_of(window, pixel);
+    return (const int8_t *)input + mote_pixel_at(window, corner.batch, corner.y, corner.x);
 }
 
-/* The channels from `channel` on, which are too few for a tile. */
+/* The channels that are left over from the tiles. */
 MOTE_INLINE void mote_last_channels(const struct mote_layer8 *layer, const int8_t *patch,
-                                    int32_t channel, int8_t *out) {
-    for (; channel < layer->outputs; channel++) {
+                                    int8_t *out) {
+    for (int32_t channel = layer->outputs & ~3; channel < layer->outputs; channel++) {
         const int8_t *weights = layer->weights + channel * mote_row_bytes(layer);
         out[channel] = mote_output8(layer, mote_dot8(patch, weights, layer->terms), channel);
     }
 }
 
-/* A layer with one output pixel. If it gathers, `scratch` holds a row of weights. */
+/* A layer with one output pixel. If it gathers, `scratch` holds a patch. */
 MOTE_INLINE void mote_dense8(const struct mote_layer8 *layer, int gathers, const void *input,
                              void *output, void *scratch) {
-    const int8_t *patch = mote_patch(layer, (const int8_t *)input, 0, gathers, (int8_t *)scratch);
+    const int8_t *patch = (const int8_t *)(gathers ? scratch : input);
+    if (gathers) {
+        const struct mote_corner corner = mote_corner_of(&layer->window, 0);
+        mote_gather_patch(layer, (const int8_t *)input, corner, (int8_t *)scratch);
+    }
     const int32_t whole = layer->outputs & ~3;
     for (int32_t channel = 0; channel < whole; channel += 4) {
         mote_dense_tile(layer, patch, channel, (int8_t *)output);
     }
-    mote_last_channels(layer, patch, whole, (int8_t *)output);
+    mote_last_channels(layer, patch, (int8_t *)output);
 }
 
-/* Two pixels at a time. `scratch` holds four rows of weights, or five if it gathers. */
+/* Two pixels at a time. `scratch` holds four patches, or five if it gathers. */
 MOTE_INLINE void mote_convolution8(const struct mote_layer8 *layer, int gathers, const void *input,
                                    void *output, void *scratch) {
-    const int32_t pixels = mote_output_pixels(&layer->window), row = mote_row_bytes(layer);
+    const int32_t pixels = mote_output_pixels(&layer->window), size = mote_patch_bytes(layer);
     int8_t *const room = (int8_t *)scratch;
     for (int32_t next = 0; next < pixels; next += 2) {
         /* Of an odd number of pixels, the last but one is made twice. */
         const int32_t pixel = pixels % 2 ? mote_min(next, pixels - 2) : next;
         int8_t *out = (int8_t *)output + pixel * layer->outputs;
-        const int8_t *patches[2];
-        for (int32_t n = 0; n < 2; n++) {
-            int8_t *place = room + (3 + n) * row;
-            patches[n] = mote_patch(layer, (const int8_t *)input, pixel + n, gathers, place);
+        const int8_t *patches[2] = {room + 3 * size, room + 4 * size};
+        if (gathers) {
+            for (int32_t n = 0; n < 2; n++) {
+                const struct mote_corner corner = mote_corner_of(&layer->window, pixel + n);
+                mote_gather_patch(layer, (const int8_t *)input, corner, room + (3 + n) * size);
+            }
+        } else {
+            patches[0] = mote_patch_in(&layer->window, input, pixel);
+            patches[1] = mote_patch_in(&layer->window, input, pixel + 1);
         }
         /* These come first, as the pair may overwrite its patches. */
         for (int32_t n = 0; n < 2; n++) {
-            const int32_t tiled = layer->outputs - layer->outputs % MOTE_PAIR_CHANNELS;
-            mote_last_channels(layer, patches[n], tiled, out + n * layer->outputs);
+            mote_last_channels(layer, patches[n], out + n * layer->outputs);
         }
         mote_pixel_pair(layer, patches[0], patches[1], room, out);
     }

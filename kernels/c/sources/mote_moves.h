@@ -57,9 +57,9 @@ struct mote_selection {
 MOTE_INLINE void mote_select(const struct mote_selection *selection, const void *condition,
                              const void *x, const void *y, void *output) {
     for (int32_t n = 0; n < selection->count; n++) {
-        const uint8_t *chosen = ((const uint8_t *)condition)[mote_at(&selection->condition, n)]
-                                    ? (const uint8_t *)x + mote_at(&selection->x, n)
-                                    : (const uint8_t *)y + mote_at(&selection->y, n);
+        const int is_x = mote_get(MOTE_BOOL, condition, mote_at(&selection->condition, n));
+        const int32_t at = is_x ? mote_at(&selection->x, n) : mote_at(&selection->y, n);
+        const uint8_t *chosen = (const uint8_t *)(is_x ? x : y) + at * selection->width;
         mote_copy(chosen, (uint8_t *)output + n * selection->width, selection->width);
     }
 }

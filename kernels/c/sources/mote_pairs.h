@@ -17,7 +17,8 @@ struct mote_pair {
     enum mote_type output_type;
 };
 
-MOTE_INLINE int32_t mote_centred(const struct mote_operand *operand, const void *values, int32_t n) {
+MOTE_INLINE int32_t mote_centred(const struct mote_operand *operand, const void *values,
+                                 int32_t n) {
     return mote_get(operand->type, values, mote_at(&operand->view, n)) - operand->zero_point;
 }
 
@@ -31,12 +32,14 @@ MOTE_INLINE int64_t mote_sum_at(const struct mote_pair *pair, const struct mote_
                                 const void *a, const void *b, int32_t n) {
     const int64_t unit = (int64_t)1 << addition->left_shift;
     return mote_rescale(&addition->first, mote_centred(&pair->first, a, n) * unit, 0) +
-           mote_rescale(&addition->second, mote_centred(&pair->second, b, n) * unit, 0) * addition->sign;
+           mote_rescale(&addition->second, mote_centred(&pair->second, b, n) * unit, 0) *
+               addition->sign;
 }
 
 #ifdef MOTE_HAS_HELIUM
 MOTE_INLINE int mote_is_plain_int8(const struct mote_operand *operand) {
-    return operand->type == MOTE_INT8 && !operand->view.inner_axes && operand->view.outer_stride == 1;
+    return operand->type == MOTE_INT8 && !operand->view.inner_axes &&
+           operand->view.outer_stride == 1;
 }
 
 MOTE_INLINE int32x4_t mote_addends(const struct mote_operand *operand, int32_t left_shift,
@@ -47,15 +50,18 @@ MOTE_INLINE int32x4_t mote_addends(const struct mote_operand *operand, int32_t l
 #endif
 
 MOTE_INLINE void mote_add(const struct mote_pair *pair, const struct mote_addition *addition,
-                          const struct mote_stage *stage, const void *a, const void *b, void *output) {
+                          const struct mote_stage *stage, const void *a, const void *b,
+                          void *output) {
     int32_t n = 0;
 #ifdef MOTE_HAS_HELIUM
     if (mote_is_plain_int8(&pair->first) && mote_is_plain_int8(&pair->second) &&
         pair->output_type == MOTE_INT8 && mote_rounds_twice(&addition->first) &&
         mote_rounds_twice(&addition->second)) {
         for (; n < (pair->count & ~3); n += 4) {
-            const int32x4_t x = mote_addends(&pair->first, addition->left_shift, &addition->first, a, n);
-            const int32x4_t y = mote_addends(&pair->second, addition->left_shift, &addition->second, b, n);
+            const int32x4_t x =
+                mote_addends(&pair->first, addition->left_shift, &addition->first, a, n);
+            const int32x4_t y =
+                mote_addends(&pair->second, addition->left_shift, &addition->second, b, n);
             mote_finish4(stage, addition->sign < 0 ? vsubq_s32(x, y) : vaddq_s32(x, y), 0,
                          (int8_t *)output + n);
         }
@@ -94,12 +100,14 @@ MOTE_INLINE void mote_prelu(const struct mote_pair *pair, const struct mote_stag
         const int64_t x = mote_centred(&pair->first, input, n);
         const int32_t result =
             x >= 0 ? mote_requantize(positive, x, 0)
-                   : mote_requantize(negative, x * mote_centred(&pair->second, alpha, n), n % channels);
+                   : mote_requantize(negative, x * mote_centred(&pair->second, alpha, n),
+                                     n % channels);
         mote_set(pair->output_type, output, n, result);
     }
 }
 
-/* a times the reciprocal of b. Each quotient keeps 31 bits, and adds its own shift to the stage's. */
+/* a times the reciprocal of b. Each quotient keeps 31 bits, and adds its own shift to the stage's.
+ */
 MOTE_INLINE int mote_divide(const struct mote_pair *pair, const struct mote_stage *stage,
                             const void *a, const void *b, void *output) {
     for (int32_t n = 0; n < pair->count; n++) {

@@ -46,7 +46,8 @@ MOTE_INLINE float mote_pool_floats(const struct mote_pool *pool, const void *inp
         }
     }
     if (pool->kind != MOTE_POOL_MAX) total /= (float)(rows * columns);
-    return mote_clamp_float(pool->kind == MOTE_POOL_L2 ? sqrtf(total) : total, pool->low, pool->high);
+    return mote_clamp_float(pool->kind == MOTE_POOL_L2 ? sqrtf(total) : total, pool->low,
+                            pool->high);
 }
 
 MOTE_INLINE int32_t mote_taps_inside(const struct mote_axis *axis, int32_t start) {
@@ -67,7 +68,8 @@ MOTE_INLINE void mote_pool_windows(const struct mote_pool *pool, const void *inp
             if (pool->type == MOTE_FLOAT32) {
                 mote_set_float(output, to, mote_pool_floats(pool, input, from, rows, columns));
             } else {
-                mote_set(pool->type, output, to, mote_pool_integers(pool, input, from, rows, columns));
+                mote_set(pool->type, output, to,
+                         mote_pool_integers(pool, input, from, rows, columns));
             }
         }
     }

@@ -1,7 +1,5 @@
 /* The innermost loops in plain C. No sum of an int8 layer overflows before its bias is added. */
 
-enum { MOTE_PAIR_CHANNELS = 2 }; /* in a tile of mote_pixel_pair */
-
 MOTE_INLINE void mote_copy_bytes(int8_t *to, const int8_t *from, int32_t count) {
     memcpy(to, from, (size_t)count);
 }
@@ -29,45 +27,58 @@ MOTE_INLINE int64_t mote_dot16(const mote_int16 *x, const int8_t *weights, int32
     return sum;
 }
 
-/* Four channels of one output pixel, from its patch `x`. */
-MOTE_INLINE void mote_dense_tile(const struct mote_layer8 *layer, const int8_t *x, int32_t channel,
-                                 int8_t *out) {
-    const int32_t row = mote_row_bytes(layer);
-    const int8_t *weights = layer->weights + channel * row, *const end = x + layer->terms;
-    int32_t a = 0, b = 0, c = 0, d = 0;
+/* Adds some terms of a chunk to the four sums of a tile. */
+MOTE_INLINE void mote_add_chunk(int32_t sums[4], const int8_t *x, const int8_t *weights,
+                                int32_t terms) {
     MOTE_UNROLL
-    for (; x != end; x++, weights++) {
-        a += *x * weights[0];
-        b += *x * weights[row];
-        c += *x * weights[2 * row];
-        d += *x * weights[3 * row];
+    for (int32_t term = 0; term < terms; term++) {
+        MOTE_UNROLL
+        for (int32_t n = 0; n < 4; n++) sums[n] += x[term] * weights[16 * n + term];
     }
-    out[channel] = mote_output8(layer, a, channel);
-    out[channel + 1] = mote_output8(layer, b, channel + 1);
-    out[channel + 2] = mote_output8(layer, c, channel + 2);
-    out[channel + 3] = mote_output8(layer, d, channel + 3);
 }
 
-/* Two neighbouring output pixels, from their patches. It does the channels that fill whole tiles.
-   `room` has four bytes for each byte of a row of weights, and its last quarter may be `first`. */
+MOTE_INLINE void mote_finish4(const struct mote_layer8 *layer, const int32_t sums[4],
+                              int32_t channel, int8_t *out) {
+    MOTE_UNROLL
+    for (int32_t n = 0; n < 4; n++) out[channel + n] = mote_output8(layer, sums[n], channel + n);
+}
+
+/* The tile at `channel` of one output pixel, from its patch `x`. */
+MOTE_INLINE void mote_dense_tile(const struct mote_layer8 *layer, const int8_t *x, int32_t channel,
+                                 int8_t *out) {
+    const int8_t *weights = layer->weights + channel * mote_row_bytes(layer);
+    int32_t sums[4] = {0, 0, 0, 0};
+    for (int32_t chunk = 0; chunk < layer->terms / 16; chunk++, x += 16, weights += 64) {
+        mote_add_chunk(sums, x, weights, 16);
+    }
+    mote_add_chunk(sums, x, weights, layer->terms % 16);
+    mote_finish4(layer, sums, channel, out);
+}
+
+/* The same for two pixels, each weight being loaded once. */
+MOTE_INLINE void mote_add_chunks(int32_t one[4], int32_t other[4], const int8_t *first,
+                                 const int8_t *second, const int8_t *weights, int32_t terms) {
+    MOTE_UNROLL
+    for (int32_t term = 0; term < terms; term++) {
+        mote_add_chunk(one, first + term, weights + term, 1);
+        mote_add_chunk(other, second + term, weights + term, 1);
+    }
+}
+
+/* Every tile of two neighbouring output pixels, from their patches. `room` is four patches long,
+   and its last quarter may be `first`. */
 MOTE_INLINE void mote_pixel_pair(const struct mote_layer8 *layer, const int8_t *first,
                                  const int8_t *second, int8_t *room, int8_t *out) {
-    const int32_t row = mote_row_bytes(layer), terms = layer->terms, outputs = layer->outputs;
     (void)room;
-    for (int32_t channel = 0; channel < (outputs & ~1); channel += 2) {
-        const int8_t *weights = layer->weights + channel * row;
-        int32_t a = 0, b = 0, c = 0, d = 0;
-        MOTE_UNROLL
-        for (int32_t term = 0; term < terms; term++) {
-            a += first[term] * weights[term];
-            b += second[term] * weights[term];
-            c += first[term] * weights[row + term];
-            d += second[term] * weights[row + term];
+    for (int32_t channel = 0; channel < (layer->outputs & ~3); channel += 4) {
+        const int8_t *weights = layer->weights + channel * mote_row_bytes(layer);
+        int32_t one[4] = {0, 0, 0, 0}, other[4] = {0, 0, 0, 0}, term = 0;
+        for (; term < (layer->terms & ~15); term += 16, weights += 64) {
+            mote_add_chunks(one, other, first + term, second + term, weights, 16);
         }
-        out[channel] = mote_output8(layer, a, channel);
-        out[outputs + channel] = mote_output8(layer, b, channel);
-        out[channel + 1] = mote_output8(layer, c, channel + 1);
-        out[outputs + channel + 1] = mote_output8(layer, d, channel + 1);
+        mote_add_chunks(one, other, first + term, second + term, weights, layer->terms % 16);
+        mote_finish4(layer, one, channel, out);
+        mote_finish4(layer, other, channel, out + layer->outputs);
     }
 }
 
@@ -76,19 +87,14 @@ MOTE_INLINE void mote_depthwise_tile(const struct mote_layer8 *layer, const int8
                                      int32_t pitch, int32_t channel, int8_t *out) {
     const int32_t height = layer->window.down.filter, width = layer->window.across.filter;
     const int8_t *weights = layer->weights + channel * layer->terms;
-    int32_t a = 0, b = 0, c = 0, d = 0;
+    int32_t sums[4] = {0, 0, 0, 0};
     for (int32_t row = 0; row < height; row++) {
         MOTE_UNROLL
         for (int32_t column = 0; column < width; column++, weights += 4) {
             const int8_t *tap = x + row * pitch + column * layer->outputs + channel;
-            a += tap[0] * weights[0];
-            b += tap[1] * weights[1];
-            c += tap[2] * weights[2];
-            d += tap[3] * weights[3];
+            MOTE_UNROLL
+            for (int32_t n = 0; n < 4; n++) sums[n] += tap[n] * weights[n];
         }
     }
-    out[channel] = mote_output8(layer, a, channel);
-    out[channel + 1] = mote_output8(layer, b, channel + 1);
-    out[channel + 2] = mote_output8(layer, c, channel + 2);
-    out[channel + 3] = mote_output8(layer, d, channel + 3);
+    mote_finish4(layer, sums, channel, out);
 }

@@ -24,7 +24,8 @@ MOTE_INLINE struct mote_sum mote_row_sum(const struct mote_product *product, int
 
 MOTE_INLINE int32_t mote_integer_row(const struct mote_product *product, int32_t row,
                                      const void *vectors, int32_t vector) {
-    return mote_integer_result(&product->weighting, mote_row_sum(product, row, vectors, vector), row);
+    return mote_integer_result(&product->weighting, mote_row_sum(product, row, vectors, vector),
+                               row);
 }
 
 MOTE_INLINE float mote_float_row(const struct mote_product *product, int32_t row,
@@ -50,19 +51,22 @@ struct mote_integer_cell {
 };
 
 /* A step's output is its new hidden state, which is copied once all cells have read the old one. */
-MOTE_INLINE void mote_integer_lstm(const struct mote_lstm *lstm, const struct mote_integer_cell *how,
-                                   const void *input, void *hidden, void *cells, void *output) {
+MOTE_INLINE void mote_integer_lstm(const struct mote_lstm *lstm,
+                                   const struct mote_integer_cell *how, const void *input,
+                                   void *hidden, void *cells, void *output) {
     const enum mote_type type = lstm->from_hidden.weighting.input_type;
     for (int32_t turn = 0; turn < lstm->steps * lstm->batches; turn++) {
         const int32_t batch = turn % lstm->batches;
-        const int32_t vector = turn / lstm->batches * lstm->step_stride + batch * lstm->batch_stride;
+        const int32_t vector =
+            turn / lstm->batches * lstm->step_stride + batch * lstm->batch_stride;
         mote_int16 *cell = (mote_int16 *)cells + batch * lstm->cells;
         for (int32_t n = 0; n < lstm->cells; n++) {
             int32_t gates[MOTE_GATES];
             for (int32_t gate = 0; gate < MOTE_GATES; gate++) {
                 const int32_t row = gate * lstm->cells + n;
-                const int64_t sum = (int64_t)mote_integer_row(&lstm->from_input, row, input, vector) +
-                                    mote_integer_row(&lstm->from_hidden, row, hidden, batch);
+                const int64_t sum =
+                    (int64_t)mote_integer_row(&lstm->from_input, row, input, vector) +
+                    mote_integer_row(&lstm->from_hidden, row, hidden, batch);
                 const int32_t x = (int32_t)mote_clamp64(sum, INT16_MIN, INT16_MAX);
                 gates[gate] = gate == MOTE_CANDIDATE ? mote_sigmoid16(&how->tanh, x)
                                                      : mote_sigmoid16(&how->logistic, x);
@@ -72,10 +76,12 @@ MOTE_INLINE void mote_integer_lstm(const struct mote_lstm *lstm, const struct mo
                 mote_requantize(&how->admitted, gates[MOTE_INPUT_GATE] * gates[MOTE_CANDIDATE], 0);
             cell[n] = (int16_t)mote_clamp(kept + admitted, how->low, how->high);
             const int32_t product = gates[MOTE_OUTPUT_GATE] * mote_sigmoid16(&how->squash, cell[n]);
-            mote_set(type, output, vector * lstm->cells + n, mote_requantize(&how->emitted, product, 0));
+            mote_set(type, output, vector * lstm->cells + n,
+                     mote_requantize(&how->emitted, product, 0));
         }
         for (int32_t n = 0; n < lstm->cells; n++) {
-            mote_set(type, hidden, batch * lstm->cells + n, mote_get(type, output, vector * lstm->cells + n));
+            mote_set(type, hidden, batch * lstm->cells + n,
+                     mote_get(type, output, vector * lstm->cells + n));
         }
     }
 }
@@ -90,12 +96,14 @@ MOTE_INLINE float mote_activate(const struct mote_activation *activation, float 
     return mote_clamp_float(activation->function(x, 0), activation->low, activation->high);
 }
 
-MOTE_INLINE void mote_float_lstm(const struct mote_lstm *lstm, const struct mote_activation *candidate,
-                                 const struct mote_activation *squash, float clip, const void *input,
-                                 void *hidden, void *cells, void *output) {
+MOTE_INLINE void mote_float_lstm(const struct mote_lstm *lstm,
+                                 const struct mote_activation *candidate,
+                                 const struct mote_activation *squash, float clip,
+                                 const void *input, void *hidden, void *cells, void *output) {
     for (int32_t turn = 0; turn < lstm->steps * lstm->batches; turn++) {
         const int32_t batch = turn % lstm->batches;
-        const int32_t vector = turn / lstm->batches * lstm->step_stride + batch * lstm->batch_stride;
+        const int32_t vector =
+            turn / lstm->batches * lstm->step_stride + batch * lstm->batch_stride;
         mote_float *cell = (mote_float *)cells + batch * lstm->cells;
         mote_float *out = (mote_float *)output + vector * lstm->cells;
         for (int32_t n = 0; n < lstm->cells; n++) {

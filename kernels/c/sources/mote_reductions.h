@@ -13,12 +13,14 @@ struct mote_reduction {
 };
 
 MOTE_INLINE void mote_sum_integers(const struct mote_reduction *reduction, int32_t zero_point,
-                                   const struct mote_stage *stage, const void *input, void *output) {
+                                   const struct mote_stage *stage, const void *input,
+                                   void *output) {
     for (int32_t n = 0; n < reduction->count; n++) {
         const int32_t start = mote_at(&reduction->starts, n);
         int64_t total = -(int64_t)zero_point * reduction->terms;
         for (int32_t term = 0; term < reduction->terms; term++) {
-            total += mote_get(reduction->input_type, input, start + mote_at(&reduction->offsets, term));
+            total +=
+                mote_get(reduction->input_type, input, start + mote_at(&reduction->offsets, term));
         }
         mote_set(reduction->output_type, output, n, mote_requantize(stage, total, 0));
     }
@@ -31,7 +33,8 @@ MOTE_INLINE void mote_fold_floats(const struct mote_reduction *reduction,
         const int32_t start = mote_at(&reduction->starts, n);
         float total = identity;
         for (int32_t term = 0; term < reduction->terms; term++) {
-            total = combine(total, mote_get_float(input, start + mote_at(&reduction->offsets, term)));
+            total =
+                combine(total, mote_get_float(input, start + mote_at(&reduction->offsets, term)));
         }
         mote_set_float(output, n, total / divisor);
     }

@@ -27,14 +27,17 @@ MOTE_INLINE void mote_softmax8(const struct mote_rows *rows, const int32_t *expo
         const int32_t largest = mote_row_max(rows, input, start);
         uint64_t total = 0;
         for (int32_t at = start; at < start + rows->depth; at++) {
-            const int32_t distance = mote_min(largest - mote_get(rows->input_type, input, at), last);
+            const int32_t distance =
+                mote_min(largest - mote_get(rows->input_type, input, at), last);
             total += (uint32_t)mote_shift_ties_up(exponentials[distance], 12);
         }
         const int32_t length = mote_bit_length(total), inverse = mote_inverse(total, length);
         for (int32_t at = start; at < start + rows->depth; at++) {
-            const int32_t distance = mote_min(largest - mote_get(rows->input_type, input, at), last);
-            const int32_t share = mote_shift_ties_up(
-                mote_high_product(exponentials[distance], inverse), mote_min(length + 11 - bits, 32));
+            const int32_t distance =
+                mote_min(largest - mote_get(rows->input_type, input, at), last);
+            const int32_t share =
+                mote_shift_ties_up(mote_high_product(exponentials[distance], inverse),
+                                   mote_min(length + 11 - bits, 32));
             mote_set(rows->output_type, output, at, mote_min(share, (1L << bits) - 1) + lowest);
         }
     }
@@ -49,14 +52,16 @@ MOTE_INLINE void mote_softmax16(const struct mote_rows *rows, const struct mote_
         const int32_t largest = mote_row_max(rows, input, start);
         int64_t total = 0;
         for (int32_t at = start; at < start + rows->depth; at++) {
-            const int64_t x = mote_requantize(rescaling, mote_get(MOTE_INT16, input, at) - largest, 0);
+            const int64_t x =
+                mote_requantize(rescaling, mote_get(MOTE_INT16, input, at) - largest, 0);
             const int64_t position = mote_clamp64(x + INT16_MAX, INT16_MIN, INT16_MAX);
             out[at] = (int16_t)mote_interpolate(exp_table, (int32_t)position);
             total += out[at];
         }
         const int32_t length = mote_bit_length((uint64_t)total);
         const int32_t leading = (int32_t)mote_round_once(total, 1L << 17, length);
-        const int32_t inverse = mote_interpolate(inverse_table, mote_saturate16(leading - (3L << 15)));
+        const int32_t inverse =
+            mote_interpolate(inverse_table, mote_saturate16(leading - (3L << 15)));
         for (int32_t at = start; at < start + rows->depth; at++) {
             const int32_t share = mote_shift_ties_away(out[at] * inverse, mote_min(length - 1, 32));
             out[at] = (int16_t)mote_min(share, INT16_MAX);
@@ -71,23 +76,25 @@ static inline int32_t mote_logarithm(uint64_t total) {
     /* x = r * 2^(quarters / 4) / centre, for an r from sqrt(1/2) to 1. */
     const int32_t shift = 31 - mote_bit_length((uint64_t)mote_high_product(x, root_half));
     const int32_t headroom = 31 - mote_bit_length((uint64_t)x);
-    const int32_t r = mote_min(
-        mote_saturating_shift_left(x, shift),
-        mote_saturating_shift_left(mote_high_product(x << headroom, root_half), 1));
+    const int32_t r =
+        mote_min(mote_saturating_shift_left(x, shift),
+                 mote_saturating_shift_left(mote_high_product(x << headroom, root_half), 1));
     const int32_t quarters = mote_max(-4 * shift - 1, -4 * headroom - 3) + 4 * (12 + excess);
     /* A rational approximation to log(r / centre). */
     const int32_t middle = (int32_t)(((int64_t)r + centre + 1) >> 1), offset = 2 * (r - centre);
     const int32_t square = mote_high_product(offset, offset);
     const int32_t cubic = mote_high_product(mote_high_product(offset, square), 117049297);
     const int32_t quadratic = 1057819769 + offset + mote_high_product(square, 127690142);
-    const int32_t below = mote_high_product(middle, quadratic) + mote_high_product(offset, 638450708);
+    const int32_t below =
+        mote_high_product(middle, quadratic) + mote_high_product(offset, 638450708);
     const int32_t above = mote_shift_ties_away(mote_high_product(offset, r) + cubic, 6);
     const int32_t whole = mote_high_product(quarters * (1L << 23), 1488522236); /* log(2) */
     return mote_saturating_shift_left(
         whole + mote_high_product(above, mote_one_over_one_plus(below)), 1);
 }
 
-/* Both tables go by the distance below the row's maximum. The output's highest value stands for 0. */
+/* Both tables go by the distance below the row's maximum. The output's highest value stands for 0.
+ */
 MOTE_INLINE void mote_log_softmax8(const struct mote_rows *rows, const int32_t *exponents,
                                    const int32_t *terms, const void *input, void *output) {
     const int32_t highest = rows->output_type == MOTE_UINT8 ? UINT8_MAX : INT8_MAX;
@@ -99,14 +106,16 @@ MOTE_INLINE void mote_log_softmax8(const struct mote_rows *rows, const int32_t *
         }
         const int64_t log_total = mote_logarithm(total);
         for (int32_t at = start; at < start + rows->depth; at++) {
-            const int64_t log = exponents[largest - mote_get(rows->input_type, input, at)] - log_total;
+            const int64_t log =
+                exponents[largest - mote_get(rows->input_type, input, at)] - log_total;
             const int64_t steps = mote_round_once(log - (log < 0), 1, 22);
             mote_set(rows->output_type, output, at, mote_clamp64(steps, -255, 0) + highest);
         }
     }
 }
 
-/* The output is in units of 1/128. `early_bits` of that factor go into x, the rest into the shift. */
+/* The output is in units of 1/128. `early_bits` of that factor go into x, the rest into the shift.
+ */
 MOTE_INLINE void mote_unit_rows8(const struct mote_rows *rows, int32_t input_zero_point,
                                  int32_t output_zero_point, int32_t early_bits, const void *input,
                                  void *output) {
@@ -119,9 +128,11 @@ MOTE_INLINE void mote_unit_rows8(const struct mote_rows *rows, int32_t input_zer
         int32_t shift;
         const int32_t multiplier = mote_inverse_root(total, &shift);
         for (int32_t at = start; at < start + rows->depth; at++) {
-            const int32_t x = (mote_get(rows->input_type, input, at) - input_zero_point) * (1 << early_bits);
+            const int32_t x =
+                (mote_get(rows->input_type, input, at) - input_zero_point) * (1 << early_bits);
             const int32_t steps = mote_round_twice(x, multiplier, shift + 7 - early_bits, 0);
-            mote_set(rows->output_type, output, at, mote_clamp(steps, -128, 127) + output_zero_point);
+            mote_set(rows->output_type, output, at,
+                     mote_clamp(steps, -128, 127) + output_zero_point);
         }
     }
 }
@@ -145,7 +156,8 @@ MOTE_INLINE void mote_float_softmax(const struct mote_rows *rows, float beta, in
     }
 }
 
-MOTE_INLINE void mote_float_unit_rows(const struct mote_rows *rows, const void *input, void *output) {
+MOTE_INLINE void mote_float_unit_rows(const struct mote_rows *rows, const void *input,
+                                      void *output) {
     const mote_float *x = (const mote_float *)input;
     mote_float *out = (mote_float *)output;
     for (int32_t row = 0; row < rows->rows; row++, x += rows->depth, out += rows->depth) {

@@ -48,7 +48,8 @@ MOTE_INLINE void mote_add_products(const struct mote_weighting *how, struct mote
     const int is_plain = terms >= 4 && how->weight_type == MOTE_INT8 && !how->weight_zero_point &&
                          !how->input_zero_point;
     if (is_plain && how->input_type == MOTE_INT8 && how->stage.sum_bits == 32) {
-        mote_add_term(sum, mote_dot8((const int8_t *)x + x_at, (const int8_t *)weights + at, terms));
+        mote_add_term(sum,
+                      mote_dot8((const int8_t *)x + x_at, (const int8_t *)weights + at, terms));
     } else if (is_plain && how->input_type == MOTE_INT16) {
         const mote_int16 *values = (const mote_int16 *)x + x_at;
         mote_add_term(sum, mote_dot16(values, (const int8_t *)weights + at, terms));

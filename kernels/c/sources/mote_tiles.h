@@ -1,5 +1,6 @@
 /* The innermost loops, which each kind of core has in its own way. The compiler's macros choose;
-   define MOTE_PORTABLE to have plain C on any core. mote_portable.h says what each function does. */
+   define MOTE_PORTABLE to have plain C on any core. mote_portable.h says what each function does.
+ */
 #ifndef MOTE_TILES_H
 #define MOTE_TILES_H
 
@@ -12,14 +13,19 @@ struct mote_layer8 {
     int32_t outputs; /* channels */
     int32_t terms;   /* of one sum */
     int32_t padding; /* the input's zero point */
-    /* For a convolution, [outputs][terms, with zeros up to a multiple of 4].
-       For a depthwise one, [outputs / 4][terms][4]. */
+    /* A tile is four channels. A depthwise layer has [tiles][terms][4]. A convolution has rows that
+       are filled up with zeros, as [tiles][row / 16][4][16], then whole rows for the other
+       channels. */
     const int8_t *weights;
     const int32_t *bias;
     struct mote_stage stage;
 };
 
 MOTE_INLINE int32_t mote_row_bytes(const struct mote_layer8 *layer) {
+    return (layer->terms + 15) & ~15;
+}
+
+MOTE_INLINE int32_t mote_patch_bytes(const struct mote_layer8 *layer) {
     return (layer->terms + 3) & ~3;
 }
 
@@ -32,6 +38,9 @@ MOTE_INLINE int8_t mote_output8(const struct mote_layer8 *layer, int32_t sum, in
     sum = mote_wrapping_add(sum, layer->bias[channel]);
     return (int8_t)mote_requantize(&layer->stage, sum, channel);
 }
+
+/* Hides where a pointer came from. GCC would otherwise give each offset from it a register. */
+#define MOTE_OPAQUE(pointer) __asm__ volatile("" : "+r"(pointer))
 
 #if defined(MOTE_PORTABLE) || !defined(__GNUC__) || defined(__ARM_BIG_ENDIAN)
 #include "mote_portable.h"

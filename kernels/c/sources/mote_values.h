@@ -10,8 +10,8 @@ struct mote_values {
 };
 
 /* The table has a result for each bit pattern of an 8- or 16-bit input. */
-MOTE_INLINE void mote_look_up(const struct mote_values *values, const void *table, const void *input,
-                              void *output) {
+MOTE_INLINE void mote_look_up(const struct mote_values *values, const void *table,
+                              const void *input, void *output) {
     const int32_t mask = values->input_type == MOTE_INT16 ? 0xffff : 0xff;
     for (int32_t n = 0; n < values->count; n++) {
         const int32_t bits = mote_get(values->input_type, input, n) & mask;
@@ -43,8 +43,9 @@ struct mote_rescaling {
     struct mote_stage leak;
 };
 
-MOTE_INLINE void mote_rescale_each(const struct mote_values *values, const struct mote_rescaling *how,
-                                   const void *input, void *output) {
+MOTE_INLINE void mote_rescale_each(const struct mote_values *values,
+                                   const struct mote_rescaling *how, const void *input,
+                                   void *output) {
     for (int32_t n = 0; n < values->count; n++) {
         const int64_t x = mote_get64(values->input_type, input, n) - how->zero_point;
         int64_t result = mote_requantize(&how->stage, how->is_absolute && x < 0 ? -x : x, 0);
@@ -70,7 +71,8 @@ MOTE_INLINE void mote_add_all(const struct mote_values *values, int32_t offset, 
                               int32_t input_count, void *output) {
     for (int32_t n = 0; n < values->count; n++) {
         int64_t total = offset;
-        for (int32_t at = 0; at < input_count; at++) total += mote_get(values->input_type, inputs[at], n);
+        for (int32_t at = 0; at < input_count; at++)
+            total += mote_get(values->input_type, inputs[at], n);
         total *= (int64_t)1 << left_shift;
         mote_set(values->output_type, output, n, mote_requantize(stage, total, 0));
     }
@@ -81,14 +83,18 @@ MOTE_INLINE void mote_quantize(const struct mote_values *values, float scale, fl
                                float low, float high, const void *input, void *output) {
     for (int32_t n = 0; n < values->count; n++) {
         const float steps = roundf(mote_get_float(input, n) / scale) + zero_point;
-        mote_set(values->output_type, output, n, (int32_t)(steps > high ? high : steps > low ? steps : low));
+        mote_set(values->output_type, output, n,
+                 (int32_t)(steps > high  ? high
+                           : steps > low ? steps
+                                         : low));
     }
 }
 
 MOTE_INLINE void mote_dequantize(const struct mote_values *values, float scale, int32_t zero_point,
                                  const void *input, void *output) {
     for (int32_t n = 0; n < values->count; n++) {
-        mote_set_float(output, n, (float)(mote_get(values->input_type, input, n) - zero_point) * scale);
+        mote_set_float(output, n,
+                       (float)(mote_get(values->input_type, input, n) - zero_point) * scale);
     }
 }
 
@@ -105,7 +111,11 @@ MOTE_INLINE void mote_cast(const struct mote_values *values, int64_t low, int64_
         const float x = mote_get_float(input, n);
         if (values->output_type == MOTE_FLOAT32) mote_set_float(output, n, x);
         else if (values->output_type == MOTE_BOOL) mote_set(MOTE_BOOL, output, n, x != 0);
-        else mote_set(values->output_type, output, n, x <= (float)low ? low : x < (float)high ? (int64_t)x : high);
+        else
+            mote_set(values->output_type, output, n,
+                     x <= (float)low   ? low
+                     : x < (float)high ? (int64_t)x
+                                       : high);
     }
 }
 

@@ -35,7 +35,7 @@ def compile_to_c(
 ) -> CompiledModel:
     """The recording's run becomes the self-test. No file of `keep` is replaced."""
     source = source_of(recording.run.network, name)
-    files = interface_files(recording.run, name, source.arena_bytes)
+    files = interface_files(recording.run, name, source.arena_bytes, graph=source.subgraph)
     files |= {f"{name}.c": source.text} | sources(source.headers)
     write_folder(folder, {each: text.encode("ascii") for each, text in files.items()}, keep)
     return CompiledModel(list(files), source.constant_bytes, source.arena_bytes, source.state_bytes)

@@ -65,14 +65,18 @@ class Constants:
             return value or "NULL"
         assert not isinstance(value, Operand | list)
         is_float = isinstance(value, float | np.floating)
-        return c_text.number(float(np.float32(value)), "f") if is_float else c_text.number(int(value))
+        return (
+            c_text.number(float(np.float32(value)), "f") if is_float else c_text.number(int(value))
+        )
 
     def _initializer(self, owner: str, struct: Struct, indent: str) -> str:
         """Members are named in comments, as C++ had no designated initializers before 2020."""
         inner, lines = f"{indent}    ", [""]
         for key, value in struct.members.items():
             member = f" /* {key} */ {self._literal(owner, key, value, inner)},"
-            if lines[-1] and ("\n" in member + lines[-1] or len(inner + lines[-1] + member) > _LINE):
+            if lines[-1] and (
+                "\n" in member + lines[-1] or len(inner + lines[-1] + member) > _LINE
+            ):
                 lines.append("")
             lines[-1] += member
         return "{\n" + "".join(f"{inner}{line[1:]}\n" for line in lines) + f"{indent}}}"

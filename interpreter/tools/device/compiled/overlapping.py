@@ -69,13 +69,16 @@ def _fit(blocks: Sequence[Block], leads: _Leads, limit: int) -> Layout | None:
     for number in order:
         grown = {}
         for partial in beam:
-            met = {n: at for n, at in partial.offsets.items() if blocks[n].first <= blocks[number].last}
+            met = {
+                n: at for n, at in partial.offsets.items() if blocks[n].first <= blocks[number].last
+            }
             for offset in _ends_of_room(number, met, blocks, leads, limit):
                 grown[(*met.values(), offset)] = _Partial(met | {number: offset}, partial)
         if not grown:
             return None
         beam = sorted(
-            grown.values(), key=lambda each: sum(at * blocks[n].size for n, at in each.offsets.items())
+            grown.values(),
+            key=lambda each: sum(at * blocks[n].size for n, at in each.offsets.items()),
         )
         del beam[_BEAM // 2 : -_BEAM // 2]  # the lowest and the highest leave the most room
     offsets: dict[int, int] = {}
@@ -94,7 +97,8 @@ def _ends_of_room(
     size = blocks[number].size
     # Its offset may not lie strictly between the two ends of any of these.
     barred = [
-        (at - size, at + min(leads.get((number, n), limit), blocks[n].size)) for n, at in met.items()
+        (at - size, at + min(leads.get((number, n), limit), blocks[n].size))
+        for n, at in met.items()
     ]
     edges = {0, limit - size, *(edge for span in barred for edge in span)}
     free = [

@@ -85,7 +85,9 @@ class _Lowering:
         tasks = [statement.task for statement in statements]
         leads = [each.choice.site.leads if each.choice else {} for each in statements]
         inputs, outputs = ([buffers[n] for n in side] for side in (graph.inputs, graph.outputs))
-        offsets, size = place(tasks, inputs, outputs, ALIGNMENT, partial(with_overlaps, tasks, leads))
+        offsets, size = place(
+            tasks, inputs, outputs, ALIGNMENT, partial(with_overlaps, tasks, leads)
+        )
         if size > MOST_BYTES:
             raise OpError(f"{graph.model.source}: an arena of {size:,} bytes is too large for C")
         return self.made.setdefault(graph, Procedure(graph, statements, buffers, offsets, size))

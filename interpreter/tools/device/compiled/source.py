@@ -1,6 +1,7 @@
 """NAME.c: for each task its constants and a function that inlines its kernel, then the calls."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,6 +29,9 @@ class SourceFile:
         self.headers = {"mote_base.h"}
 
         entry = procedures[-1]
+        declared = entry.graph.model.subgraphs[entry.graph.subgraph]
+        true_specs = (entry.graph.tensors.get(*each) for each in enumerate(declared.tensors))
+        self.subgraph = replace(declared, tensors=tuple(true_specs))
         parts = [part for each in procedures for part in self._procedure(each, each is entry)]
         parts += self._interface(entry)
         includes = (f'#include "{header}"' for header in (f"{name}.h", *sorted(self.headers)))
@@ -110,21 +114,31 @@ class SourceFile:
         def there(callee: Procedure, buffers: Sequence[Buffer]) -> list[tuple[Buffer, str]]:
             return [(each, self._address(callee, each, frame=frame)) for each in buffers]
 
-        def run(callee: Procedure, inputs: Sequence[Buffer], outputs: Sequence[Buffer]) -> list[str]:
+        def run(
+            callee: Procedure, inputs: Sequence[Buffer], outputs: Sequence[Buffer]
+        ) -> list[str]:
             return [
                 *_copies(here(_data(inputs)), there(callee, _data(callee.inputs))),
                 _checked(f"{self._functions[callee]}(state, frame + {frame})"),
-                *_copies(there(callee, _data(callee.outputs) if outputs else []), here(_data(outputs))),
+                *_copies(
+                    there(callee, _data(callee.outputs) if outputs else []), here(_data(outputs))
+                ),
             ]
 
         first, *others = statement.callees
         if type(kernel) is If:
-            then, otherwise = (run(each, task.inputs[1:], task.outputs) for each in statement.callees)
+            then, otherwise = (
+                run(each, task.inputs[1:], task.outputs) for each in statement.callees
+            )
             test = f"if (*({here(task.inputs[:1])[0][1]}))"
             return f"{_block(test, then)} {_block('else', otherwise)}".split("\n")
         if type(kernel) is While:  # the loop's values live in its outputs
             leave = f"if (!*({there(first, first.outputs)[0][1]})) break;"
-            loop = [*run(first, task.outputs, ()), leave, *run(others[0], task.outputs, task.outputs)]
+            loop = [
+                *run(first, task.outputs, ()),
+                leave,
+                *run(others[0], task.outputs, task.outputs),
+            ]
             start = _copies(here(_data(task.inputs)), here(_data(task.outputs)))
             return [*start, *_block("for (;;)", loop).split("\n")]
         if type(kernel) is CallOnce:  # its one output is its state: whether it has been called
@@ -132,7 +146,9 @@ class SourceFile:
             return _block(f"if (!{called})", [*run(first, (), ()), f"{called} = 1;"]).split("\n")
         return run(first, task.inputs, task.outputs)
 
-    def _address(self, procedure: Procedure, buffer: Buffer, owner: str = "", frame: int = 0) -> str:
+    def _address(
+        self, procedure: Procedure, buffer: Buffer, owner: str = "", frame: int = 0
+    ) -> str:
         spec = buffer.spec
         if buffer.state:
             key = (buffer.state, spec.type, spec.shape)
@@ -145,16 +161,19 @@ class SourceFile:
         return f"frame + {frame + procedure.offsets[buffer]}"
 
     def _interface(self, entry: Procedure) -> list[str]:
-        name, graph = self._name, entry.graph
-        ports = ports_of(graph.model.subgraphs[graph.subgraph])
+        name, ports = self._name, ports_of(self.subgraph)
         places = [self._address(entry, entry.buffers[port.tensor]) for port in ports]
         state, frame = "(uint8_t *)arena", f"(uint8_t *)arena + {self._state_bytes}"
-        functions = [_block(f"void {name}_reset(void *arena)", list(self._resets()) or ["(void)arena;"])]
+        functions = [
+            _block(f"void {name}_reset(void *arena)", list(self._resets()) or ["(void)arena;"])
+        ]
         for port, place in zip(ports, places, strict=True):
             space, _, offset = place.partition(" + ")
             start = self._state_bytes if space == "frame" else 0
             address = f"({state} + {start + int(offset)})" if offset else f"(uintptr_t){place}"
-            lines = ["(void)arena;"] * (not offset) + [f"return ({port.c_type} *)(void *){address};"]
+            lines = ["(void)arena;"] * (not offset) + [
+                f"return ({port.c_type} *)(void *){address};"
+            ]
             functions.append(_block(f"{port.c_type} *{name}_{port.label}(void *arena)", lines))
         observed = [
             f"const int status = {self._functions[entry]}({state}, {frame}, observe);",
@@ -164,7 +183,9 @@ class SourceFile:
             *self._constants.new_definitions(),
             *functions,
             _block(f"int {name}_invoke_observed(void *arena, {name}_observer *observe)", observed),
-            _block(f"int {name}_invoke(void *arena)", [f"return {name}_invoke_observed(arena, NULL);"]),
+            _block(
+                f"int {name}_invoke(void *arena)", [f"return {name}_invoke_observed(arena, NULL);"]
+            ),
         ]
 
     def _resets(self) -> Iterator[str]:

@@ -60,23 +60,32 @@ def filled(template: str, name: str, /, **slots: str | int | Iterable[str]) -> s
     return Template(text).substitute(lines)
 
 
-def interface_files(run: Run, name: str, arena_bytes: int, more: str = "") -> dict[str, str]:
-    """NAME.h, with `more` at its end, and NAME_test.c, whose golden values come from `run`."""
+def interface_files(
+    run: Run, name: str, arena_bytes: int, more: str = "", graph: Subgraph | None = None
+) -> dict[str, str]:
+    """NAME.h, with `more` at its end, and NAME_test.c, whose golden values come from `run`.
+
+    `graph` has the tensors' shapes on the device, if they are not those of the file.
+    """
     c_text.check_name(name)
-    graph = subgraph_of(run.network)
+    graph = graph or subgraph_of(run.network)
     ports = ports_of(graph)
     for port in ports:
         if _kind(port.spec) is None:
             raise InputError(
                 f"{run.model.source}: C has no type here for the {port.role} {port.spec}"
             )
+    return {
+        f"{name}.h": header_of(ports, name, arena_bytes, more),
+        f"{name}_test.c": _self_test(run, name, graph, ports),
+    }
+
+
+def header_of(ports: Sequence[Port], name: str, arena_bytes: int, more: str = "") -> str:
     constants = [c_text.define(f"{name}_arena_bytes", arena_bytes)]
     constants += (line for port in ports for line in _constants(name, port))
     functions = (f"{port.c_type} *{name}_{port.label}(void *arena);" for port in ports)
-    return {
-        f"{name}.h": filled("model.h", name, constants=constants, ports=functions, more=more),
-        f"{name}_test.c": _self_test(run, name, graph, ports),
-    }
+    return filled("model.h", name, constants=constants, ports=functions, more=more)
 
 
 def _kind(spec: TensorSpec) -> str | None:

@@ -1,0 +1,51 @@
+"""The golden cases as C, against the runtimes' recorded answers."""
+
+import re
+
+import pytest
+
+from motelite import OpError
+from tests.compiled.machines import SANITIZED, Batch
+from tests.golden import recording
+from tests.golden.answers import difference, right_answer
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+_LIMITS = "to be a constant|that depend on data|Signal|CIRCULAR|Detection"
+
+
+def problems_of(chosen, machine, folder):
+    """`chosen` has (module, case id, arithmetic). Returns the wrong answers, and the refusals."""
+    batch, refused, wrong = Batch(), {}, {}
+    for module, id, arithmetic in chosen:
+        case = recording.current_cases(module)[id]
+        try:
+            batch.add((module, id, arithmetic), case.model, case.feeds, arithmetic)
+        except OpError as error:
+            refused[id] = str(error)
+    for (module, id, arithmetic), results in batch.run(machine, folder).items():
+        case = recording.current_cases(module)[id]
+        answer = right_answer(case, arithmetic, recording.recorded_answers(module, id))
+        outputs = {label: array for label, array in answer.items() if "output" in label}
+        actual = {
+            f"feed {feed} output {n}": array
+            for feed, arrays in enumerate(results)
+            for n, array in enumerate(arrays if isinstance(arrays, list) else ())
+        }
+        if problem := difference(actual, outputs, case.tolerance):
+            wrong[id, arithmetic] = problem
+    return wrong, refused
+
+
+def run_by_tflm(module):
+    ids = recording.current_cases(module)
+    return [id for id in ids if "tflm" in recording.recorded_answers(module, id)]
+
+
+@pytest.mark.parametrize("module", recording.selected_modules())
+def test_what_tflm_runs_is_compiled_and_equals_it(module, tmp_path):
+    chosen = [(module, id, "tflm") for id in run_by_tflm(module)]
+    if not chosen:
+        pytest.skip("TFLM runs none of these cases")
+    wrong, refused = problems_of(chosen, SANITIZED, tmp_path)
+    assert not wrong
+    assert not {id: why for id, why in refused.items() if not re.search(_LIMITS, why)}
