@@ -14,6 +14,9 @@ class Operand(NamedTuple):
     space: Literal["input", "output", "scratch"]
     position: int = 0
 
+    def __str__(self) -> str:
+        return f"{self.space}{self.position}"
+
 
 INPUT, SECOND_INPUT, OUTPUT = Operand("input"), Operand("input", 1), Operand("output")
 
@@ -34,6 +37,11 @@ class CCall:
 
     def __init__(self, function: str, /, **arguments: Value) -> None:
         self.function, self.arguments = function, arguments
+
+    @property
+    def operands(self) -> list[Operand]:
+        lists = (each if isinstance(each, list) else [each] for each in self.arguments.values())
+        return [value for values in lists for value in values if isinstance(value, Operand)]
 
 
 class CheckedCall(CCall):

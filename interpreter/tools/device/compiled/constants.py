@@ -43,7 +43,7 @@ class Constants:
     def argument(self, owner: str, key: str, value: Value) -> str:
         """An expression for the value. A struct is defined, and passed by its address."""
         if isinstance(value, Operand):
-            return f"{value.space}{value.position}"
+            return str(value)
         if not isinstance(value, Struct | list):
             return self._literal(owner, key, value, "")
         name, parts = self.unique(f"{owner}_{key}"), value if isinstance(value, list) else [value]

@@ -13,7 +13,8 @@ from motelite.interpreter.plan_cache import PlanCache, Planning
 from motelite.interpreter.support import listed
 from motelite.interpreter.task import Buffer, Task, buffers_of, lower
 from motelite.interpreter.tools.device.compiled.overlapping import ALIGNMENT, with_overlaps
-from motelite.kernels.c.table import MOST_BYTES, Choice, choose
+from motelite.kernels.c.routine import CCall
+from motelite.kernels.c.table import MOST_BYTES, choose
 from motelite.kernels.checks import require
 from motelite.kernels.ops.control.calls import CallOnce, Composite, If, While
 from motelite.schema.errors import OpError
@@ -24,7 +25,9 @@ class Statement(NamedTuple):
     """A task with the calls of its kernels, or with the subgraphs that it runs in its scratch."""
 
     task: Task
-    choice: Choice | None = None
+    header: str = ""
+    calls: Sequence[CCall] = ()
+    leads: Mapping[int, int] = {}  # as `CSite.leads`
     callees: Sequence["Procedure"] = ()
 
 
@@ -83,7 +86,7 @@ class _Lowering:
             self._refuse(graph, graph.pause.resume_at, cause)
 
         tasks = [statement.task for statement in statements]
-        leads = [each.choice.site.leads if each.choice else {} for each in statements]
+        leads = [each.leads for each in statements]
         inputs, outputs = ([buffers[n] for n in side] for side in (graph.inputs, graph.outputs))
         offsets, size = place(
             tasks, inputs, outputs, ALIGNMENT, partial(with_overlaps, tasks, leads)
@@ -103,9 +106,9 @@ class _Lowering:
             return []
         require(task.primitive, "has no C kernel")
         assert task.primitive
-        choice = choose(task.primitive, inputs, outputs)
-        scratch = tuple(map(_bytes, choice.site.scratch_bytes))
-        return [Statement(replace(task, scratch=scratch), choice)]
+        header, calls, site = choose(task.primitive, inputs, outputs)
+        scratch = tuple(map(_bytes, site.scratch_bytes))
+        return [Statement(replace(task, scratch=scratch), header, calls, site.leads)]
 
     def _called_graphs(self, step: Step) -> list[Graph]:
         require(step.shapes_known, "gives shapes or variables that depend on data")
