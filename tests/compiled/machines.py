@@ -81,7 +81,9 @@ class Batch:
         lines += [f"void *arena = junk({source.arena_bytes});", f"{name}_reset(arena);"]
         for feed in feeds:
             for n, array in enumerate(feed):
-                values = f"static const uint8_t x[] = {{{str(list(array.tobytes()) or [0])[1:-1]}}};"
+                values = (
+                    f"static const uint8_t x[] = {{{str(list(array.tobytes()) or [0])[1:-1]}}};"
+                )
                 lines.append(f"{{ {values} memcpy({name}_input{n}(arena), x, {array.nbytes}); }}")
             lines.append(f"show_status({name}_invoke(arena));")
             lines += (f"show({name}_output{n}(arena), {s.nbytes});" for n, s in enumerate(shown))

@@ -1,7 +1,7 @@
 """The structs that many kernels share: types, views, windows and output stages."""
 
 import math
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -20,6 +20,12 @@ _ROUNDINGS = {
     Rounding.WIDE: "MOTE_ONCE_SHORT",
     Rounding.FLOAT64: "MOTE_IN_DOUBLE",
     Rounding.FLOAT32: "MOTE_IN_FLOAT",
+    Rounding.FLOAT32_AWAY: "MOTE_IN_FLOAT_AWAY",
+}
+# A stage with any other field may compute something that the kernels do not.
+_STAGE_FIELDS = {
+    *("real", "multipliers", "shifts", "rounding", "zero_point", "low", "high"),
+    *("accumulator_bits", "offset", "upward_channels"),
 }
 NO_STAGE = Requantization.of(1.0, Rounding.DOUBLE)  # for a member that the kernel does not read
 
@@ -98,18 +104,21 @@ def window_lead(window: Window, batches: int, read: int, written: int, ahead: in
 
 def stage_struct(stage: OutputStage) -> Struct:
     assert isinstance(stage, Requantization)
-    known = type(stage) is Requantization and stage.rounding in _ROUNDINGS
+    known = stage.rounding in _ROUNDINGS and {each.name for each in fields(stage)} <= _STAGE_FIELDS
     require(known, f"has no C kernel for its output stage ({stage.rounding.value})")
     rounding, multipliers = _ROUNDINGS[stage.rounding], stage.multipliers.astype(np.int32)
     shifts: Array | None = stage.shifts.astype(np.int8)
     if stage.rounding is Rounding.WIDE:
         multipliers = stage.short_multipliers.astype(np.int32)
-    elif stage.rounding in (Rounding.FLOAT64, Rounding.FLOAT32):
-        multipliers, shifts = stage.real.astype(stage.rounding.name.lower()), None
+    elif stage.rounding.is_float:
+        real_type = np.float64 if stage.rounding is Rounding.FLOAT64 else np.float32
+        multipliers, shifts = stage.real.astype(real_type), None
     elif stage.rounding is not Rounding.SINGLE and _only_shifts_right(stage):
         # Where the clamp starts at the zero point, it is all one which way a negative tie goes.
-        ties_up = stage.rounding is Rounding.DOUBLE_UP or stage.low >= stage.zero_point
-        rounding = "MOTE_TWICE_RIGHT_UP" if ties_up else "MOTE_TWICE_RIGHT"
+        if stage.low >= stage.zero_point or not stage.ties_away.any():
+            rounding = "MOTE_TWICE_RIGHT_UP"
+        elif stage.ties_away.all():
+            rounding = "MOTE_TWICE_RIGHT"
     return Struct(
         "stage",
         rounding=rounding,
@@ -120,6 +129,8 @@ def stage_struct(stage: OutputStage) -> Struct:
         zero_point=stage.zero_point,
         low=stage.low,
         high=stage.high,
+        upward_channels=stage.upward_channels,
+        offset=float(stage.offset),
     )
 
 

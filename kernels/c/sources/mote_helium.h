@@ -55,6 +55,7 @@ MOTE_INLINE int64_t mote_dot16(const mote_int16 *x, const int8_t *weights, int32
 }
 
 MOTE_INLINE int mote_rounds_twice(const struct mote_stage *stage) {
+    if (stage->rounding == MOTE_TWICE && stage->upward_channels) return 0;
     return mote_shifts_right(stage) || stage->rounding == MOTE_TWICE ||
            stage->rounding == MOTE_TWICE_UP;
 }

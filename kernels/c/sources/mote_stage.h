@@ -4,7 +4,7 @@
 
 #include "mote_base.h"
 
-/* But for the last two, real multiplier = multiplier * 2^(shift - 31). */
+/* But for the last three, real multiplier = multiplier * 2^(shift - 31). */
 enum mote_rounding {
     MOTE_TWICE,          /* the product's high half, ties upward; then a shift, ties away from 0 */
     MOTE_TWICE_UP,       /* the same with all ties upward */
@@ -13,7 +13,8 @@ enum mote_rounding {
     MOTE_ONCE,           /* one shift of the whole product, ties upward */
     MOTE_ONCE_SHORT,     /* the same for 64-bit sums, with multipliers of 16 bits */
     MOTE_IN_DOUBLE,      /* the multipliers are doubles; ties away from 0 */
-    MOTE_IN_FLOAT        /* the multipliers are floats; ties to even */
+    MOTE_IN_FLOAT,       /* the multipliers are floats; ties to even */
+    MOTE_IN_FLOAT_AWAY   /* the same with ties away from 0 */
 };
 
 struct mote_stage {
@@ -23,6 +24,8 @@ struct mote_stage {
     const void *multipliers;
     const int8_t *shifts;
     int32_t zero_point, low, high;
+    int32_t upward_channels; /* so many of the first take MOTE_TWICE as MOTE_TWICE_UP */
+    float offset;            /* is added to a product of floats before it is rounded */
 };
 
 /* a * b / 2^31, ties upward. They may not both be -2^31. */
@@ -60,8 +63,13 @@ MOTE_INLINE int64_t mote_rescale(const struct mote_stage *stage, int64_t sum, in
         const double real = round((double)sum * ((const double *)stage->multipliers)[at]);
         return real < -2147483648.0 ? INT32_MIN : real > 2147483647.0 ? INT32_MAX : (int32_t)real;
     }
-    if (stage->rounding == MOTE_IN_FLOAT) {
-        const float real = rintf((float)sum * ((const float *)stage->multipliers)[at]);
+    if (stage->rounding == MOTE_IN_FLOAT || stage->rounding == MOTE_IN_FLOAT_AWAY) {
+        float real = (float)sum * ((const float *)stage->multipliers)[at];
+        if (stage->offset != 0) {
+            const volatile float rounded = real; /* which a fused multiply-add would not be */
+            real = rounded + stage->offset;
+        }
+        real = stage->rounding == MOTE_IN_FLOAT ? rintf(real) : roundf(real);
         return real < -2147483648.f ? INT32_MIN : real >= 2147483648.f ? INT32_MAX : (int32_t)real;
     }
     const int32_t multiplier = ((const int32_t *)stage->multipliers)[at], shift = stage->shifts[at];
@@ -70,7 +78,8 @@ MOTE_INLINE int64_t mote_rescale(const struct mote_stage *stage, int64_t sum, in
         return (int32_t)mote_round_once(sum, multiplier, 15 - shift);
     }
     if (stage->rounding == MOTE_TWICE || stage->rounding == MOTE_TWICE_UP) {
-        return mote_round_twice((int32_t)sum, multiplier, shift, stage->rounding == MOTE_TWICE_UP);
+        const int ties_up = stage->rounding == MOTE_TWICE_UP || at < stage->upward_channels;
+        return mote_round_twice((int32_t)sum, multiplier, shift, ties_up);
     }
     const int32_t high = mote_high_product((int32_t)sum, multiplier);
     const int32_t nudge = stage->rounding == MOTE_TWICE_RIGHT ? high >> 31 : 0;

@@ -28,7 +28,10 @@ def task_function(
         addresses.append(memory.address(procedure, buffer, owner))
     lines = [line for call in calls for line in _kernel_call(call, owner, memory.constants)]
     name = memory.constants.unique(f"{owner}_{task.steps[-1].op.name.lower()}")
-    signature, call = f"{name}({', '.join(parameters) or 'void'})", f"{name}({', '.join(addresses)})"
+    signature, call = (
+        f"{name}({', '.join(parameters) or 'void'})",
+        f"{name}({', '.join(addresses)})",
+    )
     if any(isinstance(each, CheckedCall) for each in calls):
         body = ["int status;", *lines, "return MOTE_OK;"]
         return block(f"MOTE_TASK int {signature}", body), _checked(call)
