@@ -15,6 +15,7 @@ MODULES = (
     *("matmul", "transpose_convolution", "lstm", "svdf", "hybrid", "bilinear"),
     *("table_softmax", "vectors"),
     *("functions", "indexed", "ranking", "reductions", "normalizations", "boxes"),
+    *("signal.spectrum", "signal.fourier", "signal.channels", "signal.streams"),
 )
 
 

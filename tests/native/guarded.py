@@ -28,6 +28,12 @@ from motelite.kernels.primitives.hybrid import Hybrid
 from motelite.kernels.primitives.normalization import LocalResponse, Standardization
 from motelite.kernels.primitives.recurrence import Recurrence
 from motelite.kernels.primitives.reduce import Sum
+from motelite.kernels.primitives.signal.fourier import (
+    PlaneSpectra,
+    RealNumbers,
+    RealSamples,
+    RealSpectra,
+)
 from motelite.kernels.primitives.softmax import FloatLogSoftmax, FloatSoftmax, FloatUnitRows
 from tests.support.data import random_array
 
@@ -227,6 +233,7 @@ def run(trial, job, machine, rng, *, at_end, split):
     return [memory.array(number, spec) for number, spec in enumerate(specs)]
 
 
+_TRANSFORMS = RealSpectra | RealSamples | PlaneSpectra
 _INEXACT = {
     **dict.fromkeys(("exp", "log", "sin", "cos", "power", "elu"), (1e-6, 1e-37)),
     **dict.fromkeys(("gelu", "approximate_gelu"), (1e-6, 3e-7)),
@@ -240,13 +247,15 @@ def _tolerances(trial, expected):
         return 1e-5, 1e-37
     if isinstance(primitive, FloatLogSoftmax | Standardization):
         return 1e-5, 2e-6
+    if isinstance(primitive, RealNumbers) and primitive.part == "abs":
+        return 3e-7, 1e-44
     if isinstance(primitive, NamedFunction):
         return _INEXACT.get(primitive.operation, (0, 0))
     if isinstance(primitive, FloatUnary | FloatBinary):
         return (1e-6, 1e-37) if primitive.operation in ("logistic", "tanh") else (0, 0)
     if isinstance(primitive, Hybrid) and not primitive.product.is_float:
         return 0, 0
-    adds_up = isinstance(primitive, Recurrence | Sum) or primitive.macs
+    adds_up = isinstance(primitive, Recurrence | Sum | _TRANSFORMS) or primitive.macs
     if not adds_up and getattr(primitive, "kind", "max") == "max":
         return 0, 0
     # Terms are added in another order, so the error goes with their size and not the result's.
@@ -268,6 +277,8 @@ def _may_give_up(trial):
         moves, _, anchors = ((x.astype(float) - zero) * scale for x, (scale, zero) in pairs)
         stretches = abs(moves[..., 2:4]) / trial.primitive.divisors[2:]
         return (stretches > 199).any() or (anchors[:, 2:] < 0).any()
+    if isinstance(trial.primitive, _TRANSFORMS):
+        return not np.isfinite(trial.values[0]).all()
     is_wave = getattr(trial.primitive, "operation", "") in ("sin", "cos")
     return is_wave and (abs(trial.values[0]) > 2**24).any()
 

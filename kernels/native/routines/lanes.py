@@ -1,8 +1,8 @@
 """Questions about all the lanes of a vector at once, and reporting what they find."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from motelite.kernels.native.ir import Pointer, Value
+from motelite.kernels.native.ir import Function, Pointer, Value, gather
 from motelite.schema.tensor import TensorSpec
 
 Combine = Callable[[Value, Value], Value]
@@ -46,3 +46,19 @@ def leave_to_numpy(status: Pointer, condition: Value) -> None:
     """Set STATUS if the condition holds in any lane."""
     for _ in status.function.when(any_lane(condition)):
         status.store(status.function.constant(1, "uint8"))
+
+
+def entries_at(table: Pointer, indices: Value) -> Value:
+    """One load for each lane. Spare lanes must hold valid indices too."""
+    return gather([table[indices.lane(lane)] for lane in range(indices.lanes)])
+
+
+def pieces(
+    function: Function, length: int, lanes: int, carrying: list[Value] | None = None
+) -> Iterator[tuple[Value | int, int]]:
+    """Where each vector of a run starts, and its length. The last may be short."""
+    rest = length % lanes
+    for at in function.loop(0, length - rest, lanes, carrying):
+        yield at, lanes
+    if rest:
+        yield length - rest, rest

@@ -130,7 +130,7 @@ class FixedFft:
     def _rotate(self, values: Array, by: _Rotation) -> Array:
         return self._round(values * by.cosines + values[::-1] * by.signed_sines)
 
-    def _on_circle(self, angles: Array) -> Array:
+    def on_circle(self, angles: Array) -> Array:
         """Cosines and sines in fixed point. Angles turn clockwise for the forward transform."""
         angles = angles if self.inverse else -angles
         exact = np.stack([np.cos(angles), np.sin(angles)])
@@ -159,12 +159,12 @@ class FixedFft:
     @cached_property
     def _untangling(self) -> _Rotation:
         bins = np.arange(1, self.length // 4 + 1)
-        return _Rotation.of(*self._on_circle(np.pi * (bins / (self.length // 2) + 0.5)))
+        return _Rotation.of(*self.on_circle(np.pi * (bins / (self.length // 2) + 0.5)))
 
     @cached_property
     def _stages(self) -> list[_Stage]:
         points = self.length // 2
-        circle = self._on_circle(2 * np.pi * np.arange(points) / points)
+        circle = self.on_circle(2 * np.pi * np.arange(points) / points)
         stages, span = [], 1
         for radix in split_into_radices(points)[0]:
             turns = np.outer(np.arange(radix), np.arange(span)) * (points // (radix * span))
@@ -181,7 +181,7 @@ class FixedFft:
         matrices = {}
         for radix in (2, 4):
             turns = np.outer(np.arange(radix), np.arange(radix)) / radix
-            cosines, sines = np.sign(self._on_circle(2 * np.pi * turns))
+            cosines, sines = np.sign(self.on_circle(2 * np.pi * turns))
             matrices[radix] = np.block([[cosines, -sines], [sines, cosines]])
         return matrices
 

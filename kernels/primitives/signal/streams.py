@@ -52,9 +52,10 @@ class StreamedFrames(Primitive):
         _advance(history, inputs[0], timeline)
         windows = sliding_window_view(timeline, self.size, axis=-1)
         frames[...] = windows[..., :: self.step, :]
-        frames[..., : int(early_frames), :] = 0
-        valid[...] = early_frames == 0
-        early_frames[...] = max(int(early_frames) - frames.shape[-2], 0)
+        early = max(int(early_frames), 0)
+        frames[..., :early, :] = 0
+        valid[...] = early == 0
+        early_frames[...] = max(early - frames.shape[-2], 0)
 
 
 def _advance(history: Array, samples: Array, timeline: Array) -> None:

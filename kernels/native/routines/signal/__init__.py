@@ -1,0 +1,1 @@
+"""Routines for the audio front end."""
