@@ -35,7 +35,12 @@ def _main_input(op: DeclaredOp) -> TensorSpec:
 
 def _is_activation(spec: TensorSpec) -> bool:
     quantization = spec.quantization
-    return spec.type in BYTES and quantization is not None and not quantization.per_channel
+    return (
+        spec.type in BYTES
+        and quantization is not None
+        and not quantization.per_channel
+        and not quantization.axis
+    )
 
 
 def _has_usable_shapes(op: DeclaredOp) -> bool:
@@ -91,6 +96,8 @@ def _has_stored_operands(op: DeclaredOp, bias_at: int = 2) -> bool:
     """The weights, which may have no dead channel, and the bias, which must state its scale."""
     weights, bias = op.input(1).quantization, op.input(bias_at)
     if not (op.is_stored(1) and weights and (weights.scales > 0).all()):
+        return False
+    if op.input(1).type == "uint8" and weights.axis:
         return False
     scaled = (
         bias.quantization and not bias.quantization.axis and (bias.quantization.scales > 0).all()

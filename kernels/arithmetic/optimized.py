@@ -45,6 +45,7 @@ OPTIMIZED = replace(
     ),
     series_sigmoids=True,
     reciprocal_lanes=(("int8", 8), ("uint8", 8), ("int16", 8)),
+    fixed_point_nearest_types=BYTES,
     narrows_unbiased_sums=True,
     sum_forms=(
         *(("MEAN", kind, "pooling") for kind in BYTES),

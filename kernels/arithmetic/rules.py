@@ -85,6 +85,8 @@ class Arithmetic:
     reciprocal_lanes: tuple[tuple[str, int], ...] = ()
     # RESIZE_BILINEAR has 11-bit weights from float32 positions, and rounds ties upward.
     fine_bilinear_types: tuple[str, ...] = ()
+    # RESIZE_NEAREST_NEIGHBOR with neither of its options steps by a number with 16 fraction bits.
+    fixed_point_nearest_types: tuple[str, ...] = ()
     # A 16x8 FULLY_CONNECTED with no bias sums in 32 bits, unless `quantized_bias_type` is int64.
     narrows_unbiased_sums: bool = False
     # How MEAN and SUM of each type take away the input's zero point. See `ReduceSum`.

@@ -13,6 +13,8 @@ import numpy as np
 from tests.support.outline import contents
 
 ARITHMETICS = ("litert", "tflm")
+# LiteRT's default interpreter, with XNNPACK and without. Its integers depend on the processor.
+DEFAULT_INTERPRETER = ("xnnpack", "optimized")
 BACKENDS = ("numpy", "native")
 
 
@@ -30,6 +32,8 @@ class Case:
         a tuple of outputs), or a list with such a result for each feed, or {arithmetic: either}.
         Recording checks it against each runtime that does run the case.
     all_layers: also compare every tensor that an op of the main subgraph writes.
+    runtimes: those that are asked, each of which names an arithmetic.
+    may_warn: an arithmetic may differ from its runtime if it warns. It must if that one refuses.
     """
 
     id: str
@@ -40,6 +44,8 @@ class Case:
     garbage: Mapping[str, str] = field(default_factory=dict)
     expected: Any = None
     all_layers: bool = False
+    runtimes: Sequence[str] = ARITHMETICS
+    may_warn: bool = False
 
     def __post_init__(self):
         self.feeds = [[np.asarray(array) for array in feed] for feed in self.feeds]

@@ -1,6 +1,6 @@
 """Resizing images. Positions are worked out in the runtimes' own number formats."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class _Axis:
     new_extent: int
     align_corners: bool
     half_pixel_centers: bool
+    fixed_point: bool = False  # `nearest` steps by a number with 16 fraction bits
 
     @property
     def _ratio(self) -> tuple[int, int]:
@@ -36,10 +37,15 @@ class _Axis:
         With other factors, float32 rounding can make the runs uneven.
         """
         factor, left_over = divmod(self.new_extent, self.extent)
-        return factor if factor.bit_count() == 1 and not (left_over or self.align_corners) else 0
+        drifts = self.fixed_point and self.new_extent * factor > 2**16
+        is_even = factor.bit_count() == 1 and not (left_over or self.align_corners or drifts)
+        return factor if is_even else 0
 
     @property
     def nearest(self) -> Array:
+        if self.fixed_point:
+            step = (self.extent << 16) // self.new_extent + 1
+            return self._inside(np.arange(self.new_extent) * step >> 16)
         positions = self._scaled_centres()
         return self._inside((round_half_away if self.align_corners else np.floor)(positions))
 
@@ -109,6 +115,9 @@ class _Resize(Mover):
 class ResizeNearestNeighbor(_Resize):
     def configure(self, node: Node) -> list[TensorSpec]:
         rows, columns, widened, output = self.geometry(node)
+        is_plain = not (self.align_corners or self.half_pixel_centers)
+        if is_plain and output.type in node.arithmetic.fixed_point_nearest_types:
+            rows, columns = (replace(axis, fixed_point=True) for axis in (rows, columns))
         if not (rows.repeats and columns.repeats):
             self.primitive = NearestPixels(rows.nearest, columns.nearest, widened)
             return [output]
