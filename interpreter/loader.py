@@ -142,13 +142,13 @@ def _node(
     densified: Container[int] = (),
 ) -> Node:
     as_declared = DeclaredOp(op, declared, densified)
-    arithmetic = arithmetic_named(settings.arithmetic).for_op(as_declared)
-    for doubt in arithmetic.doubts(as_declared) if arithmetic.doubts else ():
+    arithmetic = arithmetic_named(settings.arithmetic)
+    for doubt in arithmetic.doubts_of(as_declared):
         _warn(place, doubt)
     return Node(
         inputs=inputs,
         outputs=tuple(declared[tensor] for tensor in op.outputs),
-        arithmetic=arithmetic,
+        arithmetic=arithmetic.for_op(as_declared),
         intermediates=tuple(declared[tensor] for tensor in op.intermediates),
         version=op.version,
         limits=settings.limits,

@@ -9,7 +9,13 @@ from motelite.kernels.arithmetic.optimized import BYTES
 from motelite.schema.tensor import Array, TensorSpec
 
 LAYERS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL")
+_MOVERS = (
+    *("MAX_POOL_2D", "RESIZE_BILINEAR", "PAD", "TRANSPOSE", "SLICE", "STRIDED_SLICE", "SPLIT"),
+    *("SPACE_TO_DEPTH", "DEPTH_TO_SPACE"),
+)
 _MOST_AXES = 6
+_BELOW_256 = float(np.nextafter(np.float32(256), np.float32(0)))
+_FAILS = "so LiteRT's default interpreter may fail to load this model"
 
 
 def declines(op: DeclaredOp) -> bool:
@@ -19,18 +25,40 @@ def declines(op: DeclaredOp) -> bool:
 
 
 def doubts(op: DeclaredOp) -> Iterator[str]:
-    """Of an op that XNNPACK takes."""
-    if op.name in LAYERS:
+    x, weights = _main_input(op), op.input(1)
+    if op.name in LAYERS and not declines(op):
         largest = op.ratio(2 if op.name == "TRANSPOSE_CONV" else 0, 1).max()
         if largest >= 256:
-            yield (
-                f"its scales give the multiplier {largest:.4g}, and from 256 on LiteRT's default "
-                "interpreter fails to load a model"
-            )
+            yield f"its scales give the multiplier {largest:.4g}, which is 256 or more, {_FAILS}"
+        if weights.type != "uint8" and has_zero_point(weights):
+            yield f"{weights} is signed and has a zero point, {_FAILS}"
+        if op.name == "TRANSPOSE_CONV" and not _spreads_evenly(op):
+            yield f"{x} does not match the output shape, and XNNPACK would give another shape"
+    is_unlike = x.quantization and not x.quantization.same_as(op.output.quantization)
+    if op.name in _MOVERS and _is_activation(x) and is_unlike:
+        yield f"its output is not quantized as {x} is, {_FAILS}"
+    if (op.name, x.type, weights.type) == ("BATCH_MATMUL", "float32", "int8") and not op.is_stored(
+        1
+    ):
+        yield f"XNNPACK gives only zeros, as {weights} is not a constant; this is the real product"
+    if (op.name, x.type) == ("QUANTIZE", "float16") and op.output.type in BYTES:
+        yield "XNNPACK divides in float16, so a value may be a step away"
+
+
+def _spreads_evenly(op: DeclaredOp) -> bool:
+    """Whether a TRANSPOSE_CONV's input is what the forward convolution would make of its output."""
+    shape, strides = op.input(0).value, (op.option("stride_h"), op.option("stride_w"))
+    if shape is None or op.option("padding", "SAME") == "SAME":
+        return True
+    axes = (shape.ravel()[1:].tolist(), op.input(1).shape[1:], op.input(2).shape[1:], strides)
+    return all(
+        0 <= extent - taps - (pixels - 1) * stride < stride
+        for extent, taps, pixels, stride in zip(*axes, strict=False)
+    )
 
 
 def _main_input(op: DeclaredOp) -> TensorSpec:
-    return op.input(2 if op.name == "TRANSPOSE_CONV" else 0)
+    return op.input({"TRANSPOSE_CONV": 2, "SPLIT": 1}.get(op.name, 0))
 
 
 def _is_activation(spec: TensorSpec) -> bool:
@@ -49,9 +77,6 @@ def _has_usable_shapes(op: DeclaredOp) -> bool:
 
 def _within(ratio: Array, low: float, high: float) -> bool:
     return bool(((low <= ratio) & (ratio <= high)).all())
-
-
-_BELOW_256 = float(np.nextafter(np.float32(256), np.float32(0)))
 
 
 def _add(op: DeclaredOp) -> bool:
@@ -77,6 +102,10 @@ def _leaky_relu(op: DeclaredOp) -> bool:
 
 def _has_stored_indices(op: DeclaredOp, position: int = 1) -> bool:
     return op.is_stored(position) and op.input(position).type == "int32"
+
+
+def _resize(op: DeclaredOp) -> bool:
+    return _has_stored_indices(op) and op.input(0).rank == op.output.rank == 4
 
 
 def _reduce(op: DeclaredOp) -> bool:
@@ -107,7 +136,12 @@ def _has_stored_operands(op: DeclaredOp, bias_at: int = 2) -> bool:
 
 def _convolution(op: DeclaredOp) -> bool:
     has_all = op.input(1).type == op.output.type and op.input(2).rank == 1
-    return has_all and _has_stored_operands(op) and _has_usable_shapes(op)
+    return (
+        has_all
+        and op.input(0).rank == op.output.rank == 4
+        and _has_stored_operands(op)
+        and _has_usable_shapes(op)
+    )
 
 
 def _depthwise(op: DeclaredOp) -> bool:
@@ -150,7 +184,7 @@ _CONDITIONS: Mapping[str, Callable[[DeclaredOp], bool]] = {
     "MEAN": _reduce,
     "SUM": _reduce,
     "MAX_POOL_2D": _max_pool,
-    "RESIZE_BILINEAR": _has_stored_indices,
+    "RESIZE_BILINEAR": _resize,
     "QUANTIZE": _quantize,
     "LEAKY_RELU": _leaky_relu,
     "LOGISTIC": _has_usable_shapes,

@@ -10,7 +10,7 @@ from motelite.kernels.arithmetic.rescaling import Precision, Rescaling
 from motelite.kernels.requantization import Rounding
 
 BYTES = ("int8", "uint8")
-MATRIX_PRODUCTS = ("CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL")
+_A_STEP = "so a value may be a step away"
 upward = partial(Rescaling.of, Rounding.DOUBLE_UP, Precision.FLOAT64)
 
 
@@ -25,15 +25,31 @@ def _needs_reference(op: DeclaredOp) -> bool:
 
 
 def _doubts(op: DeclaredOp) -> Iterator[str]:
-    if op.name == "TRANSPOSE_CONV" and op.output.type == "uint8" and op.output.size % 16:
-        yield f"LiteRT rounds ties in its last {op.output.size % 16} values by another rule"
+    x, output = op.input(0), op.output
+    if op.name == "TRANSPOSE_CONV" and output.type == "uint8" and output.size % 16:
+        yield f"LiteRT rounds its last {output.size % 16} values by another rule, {_A_STEP}"
+    if (op.name, output.type) == ("RESIZE_BILINEAR", "uint8"):
+        yield f"outside XNNPACK, LiteRT blends uint8 pixels in another order, {_A_STEP}"
+    if (op.name, x.type, output.type) == ("FULLY_CONNECTED", "uint8", "int16"):
+        yield f"LiteRT rounds from uint8 to int16 by another rule, {_A_STEP}"
+    if op.name == "REDUCE_PROD" and output.quantization and x.size == output.size:
+        yield "LiteRT copies the stored values when each product has one factor; these are rescaled"
+    if op.name in ("ADD", "MUL") and output.type in BYTES and _largest_steps(op) >= 2**15 - 256:
+        yield "its scales let a result pass 16 bits, where LiteRT can wrap; these results saturate"
+
+
+def _largest_steps(op: DeclaredOp) -> float:
+    """Of an 8-bit ADD or MUL, before the clamp."""
+    if op.name == "MUL":
+        return 255 * 255 * float(op.ratio(0, 1)[0])
+    return 255 * (float(op.ratio(0)[0]) + float(op.ratio(1)[0]))
 
 
 OPTIMIZED = replace(
     LITERT,
     name="optimized LiteRT",
     rescalings=(
-        upward(op=MATRIX_PRODUCTS, form="dense", sum_bits=32),
+        upward(op=("CONV_2D", "FULLY_CONNECTED"), form="dense", sum_bits=32),
         upward(op="TRANSPOSE_CONV", input="uint8"),
         upward(op="TRANSPOSE_CONV", sum_bits=32).by(8),
         upward(op="DEPTHWISE_CONV_2D", input="int8").by(8),

@@ -1,6 +1,6 @@
 """The questions that an arithmetic answers. docs/runtime-differences.md has the answers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -119,6 +119,11 @@ class Arithmetic:
         if self.fallback and self.declines and self.declines(op):
             return self.fallback.for_op(op)
         return self
+
+    def doubts_of(self, op: DeclaredOp) -> Iterator[str]:
+        yield from self.doubts(op) if self.doubts else ()
+        if self.fallback and self.for_op(op) is not self:
+            yield from self.fallback.doubts_of(op)
 
     def for_leftovers(self) -> "Arithmetic":
         """The rules for the values that are left over after the last whole vector."""

@@ -3,11 +3,13 @@
 An answer maps labels, such as "feed 0 output 1" or "feed 2 tensor 7", to arrays.
 """
 
+import warnings
 from collections.abc import Mapping
 
 import numpy as np
 
 import motelite
+from motelite.kernels.arithmetic.optimized import OPTIMIZED
 from tests.golden.case import ARITHMETICS
 from tests.support import oracles
 
@@ -26,7 +28,7 @@ def _answer(outputs, layers=()):
 def ask_runtimes(case):
     """Returns the answers and the refusals, each by runtime. One marked garbage is in neither."""
     answers, refusals = {}, {}
-    for runtime in ARITHMETICS:
+    for runtime in case.runtimes:
         if runtime in case.garbage:
             continue
         result = oracles.run(runtime, case.model, case.feeds, case.all_layers)
@@ -34,7 +36,7 @@ def ask_runtimes(case):
             answers[runtime] = _answer(result.outputs, result.layers)
         else:
             refusals[runtime] = result.refusal
-    if len(answers) == len(ARITHMETICS):
+    if answers.keys() == set(ARITHMETICS):
         _take_shapes(answers["tflm"], answers["litert"])
     return answers, refusals
 
@@ -55,6 +57,7 @@ def ask_formula(case, arithmetic):
 
 
 def ask_motelite(case, arithmetic, backend):
+    arithmetic = OPTIMIZED if arithmetic == "optimized" else arithmetic  # which has no public name
     net = motelite.load(case.model, arithmetic=arithmetic, backend=backend)
     outputs = [net.run(*feed) for feed in case.feeds]
     if not case.all_layers:
@@ -101,9 +104,22 @@ def difference(actual, expected, tolerance):
     return None
 
 
+def failure(case, arithmetic, backend, answers):
+    """Says what motelite gets wrong, or returns None."""
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always", UserWarning)  # kernels warn of the oddities that they keep
+        try:
+            actual = ask_motelite(case, arithmetic, backend)
+        except motelite.MoteliteError as error:
+            return None if case.may_warn and arithmetic not in answers else f"refused: {error}"
+    if case.may_warn and warned:
+        return None
+    return difference(actual, right_answer(case, arithmetic, answers) or {}, case.tolerance)
+
+
 def flaw(case, answers):
     """Says why a case is unfit to judge motelite by, or returns None."""
-    for arithmetic in ARITHMETICS:
+    for arithmetic in () if case.may_warn else case.runtimes:
         if not right_answer(case, arithmetic, answers):
             return f"no runtime runs it, and it has no formula for {arithmetic}"
     for runtime, answer in answers.items():

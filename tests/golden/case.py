@@ -33,7 +33,7 @@ class Case:
         Recording checks it against each runtime that does run the case.
     all_layers: also compare every tensor that an op of the main subgraph writes.
     runtimes: those that are asked, each of which names an arithmetic.
-    may_warn: an arithmetic may differ from its runtime if it warns. It must if that one refuses.
+    may_warn: an arithmetic may differ from its runtime if it warns, and both may refuse.
     """
 
     id: str

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.golden.case import load_cases, module_names
+from tests.golden.case import ARITHMETICS, DEFAULT_INTERPRETER, load_cases, module_names
 from tests.support.outline import op_names
 
 VERSION = 1
@@ -100,6 +100,13 @@ def selected_modules():
 def recorded_ids():
     """(module, case id) for each recorded case of the selected modules."""
     return [(module, id) for module in selected_modules() for id in _index(module)["cases"]]
+
+
+def recorded_runtimes(module, case_id):
+    """Those that were to be asked. One that gives garbage is in neither of the recorded lists."""
+    entry = _index(module)["cases"][case_id]
+    asked = {*entry["answers"], *entry["refused"]}
+    return DEFAULT_INTERPRETER if asked == set(DEFAULT_INTERPRETER) else ARITHMETICS
 
 
 def covered_ops():

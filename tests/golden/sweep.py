@@ -4,19 +4,13 @@ import argparse
 import itertools
 import sys
 
-import motelite
-from tests.golden.answers import ask_motelite, ask_runtimes, difference, flaw, right_answer
-from tests.golden.case import ARITHMETICS, BACKENDS, load_cases
+from tests.golden.answers import ask_runtimes, failure, flaw
+from tests.golden.case import BACKENDS, load_cases
 
 
 def failures(case, answers, backends):
-    for arithmetic, backend in itertools.product(ARITHMETICS, backends):
-        expected = right_answer(case, arithmetic, answers)
-        try:
-            problem = difference(ask_motelite(case, arithmetic, backend), expected, case.tolerance)
-        except motelite.MoteliteError as error:
-            problem = f"refused: {error}"
-        if problem:
+    for arithmetic, backend in itertools.product(case.runtimes, backends):
+        if problem := failure(case, arithmetic, backend, answers):
             yield f"{arithmetic} {backend}: {problem}"
 
 

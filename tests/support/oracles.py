@@ -34,6 +34,11 @@ def installed():
     return all(find_spec(name) for name in ("ai_edge_litert", "tflite_micro"))
 
 
+def has_avx2():
+    """The default interpreter's integers are those of x86-64 with AVX2 or better."""
+    return installed() and np._core._multiarray_umath.__cpu_features__.get("AVX2", False)
+
+
 @cache
 def _worker():
     worker = subprocess.Popen(

@@ -198,7 +198,7 @@ def filter_bank():
     return model, random_array(rng, "int8", (1, 9, 9, 4))
 
 
-@needs_runtimes
+@pytest.mark.skipif(not oracles.has_avx2(), reason="needs LiteRT on x86-64 with AVX2")
 def test_litert_default_kernels_are_traced_to_their_rounding():
     model, x = filter_bank()
     (theirs,) = oracles.run("xnnpack", model, [[x]], keep_layers=True).layers
