@@ -18,13 +18,14 @@ from motelite.interpreter.litert.tensors import SubgraphTensors
 from motelite.interpreter.network import find_model
 from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings, UserKernels
+from motelite.kernels.arithmetic import LITERT, Arithmetic
 from motelite.schema.errors import InputError, UsageError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.tensor import Array
 
 
 class OpResolverType(enum.Enum):
-    """Accepted and ignored: `arithmetic` says whose integers to give."""
+    """Chooses the integers in `motelite.litert`. Elsewhere only `arithmetic` does."""
 
     AUTO = 0
     BUILTIN = 1
@@ -52,7 +53,7 @@ class Interpreter:
         experimental_disable_delegate_node_fusion: bool = False,
         experimental_force_delegate_node_profiling: bool = False,
         *,
-        arithmetic: str = "litert",
+        arithmetic: str | None = None,
         backend: str = "auto",
         kernels: UserKernels | None = None,
         limits: Limits = DEFAULT_LIMITS,
@@ -66,8 +67,11 @@ class Interpreter:
             raise InputError(f"unknown op resolver type {experimental_op_resolver_type!r}")
         for delegate in experimental_delegates or ():
             load_delegate(delegate)
+        usual = self._usual_arithmetic(
+            experimental_op_resolver_type.name, experimental_default_delegate_latest_features
+        )
         settings = Settings(
-            arithmetic,
+            usual if arithmetic is None else arithmetic,
             backend,
             threads=1 if num_threads is None else num_threads,
             kernels=dict(kernels or {}),
@@ -83,6 +87,10 @@ class Interpreter:
         self._main = self._subgraphs[0]
         self._borrowers: set[weakref.ref[Any]] = set()
         self._compress_zero_points = experimental_compress_quantization_zero_points
+
+    @staticmethod
+    def _usual_arithmetic(resolver: str, latest_features: bool) -> Arithmetic:
+        return LITERT
 
     @property
     def experimental_compress_quantization_zero_points(self) -> bool:

@@ -47,7 +47,7 @@ def _largest_steps(op: DeclaredOp) -> float:
 
 OPTIMIZED = replace(
     LITERT,
-    name="optimized LiteRT",
+    name="LiteRT without XNNPACK",
     rescalings=(
         upward(op=("CONV_2D", "FULLY_CONNECTED"), form="dense", sum_bits=32),
         upward(op="TRANSPOSE_CONV", input="uint8"),

@@ -106,7 +106,7 @@ def recorded_runtimes(module, case_id):
     """Those that were to be asked. One that gives garbage is in neither of the recorded lists."""
     entry = _index(module)["cases"][case_id]
     asked = {*entry["answers"], *entry["refused"]}
-    return DEFAULT_INTERPRETER if asked == set(DEFAULT_INTERPRETER) else ARITHMETICS
+    return [runtime for runtime in DEFAULT_INTERPRETER if runtime in asked] or ARITHMETICS
 
 
 def covered_ops():

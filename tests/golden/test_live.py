@@ -4,7 +4,7 @@ import pytest
 
 from tests.golden import recording
 from tests.golden.answers import ask_runtimes, difference
-from tests.golden.case import DEFAULT_INTERPRETER
+from tests.golden.case import ARITHMETICS
 from tests.support import oracles
 
 pytestmark = pytest.mark.skipif(not oracles.installed(), reason="needs LiteRT and TFLM")
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(not oracles.installed(), reason="needs LiteRT an
 @pytest.mark.parametrize(("module", "case_id"), recording.recorded_ids())
 def test_case(module, case_id):
     case = recording.current_cases(module)[case_id]
-    if case.runtimes == DEFAULT_INTERPRETER and not oracles.has_avx2():
+    if case.runtimes != ARITHMETICS and not oracles.has_avx2():
         pytest.skip("the default interpreter gives other integers without AVX2")
     recorded = recording.recorded_answers(module, case_id)
     live, refusals = ask_runtimes(case)

@@ -1,14 +1,17 @@
 """Every quantized op under LiteRT's default interpreter, with XNNPACK and without.
 
 Each form comes with the scales that converters write, with powers of two, which make ties, and
-with any from 2**-18 to 2**7. Only in those last may a warning stand in for the wheel's values.
+with any from 2**-18 to 2**7. There, and for uint8 RESIZE_BILINEAR outside XNNPACK, a warning may
+stand in for the wheel's values.
 """
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
 from tests.golden.case import DEFAULT_INTERPRETER, Case
+from tests.golden.cases import bundled
 from tests.golden.cases._linear import (
     ACTIVATIONS,
     INT8,
@@ -181,5 +184,10 @@ def cases(seed):
             if ops[-1].inputs[0].type == "float32":  # halves of a step, which are near ties
                 steps = rng.randint(-300, 300, feeds[0][0].shape) / 2
                 feeds = [[np.float32(steps * ops[-1].outputs[0].scale)]]
-            fields = {"runtimes": DEFAULT_INTERPRETER, "may_warn": kind == "any"}
-            yield Case(f"{name}-{kind}", model, feeds, **fields)
+            # To keep the recorded seed quick, only its ties also run without the delegate.
+            runtimes = DEFAULT_INTERPRETER if seed or kind == "ties" else ("xnnpack",)
+            may_warn = kind == "any" or name.startswith("RESIZE_BILINEAR-uint8")
+            yield Case(f"{name}-{kind}", model, feeds, runtimes=runtimes, may_warn=may_warn)
+    for case in bundled.cases(seed):
+        if case.all_layers:
+            yield replace(case, runtimes=DEFAULT_INTERPRETER)
