@@ -1,9 +1,10 @@
 """Runtimes that `compare` tries as causes. They are known too roughly to be offered by name."""
 
 from dataclasses import replace
+from functools import partial
 
 from motelite.kernels.arithmetic.delegation import LAYERS
-from motelite.kernels.arithmetic.optimized import BYTES, OPTIMIZED
+from motelite.kernels.arithmetic.optimized import BYTES, OPTIMIZED, upward
 from motelite.kernels.arithmetic.rescaling import Precision, Rescaling
 from motelite.kernels.arithmetic.xnnpack import XNNPACK
 from motelite.kernels.requantization import Rounding
@@ -33,21 +34,25 @@ XNNPACK_ON_ARM = replace(
     fallback=_OPTIMIZED_ON_ARM,
 )
 
-_PRODUCT = Precision.FLOAT32_PRODUCT
-# Its delegate takes no quantized op.
+_by_product = partial(Rescaling.of, precision=Precision.FLOAT32_PRODUCT)
+# On x86-64. Its delegate takes no quantized op, and only its matrix library has vector code.
 TFLITE_RUNTIME = replace(
     OPTIMIZED,
     name="tflite-runtime 2.14",
     rescalings=(
-        Rescaling.of(
-            Rounding.DOUBLE_UP, _PRODUCT, op="FULLY_CONNECTED", per_channel=False, sum_bits=32
+        _by_product(Rounding.WIDE, op="FULLY_CONNECTED", sum_bits=64),
+        _by_product(
+            Rounding.DOUBLE_UP,
+            op=("FULLY_CONNECTED", "BATCH_MATMUL"),
+            input="int8",
+            per_channel=False,
         ),
-        Rescaling.of(Rounding.DOUBLE_UP, _PRODUCT, op="BATCH_MATMUL", input="int8"),
-        Rescaling.of(Rounding.DOUBLE_UP, _PRODUCT, op=("CONV_2D", "TRANSPOSE_CONV"), input="uint8"),
-        Rescaling.of(Rounding.DOUBLE, _PRODUCT, op="DEPTHWISE_CONV_2D", input="uint8"),
-        Rescaling.of(Rounding.WIDE, _PRODUCT, op="FULLY_CONNECTED", per_channel=False),
-        Rescaling.of(Rounding.WIDE, Precision.FLOAT64, op="FULLY_CONNECTED", sum_bits=64),
-        *OPTIMIZED.rescalings,
+        _by_product(Rounding.DOUBLE, op=LAYERS, input="uint8"),
+        upward(op=("CONV_2D", "FULLY_CONNECTED"), sum_bits=32),
+        Rescaling.of(Rounding.DOUBLE, Precision.FLOAT32, op="MEAN", form="pooling"),
+        Rescaling.of(Rounding.DOUBLE, Precision.FLOAT32, op=("LEAKY_RELU", "RELU")),
+        *OPTIMIZED.for_leftovers().rescalings,
     ),
+    reciprocal_lanes=(),
 )
-UNLISTED = (OPTIMIZED, XNNPACK_ON_ARM, TFLITE_RUNTIME)
+UNLISTED = (XNNPACK_ON_ARM, TFLITE_RUNTIME, OPTIMIZED)

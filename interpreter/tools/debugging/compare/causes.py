@@ -18,6 +18,7 @@ from motelite.interpreter.tools.debugging.compare.variations import (
 )
 from motelite.interpreter.tools.debugging.recording import Layer, Recording, Run, rerun
 from motelite.kernels.arithmetic import ARITHMETICS
+from motelite.kernels.arithmetic.unlisted import UNLISTED
 from motelite.kernels.primitives import Accumulation, Arrays
 from motelite.kernels.primitives.convolution import Weighting
 from motelite.kernels.requantization import Requantization
@@ -110,12 +111,13 @@ class Inquiry:
     def _double_causes(self) -> Iterator[_Trial]:
         yield from self._changed_ops(double_changes(self.ours.run))
         for run in self._other_runs():
-            yield from self._other_states(run, f", with the {run.arithmetic} arithmetic")
+            yield from self._other_states(run, f", with {_title_of(run)}")
 
     def _other_runs(self) -> Iterator[Run]:
-        for name in (name for name in ARITHMETICS if name != self.ours.run.arithmetic):
-            with suppress(OpError):  # it may refuse the model
-                yield self.ours.run.with_arithmetic(name)
+        for other in (*ARITHMETICS.values(), *UNLISTED):
+            if other.name != self.ours.run.arithmetic:
+                with suppress(OpError):  # it may refuse the model
+                    yield self.ours.run.with_arithmetic(other)
 
     def _other_arithmetics(self) -> Iterator[_Trial]:
         for run in self._other_runs():
@@ -126,7 +128,7 @@ class Inquiry:
                     for op in self.suspects[tensor]
                 }
                 rules = sorted(f": {new} in place of {old}" for new, old in pairs if new != old)
-                cause = f"the {run.arithmetic} arithmetic{''.join(rules[:1])}"
+                cause = _title_of(run) + "".join(rules[:1])
                 yield cause, {tensor: other.activations[tensor].value}
 
     def _builds(self) -> Iterator[_Trial]:
@@ -183,6 +185,11 @@ class Inquiry:
                 f"stale state, left by {runs} on this input{also}",
                 rerun(stale, self.theirs).values,
             )
+
+
+def _title_of(run: Run) -> str:
+    name = run.arithmetic
+    return f"the {name} arithmetic" if name in ARITHMETICS else f"the arithmetic of {name}"
 
 
 def _rule_of(layer: Layer) -> str | None:
