@@ -59,7 +59,7 @@ def load(
     """Read a model and make it ready to run.
 
     source: a .tflite, .circle or C array file, its bytes, or the name of a bundled model.
-    arithmetic: whose integers to give, "litert" or "tflm".
+    arithmetic: whose integers to give: "litert", "xnnpack", "tflm", "cmsis-nn" or "esp-nn".
     backend: "numpy", "native", or "auto", which is native if llvmlite is installed.
     threads: how many may share a large op, or a batch.
     kernels: Kernel subclasses by op name, for custom ops or in place of builtin ones.

@@ -1,5 +1,6 @@
 """Runtimes that `compare` tries as causes. They are known too roughly to be offered by name."""
 
+import sys
 from dataclasses import replace
 from functools import partial
 
@@ -40,7 +41,8 @@ TFLITE_RUNTIME = replace(
     OPTIMIZED,
     name="tflite-runtime 2.14",
     rescalings=(
-        _by_product(Rounding.WIDE, op="FULLY_CONNECTED", sum_bits=64),
+        _by_product(Rounding.WIDE, op="FULLY_CONNECTED", sum_bits=64, per_channel=False),
+        Rescaling.of(Rounding.WIDE, Precision.FLOAT64, op="FULLY_CONNECTED", sum_bits=64),
         _by_product(
             Rounding.DOUBLE_UP,
             op=("FULLY_CONNECTED", "BATCH_MATMUL"),
@@ -50,9 +52,8 @@ TFLITE_RUNTIME = replace(
         _by_product(Rounding.DOUBLE, op=LAYERS, input="uint8"),
         upward(op=("CONV_2D", "FULLY_CONNECTED"), sum_bits=32),
         Rescaling.of(Rounding.DOUBLE, Precision.FLOAT32, op="MEAN", form="pooling"),
-        Rescaling.of(Rounding.DOUBLE, Precision.FLOAT32, op=("LEAKY_RELU", "RELU")),
         *OPTIMIZED.for_leftovers().rescalings,
     ),
-    reciprocal_lanes=(),
+    reciprocal_lanes=tuple((kind, sys.maxsize) for kind in (*BYTES, "int16")),  # never a vector
 )
 UNLISTED = (XNNPACK_ON_ARM, TFLITE_RUNTIME, OPTIMIZED)

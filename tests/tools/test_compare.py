@@ -47,7 +47,11 @@ def column(*values):
     [
         ([-2, -1, 1, 1, 2], "the tflm arithmetic: double rounding in place of float64 product"),
         ([-2, 0, 0, 0, 1], "the xnnpack arithmetic: float32 product in place of float64 product"),
-        ([-1, 0, 1, 1, 2], "another rounding rule: double rounding with all ties upward"),
+        (
+            [-1, 0, 1, 1, 2],
+            "the arithmetic of tflite-runtime 2.14: "
+            "double rounding with all ties upward in place of float64 product",
+        ),
         ([-1, 0, 0, 1, 1], "another rounding rule: single rounding"),  # floor(x / 4 + 0.5)
         ([-1, 0, 0, 0, 1], None),  # truncation, which no runtime does
     ],
@@ -186,6 +190,15 @@ def test_an_op_that_refuses_the_other_sides_values_leaves_the_origin_unknown():
 def test_an_input_alone_is_not_a_comparison():
     with pytest.raises(InputError, match="none of its ops"):
         compare_layers(recorded(DIGITS, IMAGE), {0: IMAGE})
+
+
+def test_xnnpack_on_arm_is_told_from_xnnpack():
+    """On Arm, MUL rounds once with ties upward; on x86, in float32 with ties to even."""
+    x, y = Tensor("int8", (5, 1), 1.0), Tensor("int8", (5, 1), 4.0)
+    model = one_op("MUL", [x, constant(np.int8([1]), 1.0)], [y], {})
+    ours = recorded(model, column(-6, -2, 1, 2, 5), arithmetic="xnnpack")
+    cause = "the arithmetic of XNNPACK on Arm: single rounding in place of float32 product"
+    assert likeliest(ours, {2: column(-1, 0, 0, 1, 1)}) == {2: cause}
 
 
 def filter_bank():
