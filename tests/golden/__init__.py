@@ -15,6 +15,9 @@ Seed 0 is recorded, so that the tests also run where the runtimes do not install
     pytest tests/golden/test_recorded.py -k "MODULE and numpy"
     python -m tests.golden.sweep MODULE --seeds 20  fresh seeds, against the live runtimes
 
+A case is put to LiteRT's reference kernels and to TFLM, unless it names other `runtimes`, as those
+of default_interpreter.py do.
+
 Test ids read MODULE-CASE-ARITHMETIC-BACKEND. They come from the recordings, so a module is
 imported only when one of its tests runs. GOLDEN_MODULES=one,two collects only those modules.
 `recording.covered_ops()` names the ops that recorded cases use.
