@@ -95,7 +95,7 @@ class Add(Binary):
     def _by_whole_factors(self, node: Node) -> QuantizedAdd:
         """Each input's scale, in output steps, is rounded to the 21 bits that the larger has."""
         (*scales, output), zero_points = _parameters(node)
-        ratios, bits = np.float32(scales) / np.float32(output), 21
+        ratios, bits = np.array(scales, np.float32) / np.float32(output), 21
         shift = bits - math.frexp(ratios.max())[1]
         # The inputs are shifted left by all of those bits, so these rescalings lose nothing.
         first, second = (
