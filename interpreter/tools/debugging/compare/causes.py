@@ -120,8 +120,16 @@ class Inquiry:
                     yield self.ours.run.with_arithmetic(other)
 
     def _other_arithmetics(self) -> Iterator[_Trial]:
+        is_explained = False
         for run in self._other_runs():
+            if is_explained and run.arithmetic not in ARITHMETICS:
+                return  # the rarer runtimes mostly agree with a named one, and would only distract
             other = rerun(run, self.theirs)
+            values = other.values
+            is_explained |= all(
+                tensor in values and self._reproduces(tensor, values[tensor])
+                for tensor in self.suspects
+            )
             for tensor in self.suspects.keys() & other.activations.keys():
                 pairs = {
                     (_rule_of(other.layers[op]), _rule_of(self.ours.layers[op]))

@@ -68,8 +68,7 @@ def compare_layers(
     findings = [_locate(finding, own, shown, tolerance) for finding in findings]
     starts = (finding.activation.tensor for finding in findings if finding.own_difference)
     suspects = {tensor: sorted(unseen[tensor]) for tensor in starts}
-    with warnings.catch_warnings(action="ignore"):  # of arithmetics that nobody asked for
-        causes = Inquiry(ours, theirs, shown, suspects, tolerance).causes()
+    causes = Inquiry(ours, theirs, shown, suspects, tolerance).causes()
     return Rows(
         replace(finding, suspects=suspects[tensor], causes=causes[tensor])
         if (tensor := finding.activation.tensor) in suspects
