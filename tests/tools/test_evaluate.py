@@ -12,7 +12,7 @@ from motelite.models import model_path
 from tests.golden import recording
 from tests.golden.cases.bundled import held_out_digits
 from tests.support.builder import Tensor, constant, one_op
-from tests.support.small_models import echo, pair_model, running_sum_model
+from tests.support.small_models import echo, linear_model, pair_model, running_sum_model
 
 DIGITS = model_path("digits_int8").with_name("digits_test.npz")
 NAMES = ["zebra", "cat", "big dog"]
@@ -245,6 +245,9 @@ def test_executors_give_the_serial_results(executor):
     against = motelite.load("digits_int16", "tflm")
     serial = predictions(*digits, against=against)
     assert predictions(*digits, against=against, executor=executor) == serial
+    for task, truth in (("regress", SCORES), ("anomaly", TRUE > 0)):
+        small = linear_model(np.eye(3) / 2), (SCORES, truth)
+        assert predictions(*small, task=task, executor=executor) == predictions(*small, task=task)
     stateful = motelite.load(running_sum_model(3)), many(3_000)
     assert predictions(*stateful, executor=executor) == predictions(*stateful)
 

@@ -2,7 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+import motelite
 from motelite import InputError
 from motelite.interpreter.tools import InputOptions, evaluate, read_inputs
 from tests.support.small_models import echo, linear_model
@@ -180,3 +183,30 @@ def test_files_whose_columns_differ_in_order():
 def test_a_table_without_labels_is_for_run():
     with pytest.raises(InputError, match="motelite run"):
         evaluate(SUMS, saved("a,b\n1.5,2.5\n3.5,4.5"))
+
+
+@pytest.mark.parametrize("header", ["time_ms,a,b,label\n", ""])
+def test_damaged_tables_give_figures_or_a_refusal(header):
+    clean = header + "".join(f"{t},{t % 3}.5,{t % 2},{t // 5}\n" for t in range(10))
+    network = motelite.load(SUMS, backend="numpy")
+    pieces = st.sampled_from(
+        [",", "\n", ";", '"', "-", "nan", "1e999", "²", "y", "t,", "9" * 30, ""]
+    )
+
+    @settings(derandomize=True, deadline=None, max_examples=40, database=None)
+    @given(
+        st.integers(0, len(clean)), st.integers(0, 30), pieces, st.sampled_from([None, "regress"])
+    )
+    def check(at, removed, added, task):
+        name = saved(clean[:at] + added + clean[at + removed :])
+        try:
+            result = evaluate(network, name, task=task)
+            assert result.samples == result.evaluated + result.unreadable and result.metrics
+        except InputError as error:
+            assert str(error).startswith(name)
+        try:
+            assert read_inputs(network, [name])[0].array.shape == (1, 4)
+        except InputError as error:
+            assert str(error).startswith(name)
+
+    check()

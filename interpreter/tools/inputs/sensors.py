@@ -23,7 +23,7 @@ NO_FIT, DIVIDES, FITS = range(3)
 _MOST_CHANNELS = 32  # that are taken to be a sensor's when nothing else says so
 
 
-class Slice(NamedTuple):
+class RowSpan(NamedTuple):
     """The rows of one sample."""
 
     name: str
@@ -54,8 +54,10 @@ class SensorTable:
         times = [column for column in self.columns.times if column not in self.used]
         steps = [self.columns.describe(self.used)]
         steps += [f"time in {self.columns.describe(times)} left out"] * bool(times)
-        if self.length > 1 or self.hop > 1:
+        if self.length > 1:
             steps.append(f"windows of {self.length:,} rows, {self.hop:,} apart")
+        elif self.hop > 1:
+            steps.append(f"one row in {self.hop:,}")
         return steps + ["channels first"] * self._is_channels_first(self.used)
 
     @property
@@ -76,7 +78,7 @@ class SensorTable:
             f"input {spec} takes {wanted}; --columns picks others{table.comma_hint}"
         )
 
-    def slices(self, same: Sequence[int] = ()) -> Iterator[Slice]:
+    def spans(self, same: Sequence[int] = ()) -> Iterator[RowSpan]:
         """No window spans a damaged row, or a change in the columns `same`."""
         table = self.columns.table
         recent: deque[tuple[int, Sequence[float]]] = deque(maxlen=self.length)
@@ -87,7 +89,7 @@ class SensorTable:
                 numbers = table.numbers(row, self.used)
             except InputError as error:
                 count = 0
-                yield Slice(f"line {row.line}", error, row)
+                yield RowSpan(f"line {row.line}", error, row)
                 continue
             if (common := [plain_name(row.cells[column]) for column in same]) != stretch:
                 self.short_stretches += 0 < count < self.length
@@ -95,7 +97,7 @@ class SensorTable:
             recent.append((row.line, numbers))
             count += 1
             if count >= self.length and (count - self.length) % self.hop == 0:
-                yield Slice(self._name(recent[0][0], row), self._arranged(recent), row)
+                yield RowSpan(self._name(recent[0][0], row), self._arranged(recent), row)
         self.short_stretches += 0 < count < self.length
 
     def _name(self, first_line: int, last: TextRow) -> str:
@@ -161,7 +163,7 @@ def open_sensor_table(path: Path, destination: Destination) -> SensorTable | Non
 def read_sensor_table(readings: SensorTable, destination: Destination) -> Input:
     """All of the table's samples. Each is a window of the result."""
     names, windows, times, size = [], [], [], 8 * destination.spec.size
-    for name, numbers, last_row in readings.slices():
+    for name, numbers, last_row in readings.spans():
         if isinstance(numbers, InputError):
             raise InputError(f"{name}: {numbers}")
         names.append(name)

@@ -61,6 +61,11 @@ def _plain_task(network: Network, truths: TruthCounts) -> str | None:
         is_plain = kinds <= 2 and binary + named == total and size > _MOST_BY_CHANCE
         names_normal = any(_NORMAL.fullmatch(plain_name(name)) for name in truths.names)
         return "anomaly" if is_plain or names_normal else None
+    if not classes:
+        raise InputError(
+            f"output {network.outputs[0]} is neither class scores nor a reconstruction, and the "
+            "labels are not its values; `motelite run` shows boxes, masks and keypoints"
+        )
     if size > 1:
         return "classify" if 2 * whole > total else None
     if 2 * named > total or binary == numbers.total():
@@ -88,7 +93,7 @@ def named_classes(network: Network, classes: Classes, dataset: Dataset) -> Class
         return classes
     if len(names) != count:
         raise InputError(
-            f"it names {len(names)} classes ({_some(names)}) and the model has {count}; "
+            f"the model has {count} classes, and this names {len(names)}: {_some(names)}; "
             "name them by class number, or give --labels"
         )
     if network.outputs[0].size == 1 and has_state(network):  # a wake word's score is for the word

@@ -54,7 +54,7 @@ def open_table(path: Path, wanted: Wanted) -> Dataset:
 
 def table_samples(readings: SensorTable, same: Sequence[int] = ()) -> Iterator[Sample]:
     """A window's true answer is that of its last row."""
-    for name, numbers, row in readings.slices(same):
+    for name, numbers, row in readings.spans(same):
         try:
             if isinstance(numbers, InputError):
                 raise numbers
