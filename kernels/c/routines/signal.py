@@ -1,0 +1,173 @@
+"""The Signal front end, and CIRCULAR_BUFFER."""
+
+import math
+
+import numpy as np
+
+from motelite.kernels.c.routine import CCall, CheckedCall, CRoutine, CSite, Operand, Struct, Value
+from motelite.kernels.c.routines.parts import type_name
+from motelite.kernels.checks import require
+from motelite.kernels.primitives.signal.filter_bank import (
+    BandSums,
+    NearestRoots,
+    ScaledLogarithms,
+    log2_corrections,
+)
+from motelite.kernels.primitives.signal.fixed_fft import split_into_radices
+from motelite.kernels.primitives.signal.fourier import RealSamples, RealSpectra
+from motelite.kernels.primitives.signal.noise import NoiseGain, SubtractedNoise
+from motelite.kernels.primitives.signal.spectrum import BinEnergies, FullScale, WindowedSamples
+from motelite.kernels.primitives.signal.streams import (
+    DelayedSamples,
+    LatestSteps,
+    OverlappedFrames,
+    StackedFrames,
+    StreamedFrames,
+)
+
+
+def _operands(site: CSite, inputs: int = 1) -> dict[str, Value]:
+    """So many inputs, then every output and state, which is the order that these kernels take."""
+    operands = [Operand("input", position) for position in range(inputs)]
+    operands += (Operand("output", position) for position in range(len(site.outputs)))
+    return {str(operand): operand for operand in operands}
+
+
+def _framing(
+    batch: tuple[int, ...], length: int, remembered: int, frames: int, size: int, step: int
+) -> Struct:
+    timeline = {"streams": math.prod(batch), "length": length, "remembered": remembered}
+    return Struct("framing", **timeline, frames=frames, size=size, step=step)
+
+
+def _delay(delay: DelayedSamples, site: CSite) -> list[CCall]:
+    framing = _framing(delay.batch, delay.length, delay.delay, 1, delay.length, 0)
+    return [CCall("cut_frames", framing=framing, **_operands(site))]
+
+
+def _frames(frames: StreamedFrames, site: CSite) -> list[CCall]:
+    count = site.outputs[0].shape[-2]
+    framing = _framing(frames.batch, frames.length, frames.remembered, count, frames.size, frames.step)
+    samples, cut, valid, history, early = _operands(site).values()
+    return [
+        CCall("cut_frames", framing=framing, input=samples, output=cut, history=history),
+        CCall("blank_early_frames", framing=framing, output=cut, is_valid=valid, early=early),
+    ]
+
+
+def _overlap(frames: OverlappedFrames, site: CSite) -> list[CCall]:
+    length, kept = frames.count * frames.step, frames.unfinished_steps * frames.step
+    framing = _framing(frames.batch, length, kept, frames.count, frames.size, frames.step)
+    return [CCall("overlap_frames", framing=framing, type=type_name(frames.type), **_operands(site))]
+
+
+def _stack(stack: StackedFrames, site: CSite) -> list[CCall]:
+    require(stack.right_context + stack.step < 2**31 - 1, "has too long a step")
+    queue = Struct("queue", batches=1, depth=stack.depth, row_bytes=2 * stack.channels, period=stack.step)
+    return [CCall("stack_frames", queue=queue, context=stack.right_context, **_operands(site))]
+
+
+def _latest(steps: LatestSteps, site: CSite) -> list[CCall]:
+    period = steps.period
+    require(period < 2**31, "has too long a period")
+    queue = Struct("queue", batches=steps.batches, depth=steps.slots, row_bytes=steps.row, period=period)
+    return [CheckedCall("latest_steps", queue=queue, **_operands(site))]
+
+
+def _per_value(function: str, site: CSite, inputs: int = 1, **how: Value) -> list[CCall]:
+    site.work_in_place(0)
+    return [CCall(function, count=site.outputs[0].size, **how, **_operands(site, inputs))]
+
+
+def _window(window: WindowedSamples, site: CSite) -> list[CCall]:
+    return _per_value("apply_window", site, 2, size=window.size, shift=window.shift)
+
+
+def _full_scale(_: FullScale, site: CSite) -> list[CCall]:
+    return _per_value("full_scale", site)
+
+
+def _energies(bins: BinEnergies, site: CSite) -> list[CCall]:
+    return _per_value("bin_energies", site, start=bins.start, end=bins.end)
+
+
+def _band_sums(sums: BandSums, site: CSite) -> list[CCall]:
+    bands = np.array([sums.first_bins, sums.first_weights, sums.widths], np.int32).T
+    return [CCall("band_sums", count=len(bands), bands=bands, **_operands(site, 3))]
+
+
+def _roots(_: NearestRoots, site: CSite) -> list[CCall]:
+    return [CheckedCall("nearest_roots", count=site.outputs[0].size, **_operands(site, 2))]
+
+
+def _logarithms(logarithms: ScaledLogarithms, site: CSite) -> list[CCall]:
+    bits, table = logarithms.correction_bits, log2_corrections()[0].astype(np.int16)
+    return _per_value("scaled_logarithms", site, bits=bits, scale=logarithms.scale, table=table)
+
+
+def _subtract_noise(noise: SubtractedNoise, site: CSite) -> list[CCall]:
+    shares = np.stack([noise.signal_shares, noise.noise_shares], axis=1)
+    pairs = np.resize(shares, (2, 2)).astype(np.uint32)
+    require(np.array_equal(np.resize(pairs, shares.shape), shares), "has no C kernel for its shares")
+    how = Struct(
+        "noise",
+        channels=len(shares),
+        shares=pairs,
+        least_share=noise.least_share,
+        share_bits=noise.share_bits,
+        smoothing_bits=noise.smoothing_bits,
+        is_clamped=noise.clamping,
+    )
+    return [CCall("subtract_noise", noise=how, **_operands(site))]
+
+
+def _noise_gain(gain: NoiseGain, site: CSite) -> list[CCall]:
+    return _per_value("noise_gain", site, 3, shift=gain.snr_shift)
+
+
+def _fft(fft: RealSpectra | RealSamples, site: CSite) -> list[CCall]:
+    is_inverse, is_float = isinstance(fft, RealSamples), fft.type == "float32"
+    points = fft.length if is_float else fft.length // 2
+    radices, rest = split_into_radices(points)
+    angles = 2 * np.pi * np.arange(points) / points
+    if is_float:
+        radices += [rest] * (rest > 1)
+        circle = np.stack([np.cos(angles), np.sin(angles if is_inverse else -angles)])
+        untangling = None
+    else:
+        circle = fft.fixed.on_circle(angles)
+        untangling = fft.fixed.on_circle(fft.fixed.untangling_angles).T.astype(fft.type)
+    struct = Struct(
+        "fft",
+        type=type_name(fft.type),
+        signals=fft.signals,
+        length=fft.length,
+        given=getattr(fft, "given", fft.length),
+        is_inverse=is_inverse,
+        stages=len(radices),
+        radices=np.array(radices, np.int32),
+        circle=circle.T.astype(fft.type),
+        untangling=untangling,
+    )
+    scratch = site.scratch(fft.length * np.dtype(fft.type).itemsize * (4 if is_float else 1))
+    function = "float_fft" if is_float else "fixed_fft"
+    return [CCall(function, fft=struct, **_operands(site), scratch=scratch)]
+
+
+ROUTINES = (
+    CRoutine(DelayedSamples, "streams", _delay),
+    CRoutine(StreamedFrames, "streams", _frames),
+    CRoutine(OverlappedFrames, "streams", _overlap),
+    CRoutine(StackedFrames, "streams", _stack),
+    CRoutine(LatestSteps, "streams", _latest),
+    CRoutine(WindowedSamples, "features", _window),
+    CRoutine(FullScale, "features", _full_scale),
+    CRoutine(BinEnergies, "features", _energies),
+    CRoutine(BandSums, "features", _band_sums),
+    CRoutine(NearestRoots, "features", _roots),
+    CRoutine(ScaledLogarithms, "features", _logarithms),
+    CRoutine(SubtractedNoise, "features", _subtract_noise),
+    CRoutine(NoiseGain, "features", _noise_gain),
+    CRoutine(RealSpectra, "fft", _fft),
+    CRoutine(RealSamples, "fft", _fft),
+)
