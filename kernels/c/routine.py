@@ -13,9 +13,11 @@ class Operand(NamedTuple):
 
     space: Literal["input", "output", "scratch"]
     position: int = 0
+    offset: int = 0  # in bytes
 
     def __str__(self) -> str:
-        return f"{self.space}{self.position}"
+        name, const = f"{self.space}{self.position}", "const " * (self.space == "input")
+        return f"({const}uint8_t *){name} + {self.offset}" if self.offset else name
 
 
 INPUT, SECOND_INPUT, OUTPUT = Operand("input"), Operand("input", 1), Operand("output")
@@ -41,7 +43,17 @@ class CCall:
     @property
     def operands(self) -> list[Operand]:
         lists = (each if isinstance(each, list) else [each] for each in self.arguments.values())
-        return [value for values in lists for value in values if isinstance(value, Operand)]
+        found = (value for values in lists for value in values if isinstance(value, Operand))
+        return [operand._replace(offset=0) for operand in found]
+
+    def from_value(self, start: int, site: "CSite") -> "CCall":
+        """The same call on the operands' values from that one on."""
+        moved = {
+            key: each._replace(offset=start * site.spec_of(each).dtype.itemsize)
+            for key, each in self.arguments.items()
+            if isinstance(each, Operand)
+        }
+        return type(self)(self.function, **self.arguments | moved)
 
 
 class CheckedCall(CCall):
@@ -61,6 +73,15 @@ class CSite:
     def scratch(self, size: int) -> Operand:
         self.scratch_bytes.append(size)
         return Operand("scratch", len(self.scratch_bytes) - 1)
+
+    def spec_of(self, operand: Operand) -> TensorSpec:
+        return (self.inputs if operand.space == "input" else self.outputs)[operand.position]
+
+    def operands(self, inputs: int = 1) -> dict[str, Value]:
+        """As arguments: so many inputs, then every output and state."""
+        operands = [Operand("input", position) for position in range(inputs)]
+        operands += (Operand("output", position) for position in range(len(self.outputs)))
+        return {str(operand): operand for operand in operands}
 
     def work_in_place(self, *positions: int) -> None:
         """The kernel goes forward, and reads value n of these inputs before it writes value n."""

@@ -13,20 +13,22 @@ from motelite.kernels.c.routines import (
     pairs,
     recurrent,
     reductions,
+    signal,
     values,
 )
 from motelite.kernels.checks import require
 from motelite.kernels.primitives import Primitive
+from motelite.kernels.primitives.vectors import InVectors
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import TensorSpec
 
-_MODULES = (layers, moves, indexing, pairs, values, reductions, recurrent)
+_MODULES = (layers, moves, indexing, pairs, values, reductions, recurrent, signal)
 ROUTINES: tuple[CRoutine, ...] = tuple(row for module in _MODULES for row in module.ROUTINES)
 MOST_BYTES = 2**30  # of a tensor or an arena, as kernels count in int32
 
 
 class Choice(NamedTuple):
-    header: str  # a file's name
+    headers: list[str]  # the files' names
     calls: list[CCall]
     site: CSite
 
@@ -36,16 +38,32 @@ def choose(
 ) -> Choice:
     """Raises OpError with the cause that the last, most general routine gave."""
     require(all(spec.nbytes <= MOST_BYTES for spec in (*inputs, *outputs)), "is too large")
+    if type(primitive) is InVectors:
+        return _in_parts(primitive, inputs, outputs)
     types = (spec.type for spec in (*inputs, *outputs) if not spec.is_absent)
     cause = OpError(f"has no C kernel for this form, on {' and '.join(dict.fromkeys(types))}")
     # Never a subclass of the primitive, which may compute something else.
     for row in (row for row in ROUTINES if row.primitive is type(primitive)):
         site = CSite(inputs, outputs)
         try:
-            return Choice(f"mote_{row.header}.h", row.calls(primitive, site), site)
+            return Choice([f"mote_{row.header}.h"], row.calls(primitive, site), site)
         except OpError as error:
             cause = error
     raise cause
+
+
+def _in_parts(
+    split: InVectors, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
+) -> Choice:
+    whole = Choice([], [], CSite(inputs, outputs))
+    for primitive, span in split.parts:
+        values = range(outputs[0].size)[span]
+        sides = ([spec.with_shape([len(values)]) for spec in side] for side in (inputs, outputs))
+        part = choose(primitive, *sides)
+        require(not part.site.scratch_bytes, "has no C kernel for this form")
+        whole.headers.extend(part.headers)
+        whole.calls.extend(call.from_value(values.start, whole.site) for call in part.calls)
+    return whole
 
 
 def sources(headers: Iterable[str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from tests.golden import recording
 from tests.golden.answers import difference, right_answer
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-_LIMITS = "to be a constant|that depend on data|BROADCAST_ARGS|Signal|CIRCULAR|Detection"
+_LIMITS = "to be a constant|that depend on data|BROADCAST_ARGS"
 
 
 def problems_of(chosen, machine, folder):

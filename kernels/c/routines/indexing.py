@@ -1,4 +1,4 @@
-"""Gathers, updates and the positions of extremes."""
+"""Gathers and updates, and finding extremes and boxes."""
 
 import math
 
@@ -16,6 +16,8 @@ from motelite.kernels.c.routine import (
     Struct,
 )
 from motelite.kernels.c.routines.parts import type_name, view_struct
+from motelite.kernels.checks import require
+from motelite.kernels.primitives.boxes import DetectedBoxes
 from motelite.kernels.primitives.copy import View
 from motelite.kernels.primitives.indexed import PickedRows, ScaledRows, SlidingUpdate
 from motelite.kernels.primitives.ranking import ExtremePosition
@@ -76,9 +78,42 @@ def _extreme(extreme: ExtremePosition, site: CSite) -> list[CCall]:
     return [CCall("extreme_positions", lines=lines, largest=largest, input=INPUT, output=OUTPUT)]
 
 
+def _detect(detection: DetectedBoxes, site: CSite) -> list[CCall]:
+    require(detection.anchors, "has no anchors")
+    encodings, scores, anchors = (
+        Struct(
+            "reals",
+            type=type_name(spec.type),
+            columns=spec.shape[-1],
+            scale=float(scale),
+            zero_point=float(zero_point),
+        )
+        for spec, (scale, zero_point) in zip(site.inputs, detection.quantizations, strict=True)
+    )
+    struct = Struct(
+        "detection",
+        encodings=encodings,
+        scores=scores,
+        anchors=anchors,
+        divisors=np.array(detection.divisors, np.float32),
+        count=detection.anchors,
+        classes=detection.classes,
+        by_class=detection.by_class,
+        classes_per_box=detection.classes_per_box,
+        most=detection.most,
+        most_in_group=min(detection.most_in_group, detection.most),
+        rows=site.outputs[1].size,
+        lowest_score=float(detection.lowest_score),
+        overlap_limit=float(detection.overlap_limit),
+    )
+    scratch = site.scratch(4 * (4 * detection.anchors + detection.most))
+    return [CheckedCall("detect", detection=struct, **site.operands(3), scratch=scratch)]
+
+
 ROUTINES = (
     CRoutine(PickedRows, "indexing", _pick),
     CRoutine(ScaledRows, "indexing", _pick_scaled),
     CRoutine(SlidingUpdate, "indexing", _update),
     CRoutine(ExtremePosition, "indexing", _extreme),
+    CRoutine(DetectedBoxes, "boxes", _detect),
 )

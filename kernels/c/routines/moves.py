@@ -15,8 +15,14 @@ from motelite.kernels.c.routine import (
     Operand,
     Struct,
 )
-from motelite.kernels.c.routines.parts import broadcast_struct, merged_axes, type_name, view_struct
-from motelite.kernels.primitives.bilinear import Bilinear
+from motelite.kernels.c.routines.parts import (
+    broadcast_struct,
+    fill_call,
+    merged_axes,
+    type_name,
+    view_struct,
+)
+from motelite.kernels.primitives.bilinear import Bilinear, FineBilinear
 from motelite.kernels.primitives.copy import Copy, Move, NearestPixels, SlidingCopy, View
 from motelite.kernels.primitives.select import Selection
 from motelite.schema.tensor import Array, Shape
@@ -45,11 +51,7 @@ def move_struct(move: Move, width: int) -> Struct:
 
 
 def _copy(copy: Copy, site: CSite) -> list[CCall]:
-    calls = []
-    if copy.fill is not None:
-        filled = site.outputs[0]
-        value = np.frombuffer(np.asarray(copy.fill, filled.dtype).tobytes(), np.uint8)
-        calls.append(CCall("fill", value=value, width=len(value), to=OUTPUT, count=filled.size))
+    calls = [] if copy.fill is None else [fill_call(OUTPUT, site.outputs[0], copy.fill)]
     operands = [Operand("input", n) for n in range(len(site.inputs))]
     operands += (Operand("output", n) for n in range(len(site.outputs)))
     for move in copy.moves:
@@ -124,13 +126,15 @@ def _nearest(resize: NearestPixels, site: CSite) -> list[CCall]:
 
 
 def _bilinear(resize: Bilinear, site: CSite) -> list[CCall]:
-    kind = type_name(resize.input_type, "int8", "int16", "float32")
-    weight_type = np.float32 if resize.input_type == "float32" else np.int32
+    in_floats = resize.sum_type == "float32"
+    kind = type_name(resize.input_type, *(["float32"] if in_floats else []))
+    weight_type = np.float32 if in_floats else np.int32
     taps = (
         (each.indices, each.weights.astype(weight_type)) for each in (resize.rows, resize.columns)
     )
     struct = _resize_struct(kind, resize.shape, *taps)
-    return [CCall("bilinear", resize=struct, input=INPUT, output=OUTPUT)]
+    rounding = {"fraction_bits": resize.fraction_bits, "ties_away": resize.ties_away}
+    return [CCall("bilinear", resize=struct, **rounding, input=INPUT, output=OUTPUT)]
 
 
 ROUTINES = (
@@ -139,4 +143,5 @@ ROUTINES = (
     CRoutine(Selection, "moves", _select),
     CRoutine(NearestPixels, "resize", _nearest),
     CRoutine(Bilinear, "resize", _bilinear),
+    CRoutine(FineBilinear, "resize", _bilinear),
 )

@@ -5,12 +5,12 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from motelite.kernels.c.routine import Struct
+from motelite.kernels.c.routine import CCall, Operand, Struct
 from motelite.kernels.checks import require
 from motelite.kernels.primitives.copy import View
 from motelite.kernels.requantization import Clamp, OutputStage, Requantization, Rounding
 from motelite.kernels.window import Window
-from motelite.schema.tensor import Array, Shape
+from motelite.schema.tensor import Array, Shape, TensorSpec
 
 _TYPES = ("bool", "int8", "uint8", "int16", "int32", "uint32", "int64", "float32")
 _ROUNDINGS = {
@@ -33,6 +33,11 @@ NO_STAGE = Requantization.of(1.0, Rounding.DOUBLE)  # for a member that the kern
 def type_name(element_type: str, *allowed: str) -> str:
     require(element_type in (allowed or _TYPES), f"has no C kernel for {element_type}")
     return f"MOTE_{element_type.upper()}"
+
+
+def fill_call(target: Operand, spec: TensorSpec, value: Array | int) -> CCall:
+    content = np.frombuffer(np.asarray(value, spec.dtype).tobytes(), np.uint8)
+    return CCall("fill", value=content, width=len(content), target=target, count=spec.size)
 
 
 def merged_axes(*views: View) -> list[tuple[int, ...]]:

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from motelite.kernels.c.routine import OUTPUT, CCall, CRoutine, CSite, Operand, Struct, Value
-from motelite.kernels.c.routines.parts import stage_struct, weighting_struct
+from motelite.kernels.c.routines.parts import fill_call, stage_struct, weighting_struct
 from motelite.kernels.c.routines.values import sigmoid_struct
 from motelite.kernels.checks import require
 from motelite.kernels.primitives.lookup import Sigmoid16, every_value
-from motelite.kernels.primitives.lstm import FloatLstm, IntegerLstm, Lstm
+from motelite.kernels.primitives.lstm import FloatLstm, ForgetfulLstm, IntegerLstm, Lstm
 from motelite.kernels.primitives.products import FloatProduct, IntegerProduct, Product
 from motelite.kernels.primitives.svdf import STATE_AT, FilteredHistory
 from motelite.kernels.requantization import Clamp, Requantization
@@ -68,8 +68,13 @@ def _lstm_call(function: str, lstm: Lstm, site: CSite, **how: Value) -> list[CCa
         from_input=_product_struct(lstm.from_input, kind),
         from_hidden=_product_struct(lstm.from_hidden, kind),
     )
-    x, hidden, cell = (Operand("input", at) for at in (lstm.input_at, lstm.hidden_at, lstm.cell_at))
-    return [CCall(function, lstm=struct, **how, x=x, hidden=hidden, cells=cell, output=OUTPUT)]
+    places, calls = {at: Operand("input", at) for at in (lstm.hidden_at, lstm.cell_at)}, []
+    for at, value in lstm.starting_state.items() if isinstance(lstm, ForgetfulLstm) else ():
+        places[at] = site.scratch(site.inputs[at].nbytes)
+        calls.append(fill_call(places[at], site.inputs[at], value))
+    x, (hidden, cell) = Operand("input", lstm.input_at), places.values()
+    run = CCall(function, lstm=struct, **how, x=x, hidden=hidden, cells=cell, output=OUTPUT)
+    return [*calls, run]
 
 
 def _integer_lstm(lstm: IntegerLstm, site: CSite) -> list[CCall]:
@@ -122,6 +127,7 @@ def _svdf(svdf: FilteredHistory, site: CSite) -> list[CCall]:
 
 ROUTINES = (
     CRoutine(IntegerLstm, "recurrent", _integer_lstm),
+    CRoutine(ForgetfulLstm, "recurrent", _integer_lstm),
     CRoutine(FloatLstm, "recurrent", _float_lstm),
     CRoutine(FilteredHistory, "recurrent", _svdf),
 )

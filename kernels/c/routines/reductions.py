@@ -44,6 +44,7 @@ from motelite.kernels.primitives.softmax import (
     Softmax16,
     UnitRows8,
 )
+from motelite.kernels.primitives.table_softmax import TableSoftmax
 from motelite.kernels.requantization import Clamp
 from motelite.schema.tensor import Shape
 
@@ -153,6 +154,18 @@ def _softmax16(softmax: Softmax16, site: CSite) -> list[CCall]:
     )
 
 
+def _table_softmax(softmax: TableSoftmax, site: CSite) -> list[CCall]:
+    type_name(site.outputs[0].type, "int8", "int16")
+    return _each_row(
+        "table_softmax",
+        softmax,
+        site,
+        exponentials=softmax.exponentials.astype(np.float32),
+        output_scale=float(softmax.output_scale),
+        zero_point=softmax.output_zero_point,
+    )
+
+
 def _log_softmax8(softmax: LogSoftmax8, site: CSite) -> list[CCall]:
     exponents, terms = softmax.exponents.astype(np.int32), softmax.terms.astype(np.int32)
     return _each_row("log_softmax8", softmax, site, exponents=exponents, terms=terms)
@@ -181,6 +194,7 @@ ROUTINES = (
     CRoutine(QuantizedRunningSum, "reductions", _running_sum),
     CRoutine(Softmax8, "rows", _softmax8),
     CRoutine(Softmax16, "rows", _softmax16),
+    CRoutine(TableSoftmax, "rows", _table_softmax),
     CRoutine(LogSoftmax8, "rows", _log_softmax8),
     CRoutine(UnitRows8, "rows", _unit_rows8),
     CRoutine(FloatSoftmax, "rows", _float_softmax),

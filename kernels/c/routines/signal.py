@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motelite.kernels.c.routine import CCall, CheckedCall, CRoutine, CSite, Operand, Struct, Value
+from motelite.kernels.c.routine import CCall, CheckedCall, CRoutine, CSite, Struct, Value
 from motelite.kernels.c.routines.parts import type_name
 from motelite.kernels.checks import require
 from motelite.kernels.primitives.signal.filter_bank import (
@@ -26,13 +26,6 @@ from motelite.kernels.primitives.signal.streams import (
 )
 
 
-def _operands(site: CSite, inputs: int = 1) -> dict[str, Value]:
-    """So many inputs, then every output and state, which is the order that these kernels take."""
-    operands = [Operand("input", position) for position in range(inputs)]
-    operands += (Operand("output", position) for position in range(len(site.outputs)))
-    return {str(operand): operand for operand in operands}
-
-
 def _framing(
     batch: tuple[int, ...], length: int, remembered: int, frames: int, size: int, step: int
 ) -> Struct:
@@ -42,13 +35,15 @@ def _framing(
 
 def _delay(delay: DelayedSamples, site: CSite) -> list[CCall]:
     framing = _framing(delay.batch, delay.length, delay.delay, 1, delay.length, 0)
-    return [CCall("cut_frames", framing=framing, **_operands(site))]
+    return [CCall("cut_frames", framing=framing, **site.operands())]
 
 
 def _frames(frames: StreamedFrames, site: CSite) -> list[CCall]:
     count = site.outputs[0].shape[-2]
-    framing = _framing(frames.batch, frames.length, frames.remembered, count, frames.size, frames.step)
-    samples, cut, valid, history, early = _operands(site).values()
+    framing = _framing(
+        frames.batch, frames.length, frames.remembered, count, frames.size, frames.step
+    )
+    samples, cut, valid, history, early = site.operands().values()
     return [
         CCall("cut_frames", framing=framing, input=samples, output=cut, history=history),
         CCall("blank_early_frames", framing=framing, output=cut, is_valid=valid, early=early),
@@ -58,25 +53,31 @@ def _frames(frames: StreamedFrames, site: CSite) -> list[CCall]:
 def _overlap(frames: OverlappedFrames, site: CSite) -> list[CCall]:
     length, kept = frames.count * frames.step, frames.unfinished_steps * frames.step
     framing = _framing(frames.batch, length, kept, frames.count, frames.size, frames.step)
-    return [CCall("overlap_frames", framing=framing, type=type_name(frames.type), **_operands(site))]
+    return [
+        CCall("overlap_frames", framing=framing, type=type_name(frames.type), **site.operands())
+    ]
 
 
 def _stack(stack: StackedFrames, site: CSite) -> list[CCall]:
     require(stack.right_context + stack.step < 2**31 - 1, "has too long a step")
-    queue = Struct("queue", batches=1, depth=stack.depth, row_bytes=2 * stack.channels, period=stack.step)
-    return [CCall("stack_frames", queue=queue, context=stack.right_context, **_operands(site))]
+    queue = Struct(
+        "queue", batches=1, depth=stack.depth, row_bytes=2 * stack.channels, period=stack.step
+    )
+    return [CCall("stack_frames", queue=queue, context=stack.right_context, **site.operands())]
 
 
 def _latest(steps: LatestSteps, site: CSite) -> list[CCall]:
     period = steps.period
     require(period < 2**31, "has too long a period")
-    queue = Struct("queue", batches=steps.batches, depth=steps.slots, row_bytes=steps.row, period=period)
-    return [CheckedCall("latest_steps", queue=queue, **_operands(site))]
+    queue = Struct(
+        "queue", batches=steps.batches, depth=steps.slots, row_bytes=steps.row, period=period
+    )
+    return [CheckedCall("latest_steps", queue=queue, **site.operands())]
 
 
 def _per_value(function: str, site: CSite, inputs: int = 1, **how: Value) -> list[CCall]:
     site.work_in_place(0)
-    return [CCall(function, count=site.outputs[0].size, **how, **_operands(site, inputs))]
+    return [CCall(function, count=site.outputs[0].size, **how, **site.operands(inputs))]
 
 
 def _window(window: WindowedSamples, site: CSite) -> list[CCall]:
@@ -93,11 +94,11 @@ def _energies(bins: BinEnergies, site: CSite) -> list[CCall]:
 
 def _band_sums(sums: BandSums, site: CSite) -> list[CCall]:
     bands = np.array([sums.first_bins, sums.first_weights, sums.widths], np.int32).T
-    return [CCall("band_sums", count=len(bands), bands=bands, **_operands(site, 3))]
+    return [CCall("band_sums", count=len(bands), bands=bands, **site.operands(3))]
 
 
 def _roots(_: NearestRoots, site: CSite) -> list[CCall]:
-    return [CheckedCall("nearest_roots", count=site.outputs[0].size, **_operands(site, 2))]
+    return [CheckedCall("nearest_roots", count=site.outputs[0].size, **site.operands(2))]
 
 
 def _logarithms(logarithms: ScaledLogarithms, site: CSite) -> list[CCall]:
@@ -108,7 +109,9 @@ def _logarithms(logarithms: ScaledLogarithms, site: CSite) -> list[CCall]:
 def _subtract_noise(noise: SubtractedNoise, site: CSite) -> list[CCall]:
     shares = np.stack([noise.signal_shares, noise.noise_shares], axis=1)
     pairs = np.resize(shares, (2, 2)).astype(np.uint32)
-    require(np.array_equal(np.resize(pairs, shares.shape), shares), "has no C kernel for its shares")
+    require(
+        np.array_equal(np.resize(pairs, shares.shape), shares), "has no C kernel for its shares"
+    )
     how = Struct(
         "noise",
         channels=len(shares),
@@ -118,7 +121,7 @@ def _subtract_noise(noise: SubtractedNoise, site: CSite) -> list[CCall]:
         smoothing_bits=noise.smoothing_bits,
         is_clamped=noise.clamping,
     )
-    return [CCall("subtract_noise", noise=how, **_operands(site))]
+    return [CCall("subtract_noise", noise=how, **site.operands())]
 
 
 def _noise_gain(gain: NoiseGain, site: CSite) -> list[CCall]:
@@ -136,7 +139,8 @@ def _fft(fft: RealSpectra | RealSamples, site: CSite) -> list[CCall]:
         untangling = None
     else:
         circle = fft.fixed.on_circle(angles)
-        untangling = fft.fixed.on_circle(fft.fixed.untangling_angles).T.astype(fft.type)
+        bins = np.arange(1, points // 2 + 1)
+        untangling = fft.fixed.on_circle(np.pi * (bins / points + 0.5)).T.astype(fft.type)
     struct = Struct(
         "fft",
         type=type_name(fft.type),
@@ -151,7 +155,7 @@ def _fft(fft: RealSpectra | RealSamples, site: CSite) -> list[CCall]:
     )
     scratch = site.scratch(fft.length * np.dtype(fft.type).itemsize * (4 if is_float else 1))
     function = "float_fft" if is_float else "fixed_fft"
-    return [CCall(function, fft=struct, **_operands(site), scratch=scratch)]
+    return [CCall(function, fft=struct, **site.operands(), scratch=scratch)]
 
 
 ROUTINES = (

@@ -30,7 +30,7 @@ from motelite.kernels.primitives.lookup import (
     Rescale,
     Sigmoid16,
 )
-from motelite.kernels.primitives.quantize import Dequantize, Quantize
+from motelite.kernels.primitives.quantize import Dequantize, Quantize, QuantizeFinely
 from motelite.kernels.requantization import Clamp
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -124,10 +124,14 @@ def _quantized_sum(total: QuantizedSum, site: CSite) -> list[CCall]:
     return [call]
 
 
-def _quantize(quantize: Quantize, site: CSite) -> list[CCall]:
+def _quantize(quantize: Quantize | QuantizeFinely, site: CSite) -> list[CCall]:
     type_name(site.inputs[0].type, "float32")
-    numbers = ("scale", "zero_point", "low", "high")
-    return each_value("quantize", site, **{key: float(getattr(quantize, key)) for key in numbers})
+    division, scale = "MOTE_BY_FLOAT", float(quantize.scale)
+    if isinstance(quantize, QuantizeFinely):
+        division = "MOTE_BY_RECIPROCAL" if quantize.by_reciprocal else "MOTE_BY_DOUBLE"
+        scale = quantize.reciprocal if quantize.by_reciprocal else scale
+    bounds = {key: float(getattr(quantize, key)) for key in ("zero_point", "low", "high")}
+    return each_value("quantize", site, division=division, scale=scale, **bounds)
 
 
 def _dequantize(dequantize: Dequantize, site: CSite) -> list[CCall]:
@@ -148,19 +152,14 @@ def _map(
     site: CSite,
     clamp: Clamp = _NO_CLAMP,
     first: Operand = INPUT,
-    second: Operand | Array = SECOND_INPUT,
+    second: Operand | Array | None = None,
 ) -> list[CCall]:
     """A function of one input is given it twice."""
-    output, second = (
-        site.outputs[0],
-        INPUT if len(site.inputs) == 1 and second is SECOND_INPUT else second,
-    )
-    a, b = (
-        getattr(site, f"{each.space}s")[each.position]
-        if isinstance(each, Operand)
-        else TensorSpec.of(each)
-        for each in (first, second)
-    )
+    output = site.outputs[0]
+    if second is None:
+        second = SECOND_INPUT if len(site.inputs) > 1 else INPUT
+    a = site.spec_of(first)
+    b = site.spec_of(second) if isinstance(second, Operand) else TensorSpec.of(second)
     require(a.type == b.type and output.type in (a.type, "bool"), "has no C kernel for mixed types")
     struct = Struct(
         "map",
@@ -215,6 +214,7 @@ ROUTINES = (
     CRoutine(Rescale, "values", _rescale),
     CRoutine(QuantizedSum, "values", _quantized_sum),
     CRoutine(Quantize, "values", _quantize),
+    CRoutine(QuantizeFinely, "values", _quantize),
     CRoutine(Dequantize, "values", _dequantize),
     CRoutine(NamedFunction, "values", _cast),
     CRoutine(NamedFunction, "functions", _named),

@@ -93,6 +93,11 @@ MOTE_INLINE void mote_copy(const void *from, void *to, int32_t bytes) {
     memcpy(to, from, (size_t)bytes);
 }
 
+/* Repeats one value of `width` bytes. */
+MOTE_INLINE void mote_fill(const void *value, int32_t width, void *to, int32_t count) {
+    for (int32_t n = 0; n < count; n++) mote_copy(value, (uint8_t *)to + n * width, width);
+}
+
 MOTE_INLINE int32_t mote_min(int32_t a, int32_t b) { return a < b ? a : b; }
 MOTE_INLINE int32_t mote_max(int32_t a, int32_t b) { return a > b ? a : b; }
 

@@ -7,7 +7,8 @@
 MOTE_INLINE void mote_apply_window(int32_t count, int32_t size, int32_t shift, const void *input,
                                    const void *weights, void *output) {
     for (int32_t n = 0; n < count; n++) {
-        const int32_t product = mote_get(MOTE_INT16, input, n) * mote_get(MOTE_INT16, weights, n % size);
+        const int32_t product =
+            mote_get(MOTE_INT16, input, n) * mote_get(MOTE_INT16, weights, n % size);
         mote_set(MOTE_INT16, output, n, mote_saturate16(product >> shift));
     }
 }
@@ -22,7 +23,8 @@ MOTE_INLINE void mote_full_scale(int32_t count, const void *input, void *output,
     }
     const int32_t headroom = peak > 0 ? 15 - mote_bit_length((uint64_t)peak) : 0;
     for (int32_t n = 0; n < count; n++) {
-        mote_set(MOTE_INT16, output, n, mote_wrapping_shift_left(mote_get(MOTE_INT16, input, n), headroom));
+        mote_set(MOTE_INT16, output, n,
+                 mote_wrapping_shift_left(mote_get(MOTE_INT16, input, n), headroom));
     }
     mote_set(MOTE_INT32, bits, 0, headroom);
 }
@@ -58,13 +60,15 @@ MOTE_INLINE void mote_band_sums(int32_t count, const int32_t *bands, const void 
 }
 
 /* The nearest integer to each root, in half as many bits as TFLM holds its square in. */
-MOTE_INLINE int mote_nearest_roots(int32_t count, const void *input, const void *bits, void *output) {
+MOTE_INLINE int mote_nearest_roots(int32_t count, const void *input, const void *bits,
+                                   void *output) {
     const int32_t shift = mote_get(MOTE_INT32, bits, 0);
     if (shift < 0 || shift > 31) return MOTE_OUT_OF_RANGE;
     for (int32_t n = 0; n < count; n++) {
         const uint64_t square = (uint64_t)mote_get64(MOTE_INT64, input, n);
         uint32_t root = 0;
-        for (uint32_t bit = (uint32_t)1 << mote_max(mote_bit_length(square) - 1, 0) / 2; bit; bit >>= 1) {
+        for (uint32_t bit = (uint32_t)1 << mote_max(mote_bit_length(square) - 1, 0) / 2; bit;
+             bit >>= 1) {
             if ((uint64_t)(root | bit) * (root | bit) <= square) root |= bit;
         }
         const uint32_t largest = square >> 32 ? UINT32_MAX : UINT16_MAX;
@@ -81,7 +85,8 @@ MOTE_INLINE int32_t mote_mantissa(uint32_t value, int32_t exponent, int32_t bits
 
 /* `corrections` are log2(1 + f) - f in Q16, for 129 evenly spaced f from 0 to 1. */
 MOTE_INLINE void mote_scaled_logarithms(int32_t count, int32_t correction_bits, int64_t scale,
-                                        const int16_t *corrections, const void *input, void *output) {
+                                        const int16_t *corrections, const void *input,
+                                        void *output) {
     for (int32_t n = 0; n < count; n++) {
         const uint32_t shifted = ((const mote_uint32 *)input)[n] << correction_bits;
         const uint32_t x = shifted ? shifted : 1;
@@ -109,7 +114,8 @@ MOTE_INLINE void mote_subtract_noise(const struct mote_noise *how, const void *i
     for (int32_t n = 0; n < how->channels; n++) {
         const uint32_t channel = ((const mote_uint32 *)input)[n], *shares = how->shares + n % 2 * 2;
         const uint32_t signal = channel << how->smoothing_bits;
-        const uint64_t mix = (uint64_t)signal * shares[0] + (uint64_t)((mote_uint32 *)state)[n] * shares[1];
+        const uint64_t mix =
+            (uint64_t)signal * shares[0] + (uint64_t)((mote_uint32 *)state)[n] * shares[1];
         const uint32_t noise = (uint32_t)(mix >> how->share_bits);
         const uint32_t removed = noise < signal ? noise : signal;
         const uint32_t rest = (signal - removed) >> how->smoothing_bits;
@@ -133,8 +139,10 @@ MOTE_INLINE int32_t mote_gain(uint32_t noise, const mote_int16 *table) {
 MOTE_INLINE void mote_noise_gain(int32_t count, int32_t shift, const void *input, const void *noise,
                                  const void *table, void *output) {
     for (int32_t n = 0; n < count; n++) {
-        const uint32_t gain = (uint32_t)mote_gain(((const mote_uint32 *)noise)[n], (const mote_int16 *)table);
-        const uint32_t ratio = (uint32_t)((uint64_t)((const mote_uint32 *)input)[n] * gain >> shift);
+        const uint32_t gain =
+            (uint32_t)mote_gain(((const mote_uint32 *)noise)[n], (const mote_int16 *)table);
+        const uint32_t ratio =
+            (uint32_t)((uint64_t)((const mote_uint32 *)input)[n] * gain >> shift);
         mote_set(MOTE_UINT32, output, n, ratio < 8192 ? ratio * ratio >> 20 : (ratio >> 6) - 64);
     }
 }

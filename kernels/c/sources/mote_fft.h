@@ -45,8 +45,10 @@ MOTE_INLINE struct mote_complex mote_times_i(struct mote_complex z) {
     return mote_complex_of(mote_negated(z.im), z.re);
 }
 
-MOTE_INLINE struct mote_complex mote_point(const struct mote_fft *fft, const void *points, int32_t at) {
-    return mote_complex_of(mote_get(fft->type, points, 2 * at), mote_get(fft->type, points, 2 * at + 1));
+MOTE_INLINE struct mote_complex mote_point(const struct mote_fft *fft, const void *points,
+                                           int32_t at) {
+    return mote_complex_of(mote_get(fft->type, points, 2 * at),
+                           mote_get(fft->type, points, 2 * at + 1));
 }
 
 MOTE_INLINE void mote_set_point(const struct mote_fft *fft, void *points, int32_t at,
@@ -61,16 +63,19 @@ MOTE_INLINE struct mote_complex mote_wrapped(const struct mote_fft *fft, struct 
 }
 
 /* a * b + c * d, where b and d are fractions. */
-MOTE_INLINE int32_t mote_products(const struct mote_fft *fft, int32_t a, int32_t b, int32_t c, int32_t d) {
+MOTE_INLINE int32_t mote_products(const struct mote_fft *fft, int32_t a, int32_t b, int32_t c,
+                                  int32_t d) {
     if (fft->type == MOTE_INT16) return (a * b + c * d + (1 << 14)) >> 15;
     return (int32_t)(((int64_t)a * b + (int64_t)c * d + (1L << 30)) >> 31);
 }
 
-MOTE_INLINE struct mote_complex mote_scaled(const struct mote_fft *fft, struct mote_complex z, int32_t by) {
+MOTE_INLINE struct mote_complex mote_scaled(const struct mote_fft *fft, struct mote_complex z,
+                                            int32_t by) {
     return mote_complex_of(mote_products(fft, z.re, by, 0, 0), mote_products(fft, z.im, by, 0, 0));
 }
 
-MOTE_INLINE struct mote_complex mote_divided(const struct mote_fft *fft, struct mote_complex z, int32_t by) {
+MOTE_INLINE struct mote_complex mote_divided(const struct mote_fft *fft, struct mote_complex z,
+                                             int32_t by) {
     return mote_scaled(fft, z, (fft->type == MOTE_INT16 ? INT16_MAX : INT32_MAX) / by);
 }
 
@@ -81,20 +86,25 @@ MOTE_INLINE struct mote_complex mote_rotated(const struct mote_fft *fft, struct 
 }
 
 /* The transform of 3 or 5 terms. Results k and -k share a level, and have opposite swings. */
-MOTE_INLINE void mote_odd_butterfly(const struct mote_fft *fft, int32_t radix, struct mote_complex *z) {
-    const struct mote_complex first = z[0], one = mote_point(fft, fft->circle, fft->length / 2 / radix);
-    const struct mote_complex sum = mote_plus(z[1], z[radix - 1]), gap = mote_minus(z[1], z[radix - 1]);
+MOTE_INLINE void mote_odd_butterfly(const struct mote_fft *fft, int32_t radix,
+                                    struct mote_complex *z) {
+    const struct mote_complex first = z[0],
+                              one = mote_point(fft, fft->circle, fft->length / 2 / radix);
+    const struct mote_complex sum = mote_plus(z[1], z[radix - 1]),
+                              gap = mote_minus(z[1], z[radix - 1]);
     struct mote_complex level = mote_minus(first, mote_complex_of(sum.re >> 1, sum.im >> 1));
     struct mote_complex swing = mote_scaled(fft, gap, one.im);
     z[0] = mote_plus(first, sum);
     if (radix == 5) {
         const struct mote_complex two = mote_point(fft, fft->circle, fft->length / 5);
-        const struct mote_complex inner_sum = mote_plus(z[2], z[3]), inner_gap = mote_minus(z[2], z[3]);
-        const struct mote_complex inner_level =
-            mote_plus(first, mote_plus(mote_scaled(fft, sum, two.re), mote_scaled(fft, inner_sum, one.re)));
+        const struct mote_complex inner_sum = mote_plus(z[2], z[3]),
+                                  inner_gap = mote_minus(z[2], z[3]);
+        const struct mote_complex inner_level = mote_plus(
+            first, mote_plus(mote_scaled(fft, sum, two.re), mote_scaled(fft, inner_sum, one.re)));
         const struct mote_complex inner_swing =
             mote_minus(mote_scaled(fft, gap, two.im), mote_scaled(fft, inner_gap, one.im));
-        level = mote_plus(first, mote_plus(mote_scaled(fft, sum, one.re), mote_scaled(fft, inner_sum, two.re)));
+        level = mote_plus(
+            first, mote_plus(mote_scaled(fft, sum, one.re), mote_scaled(fft, inner_sum, two.re)));
         swing = mote_plus(swing, mote_scaled(fft, inner_gap, two.im));
         z[0] = mote_plus(z[0], inner_sum);
         z[2] = mote_plus(inner_level, mote_times_i(inner_swing));
@@ -104,14 +114,17 @@ MOTE_INLINE void mote_odd_butterfly(const struct mote_fft *fft, int32_t radix, s
     z[radix - 1] = mote_minus(level, mote_times_i(swing));
 }
 
-MOTE_INLINE void mote_even_butterfly(const struct mote_fft *fft, int32_t radix, struct mote_complex *z) {
-    const struct mote_complex sum = mote_plus(z[0], z[radix / 2]), gap = mote_minus(z[0], z[radix / 2]);
+MOTE_INLINE void mote_even_butterfly(const struct mote_fft *fft, int32_t radix,
+                                     struct mote_complex *z) {
+    const struct mote_complex sum = mote_plus(z[0], z[radix / 2]),
+                              gap = mote_minus(z[0], z[radix / 2]);
     if (radix == 2) {
         z[0] = sum, z[1] = gap;
         return;
     }
     const struct mote_complex odd_sum = mote_plus(z[1], z[3]);
-    const struct mote_complex swing = mote_times_i(fft->is_inverse ? mote_minus(z[1], z[3]) : mote_minus(z[3], z[1]));
+    const struct mote_complex swing =
+        mote_times_i(fft->is_inverse ? mote_minus(z[1], z[3]) : mote_minus(z[3], z[1]));
     z[0] = mote_plus(sum, odd_sum), z[2] = mote_minus(sum, odd_sum);
     z[1] = mote_plus(gap, swing), z[3] = mote_minus(gap, swing);
 }
@@ -131,7 +144,8 @@ MOTE_INLINE void mote_fixed_stage(const struct mote_fft *fft, int32_t radix, int
             if (radix % 2) mote_odd_butterfly(fft, radix, z);
             else mote_even_butterfly(fft, radix, z);
             MOTE_UNROLL
-            for (int32_t j = 0; j < radix; j++) mote_set_point(fft, to, (j * span + k) * rest + m, z[j]);
+            for (int32_t j = 0; j < radix; j++)
+                mote_set_point(fft, to, (j * span + k) * rest + m, z[j]);
         }
     }
 }
@@ -169,19 +183,24 @@ MOTE_INLINE void *mote_complex_fft(const struct mote_fft *fft, void *values, voi
     return values;
 }
 
-/* Between the transform of pairs and that of real samples, for the points that mirror each other. */
+/* Between the transform of pairs and that of real samples, for the points that mirror each other.
+ */
 MOTE_INLINE void mote_untangle(const struct mote_fft *fft, const void *from, void *to) {
     const int32_t halving = !fft->is_inverse;
     for (int32_t k = 1; k <= fft->length / 4; k++) {
-        const struct mote_complex mirrored = mote_conjugate(mote_point(fft, from, fft->length / 2 - k));
+        const struct mote_complex mirrored =
+            mote_conjugate(mote_point(fft, from, fft->length / 2 - k));
         const struct mote_complex lower = mote_divided(fft, mote_point(fft, from, k), 2);
         const struct mote_complex upper = mote_divided(fft, mote_wrapped(fft, mirrored), 2);
         const struct mote_complex even = mote_wrapped(fft, mote_plus(lower, upper));
-        const struct mote_complex odd = mote_wrapped(
-            fft, mote_rotated(fft, mote_wrapped(fft, mote_minus(lower, upper)), mote_point(fft, fft->untangling, k - 1)));
-        const struct mote_complex sum = mote_plus(even, odd), gap = mote_conjugate(mote_minus(even, odd));
+        const struct mote_complex odd =
+            mote_wrapped(fft, mote_rotated(fft, mote_wrapped(fft, mote_minus(lower, upper)),
+                                           mote_point(fft, fft->untangling, k - 1)));
+        const struct mote_complex sum = mote_plus(even, odd),
+                                  gap = mote_conjugate(mote_minus(even, odd));
         mote_set_point(fft, to, k, mote_complex_of(sum.re >> halving, sum.im >> halving));
-        mote_set_point(fft, to, fft->length / 2 - k, mote_complex_of(gap.re >> halving, gap.im >> halving));
+        mote_set_point(fft, to, fft->length / 2 - k,
+                       mote_complex_of(gap.re >> halving, gap.im >> halving));
     }
 }
 
@@ -189,22 +208,26 @@ MOTE_INLINE void mote_untangle(const struct mote_fft *fft, const void *from, voi
 MOTE_INLINE void mote_fixed_fft(const struct mote_fft *fft, const void *input, void *output,
                                 void *scratch) {
     const int32_t width = fft->type == MOTE_INT16 ? 2 : 4, last = fft->length / 2;
-    const int32_t samples = fft->length * width, bins = samples + 2 * width, given = fft->given * width;
+    const int32_t samples = fft->length * width, bins = samples + 2 * width,
+                  given = fft->given * width;
     for (int32_t signal = 0; signal < fft->signals; signal++) {
         const uint8_t *in = (const uint8_t *)input + signal * (fft->is_inverse ? bins : given);
         void *const out = (uint8_t *)output + signal * (fft->is_inverse ? samples : bins);
         /* The stages start where they must to end in the output. */
-        void *const start = fft->stages % 2 ? scratch : out, *const spare = fft->stages % 2 ? out : scratch;
+        void *const start = fft->stages % 2 ? scratch : out, *const spare =
+                                                                 fft->stages % 2 ? out : scratch;
         if (fft->is_inverse) {
             const int32_t a = mote_point(fft, in, 0).re, b = mote_point(fft, in, last).re;
-            const struct mote_complex ends = mote_plus(mote_complex_of(a, a), mote_conjugate(mote_complex_of(b, b)));
+            const struct mote_complex ends =
+                mote_plus(mote_complex_of(a, a), mote_conjugate(mote_complex_of(b, b)));
             mote_set_point(fft, start, 0, mote_divided(fft, mote_wrapped(fft, ends), 2));
             mote_untangle(fft, in, start);
             mote_complex_fft(fft, start, spare);
         } else {
             mote_copy(in, start, given);
             memset((uint8_t *)start + given, 0, (size_t)(samples - given));
-            const struct mote_complex z = mote_divided(fft, mote_point(fft, mote_complex_fft(fft, start, spare), 0), 2);
+            const struct mote_complex z =
+                mote_divided(fft, mote_point(fft, mote_complex_fft(fft, start, spare), 0), 2);
             mote_untangle(fft, out, out);
             mote_set_point(fft, out, 0, mote_complex_of(mote_wrapping_add(z.re, z.im), 0));
             mote_set_point(fft, out, last, mote_complex_of(mote_wrapping_add(z.re, -z.im), 0));
@@ -221,7 +244,8 @@ MOTE_INLINE void mote_float_fft(const struct mote_fft *fft, const void *input, v
     for (int32_t signal = 0; signal < fft->signals; signal++) {
         for (int32_t n = 0; n < length; n++) {
             if (!fft->is_inverse) z[2 * n] = n < fft->given ? in[n] : 0, z[2 * n + 1] = 0;
-            else if (2 * n <= length) z[2 * n] = in[2 * n], z[2 * n + 1] = 2 * n % length ? in[2 * n + 1] : 0;
+            else if (2 * n <= length)
+                z[2 * n] = in[2 * n], z[2 * n + 1] = 2 * n % length ? in[2 * n + 1] : 0;
             else z[2 * n] = in[2 * (length - n)], z[2 * n + 1] = -in[2 * (length - n) + 1];
         }
         const mote_float *results = (const mote_float *)mote_complex_fft(fft, z, z + 2 * length);

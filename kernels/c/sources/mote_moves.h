@@ -4,11 +4,6 @@
 
 #include "mote_base.h"
 
-/* Repeats one value of `width` bytes. */
-MOTE_INLINE void mote_fill(const void *value, int32_t width, void *to, int32_t count) {
-    for (int32_t n = 0; n < count; n++) mote_copy(value, (uint8_t *)to + n * width, width);
-}
-
 struct mote_move {
     int32_t rows, runs, bytes;    /* each row has `runs` runs of so many bytes */
     struct mote_view read, write; /* where each row starts */

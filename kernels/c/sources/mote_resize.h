@@ -2,12 +2,12 @@
 #ifndef MOTE_RESIZE_H
 #define MOTE_RESIZE_H
 
-#include "mote_base.h"
+#include "mote_stage.h"
 
 struct mote_resized_axis {
     int32_t input, output;
     /* For each new position the pixel that it takes. A blend has a second such list after the
-       first, and a weight for each entry: a float, or an int32 in units of 2^-10. */
+       first, and a weight for each entry: a float, or an int32 with some fraction bits. */
     const int32_t *pixels;
     const void *weights;
 };
@@ -38,7 +38,8 @@ MOTE_INLINE void mote_nearest_pixels(const struct mote_resize *resize, const voi
     }
 }
 
-MOTE_INLINE void mote_bilinear(const struct mote_resize *resize, const void *input, void *output) {
+MOTE_INLINE void mote_bilinear(const struct mote_resize *resize, int32_t fraction_bits,
+                               int ties_away, const void *input, void *output) {
     const struct mote_resized_axis *down = &resize->down, *across = &resize->across;
     for (int32_t pixel = 0; pixel < resize->batches * down->output * across->output; pixel++) {
         const int32_t line = pixel / across->output, batch = line / down->output;
@@ -60,7 +61,9 @@ MOTE_INLINE void mote_bilinear(const struct mote_resize *resize, const void *inp
             }
             const int32_t at = pixel * resize->channels + channel;
             if (resize->type == MOTE_FLOAT32) mote_set_float(output, at, real);
-            else mote_set(resize->type, output, at, (total - (total < 0) + (1L << 19)) >> 20);
+            else
+                mote_set(resize->type, output, at,
+                         mote_round_once(total - (ties_away && total < 0), 1, 2 * fraction_bits));
         }
     }
 }

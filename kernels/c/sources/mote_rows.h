@@ -137,6 +137,28 @@ MOTE_INLINE void mote_unit_rows8(const struct mote_rows *rows, int32_t input_zer
     }
 }
 
+/* 8-bit softmax in floats. `exponentials` go by the distance below the row's maximum. */
+MOTE_INLINE void mote_table_softmax(const struct mote_rows *rows, const float *exponentials,
+                                    float output_scale, int32_t zero_point, const void *input,
+                                    void *output) {
+    const int32_t highest = rows->output_type == MOTE_INT16 ? INT16_MAX : INT8_MAX;
+    for (int32_t start = 0; start < rows->rows * rows->depth; start += rows->depth) {
+        const int32_t largest = mote_row_max(rows, input, start);
+        float total = 0;
+        for (int32_t at = start; at < start + rows->depth; at++) {
+            total += exponentials[largest - mote_get(rows->input_type, input, at)];
+        }
+        const float inverse = 1 / (total * output_scale);
+        for (int32_t at = start; at < start + rows->depth; at++) {
+            const float share =
+                exponentials[largest - mote_get(rows->input_type, input, at)] * inverse;
+            const int32_t steps = (int32_t)roundf(fminf(share, 131072));
+            mote_set(rows->output_type, output, at,
+                     mote_clamp(steps + zero_point, -highest - 1, highest));
+        }
+    }
+}
+
 MOTE_INLINE void mote_float_softmax(const struct mote_rows *rows, float beta, int takes_log,
                                     const void *input, void *output) {
     const mote_float *x = (const mote_float *)input;

@@ -18,13 +18,14 @@ MOTE_INLINE int16_t mote_sample_at(const struct mote_framing *framing, const voi
 }
 
 /* Cuts frames from the timeline, whose end becomes the history. A delay is one such frame. */
-MOTE_INLINE void mote_cut_frames(const struct mote_framing *framing, const void *input, void *output,
-                                 void *history) {
+MOTE_INLINE void mote_cut_frames(const struct mote_framing *framing, const void *input,
+                                 void *output, void *history) {
     mote_int16 *out = (mote_int16 *)output, *kept = (mote_int16 *)history;
     for (int32_t stream = 0; stream < framing->streams; stream++) {
         for (int32_t frame = 0; frame < framing->frames; frame++) {
             for (int32_t at = 0; at < framing->size; at++) {
-                *out++ = mote_sample_at(framing, history, input, stream, frame * framing->step + at);
+                *out++ =
+                    mote_sample_at(framing, history, input, stream, frame * framing->step + at);
             }
         }
         for (int32_t at = 0; at < framing->remembered; at++) {
@@ -65,7 +66,8 @@ MOTE_INLINE void mote_overlap_frames(const struct mote_framing *framing, enum mo
         } else {
             int32_t sum = time < kept ? mote_get(type, unfinished, stream * kept + time) : 0;
             for (int32_t frame = first; frame < stop; frame++) {
-                sum = mote_saturate16(sum + mote_get(type, input, start + frame * (framing->size - step)));
+                sum = mote_saturate16(
+                    sum + mote_get(type, input, start + frame * (framing->size - step)));
             }
             mote_set(type, target, at, sum);
         }
@@ -91,14 +93,16 @@ MOTE_INLINE void mote_enqueue(const struct mote_queue *queue, const void *rows, 
 MOTE_INLINE void mote_stack_frames(const struct mote_queue *queue, int32_t right_context,
                                    const void *input, void *output, void *is_valid, void *recent,
                                    void *last_stack, void *runs) {
-    const int32_t run = (int32_t)mote_get64(MOTE_INT64, runs, 0), bytes = queue->depth * queue->row_bytes;
+    const int32_t run = (int32_t)mote_get64(MOTE_INT64, runs, 0),
+                  bytes = queue->depth * queue->row_bytes;
     for (int32_t times = run ? 1 : queue->depth; times; times--) mote_enqueue(queue, input, recent);
     const int is_due = run >= right_context && (run - right_context) % queue->period == 0;
     if (is_due) mote_copy(recent, last_stack, bytes);
     mote_copy(last_stack, output, bytes);
     mote_set(MOTE_BOOL, is_valid, 0, is_due);
     /* Only its place in the period matters, so the count goes round rather than overflow. */
-    mote_set(MOTE_INT64, runs, 0, run - right_context == queue->period ? right_context + 1 : run + 1);
+    mote_set(MOTE_INT64, runs, 0,
+             run - right_context == queue->period ? right_context + 1 : run + 1);
 }
 
 MOTE_INLINE int mote_latest_steps(const struct mote_queue *queue, const void *input, void *output,

@@ -78,11 +78,22 @@ MOTE_INLINE void mote_add_all(const struct mote_values *values, int32_t offset, 
     }
 }
 
+enum mote_division {
+    MOTE_BY_FLOAT,     /* ties away from 0 */
+    MOTE_BY_DOUBLE,    /* likewise */
+    MOTE_BY_RECIPROCAL /* `scale` is that already; ties to even */
+};
+
 /* A NaN gives `low`. */
-MOTE_INLINE void mote_quantize(const struct mote_values *values, float scale, float zero_point,
-                               float low, float high, const void *input, void *output) {
+MOTE_INLINE void mote_quantize(const struct mote_values *values, enum mote_division division,
+                               float scale, float zero_point, float low, float high,
+                               const void *input, void *output) {
     for (int32_t n = 0; n < values->count; n++) {
-        const float steps = roundf(mote_get_float(input, n) / scale) + zero_point;
+        const float x = mote_get_float(input, n);
+        float steps = division == MOTE_BY_FLOAT ? roundf(x / scale) : rintf(x * scale);
+        if (division == MOTE_BY_DOUBLE)
+            steps = (float)fmin(fmax(round((double)x / scale), -1e9), 1e9);
+        steps += zero_point;
         mote_set(values->output_type, output, n,
                  (int32_t)(steps > high  ? high
                            : steps > low ? steps

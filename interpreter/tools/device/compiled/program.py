@@ -25,7 +25,7 @@ class Statement(NamedTuple):
     """A task with the calls of its kernels, or with the subgraphs that it runs in its scratch."""
 
     task: Task
-    header: str = ""
+    headers: Sequence[str] = ()
     calls: Sequence[CCall] = ()
     leads: Mapping[int, int] = {}  # as `CSite.leads`
     callees: Sequence["Procedure"] = ()
@@ -106,9 +106,9 @@ class _Lowering:
             return []
         require(task.primitive, "has no C kernel")
         assert task.primitive
-        header, calls, site = choose(task.primitive, inputs, outputs)
+        headers, calls, site = choose(task.primitive, inputs, outputs)
         scratch = tuple(map(_bytes, site.scratch_bytes))
-        return [Statement(replace(task, scratch=scratch), header, calls, site.leads)]
+        return [Statement(replace(task, scratch=scratch), headers, calls, site.leads)]
 
     def _called_graphs(self, step: Step) -> list[Graph]:
         require(step.shapes_known, "gives shapes or variables that depend on data")

@@ -21,8 +21,8 @@ class SourceFile:
         true_specs = (graph.tensors.get(*each) for each in enumerate(declared.tensors))
         self.subgraph = replace(declared, tensors=tuple(true_specs))  # a file's shapes may be stale
 
-        used = (each.header for procedure in procedures for each in procedure.statements)
-        self.headers = sorted({"mote_base.h", *filter(None, used)})
+        used = (each.headers for procedure in procedures for each in procedure.statements)
+        self.headers = sorted({"mote_base.h"}.union(*used))
         includes = (f'#include "{header}"' for header in (f"{name}.h", *self.headers))
         self._lines = ["/* Written by motelite. */", *includes]
         for procedure in procedures:
