@@ -15,6 +15,6 @@ COMMANDS = {
     "compare": "Find the first layer where two runs differ",
     "explain": "Show the arithmetic behind one value",
     "export": "Write parameters and golden vectors as C, JSON or hex",
-    "eval": "Measure a classifier's accuracy on a dataset",
+    "eval": "Score a model on a dataset: classes, values, anomalies or events",
     "bench": "Time a model",
 }

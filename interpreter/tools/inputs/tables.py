@@ -185,8 +185,8 @@ def read_csv(path: Path, spec: TensorSpec) -> tuple[Array, list[str]]:
 
 
 def _wrong_count(table: TextTable, spec: TensorSpec, found: str) -> InputError:
-    is_dataset = table.width in (spec.size, spec.size + 1)
-    hint = "; `motelite eval` runs many samples" if is_dataset else table.comma_hint
+    is_dataset = table.width == spec.size + 1
+    hint = "; --columns picks some, or see `motelite eval`" if is_dataset else table.comma_hint
     return InputError(
         f"from line {table.first_line} it has {found}, but input {spec} takes {spec.size:,}{hint}"
     )
