@@ -138,3 +138,7 @@ def test_refusals(read, tmp_path):
     (tmp_path / "x.wav").write_text("text")
     with pytest.raises(InputError, match="not a readable recording"):
         read_inputs(echo("float32", (4,)), [tmp_path / "x.wav"])
+
+
+def test_a_frontend_by_name():
+    assert InputOptions(frontend="digits_int8", hop=1).frontend.inputs[0].name == "image"

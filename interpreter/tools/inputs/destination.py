@@ -10,6 +10,7 @@ import numpy as np
 from motelite.interpreter import values
 from motelite.interpreter.network import (
     Network,
+    as_network,
     entry_of,
     model_of,
     settings_of,
@@ -51,6 +52,8 @@ class InputOptions:
             raise InputError("--frontend needs --hop, the samples from one window to the next")
         if any(count is not None and count < 1 for count in (self.hop, self.sample_rate)):
             raise InputError("--hop and --sample-rate must be at least 1")
+        if self.frontend is not None:  # it may be given by name, as any network may
+            object.__setattr__(self, "frontend", as_network(self.frontend))
         if isinstance(self.columns, str):
             object.__setattr__(self, "columns", self.columns.split(","))
 
