@@ -114,7 +114,9 @@ def _run_guarded(task, rng):
     machine = guarded.Host(guarded.codes_of([job]), native.host_target())
     at_end, split = rng.randint(2, size=2)
     operands = guarded.run(trial, job, machine, rng, at_end=at_end, split=split)
-    for actual, expected in zip(operands, trial.expected(), strict=True):
+    wanted = trial.expected()
+    assert guarded.has_right_status(trial, operands, wanted), f"{trial.name} has the wrong STATUS"
+    for actual, expected in zip(operands, wanted, strict=True) if operands else ():
         same = expected.dtype.kind in "fc" or np.array_equal(actual, expected)
         assert same, f"the integers of {trial.name} differ from NumPy's"
 

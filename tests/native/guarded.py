@@ -283,6 +283,12 @@ def _may_give_up(trial):
     return is_wave and (abs(trial.values[0]) > 2**24).any()
 
 
+def has_right_status(trial, operands, expected):
+    if operands is None:
+        return expected is None or _may_give_up(trial)
+    return expected is not None
+
+
 def problem(trial, job, machine):
     """Says how a job fails its trial, or returns None."""
     rng = np.random.RandomState(0)
@@ -292,9 +298,10 @@ def problem(trial, job, machine):
     except StrayAccessError as error:
         return str(error)
     wanted = trial.expected()
-    if wanted is None or whole is None or in_windows is None:
-        agreed = whole is None and in_windows is None and (wanted is None or _may_give_up(trial))
-        return None if agreed else "it must set STATUS when NumPy refuses the data, and only then"
+    if not (has_right_status(trial, whole, wanted) and has_right_status(trial, in_windows, wanted)):
+        return "it must set STATUS when NumPy refuses the data, and only then"
+    if whole is None or in_windows is None:
+        return None
     operands = zip(whole, in_windows, wanted, strict=True)
     for number, (actual, again, expected) in enumerate(operands):
         if (wrong := _wrong(trial, actual, expected)).any():
