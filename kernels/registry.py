@@ -19,8 +19,9 @@ _REMEDIES = {
     "Flex": "needs the full TensorFlow runtime; convert the model without SELECT_TF_OPS",
     "edgetpu": "is compiled for an Edge TPU; use the model from before edgetpu_compiler",
     "ethos-u": "is compiled for an Arm Ethos-U; use the model from before Vela",
+    "Neutron": "is compiled for NXP's Neutron NPU; use the model from before neutron-converter",
     "HASHTABLE": "needs hash tables; do the lookup before the model, and feed it numbers",
-    "TFLM_DECODE": "holds compressed weights; use the model from before TFLM's compression",
+    "SKIP_GRAM": "works on text; turn text into numbers before the model",
     "BCQ_": "is a Circle extension; export the model without binary-coded quantization",
 }
 _FUSED_CIRCLE_OPS = ("ATTENTION", "GRU", "ROPE", "RUN_MODEL")

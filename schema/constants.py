@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from motelite.schema.compression import Palette, expand
 from motelite.schema.errors import LimitError, ModelError
 from motelite.schema.limits import Limits
 from motelite.schema.slots import BufferSlot
 from motelite.schema.sparsity import densify, stored_count
 from motelite.schema.tables import Table
-from motelite.schema.tensor import DTYPES, Array, Shape
+from motelite.schema.tensor import DTYPES, Array, Quantization, Shape
 from motelite.schema.validation import check_index
 
 _PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}
@@ -44,6 +45,24 @@ class Constants:
             return densify(stored, sparsity, shape)
         except MemoryError:
             raise LimitError(f"there is not enough memory to expand it to {list(shape)}") from None
+
+    def expanded(
+        self, buffer: int, type_name: str, shape: Shape, palette: Palette, by: Quantization | None
+    ) -> Array:
+        """A compressed constant. It has a palette for each channel that it is quantized `by`."""
+        if type_name not in DTYPES or type_name in _PACKED_BITS:
+            raise ModelError(f"compressed {type_name} tensors are not supported")
+        itemsize, count = DTYPES[type_name].itemsize, math.prod(shape)
+        self._count_copy(count * itemsize)
+        self._limits.check("tensor_values", count, "its number of values")
+        channels, axis = (by.scales.size, by.axis) if by else (1, 0)
+        entries = len(self.data(palette.buffer)) // itemsize // channels
+        values = self.value(palette.buffer, type_name, (channels, entries), None)
+        value = expand(
+            np.frombuffer(self.data(buffer), np.uint8), palette.bits, values, shape, axis
+        )
+        value.flags.writeable = False
+        return value
 
     def _count_copy(self, size: int) -> None:
         self._copied_bytes += size

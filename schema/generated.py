@@ -7,18 +7,31 @@ import importlib.util
 from collections.abc import Mapping
 from functools import cache
 from importlib.machinery import PathFinder
+from types import ModuleType, SimpleNamespace
 
 
 @cache
-def generated_class(name: str) -> type:
+def _module(name: str) -> ModuleType:
     package = importlib.util.find_spec("tflite")
     spec = package and PathFinder.find_spec(name, package.submodule_search_locations)
     if spec is None or spec.loader is None:
         raise ModuleNotFoundError(f"No module named 'tflite.{name}'")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    found: type = getattr(module, name)
+    return module
+
+
+def generated_class(name: str) -> type:
+    found: type = getattr(_module(name), name)
     return found
+
+
+@cache
+def slot_count(table: str) -> int:
+    """Deprecated fields included. The generated code tells it only to a builder."""
+    counts: list[int] = []
+    _module(table).Start(SimpleNamespace(StartObject=counts.append))
+    return counts[0]
 
 
 @cache

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from motelite.schema.dialects import Dialect
 from motelite.schema.flexbuffer import read_flexbuffer_map
 from motelite.schema.model import Operator, Subgraph
@@ -17,6 +19,7 @@ _SUBGRAPH_OPTIONS = {
     "IF": ("then_subgraph_index", "else_subgraph_index"),
     "CALL_ONCE": ("init_subgraph_index",),
     "STABLEHLO_COMPOSITE": ("decomposition_subgraph_index",),
+    "STABLEHLO_CASE": ("branch_subgraph_indices",),
 }
 # Options that name a region: a subgraph that is never called, but says how to combine two values.
 _REGION_OPTIONS = {
@@ -56,6 +59,7 @@ def read_operator(table: Table, codes: Sequence[OperatorCode], dialect: Dialect)
         custom_data, options = b"", read_options(table, name, dialect)
     # Without its options such an op calls subgraph 0, which validation refuses as recursion.
     callee_fields = () if is_custom else _SUBGRAPH_OPTIONS.get(name, ())
+    callees = (np.ravel(options.get(field) or 0).tolist() for field in callee_fields)
     return Operator(
         name=name,
         inputs=table.integers(OperatorSlot.INPUTS),
@@ -65,7 +69,7 @@ def read_operator(table: Table, codes: Sequence[OperatorCode], dialect: Dialect)
         is_custom=is_custom,
         custom_data=custom_data,
         version=version,
-        subgraphs=tuple(options.get(field, 0) for field in callee_fields),
+        subgraphs=tuple(callee for listed in callees for callee in listed),
     )
 
 

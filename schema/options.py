@@ -3,14 +3,15 @@
 import re
 import struct
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from motelite.schema.dialects import Dialect
+from motelite.schema.dialects import TFLITE, Dialect
 from motelite.schema.errors import ModelError
-from motelite.schema.generated import enum_names, generated_class
+from motelite.schema.flexbuffer import read_flexbuffer_map
+from motelite.schema.generated import enum_names, generated_class, slot_count
 from motelite.schema.slots import OperatorSlot
 from motelite.schema.tables import Table
 
@@ -28,11 +29,7 @@ _TABLE_STEMS = {
     "UNIDIRECTIONAL_SEQUENCE_RNN": "SequenceRNN",
     "CONV_3D_TRANSPOSE": "Conv3D",
 }
-# Circle's tables, which `tflite` lacks: the union id, and each field's type code in slot order.
-_CIRCLE_TABLES = {
-    "INSTANCE_NORM": (254, {"epsilon": "f", "fused_activation_function": "b"}),
-    "RMS_NORM": (250, {"epsilon": "f"}),
-}
+_OPS_WITH_KNOWN_OPTIONS = {*TFLITE.operators.values(), "INSTANCE_NORM", "RMS_NORM"}
 _ENUM_FIELDS = {
     "padding": "Padding",
     "fused_activation_function": "ActivationFunctionType",
@@ -54,27 +51,57 @@ _TYPE_FIELDS = {
 _NOT_A_FIELD = re.compile(r"^_|^Init$|^GetRootAs|(Identifier|AsNumpy|Length|IsNone)$")
 
 
+def _flexbuffer(table: Table, slot: int) -> dict[str, Any] | None:
+    if not (data := table.array(slot, "B").tobytes()):
+        return None
+    if entries := read_flexbuffer_map(data, table.file):
+        return entries
+    raise ModelError("its option quant_spec is not a FlexBuffer map")
+
+
+# What `tflite` lacks: Circle's tables, and what LiteRT has added since. Fields are in slot order.
+_NEWER_MEMBERS = {
+    ("BuiltinOptions", 254): "InstanceNormOptions",
+    ("BuiltinOptions", 250): "RmsNormOptions",
+    ("BuiltinOptions2", 23): "StablehloCaseOptions",
+}
+_FLOAT, _BYTE = partial(Table.scalar, code="f"), partial(Table.scalar, code="b")
+_NEWER_FIELDS: Mapping[str, Mapping[str, Callable[[Table, int], Any]]] = {
+    "InstanceNormOptions": {"epsilon": _FLOAT, "fused_activation_function": _BYTE},
+    "RmsNormOptions": {"epsilon": _FLOAT},
+    "StablehloCaseOptions": {"branch_subgraph_indices": Table.integers},
+    "FullyConnectedOptions": {"quant_spec": _flexbuffer},
+}
+
+
 def read_options(operator: Table, name: str, dialect: Dialect) -> dict[str, Any]:
     """The options of the op `name`. Another op's table counts as none, as in the runtimes."""
-    stored = _circle_fields(operator, name) if name in _CIRCLE_TABLES else _fields(operator, name)
+    expected = _TABLE_STEMS.get(name, name).replace("_", "").lower() + "options"
+    stored: dict[str, Any] = {}
+    for union, type_slot, table_slot in _UNIONS:
+        if not (member := operator.scalar(type_slot, "B")):
+            continue
+        kind = _NEWER_MEMBERS.get((union, member)) or enum_names(union).get(member)
+        if kind and (table := operator.table(table_slot)):
+            fields = _fields(table, kind, wanted=kind.lower() == expected)
+            stored = stored or fields
+        elif not kind and name in _OPS_WITH_KNOWN_OPTIONS:
+            raise ModelError(f"its options are member {member} of {union}, too new for motelite")
     return {field: _named(field, value, dialect) for field, value in stored.items()}
 
 
-def _circle_fields(operator: Table, name: str) -> dict[str, Any]:
-    union_id, codes = _CIRCLE_TABLES[name]
-    table = operator.table(OperatorSlot.OPTIONS)
-    if table is None or operator.scalar(OperatorSlot.OPTIONS_TYPE, "B") != union_id:
+def _fields(table: Table, kind: str, wanted: bool) -> dict[str, Any]:
+    newer = _NEWER_FIELDS.get(kind, {})
+    is_generated = kind not in _NEWER_MEMBERS.values()
+    first = slot_count(kind) if is_generated else 0
+    table.refuse_unknown_fields(first + len(newer), f"its {kind}")
+    if not wanted:
         return {}
-    return {field: table.scalar(slot, codes[field]) for slot, field in enumerate(codes)}
-
-
-def _fields(operator: Table, name: str) -> dict[str, Any]:
-    expected = _TABLE_STEMS.get(name, name).replace("_", "").lower() + "options"
-    for union, type_slot, table_slot in _UNIONS:
-        class_name = enum_names(union).get(operator.scalar(type_slot, "B"), "")
-        if class_name.lower() == expected and (table := operator.table(table_slot)):
-            return _generated_fields(table, generated_class(class_name))
-    return {}
+    stored = _generated_fields(table, generated_class(kind)) if is_generated else {}
+    for slot, (field, read) in enumerate(newer.items(), first):
+        if (value := read(table, slot)) is not None:
+            stored[field] = value
+    return stored
 
 
 def _generated_fields(table: Table, generated: type) -> dict[str, Any]:

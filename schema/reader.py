@@ -1,7 +1,8 @@
 """The bytes of a .tflite or .circle file to a checked Model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from motelite.schema.compression import ENTRY, Palette, read_palettes
 from motelite.schema.constants import Constants
 from motelite.schema.dialects import dialect_of
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
@@ -17,7 +18,7 @@ from motelite.schema.slots import (
 )
 from motelite.schema.tables import Flatbuffer, Table
 from motelite.schema.tensors import TensorReader, refuse_fields
-from motelite.schema.validation import check_model
+from motelite.schema.validation import check_index, check_model
 
 
 def read_model(content: bytes, source: str = "model", limits: Limits = DEFAULT_LIMITS) -> Model:
@@ -46,19 +47,32 @@ class _ModelReader:
         for limit, slot in ("operators", SubgraphSlot.OPERATORS), ("tensors", SubgraphSlot.TENSORS):
             count = sum(table.table_count(slot) for table in subgraphs)
             self._limits.check(limit, count, f"the number of {limit}")
-        graphs = each("subgraph", subgraphs, self._subgraph)
+        metadata = dict(each("metadata", root.tables(ModelSlot.METADATA), self._metadata))
+        with located(ENTRY):
+            palettes = read_palettes(metadata[ENTRY]) if metadata.get(ENTRY) else {}
+            for number, listed in palettes.items():
+                check_index(number, len(subgraphs), "subgraph")
+                for tensor in listed:
+                    check_index(
+                        tensor, subgraphs[number].table_count(SubgraphSlot.TENSORS), "tensor"
+                    )
+        graphs = each(
+            "subgraph",
+            range(len(subgraphs)),
+            lambda number: self._subgraph(subgraphs[number], palettes.get(number, {})),
+        )
         signatures = each("signature", root.tables(ModelSlot.SIGNATURES), _signature)
         return Model(
             source=source,
             content=root.file.content,
             subgraphs=each("subgraph", graphs, lambda graph: with_regions(graph, graphs)),
             signatures=_without_stale(signatures, graphs),
-            metadata=dict(each("metadata", root.tables(ModelSlot.METADATA), self._metadata)),
+            metadata=metadata,
             description=root.text(ModelSlot.DESCRIPTION),
             dialect=self._dialect.name,
         )
 
-    def _subgraph(self, table: Table) -> Subgraph:
+    def _subgraph(self, table: Table, palettes: Mapping[int, Palette]) -> Subgraph:
         refuse_fields(table, self._dialect.refused_subgraph_fields)
         operators = each(
             "op",
@@ -68,7 +82,9 @@ class _ModelReader:
         inputs = table.integers(SubgraphSlot.INPUTS)
         computed = frozenset(inputs).union(*(operator.outputs for operator in operators))
         tensors = table.tables(SubgraphSlot.TENSORS)
-        reader = TensorReader(tensors, computed, self._constants, self._dialect, self._limits)
+        reader = TensorReader(
+            tensors, computed, palettes, self._constants, self._dialect, self._limits
+        )
         return Subgraph(
             name=table.text(SubgraphSlot.NAME),
             tensors=each("tensor", range(len(tensors)), reader.read),

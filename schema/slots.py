@@ -46,10 +46,12 @@ class TensorSlot:
 
 class QuantizationSlot:
     SCALES, ZERO_POINTS, DETAILS_TYPE, DETAILS, AXIS = range(2, 7)
+    COUNT = 7
 
 
 class BlockwiseSlot:
-    SCALES_TENSOR, ZERO_POINTS_TENSOR, BLOCK_SIZE = range(3)
+    SCALES_TENSOR, ZERO_POINTS_TENSOR, BLOCK_SIZE, BLOCK_SHAPE = range(4)
+    COUNT = 4
 
 
 class SparsitySlot:

@@ -70,12 +70,23 @@ class Table:
         self.position = position
         vtable = position - file.number(position, "i")
         self.slot_count: int = max(file.number(vtable, "H") // 2 - 2, 0)
+        self._vtable = vtable
         self._offsets = file.numbers(vtable + 4, "H", min(self.slot_count, _SLOTS_READ))
 
     def find(self, slot: int) -> int:
         """Where a field is stored, or 0 if it is absent."""
         offset = self._offsets[slot] if slot < len(self._offsets) else 0
         return self.position + offset if offset else 0
+
+    def refuse_unknown_fields(self, known: int, what: str) -> None:
+        """A field past the `known` slots is from a newer schema, and may change any result."""
+        if self.slot_count <= known:
+            return
+        self.file.spend(2 * self.slot_count)
+        offsets = self.file.numbers(self._vtable + 4, "H", self.slot_count)
+        for slot in range(known, self.slot_count):
+            if offsets[slot]:
+                raise ModelError(f"{what} has a field in slot {slot} that is too new for motelite")
 
     def scalar(self, slot: int, code: str, default: int = 0) -> Any:
         position = self.find(slot)

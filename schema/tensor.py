@@ -37,23 +37,35 @@ class Quantization:
     """real = scale * (stored - zero_point), for the tensor or for each channel along `axis`.
 
     With a `block_size`, the scales have one entry per block of that many values along the last
-    axis, in the tensor's own order. Scales and zero points are always flat.
+    axis, in the tensor's own order. Scales and zero points are always flat. If the file states a
+    `block_shape`, each of its blocks is several such blocks with one scale.
     """
 
     scales: NDArray[np.float32]
     zero_points: NDArray[np.int64]
     axis: int
     block_size: int
+    block_shape: Shape = ()
 
     def __init__(
-        self, scales: ArrayLike, zero_points: ArrayLike = 0, axis: int = 0, block_size: int = 0
+        self,
+        scales: ArrayLike,
+        zero_points: ArrayLike = 0,
+        axis: int = 0,
+        block_size: int = 0,
+        block_shape: Shape = (),
     ) -> None:
         stored_scales = np.array(scales, np.float32).ravel()
-        offsets = np.empty(stored_scales.shape, np.int64)
-        offsets[...] = np.ravel(zero_points)
+        offsets = np.zeros(stored_scales.shape, np.int64)  # takes no memory until it is written
+        if not (isinstance(zero_points, int) and zero_points == 0):
+            offsets[...] = np.ravel(zero_points)
         stored_scales.flags.writeable = offsets.flags.writeable = False
         vars(self).update(
-            scales=stored_scales, zero_points=offsets, axis=axis, block_size=block_size
+            scales=stored_scales,
+            zero_points=offsets,
+            axis=axis,
+            block_size=block_size,
+            block_shape=block_shape,
         )
 
     @property
@@ -85,6 +97,8 @@ class Quantization:
         return self.scales.reshape(along), self.zero_points.reshape(along)
 
     def __str__(self) -> str:
+        if self.block_shape:
+            return f"scales for blocks of {list(self.block_shape)}"
         if self.block_size:
             return f"{self.scales.size} scales for blocks of {self.block_size}"
         if self.per_channel:
@@ -109,6 +123,7 @@ class TensorSpec:
     shape_signature: Shape | None = None  # -1 marks a dimension meant to be resized
     # How the file stores `value`, as LiteRT reports it.
     sparsity: Mapping[str, Any] | None = field(default=None, repr=False)
+    palette_bits: int = field(default=0, repr=False)  # of an index, if the metadata compresses it
 
     @classmethod
     def of(cls, value: ArrayLike, quantization: Quantization | None = None) -> "TensorSpec":

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from motelite.schema.compression import Palette
 from motelite.schema.constants import Constants
 from motelite.schema.dialects import Dialect
 from motelite.schema.errors import ModelError
 from motelite.schema.limits import Limits
-from motelite.schema.slots import BlockwiseSlot, QuantizationSlot, TensorSlot
+from motelite.schema.quantization import read_quantization
+from motelite.schema.slots import TensorSlot
 from motelite.schema.sparsity import read_sparsity
 from motelite.schema.tables import Table
 from motelite.schema.tensor import DTYPES, Array, Quantization, Shape, TensorSpec
@@ -31,6 +33,7 @@ class TensorReader:
 
     tables: Sequence[Table]
     computed: frozenset[int]  # the graph's inputs and whatever its ops write
+    palettes: Mapping[int, Palette]  # by tensor
     constants: Constants
     dialect: Dialect
     limits: Limits
@@ -45,10 +48,14 @@ class TensorReader:
         buffer = table.scalar(TensorSlot.BUFFER, "I")
         has_data = bool(self.constants.data(buffer))
         needs_no_data = index not in self.computed and (0 in shape or sparsity is not None)
-        value = None
-        if (has_data or needs_no_data) and type_name in DTYPES and not is_variable:
+        quantization = None
+        if scales := table.table(TensorSlot.QUANTIZATION):
+            quantization = read_quantization(scales, shape, self.dialect, self._block_values)
+        value, palette = None, self.palettes.get(index)
+        if palette:
+            value = self.constants.expanded(buffer, type_name, shape, palette, quantization)
+        elif (has_data or needs_no_data) and type_name in DTYPES and not is_variable:
             value = self.constants.value(buffer, type_name, shape, sparsity)
-        quantization = self._quantization(table.table(TensorSlot.QUANTIZATION), shape)
         signature = table.integers(TensorSlot.SHAPE_SIGNATURE)
         return TensorSpec(
             type=type_name,
@@ -59,42 +66,13 @@ class TensorReader:
             is_variable=is_variable,
             shape_signature=signature if shape and len(signature) == len(shape) else None,
             sparsity=sparsity,
+            palette_bits=palette.bits if palette else 0,
         )
 
     def _type_and_shape(self, table: Table) -> tuple[str, Shape]:
         shape = table.integers(TensorSlot.SHAPE)
         check_shape(shape, self.limits)
         return self.dialect.type_name(table.scalar(TensorSlot.TYPE, "b")), shape
-
-    def _quantization(self, table: Table | None, shape: Shape) -> Quantization | None:
-        if table is None:
-            return None
-        kind = table.scalar(QuantizationSlot.DETAILS_TYPE, "B")
-        if kind in self.dialect.refused_quantization:
-            raise ModelError(f"{self.dialect.refused_quantization[kind]} is not supported")
-        is_blockwise = kind == self.dialect.blockwise_quantization
-        if is_blockwise and (details := table.table(QuantizationSlot.DETAILS)):
-            return self._blockwise(details, shape)
-        scales = table.array(QuantizationSlot.SCALES, "f")
-        if not scales.size:
-            return None
-        zero_points = _one_per_scale(table.array(QuantizationSlot.ZERO_POINTS, "q"), scales)
-        # Old converters gave a bias the axis of its weights, though it has only one.
-        axis = table.scalar(QuantizationSlot.AXIS, "i") if len(shape) > 1 else 0
-        return Quantization(scales, zero_points, axis)
-
-    def _blockwise(self, details: Table, shape: Shape) -> Quantization | None:
-        block_size = details.scalar(BlockwiseSlot.BLOCK_SIZE, "i")
-        if not shape or block_size <= 0 or shape[-1] % block_size:
-            raise ModelError(f"blocks of {block_size} do not tile its shape {list(shape)}")
-        if 0 in shape:  # no blocks, and so no scales
-            return None
-        blocks = (*shape[:-1], shape[-1] // block_size)
-        scales = self._block_values(details.scalar(BlockwiseSlot.SCALES_TENSOR, "i"), blocks, "f")
-        offsets = details.scalar(BlockwiseSlot.ZERO_POINTS_TENSOR, "i")
-        zero_points = self._block_values(offsets, blocks, "iu") if offsets >= 0 else 0
-        with np.errstate(over="ignore", invalid="ignore"):  # validation refuses such scales
-            return Quantization(scales, zero_points, len(shape) - 1, block_size)
 
     def _block_values(self, index: int, blocks: Shape, kinds: str) -> Array:
         check_index(index, len(self.tables), "tensor")
@@ -105,9 +83,7 @@ class TensorReader:
             raise ModelError(
                 f"tensor {index}, {type_name}{list(shape)}, cannot quantize {list(blocks)} blocks"
             )
-        value = self.constants.value(table.scalar(TensorSlot.BUFFER, "I"), type_name, blocks, None)
-        table.file.spend(value.nbytes)
-        return value
+        return self.constants.value(table.scalar(TensorSlot.BUFFER, "I"), type_name, blocks, None)
 
 
 def _is_placeholder(quantization: Quantization | None, type_name: str) -> bool:
@@ -118,9 +94,3 @@ def _is_placeholder(quantization: Quantization | None, type_name: str) -> bool:
     if "int" in type_name:
         return not scales.any()
     return not (np.isfinite(scales).all() and scales.min(initial=1) > 0)
-
-
-def _one_per_scale(zero_points: Array, scales: Array) -> Array | int:
-    if zero_points.size not in (0, 1, scales.size):
-        raise ModelError(f"it has {scales.size} scales but {zero_points.size} zero points")
-    return zero_points if zero_points.size else 0

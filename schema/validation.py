@@ -16,7 +16,7 @@ from motelite.schema.places import each, located
 from motelite.schema.tensor import DTYPES, Quantization, Shape, TensorSpec
 
 _MAX_ELEMENTS = 1 << 58  # so that a size in bytes fits 63 bits, whatever the type
-_TAKES_SCRATCH = "ethos-u"  # lists its working memory as inputs that nothing writes
+_TAKE_SCRATCH = ("ethos-u", "Neutron")  # NPU code may list memory that nothing writes as inputs
 _INTEGER_RANGES = {
     **{f"int{bits}": range(-(2 ** (bits - 1)), 2 ** (bits - 1)) for bits in (2, 4, 8, 16, 32, 64)},
     **{f"uint{bits}": range(2**bits) for bits in (4, 8, 16, 32, 64)},
@@ -78,7 +78,7 @@ class _DataFlow:
         self.intermediates: set[int] = set()
 
     def run(self, operator: Operator) -> None:
-        use = self._operand if operator.name == _TAKES_SCRATCH else self.read
+        use = self._operand if operator.name.startswith(_TAKE_SCRATCH) else self.read
         read = dict.fromkeys(index for index in operator.inputs if index != OMITTED)
         for index in read:
             use(index)

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 import flatbuffers
 
-from motelite.schema.errors import ModelError
 from motelite.schema.model import Model
 from motelite.schema.places import located
 from motelite.schema.slots import BufferSlot, MetadataSlot, ModelSlot, OperatorSlot, SubgraphSlot
@@ -36,8 +35,7 @@ def has_buffers_outside(model: Model) -> bool:
 
 
 def _new_root(root: Table, name: str, data: bytes) -> bytes:
-    if any(root.find(slot) for slot in range(ModelSlot.COUNT, root.slot_count)):
-        raise ModelError("the file's root table has fields that are too new to be copied safely")
+    root.refuse_unknown_fields(ModelSlot.COUNT, "the file's root table")
     # A builder counts back from its end, where the old file will start: position p there is -p.
     builder = flatbuffers.Builder()
     fields = {

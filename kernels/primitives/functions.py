@@ -72,6 +72,13 @@ def right_shift(values: Array, shift: Array, out: Array) -> None:
     np.right_shift(values, np.clip(shift, 0, 8 * values.itemsize - 1), out=out)
 
 
+def left_shift(values: Array, shift: Array, out: Array) -> None:
+    """LiteRT's result for any other shift depends on the length of the tensor."""
+    bits = 8 * values.itemsize
+    require(((shift >= 0) & (shift < bits)).all(), f"has a shift outside 0 to {bits - 1}")
+    np.left_shift(values, shift, out=out)
+
+
 def add_all(*terms: Array, out: Array) -> None:
     out[...] = functools.reduce(np.add, terms)
 
@@ -124,7 +131,7 @@ def _in_float32(function: Callable[[Array], Array], x: Array, out: Array) -> Non
 
 
 _INTO_OUT = (
-    *(divide, floor_divide, floor_modulo, power, right_shift, add_all, sign),
+    *(divide, floor_divide, floor_modulo, power, left_shift, right_shift, add_all, sign),
     *(cast, saturating_cast, bucketize, fake_quantize, dequantize),
 )
 FUNCTIONS: Mapping[str, Callable[..., object]] = {

@@ -68,6 +68,8 @@ def _tensor(spec):
     if quantization := spec.quantization:
         tensor.scale, tensor.zero_point = quantization.scales, quantization.zero_points
         tensor.axis, tensor.block_size = quantization.axis, quantization.block_size
+        if quantization.block_shape:  # as the reader has cut them
+            tensor.block_shape = (*(1 for _ in spec.shape[1:]), quantization.block_size)
         if tensor.block_size and not quantization.zero_points.any():
             tensor.zero_point = 0
     return tensor

@@ -119,6 +119,34 @@ def _kind_of_quantization(chance, graph):
         tensor.scale = np.resize(tensor.scale, min(blocks, _MOST_VALUES))
 
 
+def _block_shape(chance, graph):
+    tensor = _quantized(chance, graph)
+    steps = [chance.choice((1, 2, 3, extent, values.integer(chance, 2))) for extent in tensor.shape]
+    blocks = math.prod(-(-n // max(step, 1)) for n, step in zip(tensor.shape, steps, strict=True))
+    tensor.scale = np.resize(tensor.scale, min(max(blocks, 0), _MOST_VALUES))
+    tensor.block_shape = chance.choice((steps, steps, steps, steps[1:]))
+    tensor.zero_point = chance.choice((0, np.ones(tensor.scale.shape, int)))
+
+
+def _palette(chance, graph):
+    """Compress a constant, or else any tensor, in the way that the metadata names."""
+    tensor = chance.choice([t for t in graph.tensors if t.value is not None] or graph.tensors)
+    bits, entries = chance.choice((1, 2, 4, 7, 0, 8)), chance.choice((128, 128, 3, 0))
+    old = np.ones(1) if tensor.value is None else tensor.value
+    tensor.palette = bits, np.resize(old, entries * np.size(tensor.scale))
+    tensor.value = np.arange(min(old.size, _MOST_VALUES)).reshape(old.shape) % 2**bits
+
+
+def _newer_field(chance, graph):
+    name = chance.choice(("int2_fp32_int4_e8m0_drq", "cint2_fp32_int4_e8m0_drq", "other", 3))
+    spec = {"spec": name, "act_dilation": chance.choice((values.real(chance, 1.0), "1", None))}
+    field = chance.choice(({"quant_spec": spec}, {f"slot_{chance.randrange(3, 40)}": 1}))
+    if (op := chance.choice(graph.ops)).name in OPCODES and chance.random() < 0.7:
+        op.options = (op.options if isinstance(op.options, dict) else {}) | field
+    else:
+        _quantized(chance, graph).extra = field
+
+
 def _constant_value(chance, graph):
     constants = [t for t in graph.tensors if t.value is not None and t.value.size]
     if not constants:
@@ -157,6 +185,8 @@ def _option_value(chance, name, old):
         return values.real(chance, old or 1.0)
     if isinstance(old, tuple | list):
         return _changed_list(chance, old, lambda item: _option_value(chance, name, item))
+    if isinstance(old, dict):
+        return {key: chance.choice((item, values.real(chance, 1.0))) for key, item in old.items()}
     if isinstance(old, str):
         return chance.choice(_TYPES) if old in TYPE_CODES else chance.randrange(6)
     if "subgraph" in name:
@@ -214,5 +244,6 @@ _EDITS = (
     *(_one_shape, _one_extent_everywhere, _scale, _constant_value) * 3,
     *(_option,) * 5,
     *(_retype, _retype, _zero_point, _kind_of_quantization),
+    *(_block_shape, _palette, _newer_field),
     *(_make_constant, _change_role, _operand, _opcode, _ends),
 )

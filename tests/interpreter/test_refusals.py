@@ -18,6 +18,7 @@ def unary(name):
     [
         ("edgetpu-custom-op", "before edgetpu_compiler"),
         ("ethos-u", "before Vela"),
+        ("NeutronGraph", "NXP's Neutron NPU; use the model from before"),
         ("FlexSoftplus", "without SELECT_TF_OPS"),
         ("HASHTABLE_SIZE", "hash tables"),
         ("GRU", r"custom op; supply a Kernel for it with load\(\.\.\., kernels={'GRU'"),

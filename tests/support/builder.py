@@ -16,7 +16,7 @@ Several ops are joined by sharing Tensor objects. Options name a subgraph by its
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import flatbuffers
@@ -27,7 +27,7 @@ from flatbuffers import flexbuffers
 from tests.support.tables import TYPE_CODES, members, write_offsets, write_options, write_table
 
 CIRCLE_OPCODES = {"INSTANCE_NORM": -2, "RMS_NORM": -6}
-OPCODES = members(tflite.BuiltinOperator) | CIRCLE_OPCODES
+OPCODES = members(tflite.BuiltinOperator) | {"STABLEHLO_CASE": 209} | CIRCLE_OPCODES
 PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}
 _BLOCKWISE_QUANTIZATION = 2  # its place in the QuantizationDetails union
 
@@ -51,9 +51,11 @@ class Tensor:
 
     No `scale` means no quantization. A sequence of scales is per channel along `axis`, and one
     zero point is repeated for each. With `block_size`, `scale` is an array that becomes a float16
-    tensor of its own, as do zero points (int32) if they are an array.
+    tensor of its own, as do zero points (int32) if they are an array. `block_shape` goes with it.
+    `extra` has more fields for the table that holds the scales or names them.
     A `value` makes it a constant: an array, which is cast to `type` (int4 and int2 are packed),
     or raw bytes. `shape=None` leaves the shape out of the file.
+    With a `palette`, (bits, values), `value` holds indices into it: TFLM's compression by metadata.
     """
 
     type: str
@@ -68,6 +70,9 @@ class Tensor:
     shape_signature: Sequence[int] | None = None
     sparsity: Sparsity | None = None
     block_size: int = 0
+    block_shape: Sequence[int] | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    palette: tuple[int, Any] | None = None
 
 
 def constant(value, scale=None, zero_point=0, *, type=None, **fields):
@@ -138,9 +143,12 @@ def build(*graphs, signatures=(), metadata=None, description=None, circle=False)
     """
     writer = _Writer()
     subgraphs = [writer.subgraph(graph) for graph in graphs]
+    metadata = dict(metadata or {})
+    if any(tensor.palette for graph in graphs for tensor in graph.tensors):
+        metadata.setdefault("COMPRESSION_METADATA", writer.compression_metadata(graphs))
     entries = [
         writer.table("Metadata", name=name, buffer=writer.buffer(content))
-        for name, content in (metadata or {}).items()
+        for name, content in metadata.items()
     ]
     signature_defs = [writer.signature(each, graphs[each.subgraph]) for each in signatures]
     root = writer.table(
@@ -166,9 +174,17 @@ def _int32s(values):
     return None if values is None else np.array(values, np.int32)
 
 
+def packed_indices(indices, bits):
+    """As TFLM's compression stores them: the highest bit first."""
+    spelled = "".join(f"{int(index):0{bits}b}" for index in np.ravel(indices))
+    return np.packbits([digit == "1" for digit in spelled]).tobytes() if spelled else b""
+
+
 def _stored_bytes(tensor):
     if isinstance(tensor.value, bytes):
         return tensor.value
+    if tensor.palette:
+        return packed_indices(tensor.value, tensor.palette[0])
     if tensor.type not in PACKED_BITS:
         return np.asarray(tensor.value).astype(tensor.type).tobytes()
     values = np.asarray(tensor.value).astype(np.uint8).reshape(-1, 1)
@@ -194,6 +210,25 @@ class _Writer:
         """Returns the index of the buffer, by which other tables name it."""
         self.buffers.append(self.table("Buffer", data=content))
         return len(self.buffers) - 1
+
+    def compression_metadata(self, graphs):
+        """A flatbuffer of its own, which names buffers of the model's."""
+        inner = flatbuffers.Builder()
+
+        def entry(index, tensor):
+            bits, values = tensor.palette
+            buffer = self.buffer(np.asarray(values, tensor.type).tobytes())
+            fields = {"tensor": index, "value_buffer": buffer, "index_bitwidth": bits}
+            return write_table(inner, "LutTensor", **fields)
+
+        def subgraph(graph):
+            entries = [entry(*each) for each in enumerate(graph.tensors) if each[1].palette]
+            listed = write_offsets(inner, entries)
+            return write_table(inner, "CompressedSubgraph", lut_tensors=listed)
+
+        subgraphs = write_offsets(inner, [subgraph(graph) for graph in graphs])
+        inner.Finish(write_table(inner, "CompressionMetadata", subgraphs=subgraphs))
+        return bytes(inner.Output())
 
     def opcode(self, name, version):
         code = OPCODES.get(name, OPCODES["CUSTOM"])
@@ -250,7 +285,7 @@ class _Writer:
         )
 
     def quantization(self, tensor, tensors):
-        if tensor.block_size:
+        if tensor.block_size or tensor.block_shape:
             details = self.blockwise(tensor, tensors)
             fields = {"details_type": _BLOCKWISE_QUANTIZATION, "details": details}
         else:
@@ -258,7 +293,7 @@ class _Writer:
             zero_points = np.array(tensor.zero_point, np.int64)
             if zero_points.ndim == 0:
                 zero_points = np.full(scales.shape, zero_points)
-            fields = {"scale": scales, "zero_point": zero_points}
+            fields = {"scale": scales, "zero_point": zero_points, **tensor.extra}
         return self.table("QuantizationParameters", quantized_dimension=tensor.axis, **fields)
 
     def blockwise(self, tensor, tensors):
@@ -272,6 +307,8 @@ class _Writer:
             scales=scales,
             zero_points=zero_points,
             block_size=tensor.block_size,
+            block_shape=_int32s(tensor.block_shape),
+            **tensor.extra,
         )
 
     def sparsity(self, sparsity):
@@ -286,13 +323,13 @@ class _Writer:
         if isinstance(dimension, int | np.integer):
             return self.table("DimensionMetadata", dense_size=dimension)
         fields = {}
-        for field, values in zip(("array_segments", "array_indices"), dimension, strict=True):
+        for name, values in zip(("array_segments", "array_indices"), dimension, strict=True):
             array = np.asarray(values)
             if array.dtype not in (np.uint8, np.uint16):
                 array = _int32s(array)
             table = f"{array.dtype.name.capitalize()}Vector"
-            fields[field] = self.table(table, values=array)
-            fields[f"{field}_type"] = getattr(tflite.SparseIndexVector, table)
+            fields[name] = self.table(table, values=array)
+            fields[f"{name}_type"] = getattr(tflite.SparseIndexVector, table)
         return self.table("DimensionMetadata", format=tflite.DimensionType.SPARSE_CSR, **fields)
 
     def signature(self, signature, graph):

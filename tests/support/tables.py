@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import tflite
+from flatbuffers import flexbuffers
 
 
 def _key(name):
@@ -20,9 +21,17 @@ def members(enum):
 TYPE_CODES = {name.lower(): code for name, code in members(tflite.TensorType).items()}
 TYPE_CODES |= {"int2": 19, "uint4": 20}
 
+_OFFSET = "UOffsetTRelative"
+_MOST_SLOTS = 64
+_NEWER_SLOTS = {"quant_spec": "slot_5"}
 # Tables that the tflite package lacks: each field's kind, in slot order.
 _EXTRA_TABLES = {
-    "BlockwiseQuantization": {"scales": "Int32", "zero_points": "Int32", "block_size": "Int32"},
+    "BlockwiseQuantization": dict.fromkeys(("scales", "zero_points", "block_size"), "Int32")
+    | {"block_shape": _OFFSET},
+    "StablehloCaseOptions": {"branch_subgraph_indices": _OFFSET},
+    "CompressionMetadata": {"schema_version": "Uint32", "subgraphs": _OFFSET},
+    "CompressedSubgraph": {"lut_tensors": _OFFSET},
+    "LutTensor": {"tensor": "Int32", "value_buffer": "Uint32", "index_bitwidth": "Uint8"},
     "InstanceNormOptions": {"epsilon": "Float32", "fused_activation_function": "Int8"},
     "RmsNormOptions": {"epsilon": "Float32"},
 }
@@ -30,7 +39,7 @@ _EXTRA_TABLES = {
 _OPTIONS_UNIONS = {
     "builtin_options": members(tflite.BuiltinOptions)
     | {"InstanceNormOptions": 254, "RmsNormOptions": 250},
-    "builtin_options_2": members(tflite.BuiltinOptions2),
+    "builtin_options_2": members(tflite.BuiltinOptions2) | {"StablehloCaseOptions": 23},
 }
 
 # Ops whose options table is not named after them.
@@ -83,22 +92,25 @@ def _write_value(builder, value):
 
 
 def write_table(builder, table, **fields):
-    """Writes one table and returns its offset. A field that is None is left out."""
+    """Writes one table and returns its offset. A field that is None is left out.
+
+    One called `slot_7` goes in that slot, whatever the schema says.
+    """
     values = {
         name: _write_value(builder, value) for name, value in fields.items() if value is not None
     }
-    if table in _EXTRA_TABLES:
-        kinds = _EXTRA_TABLES[table]
-        builder.StartObject(len(kinds))
-        for name, value in values.items():
-            getattr(builder, f"Prepend{kinds[name]}Slot")(list(kinds).index(name), value, None)
-        return builder.EndObject()
-    functions = _generated_functions(table)
-    functions["start"](builder)
+    kinds = _EXTRA_TABLES.get(table, {})
+    builder.StartObject(_MOST_SLOTS)  # the empty ones at the end are not written
     for name, value in values.items():
-        if _key(f"add{name}") not in functions:
+        if (slot := _NEWER_SLOTS.get(name, name)).startswith("slot_"):
+            kind = "Int32" if isinstance(fields[name], int) else _OFFSET
+            getattr(builder, f"Prepend{kind}Slot")(int(slot.removeprefix("slot_")), value, None)
+        elif name in kinds:
+            getattr(builder, f"Prepend{kinds[name]}Slot")(list(kinds).index(name), value, None)
+        elif not kinds and _key(f"add{name}") in _generated_functions(table):
+            _generated_functions(table)[_key(f"add{name}")](builder, value)
+        else:
             raise ValueError(f"{table} has no field {name!r}")
-        functions[_key(f"add{name}")](builder, value)
     return builder.EndObject()
 
 
@@ -115,10 +127,14 @@ def _option_value(table, name, value):
         return TYPE_CODES[value]
     if isinstance(value, str) and name in _ENUM_FIELDS:
         return getattr(_ENUM_FIELDS[name], value)
+    if isinstance(value, dict):
+        return bytes(flexbuffers.Dumps(value))
     if not isinstance(value, list | tuple | np.ndarray):
         return value
     if name == "boundaries":
         return np.array(value, np.float32)
+    if table in _EXTRA_TABLES:
+        return np.array(value, np.int32)
     # The generated code reveals a vector's element size only by what it asks of a builder.
     start_vector = _generated_functions(table)[_key(f"start{name}vector")]
     size = start_vector(SimpleNamespace(StartVector=lambda size, *_: size), 0)

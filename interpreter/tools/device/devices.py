@@ -3,7 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from motelite.interpreter.tools.device import TARGETS, cmsis_nn, esp_nn, history, records
+from motelite.interpreter.tools.device import (
+    TARGETS,
+    cmsis_nn,
+    compression,
+    esp_nn,
+    history,
+    records,
+)
 from motelite.interpreter.tools.device.mistakes import MISTAKES, MISTAKES_IN_32_BITS
 from motelite.interpreter.tools.device.refusals import ASSERTIONS, REFUSALS
 from motelite.interpreter.tools.device.rules import Rule
@@ -30,21 +37,23 @@ class Device:
         return TARGETS[self.name]
 
     def scratch_sizes(self, site: OpSite) -> list[int]:
-        return self.scratch[site.op.name](site) if site.op.name in self.scratch else []
+        own = self.scratch[site.op.name](site) if site.op.name in self.scratch else []
+        return own + compression.expansion_scratch(site)
 
     def table_sizes(self, site: OpSite) -> list[int]:
         return self.tables[site.op.name](site) if site.op.name in self.tables else []
 
 
+_LAYERS = "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED"
 _TFLM = Device(
     name="tflm",
     title="TensorFlow Lite Micro",
     records=records.IN_64_BITS,
     scratch=reference_scratch(pointer_bytes=8),
     tables=reference_tables(pointer_bytes=8),
-    refusals=REFUSALS,
-    mistakes=MISTAKES,
-    notes=ASSERTIONS + history.OLDER_TFLM,
+    refusals=REFUSALS + compression.REFUSALS,
+    mistakes=MISTAKES + compression.MISTAKES,
+    notes=compression.NOTES + ASSERTIONS + history.OLDER_TFLM,
 )
 _TFLM_32 = replace(
     _TFLM,
@@ -53,8 +62,8 @@ _TFLM_32 = replace(
     records=records.IN_32_BITS,
     scratch=reference_scratch(pointer_bytes=4),
     tables=reference_tables(pointer_bytes=4),
-    refusals=(*REFUSALS, history.BOOL_CAST),
-    mistakes=MISTAKES + MISTAKES_IN_32_BITS,
+    refusals=(*_TFLM.refusals, history.BOOL_CAST),
+    mistakes=_TFLM.mistakes + MISTAKES_IN_32_BITS,
 )
 _CORTEX_M4 = replace(
     _TFLM_32,
@@ -64,7 +73,11 @@ _CORTEX_M4 = replace(
     scratch={**_TFLM_32.scratch, **cmsis_nn.scratch(has_helium=False)},
     tables={**_TFLM_32.tables, **cmsis_nn.tables(has_helium=False)},
     refusals=_TFLM_32.refusals + cmsis_nn.REFUSALS,
-    mistakes=_TFLM_32.mistakes + cmsis_nn.MISTAKES,
+    mistakes=(
+        *_TFLM_32.mistakes,
+        *cmsis_nn.MISTAKES,
+        compression.unexpanded_by("CMSIS-NN", f"{_LAYERS} TRANSPOSE_CONV"),
+    ),
     notes=cmsis_nn.NOTES + _TFLM_32.notes + history.OLDER_CMSIS_NN,
 )
 _CORTEX_M55 = replace(
@@ -82,7 +95,7 @@ _ESP32 = replace(
     title="TensorFlow Lite Micro with ESP-NN on an ESP32",
     scratch={**_TFLM_32.scratch, **esp_nn.SCRATCH},
     refusals=_TFLM_32.refusals + esp_nn.REFUSALS,
-    mistakes=_TFLM_32.mistakes + esp_nn.MISTAKES,
+    mistakes=(*_TFLM_32.mistakes, *esp_nn.MISTAKES, compression.unexpanded_by("ESP-NN", _LAYERS)),
 )
 _ESP32_S3 = replace(
     _ESP32,

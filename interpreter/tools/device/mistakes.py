@@ -34,6 +34,14 @@ def _has_vast_multiplier(site: OpSite) -> bool:
 
 
 MISTAKES = (
+    Rule(
+        "",
+        lambda site: any(
+            each.quantization and each.quantization.block_size for each in site.inputs
+        ),
+        "has an input that is quantized in blocks, whose scales TFLM does not read",
+        "quantize it per channel",
+    ),
     narrow_bias("DEPTHWISE_CONV_2D TRANSPOSE_CONV"),
     Rule(
         "ADD DIV MEAN MUL SQUARED_DIFFERENCE SUB SUM TRANSPOSE_CONV",

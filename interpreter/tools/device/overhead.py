@@ -1,5 +1,7 @@
 """Upper estimates of what TFLM keeps in the arena besides activations."""
 
+from collections.abc import Sequence
+
 from motelite.interpreter.planner import aligned
 from motelite.interpreter.tools.device.devices import Device
 from motelite.interpreter.tools.device.micro_model import ALIGNMENT, MicroModel, arena_bytes
@@ -50,7 +52,14 @@ def _tail_before_planning(micro: MicroModel, device: Device) -> int:
         + sizes.resource_variable * len(resources)
         + sum(_block(arena_bytes(spec)) for spec in (*variables, *resources) if spec)
         + sum(_op_bytes(site, device) for site in micro.sites)
+        + sum(_palette_records(tensors, sizes) for tensors in micro.tensors)
     )
+
+
+def _palette_records(tensors: Sequence[TensorSpec], sizes: RecordSizes) -> int:
+    """If a subgraph has compressed constants: a pointer for each tensor, and their records."""
+    count = sum(spec.palette_bits > 0 for spec in tensors)
+    return count and sizes.pointer * (1 + len(tensors) + 4 * count)
 
 
 def _block(size: int) -> int:

@@ -29,6 +29,7 @@ _IN_PLACE_OF = {
     "Flex": "convert without SELECT_TF_OPS",
     "edgetpu": "use the model from before edgetpu_compiler",
     "ethos-u": "build TFLM with its Ethos-U driver, or use the model from before Vela",
+    "Neutron": "build with NXP's eIQ runtime, or use the model from before neutron-converter",
     "DENSIFY": "convert without EXPERIMENTAL_SPARSITY",
     "STABLEHLO_COMPOSITE": "convert without composites, so that their ops are inlined",
     "LSTM": _UNROLL,

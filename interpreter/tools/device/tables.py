@@ -3,6 +3,7 @@
 import math
 
 from motelite.interpreter.planner import aligned
+from motelite.interpreter.tools.device.compression import decoder_tables
 from motelite.interpreter.tools.device.micro_model import ALIGNMENT, arena_bytes
 from motelite.interpreter.tools.device.rules import is_per_channel
 from motelite.interpreter.tools.device.scratch import Requests, count_option, depth_of
@@ -56,6 +57,7 @@ def reference_tables(pointer_bytes: int) -> Requests:
         "BATCH_MATMUL": lambda site: _transposed_operands(site, pointer_bytes),
         "SOFTMAX": lambda site: [2 * 513] * 2 if site.input(0).type == "int16" else [],
         **dict.fromkeys(("SignalRfft", "SignalIrfft"), _fft_tables),
+        "TFLM_DECODE": lambda site: decoder_tables(site, pointer_bytes),
         "SignalDelay": lambda site: rings(
             site, depth_of(site.input(0)), count_option(site, "delay_length")
         ),

@@ -1,4 +1,4 @@
-"""IF, WHILE, CALL_ONCE and STABLEHLO_COMPOSITE."""
+"""IF, WHILE, CALL_ONCE, STABLEHLO_CASE and STABLEHLO_COMPOSITE."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,6 +44,25 @@ class If(_Call):
     def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
         branch = self.then_subgraph_index if inputs[0].item() else self.else_subgraph_index
         return caller.call(branch, inputs[1:])
+
+
+@dataclass
+class Case(_Call):
+    """Input 0 is the number of a branch. Any that is out of range means the last."""
+
+    branch_subgraph_indices: tuple[int, ...] = ()
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        number, *arguments = node.operands(max(len(node.inputs), 1))
+        require_type(number, "int32")
+        require(number.size == 1, f"{number} must hold one value")
+        branches = dict.fromkeys(self.branch_subgraph_indices)
+        callees = (node.model.configure_call(branch, arguments) for branch in branches)
+        return self._settle_outputs(node, *callees)
+
+    def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
+        number, branches = inputs[0].item(), self.branch_subgraph_indices
+        return caller.call(branches[number if 0 <= number < len(branches) else -1], inputs[1:])
 
 
 @dataclass
@@ -115,6 +134,7 @@ def _same_layout(first: TensorSpec, second: TensorSpec) -> bool:
 KERNELS = {
     "CALL_ONCE": CallOnce(),
     "IF": If(),
+    "STABLEHLO_CASE": Case(),
     "STABLEHLO_COMPOSITE": Composite(),
     "WHILE": While(),
 }

@@ -23,6 +23,7 @@ _WEIGHT_TYPES: Mapping[str, tuple[str, ...]] = {
     "uint8": ("uint8",),
     "int16": (*_NARROW, "int16"),
 }
+_IN_SHAPED_BLOCKS = (*_NARROW, "uint4", "uint8", "int16")
 _BIAS_TYPES: Mapping[str, tuple[str, ...]] = {
     "float32": FLOATS,
     "int8": ("int32",),
@@ -59,7 +60,8 @@ class LinearOperands:
 
     def __post_init__(self) -> None:
         require_type(self.input, *INPUT_TYPES)
-        require_type(self.weights, *_WEIGHT_TYPES[self.input.type])
+        allowed = _IN_SHAPED_BLOCKS if self.has_block_shape else _WEIGHT_TYPES[self.input.type]
+        require_type(self.weights, *allowed)
         if not self.bias.is_absent:
             require_type(self.bias, *_BIAS_TYPES[self.input.type])
             require(
@@ -79,6 +81,10 @@ class LinearOperands:
     @property
     def is_blockwise(self) -> bool:
         return self.is_hybrid and weight_quantization(self.weights).block_size > 0
+
+    @property
+    def has_block_shape(self) -> bool:
+        return bool(self.weights.quantization and self.weights.quantization.block_shape)
 
     @property
     def needs_converted_weights(self) -> bool:
@@ -101,10 +107,10 @@ class LinearOperands:
             return self.unscaled(Clamp(), "int16" if self.asymmetric else "int8")
         if self.input.type == "float32":
             stage = Clamp.of(self.activation)
-            return self.unscaled(stage, "float32") | {"bias": self._bias_values("float32")}
+            return self.unscaled(stage, "float32") | {"bias": self.bias_values("float32")}
         return Numbers(
             output=self.requantization(self.weight_scales()),
-            bias=self._bias_values("int64"),
+            bias=self.bias_values("int64"),
             input_type=self.input.type,
             input_zero_point=scale_and_zero_point(self.input)[1],
             weight_zero_point=self._weight_zero_point(),
@@ -130,9 +136,10 @@ class LinearOperands:
             output=Clamp.of(self.activation),
             product=product,
             rows=rows,
-            asymmetric=self.asymmetric or self.is_blockwise,
+            # For blocks with no stated shape, LiteRT does not look at the option.
+            asymmetric=self.asymmetric or (self.is_blockwise and not self.has_block_shape),
             weight_scales=np.ones(1, np.float32) if self.is_blockwise else self.weight_scales(),
-            bias=self._bias_values("float32"),
+            bias=self.bias_values("float32"),
             scales_in_turn=scales_in_turn,
             blocks=self._weight_blocks() if self.is_blockwise else None,
         )
@@ -156,7 +163,7 @@ class LinearOperands:
         )
         return quantization.scales
 
-    def _bias_values(self, dtype: str) -> Array:
+    def bias_values(self, dtype: str) -> Array:
         if self.bias.is_absent:
             return np.zeros(self.channels, dtype)
         return value_of(self.bias).astype(dtype, copy=False).ravel()

@@ -1,8 +1,9 @@
 """FULLY_CONNECTED and BATCH_MATMUL."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.ops.linear.layer import FLOATS, INPUT_TYPES, LinearOperands, Numbers
 from motelite.kernels.ops.weights import weight_quantization
-from motelite.kernels.primitives import Accumulation
+from motelite.kernels.primitives import Accumulation, Primitive
 from motelite.kernels.primitives.convolution import Convolution
 from motelite.kernels.primitives.hybrid import RowLayout, TanhOfLayer
 from motelite.kernels.primitives.matmul import MatMul
@@ -37,6 +38,7 @@ class FullyConnected(Kernel):
     keep_num_dims: bool = False
     asymmetric_quantize_inputs: bool = False
     quantized_bias_type: str = "float32"  # the schema's way to say "not set"
+    quant_spec: Mapping[str, Any] | None = None
 
     types = INPUT_TYPES
 
@@ -68,9 +70,18 @@ class FullyConnected(Kernel):
         )
         units, terms = weights.shape
         leading = self._leading_shape(values, terms)
-        product = _multiply(layer, layer.numbers(), (math.prod(leading), terms))
+        product = self._product(layer, math.prod(leading), terms)
         self.primitive = TanhOfLayer(product) if squashes else product
         return [node.output.with_shape((*leading, units))]
+
+    def _product(self, layer: LinearOperands, rows: int, terms: int) -> Primitive:
+        if self.quant_spec is None and (layer.is_hybrid or not layer.has_block_shape):
+            return _multiply(layer, layer.numbers(), (rows, terms))
+        from motelite.kernels.ops.linear import scaled_weights  # few models need it
+
+        if self.quant_spec is None:
+            return scaled_weights.by_block_shape(layer, rows)
+        return scaled_weights.by_quant_spec(layer, rows, self.quant_spec)
 
     def _leading_shape(self, values: TensorSpec, terms: int) -> Shape:
         """The output's shape, but for its last axis."""

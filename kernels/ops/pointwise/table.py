@@ -68,6 +68,8 @@ KERNELS: dict[str, Kernel] = {
     "FAKE_QUANT": conversion.FakeQuant(),
     "CAST": conversion.Cast(),
     "BUCKETIZE": conversion.Bucketize(),
+    "STABLEHLO_AND": Direct("bitwise_and", (*_BIT_PATTERNS, "int64", "uint64", "bool"), arity=2),
+    "STABLEHLO_SHIFT_LEFT": Direct("left_shift", ("int8", "int16", "int32"), arity=2),
     "STABLEHLO_ADD": Direct("add", _REAL_NUMBERS, arity=2),
     "STABLEHLO_MULTIPLY": Direct("multiply", _REAL_NUMBERS, arity=2),
     "STABLEHLO_MAXIMUM": Direct("maximum", _REAL_NUMBERS, arity=2),

@@ -7,7 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from motelite.kernels.checks import QUANTIZED_TYPES, require, require_same_type, require_type
+from motelite.kernels.checks import (
+    QUANTIZED_TYPES,
+    integers_of,
+    require,
+    require_same_type,
+    require_type,
+)
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.ops.layout.mover import fill_move
@@ -25,6 +31,7 @@ _COMBINERS: dict[str, np.ufunc] = {
     **dict.fromkeys(("STABLEHLO_AND", "LOGICAL_AND"), np.logical_and),
     **dict.fromkeys(("STABLEHLO_OR", "LOGICAL_OR"), np.logical_or),
 }
+_LOGICAL = {"ALL": "LOGICAL_AND", "ANY": "LOGICAL_OR"}
 
 
 @dataclass
@@ -106,7 +113,9 @@ class StablehloReduceWindow(_Combining):
     padding: Shape = ()  # before and after each axis in turn
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
-        x, initial = node.operands(2)
+        return self._configure(node, *node.operands(2))
+
+    def _configure(self, node: Node, x: TensorSpec, initial: TensorSpec) -> Sequence[TensorSpec]:
         self.check_types(x, initial, node.output)
         self._combine = self.combiner(x)
         sizes = self.window_dimensions
@@ -144,7 +153,23 @@ class StablehloReduceWindow(_Combining):
         self._combine(values, inputs[1].reshape(()), out=result)
 
 
+@dataclass
+class ReduceWindow(StablehloReduceWindow):
+    """The older form: its window is in its inputs, and an option takes the place of the region."""
+
+    reduce_function: str = "UNSUPPORTED"
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        x, initial, *window = node.operands(5)
+        require(self.reduce_function != "UNSUPPORTED", "has no reduce_function")
+        self.region = (_LOGICAL.get(self.reduce_function, self.reduce_function),)
+        steps = map(integers_of, window)
+        self.window_dimensions, self.window_strides, self.window_dilations = steps
+        return self._configure(node, x, initial)
+
+
 KERNELS = {
+    "REDUCE_WINDOW": ReduceWindow(),
     "STABLEHLO_REDUCE_WINDOW": StablehloReduceWindow(),
     "STABLEHLO_SCATTER": StablehloScatter(),
 }

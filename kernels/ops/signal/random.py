@@ -24,7 +24,7 @@ _SMALLEST_UNIFORM = np.float32(1e-7)  # keeps a logarithm finite
 _BLOCKS_RESERVED_PER_SAMPLE = 512  # by MULTINOMIAL, which uses few of them
 
 
-def _philox(key: int, stream: int, positions: Array) -> Array:
+def philox(key: int, stream: int, positions: Array) -> Array:
     """A row of four 32-bit words, held in uint64, for each position in a stream."""
     words = [positions & _WORD, positions >> 32]
     words += [np.full_like(positions, half & _WORD) for half in (stream, stream >> 32)]
@@ -65,7 +65,7 @@ class _Random(Kernel):
         """The first and second words of at least `count` pairs."""
         positions = position + np.arange(_blocks_for(2 * count), dtype=np.uint64)
         key, stream = wrap_int32([self.seed, self.seed2]).tolist()  # LiteRT keeps only 32 bits
-        first, second = _philox(key, stream, positions).reshape(-1, 2).T
+        first, second = philox(key, stream, positions).reshape(-1, 2).T
         return first, second
 
 

@@ -1,0 +1,63 @@
+"""Constants that TFLM stores as short indices into a palette of values.
+
+Files name such tensors in their metadata, or else put a TFLM_DECODE op before each reader.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from motelite.schema.errors import ModelError
+from motelite.schema.tables import Flatbuffer
+from motelite.schema.tensor import Array, Shape
+
+ENTRY = "COMPRESSION_METADATA"
+_MOST_BITS = 7
+
+# Slots in the metadata's own schema, table by table.
+_VERSION, _SUBGRAPHS = 0, 1
+_TENSORS = 0
+_TENSOR, _BUFFER, _BITS = 0, 1, 2
+
+
+class Palette(NamedTuple):
+    buffer: int  # holds its values
+    bits: int  # of an index
+
+
+def read_palettes(metadata: bytes) -> Mapping[int, Mapping[int, Palette]]:
+    """By subgraph, and then by tensor."""
+    root = Flatbuffer(metadata).root()
+    if (version := root.scalar(_VERSION, "I", default=1)) > 1:
+        raise ModelError(f"its version {version} is too new")
+    root.refuse_unknown_fields(_SUBGRAPHS + 1, "its table")
+    palettes: dict[int, dict[int, Palette]] = {}
+    for number, subgraph in enumerate(root.tables(_SUBGRAPHS)):
+        subgraph.refuse_unknown_fields(_TENSORS + 1, "a subgraph's table")
+        for entry in subgraph.tables(_TENSORS):
+            entry.refuse_unknown_fields(_BITS + 1, "a tensor's table")
+            palette = Palette(entry.scalar(_BUFFER, "I"), entry.scalar(_BITS, "B"))
+            palettes.setdefault(number, {})[entry.scalar(_TENSOR, "i")] = palette
+    return palettes
+
+
+def expand(packed: Array, bits: int, palettes: Array, shape: Shape, axis: int) -> Array:
+    """The values for indices that are packed into bytes, highest bit first.
+
+    `palettes` has a row for each channel along `axis`, or one row for the whole tensor.
+    """
+    count, (channels, entries) = math.prod(shape), palettes.shape
+    if not 1 <= bits <= _MOST_BITS:
+        raise ModelError(f"its indices have {bits} bits, but must have 1 to {_MOST_BITS}")
+    if 8 * packed.size < count * bits:
+        raise ModelError(f"{packed.size:,} bytes cannot hold {count:,} indices of {bits} bits")
+    if channels != 1 and shape[axis:][:1] != (channels,):
+        raise ModelError(f"its {channels} palettes do not match its axis {axis}")
+    digits = np.unpackbits(packed, count=count * bits).reshape(count, bits)
+    indices = np.packbits(digits, axis=1).reshape(shape) >> (8 - bits)
+    if count and indices.max() >= entries:
+        raise ModelError(f"its index {indices.max()} is outside a palette of {entries} values")
+    along = [-1 if each == axis % len(shape) else 1 for each in range(len(shape))]
+    return np.asarray(palettes[np.arange(channels).reshape(along), indices])
