@@ -12,9 +12,10 @@ from motelite.schema.lazy import load_module
 # Each lists its rows in ROUTINES. Commonest first, as a module is imported only when reached.
 MODULES = (
     *("convolution", "pooling", "softmax", "moves", "elementwise"),
-    *("matmul", "transpose_convolution", "lstm", "svdf", "hybrid", "bilinear"),
+    *("matmul", "transpose_convolution", "hybrid", "lstm", "svdf", "bilinear"),
     *("table_softmax", "vectors"),
     *("functions", "indexed", "ranking", "reductions", "normalizations", "boxes"),
+    *("float_recurrence", "basic_lstm"),
     *("signal.spectrum", "signal.fourier", "signal.channels", "signal.streams"),
 )
 

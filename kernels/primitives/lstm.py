@@ -24,6 +24,8 @@ from motelite.kernels.requantization import Requantization
 from motelite.kernels.transcendental import inverse_sqrt_multiplier
 from motelite.schema.tensor import Array
 
+LEAST_VARIANCE = 1e-8
+
 
 @dataclass(frozen=True, eq=False)
 class FloatLayerNorm:
@@ -35,7 +37,7 @@ class FloatLayerNorm:
     def __call__(self, sums: Array) -> Array:
         centred = sums - sums.mean(axis=1, keepdims=True)
         variance = np.square(centred).mean(axis=1, keepdims=True)
-        return np.asarray(centred / np.sqrt(variance + 1e-8) * self.weights + self.bias)
+        return np.asarray(centred / np.sqrt(variance + LEAST_VARIANCE) * self.weights + self.bias)
 
 
 @dataclass(frozen=True, eq=False)

@@ -109,3 +109,28 @@ class PlainRnn(Recurrence):
 
     def advance(self, sums: Array, inputs: Arrays) -> Array:
         return ACTIVATIONS[self.activation](sums)
+
+
+@dataclass(frozen=True, eq=False)
+class BothDirections(Primitive):
+    """Two layers. Each has an output of its own, or else they share one, side by side."""
+
+    forward: Recurrence
+    backward: Recurrence
+
+    @property
+    def macs(self) -> int:
+        return self.forward.macs + self.backward.macs
+
+    @property
+    def work(self) -> int:
+        return self.forward.work + self.backward.work
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        return [*self.forward.scratch, *self.backward.scratch]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        *results, forward_scratch, backward_scratch = outputs
+        self.forward.execute(inputs, [results[0][..., : self.forward.width], forward_scratch])
+        self.backward.execute(inputs, [results[-1][..., -self.backward.width :], backward_scratch])

@@ -9,12 +9,12 @@ from motelite.kernels.fixed_point import quantize_multiplier
 from motelite.kernels.primitives import Accumulation
 from motelite.kernels.requantization import Requantization, Rounding
 from tests.golden.case import ARITHMETICS
-from tests.native import models, signal_ops, small_ops
+from tests.native import models, recurrent_ops, signal_ops, small_ops
 from tests.native.guarded import Trial, lowered_steps
 from tests.support.builder import Graph, build
 from tests.support.data import random_array, type_range
 
-FAMILIES = models.FAMILIES | small_ops.FAMILIES | signal_ops.FAMILIES
+FAMILIES = models.FAMILIES | small_ops.FAMILIES | signal_ops.FAMILIES | recurrent_ops.FAMILIES
 _NOT_FINITE = (np.nan, np.inf, -np.inf)
 # Denormals, ties and a near miss for a scale of 0.5, and the ends of exp's range.
 _AWKWARD = (0.0, -0.0, 1e-42, 1e-20, 0.25, 0.25 - 2**-26, -0.75, 2.5, 87.5, -95, 200)

@@ -18,7 +18,7 @@ from motelite.kernels.primitives.hybrid import Hybrid
 from motelite.kernels.primitives.symmetric import SymmetricQuantize
 from motelite.schema.tensor import TensorSpec
 
-_MOST_TERMS = 2**31 // (255 * 128)  # whose sum fits in 32 bits
+MOST_TERMS = 2**31 // (255 * 128)  # whose sum fits in 32 bits
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def _inner(hybrid: Hybrid, site: Site) -> tuple[Routine[Any] | None, Site]:
 def _accepts(hybrid: Hybrid, site: Site) -> bool:
     contiguous = hybrid.rows.axis in (-1, len(hybrid.rows.shape) - 1)
     terms = hybrid.macs // site.outputs[0].size
-    return contiguous and terms <= _MOST_TERMS and _inner(hybrid, site)[0] is not None
+    return contiguous and terms <= MOST_TERMS and _inner(hybrid, site)[0] is not None
 
 
 def _hybrid_calls(hybrid: Hybrid, site: Site) -> list[Call]:

@@ -1,9 +1,9 @@
 """SVDF: a matrix product, then one pass that moves each filter's history on and weighs it."""
 
-import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from motelite.kernels.native.ir import Function, Pointer, Value, gather
+from motelite.kernels.native.ir import Function, Pointer, Value
 from motelite.kernels.native.routine import (
     OUTPUT,
     Argument,
@@ -14,90 +14,87 @@ from motelite.kernels.native.routine import (
     Slot,
     packed,
 )
-from motelite.kernels.native.routines.finish import Finish
-from motelite.kernels.native.routines.lstm import product_calls
+from motelite.kernels.native.routines.lanes import fold_lanes, power_of_two_within
+from motelite.kernels.native.routines.recurrence import (
+    ACTIVATIONS,
+    ActivatedSum,
+    can_multiply,
+    input_vectors,
+    matrix,
+    product_calls,
+)
+from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
 from motelite.kernels.native.targets import Target
-from motelite.kernels.primitives.products import FloatProduct, IntegerProduct
 from motelite.kernels.primitives.svdf import STATE_AT, FilteredHistory
-from motelite.kernels.requantization import Clamp
-
-_CLAMPS = ("NONE", "RELU", "RELU6", "RELU_N1_TO_1")
 
 
 @dataclass(frozen=True)
 class Remember(Code):
-    """Arguments: the newest features, the state, time weights, biases, the table, the output.
-
-    A tile is one unit of one batch.
-    """
+    """Arguments: the newest features, the state, time weights, sums. A tile is a batch's unit."""
 
     shape: tuple[int, ...]  # units, rank, memory
-    state_type: str
+    state_type: str  # also that of the weights
     sum_type: str
     zero_point: int
-    finish: Finish
 
     def emit(self, function: Function, target: Target) -> None:
-        (units, rank, memory), finish = self.shape, self.finish
-        newest, state, weights, biases, table, output = function.arguments(
-            *(self.sum_type, self.state_type, self.sum_type, self.sum_type),
-            *(finish.table_type, finish.output_type),
-        )
+        units, rank, memory = self.shape
+        kinds = (self.sum_type, self.state_type, self.state_type, self.sum_type)
+        newest, state, weights, output = function.arguments(*kinds)
+        lanes = power_of_two_within(min(memory, 2 * target.lanes))
+        last = (memory - 1) // lanes * lanes  # where the vector that takes the newest value starts
         for tile in function.loop(function.start, function.stop):
-            unit = tile % units
-            sums = [gather([biases[unit]]).resize(target.lanes)]
+            sums = [function.constant(0, self.sum_type, lanes)]
             for number in function.loop(0, rank, carrying=sums):
                 history = state + (tile * rank + number) * memory
-                filter_ = weights + (unit * rank + number) * memory
-                self._move_on(history, filter_, sums)
-                latest = (newest + tile * rank + number).load(1)
-                self._keep(latest + self.zero_point, history, filter_, memory - 1, sums)
-            total = functools.reduce(Value.__add__, map(sums[0].lane, range(target.lanes)))
-            stored = finish(
-                total.spread(target.lanes), lambda at: table[at].spread(target.lanes), target
-            )
-            (output + tile).store(stored.lane(0))
+                filter_ = weights + (tile % units * rank + number) * memory
+                for at in function.loop(0, last, lanes, sums):
+                    self._keep((history + at + 1).load(lanes), history + at, filter_ + at, sums)
+                count, latest = memory - last, newest[tile * rank + number] + self.zero_point
+                spread = latest.to(self.state_type).spread(count)
+                moved = (history + last).load(count).shuffle(range(1, count + 1), spread)
+                self._keep(moved, history + last, filter_ + last, sums)
+            (output + tile).store(fold_lanes(sums[0], Value.__add__))
 
-    def _move_on(self, history: Pointer, weights: Pointer, sums: list[Value]) -> None:
-        """Every value but the oldest moves one place towards the front."""
-        kept, lanes = self.shape[-1] - 1, sums[0].lanes
-        rest = kept % lanes
-        for at in history.function.loop(0, kept - rest, lanes, carrying=sums):
-            self._keep((history + at + 1).load(lanes), history, weights, at, sums)
-        if rest:
-            self._keep(
-                (history + (kept - rest + 1)).load(rest), history, weights, kept - rest, sums
-            )
-
-    def _keep(
-        self, values: Value, history: Pointer, weights: Pointer, at: Value | int, sums: list[Value]
-    ) -> None:
-        stored = values.to(self.state_type)
-        (history + at).store(stored)
-        products = (stored.to(self.sum_type) - self.zero_point) * (weights + at).load(stored.lanes)
+    def _keep(self, values: Value, history: Pointer, weights: Pointer, sums: list[Value]) -> None:
+        history.store(values)
+        products = values.to(self.sum_type) * weights.load(values.lanes).to(self.sum_type)
         sums[0] += products.resize(sums[0].lanes)
 
 
+@dataclass(frozen=True)
+class RescaledSum(Formula):
+    stage: WalkedStage
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        sums, bias, output, table = operands
+        output.store(self.stage(sums.load() + bias.load(), table, target))
+
+
 def _accepts(svdf: FilteredHistory, site: Site) -> bool:
-    if isinstance(svdf.output, str):
-        return isinstance(svdf.features, FloatProduct) and svdf.output in _CLAMPS
-    return isinstance(svdf.features, IntegerProduct)
+    known = not isinstance(svdf.output, str) or svdf.output in ACTIVATIONS
+    return known and can_multiply(svdf.features)
 
 
 def _calls(svdf: FilteredHistory, site: Site) -> list[Call]:
-    stage = Clamp.of(svdf.output) if isinstance(svdf.output, str) else svdf.output
-    finish, output = Finish.of(stage, site.outputs[0].type), site.outputs[0]
-    sum_type = "float32" if output.type == "float32" else "int32"
-    shape, state_type = svdf.time_weights.shape, site.inputs[STATE_AT].type
-    newest, calls = product_calls(svdf.features, 0, svdf.batches, site)
-    code = Remember(shape, state_type, sum_type, svdf.state_zero_point, finish)
-    constants = (
-        packed(svdf.time_weights, sum_type),
-        packed(svdf.bias, sum_type),
-        packed(finish.table(stage), finish.table_type),
-    )
-    arguments: list[Argument] = [newest, Slot("input", STATE_AT), *constants, OUTPUT]
-    return [*calls, Call(code, arguments, output.size, svdf.batches * svdf.time_weights.size)]
+    output, weights, state_type = site.outputs[0], svdf.time_weights, site.inputs[STATE_AT].type
+    newest, calls = product_calls(svdf.features, input_vectors(site, 0, svdf.batches), site)
+    kind, shape = newest.kind, output.shape
+    sums = matrix(site.scratch(output.size, kind), kind, *shape)
+    state = Slot("input", STATE_AT)
+    arguments: list[Argument] = [newest.start, state, packed(weights, state_type), sums.start]
+    code = Remember(weights.shape, state_type, kind, svdf.state_zero_point)
+    calls.append(Call(code, arguments, output.size, svdf.batches * weights.size))
+
+    bias = svdf.bias
+    if svdf.state_zero_point:
+        bias = bias - svdf.state_zero_point * weights.sum(axis=(1, 2))
+    biases = Operand.broadcast(packed(bias, kind), kind, bias.shape, shape)
+    operands = [sums, biases, matrix(OUTPUT, output.type, *shape)]
+    if isinstance(svdf.output, str):
+        return [*calls, walk(ActivatedSum(2, svdf.output), operands, site.target)]
+    stage, table = WalkedStage.of(svdf.output, output.type, shape)
+    return [*calls, walk(RescaledSum(stage), [*operands, table], site.target)]
 
 
 ROUTINES = (Routine("svdf", FilteredHistory, _calls, _accepts),)

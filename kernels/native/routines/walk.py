@@ -71,6 +71,15 @@ class Operand(NamedTuple):
     def broadcast(cls, address: Argument, kind: str, shape: Shape, to: Shape) -> "Operand":
         return cls(address, kind, View.of(shape).broadcast_to(to))
 
+    @property
+    def start(self) -> Slot:
+        """Where its first value is, unless it is a constant."""
+        assert isinstance(self.address, Slot)
+        return self.address.at(self.view.offset, self.kind)
+
+    def columns(self, first: int, count: int) -> "Operand":
+        return self._replace(view=self.view.take(1, range(first, first + count)))
+
 
 @dataclass(frozen=True)
 class WalkedStage:

@@ -10,8 +10,7 @@ from motelite.kernels.checks import require, require_rank, require_type
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.ops.recurrent.operands import float_product, output_for, timeline_of
-from motelite.kernels.primitives import Arrays
-from motelite.kernels.primitives.recurrence import Recurrence, Timeline
+from motelite.kernels.primitives.recurrence import BothDirections, Recurrence, Timeline
 from motelite.schema.tensor import TensorSpec
 
 
@@ -52,9 +51,7 @@ class Bidirectional(Kernel):
         if weighted:
             forward = self._with_auxiliary(forward, auxiliary, matrices[:count])
             backward = self._with_auxiliary(backward, auxiliary, matrices[count:])
-        self._layers = (forward, backward)
-        self.scratch = [*forward.scratch, *backward.scratch]
-        self.work = forward.work + backward.work
+        self.primitive = BothDirections(forward, backward)
         widths = [forward.width, backward.width]
         if self.merge_outputs:
             widths = [sum(widths)]
@@ -68,10 +65,3 @@ class Bidirectional(Kernel):
         bias = np.zeros_like(layer.from_input.bias)
         product = float_product(used, bias, auxiliary.shape[-1], self.asymmetric_quantize_inputs)
         return replace(layer, from_auxiliary=product, auxiliary_at=self.auxiliary_at)
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        *results, forward_scratch, backward_scratch = outputs
-        forward, backward = self._layers
-        # With merged outputs there is one result, which both layers write into.
-        forward.execute(inputs, [results[0][..., : forward.width], forward_scratch])
-        backward.execute(inputs, [results[-1][..., -backward.width :], backward_scratch])

@@ -115,12 +115,12 @@ def basic(rng, variables):
     inputs = [Tensor("float32", (batches, width)), hidden, matrix, bias, cell]
     outputs = [Tensor("float32", (batches, n)) for n in (cells, cells, width + cells, 4 * cells)]
     settings = {"kernel_type": "BASIC", "fused_activation_function": "TANH"}
-    return one_op("LSTM", inputs, outputs, settings, version=2)
+    return Op("LSTM", inputs, outputs, settings, version=2)
 
 
 def cases(seed):
     rng = np.random.RandomState(seed)
     yield from unidirectional_cases(rng)
     yield from bidirectional_cases(rng)
-    yield case(rng, "basic-variables", basic(rng, variables=True))
-    yield case(rng, "basic-fed-state", basic(rng, variables=False))
+    yield case(rng, "basic-variables", build(Graph([basic(rng, variables=True)])))
+    yield case(rng, "basic-fed-state", build(Graph([basic(rng, variables=False)])))

@@ -30,7 +30,7 @@ def rnn(rng, op, kind, activation):
         settings["time_major"] = flag(rng)
         leading = sequence_shape(rng.randint(1, 5), batches, settings["time_major"])
     inputs = [Tensor("float32", (*leading, width)), *rnn_layer(rng, kind, batches, width, units)]
-    return one_op(op, inputs, [Tensor("float32", (*leading, units))], settings)
+    return Op(op, inputs, [Tensor("float32", (*leading, units))], settings)
 
 
 def run_layer(layer, auxiliary_weights, sequences):
@@ -102,7 +102,7 @@ def float_svdf(rng, kind, activation):
         state("float32", batches, units * rank * memory),
     ]
     output = Tensor("float32", (batches, units))
-    return one_op("SVDF", inputs, [output], options(rng, activation) | {"rank": rank})
+    return Op("SVDF", inputs, [output], options(rng, activation) | {"rank": rank})
 
 
 def integer_svdf(rng, state_type, zero_point, activation="RELU", has_bias=True):
@@ -128,10 +128,10 @@ def integer_svdf(rng, state_type, zero_point, activation="RELU", has_bias=True):
 
 def models(rng):
     for kind, activation in FORMS:
-        yield f"rnn-{kind}-{activation}", rnn(rng, "RNN", kind, activation)
-        sequence = rnn(rng, "UNIDIRECTIONAL_SEQUENCE_RNN", kind, activation)
+        yield f"rnn-{kind}-{activation}", build(Graph([rnn(rng, "RNN", kind, activation)]))
+        sequence = build(Graph([rnn(rng, "UNIDIRECTIONAL_SEQUENCE_RNN", kind, activation)]))
         yield f"sequence-{kind}-{activation}", sequence
-        yield f"svdf-{kind}-{activation}", float_svdf(rng, kind, activation)
+        yield f"svdf-{kind}-{activation}", build(Graph([float_svdf(rng, kind, activation)]))
     for repeat in range(8):
         yield f"svdf-int16-state-{repeat}", integer_svdf(rng, "int16", 0)
     yield "svdf-int16-state-zero-point", integer_svdf(rng, "int16", 900)

@@ -111,9 +111,8 @@ class TableLogarithm(_ChannelFormula):
         octave, fraction = _octave_and_fraction(corrected, LOG_BITS)
         span = LOG_ONE // LOG_SEGMENTS
         low, high = (entries_at(table.pointer + end, fraction // span) for end in (0, 1))
-        log2 = (
-            (octave << LOG_BITS) + fraction + low + ((high - low) * (fraction % span) >> LOG_BITS)
-        )
+        correction = low + ((high - low) * (fraction % span) >> LOG_BITS)
+        log2 = (octave << LOG_BITS) + fraction + correction
         natural = (log2.to("int64") * LN_2 + LOG_ONE // 2) >> LOG_BITS
         scaled = natural.to("uint32") * self.scale + LOG_ONE // 2
         output.store((scaled >> LOG_BITS).at_most(INT16_MAX).to("int16"))

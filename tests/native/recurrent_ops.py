@@ -1,0 +1,32 @@
+"""The forms of float and basic recurrent layers. `models.py` has the plain LSTMs and SVDFs."""
+
+from tests.golden.cases import recurrent_lstm_float as floats
+from tests.golden.cases import recurrent_lstm_integer as integers
+from tests.golden.cases import recurrent_rnn_svdf as others
+from tests.support.builder import Op
+
+_EVERYTHING = ("norm", "cifg", "peephole", "projection", "projection_bias")
+
+
+def float_recurrences(rng):
+    for name, *form in (
+        ("LSTM", "float32", ("peephole",), "RELU"),
+        (integers.SEQUENCE, "float32", _EVERYTHING, "TANH"),
+        (integers.SEQUENCE, "float32", ("diagonal", "cifg"), "RELU_N1_TO_1"),
+        (integers.SEQUENCE, "int8", ("projection",), "TANH"),
+    ):
+        yield Op(name, *floats.unidirectional(rng, name, *form))
+    yield floats.bidirectional(rng, "float32", (), "weighted", merge=True)
+    yield floats.bidirectional(rng, "float32", (), "backward", merge=False)
+    yield others.rnn(rng, "RNN", "int8", "RELU6")
+    yield others.rnn(rng, "UNIDIRECTIONAL_SEQUENCE_RNN", "float32", "TANH")
+    yield others.float_svdf(rng, "int8", "TANH")
+
+
+def basic_lstms(rng):
+    for variables in (True, False):
+        yield floats.basic(rng, variables)
+        yield integers.basic(rng, variables)
+
+
+FAMILIES = {family.__name__: family for family in (float_recurrences, basic_lstms)}
