@@ -1,5 +1,6 @@
 """Each limit stops a model by name, before it can exhaust the machine."""
 
+import itertools
 import json
 import sys
 import tracemalloc
@@ -10,6 +11,7 @@ import pytest
 import motelite
 from tests.golden.cases import _control as models
 from tests.interpreter import greedy
+from tests.support.builder import Graph, Op, Tensor, build, constant, one_op
 
 UNDER_A_CAP = """
     import json, resource
@@ -76,3 +78,34 @@ def test_a_growing_loop_does_not_hoard_its_old_shapes():
     finally:
         tracemalloc.stop()
     assert peak < 2 * limits.tensor_bytes
+
+
+def test_the_arena_of_a_trace_is_limited_too():
+    tensors = [Tensor("int8", (greedy.MEGABYTE,)) for _ in range(21)]
+    ops = [Op("RESHAPE", [x], [y], {"new_shape": [-1]}) for x, y in itertools.pairwise(tensors)]
+    for op in ops[1:]:  # all stay alive until the end
+        ops.append(Op("SQUEEZE", op.inputs, [Tensor("int8")], {}))
+    model = build(Graph(ops, outputs=tensors[-1:]))
+    limits = motelite.Limits(tensor_bytes=8 * greedy.MEGABYTE)
+    net = motelite.load(model, backend="numpy", limits=limits)
+    with pytest.raises(motelite.LimitError, match="the size of the arena"):
+        net.trace(np.zeros(greedy.MEGABYTE, np.int8))
+
+
+def test_the_arenas_of_all_subgraphs_count_together():
+    model = models.repeat(models.floats(greedy.MEGABYTE // 4), models.doubled)
+    with pytest.raises(motelite.LimitError, match="the memory for all tensors"):
+        motelite.load(model, limits=motelite.Limits(tensor_bytes=7 * greedy.MEGABYTE))
+
+
+def test_the_memory_of_a_call_is_given_back_after_it():
+    model = models.repeat(models.floats(1000, shape_signature=(-1,)), models.appended)
+    net = motelite.load(model, backend="numpy", limits=motelite.Limits(tensor_bytes=200_000))
+    assert net.run([100], np.ones(1000, np.float32))[0].size == 1100
+
+
+def test_preparing_large_constants_counts_as_work():
+    weights = constant(np.ones((1000, 1000), np.float32))
+    model = one_op("FULLY_CONNECTED", [models.floats(1, 1000), weights], [models.floats()], {})
+    with pytest.raises(motelite.LimitError, match="the work of loading"):
+        motelite.load(model, backend="numpy", limits=motelite.Limits(work=10**8))

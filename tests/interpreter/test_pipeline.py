@@ -103,3 +103,19 @@ def open_op(name, options):
 )
 def test_state_is_known_before_the_first_run(model, expected):
     assert has_state(motelite.load(model, backend="numpy")) == expected
+
+
+@pytest.mark.parametrize("limit", ["_MOST_FUNCTIONS", "_MOST_CALLS"])
+def test_compiling_stops_at_its_limits(limit, monkeypatch):
+    pytest.importorskip("llvmlite")
+    monkeypatch.setattr(f"motelite.interpreter.plan.{limit}", 0)
+    net = motelite.load(samples.chain(3), backend="native")
+    assert [bool(task.routine) for task in plan_of(net).tasks] == [True, False, False]
+    assert net.run([1, 2, 3, 4]).tolist() == [-1, -2, -3, -4]
+
+
+def test_the_shapes_of_a_loop_do_not_push_out_the_plans_from_loading():
+    net = motelite.load(models.growing_loop(), backend="numpy")
+    loaded = {group: dict(plans) for group, plans in plans_of(net).from_loading.groups.items()}
+    net.run([2 * SHAPES_KEPT], [1, 2])
+    assert plans_of(net).from_loading.groups == loaded

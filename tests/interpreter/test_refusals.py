@@ -91,7 +91,7 @@ def test_a_delegate(use, error):
 
 @pytest.mark.parametrize(
     "setting",
-    [{"arithmetic": "xnnpack"}, {"backend": "gpu"}, {"threads": 0}, {"kernels": {"A": 1}}],
+    [{"arithmetic": "onnx"}, {"backend": "gpu"}, {"threads": 0}, {"kernels": {"A": 1}}],
 )
 def test_a_bad_setting(setting):
     with pytest.raises(motelite.InputError, match=next(iter(setting))):

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 import motelite
+from motelite.interpreter.binding import Binder
 from motelite.interpreter.frame import FrameCache
+from motelite.kernels.budget import Budget
 from tests.golden.cases import _control as models
+from tests.support.builder import Tensor, one_op
 
 ROW = np.float32([1, 2, 4])
 
@@ -41,3 +44,26 @@ def test_both_backends_refuse_in_the_same_words(limit):
         refusals.append(str(refusal.value).replace("op 0 (WHILE): ", ""))
         assert net.run([2], [1])[0] == 4
     assert refusals[0] == refusals[1]
+
+
+def test_a_long_loop_comes_back_to_python_only_now_and_then(monkeypatch):
+    settle, visits = Budget.settle, []
+    monkeypatch.setattr(Budget, "settle", lambda self: visits.append(settle(self)))
+    net = motelite.load(models.repeat(models.floats(1), models.doubled), backend="native")
+    net.run([10_000], [0])
+    assert 0 < len(visits) < 100
+
+
+def test_a_subgraph_that_is_called_once_runs_once():
+    net = motelite.load(models.accumulator(), backend="native")
+    first, second, third = (net.run(ROW) for _ in range(3))
+    np.testing.assert_array_equal([second - first, third - second], [ROW, ROW])
+
+
+def test_bad_data_sends_only_that_run_to_numpy(monkeypatch):
+    operands = [models.floats(2), Tensor("int32", (1,))]
+    net = motelite.load(one_op("GATHER", operands, [models.floats(1)], {}), backend="native")
+    with pytest.raises(motelite.OpError):
+        net.run([5, 6], [2])
+    monkeypatch.delattr(Binder, "_execute")
+    assert net.run([5, 6], [1]).tolist() == [6]

@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 
 from motelite.interpreter.passes.aliasing import alias_copies
+from motelite.interpreter.task import Buffer, Task
+from motelite.kernels.primitives.copy import Copy, Move
+from motelite.schema.tensor import TensorSpec
 from tests.passes.on_and_off import Ops
 from tests.support.builder import Op, Tensor, constant
 
@@ -48,6 +51,18 @@ def test_an_operand_that_is_overwritten_in_part_keeps_its_own_memory(ops, x):
     inputs = [whole, constant(np.ones((1, 6), np.int32)), constant([2, 0])]
     ops.add("ADD", [ops.add("DYNAMIC_UPDATE_SLICE", inputs, x.shape), whole], x.shape, {})
     assert "DYNAMIC_UPDATE_SLICE" in ops.left()
+
+
+def test_an_output_that_is_empty_still_gets_memory(ops, x):
+    ops.neg(ops.reshape(Tensor("int32", (0, 6)), 6, 0))
+    ops.reshape(Tensor("int32", (0, 6)), 6, 0)
+    assert ops.left() == ["RESHAPE", "NEG", "RESHAPE"]
+
+
+def test_a_move_that_converts_is_no_alias():
+    x, y = (Buffer(TensorSpec(type, (size,))) for type, size in (("int8", 8), ("int16", 4)))
+    task = Task(Copy((Move.whole(4),)), (x,), (y,), ())
+    assert len(alias_copies([task])) == 1
 
 
 def test_state_is_copied_before_it_changes(ops):

@@ -4,7 +4,7 @@ import pytest
 from motelite.interpreter.passes import PASSES
 from motelite.interpreter.passes.transposes import fold_transposes
 from tests.passes.on_and_off import Ops
-from tests.support.builder import Tensor, constant
+from tests.support.builder import Op, Tensor, constant
 
 
 @pytest.fixture
@@ -37,6 +37,20 @@ def test_a_transpose_stays_for_a_reader_that_cannot_take_it(ops, x):
     turned = ops.transpose(x, 2, 0, 1)
     ops.join(turned, ops.neg(turned))
     assert ops.left() == ["TRANSPOSE", "NEG", "CONCATENATION"]
+
+
+def test_a_transpose_stays_if_it_is_an_output_too(ops, x):
+    turned = ops.transpose(x, 2, 0, 1)
+    assert ops.left([turned, ops.reshape(turned, 48)]) == ["TRANSPOSE", "RESHAPE"]
+
+
+def test_a_read_of_state_does_not_move_past_a_change_to_it(ops):
+    x, y = Tensor("float32", (1, 1)), Tensor("float32", (1, 1))
+    memory, weight = Tensor("float32", (1, 1), is_variable=True), constant([[1.0]])
+    before = ops.transpose(memory, 1, 0)
+    ops.ops.append(Op("RNN", [x, weight, weight, constant([0.0]), memory], [y], {}))
+    ops.reshape(before, 1)
+    assert ops.left() == ["TRANSPOSE", "RNN", "RESHAPE"]
 
 
 @pytest.mark.parametrize("adjoint", [False, True])
