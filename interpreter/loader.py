@@ -11,6 +11,7 @@ import numpy as np
 from motelite.interpreter.graph import Graph, Pause, Step, op_place
 from motelite.interpreter.settings import Settings
 from motelite.kernels.arithmetic import arithmetic_named
+from motelite.kernels.arithmetic.corrections import corrections
 from motelite.kernels.arithmetic.declared import DeclaredOp, densified_in
 from motelite.kernels.budget import Budget, check_size, kept_bytes, work_of
 from motelite.kernels.checks import NeedsValueError, require
@@ -145,6 +146,8 @@ def _node(
     arithmetic = arithmetic_named(settings.arithmetic)
     for doubt in arithmetic.doubts_of(as_declared):
         _warn(place, doubt)
+    for correction in corrections(arithmetic.for_op(as_declared).corrects, as_declared):
+        _warn(place, correction)
     return Node(
         inputs=inputs,
         outputs=tuple(declared[tensor] for tensor in op.outputs),

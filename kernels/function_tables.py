@@ -47,8 +47,7 @@ def interpolation_table(
     on_curve = round_half_away(function(knots[:-1] + step / 2) * gain)
     samples -= round_half_away((on_line - on_curve) / 2)
     table = np.append(samples, round_half_away(function(np.array([last])) * gain))
-    # Next to an overflow the correction means nothing, and the sample just saturates.
-    table = np.where(np.isfinite(table), table, exact)
+    # Next to an overflow the correction is not a number, which the runtimes store as 0.
     return np.asarray(np.clip(np.nan_to_num(table), *ends), np.int64)
 
 

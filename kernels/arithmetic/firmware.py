@@ -32,16 +32,19 @@ OLDER_TFLM = replace(
     ),
     float32_hard_swish_types=("int8", "uint8"),
 )
-_ABSENT_BIASES = (*TFLM.absent_biases, ("CONV_2D", "int32"), ("FULLY_CONNECTED", "int64"))
-ESP_NN = replace(OLDER_TFLM, name="esp-nn", absent_biases=_ABSENT_BIASES)
+_WITH_LIBRARY = replace(
+    OLDER_TFLM,
+    corrects="TFLM with a kernel library",
+    absent_biases=(*TFLM.absent_biases, ("CONV_2D", "int32"), ("FULLY_CONNECTED", "int64")),
+)
+ESP_NN = replace(_WITH_LIBRARY, name="esp-nn")
 
 _LSTM = replace(
     TFLM.common_lstm, saturates_recurrent_term=False, ignores_tiny_clip=True, keeps_state=False
 )
 CMSIS_NN = replace(
-    OLDER_TFLM,
+    _WITH_LIBRARY,
     name="cmsis-nn",
-    absent_biases=_ABSENT_BIASES,
     common_lstm=_LSTM,
     free_scale_lstm=_LSTM,
     svdf_zero_point_types=(),

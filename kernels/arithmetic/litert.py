@@ -30,6 +30,7 @@ LITERT = Arithmetic(
         Rescaling.of(Rounding.DOUBLE, Precision.FLOAT32, op="LSTM", form=("common", "extended")),
         *FIXED_POINT,
     ),
+    corrects="LiteRT's reference kernels",
     absent_biases=(),
     trusts_output_shape=False,
     matmul_reads_channel_scales=False,

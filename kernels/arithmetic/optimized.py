@@ -59,6 +59,7 @@ OPTIMIZED = replace(
         Rescaling.of(Rounding.FLOAT32_AWAY, Precision.FLOAT32, op="SUM", form="input offset"),
         *LITERT.rescalings,
     ),
+    corrects="LiteRT",
     series_sigmoids=True,
     reciprocal_lanes=(("int8", 8), ("uint8", 8), ("int16", 8)),
     fixed_point_nearest_types=BYTES,

@@ -35,6 +35,8 @@ class Arithmetic:
     name: str
     # The first row that covers a family decides its rounding and the precision of its multiplier.
     rescalings: tuple[Rescaling, ...]
+    # Whose faults to warn of: a table in corrections.py.
+    corrects: str
 
     # An int16 layer with no bias sums as if it had one of `quantized_bias_type`, or of this type.
     absent_biases: tuple[tuple[str, str], ...]

@@ -17,6 +17,7 @@ TFLM = replace(
         Rescaling.of(Rounding.DOUBLE, Precision.FLOAT32, op="LSTM", form="extended"),
         *FIXED_POINT,
     ),
+    corrects="TFLM",
     absent_biases=(("TRANSPOSE_CONV", "int64"),),
     trusts_output_shape=True,
     matmul_reads_channel_scales=True,

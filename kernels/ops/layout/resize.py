@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from motelite.kernels.arithmetic.corrections import TRUE_RESULT
 from motelite.kernels.checks import require, require_rank
 from motelite.kernels.fixed_point import round_half_away
 from motelite.kernels.node import Node
@@ -57,11 +58,15 @@ class _Axis:
         return Taps(np.array([before, after]), np.array([1 - fractions, fractions]))
 
     @property
-    def fixed_taps(self) -> Taps:
+    def fixed_positions(self) -> Array:
         steps, new_steps = self._ratio
         scale = (steps * ONE + new_steps // 2) // new_steps
         first = scale // 2 - ONE // 2 if self.half_pixel_centers else 0
-        positions = first + np.arange(self.new_extent) * scale
+        return first + np.arange(self.new_extent) * scale
+
+    @property
+    def fixed_taps(self) -> Taps:
+        positions = self.fixed_positions
         before, after = self._inside(positions // ONE), self._inside(-(-positions // ONE))
         fractions = positions % ONE
         return Taps(np.array([before, after]), np.array([ONE - fractions, fractions]))
@@ -144,6 +149,8 @@ class ResizeBilinear(_Resize):
             self.primitive = FineBilinear(node.inputs[0].shape, output.type, rows, columns)
             return [output]
         in_floats = SUM_TYPES[output.type] == "float32"
+        if not in_floats and any(axis.fixed_positions[-1] >= axis.extent * ONE for axis in axes):
+            node.warn(f"the runtimes read past the edge of {node.inputs[0]}; {TRUE_RESULT}")
         rows, columns = (axis.float_taps if in_floats else axis.fixed_taps for axis in axes)
         self.primitive = Bilinear(node.inputs[0].shape, output.type, rows, columns)
         return [output]

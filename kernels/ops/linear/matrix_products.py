@@ -18,6 +18,7 @@ from motelite.kernels.checks import (
 )
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
+from motelite.kernels.ops.faults import expect_int32
 from motelite.kernels.ops.linear.layer import FLOATS, INPUT_TYPES, LinearOperands, Numbers
 from motelite.kernels.ops.weights import weight_quantization
 from motelite.kernels.primitives import Accumulation, Primitive
@@ -76,7 +77,13 @@ class FullyConnected(Kernel):
 
     def _product(self, layer: LinearOperands, rows: int, terms: int) -> Primitive:
         if self.quant_spec is None and (layer.is_hybrid or not layer.has_block_shape):
-            return _multiply(layer, layer.numbers(), (rows, terms))
+            numbers = layer.numbers()
+            stage = numbers["output"]
+            if isinstance(stage, Requantization) and stage.rounding is Rounding.FLOAT64:
+                width = layer.input.dtype.itemsize + layer.weights.dtype.itemsize
+                largest = terms * 256.0**width + np.abs(numbers["bias"]).max(initial=0)
+                expect_int32(layer.node, largest * stage.real.max(initial=0))
+            return _multiply(layer, numbers, (rows, terms))
         from motelite.kernels.ops.linear import scaled_weights  # few models need it
 
         if self.quant_spec is None:

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from motelite.kernels.arithmetic.corrections import TRUE_RESULT
 from motelite.kernels.arithmetic.rescaling import Family, Scales
 from motelite.kernels.checks import (
     QUANTIZED_TYPES,
@@ -18,6 +19,7 @@ from motelite.kernels.checks import (
     scale_and_zero_point,
 )
 from motelite.kernels.node import Node
+from motelite.kernels.ops.faults import expect_fraction
 from motelite.kernels.ops.pointwise.base import NUMBERS, Pointwise, in_vectors, power_of_two
 from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.elementwise import (
@@ -111,6 +113,8 @@ class Add(Binary):
         scales, _ = _parameters(node)
         common = 2 * max(scales[:2])
         stage = self.stage(node, *[common / 2**left_shift] * power, form="output")
+        if power == 1:
+            expect_fraction(node, stage.real.item())
         return self._sum(node, "input", scales, common, left_shift, stage)
 
     def _by_shifting(self, node: Node) -> QuantizedAdd | None:
@@ -122,6 +126,8 @@ class Add(Binary):
         broadcasts = any(x.size != node.output.size for x in node.inputs)
         if max(first, second) != output or (broadcasts and self.op == "ADD"):
             return None
+        if abs(first - second) >= 16:
+            node.warn(f"LiteRT cannot shift an int16 by {abs(first - second)} bits; {TRUE_RESULT}")
         # Doubled values make the first of the two roundings exact, which leaves a rounding shift.
         stage = self.stage(node, scales[2], form="shifted")
         return self._sum(node, "shifted", [2.0**first, 2.0**second], 2.0 ** (output + 1), 1, stage)
@@ -169,7 +175,10 @@ class Div(Binary):
 
     def lower_quantized(self, node: Node) -> Primitive:
         (first, second, output), zero_points = _parameters(node)
-        return QuantizedDiv(zero_points, self.stage(node, first, over=[second, output]))
+        stage = self.stage(node, first, over=[second, output])
+        if stage.shifts.item() > 31 - 8 * node.output.dtype.itemsize:
+            node.warn(f"the runtimes lose a quotient that needs a shift to the left; {TRUE_RESULT}")
+        return QuantizedDiv(zero_points, stage)
 
 
 class SquaredDifference(Add):
@@ -214,6 +223,7 @@ class AddN(Pointwise):
         left_shift = max(19 - max((count - 1).bit_length() - 4, 0), 0)
         family, scales = Family("ADD_N", first.type), [scale, 2.0**-left_shift]
         stage = node.arithmetic.requantization(family, scales, node.output)
+        expect_fraction(node, stage.real.item() * 2.0 ** (left_shift - 19))
         return QuantizedSum(stage, -zero_point * count, left_shift)
 
 

@@ -11,6 +11,7 @@ from motelite.kernels.checks import (
     scale_and_zero_point,
 )
 from motelite.kernels.node import Node
+from motelite.kernels.ops.faults import expect_fraction
 from motelite.kernels.ops.pointwise.base import NUMBERS, Direct
 from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.elementwise import QuantizedComparison
@@ -32,6 +33,7 @@ class Comparison(Direct):
         if as_stored or not any(map(is_quantized, node.inputs)):
             return super().lower(node)
         scales, zero_points = zip(*map(scale_and_zero_point, node.inputs), strict=True)
+        expect_fraction(node, max(scales))
         ask = partial(node.arithmetic.requantization, Family("COMPARISON", node.inputs[0].type))
         rescales = tuple(ask([scale], None, over=[1]) if scale < 1 else scale for scale in scales)
         return QuantizedComparison(self.operation, zero_points, rescales)

@@ -17,6 +17,7 @@ from motelite.kernels.fixed_point import (
     rounding_high_multiply,
     rounding_shift_right,
     saturating_shift_left,
+    wrap_int32,
 )
 from motelite.kernels.function_tables import RealFunction, correctly_rounded
 from motelite.kernels.node import Node
@@ -44,11 +45,12 @@ class Operands:
     output_scale: float
     output_zero_point: int
     arithmetic: Arithmetic
+    warn: Callable[[str], None]
 
     @classmethod
     def of(cls, node: Node) -> "Operands":
-        x, y = node.inputs[0], node.output
-        return cls(x, *scale_and_zero_point(x), y, *scale_and_zero_point(y), node.arithmetic)
+        x, y, rest = node.inputs[0], node.output, (node.arithmetic, node.warn)
+        return cls(x, *scale_and_zero_point(x), y, *scale_and_zero_point(y), *rest)
 
     def rescale(self, op: str, activation: str = "NONE", form: str = "") -> Rescale:
         family, scales = Family(op, self.input.type, form), [self.input_scale]
@@ -111,6 +113,9 @@ def through_float(op: Operands, x: Array, function: RealFunction) -> Array | Loo
         table = function_tables.interpolation_table(
             function, op.input_scale, op.input_zero_point, op.output_scale
         )
+        samples = np.linspace(-(2**15), 2**15 - 1, len(table)) - op.input_zero_point
+        if ((function(op.real(samples)) > 2**15 * op.output_scale) & (table <= 0)).any():
+            op.warn("far beyond the output's range it gives 0 or less, as LiteRT's table does")
         return Interpolation(table)
     steps = function(op.real(x)) * (1 / np.float32(op.output_scale))
     return op.store(round_half_away(np.nan_to_num(steps)))
@@ -182,12 +187,20 @@ def hard_swish(op: Operands, x: Array) -> Array:
     ramp = rounding_high_multiply(
         saturating_shift_left(fine, max(shift - 1, 0), 16), multiplier, 16
     )
-    ramp = saturating_shift_left(ramp, 1, 16) if shift > 0 else rounding_shift_right(ramp, -shift)
+    ramp = saturating_shift_left(ramp, 1, 16) if shift > 0 else _shift_int16(op, ramp, -shift)
     gate = (ramp + 2**15) >> 1
     multiplier, shift = _short_multiplier(op, fine_scale / op.output_scale)
     require(shift <= 0, "the input's scale must be below 128 times the output's")
     gated = gate * rounding_high_multiply(fine, multiplier, 16)
-    return op.store(rounding_shift_right(np.sign(gated) * (np.abs(gated) >> 15), -shift))
+    return op.store(_shift_int16(op, np.sign(gated) * (np.abs(gated) >> 15), -shift))
+
+
+def _shift_int16(op: Operands, values: Array, shift: int) -> Array:
+    """A rounding shift to the right. From 16 on, the runtimes' mask no longer fits in an int16."""
+    if shift < 16:
+        return rounding_shift_right(values, shift)
+    op.warn(f"its scales call for a shift of {shift} bits, which gives 1 or -1 as in the runtimes")
+    return np.where(values < 0, -1, 1)
 
 
 def _short_multiplier(op: Operands, real: float) -> tuple[int, int]:
@@ -226,4 +239,12 @@ def _sigmoid16(op: Operands, is_tanh: bool, snapped: tuple[int, ...]) -> Array |
     real = min(scale * 3 * 4096, 2**31)
     # The multiplier is cut off, not rounded, as soon as it fills 15 bits.
     shift = next((shift for shift in range(31) if real * 2**shift > (2**15 - 1) / 2), 31)
-    return Sigmoid16(is_tanh, op.input_zero_point, int(real * 2**shift), shift)
+    multiplier, x = int(real * 2**shift), every_value("int16") - op.input_zero_point
+    if multiplier < 2**16:
+        return Sigmoid16(is_tanh, op.input_zero_point, multiplier, shift)
+    op.warn(
+        f"its input's scale {op.input_scale:.4g} is 16/3 or more, so inputs beyond "
+        f"{2**31 // multiplier} steps from 0 wrap around, as in the runtimes"
+    )
+    table = function_tables.table_tanh if is_tanh else function_tables.table_logistic
+    return table(wrap_int32(x * multiplier))

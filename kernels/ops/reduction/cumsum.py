@@ -14,6 +14,7 @@ from motelite.kernels.checks import (
 )
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
+from motelite.kernels.ops.faults import expect_fraction
 from motelite.kernels.primitives.reduce import QuantizedRunningSum, RunningSum
 from motelite.schema.tensor import TensorSpec
 
@@ -39,6 +40,7 @@ class CumSum(Kernel):
             scale, zero_point = scale_and_zero_point(x)
             family, scales = Family("CUMSUM", x.type), [scale, 2.0**-_FRACTION_BITS]
             stage = node.arithmetic.requantization(family, scales, node.output)
+            expect_fraction(node, stage.real.item())
             self.primitive = QuantizedRunningSum(stage, totals, zero_point, _FRACTION_BITS)
         return [node.output.with_shape(x.shape)]
 

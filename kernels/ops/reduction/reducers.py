@@ -22,8 +22,9 @@ from motelite.kernels.checks import (
 )
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
+from motelite.kernels.ops.faults import expect_int32
 from motelite.kernels.primitives.reduce import Fold, IntegerSum, QuantizedProduct, Sum, identity_of
-from motelite.kernels.requantization import Clamp, Requantization
+from motelite.kernels.requantization import Clamp, Requantization, Rounding
 from motelite.schema.tensor import TensorSpec
 
 NUMBER_TYPES: tuple[str, ...] = ("float32", *QUANTIZED_TYPES, "int32", "int64")
@@ -45,6 +46,9 @@ class Reducer(Kernel):
         self._axes = tuple(sorted({resolve_axis(axis, x.rank) for axis in named}))
         self._count = math.prod(x.shape[axis] for axis in self._axes)
         self._prepare(x, node.output, node.arithmetic)
+        stage = self.primitive.output if isinstance(self.primitive, Sum) else None
+        if isinstance(stage, Requantization) and stage.rounding is Rounding.FLOAT32_AWAY:
+            expect_int32(node, self._count * 2 ** (8 * x.dtype.itemsize) * stage.real.item())
         shape = (
             1 if axis in self._axes else extent
             for axis, extent in enumerate(x.shape)

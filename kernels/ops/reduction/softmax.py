@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from motelite.kernels.arithmetic.corrections import TRUE_RESULT
 from motelite.kernels.arithmetic.rescaling import Family
 from motelite.kernels.checks import (
     QUANTIZED_TYPES,
@@ -73,7 +74,8 @@ class LogSoftmax(Kernel):
             self.primitive = table_softmax.TableLogSoftmax(*_table_fields(node, scale), scale)
         else:
             require_quantization(node, 1 / 16, type_range(x)[1])
-            exponents = _exponents(scale_and_zero_point(x)[0])
+            exponents = _exponents(scale := scale_and_zero_point(x)[0])
+            _expect_sums(node, scale, _exponentials(exponents))
             terms = rounding_shift_right(_exponentials(exponents), SUM_INTEGER_BITS)
             self.primitive = records.LogSoftmax8(*rows_and_depth(x), exponents, terms)
         return [node.output.with_shape(x.shape)]
@@ -93,9 +95,21 @@ def _softmax8(node: Node, step: float) -> records.Rowwise:
     if node.arithmetic.exponentials != "fixed point":
         return table_softmax.TableSoftmax(*_table_fields(node, step))
     require_quantization(node, 1 / (high - low + 1), low, only_warn=output.type != "int8")
-    return records.Softmax8(
-        *rows_and_depth(x), x.type, output.type, _exponentials(_exponents(step))
-    )
+    exponentials = _exponentials(_exponents(step))
+    _expect_sums(node, step, exponentials, most=2**9 if output.type == x.type else 2**12)
+    return records.Softmax8(*rows_and_depth(x), x.type, output.type, exponentials)
+
+
+def _expect_sums(node: Node, step: float, exponentials: Array, most: int = 2**12) -> None:
+    """The runtimes fail once a row's exponentials add up to `most`, which its values decide.
+
+    Most classifiers of 1,000 classes could get there, so the measure is an evenly spread row.
+    """
+    _, depth = rows_and_depth(node.inputs[0])
+    if depth >= 2**12 or depth * exponentials.mean() >= most * 2**31:
+        node.warn(f"the runtimes' sum over {depth} classes can overflow; {TRUE_RESULT}")
+    if step * 2**EXPONENT_FRACTION_BITS <= 1:
+        node.warn(f"the runtimes abort if beta times the scale is {step:.3g}; {TRUE_RESULT}")
 
 
 def _softmax16(node: Node, step: float) -> records.Softmax16 | Lookup:
@@ -103,6 +117,8 @@ def _softmax16(node: Node, step: float) -> records.Softmax16 | Lookup:
     if node.inputs[0].shape[-1] == 1 and not node.arithmetic.softmax_saturates:
         node.warn(f"{node.arithmetic.name} gives -32768 for a single int16 class")
         return Lookup(np.full(2**16, -(2**15), np.int16))
+    if node.inputs[0].shape[-1] > 2**16:
+        node.warn(f"the runtimes' sum over more than 65,536 classes can overflow; {TRUE_RESULT}")
     precision, span = np.dtype(node.arithmetic.softmax_table_type).type, 2**16 - 1
     exp = correctly_rounded(np.exp)
 
