@@ -62,7 +62,7 @@ def _has_wide_difference(op: DeclaredOp) -> bool:
 
 
 def _has_several_batch_axes(op: DeclaredOp) -> bool:
-    return _is_hybrid(op) and sum(extent > 1 for extent in op.output.shape[:-2]) > 1
+    return _is_hybrid(op) and sum(extent > 1 for extent in op.input(0).shape[:-2]) > 1
 
 
 def _has_odd_cell_scale(op: DeclaredOp) -> bool:
@@ -82,7 +82,7 @@ def _widens_with_peepholes(op: DeclaredOp) -> bool:
 def _confuses_directions(op: DeclaredOp) -> bool:
     time_major = op.option("time_major")
     if op.name.endswith("LSTM"):
-        return bool(op.option("merge_outputs") and not time_major)
+        return bool(op.option("merge_outputs") and not time_major) and op.input(0).shape[:1] > (1,)
     return _is_hybrid(op) if time_major else not op.input(9).is_absent and op.input(10).is_absent
 
 
