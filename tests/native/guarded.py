@@ -22,6 +22,7 @@ from motelite.kernels.native.routine import Site, Slot
 from motelite.kernels.native.targets import TARGETS
 from motelite.kernels.primitives import Primitive
 from motelite.kernels.primitives.boxes import DetectedBoxes
+from motelite.kernels.primitives.copy import Copy
 from motelite.kernels.primitives.elementwise import FloatBinary, FloatUnary
 from motelite.kernels.primitives.functions import NamedFunction
 from motelite.kernels.primitives.hybrid import Hybrid
@@ -79,6 +80,8 @@ class Trial:
         """The same for a task, which may cover several ops."""
         inputs, outputs = ([each.spec for each in side] for side in (task.inputs, task.outputs))
         results = len(outputs) - len(task.steps[0].kernel.state)
+        if isinstance(task.primitive, Copy):
+            results = 0  # aliasing may leave it only a part to write, so the rest must be kept
         parts = (inputs, outputs[:results], outputs[results:])
         return cls._drawn(task.routine, task.primitive, *parts, rng, draw)
 

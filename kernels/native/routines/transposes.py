@@ -24,10 +24,6 @@ class Crossing(Formula):
     count: int
     pitch: int  # from one line that is written to the next
 
-    @property
-    def cycles(self) -> float:  # type: ignore[override]
-        return 0.3 * self.count
-
     def lanes(self, target: Target) -> int:
         return 4 * target.lanes // self.width
 
@@ -105,4 +101,4 @@ def transposing(read: Operand, write: Operand, target: Target) -> Call | None:
         operand._replace(view=View(shape, steps, operand.view.offset).transpose(axes))
         for operand, steps in ((read, read_steps), (write, write_steps))
     ]
-    return walk(formula, operands, target)
+    return walk(formula, operands, target)._replace(cycles=read.view.size * width // 16)
