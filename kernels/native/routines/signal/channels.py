@@ -34,26 +34,31 @@ from motelite.kernels.primitives.signal.noise import (
 
 @dataclass(frozen=True)
 class WeighBands(Code):
-    """Arguments: energies, weights, unweights, a row for each band, output. A tile is a channel."""
+    """Arguments: energies, weights, unweights, a row for each band, and the output."""
+
+    bands: int
 
     def emit(self, function: Function, target: Target) -> None:
         kinds = ("uint32", "int16", "int16", "int64", "int64")
-        energies, falling, rising, bands, output = function.arguments(*kinds)
-        for channel in function.loop(function.start, function.stop):
-            total = [function.constant(0, "int64")]
-            for band, weights in ((channel, rising), (channel + 1, falling)):
-                first_bin, first_weight, width = (bands[band * 3 + field] for field in range(3))
-                for at in function.loop(0, width, carrying=total):
-                    energy, weight = energies[first_bin + at], weights[first_weight + at]
-                    total[0] += energy.to("int64") * weight.to("int64")
-            (output + channel).store(total[0])
+        energies, weights, unweights, table, output = function.arguments(*kinds)
+        zero = function.constant(0, "int64")
+        rising = [zero]
+        for band in function.loop(0, self.bands, carrying=rising):
+            first_bin, first_weight, width = (table[band * 3 + field] for field in range(3))
+            sums = [rising[0], zero]
+            for at in function.loop(0, width, carrying=sums):
+                energy = energies[first_bin + at].to("int64")
+                for side, factors in enumerate((weights, unweights)):
+                    sums[side] += energy * factors[first_weight + at].to("int64")
+            # The first band ends no channel. What it stores, the second replaces.
+            (output + (band - 1).at_least(0)).store(sums[0])
+            rising[0] = sums[1]
 
 
 def _bank_calls(bank: BandSums, site: Site) -> list[Call]:
     bands = packed(np.column_stack([bank.first_bins, bank.first_weights, bank.widths]), "int64")
     inputs = [Slot("input", position) for position in range(3)]
-    cycles = 4 * int(bank.widths.sum())
-    return [Call(WeighBands(), [*inputs, bands, OUTPUT], site.outputs[0].size, cycles)]
+    return [Call(WeighBands(len(bands)), [*inputs, bands, OUTPUT], 1, 2 * int(bank.widths.sum()))]
 
 
 class _ChannelFormula(Formula):
@@ -65,11 +70,9 @@ class _ChannelFormula(Formula):
     def calls(self, site: Site, inputs: int, *others: Operand) -> list[Call]:
         """The operands are so many inputs, all outputs, then the `others`, which are broadcast."""
         shape = site.outputs[0].shape
-        operands = [
-            Operand.broadcast(Slot(space, position), spec.type, shape, shape)
-            for space, specs in (("input", site.inputs[:inputs]), ("output", site.outputs))
-            for position, spec in enumerate(specs)
-        ]
+        places = [(Slot("input", at), spec) for at, spec in enumerate(site.inputs[:inputs])]
+        places += [(Slot("output", at), spec) for at, spec in enumerate(site.outputs)]
+        operands = [Operand(slot, spec.type, View.of(shape)) for slot, spec in places]
         operands += [each._replace(view=each.view.broadcast_to(shape)) for each in others]
         return [walk(self, operands, site.target)]
 
