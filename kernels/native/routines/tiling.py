@@ -215,7 +215,7 @@ def _choose_shape(sums: Sums, sum_type: str, target: Target) -> tuple[int, int]:
         if rows == 1:  # each weight is used once, straight from memory
             return accumulators + temporaries <= target.registers
         # Narrow tiles stream fewer weights through the cache, and measure faster.
-        narrow = vectors <= target.registers // 8 + extra
+        narrow = vectors <= target.registers // 8 + extra or vectors == needed == 3
         return narrow and accumulators + vectors + extra + temporaries <= target.registers
 
     def cycles(shape: tuple[int, int]) -> float:
