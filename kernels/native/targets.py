@@ -89,6 +89,10 @@ class Target:
         """One register of bytes, from a table of 256."""
         return gather([table[indices.lane(lane)] for lane in range(indices.lanes)])
 
+    def opaque(self, values: Value) -> Value:
+        """The same register, hidden from LLVM where it would combine operations badly."""
+        return values
+
     def pause(self, function: Function) -> None:
         """Tell the core that it is waiting for another."""
 
@@ -103,11 +107,12 @@ class X86(Target):
             return call(f"llvm.x86.avx512.{name}.{width}", "int32", self.lanes, sums, x, weights)
         name = "avx2.pmadd.wd" if width == 256 else "avx512.pmaddw.d.512"
         total = sums + call(f"llvm.x86.{name}", "int32", self.lanes, x, weights).to(sums.kind)
-        if total.kind != "int32":
-            return total
-        # Empty assembly keeps LLVM from regrouping the additions, which would spill registers.
-        pinned = f'call {total.type} asm "", "=v,0"({total})'
-        return sums.function.compute(pinned, total.kind, total.lanes)
+        # Regrouping these additions, as LLVM would, spills registers.
+        return self.opaque(total) if total.kind == "int32" else total
+
+    def opaque(self, values: Value) -> Value:
+        empty_assembly = f'call {values.type} asm "", "=v,0"({values})'
+        return values.function.compute(empty_assembly, values.kind, values.lanes)
 
     def rounding_high_multiply(self, values: Value, multipliers: Value) -> Value:
         even, odd = self._products(values, multipliers)

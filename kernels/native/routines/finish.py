@@ -73,9 +73,17 @@ class Finish:
         for kind in {1: (), 2: ("int16",), 4: ("int16", self.output_type)}[together]:
             pairs = zip(packed[::2], packed[1::2], strict=True)
             packed = [target.pack(first, second, kind) for first, second in pairs]
-        stored = concatenate([self.clamp(values).to(self.output_type) for values in packed])
+        packed = [self.clamp(values).to(self.output_type) for values in packed]
         found_at = packed_order(count, together, lanes)
-        return stored.shuffle(found_at[lane] for lane in np.argsort(places).tolist())
+        order = [
+            found_at[lane] for lane in (*np.argsort(places), *range(len(places), len(found_at)))
+        ]
+        if together == 1:
+            return concatenate(packed).shuffle(order[: len(places)])
+        # LLVM can loop for ever if it tries to merge this shuffle with those before and after it.
+        ordered = concatenate(list(map(target.opaque, packed))).shuffle(order)
+        whole = map(target.opaque, ordered.split(together * lanes))
+        return concatenate(list(whole)).resize(len(places))
 
     def clamp(self, values: Value) -> Value:
         """Bounds that the type already keeps cost nothing."""
