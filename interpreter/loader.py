@@ -1,5 +1,6 @@
 """Model to Graph: configures each op's kernel in turn, and folds what is constant."""
 
+import math
 import warnings
 from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
@@ -13,7 +14,7 @@ from motelite.interpreter.settings import Settings
 from motelite.kernels.arithmetic import arithmetic_named
 from motelite.kernels.arithmetic.corrections import corrections
 from motelite.kernels.arithmetic.declared import DeclaredOp, densified_in
-from motelite.kernels.budget import Budget, check_size, kept_bytes, work_of
+from motelite.kernels.budget import Budget, check_size, copy_allowance, kept_bytes, work_of
 from motelite.kernels.checks import NeedsValueError, require
 from motelite.kernels.control import ControlKernel
 from motelite.kernels.kernel import Kernel
@@ -37,6 +38,7 @@ class Loader:
             tensor: index for index, op in enumerate(operators) for tensor in op.inputs
         }
         self._last_reader |= dict.fromkeys(self._subgraph.outputs, len(operators))
+        self._allowance = copy_allowance(model)
         self._densified = densified_in(self._subgraph)
         self._never_configured = set(range(len(operators)))
         self._has_state = any(
@@ -86,7 +88,16 @@ class Loader:
             op, place = self._subgraph.operators[index], op_place(self._model, self._number, index)
             inputs = tuple(self._spec(tensor, tensors) for tensor in op.inputs)
             declared = self._subgraph.tensors
-            node = _node(op, inputs, declared, self._settings, around, place, self._densified)
+            node = _node(
+                op,
+                inputs,
+                declared,
+                self._settings,
+                around,
+                place,
+                self._densified,
+                self._allowance,
+            )
             try:
                 step = _step(index, op, node, self._settings, budget)
             except MoteliteError as error:
@@ -141,6 +152,7 @@ def _node(
     around: Surroundings | None = None,
     place: Sequence[str] = (),
     densified: Container[int] = (),
+    allowance: float = math.inf,
 ) -> Node:
     as_declared = DeclaredOp(op, declared, densified)
     arithmetic = arithmetic_named(settings.arithmetic)
@@ -157,6 +169,7 @@ def _node(
         limits=settings.limits,
         surroundings=around,
         warn=partial(_warn, place),
+        copy_allowance=allowance,
     )
 
 
@@ -176,7 +189,7 @@ def _step(index: int, op: Operator, node: Node, settings: Settings, budget: Budg
     if not is_control and _is_pure(kernel, node):
         outputs = _fold(kernel, node, outputs, budget)
     folded = bool(outputs) and all(spec.value is not None for spec in outputs) and not is_control
-    kept = kept_bytes(kernel, outputs if folded else node.inputs)
+    kept = kept_bytes(kernel, outputs if folded else node.inputs, node.copy_allowance)
     budget.reserve(kept + sum(node.check_size(state.spec).nbytes for state in kernel.state))
     budget.spend(VALUE * kept)
     work = 0 if folded else work_of(kernel, node.inputs + outputs)

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 from motelite.kernels.work import STEP, SWEEP, work_on
 from motelite.schema.errors import OpError
 from motelite.schema.limits import Limits
+from motelite.schema.model import Model
 from motelite.schema.tensor import TensorSpec
 
 if TYPE_CHECKING:
     from motelite.kernels.kernel import Kernel
 
 _MOST_COUNTED = 2**62
+_BYTES_FOR_COPIES = 128 << 20  # in any model
 _WORK_IN_SLICE = 2 * 10**9  # a loop in machine code comes back this often, so that Ctrl-C works
 
 
@@ -74,10 +76,19 @@ def work_of(kernel: "Kernel", operands: Sequence[TensorSpec]) -> int:
     return STEP + own + work_on(operands) + SWEEP * sum(spec.size for spec in kept)
 
 
-def kept_bytes(kernel: "Kernel", operands: Sequence[TensorSpec]) -> int:
+def copy_allowance(model: Model) -> float:
+    """The bytes for each weight that a backend may spend on a copy that is quicker to read.
+
+    A small model can afford any. A large one, with its file, must stay under three times that.
+    """
+    values, unpacked = model.constant_totals
+    return max(_BYTES_FOR_COPIES, 2.5 * len(model.content) - unpacked) / max(values, 1)
+
+
+def kept_bytes(kernel: "Kernel", operands: Sequence[TensorSpec], allowance: float) -> int:
     """Roughly the memory that a configured kernel keeps: tables, and copies of constants."""
     primitive = kernel.primitive
-    narrowest = 4 if primitive and primitive.macs else 1  # weights become floats
+    narrowest = 4 if primitive and primitive.macs and allowance >= 4 else 1  # weights become floats
     constants = (spec for spec in operands if spec.value is not None)
     copies = sum(spec.size * max(spec.dtype.itemsize, narrowest) for spec in constants)
     tables = sum(getattr(held, "nbytes", 0) for held in vars(kernel).values())

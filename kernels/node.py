@@ -1,5 +1,6 @@
 """What a kernel is told when it is configured."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -45,6 +46,7 @@ class Node:
     limits: Limits = DEFAULT_LIMITS
     surroundings: Surroundings | None = None
     warn: Callable[[str], None] = warnings.warn  # in a model, this puts the file and the op first
+    copy_allowance: float = math.inf  # the bytes that a backend may keep for each weight
 
     def operands(self, required: int, optional: int = 0) -> tuple[TensorSpec, ...]:
         """Exactly `required + optional` inputs, with ABSENT for optional ones left out."""

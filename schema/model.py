@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from motelite.schema.tensor import TensorSpec
@@ -58,6 +59,13 @@ class Model:
     description: str = ""
     dialect: str = "tflite"  # or "circle"
     unaligned_array: str | None = None  # the C array that it came from, if nothing aligns that
+
+    @cached_property
+    def constant_totals(self) -> tuple[int, int]:
+        """How many values its constants have, and how many bytes those take once unpacked."""
+        specs = (spec for graph in self.subgraphs for spec in graph.tensors)
+        values = [spec.value for spec in specs if spec.value is not None]
+        return sum(each.size for each in values), sum(each.nbytes for each in values)
 
     @property
     def main(self) -> Subgraph:

@@ -1,5 +1,6 @@
 """What a routine makes of a primitive: calls of generated functions, as plain data."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import numpy as np
 from motelite.kernels.native.ir import Function
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives import Primitive
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.schema.tensor import Array, Shape, TensorSpec
 
 ALIGNMENT = 64  # a cache line
 MOST_CALLS = 4096  # of one op: beyond that, binding them costs more than NumPy does
@@ -99,8 +100,12 @@ def aligned_zeros(size: int) -> Array:
     return raw[start : start + size]
 
 
+def aligned_array(shape: Shape, kind: str) -> Array:
+    return aligned_zeros(math.prod(shape) * np.dtype(kind).itemsize).view(kind).reshape(shape)
+
+
 def packed(values: Array, kind: str) -> Array:
     """A constant for native code: contiguous, of this type, and starting on a cache line."""
-    array = aligned_zeros(values.size * np.dtype(kind).itemsize).view(kind).reshape(values.shape)
+    array = aligned_array(values.shape, kind)
     array[...] = values
     return array

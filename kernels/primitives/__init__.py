@@ -93,7 +93,8 @@ def _stages(held: object, path: str) -> Iterator[tuple[str, OutputStage]]:
 def _leaves(held: object, path: str) -> Iterator[tuple[str, object]]:
     if is_dataclass(held):
         for field in fields(held):
-            yield from _leaves(getattr(held, field.name), f"{path}.{field.name}")
+            if field.compare:  # any other has no bearing on the result
+                yield from _leaves(getattr(held, field.name), f"{path}.{field.name}")
     elif isinstance(held, tuple) and not all(isinstance(part, int | float) for part in held):
         for position, part in enumerate(held):
             yield from _leaves(part, f"{path}.{position}")

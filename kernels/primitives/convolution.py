@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from motelite.kernels.primitives import Accumulation, Arrays
 from motelite.kernels.primitives.exact_sums import exact_sum_type, largest_magnitude
 from motelite.kernels.primitives.folded_rounding import FoldedRounding
+from motelite.kernels.primitives.slabs import magnitude_sums, slabs
 from motelite.kernels.requantization import Requantization
 from motelite.kernels.window import Window
 from motelite.kernels.work import STEP, SWEEP
@@ -35,6 +36,7 @@ class Weighting(Accumulation):
     input_type: str
     input_zero_point: int = 0
     weight_zero_point: int = 0
+    copy_allowance: float = field(default=math.inf, kw_only=True, compare=False)  # as in Node
 
     source = 0
 
@@ -60,7 +62,7 @@ class Weighting(Accumulation):
     @cached_property
     def largest_sum(self) -> int:
         """A bound on every partial sum of integers, bias aside."""
-        weight_sums = np.abs(self.centred(self.by_output_channel)).sum(axis=1, dtype=np.int64)
+        weight_sums = magnitude_sums(self.by_output_channel, self.weight_zero_point)
         largest_input = largest_magnitude(self.input_type, self.input_zero_point)
         return largest_input * int(weight_sums.max(initial=0))
 
@@ -129,11 +131,21 @@ class Convolution(Filtering):
 
     groups: int = 1
 
+    def _widened(self, outputs: slice) -> Array:
+        """[groups, terms, those output channels of a group]."""
+        rows = self.by_output_channel
+        chosen = rows.reshape(self.groups, len(rows) // self.groups, rows.shape[1])[:, outputs]
+        if self.weight_zero_point:
+            chosen = np.subtract(chosen, self.weight_zero_point, dtype=self._sum_type)
+        return chosen.astype(self._sum_type, copy=False).swapaxes(1, 2)
+
     @cached_property
-    def _matrices(self) -> Array:
-        """[groups, terms, output channels of a group]."""
-        rows = self.centred(self.by_output_channel).astype(self._sum_type, copy=False)
-        return rows.reshape(self.groups, len(rows) // self.groups, rows.shape[1]).swapaxes(1, 2)
+    def _matrices(self) -> Array | None:
+        """All the weights widened, unless a large model cannot afford that."""
+        needs_copy = self.weights.dtype != self._sum_type
+        if needs_copy and np.dtype(self._sum_type).itemsize > self.copy_allowance:
+            return None
+        return self._widened(slice(None))
 
     @cached_property
     def _pixels_are_patches(self) -> bool:
@@ -171,10 +183,33 @@ class Convolution(Filtering):
             self._multiply(columns, sums[part])
 
     def _multiply(self, columns: Array, sums: Array) -> None:
-        groups, terms, outputs = self._matrices.shape
+        groups, outputs = self.groups, len(self.bias) // self.groups
+        terms = math.prod(self.weights.shape[1:])
         pixels = math.prod(sums.shape[:-1])
         by_group = sums.reshape(pixels, groups, outputs).swapaxes(0, 1)
-        np.matmul(columns.reshape(groups, pixels, terms), self._matrices, out=by_group)
+        columns = columns.reshape(groups, pixels, terms)
+        if self._matrices is not None:
+            np.matmul(columns, self._matrices, out=by_group)
+            return
+        for part in slabs(self.bias[:outputs], values_in_row=groups * terms):
+            np.matmul(columns, self._widened(part), out=by_group[..., part])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BlockConvolution(Convolution):
+    """Floats times integer weights that are too many to keep dequantized.
+
+    Each run of a row of `weights` has a scale and a zero point: [output channels, runs, 1].
+    """
+
+    scales: Array
+    zero_points: Array
+
+    def _widened(self, outputs: slice) -> Array:
+        scales = self.scales[outputs]
+        runs = self.weights[outputs].reshape(*scales.shape[:2], -1)
+        real = np.subtract(runs, self.zero_points[outputs], dtype=np.float32) * scales
+        return np.asarray(real.reshape(1, len(real), -1).swapaxes(1, 2))
 
 
 @dataclass(frozen=True, eq=False)

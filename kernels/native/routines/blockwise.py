@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.native.ir import Function, Pointer, Value
-from motelite.kernels.native.routine import Call, Code, Slot, packed
+from motelite.kernels.native.routine import Call, Code, Slot, aligned_array, packed
 from motelite.kernels.native.targets import Target
 from motelite.kernels.primitives.hybrid import WeightBlocks
+from motelite.kernels.primitives.slabs import slabs
 
 _IN_WORD = 4
 _TOP = 12  # a weight is multiplied in the top bits of its word, which keeps its sign
@@ -99,13 +100,12 @@ def block_call(weights: WeightBlocks, rows: int, x: Slot, sums: Slot, target: Ta
     starts = np.arange(0, -(-channels // (vectors * lanes)) * vectors * lanes, lanes)
     chosen = np.add.outer(np.minimum(starts, channels - lanes), np.arange(lanes))
     chosen = chosen.reshape(-1, vectors * lanes)
-    nibbles = (weights.values.view(np.uint8) & 15).reshape(channels, -1, _IN_WORD, terms)
-    words = sum(
-        nibbles[:, :, step].astype(np.uint16) << _TOP - 4 * step for step in range(_IN_WORD)
-    )
-    constants = (
-        packed(np.asarray(words)[chosen].swapaxes(1, 2), "uint16"),
-        packed(weights.scales[chosen].swapaxes(1, 2), "float32"),
-    )
+    by_step = weights.values.view(np.uint8).reshape(channels, -1, _IN_WORD, terms)
+    words = aligned_array((len(chosen), by_step.shape[1], vectors * lanes, terms), "uint16")
+    for part in slabs(words):
+        nibbles = (by_step[chosen[part]] & 15).swapaxes(1, 2)
+        for step in range(_IN_WORD):
+            words[part] |= nibbles[..., step, :].astype(np.uint16) << _TOP - 4 * step
+    constants = (words, packed(weights.scales[chosen].swapaxes(1, 2), "float32"))
     code = BlockProducts(rows, channels, blocks, size, together, vectors)
     return Call(code, [x, *constants, sums], len(chosen), rows * weights.values.size // (2 * lanes))

@@ -12,6 +12,7 @@ import numpy as np
 from motelite.kernels.fixed_point import INT32_MAX
 from motelite.kernels.primitives.convolution import Depthwise, Filtering
 from motelite.kernels.primitives.exact_sums import largest_magnitude
+from motelite.kernels.primitives.slabs import magnitude_sums
 from motelite.kernels.requantization import Requantization
 
 AnyLayer = TypeVar("AnyLayer", bound=Filtering)
@@ -25,9 +26,9 @@ def with_constant_channels_tamed(layer: AnyLayer) -> AnyLayer:
     if not isinstance(stage, Requantization) or len(stage.real) != len(bias):
         return layer
     extreme = (np.abs(bias) >= _LARGE_BIAS) | (stage.right_shifts >= _LARGE_SHIFT)
-    if not extreme.any():
+    if not extreme.any() or layer.copy_allowance < 2:  # it takes one more copy of the weights
         return layer
-    reach = np.abs(layer.centred(layer.by_output_channel)).sum(axis=1, dtype=np.int64)
+    reach = magnitude_sums(layer.by_output_channel, layer.weight_zero_point)
     reach *= largest_magnitude(layer.input_type, layer.input_zero_point)
     # A stage is monotonic while nothing wraps, so equal ends mean that all between is equal.
     lowest, highest = stage([bias - reach, bias + reach])

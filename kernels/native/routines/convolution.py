@@ -30,11 +30,13 @@ def _is_plane(layer: Weighting) -> bool:
 
 
 def in_floats(layer: Weighting, site: Site) -> bool:
-    return _is_plane(layer) and layer.is_float
+    return _is_plane(layer) and layer.is_float and layer.copy_allowance >= 4
 
 
 def in_words(layer: Weighting, site: Site) -> bool:
-    return _is_plane(layer) and not layer.is_float and layer.weights.dtype.itemsize == 1
+    in_bytes = not layer.is_float and layer.weights.dtype.itemsize == 1
+    is_centred = layer.weights.dtype == np.int8 and not layer.weight_zero_point
+    return _is_plane(layer) and in_bytes and layer.copy_allowance >= (1 if is_centred else 2)
 
 
 def _in_bytes(layer: Weighting, site: Site) -> bool:
@@ -63,7 +65,8 @@ def _depthwise_in_floats(layer: Depthwise, site: Site) -> bool:
 
 
 def _suits_winograd(layer: Convolution, site: Site) -> bool:
-    return in_words(layer, site) and repays(layer, site)
+    has_room = layer.copy_allowance >= 4  # for 16 words in place of 9 weights
+    return in_words(layer, site) and has_room and repays(layer, site)
 
 
 def _has_one_channel(layer: Depthwise, site: Site) -> bool:
@@ -91,7 +94,9 @@ def _convolution_calls(image: Image, outlet: Outlet) -> list[Call]:
     group_pitch = layer.channels // layer.groups
     weights, terms, merged = _side_by_side(image, weights, runs_of(image.taps, group_pitch))
     sums = _sums(image, outlet, weights, terms, merged)
-    sums = replace(sums, groups=layer.groups, group_pitch=group_pitch)
+    sums = replace(
+        sums, groups=layer.groups, group_pitch=group_pitch, may_widen=layer.copy_allowance >= 2
+    )
     if image.dot.weight_type == "int8":
         low, high = int(weights.min()), int(weights.max())
         sums = replace(sums, weight_offset=max(high - 127, 0) + min(low + 128, 0))

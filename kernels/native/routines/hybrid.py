@@ -93,10 +93,14 @@ def _inner(hybrid: Hybrid, site: Site) -> tuple[Routine[Any] | None, Site]:
     return next(accepting, None), inner
 
 
-def _accepts(hybrid: Hybrid, site: Site) -> bool:
+def _has_short_rows(hybrid: Hybrid, site: Site) -> bool:
     contiguous = hybrid.rows.axis in (-1, len(hybrid.rows.shape) - 1)
     terms = hybrid.macs // site.outputs[0].size
-    return contiguous and terms <= MOST_TERMS and _inner(hybrid, site)[0] is not None
+    return contiguous and terms <= MOST_TERMS
+
+
+def _accepts(hybrid: Hybrid, site: Site) -> bool:
+    return _has_short_rows(hybrid, site) and _inner(hybrid, site)[0] is not None
 
 
 def _hybrid_calls(hybrid: Hybrid, site: Site) -> list[Call]:
@@ -116,7 +120,9 @@ def _hybrid_calls(hybrid: Hybrid, site: Site) -> list[Call]:
 
 
 def _has_blocks(hybrid: Hybrid, site: Site) -> bool:
-    is_matrix = type(hybrid.product) is Convolution and _accepts(hybrid, site)
+    product = hybrid.product
+    is_matrix = isinstance(product, Convolution) and product.copy_allowance >= 1
+    is_matrix = is_matrix and _has_short_rows(hybrid, site)
     return hybrid.blocks is not None and is_matrix and can_pack(hybrid.blocks, site.target)
 
 

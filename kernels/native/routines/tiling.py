@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.native.routine import Argument, Call, Slot, packed
+from motelite.kernels.native.routine import Argument, Call, Slot, aligned_array, packed
 from motelite.kernels.native.routines.outlet import Ending
 from motelite.kernels.native.routines.products import Products
 from motelite.kernels.native.routines.tile import SumTile
 from motelite.kernels.native.targets import Dot, Target
+from motelite.kernels.primitives.slabs import magnitude_sums, slabs
 from motelite.kernels.requantization import OutputStage
 from motelite.schema.tensor import Array, Shape
 
@@ -42,6 +43,7 @@ class Sums:
     groups: int = 1
     group_pitch: int = 0
     weight_offset: int = 0  # taken from each weight to fit it to a byte, and made up for after
+    may_widen: bool = True  # whether there is memory to store 8-bit weights in 16
     ending: Ending | None = None  # None stores the stage's results as they are
 
     @classmethod
@@ -64,8 +66,7 @@ def grid(extents: Shape, pitches: Shape) -> Array:
 
 def largest_sum(weights: Array, largest_input: int) -> int:
     """Of any row of 8-bit weights, once centred."""
-    magnitudes = np.abs(weights, dtype=np.int16).sum(axis=1, dtype=np.int64)
-    return int(magnitudes.max()) * largest_input
+    return int(magnitude_sums(weights).max()) * largest_input
 
 
 class Tiling:
@@ -98,20 +99,29 @@ class Tiling:
             lost = np.full((1, weights.shape[1]), -sums.weight_offset)
             weights = np.vstack([weights - sums.weight_offset, lost], dtype=np.int16)
         by_run = weights.reshape(len(weights), *sums.terms.shape)
-        if self._padding:
-            by_run = np.dstack([by_run, np.zeros((*by_run.shape[:2], self._padding), by_run.dtype)])
-        by_step = by_run.reshape(len(weights), -1, sums.dot.terms)
         # With few pixels a weight is used too seldom to repay storing it wide.
-        few_uses = len(sums.inputs) <= 2 and weights.dtype == np.int8 and not sums.depthwise
-        kind = "int8" if few_uses else sums.dot.weight_type
+        narrow = (len(sums.inputs) <= 2 and not sums.depthwise) or not sums.may_widen
+        kind = "int8" if narrow and weights.dtype == np.int8 else sums.dot.weight_type
         tile, channels = self._tile, self._channels(self._tile.sum_order)
         if sums.weight_offset:
             channels = np.pad(channels, ((0, 0), (0, self._target.lanes)), constant_values=-1)
-        by_lane = by_step[channels]
         if kind == "int16":  # there is room to do the output stage's first shift beforehand
             tile = tile.prescaled(self._target)
-            by_lane = np.left_shift(by_lane, tile.gain, dtype=np.int16)
-        blocks = packed(by_lane.swapaxes(1, 2), kind)
+        shape = (
+            len(channels),
+            self._terms.size // sums.dot.terms,
+            channels.shape[1],
+            sums.dot.terms,
+        )
+        blocks = aligned_array(shape, kind)
+        for part in slabs(blocks):
+            by_lane = by_run[channels[part]]
+            if self._padding:
+                zeros = np.zeros((*by_lane.shape[:3], self._padding), by_lane.dtype)
+                by_lane = np.concatenate([by_lane, zeros], axis=3)
+            blocks[part] = by_lane.reshape(*by_lane.shape[:2], -1, sums.dot.terms).swapaxes(1, 2)
+        if kind == "int16":
+            blocks <<= tile.gain
         starts = np.arange(len(blocks)) * blocks[0].size
         return self._call(tile, x, blocks, kind, starts, channels.shape[1], *outputs)
 

@@ -137,6 +137,7 @@ def _convolution(op: ImageFilter, layer: LinearOperands, filters: Array) -> Conv
         channels=image.shape[-1],
         weights=filters,
         groups=groups,
+        copy_allowance=layer.node.copy_allowance,
         **layer.numbers(),
     )
 

@@ -1,8 +1,9 @@
 """FULLY_CONNECTED and BATCH_MATMUL."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from motelite.kernels.checks import (
     require_rank,
     require_same_type,
     require_type,
+    value_of,
 )
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
@@ -22,7 +24,7 @@ from motelite.kernels.ops.faults import expect_int32
 from motelite.kernels.ops.linear.layer import FLOATS, INPUT_TYPES, LinearOperands, Numbers
 from motelite.kernels.ops.weights import weight_quantization
 from motelite.kernels.primitives import Accumulation, Primitive
-from motelite.kernels.primitives.convolution import Convolution
+from motelite.kernels.primitives.convolution import BlockConvolution, Convolution
 from motelite.kernels.primitives.hybrid import RowLayout, TanhOfLayer
 from motelite.kernels.primitives.matmul import MatMul
 from motelite.kernels.requantization import Requantization, Rounding
@@ -156,10 +158,27 @@ def _multiply(
     if at_run_time or transposed or math.prod(layer.weights.shape[:-2]) != 1:
         return _matmul(layer, numbers, left, transposed)
     rows, terms = math.prod(left[:-1]), left[-1]
-    by_channel = np.moveaxis(layer.weight_values(), layer.channel_axis, 0)
+    kind: Callable[..., Convolution] = Convolution
+    allowance, in_rows = (
+        layer.node.copy_allowance,
+        (layer.weights.rank, layer.channel_axis) == (2, 0),
+    )
+    if layer.is_blockwise and in_rows and allowance < 4:  # no room for floats
+        by_channel, blocks = value_of(layer.weights), weight_quantization(layer.weights)
+        scales, offsets = (
+            each.reshape(layer.channels, -1, 1) for each in (blocks.scales, blocks.zero_points)
+        )
+        kind = partial(BlockConvolution, scales=scales, zero_points=offsets)
+    else:
+        by_channel = np.moveaxis(layer.weight_values(), layer.channel_axis, 0)
     filters = np.ascontiguousarray(by_channel).reshape(layer.channels, 1, 1, terms)
-    product = Convolution(
-        window=Window.pointwise(rows), batches=1, channels=terms, weights=filters, **numbers
+    product = kind(
+        window=Window.pointwise(rows),
+        batches=1,
+        channels=terms,
+        weights=filters,
+        copy_allowance=allowance,
+        **numbers,
     )
     return layer.finish(product, RowLayout((rows, terms), 1, (rows, 1)))
 
