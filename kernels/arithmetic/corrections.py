@@ -102,9 +102,10 @@ def _has_wrong_multiplier(op: DeclaredOp) -> bool:
 
 def _has_awkward_length(op: DeclaredOp) -> bool:
     length = op.op.options.get("fft_length")
-    is_float = op.output.type == "float32" and isinstance(length, int) and length > 0
+    if op.output.type != "float32" or not isinstance(length, int) or length <= 0:
+        return False
     # A length with no prime factor above 5 divides a large power of 30.
-    return is_float and (length == 2 or 30**64 % length != 0)
+    return length == 2 or 30**64 % length != 0
 
 
 def _of(runtime: str, *rows: tuple[str, _Test, str]) -> tuple[_Correction, ...]:

@@ -246,5 +246,5 @@ def _sigmoid16(op: Operands, is_tanh: bool, snapped: tuple[int, ...]) -> Array |
         f"its input's scale {op.input_scale:.4g} is 16/3 or more, so inputs beyond "
         f"{2**31 // multiplier} steps from 0 wrap around, as in the runtimes"
     )
-    table = function_tables.table_tanh if is_tanh else function_tables.table_logistic
-    return table(wrap_int32(x * multiplier))
+    function = function_tables.table_tanh if is_tanh else function_tables.table_logistic
+    return function(wrap_int32(x * multiplier))

@@ -30,7 +30,7 @@ def _threefry(key: int, positions: Array) -> Array:
             second = second + keys[(injection + 1) % 3] + injection
         if number < _ROUNDS:
             turn, first = _ROTATIONS[number % 8], first + second
-            second = (second << turn | second >> (32 - turn)) ^ first
+            second = (second << np.uint32(turn) | second >> np.uint32(32 - turn)) ^ first
     return np.stack([first, second], axis=1)
 
 
@@ -54,7 +54,8 @@ class RandomBits(Kernel):
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         (state,), (next_state, bits) = inputs, outputs
-        key, _, stream, *_ = *state.tolist(), state.item(0)  # the key is the default stream
+        key = int(state[0])
+        stream = int(state[2]) if len(state) > 2 else key
         words, is_threefry = bits.reshape(-1).view(np.uint32), self.algorithm == "THREEFRY"
         count = -(-words.size // (2 if is_threefry else 4))
         positions = state[1] + np.arange(count + 1, dtype=np.uint64)
