@@ -12,7 +12,7 @@ from motelite.kernels.primitives.lookup import Sigmoid16, every_value
 from motelite.kernels.primitives.lstm import FloatLstm, ForgetfulLstm, IntegerLstm, Lstm
 from motelite.kernels.primitives.products import FloatProduct, IntegerProduct, Product
 from motelite.kernels.primitives.svdf import STATE_AT, FilteredHistory
-from motelite.kernels.requantization import Clamp, Requantization
+from motelite.kernels.requantization import Clamp, OutputStage, Requantization
 from motelite.schema.tensor import Array
 
 _FUNCTIONS = {"TANH": "tanh", "LOGISTIC": "logistic"}  # any other activation is a clamp
@@ -102,6 +102,7 @@ def _svdf(svdf: FilteredHistory, site: CSite) -> list[CCall]:
     state, (units, rank, memory) = site.inputs[STATE_AT], svdf.time_weights.shape
     weights, bias = svdf.time_weights.reshape(units, rank * memory), svdf.bias
     require(math.prod(state.shape), "has an empty state")
+    stage: OutputStage
     if isinstance(svdf.output, Requantization):
         bias = bias - svdf.state_zero_point * weights.sum(axis=1)
         weights, stage, activation = _narrowest(weights), svdf.output, "NONE"

@@ -84,8 +84,9 @@ def _reduce(function: str, site: CSite, shape: Shape, axes: Shape, **how: Value)
 def _sum(total: Sum, site: CSite) -> list[CCall]:
     if total.is_float:
         require(total.output == Clamp(), "has no C kernel for its activation")
-        how = {"combine": "mote_float_add", "identity": 0.0, "divisor": float(total.divisor)}
-        return _reduce("fold_floats", site, total.shape, total.axes, **how)
+        how: dict[str, Value] = {"combine": "mote_float_add", "start": 0.0}
+        divisor = float(total.divisor)
+        return _reduce("fold_floats", site, total.shape, total.axes, **how, divisor=divisor)
     zero, stage = total.input_zero_point, stage_struct(total.output)
     return _reduce("sum_integers", site, total.shape, total.axes, zero_point=zero, stage=stage)
 

@@ -180,8 +180,8 @@ def _map(
     if len(site.inputs) <= 2:
         site.work_in_place(*range(len(site.inputs)))
     kernel = "map_floats" if a.type == "float32" else "map_integers"
-    how = {"map": struct, "function": function_name(operation, a), "low": low, "high": high}
-    return [*calls, CCall(kernel, **how, a=first, b=second, output=OUTPUT)]
+    how: dict[str, Value] = {"function": function_name(operation, a), "low": low, "high": high}
+    return [*calls, CCall(kernel, map=struct, **how, a=first, b=second, output=OUTPUT)]
 
 
 def _float_binary(binary: FloatBinary, site: CSite) -> list[CCall]:
@@ -197,7 +197,7 @@ def _named(named: NamedFunction | FloatUnary, site: CSite) -> list[CCall]:
     if operation == "clamp" and clamp == _NO_CLAMP:
         return _map("positive", site, Clamp(*map(float, named.parameters)))
     if operation == "leaky_relu":
-        return _map("prelu", site, clamp, second=np.array(*named.parameters, np.float32))
+        return _map("prelu", site, clamp, second=np.array(named.parameters[0], np.float32))
     require(not named.parameters, f"has no C kernel for {operation}")
     if operation != "add_all":
         require(len(site.inputs) <= 2, f"has no C kernel for {operation}")
