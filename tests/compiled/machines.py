@@ -71,11 +71,11 @@ class Batch:
         self._files, self._runs, self._outputs = {}, [], {}
 
     def add(self, key, model, feeds, arithmetic="tflm", **settings):
-        """Raises OpError if the model is refused."""
+        """Raises OpError or InputError if the model is refused."""
         network, name = motelite.load(model, arithmetic, backend="numpy"), f"m{len(self._runs)}"
         source = source_of(fresh(network, **settings), name)
-        self._files |= sources(source.headers) | {f"{name}.c": source.text}
         self._files[f"{name}.h"] = header_of(ports_of(source.subgraph), name, source.arena_bytes)
+        self._files |= sources(source.headers) | {f"{name}.c": source.text}
         shown = [port.spec for port in ports_of(source.subgraph) if port.role == "output"]
         lines = [f'#include "{name}.c"', f"static void run_{name}(void) {{"]
         lines += [f"void *arena = junk({source.arena_bytes});", f"{name}_reset(arena);"]

@@ -1,6 +1,7 @@
 /* The innermost loops for Helium, on a Cortex-M55 or M85. VMLADAVA adds sixteen products of bytes
    to one sum, and output stages work on four channels at once.
 
+   The statements are volatile, or GCC takes one whose addresses never change out of its loop.
    mote_portable.h says what each function does. */
 #include <arm_mve.h>
 
@@ -26,7 +27,8 @@ MOTE_INLINE void mote_fill_bytes(int8_t *to, int32_t value, int32_t count) {
 /* A loop from DLSTP to LETP costs nothing to repeat, and masks the lanes beyond its last term. */
 MOTE_INLINE int32_t mote_dot8(const int8_t *x, const int8_t *weights, int32_t terms) {
     int32_t sum = 0;
-    __asm__("   dlstp.8 lr, %[terms]\n"
+    __asm__ volatile(
+            "   dlstp.8 lr, %[terms]\n"
             "1: vldrb.8 q0, [%[x]], #16\n"
             "   vldrb.8 q1, [%[weights]], #16\n"
             "   vmladava.s8 %[sum], q0, q1\n"
@@ -41,7 +43,8 @@ MOTE_INLINE int64_t mote_dot16(const mote_int16 *x, const int8_t *weights, int32
     int64_t sum = 0;
     for (int32_t start = 0; start < terms; start += 256) {
         int32_t part = 0; /* it holds 256 products */
-        __asm__("   dlstp.16 lr, %[terms]\n"
+        __asm__ volatile(
+                "   dlstp.16 lr, %[terms]\n"
                 "1: vldrh.16 q0, [%[x]], #16\n"
                 "   vldrb.s16 q1, [%[weights]], #8\n"
                 "   vmladava.s16 %[part], q0, q1\n"
@@ -99,7 +102,8 @@ MOTE_INLINE void mote_finish4(const struct mote_stage *stage, int32x4_t sums, in
 /* The sums must be in even registers, and GCC 12 fails when it is left to find four. */
 MOTE_INLINE int32x4_t mote_tile_sums(const int8_t *x, const int8_t *weights, int32_t terms) {
     int32x4_t sums;
-    __asm__("   movs r0, #0\n"
+    __asm__ volatile(
+            "   movs r0, #0\n"
             "   movs r2, #0\n"
             "   movs r4, #0\n"
             "   mov r12, #0\n"

@@ -16,6 +16,7 @@ from motelite.interpreter.tools.debugging.recording import Run, subgraph_of
 from motelite.interpreter.tools.writing import c_text
 from motelite.schema.errors import InputError
 from motelite.schema.model import Subgraph
+from motelite.schema.places import located
 from motelite.schema.tensor import DTYPES, Array, TensorSpec
 
 _KINDS = {"i": "SIGNED", "u": "UNSIGNED", "b": "UNSIGNED"}
@@ -70,18 +71,15 @@ def interface_files(
     c_text.check_name(name)
     graph = graph or subgraph_of(run.network)
     ports = ports_of(graph)
-    for port in ports:
-        if _kind(port.spec) is None:
-            raise InputError(
-                f"{run.model.source}: C has no type here for the {port.role} {port.spec}"
-            )
-    return {
-        f"{name}.h": header_of(ports, name, arena_bytes, more),
-        f"{name}_test.c": _self_test(run, name, graph, ports),
-    }
+    with located(run.model.source):
+        header = header_of(ports, name, arena_bytes, more)
+    return {f"{name}.h": header, f"{name}_test.c": _self_test(run, name, graph, ports)}
 
 
 def header_of(ports: Sequence[Port], name: str, arena_bytes: int, more: str = "") -> str:
+    for port in ports:
+        if _kind(port.spec) is None:
+            raise InputError(f"C has no type here for the {port.role} {port.spec}")
     constants = [c_text.define(f"{name}_arena_bytes", arena_bytes)]
     constants += (line for port in ports for line in _constants(name, port))
     functions = (f"{port.c_type} *{name}_{port.label}(void *arena);" for port in ports)
