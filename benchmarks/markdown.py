@@ -45,7 +45,7 @@ def cpu() -> str:
     listing = Path("/proc/cpuinfo")
     named = listing.exists() and re.search(r"model name\s*: (.+)", listing.read_text())
     name = named[1] if named else platform.processor() or platform.machine()
-    return f"{name} ({native.host_target().name})" if native.is_available() else name
+    return name if native.why_unavailable() else f"{name} ({native.host_target().name})"
 
 
 def machine() -> str:

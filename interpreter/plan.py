@@ -65,14 +65,12 @@ def choose_target(graph: Graph, settings: Settings) -> Target | str:
     """The instruction set to compile for, or why NumPy runs everything."""
     if settings.backend == "numpy":
         return "the backend is numpy"
-    if not native.is_available():
-        return "llvmlite is not installed"
     if settings.backend == "auto" and settings.expected_runs is not None:
         steps = [step for step in graph.steps if step.kernel.lowered and not step.folded]
         saved = settings.expected_runs * _NUMPY_WORK * sum(step.work for step in steps)
         if saved < _COMPILER_START + _COMPILE_STEP * len(steps):
             return "compiling would take longer than the runs"
-    return native.host_target(settings.instruction_set)
+    return native.why_unavailable() or native.host_target(settings.instruction_set)
 
 
 def _with_routines(tasks: Sequence[Task], target: Target | str) -> Iterator[Task]:

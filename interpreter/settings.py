@@ -34,8 +34,10 @@ class Settings:
         check_threads(self.threads)
         if self.backend not in BACKENDS:
             raise InputError(f"backend {self.backend!r} is not one of {', '.join(BACKENDS)}")
-        if self.backend == "native" and not native.is_available():
-            raise MissingExtraError.of("jit", "the native backend needs llvmlite")
+        if self.backend == "native" and (why := native.why_unavailable()):
+            if why == native.NOT_INSTALLED:
+                raise MissingExtraError.of("jit", "the native backend needs llvmlite")
+            raise MissingExtraError(f"the native backend cannot run: {why}. Use the numpy backend")
         for name, kernel in self.kernels.items():
             if not issubclass(kernel if isinstance(kernel, type) else type(kernel), Kernel):
                 raise InputError(f"kernels[{name!r}] must be a Kernel subclass, not {kernel!r}")

@@ -30,7 +30,7 @@ class LimitError(MoteliteError, ValueError, RuntimeError):
 
 
 class MissingExtraError(MoteliteError, ImportError):
-    """An optional dependency is not installed."""
+    """An optional dependency is not installed, or cannot work here."""
 
     @classmethod
     def of(cls, extra: str, need: str) -> "MissingExtraError":

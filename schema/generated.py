@@ -4,6 +4,7 @@ Importing the package reads all 190 of its modules, which takes half as long as 
 """
 
 import importlib.util
+import sys
 from collections.abc import Mapping
 from functools import cache
 from importlib.machinery import PathFinder
@@ -11,9 +12,19 @@ from types import ModuleType, SimpleNamespace
 
 
 @cache
+def _package() -> list[str]:
+    """Its folder. A user's script or folder named tflite may come before it on the path."""
+    for entry in sys.path:
+        spec = PathFinder.find_spec("tflite", [entry])
+        folders = list(spec.submodule_search_locations or ()) if spec and spec.origin else []
+        if folders and PathFinder.find_spec("BuiltinOptions2", folders):
+            return folders
+    raise ModuleNotFoundError("No module named 'tflite'")
+
+
+@cache
 def _module(name: str) -> ModuleType:
-    package = importlib.util.find_spec("tflite")
-    spec = package and PathFinder.find_spec(name, package.submodule_search_locations)
+    spec = PathFinder.find_spec(name, _package())
     if spec is None or spec.loader is None:
         raise ModuleNotFoundError(f"No module named 'tflite.{name}'")
     module = importlib.util.module_from_spec(spec)

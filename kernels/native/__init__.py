@@ -14,10 +14,19 @@ from motelite.kernels.primitives.fused import FusedLayer, Storage
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import TensorSpec
 
+NOT_INSTALLED = "llvmlite is not installed"
+
 
 @functools.cache
-def is_available() -> bool:
-    return importlib.util.find_spec("llvmlite") is not None
+def why_unavailable() -> str | None:
+    """None if this process can compile and run machine code."""
+    if importlib.util.find_spec("llvmlite") is None:
+        return NOT_INSTALLED
+    try:
+        from motelite.kernels.native.compiler import may_execute
+    except (ImportError, OSError) as error:
+        return f"llvmlite cannot load ({' '.join(str(error).split())})"
+    return None if may_execute() else "this system does not let a program make memory executable"
 
 
 def host_target(name: str | None = None) -> Target:

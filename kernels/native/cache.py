@@ -57,5 +57,6 @@ def _digest(key: str, code: bytes) -> bytes:
 @functools.cache
 def _emitter_digest() -> str:
     """Of this package's source, so that a changed emitter never meets old code."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    archive = getattr(__spec__.loader, "archive", None)  # the zip that it was imported from
+    sources = [Path(archive)] if archive else sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

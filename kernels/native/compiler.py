@@ -14,6 +14,15 @@ from motelite.kernels.native.routine import Code
 from motelite.kernels.native.targets import TARGETS, Target
 
 
+def may_execute() -> bool:
+    """SELinux and systemd can forbid it, and LLVM would then crash at the first call."""
+    try:
+        llvm.check_jit_execution()
+    except OSError:
+        return False
+    return True
+
+
 @functools.cache
 def host_targets() -> tuple[Target, ...]:
     """The targets that this CPU can run, best first."""

@@ -66,7 +66,7 @@ def exercise(content, golden_feed, chance, folder):
         with may_refuse():
             motelite.load(model, arithmetic, backend="numpy", limits=LIMITS).predict(*feeds[0])
         _layer_tools(Run(network, chance.choice(feeds)), chance, folder)
-    if native.is_available() and _run_natively(network, feeds, answers, rng):
+    if not native.why_unavailable() and _run_natively(network, feeds, answers, rng):
         return "ran in NumPy and natively"
     return "refused while running" if answers == [None] * len(feeds) else "ran in NumPy"
 

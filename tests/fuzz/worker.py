@@ -17,7 +17,7 @@ _MEMORY_BYTES = 2 << 30
 
 def surroundings():
     warnings.simplefilter("error", RuntimeWarning)
-    if not native.is_available():
+    if native.why_unavailable():
         return contextlib.nullcontext()
     from tests.fuzz.machine_code import compiling_only_new_codes
 

@@ -85,7 +85,8 @@ def _wrapping(trial, rng):
     layer = trial.primitive
     if not hasattr(layer, "bias"):
         return _other_rounding(trial, rng)
-    bias = rng.choice([-1, 1], layer.bias.shape) * (2**31 - rng.randint(1, 99, layer.bias.shape))
+    shape = layer.bias.shape
+    bias = rng.choice([-1, 1], shape) * (2**31 - rng.randint(1, 99, shape, np.int64))
     real = rng.uniform(0.1, 0.9, layer.output.real.shape) * type_range(trial.outputs[0].type)[1]
     trial = replace(trial, primitive=replace(layer, bias=bias))
     return _with_stage(trial, "wrapping", real / 2**31)

@@ -8,7 +8,7 @@ from motelite.kernels import native
 from tests.support.builder import Graph, Op, Tensor, build, constant
 from tests.support.data import random_array
 
-BACKENDS = ["numpy", "native"] if native.is_available() else ["numpy"]
+BACKENDS = ["numpy"] if native.why_unavailable() else ["numpy", "native"]
 
 
 def tasks_with(passes, model, arithmetic="litert", backends=BACKENDS):

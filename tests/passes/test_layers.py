@@ -12,7 +12,7 @@ from motelite.kernels import native
 from tests.passes.layer_graphs import Layers
 from tests.passes.on_and_off import ops_covered, tasks_with
 
-pytestmark = pytest.mark.skipif(not native.is_available(), reason="needs llvmlite")
+pytestmark = pytest.mark.skipif(bool(native.why_unavailable()), reason="needs llvmlite")
 IMAGE = (2, 5, 6, 9)
 
 
