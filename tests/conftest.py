@@ -12,3 +12,13 @@ def temporary_code_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MOTELITE_CACHE_DIR", str(tmp_path_factory.mktemp("code-cache")))
         yield
+
+
+def pytest_terminal_summary(terminalreporter):
+    from motelite.kernels import native
+    from tests.support import oracles
+
+    if why := native.why_unavailable():
+        terminalreporter.write_line(f"Only the NumPy backend was tested: {why}.")
+    if not oracles.installed():
+        terminalreporter.write_line("LiteRT and TFLM are not installed, so recordings stood in.")
