@@ -1,3 +1,8 @@
+import re
+from collections import Counter
+from pathlib import Path
+
+import motelite
 from motelite.kernels.registry import all_kernels
 from tests import ops_page
 from tests.golden.recording import covered_ops
@@ -14,3 +19,11 @@ def test_every_op_has_a_golden_case():
 
 def test_every_op_lists_its_types():
     assert [name for name, kernel in all_kernels().items() if not kernel.types] == []
+
+
+def test_a_class_name_means_one_thing():
+    sources = Path(motelite.__file__).parent.glob("*/**/*.py")
+    text = "".join(source.read_text(encoding="utf-8") for source in sources)
+    counts = Counter(re.findall(r"^class ([A-Z]\w+)", text, re.MULTILINE))
+    repeated = {name for name, count in counts.items() if count > 1}
+    assert repeated == {"Interpreter", "InterpreterWithCustomOps"}  # LiteRT's names, in two modules

@@ -8,7 +8,7 @@ from motelite.kernels.primitives import Primitive
 from motelite.schema.tensor import Array, TensorSpec
 
 
-class Operand(NamedTuple):
+class CSlot(NamedTuple):
     """An address that is known only once the buffers are placed."""
 
     space: Literal["input", "output", "scratch"]
@@ -20,7 +20,7 @@ class Operand(NamedTuple):
         return f"({const}uint8_t *){name} + {self.offset}" if self.offset else name
 
 
-INPUT, SECOND_INPUT, OUTPUT = Operand("input"), Operand("input", 1), Operand("output")
+INPUT, SECOND_INPUT, OUTPUT = CSlot("input"), CSlot("input", 1), CSlot("output")
 
 
 class Struct:
@@ -31,7 +31,7 @@ class Struct:
 
 
 # A str is a name from the headers, a float is a C float, and None is a null pointer.
-Value = int | float | str | Array | Struct | Operand | list[Struct] | list[Operand] | None
+Value = int | float | str | Array | Struct | CSlot | list[Struct] | list[CSlot] | None
 
 
 class CCall:
@@ -41,9 +41,9 @@ class CCall:
         self.function, self.arguments = function, arguments
 
     @property
-    def operands(self) -> list[Operand]:
+    def operands(self) -> list[CSlot]:
         lists = (each if isinstance(each, list) else [each] for each in self.arguments.values())
-        found = (value for values in lists for value in values if isinstance(value, Operand))
+        found = (value for values in lists for value in values if isinstance(value, CSlot))
         return [operand._replace(offset=0) for operand in found]
 
     def from_value(self, start: int, site: "CSite") -> "CCall":
@@ -51,7 +51,7 @@ class CCall:
         moved = {
             key: each._replace(offset=start * site.spec_of(each).dtype.itemsize)
             for key, each in self.arguments.items()
-            if isinstance(each, Operand)
+            if isinstance(each, CSlot)
         }
         return type(self)(self.function, **self.arguments | moved)
 
@@ -70,17 +70,17 @@ class CSite:
     # By input: output 0 may overlap it, if the output starts at least so many bytes lower.
     leads: dict[int, int] = field(default_factory=dict)
 
-    def scratch(self, size: int) -> Operand:
+    def scratch(self, size: int) -> CSlot:
         self.scratch_bytes.append(size)
-        return Operand("scratch", len(self.scratch_bytes) - 1)
+        return CSlot("scratch", len(self.scratch_bytes) - 1)
 
-    def spec_of(self, operand: Operand) -> TensorSpec:
+    def spec_of(self, operand: CSlot) -> TensorSpec:
         return (self.inputs if operand.space == "input" else self.outputs)[operand.position]
 
     def operands(self, inputs: int = 1) -> dict[str, Value]:
         """As arguments: so many inputs, then every output and state."""
-        operands = [Operand("input", position) for position in range(inputs)]
-        operands += (Operand("output", position) for position in range(len(self.outputs)))
+        operands = [CSlot("input", position) for position in range(inputs)]
+        operands += (CSlot("output", position) for position in range(len(self.outputs)))
         return {str(operand): operand for operand in operands}
 
     def work_in_place(self, *positions: int) -> None:

@@ -27,7 +27,7 @@ ROUTINES: tuple[CRoutine, ...] = tuple(row for module in _MODULES for row in mod
 MOST_BYTES = 2**30  # of a tensor or an arena, as kernels count in int32
 
 
-class Choice(NamedTuple):
+class CTask(NamedTuple):
     headers: list[str]  # the files' names
     calls: list[CCall]
     site: CSite
@@ -35,7 +35,7 @@ class Choice(NamedTuple):
 
 def choose(
     primitive: Primitive, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
-) -> Choice:
+) -> CTask:
     """Raises OpError with the cause that the last, most general routine gave."""
     require(all(spec.nbytes <= MOST_BYTES for spec in (*inputs, *outputs)), "is too large")
     if type(primitive) is InVectors:
@@ -46,7 +46,7 @@ def choose(
     for row in (row for row in ROUTINES if row.primitive is type(primitive)):
         site = CSite(inputs, outputs)
         try:
-            return Choice([f"mote_{row.header}.h"], row.calls(primitive, site), site)
+            return CTask([f"mote_{row.header}.h"], row.calls(primitive, site), site)
         except OpError as error:
             cause = error
     raise cause
@@ -54,8 +54,8 @@ def choose(
 
 def _in_parts(
     split: InVectors, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
-) -> Choice:
-    whole = Choice([], [], CSite(inputs, outputs))
+) -> CTask:
+    whole = CTask([], [], CSite(inputs, outputs))
     for primitive, span in split.parts:
         values = range(outputs[0].size)[span]
         sides = ([spec.with_shape([len(values)]) for spec in side] for side in (inputs, outputs))

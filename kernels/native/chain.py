@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motelite.kernels.native.driver import LINE_WORDS, OVER, SHARES, Follow, Lead, Row
+from motelite.kernels.native.driver import LINE_WORDS, OVER, SHARES, Follow, Lead, TableRow
 from motelite.kernels.native.routine import Argument, Call, Compiled, Slot
 from motelite.kernels.native.threads import Teamwork, start_helpers, usable_threads
 from motelite.kernels.primitives import Arrays
@@ -95,16 +95,16 @@ class Chain:
         self._take_detours()
         self._teamwork.note(perf_counter() - start)
 
-    def _row(self, number: int, link: Link) -> Row:
+    def _row(self, number: int, link: Link) -> TableRow:
         following = number + 1
         if isinstance(link, BoundCall):
             work = (link.call.tiles, _windows(link.call, self._threads))
             ends = (_address(_ALWAYS), following, following)
-            return Row(link.function, _address(link.addresses), *work, *ends)
+            return TableRow(link.function, _address(link.addresses), *work, *ends)
         if isinstance(link, Detour):  # past the end, by as much as tells which link it was
-            return Row(0, 0, 0, 0, _address(link.flag), following, len(self.links) + following)
+            return TableRow(0, 0, 0, 0, _address(link.flag), following, len(self.links) + following)
         ways = (following, following + link.by)
-        return Row(0, 0, 0, 0, _address(link.flag), *(ways if link.if_set else ways[::-1]))
+        return TableRow(0, 0, 0, 0, _address(link.flag), *(ways if link.if_set else ways[::-1]))
 
     def _take_detours(self) -> None:
         with np.errstate(all="ignore"):

@@ -12,7 +12,7 @@ from motelite.interpreter.frame import FrameCache
 from motelite.interpreter.network import plans_of
 from motelite.kernels.native import chain, compile_calls, host_target
 from motelite.kernels.native.chain import Chain, Detour, Jump, bind
-from motelite.kernels.native.driver import LINE_WORDS, SHARES, Lead, Row, count_down
+from motelite.kernels.native.driver import LINE_WORDS, SHARES, Lead, TableRow, count_down
 from motelite.kernels.native.threads import Teamwork
 from motelite.models import NAMES
 from tests.native import emulated
@@ -142,8 +142,8 @@ class ThroughDriver:
         (flag,) = add([0])
         for after, (launch, table) in enumerate(zip(launches, tables, strict=True), start=1):
             work = (launch.stop, min(launch.stop, 3))
-            row = Row(self._machine.numbers[launch.code], table[0], *work, flag, after, 0)
-            rows.append(Row(*add(row)))  # where each field is
+            row = TableRow(self._machine.numbers[launch.code], table[0], *work, flag, after, 0)
+            rows.append(TableRow(*add(row)))  # where each field is
         shared = add([0] * (SHARES + self._threads) * LINE_WORDS)
         arguments = [rows[0][0], *add([len(rows), 0]), shared[0]]
         pointers = [at for table in tables for at in table]

@@ -12,7 +12,7 @@ from motelite.kernels.c.routine import (
     CheckedCall,
     CRoutine,
     CSite,
-    Operand,
+    CSlot,
     Struct,
 )
 from motelite.kernels.c.routines.parts import type_name, view_struct
@@ -25,7 +25,7 @@ from motelite.schema.tensor import Array
 
 
 def _pick(picked: PickedRows, site: CSite, scales: Array | None = None) -> list[CCall]:
-    table, indices = Operand("input", picked.table), Operand("input", 1 - picked.table)
+    table, indices = CSlot("input", picked.table), CSlot("input", 1 - picked.table)
     struct = Struct(
         "picking",
         index_type=type_name(site.inputs[indices.position].type),
@@ -58,7 +58,7 @@ def _update(update: SlidingUpdate, site: CSite) -> list[CCall]:
         count=math.prod(update.update_shape),
         places=view_struct(View(update.update_shape, strides)),
     )
-    starts = Operand("input", 2)
+    starts = CSlot("input", 2)
     return [
         CCall("copy", source=INPUT, target=OUTPUT, bytes=output.nbytes),
         CCall("update_box", update=struct, values=SECOND_INPUT, starts=starts, output=OUTPUT),

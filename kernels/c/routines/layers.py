@@ -12,7 +12,7 @@ from motelite.kernels.c.routine import (
     CCall,
     CRoutine,
     CSite,
-    Operand,
+    CSlot,
     Struct,
 )
 from motelite.kernels.c.routines.parts import (
@@ -134,7 +134,7 @@ def _any_layer(layer: Weighting, site: CSite) -> list[CCall]:
     if isinstance(layer, Filtering):
         site.leads[0] = _lead(layer, site)
     function = "convolution" if isinstance(layer, Filtering) else "transposed_convolution"
-    return [CCall(function, layer=struct, input=Operand("input", layer.source), output=OUTPUT)]
+    return [CCall(function, layer=struct, input=CSlot("input", layer.source), output=OUTPUT)]
 
 
 def _matmul(product: MatMul, site: CSite) -> list[CCall]:

@@ -12,7 +12,7 @@ from motelite.kernels.c.routine import (
     CheckedCall,
     CRoutine,
     CSite,
-    Operand,
+    CSlot,
     Struct,
 )
 from motelite.kernels.c.routines.parts import (
@@ -52,12 +52,12 @@ def move_struct(move: Move, width: int) -> Struct:
 
 def _copy(copy: Copy, site: CSite) -> list[CCall]:
     calls = [] if copy.fill is None else [fill_call(OUTPUT, site.outputs[0], copy.fill)]
-    operands = [Operand("input", n) for n in range(len(site.inputs))]
-    operands += (Operand("output", n) for n in range(len(site.outputs)))
+    operands = [CSlot("input", n) for n in range(len(site.inputs))]
+    operands += (CSlot("output", n) for n in range(len(site.outputs)))
     for move in copy.moves:
         if 0 not in move.read.shape:
             struct = move_struct(move, site.outputs[move.target].dtype.itemsize)
-            source, target = operands[move.source], Operand("output", move.target)
+            source, target = operands[move.source], CSlot("output", move.target)
             calls.append(CCall("copy_runs", move=struct, source=source, target=target))
     return calls
 
@@ -98,7 +98,7 @@ def _select(selection: Selection, site: CSite) -> list[CCall]:
         x=broadcast_struct(selection.x_shape, output.shape),
         y=broadcast_struct(selection.y_shape, output.shape),
     )
-    y = Operand("input", 2)
+    y = CSlot("input", 2)
     return [CCall("select", selection=struct, condition=INPUT, x=SECOND_INPUT, y=y, output=OUTPUT)]
 
 

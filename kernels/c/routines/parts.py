@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from motelite.kernels.c.routine import CCall, Operand, Struct
+from motelite.kernels.c.routine import CCall, CSlot, Struct
 from motelite.kernels.checks import require
 from motelite.kernels.primitives.copy import View
 from motelite.kernels.requantization import Clamp, OutputStage, Requantization, Rounding
@@ -35,7 +35,7 @@ def type_name(element_type: str, *allowed: str) -> str:
     return f"MOTE_{element_type.upper()}"
 
 
-def fill_call(target: Operand, spec: TensorSpec, value: Array | int) -> CCall:
+def fill_call(target: CSlot, spec: TensorSpec, value: Array | int) -> CCall:
     content = np.frombuffer(np.asarray(value, spec.dtype).tobytes(), np.uint8)
     return CCall("fill", value=content, width=len(content), target=target, count=spec.size)
 

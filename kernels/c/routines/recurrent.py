@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motelite.kernels.c.routine import OUTPUT, CCall, CRoutine, CSite, Operand, Struct, Value
+from motelite.kernels.c.routine import OUTPUT, CCall, CRoutine, CSite, CSlot, Struct, Value
 from motelite.kernels.c.routines.parts import fill_call, stage_struct, weighting_struct
 from motelite.kernels.c.routines.values import sigmoid_struct
 from motelite.kernels.checks import require
@@ -68,11 +68,11 @@ def _lstm_call(function: str, lstm: Lstm, site: CSite, **how: Value) -> list[CCa
         from_input=_product_struct(lstm.from_input, kind),
         from_hidden=_product_struct(lstm.from_hidden, kind),
     )
-    places, calls = {at: Operand("input", at) for at in (lstm.hidden_at, lstm.cell_at)}, []
+    places, calls = {at: CSlot("input", at) for at in (lstm.hidden_at, lstm.cell_at)}, []
     for at, value in lstm.starting_state.items() if isinstance(lstm, ForgetfulLstm) else ():
         places[at] = site.scratch(site.inputs[at].nbytes)
         calls.append(fill_call(places[at], site.inputs[at], value))
-    x, (hidden, cell) = Operand("input", lstm.input_at), places.values()
+    x, (hidden, cell) = CSlot("input", lstm.input_at), places.values()
     run = CCall(function, lstm=struct, **how, x=x, hidden=hidden, cells=cell, output=OUTPUT)
     return [*calls, run]
 
@@ -122,7 +122,7 @@ def _svdf(svdf: FilteredHistory, site: CSite) -> list[CCall]:
         history=Struct("product", columns=rank * memory, weights=weights, weighting=weighting),
         activation=_activation_struct(activation),
     )
-    x, history = Operand("input"), Operand("input", STATE_AT)
+    x, history = CSlot("input"), CSlot("input", STATE_AT)
     return [CCall("filter_history", svdf=struct, input=x, state=history, output=OUTPUT)]
 
 

@@ -14,7 +14,7 @@ from motelite.kernels.c.routine import (
     CheckedCall,
     CRoutine,
     CSite,
-    Operand,
+    CSlot,
     Struct,
     Value,
 )
@@ -117,7 +117,7 @@ def _quantized_sum(total: QuantizedSum, site: CSite) -> list[CCall]:
         offset=total.offset,
         left_shift=total.left_shift,
         stage=stage_struct(total.output),
-        inputs=[Operand("input", n) for n in range(len(site.inputs))],
+        inputs=[CSlot("input", n) for n in range(len(site.inputs))],
         input_count=len(site.inputs),
         output=OUTPUT,
     )
@@ -151,15 +151,15 @@ def _map(
     operation: str,
     site: CSite,
     clamp: Clamp = _NO_CLAMP,
-    first: Operand = INPUT,
-    second: Operand | Array | None = None,
+    first: CSlot = INPUT,
+    second: CSlot | Array | None = None,
 ) -> list[CCall]:
     """A function of one input is given it twice."""
     output = site.outputs[0]
     if second is None:
         second = SECOND_INPUT if len(site.inputs) > 1 else INPUT
     a = site.spec_of(first)
-    b = site.spec_of(second) if isinstance(second, Operand) else TensorSpec.of(second)
+    b = site.spec_of(second) if isinstance(second, CSlot) else TensorSpec.of(second)
     require(a.type == b.type and output.type in (a.type, "bool"), "has no C kernel for mixed types")
     struct = Struct(
         "map",
@@ -204,7 +204,7 @@ def _named(named: NamedFunction | FloatUnary, site: CSite) -> list[CCall]:
         return _map(operation, site, clamp)
     calls = _map("add" if len(site.inputs) > 1 else "positive", site)
     for position in range(2, len(site.inputs)):
-        calls += _map("add", site, first=OUTPUT, second=Operand("input", position))
+        calls += _map("add", site, first=OUTPUT, second=CSlot("input", position))
     return calls
 
 

@@ -47,7 +47,7 @@ class If(_Call):
 
 
 @dataclass
-class Case(_Call):
+class Switch(_Call):
     """Input 0 is the number of a branch. Any that is out of range means the last."""
 
     branch_subgraph_indices: tuple[int, ...] = ()
@@ -134,7 +134,7 @@ def _same_layout(first: TensorSpec, second: TensorSpec) -> bool:
 KERNELS = {
     "CALL_ONCE": CallOnce(),
     "IF": If(),
-    "STABLEHLO_CASE": Case(),
+    "STABLEHLO_CASE": Switch(),
     "STABLEHLO_COMPOSITE": Composite(),
     "WHILE": While(),
 }

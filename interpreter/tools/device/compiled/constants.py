@@ -6,13 +6,13 @@ from collections import Counter
 import numpy as np
 
 from motelite.interpreter.tools.writing import c_text
-from motelite.kernels.c.routine import Operand, Struct, Value
+from motelite.kernels.c.routine import CSlot, Struct, Value
 from motelite.schema.tensor import Array
 
 _LINE = 100
 
 
-class Constants:
+class CConstants:
     def __init__(self) -> None:
         self.array_bytes = 0
         self._definitions: list[str] = []
@@ -42,7 +42,7 @@ class Constants:
 
     def argument(self, owner: str, key: str, value: Value) -> str:
         """An expression for the value. A struct is defined, and passed by its address."""
-        if isinstance(value, Operand):
+        if isinstance(value, CSlot):
             return str(value)
         if not isinstance(value, Struct | list):
             return self._literal(owner, key, value, "")
@@ -63,7 +63,7 @@ class Constants:
             return self._initializer(owner, value, indent)
         if isinstance(value, str) or value is None:
             return value or "NULL"
-        assert not isinstance(value, Operand | list)
+        assert not isinstance(value, CSlot | list)
         is_float = isinstance(value, float | np.floating)
         return (
             c_text.number(float(np.float32(value)), "f") if is_float else c_text.number(int(value))

@@ -6,7 +6,7 @@ import numpy as np
 
 from motelite.interpreter.planner import aligned
 from motelite.interpreter.task import Buffer
-from motelite.interpreter.tools.device.compiled.constants import Constants
+from motelite.interpreter.tools.device.compiled.constants import CConstants
 from motelite.interpreter.tools.device.compiled.overlapping import ALIGNMENT
 from motelite.interpreter.tools.device.compiled.program import Procedure
 from motelite.interpreter.tools.writing import c_text
@@ -15,7 +15,7 @@ from motelite.kernels.handling import starting_value
 
 class Memory:
     def __init__(self, name: str) -> None:
-        self.name, self.constants = name, Constants()
+        self.name, self.constants = name, CConstants()
         self.state_bytes = 0  # so far: state gets its place when it is first addressed
         self._state: dict[object, tuple[int, Buffer]] = {}
 

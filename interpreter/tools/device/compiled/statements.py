@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from motelite.interpreter.task import Buffer
-from motelite.interpreter.tools.device.compiled.constants import Constants
+from motelite.interpreter.tools.device.compiled.constants import CConstants
 from motelite.interpreter.tools.device.compiled.memory import Memory
 from motelite.interpreter.tools.device.compiled.program import Procedure, Statement
-from motelite.kernels.c.routine import CCall, CheckedCall, Operand
+from motelite.kernels.c.routine import CCall, CheckedCall, CSlot
 from motelite.kernels.ops.control.calls import CallOnce, If, While
 
 
@@ -38,10 +38,10 @@ def task_function(
     return block(f"MOTE_TASK void {signature}", lines), f"{call};"
 
 
-def _kernel_call(call: CCall, owner: str, constants: Constants) -> Iterator[str]:
+def _kernel_call(call: CCall, owner: str, constants: CConstants) -> Iterator[str]:
     arguments = []
     for key, value in call.arguments.items():
-        if isinstance(value, list) and isinstance(value[0], Operand):
+        if isinstance(value, list) and isinstance(value[0], CSlot):
             yield f"const void *const {key}[] = {{{', '.join(map(str, value))}}};"
             value = key
         arguments.append(constants.argument(owner, key, value))
