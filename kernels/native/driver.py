@@ -30,7 +30,8 @@ class TableRow(NamedTuple):
     if_set: int
 
 
-_FUNCTION, _ARGUMENTS, _TILES, _WINDOWS, _FLAG, _IF_CLEAR, _IF_SET = range(len(TableRow._fields))
+_ROW_WORDS = len(TableRow._fields)
+_FUNCTION, _ARGUMENTS, _TILES, _WINDOWS, _FLAG, _IF_CLEAR, _IF_SET = range(_ROW_WORDS)
 
 # The words that threads share each have a cache line: whether the run is over, how many windows
 # are done, and then the shares. A share is a row's number, an end window and a first window.
@@ -50,7 +51,7 @@ class Lead(Code):
         table, count, sent_to, shared = function.arguments("int64", "int64", "int64", "int64")
         number, again = [function.start], list[Value]()
         for _ in function.repeat(again, number):
-            row = table + number[0] * len(TableRow._fields)
+            row = table + number[0] * _ROW_WORDS
             parts = row[_WINDOWS].where(function.stop.compare(">", 1), row[_WINDOWS].at_most(1))
             for _ in function.when(parts.compare("==", 1)):
                 _call(row, parts.like(0), row[_TILES])
@@ -63,10 +64,7 @@ class Lead(Code):
 
     def _share(self, table: Pointer, number: Value, shared: Pointer, target: Target) -> None:
         function, threads = table.function, table.function.stop
-        windows, done = (
-            (table + number * len(TableRow._fields))[_WINDOWS],
-            shared + _DONE * LINE_WORDS,
-        )
+        windows, done = (table + number * _ROW_WORDS)[_WINDOWS], shared + _DONE * LINE_WORDS
         _store(done, number.like(0))
         for turn in function.loop(0, threads):
             thread = threads - turn - 1  # its own last, or the others might start on that
@@ -156,7 +154,7 @@ def _take_windows(table: Pointer, shared: Pointer, thread: Value) -> None:
             for _ in function.when(more[0]):
                 rest = (word + 1).where(is_own, word - (1 << _END_BIT))
                 for _ in function.when(_exchange(share, word, rest)):
-                    row = table + (word >> _ROW_BIT) * len(TableRow._fields)
+                    row = table + (word >> _ROW_BIT) * _ROW_WORDS
                     window = first.where(is_own, end - 1)
                     _call(row, *(row[_TILES] * at // row[_WINDOWS] for at in (window, window + 1)))
                     done = shared + _DONE * LINE_WORDS

@@ -113,12 +113,12 @@ class DivideSum(Formula):
 
 
 def _summing(
-    site: Site, axes: Sequence[int], kind: str, last: Formula, *tables: Operand
+    site: Site, axes: Sequence[int], kind: str, shape: Shape, last: Formula, *tables: Operand
 ) -> list[Call]:
     output = site.outputs[0]
-    sums, flat = site.scratch(output.size, kind), (output.size,)
+    sums = site.scratch(output.size, kind)
     operands = [
-        Operand.broadcast(*side, flat, flat) for side in ((sums, kind), (OUTPUT, output.type))
+        Operand.broadcast(*side, shape, shape) for side in ((sums, kind), (OUTPUT, output.type))
     ]
     calls = _folding(site, axes, "add", kind, sums, None)
     return [*calls, walk(last, [*operands, *tables], site.target)]
@@ -131,14 +131,14 @@ def _largest(total: Sum) -> int:
 
 
 def _sum_calls(total: Sum, site: Site) -> list[Call]:
-    output = site.outputs[0]
-    stage, table = WalkedStage.of(total.output, output.type, (output.size,), _largest(total))
+    shape, kind = total.output_shape or (1,), "float32" if total.is_float else "int32"
+    stage, table = WalkedStage.of(total.output, site.outputs[0].type, shape, _largest(total))
     last = FinishSum(-total.input_zero_point * total.count, total.divisor, stage)
-    return _summing(site, total.axes, "float32" if total.is_float else "int32", last, table)
+    return _summing(site, total.axes, kind, shape, last, table)
 
 
 def _integer_sum_calls(total: IntegerSum, site: Site) -> list[Call]:
-    return _summing(site, total.axes, "int64", DivideSum(total.divisor))
+    return _summing(site, total.axes, "int64", (site.outputs[0].size,), DivideSum(total.divisor))
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,8 @@ class Operand(NamedTuple):
 
     @classmethod
     def broadcast(cls, address: Argument, kind: str, shape: Shape, to: Shape) -> "Operand":
+        pairs = zip(reversed(shape), reversed(to), strict=False)
+        assert all(own in (1, wanted) for own, wanted in pairs), "it would read past its end"
         return cls(address, kind, View.of(shape).broadcast_to(to))
 
     @property
