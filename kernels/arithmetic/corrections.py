@@ -41,6 +41,10 @@ def _is_per_channel(spec: TensorSpec) -> bool:
     return spec.quantization is not None and spec.quantization.per_channel
 
 
+def _has_blocks(op: DeclaredOp) -> bool:
+    return bool(getattr(op.input(1).quantization, "block_size", 0))
+
+
 def _is_plain(op: DeclaredOp, types: tuple[str, ...] = ("int16",)) -> bool:
     return op.input(0).type in types and op.input(0).quantization is None
 
@@ -179,7 +183,7 @@ _LITERT_REFERENCE = _of(
     "LiteRT's reference kernel",
     (
         "FULLY_CONNECTED",
-        lambda op: getattr(op.input(1).quantization, "block_size", 0),
+        lambda op: _has_blocks(op) and not getattr(op.input(1).quantization, "block_shape", ()),
         "ignores blockwise scales",
     ),
 )
@@ -192,6 +196,7 @@ _TFLM = _of(
         "has no kernel for floats with integer weights, and may read those as floats",
     ),
     ("FULLY_CONNECTED", lambda op: op.input(1).sparsity, "reads sparse weights as dense"),
+    ("FULLY_CONNECTED", _has_blocks, "does not read the scales of blocks"),
     (
         "CONV_2D DEPTHWISE_CONV_2D",
         lambda op: op.output.type == "int16" and any(map(has_zero_point, [op.input(0), op.output])),
@@ -262,6 +267,8 @@ _TABLES = {
 
 
 def corrections(runtime: str, op: DeclaredOp) -> Iterator[str]:
+    if runtime.startswith("LiteRT") and any(x.palette_bits for x in op.inputs):
+        yield f"LiteRT takes the indices of compressed weights for their values; {TRUE_RESULT}"
     for name, ops, applies, fault in _TABLES[runtime]:
         if op.name in ops and op.name in ops.split() and applies(op):
             yield f"{name} {fault}; {TRUE_RESULT}"
