@@ -160,7 +160,8 @@ def test_a_kernels_warning_is_one_line(cli, tmp_path, command):
     (tmp_path / "m.tflite").write_bytes(one_op("BATCH_MATMUL", [x, weights], [y], {}))
     finished = cli(command[0], "m.tflite", *command[1:])
     (line,) = (line for line in finished.err.splitlines() if not line.startswith("random:"))
-    assert finished.status == 0 and line.startswith("warning: LiteRT takes the per-channel")
+    assert finished.status == 0
+    assert line.startswith("warning: m.tflite: op 0 (BATCH_MATMUL): LiteRT takes the per-channel")
 
 
 @pytest.mark.parametrize(

@@ -21,8 +21,6 @@ def test_is_up_to_date(module):
 def test_case(module, case_id, arithmetic, backend):
     if backend == "native":
         pytest.importorskip("llvmlite")
-    if case_id == "LOGISTIC-int16-any":
-        pytest.xfail("the runtimes wrap from an input scale of 16/3")
     case = recording.current_cases(module)[case_id]
     if problem := failure(case, arithmetic, backend, recording.recorded_answers(module, case_id)):
         pytest.fail(problem, pytrace=False)

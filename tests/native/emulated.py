@@ -108,6 +108,8 @@ class Bochs(Emulated):
         # Bochs 2.7 scales the one-byte offset of these EVEX instructions wrongly, and so uses
         # another address. Their long encoding has a four-byte offset, which is not scaled.
         text = re.sub(r"\b(vpextrw|vpinsrb)\b", r"{disp32} \1", text)
+        # It reads 16 bytes for this broadcast of 8, and so meets the guards.
+        text = re.sub(r"vmovddup(\s+\S*\), %xmm)", r"vpbroadcastq\1", text)
         # It has no AVX-VNNI either. Unmarked, the same instructions take their AVX-512 encoding.
         path.write_text(text.replace("{vex}", ""))
         return path

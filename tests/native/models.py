@@ -1,6 +1,7 @@
 """Random ops of awkward sizes. Each family yields one op of every form that it has."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
@@ -345,7 +346,7 @@ def xnnpack(rng):
         yield Op(pick(rng, ("ADD", "SUB")), [x, y], [output], {})
         yield Op("MEAN", [x, constant([1, 2])], [output], {})
         yield Op("MEAN", [x, constant([[1, 2]])], [output], {"keep_dims": True})  # is declined
-        yield Op("RESIZE_BILINEAR", [x, constant([7, 4])], [_like(x)], {})
+        yield Op("RESIZE_BILINEAR", [x, constant([7, 4])], [replace(x, shape=(2, 7, 4, 13))], {})
         yield Op("SOFTMAX", [x], [Tensor(type, (), 2**-8, np.iinfo(type).min)], {"beta": 1.0})
         yield Op("LOG_SOFTMAX", [x], [Tensor(type, (), 2**-4, np.iinfo(type).max)], {})
     for type in QUANTIZED:

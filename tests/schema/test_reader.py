@@ -102,7 +102,7 @@ def test_called_subgraphs(name, options, subgraphs):
     [
         (b"TFL3", 3, 0, "CONV_2D"),
         (b"TFL3", 0, 3, "CONV_2D"),
-        (b"TFL3", 127, 209, "STABLEHLO_CASE"),
+        (b"TFL3", 127, 150, "GELU"),
         (b"TFL3", 127, 999, "UNKNOWN_OP_999"),
         (b"TFL3", -2, -2, "UNKNOWN_OP_-2"),
         (b"CIR0", -2, 0, "INSTANCE_NORM"),

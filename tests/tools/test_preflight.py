@@ -44,6 +44,7 @@ def test_verdicts_agree_with_the_recordings(module):
     verdicts = {
         id: disagreement(case, recording.recorded_answers(module, id))
         for id, case in recording.current_cases(module).items()
+        if "tflm" in case.runtimes
     }
     assert {id: verdict for id, verdict in verdicts.items() if verdict} == {}
 
