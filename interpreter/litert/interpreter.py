@@ -2,12 +2,14 @@
 
 import enum
 import os
-import threading
 import weakref
 from collections.abc import Callable, Sequence
+from operator import index
+from threading import RLock, get_ident
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from motelite.interpreter.frame import FrameCache
@@ -22,6 +24,8 @@ from motelite.kernels.arithmetic import LITERT, Arithmetic
 from motelite.schema.errors import InputError, UsageError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.tensor import Array
+
+_NEVER_WRITTEN: tuple[Array, object] = (np.empty(0), None)
 
 
 class OpResolverType(enum.Enum):
@@ -80,7 +84,7 @@ class Interpreter:
         )
         self._model = find_model(source, limits)
         frames = FrameCache(PlanCache(self._model, settings), threads=settings.threads)
-        lock = threading.RLock()
+        lock = RLock()
         self._subgraphs = [
             SubgraphTensors(frames, number, lock) for number in range(len(self._model.subgraphs))
         ]
@@ -106,17 +110,40 @@ class Interpreter:
         self._require_unborrowed()
         self._main.resize(input_index, tensor_size, strict)
 
+    # These three are half of a small model's time, so each does the usual case itself.
+
     def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
-        self._main.write(tensor_index, value)
+        main = self._main
+        main.lock.acquire()  # quicker than `with`
+        try:
+            target, form = main.written.get(index(tensor_index), _NEVER_WRITTEN)
+            if type(value) is ndarray and (value.dtype, value.shape, get_ident()) == form:
+                target[...] = value
+                return
+        finally:
+            main.lock.release()
+        main.write(tensor_index, value)
 
     def invoke(self) -> None:
-        if self._borrowers:
-            self._require_unborrowed()
-        self._main.invoke()
+        main = self._main
+        main.lock.acquire()
+        try:
+            if main.run is None or main.writers.overwritten or self._borrowers:
+                self._require_unborrowed()
+                main.invoke()
+            else:
+                main.run()
+        finally:
+            main.lock.release()
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
-        tensors = self._subgraph(subgraph_index) if subgraph_index else self._main
-        return tensors.read(tensor_index)
+        main = self._main
+        array = main.ends.get(index(tensor_index))
+        if array is not None and not subgraph_index:
+            copy = array.copy()
+            if not main.writers.overwritten:
+                return copy
+        return self._subgraph(subgraph_index).read(tensor_index)
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
         """A function that returns a writable view. Drop the view before the next invoke."""
@@ -161,9 +188,9 @@ class Interpreter:
         }
 
     def _get_tensor_details(self, tensor_index: int, subgraph_index: int) -> Details:
-        index = int(tensor_index)
-        spec = self._subgraph(subgraph_index).spec(index)
-        return tensor_details(index, spec, self._compress_zero_points)
+        tensor = int(tensor_index)
+        spec = self._subgraph(subgraph_index).spec(tensor)
+        return tensor_details(tensor, spec, self._compress_zero_points)
 
     def _get_op_details(self, op_index: int) -> Details:
         if not 0 <= op_index < len(self._model.main.operators):

@@ -1,9 +1,9 @@
 """One subgraph's tensors as LiteRT's users handle them: resize, allocate, set, invoke, get."""
 
+from collections.abc import Callable
 from operator import index
 from threading import RLock, get_ident
 
-from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from motelite.interpreter import values
@@ -15,16 +15,17 @@ from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
 class SubgraphTensors:
-    """`write`, `invoke` and `read` are much of a small model's time, so they make few calls."""
-
     def __init__(self, frames: FrameCache, number: int, lock: RLock) -> None:
         self._frames, self._number, self.lock = frames, number, lock
         self._source = frames.plans.model.source
         self.declared = frames.plans.model.subgraphs[number]
-        self._writers = Writers(self._source)
+        self.writers = Writers(self._source)
         self._frame: Frame | None = None  # from the last allocation
         self._resized: dict[int, Shape] = {}  # since then
-        self._ends: dict[int, Array] = {}  # the inputs, and outputs that never move
+        self.run: Callable[[], None] | None = None  # None until the frame is up to date
+        self.ends: dict[int, Array] = {}  # the inputs, and outputs that never move
+        # The array of each of those, with the type, shape and thread that need no second check.
+        self.written: dict[int, tuple[Array, object]] = {}
 
     def resize(self, tensor: int, size: ArrayLike, strict: bool) -> None:
         """Only an input's new shape lasts, but programs often resize their outputs too."""
@@ -43,7 +44,8 @@ class SubgraphTensors:
                 )
             if shape != spec.shape:
                 self._resized[tensor] = shape
-                self._ends.pop(tensor, None)
+                self.ends.pop(tensor, None)
+                self.run, self.written = None, {}
 
     def allocate(self) -> None:
         """After a resize the variables start afresh, and the other inputs keep their values."""
@@ -54,12 +56,13 @@ class SubgraphTensors:
             frame = self._frames.entry(self._number, shapes)
             graph = frame.plan.graph
             self.reset_variables()
-            for tensor in self._ends.keys() & graph.inputs:
-                frame.arrays[tensor][...] = self._ends[tensor]
+            for tensor in self.ends.keys() & graph.inputs:
+                frame.arrays[tensor][...] = self.ends[tensor]
             ends = graph.inputs if graph.pause else graph.inputs + graph.outputs
             changing = (tensor for tensor in ends if graph.tensors[tensor].value is None)
-            self._ends = {tensor: frame.arrays[tensor] for tensor in changing}
-            self._frame, self._resized = frame, {}
+            self.ends = {tensor: frame.arrays[tensor] for tensor in changing}
+            self._frame, self._resized, self.written = frame, {}, {}
+            self.run = frame.chain.quickest_run if frame.is_plain else frame.run
 
     def reset_variables(self) -> None:
         with self.lock:
@@ -67,41 +70,25 @@ class SubgraphTensors:
 
     def write(self, tensor: int, value: ArrayLike) -> None:
         tensor = index(tensor)
-        self.lock.acquire()  # quicker than `with`
-        try:
-            target = self._ends.get(tensor)
-            if not (
-                target is not None
-                and type(value) is ndarray
-                and value.dtype is target.dtype
-                and value.shape == target.shape
-            ):
-                target = self._array(tensor)
-                value = self._fitted(tensor, value, target)
-            if self._writers.latest.get(tensor) != get_ident():
-                self._writers.note(tensor)
+        with self.lock:
+            target = self._array(tensor)
+            value = self._fitted(tensor, value, target)
+            self.writers.note(tensor)
             target[...] = value
-        finally:
-            self.lock.release()
+            if tensor in self.ends:
+                self.written[tensor] = target, (target.dtype, target.shape, get_ident())
 
     def invoke(self) -> None:
-        self.lock.acquire()
-        try:
-            frame = self._frame
-            if frame is None or self._resized:
+        with self.lock:
+            if self.run is None:
                 raise UsageError(f"{self._source}: call allocate_tensors() before invoke()")
-            if self._writers.overwritten:
-                self._writers.require_own_inputs()
-            frame.chain.run() if frame.is_plain else frame.run()
-        finally:
-            self.lock.release()
+            self.writers.require_own_inputs()
+            self.run()
 
     def read(self, tensor: int) -> Array:
-        array = self._ends.get(index(tensor))
-        copy = (self._array(index(tensor)) if array is None else array).copy()
+        copy = self._array(index(tensor)).copy()
         # Asked afterwards, as another thread may have started its turn during the copy.
-        if self._writers.overwritten:
-            self._writers.require_own_inputs()
+        self.writers.require_own_inputs()
         return copy
 
     def view(self, tensor: int) -> Array:
@@ -109,9 +96,10 @@ class SubgraphTensors:
         tensor = index(tensor)
         with self.lock:
             if tensor in self.declared.inputs:
-                self._writers.note(tensor)
+                self.writers.note(tensor)
+                self.written.pop(tensor, None)
             else:
-                self._writers.require_own_inputs()
+                self.writers.require_own_inputs()
             return self._array(tensor)
 
     def spec(self, tensor: int) -> TensorSpec:
@@ -126,7 +114,7 @@ class SubgraphTensors:
 
     def _array(self, tensor: int) -> Array:
         """The tensor's own memory, if that holds its true value."""
-        if (array := self._ends.get(tensor)) is not None:
+        if (array := self.ends.get(tensor)) is not None:
             return array
         spec = self.spec(tensor)
         if spec.value is not None:

@@ -21,7 +21,9 @@ class Writers:
 
     def require_own_inputs(self) -> None:
         thread = get_ident()
-        if any((tensor, thread) in self.overwritten for tensor in list(self.latest)):
+        if self.overwritten and any(
+            (tensor, thread) in self.overwritten for tensor in list(self.latest)
+        ):
             raise UsageError(
                 f"{self._source}: another thread has overwritten an input that this one set; make "
                 "an Interpreter for each thread, or share a model from motelite.load()"

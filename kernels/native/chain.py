@@ -69,6 +69,7 @@ class Chain:
         self._count, self._sent_to = len(links), ctypes.c_int64(len(links))
         actions = [link.action for link in links if isinstance(link, Detour)]
         self._run_alone: Callable[[], None] = functools.partial(_run_in_python, actions)
+        self._has_more_to_do = False
         if len(actions) == len(links):
             return
         if threads > 1:
@@ -79,10 +80,15 @@ class Chain:
         self._length = ctypes.c_int64(len(links))
         self._lead, self._follow = (_SIGNATURE(compiled[code][0]) for code in (Lead(), Follow()))
         self._arguments = self._arguments_with(_ALWAYS)
-        # The arguments are converted once, since the smallest models run in a microsecond.
-        self._run_alone = functools.partial(
-            self._lead, ctypes.c_void_p(_address(self._arguments)), *map(ctypes.c_int64, (0, 1))
-        )
+        # ctypes takes 0.1 us for each argument, and the smallest models take no longer.
+        lead_alone = ctypes.CFUNCTYPE(None)(compiled[Lead(alone=True)][0])
+        self._run_alone = functools.partial(lead_alone, ctypes.c_void_p(_address(self._arguments)))
+        self._has_more_to_do = bool(actions) or self._threads > 1
+
+    @property
+    def quickest_run(self) -> Callable[[], None]:
+        """Does what `run` does, for as long as the caller keeps the chain."""
+        return self.run if self._has_more_to_do else self._run_alone
 
     def run(self) -> None:
         if self._threads == 1:

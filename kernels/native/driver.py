@@ -47,15 +47,19 @@ class Lead(Code):
     Arguments: the table, its length, a word for where it was sent, and the shared words.
     """
 
+    alone: bool = False  # from the first row, so that a caller need not pass `start` and `stop`
+
     def emit(self, function: Function, target: Target) -> None:
         table, count, sent_to, shared = function.arguments("int64", "int64", "int64", "int64")
-        number, again = [function.start], list[Value]()
+        first = function.start.like(0) if self.alone else function.start
+        threads = first.like(1) if self.alone else function.stop
+        number, again = [first], list[Value]()
         for _ in function.repeat(again, number):
             row = table + number[0] * _ROW_WORDS
-            parts = row[_WINDOWS].where(function.stop.compare(">", 1), row[_WINDOWS].at_most(1))
+            parts = row[_WINDOWS].where(threads.compare(">", 1), row[_WINDOWS].at_most(1))
             for _ in function.when(parts.compare("==", 1)):
                 _call(row, parts.like(0), row[_TILES])
-            for _ in function.when(parts.compare(">", 1)):
+            for _ in () if self.alone else function.when(parts.compare(">", 1)):
                 self._share(table, number[0], shared, target)
             is_set = row.load_pointer(_FLAG)[0].compare("!=", 0)
             number[0] = row[_IF_SET].where(is_set, row[_IF_CLEAR])
@@ -128,7 +132,7 @@ class CountDown(Code):
         flag.store(least[0].compare("<", 0).to("uint8"))
 
 
-DRIVER = (Lead(), Follow(), MoveBytes(), CountDown())
+DRIVER = (Lead(), Lead(alone=True), Follow(), MoveBytes(), CountDown())
 
 
 def move_bytes(source: Array, target: Array) -> Call:
