@@ -25,7 +25,7 @@ from motelite.schema.errors import InputError, UsageError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.tensor import Array
 
-_NEVER_WRITTEN: tuple[Array, object] = (np.empty(0), None)
+_NEVER_WRITTEN: tuple[Any, object] = (None, None)
 
 
 class OpResolverType(enum.Enum):
@@ -118,7 +118,10 @@ class Interpreter:
         try:
             target, form = main.written.get(index(tensor_index), _NEVER_WRITTEN)
             if type(value) is ndarray and (value.dtype, value.shape, get_ident()) == form:
-                target[...] = value
+                if type(target) is memoryview:
+                    target[:] = value.tobytes()
+                else:
+                    target[...] = value
                 return
         finally:
             main.lock.release()

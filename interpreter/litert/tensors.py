@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from operator import index
 from threading import RLock, get_ident
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -12,6 +13,8 @@ from motelite.interpreter.litert.writers import Writers
 from motelite.interpreter.state import private_name
 from motelite.schema.errors import InputError, UsageError
 from motelite.schema.tensor import Array, Shape, TensorSpec
+
+_QUICKER_AS_BYTES = 2048  # up to this size, two copies take less time than NumPy's one
 
 
 class SubgraphTensors:
@@ -24,8 +27,8 @@ class SubgraphTensors:
         self._resized: dict[int, Shape] = {}  # since then
         self.run: Callable[[], None] | None = None  # None until the frame is up to date
         self.ends: dict[int, Array] = {}  # the inputs, and outputs that never move
-        # The array of each of those, with the type, shape and thread that need no second check.
-        self.written: dict[int, tuple[Array, object]] = {}
+        # The memory of each of those, with the type, shape and thread that need no second check.
+        self.written: dict[int, tuple[Any, object]] = {}
 
     def resize(self, tensor: int, size: ArrayLike, strict: bool) -> None:
         """Only an input's new shape lasts, but programs often resize their outputs too."""
@@ -76,7 +79,9 @@ class SubgraphTensors:
             self.writers.note(tensor)
             target[...] = value
             if tensor in self.ends:
-                self.written[tensor] = target, (target.dtype, target.shape, get_ident())
+                is_small = 0 < target.nbytes <= _QUICKER_AS_BYTES
+                memory = target.reshape(-1).view("uint8").data if is_small else target
+                self.written[tensor] = memory, (target.dtype, target.shape, get_ident())
 
     def invoke(self) -> None:
         with self.lock:

@@ -60,7 +60,7 @@ class SlidingDepthwise(Code):
             strip = strips + number * (3 + len(images))
             rows, block, source = (strip[at] for at in range(3))
             starts = [image + strip[at] for at, image in enumerate(images, 3)]
-            bias, table = biases + block * width, stage + block * (finish.fields * width)
+            bias, table = tile.of_block(biases, stage, block, target)
             sliding = _Sliding(self, weights + block * block_size, bias, target)
             shared = max(self.filter_rows - self.stride, 0)  # rows that the next output reads too
             sliding.read(x + source, range(shared))

@@ -44,21 +44,21 @@ class Products(Code):
             *("int32", "int32", "int32", *ending.kinds),
         )
         images, tables = rest[: ending.images], rest[ending.images :]
-        width, columns = self.tile.vectors * target.lanes, 1 + len(images)
+        columns = 1 + len(images)
         for outer in function.loop(function.start, function.stop):
             for inner in function.loop(0, rounds[0].to("int64")):
                 block, tile = (outer, inner) if self.blocks_outermost else (inner, outer)
                 at_block, at_tile = blocks + block * 3, pixels + tile * (columns * self.tile.pixels)
                 entries = [at_tile + columns * pixel for pixel in range(self.tile.pixels)]
-                bias, block_x = biases + block * width, x + at_block[0]
+                constants = self.tile.of_block(biases, stage, block, target)
+                block_x = x + at_block[0]
                 rows = [block_x + entry[0] for entry in entries]
-                sums = self._sums(bias, rows, weights + at_block[2], rounds, target)
+                sums = self._sums(constants[0], rows, weights + at_block[2], rounds, target)
                 starts = [image + at_block[1] for image in images]
                 places = [
                     [start + entry[column] for column, start in enumerate(starts, 1)]
                     for entry in entries
                 ]
-                constants = (bias, stage + block * (finish.fields * width))
                 self.tile.store(sums, constants, places, tables, target)
 
     def _sums(

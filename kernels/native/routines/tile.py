@@ -17,7 +17,7 @@ from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.outlet import Ending
 from motelite.kernels.native.routines.rounding import AnySums, OneShift
 from motelite.kernels.native.targets import Dot, Target, packed_order
-from motelite.kernels.requantization import OutputStage
+from motelite.kernels.requantization import Clamp, OutputStage
 from motelite.schema.tensor import Array
 
 
@@ -27,6 +27,7 @@ class SumTile:
     bias_type: str  # if it is wider than the sums, the bias is added at the end
     finish: Finish
     ending: Ending
+    is_uniform: bool  # all channels have one stage, so all blocks read one register of its table
     pixels: int = 1
     vectors: int = 1  # registers for each pixel
     channels: int = 1  # how many of their lanes are stored
@@ -43,7 +44,8 @@ class SumTile:
         finish = Finish.of(stage, kind, largest + max(-bias.min().item(), bias.max().item()))
         wide = isinstance(finish.rounding, AnySums) and not finish.rounding.wraps
         sum_type = "int64" if wide and largest >= 2**31 else dot.sum_type
-        return cls(sum_type, "int64" if wide else dot.sum_type, finish, ending)
+        is_uniform = isinstance(stage, Clamp) or stage.multipliers.size == 1
+        return cls(sum_type, "int64" if wide else dot.sum_type, finish, ending, is_uniform)
 
     def shaped(self, pixels: int, vectors: int, channels: int) -> "SumTile":
         return replace(self, pixels=pixels, vectors=vectors, channels=channels)
@@ -74,12 +76,23 @@ class SumTile:
         `blocks` has a row of the layer's channels for each block.
         """
         table = self.finish.table(stage)
-        orders = np.tile(self.sum_order, (len(table), 1))
-        if isinstance(self.finish.rounding, OneShift):
-            orders[OneShift.NUDGE :] = self.rounded_order
-        fields = table[np.arange(len(table))[:, np.newaxis], blocks[:, orders] % table.shape[1]]
         biases = bias[blocks[:, self.sum_order]] * 2**self.gain
+        if self.is_uniform:
+            fields = table.repeat(len(self.sum_order) // self.vectors, axis=1)
+        else:
+            orders = np.tile(self.sum_order, (len(table), 1))
+            if isinstance(self.finish.rounding, OneShift):
+                orders[OneShift.NUDGE :] = self.rounded_order
+            fields = table[np.arange(len(table))[:, np.newaxis], blocks[:, orders] % table.shape[1]]
         return packed(biases, self.bias_type), packed(fields, self.finish.table_type)
+
+    def of_block(
+        self, biases: Pointer, table: Pointer, block: Value, target: Target
+    ) -> tuple[Pointer, Pointer]:
+        """One block's part of the `constants`."""
+        width = self.vectors * target.lanes
+        pitch = 0 if self.is_uniform else self.finish.fields * width
+        return biases + block * width, table + block * pitch
 
     def first_sums(self, bias: Pointer, target: Target) -> list[Value]:
         """Of one pixel."""
@@ -104,7 +117,8 @@ class SumTile:
 
         @cache
         def field(vector: int, number: int) -> Value:
-            return (table + (number * width + vector * lanes)).load(lanes)
+            at = number * lanes if self.is_uniform else number * width + vector * lanes
+            return (table + at).load(lanes)
 
         def rounded(register: int) -> Value:
             values, vector = sums[register], register % self.vectors
