@@ -10,12 +10,12 @@ def first_result(model: str, inputs: list[str], arithmetic: str, backend: str) -
     start = perf_counter()
     import numpy as np
 
-    import motelite
+    from motelite import load
 
     imported = perf_counter()
     arrays = list(map(np.load, inputs))
     ready = perf_counter()
-    motelite.load(model, arithmetic, backend=backend).run(*arrays)
+    load(model, arithmetic, backend=backend).run(*arrays)
     return [imported - start, perf_counter() - ready]
 
 

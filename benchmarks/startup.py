@@ -51,7 +51,7 @@ def report(args: argparse.Namespace) -> None:
         "From `motelite.load` to the first result, which includes starting LLVM, with an empty "
         f"and a filled code cache. Each is the median of {turns} new processes.\n"
     )
-    print(markdown.table(["model", "import motelite", "cold cache", "warm cache"], loads))
+    print(markdown.table(["model", "from motelite import load", "cold cache", "warm cache"], loads))
     print(
         "\nThe whole `motelite run` process, with an empty code cache, beside a minimal LiteRT "
         f"script. The ratio is the median of {turns} pairs, and memory is the resident peak.\n"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -127,14 +128,22 @@ class Arithmetic:
         if self.fallback and self.for_op(op) is not self:
             yield from self.fallback.doubts_of(op)
 
+    @cached_property
     def for_leftovers(self) -> "Arithmetic":
         """The rules for the values that are left over after the last whole vector."""
         return replace(self, rescalings=tuple(row for row in self.rescalings if row.lanes == 1))
 
     def rescaling(self, family: Family) -> Rescaling:
-        rows = [row for row in self.rescalings if row.covers(family)]
-        require(rows, f"the {self.name} arithmetic has no rescaling for {family.op}")
-        return rows[0]
+        if (row := self._rows.get(family)) is None:
+            rows = [row for row in self.rescalings if row.covers(family)]
+            require(rows, f"the {self.name} arithmetic has no rescaling for {family.op}")
+            row = self._rows[family] = rows[0]
+        return row
+
+    @cached_property
+    def _rows(self) -> dict[Family, Rescaling]:
+        """Those that have been looked up."""
+        return {}
 
     def requantization(
         self,

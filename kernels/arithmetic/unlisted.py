@@ -52,7 +52,7 @@ TFLITE_RUNTIME = replace(
         _by_product(Rounding.DOUBLE, op=LAYERS, input="uint8"),
         upward(op=("CONV_2D", "FULLY_CONNECTED"), sum_bits=32),
         Rescaling.of(Rounding.DOUBLE, Precision.FLOAT32, op="MEAN", form="pooling"),
-        *OPTIMIZED.for_leftovers().rescalings,
+        *OPTIMIZED.for_leftovers.rescalings,
     ),
     reciprocal_lanes=tuple((kind, sys.maxsize) for kind in (*BYTES, "int16")),  # never a vector
 )

@@ -1,8 +1,11 @@
 """Integer sums held in floats: NumPy multiplies those far faster, and small sums stay exact."""
 
+from functools import lru_cache
+
 import numpy as np
 
 
+@lru_cache
 def largest_magnitude(integer_type: str, zero_point: int) -> int:
     """The largest |value - zero_point| of the type."""
     limits = np.iinfo(integer_type)

@@ -7,6 +7,7 @@ from motelite.kernels.native.ir import Value
 from motelite.kernels.native.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.kernels.native.routines.finish import Finish
 from motelite.kernels.native.routines.float_maths import OPERATIONS
+from motelite.kernels.native.routines.lanes import stored_type
 from motelite.kernels.native.routines.rounding import round_half_away, round_to_even
 from motelite.kernels.native.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
 from motelite.kernels.native.targets import Target
@@ -29,7 +30,7 @@ def _calls(formula: Formula, site: Site, inputs: int, *tables: Operand) -> list[
     output = site.outputs[0]
     tensors = [(Slot("input", position), site.inputs[position]) for position in range(inputs)]
     operands = [
-        Operand.broadcast(slot, spec.dtype.name, spec.shape, output.shape)
+        Operand.broadcast(slot, stored_type(spec), spec.shape, output.shape)
         for slot, spec in (*tensors, (OUTPUT, output))
     ]
     return [walk(formula, [*operands, *tables], site.target)]

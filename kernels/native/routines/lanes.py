@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator
 
 from motelite.kernels.native.ir import Function, Pointer, Value, gather
-from motelite.schema.tensor import TensorSpec
+from motelite.schema.tensor import DTYPES, TensorSpec
 
 Combine = Callable[[Value, Value], Value]
+_STORED_TYPES = {name: dtype.name for name, dtype in DTYPES.items()} | {"bool": "uint8"}
 
 
 def stored_type(spec: TensorSpec) -> str:
     """A bool takes a byte in memory, where any bit makes it true."""
-    return "uint8" if spec.type == "bool" else spec.dtype.name
+    return _STORED_TYPES[spec.type]
 
 
 def power_of_two_within(count: int) -> int:

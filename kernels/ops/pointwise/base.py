@@ -66,7 +66,7 @@ def in_vectors(
 
     The op must not broadcast.
     """
-    rest = replace(node, arithmetic=node.arithmetic.for_leftovers())
+    rest = replace(node, arithmetic=node.arithmetic.for_leftovers)
     lower_rest, left_over = lower_rest or lower, node.output.size % lanes
     count = node.output.size - left_over
     if not (count and left_over):

@@ -91,7 +91,7 @@ class Add(Binary):
         lower = partial(self.on_common_scale, left_shift=15 if kind == "int16" else 20)
         lanes = node.arithmetic.rescaling(Family(self.op, kind, "input")).lanes
         if lanes > 1 and any(x.size != node.output.size for x in node.inputs):
-            return lower(replace(node, arithmetic=node.arithmetic.for_leftovers()))
+            return lower(replace(node, arithmetic=node.arithmetic.for_leftovers))
         return in_vectors(node, lanes, lower)
 
     def _by_whole_factors(self, node: Node) -> QuantizedAdd:
