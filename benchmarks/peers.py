@@ -47,18 +47,19 @@ def _compare(path: Path, args: argparse.Namespace) -> Comparison:
     if alone := turns_beside(None):
         beside = {peer: turns for peer in PEERS if (turns := turns_beside(peer))}
         comparison.peers = {peer: Paired.of(turns) for peer, turns in beside.items()}
-        comparison.seconds = median(
-            turn[0] for turns in (alone, *beside.values()) for turn in turns
-        )
+        # Of the same turn as the first peer's time, or a drifting machine makes the two disagree.
+        shown = (paired.seconds * paired.ratio for paired in comparison.peers.values())
+        comparison.seconds = next(shown, median(turn[0] for turn in alone))
     return comparison
 
 
 def tabulate(comparisons: Sequence[Comparison]) -> str:
-    headers = ["model", "motelite", *(cell for peer in PEERS for cell in (peer, "ratio"))]
-    means = ["geometric mean", ""]
+    first = next(iter(PEERS))
+    headers = ["model", "motelite", first, *(f"over {peer}" for peer in PEERS)]
+    means = ["geometric mean", "", ""]
     for peer in PEERS:
         ratios = [each.peers[peer].ratio for each in comparisons if peer in each.peers]
-        means += ["", markdown.figure(geometric_mean(ratios)) if ratios else ""]
+        means.append(markdown.figure(geometric_mean(ratios)) if ratios else "")
     notes = [
         "\n- " + markdown.text(f"{runtime} cannot run {each.model}: {reason}")
         for each in comparisons
@@ -70,11 +71,8 @@ def tabulate(comparisons: Sequence[Comparison]) -> str:
 
 def _row(comparison: Comparison) -> list[str]:
     if comparison.seconds is None:
-        return [comparison.model, "cannot run", *["", ""] * len(PEERS)]
-    cells = [comparison.model, markdown.duration(comparison.seconds)]
-    for peer in PEERS:
-        if paired := comparison.peers.get(peer):
-            cells += [markdown.duration(paired.seconds), markdown.figure(paired.ratio)]
-        else:
-            cells += ["cannot run", ""]
-    return cells
+        return [comparison.model, "cannot run", "", *[""] * len(PEERS)]
+    pairs = [comparison.peers.get(peer) for peer in PEERS]
+    first = markdown.duration(pairs[0].seconds) if pairs[0] else ""
+    ratios = (markdown.figure(paired.ratio) if paired else "cannot run" for paired in pairs)
+    return [comparison.model, markdown.duration(comparison.seconds), first, *ratios]

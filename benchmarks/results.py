@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import median
+from statistics import median_high
 from typing import NamedTuple, Self
 
 
@@ -12,8 +12,9 @@ class Paired(NamedTuple):
 
     @classmethod
     def of(cls, turns: Sequence[Sequence[float]]) -> Self:
-        """From motelite's and the peer's time in each turn."""
-        return cls(median(peer for _, peer in turns), median(ours / peer for ours, peer in turns))
+        """From motelite's and the peer's time in each turn: the turn with the median ratio."""
+        ratio, seconds = median_high((ours / peer, peer) for ours, peer in turns)
+        return cls(seconds, ratio)
 
 
 @dataclass

@@ -35,7 +35,7 @@ def measured(capsys):
 
 
 def test_a_ratio_is_the_median_of_ratios_and_not_the_ratio_of_medians():
-    assert Paired.of([(1, 2), (3, 1), (8, 4)]) == (2, 2)
+    assert Paired.of([(1, 2), (3, 1), (8, 4)]) == (4, 2)
 
 
 @pytest.mark.parametrize(
