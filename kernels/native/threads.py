@@ -37,7 +37,8 @@ class Teamwork:
         self._runs_left -= 1
         if not self.is_on:
             # Helpers must beat a run that was not interrupted, of the latest few dozen.
-            self._alone, self._saved = min(seconds, 1.02 * self._alone), 0.0
+            self._alone = min(seconds, 1.02 * self._alone)
+            self._saved = self._alone / 2  # in advance, as a helper's first run finds its core cold
             if not self._runs_left:
                 self.is_on, self._runs_left = True, _RUNS_BETWEEN_RESTS
             return
