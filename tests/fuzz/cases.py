@@ -17,11 +17,13 @@ from tests.fuzz import corpus, user_files
 from tests.fuzz.damage import BINARY, TEXT, damaged
 from tests.fuzz.edits import edited
 from tests.fuzz.exercise import LIMITS, exercise, may_refuse
+from tests.fuzz.networks import random_network
 from tests.schema.samples import xxd
 
 _SHARES = {
     "edited parts": 70,
     "damaged bytes": 20,
+    "networks": 3,
     "C arrays": 4,
     "dumps": 6,
     "logs": 8,
@@ -38,6 +40,8 @@ def run_case(seed, number, folder):
         return kind, _read_beside_model(_READERS[kind], chance, golden, folder)
     if kind == "edited parts":
         content = edited(chance, model)
+    elif kind == "networks":
+        content = random_network(chance)
     elif kind == "damaged bytes":
         content = damaged(chance, golden.model, BINARY)
     else:

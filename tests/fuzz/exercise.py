@@ -12,9 +12,11 @@ from motelite.interpreter.tools.debugging.export.formats import FORMATS, export
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.debugging.trace import usage_of, write_trace
 from motelite.interpreter.tools.device.arena import measure_arena, with_offline_plan
+from motelite.interpreter.tools.device.compiled import source_of
 from motelite.interpreter.tools.device.preflight import check_tflm
 from motelite.interpreter.tools.device.summary import summarize
 from motelite.kernels import native
+from motelite.kernels.arithmetic import ARITHMETICS
 from motelite.schema.files import open_model
 from tests.fuzz import values
 
@@ -53,7 +55,7 @@ def exercise(content, golden_feed, chance, folder):
         for tool in (summarize, check_tflm, measure_arena, with_offline_plan):
             with may_refuse():
                 tool(model, LIMITS)
-    arithmetic = chance.choice(("litert", "tflm"))
+    arithmetic = chance.choice(list(ARITHMETICS))
     with may_refuse() as configuring:
         network = motelite.load(model, arithmetic, backend="numpy", limits=LIMITS)
         plan_of(network)
@@ -65,6 +67,8 @@ def exercise(content, golden_feed, chance, folder):
     if with_tools:
         with may_refuse():
             motelite.load(model, arithmetic, backend="numpy", limits=LIMITS).predict(*feeds[0])
+        with may_refuse():
+            source_of(network)
         _layer_tools(Run(network, chance.choice(feeds)), chance, folder)
     if not native.why_unavailable() and _run_natively(network, feeds, answers, rng):
         return "ran in NumPy and natively"
@@ -94,24 +98,28 @@ def _run_natively(network, feeds, answers, rng):
     model, arithmetic = model_of(network), settings_of(network).arithmetic
     if not any(step.kernel.lowered and not step.folded for step in plan_of(network).graph.steps):
         return False
+    from motelite.kernels.native.compiler import host_targets  # needs llvmlite
+
+    target = host_targets()[rng.randint(len(host_targets()))]
+    options = {"instruction_set": target.name, "threads": rng.randint(1, 3), "limits": LIMITS}
     with may_refuse() as planning:  # native scratch may be larger
-        compiled = motelite.load(model, arithmetic, backend="native", limits=LIMITS)
+        compiled = motelite.load(model, arithmetic, backend="native", **options)
         tasks = [task for task in plan_of(compiled).tasks if task.calls]
     if planning.refused or not tasks:
         return False
     for task in tasks:
-        _run_guarded(task, rng)
+        _run_guarded(task, target, rng)
     native_answers = [_answer(compiled, feed) for feed in feeds]
     assert native_answers == answers or _passes_floats_on(model), "the backends' integers differ"
     return True
 
 
-def _run_guarded(task, rng):
+def _run_guarded(task, target, rng):
     from tests.native import guarded  # needs llvmlite
 
     trial = guarded.Trial.of_task(task, rng, values.array)
     job = guarded.Job(task.routine, task.calls, [each.spec.nbytes for each in task.scratch])
-    machine = guarded.Host(guarded.codes_of([job]), native.host_target())
+    machine = guarded.Host(guarded.codes_of([job]), target)
     at_end, split = rng.randint(2, size=2)
     operands = guarded.run(trial, job, machine, rng, at_end=at_end, split=split)
     wanted = trial.expected()

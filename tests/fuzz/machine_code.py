@@ -1,9 +1,12 @@
-"""Native code for a process that meets thousands of models: compiled once, and never saved."""
+"""Native code for a process that meets thousands of models: compiled once, and never saved.
+
+Threads share out even the smallest op.
+"""
 
 import contextlib
 from unittest import mock
 
-from motelite.kernels.native import cache, compiler
+from motelite.kernels.native import cache, chain, compiler, threads
 
 _MOST_CODES = 2000
 
@@ -24,5 +27,7 @@ def compiling_only_new_codes():
     with (
         mock.patch.object(compiler, "load", load),
         mock.patch.multiple(cache, read=lambda key: None, write=lambda key, code: None),
+        mock.patch.multiple(chain, _LEAST_CYCLES_FOR_THREADS=0, _LEAST_CYCLES_IN_WINDOW=1),
+        mock.patch.object(threads.Teamwork, "note", lambda self, seconds: None),
     ):
         yield

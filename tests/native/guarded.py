@@ -10,7 +10,7 @@ import contextlib
 import ctypes
 import mmap
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from motelite.kernels.primitives.boxes import DetectedBoxes
 from motelite.kernels.primitives.copy import Copy
 from motelite.kernels.primitives.elementwise import FloatBinary, FloatUnary
 from motelite.kernels.primitives.functions import NamedFunction
+from motelite.kernels.primitives.fused import FusedLayer
 from motelite.kernels.primitives.hybrid import Hybrid
 from motelite.kernels.primitives.normalization import LocalResponse, Standardization
 from motelite.kernels.primitives.recurrence import Recurrence
@@ -83,7 +84,22 @@ class Trial:
         if isinstance(task.primitive, Copy):
             results = 0  # aliasing may leave it only a part to write, so the rest must be kept
         parts = (inputs, outputs[:results], outputs[results:])
-        return cls._drawn(task.routine, task.primitive, *parts, rng, draw)
+        name = "+".join(step.op.name for step in task.steps)
+        trial = cls._drawn(f"{name} {task.routine}", task.primitive, *parts, rng, draw)
+        return trial._as_stored(rng, draw) if isinstance(task.primitive, FusedLayer) else trial
+
+    def _as_stored(self, rng, draw):
+        """With images stored as a fused layer expects. What is spare in its output is left out."""
+        layer = self.primitive
+        for at, storage in ((0, layer.source), (-1, layer.other)):
+            if storage and not storage.is_plain:
+                values = np.asarray(
+                    draw(rng, storage.value_type, storage.shape), storage.value_type
+                )
+                storage.write(values, self.values[at])
+        result = replace(layer.result, spare=0)
+        outputs = (motelite.TensorSpec(result.stored_type, (result.size,)),)
+        return replace(self, primitive=replace(layer, result=result), outputs=outputs)
 
     @classmethod
     def _drawn(cls, name, primitive, inputs, results, state, rng, draw):

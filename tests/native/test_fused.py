@@ -1,7 +1,5 @@
 """Fused layers equal their NumPy code, on every row of the table and every target."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -12,12 +10,10 @@ from motelite.interpreter.task import buffers_of, lower
 from motelite.kernels.native import NativeLayers, compiler
 from motelite.kernels.native.targets import TARGETS
 from motelite.kernels.primitives.fused import FusedLayer
-from motelite.schema.tensor import TensorSpec
 from tests.native import emulated
 from tests.native.guarded import Host, Trial, problems
 from tests.passes.layer_graphs import Layers
 from tests.passes.on_and_off import tasks_with
-from tests.support.data import random_array
 
 
 def bytes_network(type):
@@ -44,18 +40,6 @@ NETWORKS = {"int8": bytes_network, "uint8": bytes_network}
 NETWORKS |= {"int16": wide_network, "float32": wide_network}
 
 
-def trial_of(task, rng):
-    """With images stored as the layer expects. What is spare in its output is left out."""
-    layer, trial = task.primitive, Trial.of_task(task, rng)
-    for at, storage in ((0, layer.source), (-1, layer.other)):
-        if storage:
-            storage.write(random_array(rng, storage.value_type, storage.shape), trial.values[at])
-    result = replace(layer.result, spare=0)
-    outputs = (TensorSpec(result.stored_type, (result.size,)),)
-    name = "+".join(step.op.name for step in task.steps)
-    return replace(trial, name=name, primitive=replace(layer, result=result), outputs=outputs)
-
-
 def fused_trials(target):
     rng = np.random.RandomState(0)
     for type, network in NETWORKS.items():
@@ -64,7 +48,7 @@ def fused_trials(target):
         for rewrite in passes_for(NativeLayers(target)):
             tasks = rewrite(tasks)
         assert all(isinstance(task.primitive, FusedLayer) for task in tasks)
-        yield from (trial_of(task, rng) for task in tasks)
+        yield from (Trial.of_task(task, rng) for task in tasks)
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=lambda target: target.name)
