@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from motelite.kernels.arithmetic.declared import DeclaredOp, has_zero_point
 from motelite.kernels.arithmetic.litert import LITERT
 from motelite.kernels.arithmetic.rescaling import Precision, Rescaling
@@ -32,10 +34,19 @@ def _doubts(op: DeclaredOp) -> Iterator[str]:
         yield f"outside XNNPACK, LiteRT blends uint8 pixels in another order, {_A_STEP}"
     if (op.name, x.type, output.type) == ("FULLY_CONNECTED", "uint8", "int16"):
         yield f"LiteRT rounds from uint8 to int16 by another rule, {_A_STEP}"
+    if (op.name, output.type) == ("ADD", "int16") and _scales_apart(op) > 2**14:
+        yield f"LiteRT rounds an input that is so much finer by another rule, {_A_STEP}"
     if op.name == "REDUCE_PROD" and output.quantization and x.size == output.size:
         yield "LiteRT copies the stored values when each product has one factor; these are rescaled"
     if op.name in ("ADD", "MUL") and output.type in BYTES and _largest_steps(op) >= 2**15 - 256:
         yield "its scales let a result pass 16 bits, where LiteRT can wrap; these results saturate"
+
+
+def _scales_apart(op: DeclaredOp) -> float:
+    """How many times finer one input is than the other, or NaN."""
+    ratios = np.concatenate([op.ratio(0)[:1], op.ratio(1)[:1]])
+    with np.errstate(all="ignore"):
+        return float(ratios.max() / ratios.min())
 
 
 def _largest_steps(op: DeclaredOp) -> float:

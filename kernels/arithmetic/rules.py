@@ -80,6 +80,8 @@ class Arithmetic:
     whole_factor_add_types: tuple[str, ...] = ()
     # LEAKY_RELU, and QUANTIZE within one type, have multipliers with 8 fraction bits.
     coarse_multiplier_types: tuple[str, ...] = ()
+    # Quantized ELU takes exp(x) - 1 in float32, which is coarse near 0, rather than expm1(x).
+    elu_subtracts_one: bool = False
     # The tables of LOGISTIC, TANH and ELU add the zero point in float32, and round ties to even.
     even_table_types: tuple[str, ...] = ()
     # int16 LOGISTIC and TANH use the LSTM's fixed-point series, at the input scales that it has.

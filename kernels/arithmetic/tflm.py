@@ -28,6 +28,7 @@ TFLM = replace(
     float32_hard_swish_types=("uint8",),
     rescaled_relu6_types=("uint8",),
     interpolates_rsqrt=False,
+    elu_subtracts_one=True,
     first_channel_scale_types=("int8", "uint8", "int16"),
     softmax_table_type="float32",
     pad_zero_point_types=("int8", "uint8"),

@@ -162,8 +162,9 @@ def _unchecked_shift_right(values: Array, shift: Array) -> Array:
     """A rounding shift, as the runtimes' x86 code makes it when `shift` may be above 31.
 
     A quotient that should round to 0 then keeps some of its bits: the processor takes the shift
-    modulo 32, and whatever is not negative is rounded up.
+    modulo 32, and whatever is not negative is rounded up. The 64-bit mask wraps round at 64.
     """
+    shift = np.where(shift < 64, shift, shift - 64)
     # At a shift of 0 every quotient but 0 already saturates.
     rounded = rounding_shift_right(values, np.clip(shift, 0, 31))
     return np.where(shift > 31, (values >> shift % 32) + (values >= 0), rounded)

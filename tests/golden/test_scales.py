@@ -71,3 +71,27 @@ def test_every_form_that_a_runtime_garbles_warns(module):
     for case, arithmetic in garbage_in(module):
         with pytest.warns(UserWarning, match=r"op \d+ \(\w+\): .* the true result"):
             motelite.load(case.model, arithmetic, backend="numpy").run(*case.feeds[0])
+
+
+def test_tflm_takes_one_from_the_exponential():
+    x, y = Tensor("int8", (1,), 2**-13, 1), Tensor("int8", (1,), 2**-11, 98)
+    assert motelite.load(one_op("ELU", [x], [y]), "tflm").run([-1]) == 97  # as the wheel gave
+
+
+def test_zero_over_a_divisor_that_needs_a_shift_of_64_bits():
+    x, y, z = (Tensor("int16", (1,), scale) for scale in (8.73053e-06, 3.083544, 12.334176))
+    assert motelite.load(one_op("DIV", [x, y], [z], {})).run([0], [21116]) == 0  # as LiteRT gave
+
+
+@pytest.mark.parametrize("arithmetic", ["litert", "xnnpack"])
+def test_a_table_entry_that_the_c_library_decides_warns(arithmetic):
+    scale = np.arctanh(92.5 / 128) / 16
+    x, y = Tensor("uint8", (1,), scale, 123), Tensor("uint8", (1,), 2**-7, 128)
+    with pytest.warns(UserWarning, match="stored value 107 is so near a tie"):
+        motelite.load(one_op("TANH", [x], [y]), arithmetic)
+
+
+def test_an_int16_add_of_scales_far_apart_warns():
+    x, y, z = (Tensor("int16", (16,), scale) for scale in (20.7, 0.00039, 0.0016))
+    with pytest.warns(UserWarning, match=r"op 0 \(ADD\): .* a step away"):
+        motelite.load(one_op("ADD", [x, y], [z], {"pot_scale_int16": False}), "xnnpack")

@@ -119,7 +119,7 @@ MOTE_INLINE int mote_divide(const struct mote_pair *pair, const struct mote_stag
         const int32_t quotient = mote_high_product(mote_wrapping_shift_left(x, headroom),
                                                    mote_inverse((uint64_t)y, length));
         const int32_t product = mote_high_product(quotient, *(const int32_t *)stage->multipliers);
-        const int32_t shift = length - 1 + headroom - stage->shifts[0];
+        const int32_t shift = (length - 1 + headroom - stage->shifts[0]) % 64;
         /* Beyond 31, this is what the runtimes' shift does on x86. */
         const int64_t steps = shift > 31 ? (int64_t)(product >> shift % 32) + (product >= 0)
                                          : mote_shift_ties_away(product, mote_max(shift, 0));

@@ -126,10 +126,29 @@ def through_float_to_even(op: Operands, x: Array, function: RealFunction) -> Arr
     return np.asarray(np.clip(np.rint(steps + op.output_zero_point), *type_range(op.output)))
 
 
+def _through_library(op: Operands, x: Array, function: RealFunction, where: Array) -> Array:
+    """An 8-bit table, for which the runtimes call a C function that is not correctly rounded."""
+    rule = (
+        through_float_to_even if op.input.type in op.arithmetic.even_table_types else through_float
+    )
+
+    def table(error: float) -> Array:
+        factors = (1 + error * where).astype(np.float32)
+        return np.asarray(rule(op, x, lambda real: correctly_rounded(function)(real) * factors))
+
+    if (doubtful := x[table(-(2**-22)) != table(2**-22)]).size:
+        op.warn(
+            f"its result for the stored value {doubtful[0] + op.input_zero_point} is so near a tie "
+            "that the runtime's maths library may put it a step away"
+        )
+    return table(0)
+
+
 def elu(op: Operands, x: Array) -> Array | LookupSource:
-    if op.input.type in op.arithmetic.even_table_types:
-        return through_float_to_even(op, x, lambda real: np.where(real < 0, np.expm1(real), real))
-    return through_float(op, x, functions.elu)
+    if op.arithmetic.elu_subtracts_one:
+        exponential = correctly_rounded(np.exp)
+        return through_float(op, x, lambda real: np.where(real < 0, exponential(real) - 1, real))
+    return _through_library(op, x, functions.elu, where=x < 0)
 
 
 def exp(op: Operands, x: Array) -> Array | LookupSource:
@@ -172,11 +191,9 @@ def logistic(op: Operands, x: Array) -> Array | LookupSource:
 def tanh(op: Operands, x: Array) -> Array | LookupSource:
     if op.input.type == "int16":
         return _sigmoid16(op, is_tanh=True, snapped=(-12, -11))
-    if op.input.type in op.arithmetic.even_table_types:
-        return through_float_to_even(op, x, np.tanh)
     if op.input.type in op.arithmetic.fixed_point_sigmoid_types:
         return _fixed_point_sigmoid(op, x, transcendental.tanh, 7, 0)
-    return through_float(op, x, correctly_rounded(np.tanh))
+    return _through_library(op, x, np.tanh, where=x != 0)
 
 
 def hard_swish(op: Operands, x: Array) -> Array:
