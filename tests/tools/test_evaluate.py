@@ -12,6 +12,7 @@ from motelite.models import model_path
 from tests.golden import recording
 from tests.golden.cases.bundled import held_out_digits
 from tests.support.builder import Tensor, constant, one_op
+from tests.support.links import link_or_skip
 from tests.support.small_models import echo, linear_model, pair_model, running_sum_model
 
 DIGITS = model_path("digits_int8").with_name("digits_test.npz")
@@ -271,15 +272,12 @@ def test_linked_folders_are_followed_once(network, tmp_path):
     for folder in ("d/0", "elsewhere/deep"):
         (tmp_path / folder).mkdir(parents=True)
         np.save(tmp_path / folder / "two.npy", SCORES[[0, 3]])
-    try:
-        for link, target in {
-            "d/0/more": "elsewhere",
-            "d/0/up": "d",
-            "elsewhere/self": "elsewhere",
-        }.items():
-            (tmp_path / link).symlink_to(tmp_path / target, target_is_directory=True)
-    except OSError:
-        pytest.skip("this system does not allow links")
+    for link, target in (
+        ("d/0/more", "elsewhere"),
+        ("d/0/up", "d"),
+        ("elsewhere/self", "elsewhere"),
+    ):
+        link_or_skip(tmp_path / link, tmp_path / target)
     assert evaluate(network, "d", labels=NAMES).correct == 4
 
 

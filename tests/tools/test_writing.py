@@ -5,6 +5,7 @@ import pytest
 
 from motelite import InputError
 from motelite.interpreter.tools.writing.files import whole_file, write_folder, write_npz
+from tests.support.links import link_or_skip
 
 
 def test_an_interrupted_file_leaves_the_old_one(tmp_path):
@@ -21,10 +22,8 @@ def test_an_interrupted_file_leaves_the_old_one(tmp_path):
 def test_an_input_is_never_replaced(tmp_path, target, kept):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/input").write_text("precious")
-    try:
-        (tmp_path / "link").symlink_to(tmp_path / "data/input")
-    except OSError:
-        pytest.skip("no symbolic links here")
+    if target == "link":
+        link_or_skip(tmp_path / "link", tmp_path / "data/input")
     with pytest.raises(InputError, match="would replace the input"):
         write_npz(tmp_path / target, {}, keep=[tmp_path / kept])
     assert (tmp_path / "data/input").read_text() == "precious"
