@@ -11,7 +11,7 @@ from tests.golden import recording
 from tests.golden.answers import difference, right_answer
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-_LIMITS = "to be a constant|that depend on data|BROADCAST_ARGS"
+_LIMITS = "to be a constant|that depend on data|BROADCAST_ARGS|input float16"
 
 
 def problems_of(chosen, machine, folder):

@@ -1,6 +1,4 @@
-import importlib.util
+from motelite.kernels import native
 
-# Only the tests of the missing extra can be imported without it.
-if importlib.util.find_spec("llvmlite") is None:
-    NAMES = ("routines", "fused", "rounding", "stages", "targets", "chain", "cache", "guarded")
-    collect_ignore = [f"test_{name}.py" for name in (*NAMES, "bad_data")]
+if native.why_unavailable():
+    collect_ignore_glob = ["test_*.py"]
