@@ -25,6 +25,8 @@ UNDER_A_CAP = """
         cap = int(sizes.read().split()[0]) * resource.getpagesize() + (256 << 20)
     resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != cap:  # qemu ignores it
+        sys.exit()
 
     def refusal(model, limits):
         try:
@@ -40,7 +42,9 @@ UNDER_A_CAP = """
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
 def test_each_limit_is_named_under_a_cap_on_memory_and_time(in_new_process, backend):
-    refusals, within_the_limits = json.loads(in_new_process(UNDER_A_CAP, backend))
+    if not (printed := in_new_process(UNDER_A_CAP, backend)):
+        pytest.skip("the address space cannot be capped here")
+    refusals, within_the_limits = json.loads(printed)
     for name, (limit, _, _) in greedy.CASES.items():
         assert refusals[name].startswith("model: "), name
         assert f"above the limit {limit}=" in refusals[name], name
