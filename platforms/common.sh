@@ -12,7 +12,7 @@ need_debian_packages() {
   local as_root=()
   [ "$(id -u)" = 0 ] || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@"
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends --no-upgrade "$@"
 }
 
 # need_conda_package FOLDER PLATFORM PACKAGE
