@@ -37,4 +37,8 @@ expect_instruction_set() {
 expect_instruction_set cortex-a53 neon
 expect_instruction_set cortex-a76 neon_dot
 
+# qemu itself (7.2 and 10.2) aborts when the forked child of a threaded program starts a thread.
+pytest_arguments+=(
+  --deselect "tests/interpreter/test_hosts.py::test_processes_after_threads_have_run[native-fork]"
+)
 QEMU_CPU=cortex-a76 demo_and_tests "$emulated" # the CPU of a Raspberry Pi 5
