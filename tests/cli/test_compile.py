@@ -43,7 +43,7 @@ def test_two_models_in_one_program_pass_their_self_tests(cli, machine):
 def test_only_the_kernels_in_use_are_written_and_the_sizes_are_told(cli):
     told = cli("compile", "digits_int8", "--target", "cortex-m4", "--output", "c", "--json").json
     assert told["arithmetic"] == "tflm"
-    assert sorted(told["files"]) == sorted(path.name for path in Path("c").iterdir())
+    assert sorted(told["files"]) == sorted(path.name for path in Path("c").glob("*.[ch]"))
     assert "mote_layers8.h" in told["files"]
     assert not {"mote_fft.h", "mote_recurrent.h"} & set(told["files"])
     assert f"#define MODEL_ARENA_BYTES {told['arena_bytes']}" in Path("c/model.h").read_text()
@@ -60,3 +60,24 @@ def test_every_op_without_a_kernel_is_listed_and_nothing_is_written(cli):
     assert done.status == 2
     assert all(word in done.err for word in ("rare.tflite", "TOPK_V2", "COMPLEX_ABS"))
     assert not Path("c").exists()
+
+
+@pytest.mark.parametrize("name", ["MODEL_V2", "model_", "Model", "tensor", "say"])
+def test_a_name_that_is_accepted_builds(cli, name):
+    assert cli("compile", "digits_int8", "--name", name, "--output", ".").status == 0
+    Path("main.c").write_text("int main(void) { return 0; }\n")
+    assert SANITIZED.run(".", *sorted(Path().glob("*.c"))) == ""
+
+
+def test_a_name_that_would_hide_a_system_header_is_refused(cli):
+    done = cli("compile", "digits_int8", "--name", "features", "--output", "c")
+    assert (done.status, "--name features_model" in done.err) == (2, True)
+
+
+def test_one_command_keeps_the_output_of_another(cli):
+    assert cli("compile", "digits_int8", "--output", "c").status == 0
+    header = Path("c/model.h").read_text()
+    done = cli("export", "digits_int8", "--output", "c")
+    assert (done.status, Path("c/model.h").read_text()) == (2, header)
+    assert cli("export", "digits_int8", "--output", "c", "--force").status == 0
+    assert [path.name for path in Path("c").glob("*.[ch]")] == ["model.h"]

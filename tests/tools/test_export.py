@@ -10,7 +10,7 @@ import pytest
 import motelite
 from motelite.interpreter.tools.debugging.export.formats import export
 from motelite.interpreter.tools.debugging.recording import Run, record
-from motelite.interpreter.tools.writing.files import write_folder
+from motelite.interpreter.tools.writing.folders import write_folder
 from motelite.schema.errors import InputError
 from tests.support.builder import Graph, Op, Tensor, build, one_op
 from tests.support.data import random_array, random_constant, random_scale
@@ -48,7 +48,7 @@ def two_layers():
 
 
 def compile_and_run(source, export, folder):
-    write_folder(folder, export.files("c"))
+    write_folder(folder, export.files("c"), "export")
     strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
     subprocess.run(["gcc", *strict, "-I", folder, source, "-o", folder / "port.exe"], check=True)
     return subprocess.run([folder / "port.exe"], check=True, capture_output=True, text=True).stdout

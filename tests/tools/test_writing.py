@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from motelite import InputError
-from motelite.interpreter.tools.writing.files import whole_file, write_folder, write_npz
+from motelite.interpreter.tools.writing.files import whole_file, write_npz
 from tests.support.links import link_or_skip
 
 
@@ -29,14 +29,26 @@ def test_an_input_is_never_replaced(tmp_path, target, kept):
     assert (tmp_path / "data/input").read_text() == "precious"
 
 
-def test_a_folder_is_written_whole_or_not_at_all(tmp_path):
-    write_folder(tmp_path / "out", {"a": b"1", "b": b"2"})
-    with pytest.raises(InputError):
-        write_folder(tmp_path / "out", {"a": b"3", "b": b"4"}, keep=[tmp_path / "out/b"])
-    with pytest.raises(InputError):
-        write_folder(tmp_path / "new/deep", {"a": b"3", "missing/b": b"4"})
-    assert os.listdir(tmp_path) == ["out"]
-    assert {path.name: path.read_text() for path in tmp_path.glob("out/*")} == {"a": "1", "b": "2"}
+@pytest.mark.parametrize("link", ["data/sample", "data/class"])
+def test_an_input_that_a_dataset_links_to_is_never_replaced(tmp_path, link):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "store").mkdir()
+    (tmp_path / "store/input").write_text("precious")
+    link_or_skip(tmp_path / link, tmp_path / ("store/input" if "sample" in link else "store"))
+    link_or_skip(tmp_path / "data/loop", tmp_path / "data")
+    with pytest.raises(InputError, match="would replace the input"):
+        write_npz(tmp_path / "store/input", {}, keep=[tmp_path / "data"])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+@pytest.mark.parametrize("mode", [0o600, 0o666])
+def test_a_draft_has_the_mode_of_its_target(tmp_path, mode):
+    path = tmp_path / "out"
+    path.touch()
+    path.chmod(mode)
+    with whole_file(path):
+        assert [each.stat().st_mode & 0o777 for each in tmp_path.iterdir()] == [mode, mode]
+    assert path.stat().st_mode & 0o777 == mode
 
 
 def test_an_npz_file_opens_in_numpy(tmp_path):

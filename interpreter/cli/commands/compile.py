@@ -36,7 +36,9 @@ def run(args: argparse.Namespace) -> int:
     # Given as another model, it is not checked against TFLM's faults, which compiled code lacks.
     network = load_network(args, model=args.model)
     recording = Recording(golden_run(args, network))
-    written = compile_to_c(recording, args.output, name=args.name, keep=files_read(args))
+    written = compile_to_c(
+        recording, args.output, name=args.name, keep=files_read(args), force=args.force
+    )
     flags = _FLAGS.get(args.target, _PORTABLE)
     if args.json:
         chosen = {"target": args.target, "arithmetic": args.arithmetic, "flags": flags}

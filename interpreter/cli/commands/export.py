@@ -4,6 +4,7 @@ import argparse
 
 from motelite.interpreter.cli import layers
 from motelite.interpreter.cli.argument_types import at_least
+from motelite.interpreter.cli.commands.firmware import add_folder_arguments
 from motelite.interpreter.cli.model_arguments import load_network
 from motelite.interpreter.cli.paths import files_read
 from motelite.interpreter.cli.printing import print_json, print_line
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", type=str.lower, choices=FORMATS, default="c", help="hex is for $readmemh"
     )
-    parser.add_argument("--output", required=True, metavar="DIR", help="the folder to write to")
+    add_folder_arguments(parser)
     parser.add_argument(
         "--op",
         type=at_least(0),
@@ -26,16 +27,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="only this op; may be repeated",
     )
-    parser.add_argument(
-        "--name", default="model", help="of the main file, and the start of C names (model)"
-    )
 
 
 def run(args: argparse.Namespace) -> int:
     recording = record(layers.load_run(args, load_network(args)))
     keep = files_read(args)
     ops, files = export_layers(
-        recording, args.output, args.format, ops=args.op, name=args.name, keep=keep
+        recording,
+        args.output,
+        args.format,
+        ops=args.op,
+        name=args.name,
+        keep=keep,
+        force=args.force,
     )
     if args.json:
         print_json({"folder": args.output, "ops": ops, "files": files})

@@ -23,6 +23,9 @@ def add_folder_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--name", default="model", help="the start of file names and C names (model)"
     )
+    parser.add_argument(
+        "--force", action="store_true", help="replace files that this command did not write"
+    )
 
 
 def golden_run(args: argparse.Namespace, network: Network) -> Run:
@@ -36,7 +39,12 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"name the device with --target: one of {', '.join(TARGETS)}")
     recording = record(golden_run(args, load_network(args)))
     written = write_firmware(
-        recording, args.output, target=args.target, name=args.name, keep=files_read(args)
+        recording,
+        args.output,
+        target=args.target,
+        name=args.name,
+        keep=files_read(args),
+        force=args.force,
     )
     if args.json:
         chosen = {"target": args.target, "arithmetic": args.arithmetic}

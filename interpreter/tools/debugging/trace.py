@@ -71,7 +71,8 @@ def write_trace(recording: Recording, path: PathLike, keep: Iterable[PathLike] =
     ]
     header = {"version": FORMAT_VERSION, **recording.run.provenance, "tensors": tensors}
     arrays = {key_of(each): each.value for each in activations}
-    write_npz(path, {HEADER_KEY: np.array(json.dumps(header)), **arrays}, keep)
+    inputs = [*keep, recording.run.model.source]
+    write_npz(path, {HEADER_KEY: np.array(json.dumps(header)), **arrays}, inputs)
 
 
 def traced_tensors(header: str, graph: Subgraph) -> dict[int, str]:

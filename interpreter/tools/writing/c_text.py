@@ -11,6 +11,14 @@ from motelite.schema.tensor import Array
 _TYPES = {"bool": "uint8_t", "float16": "float", "float32": "float", "float64": "double"}
 _VALUES_IN_A_ROW = 12
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+# With the output folder on the include path, NAME.h would hide the system's header of that name.
+_SYSTEM_HEADER = re.compile(
+    "alloca|arm_(acle|bf16|cmse|fp16|mve|mve_types|neon)|assert|complex|corecrt|ctype|endian|errno"
+    "|features|fenv|float|ieeefp|inttypes|iso646|limits|locale|malloc|math|memory|newlib|picolibc"
+    "|pthread|reent|sal|sched|setjmp|signal|std(align|arg|atomic|bool|def|int|io|lib|noreturn)"
+    "|strings?|syslimits|tgmath|threads|time|uchar|unistd|vcruntime|wchar|wctype|xlocale",
+    re.IGNORECASE,
+)
 
 
 def check_name(name: str) -> None:
@@ -19,6 +27,8 @@ def check_name(name: str) -> None:
         raise InputError(f"the name {name!r} must be a letter followed by letters, digits or _")
     if _WINDOWS_DEVICE.fullmatch(name):
         raise InputError(f"no file can have the name {name!r} on Windows; choose another")
+    if _SYSTEM_HEADER.fullmatch(name):
+        raise InputError(f"{name}.h would hide the C library's header; try --name {name}_model")
 
 
 def quoted(text: str) -> str:

@@ -2,10 +2,10 @@
 
 import io
 import os
-import shutil
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,15 +23,15 @@ def whole_file(path: PathLike, keep: Iterable[PathLike] = ()) -> Iterator[Binary
     `path` may not be one of `keep`, nor replace a file in a folder of `keep`.
     """
     target = Path(os.path.realpath(path))
+    mode = None
     if target.exists():
         _require_replaceable(path, target, keep)
+        mode = stat.S_IMODE(target.stat().st_mode)
     draft = target.with_name(f".motelite-{os.urandom(8).hex()}.part")
     try:
-        with io.BufferedWriter(_Draft(draft, path)) as file:
+        with io.BufferedWriter(_Draft(draft, path, mode)) as file:
             yield file
         with _refusing(path):  # Windows cannot replace a file that another program has open
-            if target.exists():
-                shutil.copymode(target, draft)
             draft.replace(target)
     finally:
         with suppress(OSError):  # it has its name now, or was never made
@@ -41,10 +41,14 @@ def whole_file(path: PathLike, keep: Iterable[PathLike] = ()) -> Iterator[Binary
 class _Draft(io.FileIO):
     """A new file whose failures, such as a full disk, name the file that it is to become."""
 
-    def __init__(self, draft: Path, path: PathLike) -> None:
+    def __init__(self, draft: Path, path: PathLike, mode: int | None) -> None:
         self._path = path
         with _refusing(path):
-            super().__init__(draft, "x")
+            # The draft of a private file must be private from the moment that it exists.
+            opener = partial(os.open, mode=0o666 if mode is None else mode)
+            super().__init__(draft, "x", opener=opener)
+            if mode is not None:
+                draft.chmod(mode)  # The umask may have cleared some of its bits.
 
     def write(self, content: Any) -> int:
         with _refusing(self._path):
@@ -64,24 +68,25 @@ def write_files(files: Mapping[Path, bytes], keep: Iterable[PathLike] = ()) -> N
                 file.write(content)
 
 
-def write_folder(path: PathLike, files: Mapping[str, bytes], keep: Iterable[PathLike] = ()) -> None:
-    """Write all of `files` into a folder, or none. Other files in the folder are left alone."""
-    folder = Path(path)
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{path}: this is a file, not a folder")
-    created = [each for each in (folder, *folder.parents) if not each.exists()]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        write_files({folder / name: content for name, content in files.items()}, keep)
-    except BaseException:
-        for each in created:
-            shutil.rmtree(each, ignore_errors=True)
-        raise
-
-
 def write_npz(path: PathLike, arrays: Mapping[str, Any], keep: Iterable[PathLike] = ()) -> None:
     with whole_file(path, keep) as file:
         np.savez(file, **arrays)
+
+
+def input_at(path: Path, inputs: Iterable[PathLike]) -> Path | None:
+    """The input that an existing file is, or lies in. Links in input folders are followed."""
+    real = path.resolve()
+    pending, seen = list(map(Path, inputs)), set[Path]()
+    while pending:
+        candidate = pending.pop()
+        if not os.path.exists(candidate) or candidate.resolve() in seen:
+            continue
+        seen.add(candidate.resolve())
+        if any(place.samefile(candidate) for place in (real, *real.parents)):
+            return candidate
+        if candidate.is_dir():
+            pending += filter(Path.is_symlink, candidate.rglob("*"))
+    return None
 
 
 @contextmanager
@@ -97,8 +102,7 @@ def _require_replaceable(path: PathLike, target: Path, keep: Iterable[PathLike])
     if not target.is_file():
         kind = "a folder" if target.is_dir() else "not a regular file"
         raise InputError(f"{path}: this is {kind}; name a file to write")
-    for kept in filter(os.path.exists, keep):
-        if any(place.samefile(kept) for place in (target, *target.parents)):
-            raise InputError(f"{path}: writing this would replace the input {kept}")
+    if kept := input_at(target, keep):
+        raise InputError(f"{path}: writing this would replace the input {kept}")
     if not target.stat().st_mode & stat.S_IWUSR:  # a rename would not ask
         raise InputError(f"{path}: the file is read-only")

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from motelite.interpreter.tools.debugging.export.formats import export
 from motelite.interpreter.tools.debugging.export.parameters import Value, fields_of
 from motelite.interpreter.tools.debugging.recording import Recording
-from motelite.interpreter.tools.writing.files import PathLike, write_folder
+from motelite.interpreter.tools.writing.files import PathLike
+from motelite.interpreter.tools.writing.folders import write_folder
 from motelite.kernels.requantization import Rounding
 
 
@@ -30,11 +31,14 @@ def export_layers(
     ops: Sequence[int] = (),
     name: str = "model",
     keep: Iterable[PathLike] = (),
+    force: bool = False,
 ) -> Written:
     """Write `ops`, or else all, as "c", "json" or "hex". No file of `keep` is replaced."""
     exported = export(recording, ops, name)
     files = exported.files(format)
-    write_folder(folder, files, keep)
+    # The json and hex formats share NAME.json, so each replaces the other. A header can stay.
+    owner = f"export --name {name}" + (" --format c" if format == "c" else "")
+    write_folder(folder, files, owner, [*keep, recording.run.model.source], force)
     rules = {layer.op: layer.fields.get("rounding") for layer in exported.layers}
     if in_float64 := [op for op, rule in rules.items() if rule == Rounding.FLOAT64.value]:
         warnings.warn(

@@ -9,7 +9,8 @@ from motelite.interpreter.tools.device.compiled.program import procedures_of
 from motelite.interpreter.tools.device.compiled.source import SourceFile
 from motelite.interpreter.tools.device.firmware.interface import interface_files
 from motelite.interpreter.tools.writing import c_text
-from motelite.interpreter.tools.writing.files import PathLike, write_folder
+from motelite.interpreter.tools.writing.files import PathLike
+from motelite.interpreter.tools.writing.folders import write_folder
 from motelite.kernels.c.table import sources
 from motelite.schema.errors import InputError
 
@@ -31,11 +32,19 @@ def source_of(network: Network, name: str = "model") -> SourceFile:
 
 
 def compile_to_c(
-    recording: Recording, folder: PathLike, *, name: str = "model", keep: Iterable[PathLike] = ()
+    recording: Recording,
+    folder: PathLike,
+    *,
+    name: str = "model",
+    keep: Iterable[PathLike] = (),
+    force: bool = False,
 ) -> CompiledModel:
     """The recording's run becomes the self-test. No file of `keep` is replaced."""
     source = source_of(recording.run.network, name)
     files = interface_files(recording.run, name, source.arena_bytes, graph=source.subgraph)
     files |= {f"{name}.c": source.text} | sources(source.headers)
-    write_folder(folder, {each: text.encode("ascii") for each, text in files.items()}, keep)
+    contents = {each: text.encode("ascii") for each, text in files.items()}
+    write_folder(
+        folder, contents, f"compile --name {name}", [*keep, recording.run.model.source], force
+    )
     return CompiledModel(list(files), source.constant_bytes, source.arena_bytes, source.state_bytes)

@@ -12,7 +12,8 @@ from motelite.interpreter.tools.device.firmware.interface import filled, interfa
 from motelite.interpreter.tools.device.preflight import check_tflm
 from motelite.interpreter.tools.device.resolver import resolver_code
 from motelite.interpreter.tools.writing import c_text
-from motelite.interpreter.tools.writing.files import PathLike, write_folder
+from motelite.interpreter.tools.writing.files import PathLike
+from motelite.interpreter.tools.writing.folders import write_folder
 from motelite.schema.errors import InputError
 from motelite.schema.model import Model
 
@@ -43,6 +44,7 @@ def write_firmware(
     target: str,
     name: str = "model",
     keep: Iterable[PathLike] = (),
+    force: bool = False,
 ) -> Firmware:
     """The recording's run becomes the self-test. No file of `keep` is replaced."""
     run, device = recording.run, device_named(target)
@@ -70,7 +72,8 @@ def write_firmware(
     files = interface_files(run, name, size, more)
     files[f"{name}.cc"] = _glue(model, name, variables)
     files[f"{name}_data.cc"] = _array(content, name)
-    write_folder(folder, {each: text.encode("ascii") for each, text in files.items()}, keep)
+    contents = {each: text.encode("ascii") for each, text in files.items()}
+    write_folder(folder, contents, f"firmware --name {name}", [*keep, model.source], force)
     return Firmware(list(files), len(content), size)
 
 

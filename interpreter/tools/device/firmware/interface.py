@@ -52,8 +52,8 @@ def ports_of(graph: Subgraph) -> list[Port]:
 def filled(template: str, name: str, /, **slots: str | int | Iterable[str]) -> str:
     """A template of this folder. A slot that is given several lines has one below the other."""
     text = files(__package__).joinpath(template).read_text("ascii")
-    text = re.sub(r'\bmodel(?=_|\.h"|: )', name, text)
-    text = re.sub(r"\bMODEL_", f"{name.upper()}_", text)
+    names = {"model": name, "MODEL": name.upper()}
+    text = re.sub(r'\b(model|MODEL)(?=_|\.h"|: )', lambda match: names[match[0]], text)
     lines = {
         key: str(each) if isinstance(each, str | int) else "\n".join(each)
         for key, each in slots.items()
