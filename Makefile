@@ -21,7 +21,7 @@ test: .venv/has-suite .venv/tried-jit .venv/tried-runtimes
 	$(BIN)/pytest -q -n auto
 
 test-windows test-arm: test-%:
-	platforms/$*.sh -n auto
+	.ci/$*.sh -n auto
 
 lint: .venv/has-all .venv/has-lint
 	$(BIN)/ruff check .

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from benchmarks import batch, fresh, markdown, peers, scaling, startup
 from motelite import MoteliteError, models
-from motelite.interpreter.cli.argument_types import at_least, file_ending_in
-from motelite.interpreter.cli.paths import MODEL_ENDINGS
-from motelite.interpreter.cli.printing import print_note
+from motelite.cli.argument_types import at_least, file_ending_in
+from motelite.cli.paths import MODEL_ENDINGS
+from motelite.cli.printing import print_note
 from motelite.interpreter.settings import BACKENDS
 from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS
-from motelite.kernels.arithmetic import ARITHMETICS
+from motelite.kernels.runtimes import ARITHMETICS
 
 _MEASUREMENTS = {"peers": peers, "batch": batch, "startup": startup, "scaling": scaling}
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from importlib import metadata
 from pathlib import Path
 
+from motelite.backends import llvm
 from motelite.interpreter.tools.writing.tables import visible
-from motelite.kernels import native
 
 _PACKAGES = ("motelite", "numpy", "llvmlite", "ai-edge-litert", "tflite-micro")
 
@@ -45,7 +45,7 @@ def cpu() -> str:
     listing = Path("/proc/cpuinfo")
     named = listing.exists() and re.search(r"model name\s*: (.+)", listing.read_text())
     name = named[1] if named else platform.processor() or platform.machine()
-    return name if native.why_unavailable() else f"{name} ({native.host_target().name})"
+    return name if llvm.why_unavailable() else f"{name} ({llvm.host_target().name})"
 
 
 def machine() -> str:

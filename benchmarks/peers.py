@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks import fresh, markdown
 from benchmarks.results import Comparison, Paired
 from benchmarks.runtimes import PEERS, time_in_turns
-from motelite.interpreter.cli.printing import print_note
+from motelite.cli.printing import print_note
 
 _TURNS = 21
 _LONGEST_REASON = 160

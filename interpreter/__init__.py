@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from motelite.schema.lazy import lazy_names
+from motelite._lazy import lazy_names
 
 if TYPE_CHECKING:
     from motelite.interpreter.litert.delegates import Delegate, load_delegate

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from motelite.backends.llvm.chain import Chain, Jump, bind
+from motelite.backends.llvm.driver import count_down, move_bytes
+from motelite.backends.llvm.threads import start_helpers, usable_threads
 from motelite.interpreter import values
 from motelite.interpreter.entry import Entry
 from motelite.interpreter.frame import Frame, FrameCache
 from motelite.interpreter.plan_cache import PlanCache
-from motelite.kernels.native.chain import Chain, Jump, bind
-from motelite.kernels.native.driver import count_down, move_bytes
-from motelite.kernels.native.threads import start_helpers, usable_threads
-from motelite.kernels.primitives import Arrays
+from motelite.kernels.common.params import Arrays
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 

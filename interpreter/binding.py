@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from motelite.backends.llvm.chain import Detour, Link, bind
+from motelite.backends.llvm.routine import STATUS, aligned_zeros
 from motelite.interpreter.graph import Step, op_place
 from motelite.interpreter.plan import Plan
 from motelite.interpreter.task import Buffer, Task
-from motelite.kernels.control import ControlKernel
-from motelite.kernels.handling import starting_value
-from motelite.kernels.native.chain import Detour, Link, bind
-from motelite.kernels.native.routine import STATUS, aligned_zeros
-from motelite.kernels.primitives import Arrays
-from motelite.schema.errors import MoteliteError, RestSkippedError
-from motelite.schema.places import located
+from motelite.kernels.common.control import ControlKernel
+from motelite.kernels.common.params import Arrays
+from motelite.kernels.kernel import starting_value
+from motelite.schema.errors import MoteliteError, RestSkippedError, located
 from motelite.schema.tensor import Array
 
 if TYPE_CHECKING:
@@ -79,7 +78,7 @@ class Binder:
                 state = outputs[len(outputs) - len(step.kernel.state) :]
                 self._keep(step, step.kernel.run(inputs, state, self._frames), outputs)
             else:
-                (task.primitive or step.kernel).execute(inputs, outputs)
+                task.execute(inputs, outputs)
         except MoteliteError as error:
             if self._traced and isinstance(error, RestSkippedError):
                 self._show(step)
@@ -88,7 +87,7 @@ class Binder:
 
     def _execute_again(self, task: Task, inputs: Arrays, outputs: Arrays) -> None:
         self._status[...] = 0
-        scratch = task.primitive.scratch if task.primitive else ()
+        scratch = task.params.scratch if task.params else ()
         self._execute(task, inputs, [*outputs, *map(starting_value, scratch)])
 
     def _keep(self, step: Step, results: Arrays, outputs: Arrays) -> None:

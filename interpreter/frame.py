@@ -3,17 +3,16 @@
 import weakref
 from collections.abc import Hashable, Iterator
 
+from motelite.backends.llvm.chain import Chain
 from motelite.interpreter.binding import Binder, Observer
 from motelite.interpreter.graph import Pause
 from motelite.interpreter.plan import Plan
 from motelite.interpreter.plan_cache import PlanCache, Planning
 from motelite.interpreter.recent import Recent
 from motelite.interpreter.state import StateStore
-from motelite.kernels.budget import Budget
-from motelite.kernels.native.chain import Chain
-from motelite.kernels.primitives import Arrays
-from motelite.schema.errors import MoteliteError, OpError, RestSkippedError
-from motelite.schema.places import located
+from motelite.kernels.common.budget import Budget
+from motelite.kernels.common.params import Arrays
+from motelite.schema.errors import MoteliteError, OpError, RestSkippedError, located
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from motelite.backends.llvm.chain import Detour, Jump, Link, bind
+from motelite.backends.llvm.driver import count_down, move_bytes
 from motelite.interpreter.graph import Step, op_place
 from motelite.interpreter.plan import Plan
-from motelite.kernels.native.chain import Detour, Jump, Link, bind
-from motelite.kernels.native.driver import count_down, move_bytes
-from motelite.kernels.ops.control.calls import CallOnce, Composite, If, While
-from motelite.kernels.primitives import Arrays
-from motelite.schema.places import located
+from motelite.kernels.common.params import Arrays
+from motelite.kernels.control_flow import CallOnce, Composite, If, While
+from motelite.schema.errors import located
 
 if TYPE_CHECKING:
     from motelite.interpreter.frame import FrameCache

@@ -11,18 +11,17 @@ import numpy as np
 
 from motelite.interpreter.graph import Graph, Pause, Step, op_place
 from motelite.interpreter.settings import Settings
-from motelite.kernels.arithmetic import arithmetic_named
-from motelite.kernels.arithmetic.corrections import corrections
-from motelite.kernels.arithmetic.declared import DeclaredOp, densified_in
-from motelite.kernels.budget import Budget, check_size, copy_allowance, kept_bytes, work_of
-from motelite.kernels.checks import NeedsValueError, require
-from motelite.kernels.control import ControlKernel
+from motelite.kernels.common.budget import Budget, check_size, copy_allowance, kept_bytes, work_of
+from motelite.kernels.common.checks import NeedsValueError, require
+from motelite.kernels.common.control import ControlKernel
+from motelite.kernels.common.cost import CONFIGURE, OPERAND, VALUE
 from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node, Surroundings
-from motelite.kernels.work import CONFIGURE, OPERAND, VALUE
-from motelite.schema.errors import LimitError, ModelError, MoteliteError, OpError
+from motelite.kernels.node import ModelContext, Node
+from motelite.kernels.runtimes import arithmetic_named
+from motelite.kernels.runtimes.declared import DeclaredOp, densified_in
+from motelite.kernels.runtimes.known_bugs import corrections
+from motelite.schema.errors import LimitError, ModelError, MoteliteError, OpError, located
 from motelite.schema.model import OMITTED, Model, Operator
-from motelite.schema.places import located
 from motelite.schema.tensor import ABSENT, DTYPES, TensorSpec
 
 
@@ -59,7 +58,7 @@ class Loader:
         return self._has_state
 
     def configure(
-        self, given: Mapping[int, TensorSpec], around: Surroundings, budget: Budget, start: int = 0
+        self, given: Mapping[int, TensorSpec], around: ModelContext, budget: Budget, start: int = 0
     ) -> Graph:
         """Configure the ops from `start` on, for the tensors that exist by then."""
         tensors = {tensor: check_size(spec, budget.limits) for tensor, spec in given.items()}
@@ -80,7 +79,7 @@ class Loader:
         return graph
 
     def _configure_steps(
-        self, tensors: dict[int, TensorSpec], around: Surroundings, budget: Budget, start: int
+        self, tensors: dict[int, TensorSpec], around: ModelContext, budget: Budget, start: int
     ) -> tuple[list[Step], Pause | None]:
         steps: list[Step] = []
         may_be_skipped = False
@@ -149,7 +148,7 @@ def _node(
     inputs: tuple[TensorSpec, ...],
     declared: Sequence[TensorSpec],
     settings: Settings,
-    around: Surroundings | None = None,
+    around: ModelContext | None = None,
     place: Sequence[str] = (),
     densified: Container[int] = (),
     allowance: float = math.inf,
@@ -167,7 +166,7 @@ def _node(
         intermediates=tuple(declared[tensor] for tensor in op.intermediates),
         version=op.version,
         limits=settings.limits,
-        surroundings=around,
+        context=around,
         warn=partial(_warn, place),
         copy_allowance=allowance,
     )

@@ -18,8 +18,8 @@ from motelite.interpreter.plan import Plan
 from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings, UserKernels, check_threads
 from motelite.interpreter.state import StateStore
-from motelite.kernels.arithmetic import Arithmetic
-from motelite.kernels.primitives import Arrays
+from motelite.kernels.common.params import Arrays
+from motelite.kernels.runtimes import Arithmetic
 from motelite.models import model_path
 from motelite.schema.errors import OpError
 from motelite.schema.files import open_model
@@ -47,7 +47,7 @@ def find_model(source: "Source | Network", limits: Limits = DEFAULT_LIMITS) -> M
 
 def load(
     source: Source,
-    arithmetic: str | Arithmetic = "litert",
+    arithmetic: str | Arithmetic = "default",
     *,
     backend: str = "auto",
     threads: int = 1,

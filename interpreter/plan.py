@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from motelite.backends import llvm
+from motelite.backends.llvm.routine import ALIGNMENT, Code, Compiled, Site
+from motelite.backends.llvm.targets import Target
 from motelite.interpreter.graph import Graph
 from motelite.interpreter.passes import PASSES, passes_for
 from motelite.interpreter.placing import place
 from motelite.interpreter.settings import Settings
 from motelite.interpreter.task import Buffer, Task, buffers_of, lower
-from motelite.kernels import native
-from motelite.kernels.native.routine import ALIGNMENT, Code, Compiled, Site
-from motelite.kernels.native.targets import Target
 from motelite.schema.tensor import TensorSpec
 
 # Rough costs in seconds, which only decide whether `auto` compiles for a few runs.
@@ -44,7 +44,7 @@ class Plan:
 def make_plan(graph: Graph, settings: Settings, target: Target | str) -> Plan:
     buffers = buffers_of(graph, settings.preserve_all_tensors)
     tasks = lower(graph, buffers)
-    usual = PASSES if isinstance(target, str) else passes_for(native.NativeLayers(target))
+    usual = PASSES if isinstance(target, str) else passes_for(llvm.NativeLayers(target))
     for rewrite in usual if settings.passes is None else settings.passes:
         tasks = rewrite(tasks)
     tasks = list(_with_routines(tasks, target))
@@ -57,7 +57,7 @@ def make_plan(graph: Graph, settings: Settings, target: Target | str) -> Plan:
     settings.limits.check("tensor_bytes", size, "the size of the arena, in bytes,")
 
     calls = [call for task in tasks for call in task.calls]
-    compiled = {} if isinstance(target, str) else native.compile_calls(calls, target)
+    compiled = {} if isinstance(target, str) else llvm.compile_calls(calls, target)
     return Plan(graph, settings, target, tuple(tasks), buffers, offsets, size, compiled)
 
 
@@ -70,7 +70,7 @@ def choose_target(graph: Graph, settings: Settings) -> Target | str:
         saved = settings.expected_runs * _NUMPY_WORK * sum(step.work for step in steps)
         if saved < _COMPILER_START + _COMPILE_STEP * len(steps):
             return "compiling would take longer than the runs"
-    return native.why_unavailable() or native.host_target(settings.instruction_set)
+    return llvm.why_unavailable() or llvm.host_target(settings.instruction_set)
 
 
 def _with_routines(tasks: Sequence[Task], target: Target | str) -> Iterator[Task]:
@@ -90,16 +90,16 @@ def _with_routine(task: Task, target: Target | str) -> Task:
         return replace(task, why_not_native="folded into a constant")
     if step.op.subgraphs:
         return replace(task, why_not_native="it calls a subgraph")
-    if task.primitive is None or isinstance(target, str):
+    if task.params is None or isinstance(target, str):
         reason = target if isinstance(target, str) else "the op is written in NumPy only"
     else:
         inputs, outputs = ([each.spec for each in side] for side in (task.inputs, task.outputs))
         site = Site(inputs, outputs, target)
-        routine = native.choose_routine(task.primitive, site)
+        routine = llvm.choose_routine(task.params, site)
         if not isinstance(routine, str):
-            calls = [call for call in routine.calls(task.primitive, site) if call.tiles]
+            calls = [call for call in routine.calls(task.params, site) if call.tiles]
             scratch = (Buffer(TensorSpec("uint8", (size,))) for size in site.scratch_bytes)
             return replace(task, routine=routine.name, calls=calls, scratch=tuple(scratch))
         reason = routine
-    specs = task.primitive.scratch if task.primitive else step.kernel.all_scratch
+    specs = task.params.scratch if task.params else step.kernel.all_scratch
     return replace(task, why_not_native=reason, scratch=tuple(map(Buffer, specs)))

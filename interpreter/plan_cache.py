@@ -10,13 +10,12 @@ from motelite.interpreter.recent import Recent
 from motelite.interpreter.settings import Settings
 from motelite.interpreter.support import reachable_subgraphs, require_supported
 from motelite.interpreter.variables import Variables
-from motelite.kernels.budget import Budget
-from motelite.kernels.checks import require, require_same_type
+from motelite.kernels.common.budget import Budget
+from motelite.kernels.common.checks import require, require_same_type
+from motelite.kernels.common.cost import COMPILE
 from motelite.kernels.node import Callee
-from motelite.kernels.work import COMPILE
-from motelite.schema.errors import OpError
+from motelite.schema.errors import OpError, located
 from motelite.schema.model import Model
-from motelite.schema.places import located
 from motelite.schema.tensor import Shape, TensorSpec
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from motelite.backends import llvm
 from motelite.interpreter.passes import Pass
-from motelite.kernels import native
-from motelite.kernels.arithmetic import Arithmetic, arithmetic_named
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.registry import find_kernel
+from motelite.kernels.runtimes import Arithmetic, arithmetic_named
 from motelite.schema.errors import InputError, MissingExtraError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 
@@ -19,7 +19,7 @@ UserKernels = Mapping[str, type[Kernel] | Kernel]
 class Settings:
     """The arguments of `motelite.load`, which explains them."""
 
-    arithmetic: str | Arithmetic = "litert"
+    arithmetic: str | Arithmetic = "default"
     backend: str = "auto"
     threads: int = 1
     kernels: UserKernels = field(default_factory=dict)
@@ -34,8 +34,8 @@ class Settings:
         check_threads(self.threads)
         if self.backend not in BACKENDS:
             raise InputError(f"backend {self.backend!r} is not one of {', '.join(BACKENDS)}")
-        if self.backend == "native" and (why := native.why_unavailable()):
-            if why == native.NOT_INSTALLED:
+        if self.backend == "native" and (why := llvm.why_unavailable()):
+            if why == llvm.NOT_INSTALLED:
                 raise MissingExtraError.of("jit", "the native backend needs llvmlite")
             raise MissingExtraError(f"the native backend cannot run: {why}. Use the numpy backend")
         for name, kernel in self.kernels.items():

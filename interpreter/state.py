@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from motelite.kernels.handling import starting_value
+from motelite.kernels.kernel import starting_value
 from motelite.schema.errors import InputError, UsageError
 from motelite.schema.model import Model
 from motelite.schema.tensor import Array, TensorSpec

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from motelite.backends.llvm.routine import Call
 from motelite.interpreter.graph import Graph, Step
 from motelite.interpreter.state import private_name
-from motelite.kernels.native.routine import Call
-from motelite.kernels.primitives import Primitive
+from motelite.kernels.common.params import Arrays, Params, Primitive
 from motelite.schema.model import OMITTED
 from motelite.schema.tensor import ABSENT, TensorSpec
 
@@ -38,7 +38,7 @@ class Buffer:
 class Task:
     """A primitive, its operands, and the ops of the file that it covers."""
 
-    primitive: Primitive | None  # with none, the kernel of its one step runs it
+    params: Params | None  # with none, the kernel of its one step runs it
     inputs: tuple[Buffer, ...]
     outputs: tuple[Buffer, ...]  # followed by its state
     steps: tuple[Step, ...]
@@ -53,6 +53,14 @@ class Task:
     def is_idle(self) -> bool:
         """Its outputs are constants. It is there so that a trace shows them."""
         return self.steps[0].folded
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        """Run in NumPy: by the op's kernel, unless a pass has rewritten its params."""
+        for step in self.steps:
+            if self.params is step.kernel.lowered:
+                return step.kernel.execute(inputs, outputs)
+        assert isinstance(self.params, Primitive), "passes rewrite only primitives"
+        return self.params.execute(inputs, outputs)
 
 
 def buffers_of(graph: Graph, all_visible: bool = False) -> dict[int, Buffer]:
@@ -80,6 +88,6 @@ def lower(graph: Graph, buffers: Mapping[int, Buffer]) -> list[Task]:
         inputs = tuple(buffers[tensor] for tensor in step.op.inputs if not step.folded)
         # Outputs whose shapes only a run can tell get their memory then.
         outputs = (buffers[tensor] for tensor in step.op.outputs if step.shapes_known)
-        primitive = None if step.folded else step.kernel.lowered
-        tasks.append(Task(primitive, inputs, (*outputs, *state), (step,)))
+        params = None if step.folded else step.kernel.lowered
+        tasks.append(Task(params, inputs, (*outputs, *state), (step,)))
     return tasks

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from motelite.kernels.checks import quantization_of, type_range
+from motelite.kernels.common.checks import quantization_of, type_range
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 

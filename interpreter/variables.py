@@ -2,7 +2,7 @@
 
 import itertools
 
-from motelite.kernels.checks import require
+from motelite.kernels.common.checks import require
 from motelite.schema.tensor import TensorSpec
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from motelite.kernels.arithmetic import LITERT, Arithmetic
-from motelite.kernels.budget import check_size
+from motelite.kernels.common.budget import check_size
+from motelite.kernels.runtimes import DEFAULT, Arithmetic
 from motelite.schema.errors import OpError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.tensor import ABSENT, TensorSpec
@@ -21,7 +21,7 @@ class Callee:
     shapes_known: bool = True  # False if they depend on data, and `outputs` are as declared
 
 
-class Surroundings(Protocol):
+class ModelContext(Protocol):
     """The rest of the model, as control flow and resource variables need it."""
 
     def configure_call(self, subgraph: int, inputs: Sequence[TensorSpec]) -> Callee:
@@ -40,11 +40,11 @@ class Node:
 
     inputs: tuple[TensorSpec, ...]
     outputs: tuple[TensorSpec, ...]
-    arithmetic: Arithmetic = LITERT
+    arithmetic: Arithmetic = DEFAULT
     intermediates: tuple[TensorSpec, ...] = ()
     version: int = 1
     limits: Limits = DEFAULT_LIMITS
-    surroundings: Surroundings | None = None
+    context: ModelContext | None = None
     warn: Callable[[str], None] = warnings.warn  # in a model, this puts the file and the op first
     copy_allowance: float = math.inf  # the bytes that a backend may keep for each weight
 
@@ -70,10 +70,10 @@ class Node:
         return self.results(1)[0]
 
     @property
-    def model(self) -> Surroundings:
-        if self.surroundings is None:
+    def model(self) -> ModelContext:
+        if self.context is None:
             raise OpError("runs only inside a model")
-        return self.surroundings
+        return self.context
 
     def check_size(self, spec: TensorSpec) -> TensorSpec:
         """Refuse a tensor that is too large to make. The loader does so for outputs and scratch."""

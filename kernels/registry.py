@@ -1,19 +1,103 @@
 """Which kernel runs which op."""
 
-from collections.abc import Iterator, Mapping
 from functools import cache
 
+from motelite._lazy import load_module
 from motelite.kernels.kernel import Kernel
-from motelite.schema.lazy import load_module, modules_below
 from motelite.schema.model import Operator
 
-_OPS = "motelite.kernels.ops"
-# Modules are imported only until the op is found, so these are asked before all the others.
-_COMMONEST = (
-    *("linear.convolution", "linear.matrix_products", "layout.reshape"),
-    *("reduction.pooling", "reduction.softmax", "pointwise.table", "reduction.reducers"),
-    *("layout.pad", "layout.join", "layout.slice", "layout.reorder"),
-)
+# The ops in each module's `KERNELS`. A model imports only the modules of the ops that it has.
+_OPS_BY_MODULE = {
+    "add": "ADD SUB",
+    "arg_min_max": "ARG_MAX ARG_MIN",
+    "batch_matmul": "BATCH_MATMUL",
+    "cast": "CAST",
+    "comparisons": "EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL",
+    "concatenation": "CONCATENATION",
+    "control_flow": "CALL_ONCE IF STABLEHLO_CASE STABLEHLO_COMPOSITE WHILE",
+    "conv": "CONV_2D",
+    "depthwise_conv": "DEPTHWISE_CONV_2D",
+    "dequantize": "DEQUANTIZE",
+    "div": "DIV",
+    "elementwise": "POW FLOOR_DIV FLOOR_MOD ATAN2 BITWISE_XOR RIGHT_SHIFT LOGICAL_AND "
+    "LOGICAL_OR LOGICAL_NOT SIGN CEIL FLOOR ROUND SIN COS ABS NEG SQUARE EXP LOG "
+    "SQRT RSQRT STABLEHLO_AND STABLEHLO_SHIFT_LEFT STABLEHLO_ADD "
+    "STABLEHLO_MULTIPLY STABLEHLO_MAXIMUM STABLEHLO_MINIMUM",
+    "elu": "ELU",
+    "fill": "FILL RANGE ZEROS_LIKE",
+    "fully_connected": "FULLY_CONNECTED",
+    "gather": "EMBEDDING_LOOKUP GATHER GATHER_ND",
+    "gelu": "GELU",
+    "hard_swish": "HARD_SWISH",
+    "l2_normalization": "L2_NORMALIZATION",
+    "leaky_relu": "LEAKY_RELU",
+    "log_softmax": "LOG_SOFTMAX",
+    "logistic_tanh": "LOGISTIC TANH",
+    "maximum_minimum": "MAXIMUM MINIMUM",
+    "mul": "MUL",
+    "one_hot": "ONE_HOT",
+    "pack": "PACK UNPACK",
+    "pad": "MIRROR_PAD PAD PADV2",
+    "pool": "AVERAGE_POOL_2D MAX_POOL_2D L2_POOL_2D",
+    "prelu": "PRELU",
+    "quantization_symmetric": "QuantizationSymmetric",
+    "quantize": "QUANTIZE",
+    "reduce": "MEAN SUM REDUCE_PROD REDUCE_MAX REDUCE_MIN REDUCE_ANY REDUCE_ALL",
+    "relu": "RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1",
+    "reshape": "BITCAST EXPAND_DIMS RESHAPE SQUEEZE",
+    "resize": "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR",
+    "reverse": "REVERSE_SEQUENCE REVERSE_V2",
+    "select": "SELECT SELECT_V2",
+    "shape": "BROADCAST_ARGS RANK SHAPE",
+    "slice": "SLICE STRIDED_SLICE",
+    "softmax": "SOFTMAX",
+    "space_to_batch": "BATCH_TO_SPACE_ND SPACE_TO_BATCH_ND",
+    "space_to_depth": "DEPTH_TO_SPACE SPACE_TO_DEPTH",
+    "split": "SPLIT SPLIT_V",
+    "squared_difference": "SQUARED_DIFFERENCE",
+    "tile": "BROADCAST_TO TILE",
+    "transpose": "TRANSPOSE",
+    "transpose_conv": "TRANSPOSE_CONV",
+    "variables": "ASSIGN_VARIABLE READ_VARIABLE VAR_HANDLE",
+    "rare.add_n": "ADD_N",
+    "rare.bucketize": "BUCKETIZE",
+    "rare.conv3d": "CONV_3D CONV_3D_TRANSPOSE",
+    "rare.cumsum": "CUMSUM",
+    "rare.decode": "TFLM_DECODE",
+    "rare.densify": "DENSIFY",
+    "rare.detection_postprocess": "TFLite_Detection_PostProcess",
+    "rare.dilate": "DILATE",
+    "rare.dynamic_update_slice": "DYNAMIC_UPDATE_SLICE",
+    "rare.fake_quant": "FAKE_QUANT",
+    "rare.lookups": "EMBEDDING_LOOKUP_SPARSE HASHTABLE_LOOKUP",
+    "rare.lsh_projection": "LSH_PROJECTION",
+    "rare.matrix_diag": "MATRIX_DIAG MATRIX_SET_DIAG",
+    "rare.non_max_suppression": "NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5",
+    "rare.normalization": "LOCAL_RESPONSE_NORMALIZATION INSTANCE_NORM RMS_NORM",
+    "rare.random": "MULTINOMIAL RANDOM_STANDARD_NORMAL RANDOM_UNIFORM",
+    "rare.random_bits": "STABLEHLO_RNG_BIT_GENERATOR",
+    "rare.scatter": "SCATTER_ND SPARSE_TO_DENSE",
+    "rare.segment": "SEGMENT_SUM UNSORTED_SEGMENT_SUM UNSORTED_SEGMENT_PROD "
+    "UNSORTED_SEGMENT_MAX UNSORTED_SEGMENT_MIN",
+    "rare.stablehlo_gather": "STABLEHLO_GATHER STABLEHLO_PAD",
+    "rare.stablehlo_reduce": "REDUCE_WINDOW STABLEHLO_REDUCE_WINDOW STABLEHLO_SCATTER",
+    "rare.top_k": "TOPK_V2 UNIQUE",
+    "rare.where": "WHERE",
+    "recurrent.lstm": "LSTM UNIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_LSTM",
+    "recurrent.rnn": "RNN UNIDIRECTIONAL_SEQUENCE_RNN BIDIRECTIONAL_SEQUENCE_RNN",
+    "recurrent.svdf": "SVDF",
+    "signal.circular_buffer": "CIRCULAR_BUFFER",
+    "signal.complex_parts": "COMPLEX_ABS IMAG REAL",
+    "signal.fft": "RFFT2D SignalIrfft SignalRfft",
+    "signal.fft_scale": "FFTScale",
+    "signal.filter_bank": "SignalFilterBank SignalFilterBankLog SignalFilterBankSquareRoot",
+    "signal.framer": "SignalFramer SignalOverlapAdd",
+    "signal.noise": "SignalFilterBankSpectralSubtraction SignalPCAN",
+    "signal.spectrogram": "AudioSpectrogram Mfcc",
+    "signal.spectrum": "SignalEnergy SignalFftAutoScale SignalWindow",
+    "signal.streams": "SignalDelay SignalStacker",
+}
+_MODULE_OF = {op: module for module, ops in _OPS_BY_MODULE.items() for op in ops.split()}
 
 _REMEDIES = {
     "Flex": "needs the full TensorFlow runtime; convert the model without SELECT_TF_OPS",
@@ -27,24 +111,19 @@ _REMEDIES = {
 _FUSED_CIRCLE_OPS = ("ATTENTION", "GRU", "ROPE", "RUN_MODEL")
 
 
-def _tables() -> Iterator[Mapping[str, Kernel]]:
-    """The `KERNELS` of each module under kernels/ops."""
-    yield from (_table(f"{_OPS}.{name}") for name in _COMMONEST)
-    yield from map(_table, modules_below(_OPS))
-
-
-@cache
-def _table(module: str) -> Mapping[str, Kernel]:
-    return getattr(load_module(module), "KERNELS", {})
-
-
 def find_kernel(name: str) -> Kernel | None:
     """The unconfigured kernel for an op. Use it through `with_options`, which copies it."""
-    return next((kernels[name] for kernels in _tables() if name in kernels), None)
+    return _builtin_kernel(name) if name in _MODULE_OF else None
 
 
 def all_kernels() -> dict[str, Kernel]:
-    return {name: kernel for kernels in _tables() for name, kernel in kernels.items()}
+    return {name: _builtin_kernel(name) for name in _MODULE_OF}
+
+
+@cache
+def _builtin_kernel(name: str) -> Kernel:
+    kernel: Kernel = load_module(f"motelite.kernels.{_MODULE_OF[name]}").KERNELS[name]
+    return kernel
 
 
 def why_unsupported(op: Operator) -> str:

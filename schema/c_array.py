@@ -9,8 +9,7 @@ from typing import NamedTuple, TextIO
 
 from motelite.schema.c_source import CArray, CSource, c_integer, c_items
 from motelite.schema.dialects import has_model_identifier
-from motelite.schema.errors import ModelError
-from motelite.schema.places import located
+from motelite.schema.errors import ModelError, located
 
 _NOT_BYTES = re.compile(r"\*|\b(?:float|double|short|int|long|string|u?int(?:16|32|64)_t)\b")
 _BARE_LIST = re.compile(r"\s*0[xX]\w\w?\s*,")  # what `xxd -i` prints for its standard input

@@ -1,5 +1,12 @@
 """Every error motelite raises on purpose. Each is also the builtin that LiteRT raises there."""
 
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 
 class MoteliteError(Exception):
     """The base of all motelite's errors."""
@@ -35,3 +42,28 @@ class MissingExtraError(MoteliteError, ImportError):
     @classmethod
     def of(cls, extra: str, need: str) -> "MissingExtraError":
         return cls(f'{need}; in a clone of motelite, run: pip install ".[{extra}]"')
+
+
+@contextmanager
+def located(place: object, *within: str) -> Iterator[None]:
+    """Put the places in front of any refusal raised inside, unless it starts with the first."""
+    try:
+        yield
+    except MoteliteError as error:
+        if not str(error).startswith(f"{place}: "):
+            error.args = (": ".join(map(str, (place, *within, error))),)
+        raise error from None
+    except MemoryError:
+        raise LimitError(f"{place}: it needs more memory than this process can get") from None
+
+
+def each(what: str, items: Iterable[Item], action: Callable[[Item], Result]) -> tuple[Result, ...]:
+    """Apply `action` to every item. A refusal names the item, as in "tensor 3"."""
+    results: list[Result] = []
+    try:
+        for item in items:
+            results.append(action(item))
+    except MoteliteError:
+        with located(f"{what} {len(results)}"):
+            raise
+    return tuple(results)

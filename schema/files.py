@@ -7,14 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
+from motelite._text import decode_text, open_text
 from motelite.schema.c_array import ModelArray, read_c_array
 from motelite.schema.dialects import has_model_identifier, refuse_foreign_file
-from motelite.schema.errors import ModelError
+from motelite.schema.errors import ModelError, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.model import Model
-from motelite.schema.places import located
 from motelite.schema.reader import read_model
-from motelite.schema.text import decode_text, open_text
 
 _OPENING_BYTES = 4096  # that tell what kind of file it is
 

@@ -8,10 +8,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from motelite.schema.errors import ModelError
+from motelite.schema.errors import ModelError, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.model import Model
-from motelite.schema.places import located
 from motelite.schema.tables import Flatbuffer, Table
 from motelite.schema.tensor import Array
 

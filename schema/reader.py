@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from motelite.schema.compression import ENTRY, Palette, read_palettes
 from motelite.schema.constants import Constants
 from motelite.schema.dialects import dialect_of
+from motelite.schema.errors import each, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.model import Model, Signature, Subgraph
 from motelite.schema.operators import read_operator, read_operator_code, with_regions
-from motelite.schema.places import each, located
 from motelite.schema.slots import (
     MetadataSlot,
     ModelSlot,

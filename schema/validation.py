@@ -9,10 +9,9 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from motelite.schema.errors import ModelError
+from motelite.schema.errors import ModelError, each, located
 from motelite.schema.limits import Limits
 from motelite.schema.model import OMITTED, Model, Operator, Subgraph
-from motelite.schema.places import each, located
 from motelite.schema.tensor import DTYPES, Quantization, Shape, TensorSpec
 
 _MAX_ELEMENTS = 1 << 58  # so that a size in bytes fits 63 bits, whatever the type

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import flatbuffers
 
+from motelite.schema.errors import located
 from motelite.schema.model import Model
-from motelite.schema.places import located
 from motelite.schema.slots import BufferSlot, MetadataSlot, ModelSlot, OperatorSlot, SubgraphSlot
 from motelite.schema.tables import OFFSET_BYTES, Flatbuffer, Table
 

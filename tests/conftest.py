@@ -15,10 +15,10 @@ def temporary_code_cache(tmp_path_factory):
 
 
 def pytest_terminal_summary(terminalreporter):
-    from motelite.kernels import native
+    from motelite.backends import llvm
     from tests.support import oracles
 
-    if why := native.why_unavailable():
+    if why := llvm.why_unavailable():
         terminalreporter.write_line(f"Only the NumPy backend was tested: {why}.")
     if not oracles.installed():
         terminalreporter.write_line("LiteRT and TFLM are not installed, so recordings stood in.")

@@ -1,8 +1,7 @@
-import re
-from collections import Counter
-from pathlib import Path
+import importlib
+import pkgutil
 
-import motelite
+from motelite import kernels
 from motelite.kernels.registry import all_kernels
 from tests import ops_page
 from tests.golden.recording import covered_ops
@@ -21,9 +20,7 @@ def test_every_op_lists_its_types():
     assert [name for name, kernel in all_kernels().items() if not kernel.types] == []
 
 
-def test_a_class_name_means_one_thing():
-    sources = Path(motelite.__file__).parent.glob("*/**/*.py")
-    text = "".join(source.read_text(encoding="utf-8") for source in sources)
-    counts = Counter(re.findall(r"^class ([A-Z]\w+)", text, re.MULTILINE))
-    repeated = {name for name, count in counts.items() if count > 1}
-    assert repeated == {"Interpreter", "InterpreterWithCustomOps"}  # LiteRT's names, in two modules
+def test_every_kernel_is_in_the_registry():
+    modules = pkgutil.walk_packages(kernels.__path__, "motelite.kernels.")
+    tables = (getattr(importlib.import_module(each.name), "KERNELS", {}) for each in modules)
+    assert {name: kernel for table in tables for name, kernel in table.items()} == all_kernels()

@@ -20,7 +20,7 @@ from motelite.interpreter.litert.tensors import SubgraphTensors
 from motelite.interpreter.network import find_model
 from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings, UserKernels
-from motelite.kernels.arithmetic import LITERT, Arithmetic
+from motelite.kernels.runtimes import LITERT, Arithmetic
 from motelite.schema.errors import InputError, UsageError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.tensor import Array

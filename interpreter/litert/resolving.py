@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from motelite.interpreter.litert import interpreter
-from motelite.kernels.arithmetic import LITERT, Arithmetic
-from motelite.kernels.arithmetic.optimized import OPTIMIZED
-from motelite.kernels.arithmetic.xnnpack import XNNPACK
+from motelite.kernels.runtimes import LITERT, Arithmetic
+from motelite.kernels.runtimes.optimized import OPTIMIZED
+from motelite.kernels.runtimes.xnnpack import XNNPACK
 
 _WITHOUT_DELEGATE = {"BUILTIN_REF": LITERT, "BUILTIN_WITHOUT_DEFAULT_DELEGATES": OPTIMIZED}
 

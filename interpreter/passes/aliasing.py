@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from motelite.interpreter.task import Buffer, Task
-from motelite.kernels.primitives.copy import Copy, Move, View
+from motelite.kernels.common.copy import Copy, Move, View
 
 
 def alias_copies(tasks: Sequence[Task]) -> list[Task]:
     homes = _Homes()
     kept = []
     for task in tasks:
-        copy = task.primitive
+        copy = task.params
         if type(copy) is not Copy or not _writes_each_value_once(copy, task):
             kept.append(task)
         elif moves := tuple(move for move in copy.moves if not homes.merge(move, task)):
-            kept.append(replace(task, primitive=replace(copy, moves=moves)))
+            kept.append(replace(task, params=replace(copy, moves=moves)))
     return [
         replace(task, inputs=homes.aliases(task.inputs), outputs=homes.aliases(task.outputs))
         for task in kept

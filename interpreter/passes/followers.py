@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from motelite.interpreter.passes.layers import LayerBackend, is_taken, layer_of
 from motelite.interpreter.task import Buffer, Task
-from motelite.kernels.primitives.fused import Follower, Storage
+from motelite.kernels.common.fused import Follower, Storage
+from motelite.kernels.common.params import Primitive
 from motelite.schema.tensor import TensorSpec
 
 _MOST_FOLLOWERS = 3  # each is compiled again for every register of a tile
@@ -47,11 +48,11 @@ def _followed(first: Task, second: Task) -> Task | None:
     fits = len(others) + bool(layer.other) <= 1 and len(layer.followers) < _MOST_FOLLOWERS
     if not (alike and fits and len(second.outputs) == 1 and second.outputs[0].in_arena):
         return None
-    if second.primitive is None or layer_of(second):
+    if not isinstance(second.params, Primitive) or layer_of(second):
         return None
     output, shape = second.outputs[0].spec, layer.result.shape
     operands = tuple("so far" if each is so_far else "other" for each in second.inputs)
-    follower = Follower(second.primitive, operands, TensorSpec(output.type, output.shape))
+    follower = Follower(second.params, operands, TensorSpec(output.type, output.shape))
     layer = replace(
         layer,
         followers=(*layer.followers, follower),

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from motelite.interpreter.task import Task
-from motelite.kernels.primitives.convolution import Convolution, Depthwise
-from motelite.kernels.primitives.fused import FusedLayer, Storage
+from motelite.kernels.common.convolution import Convolution, Depthwise
+from motelite.kernels.common.fused import FusedLayer, Storage
 from motelite.schema.tensor import TensorSpec
 
 Specs = Sequence[TensorSpec]
@@ -33,7 +33,7 @@ def is_taken(task: Task, backend: LayerBackend) -> bool:
 
 def layer_of(task: Task) -> FusedLayer | None:
     """The task's primitive as a FusedLayer, if it is a layer over an image."""
-    layer = task.primitive
+    layer = task.params
     if type(layer) is FusedLayer:
         return layer
     if (type(layer) is Convolution or type(layer) is Depthwise) and len(layer.window.input) == 2:

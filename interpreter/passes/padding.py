@@ -8,8 +8,8 @@ import numpy as np
 from motelite.interpreter.passes.readers import fold_into_readers, reading
 from motelite.interpreter.passes.views import simplified
 from motelite.interpreter.task import Task
-from motelite.kernels.primitives.convolution import Convolution, Depthwise
-from motelite.kernels.primitives.copy import Copy, Move, View
+from motelite.kernels.common.convolution import Convolution, Depthwise
+from motelite.kernels.common.copy import Copy, Move, View
 
 
 def fold_padding(tasks: Sequence[Task]) -> list[Task]:
@@ -17,7 +17,7 @@ def fold_padding(tasks: Sequence[Task]) -> list[Task]:
 
 
 def _with_wider_window(pad: Task, layer: Task) -> Task | None:
-    copy, filtering = pad.primitive, layer.primitive
+    copy, filtering = pad.params, layer.params
     if type(copy) is not Copy or len(copy.moves) != 1 or copy.fill is None:
         return None
     if type(filtering) is not Convolution and type(filtering) is not Depthwise:
@@ -43,4 +43,4 @@ def _with_wider_window(pad: Task, layer: Task) -> Task | None:
         if max(before[axis], wider.padded[axis] - before[axis] - extent) > reach:
             return None
     layer = reading(layer, pad.outputs[0], image)
-    return replace(layer, primitive=replace(filtering, window=wider))
+    return replace(layer, params=replace(filtering, window=wider))

@@ -18,7 +18,7 @@ def fold_into_readers(tasks: Sequence[Task], absorb: Absorb) -> list[Task]:
     current, kept = list(tasks), []
     for task in current:
         # State may have changed by the time that the reader runs.
-        movable = task.primitive and not any(buffer.state for buffer in task.inputs)
+        movable = task.params and not any(buffer.state for buffer in task.inputs)
         if movable and len(task.outputs) == 1 and task.outputs[0].is_private:
             merged = {at: absorb(task, current[at]) for at in readers[task.outputs[0]]}
             if merged and all(merged.values()):

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from motelite.interpreter.passes.layers import LayerBackend, is_taken, layer_of, specs_of
 from motelite.interpreter.task import Buffer, Task
-from motelite.kernels.primitives.fused import Storage
+from motelite.kernels.common.fused import Storage
 from motelite.schema.tensor import TensorSpec
 
 
@@ -28,7 +28,7 @@ def store_for_readers(tasks: Sequence[Task], backend: LayerBackend) -> list[Task
         if storage is None or storage.is_plain:
             continue
         new = Buffer(TensorSpec(storage.stored_type, (storage.size,)))
-        writer = replace(writer, primitive=replace(layer, result=storage), outputs=(new,))
+        writer = replace(writer, params=replace(layer, result=storage), outputs=(new,))
         if is_taken(writer, backend):
             result[place] = writer
             for at in readers[old]:
@@ -72,4 +72,4 @@ def _reading(task: Task, old: Buffer, new: Buffer, storage: Storage) -> Task:
     if layer.other and task.inputs[-1] is old:
         layer = replace(layer, other=replace(storage, shape=layer.other.shape))
     inputs = tuple(new if each is old else each for each in task.inputs)
-    return replace(task, primitive=layer, inputs=inputs)
+    return replace(task, params=layer, inputs=inputs)

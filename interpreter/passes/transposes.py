@@ -6,8 +6,8 @@ from dataclasses import replace
 from motelite.interpreter.passes.readers import fold_into_readers, reading
 from motelite.interpreter.passes.views import gathered, read_through, simplified
 from motelite.interpreter.task import Task
-from motelite.kernels.primitives.copy import Copy, Move, View
-from motelite.kernels.primitives.matmul import MatMul
+from motelite.kernels.common.copy import Copy, Move, View
+from motelite.kernels.common.matmul import MatMul
 
 
 def fold_transposes(tasks: Sequence[Task]) -> list[Task]:
@@ -16,15 +16,15 @@ def fold_transposes(tasks: Sequence[Task]) -> list[Task]:
 
 def _absorb(first: Task, second: Task) -> Task | None:
     output = first.outputs[0].spec
-    if type(first.primitive) is not Copy or not output.size:
+    if type(first.params) is not Copy or not output.size:
         return None
-    gather = gathered(first.primitive, output.size)
+    gather = gathered(first.params, output.size)
     if gather and first.inputs[gather.source].spec.type == output.type:
-        if type(second.primitive) is MatMul:
-            return _product_of_source(first, gather, second, second.primitive)
-        if type(second.primitive) is Copy:
-            return _copy_from_source(first, gather, second, second.primitive)
-    return _written_in_new_order(first, first.primitive, second)
+        if type(second.params) is MatMul:
+            return _product_of_source(first, gather, second, second.params)
+        if type(second.params) is Copy:
+            return _copy_from_source(first, gather, second, second.params)
+    return _written_in_new_order(first, first.params, second)
 
 
 def _copy_from_source(first: Task, gather: Move, second: Task, copy: Copy) -> Task | None:
@@ -37,7 +37,7 @@ def _copy_from_source(first: Task, gather: Move, second: Task, copy: Copy) -> Ta
     if not any(second.inputs[move.source : move.source + 1] == (middle,) for move in moves):
         return None
     second = reading(second, middle, first.inputs[gather.source])
-    return replace(second, primitive=replace(copy, moves=tuple(moves)))
+    return replace(second, params=replace(copy, moves=tuple(moves)))
 
 
 def _product_of_source(first: Task, gather: Move, second: Task, product: MatMul) -> Task | None:
@@ -60,13 +60,13 @@ def _product_of_source(first: Task, gather: Move, second: Task, product: MatMul)
         left_transposed=product.left_transposed != is_left,
         right_transposed=product.right_transposed != is_right,
     )
-    return replace(reading(second, middle, source), primitive=swapped)
+    return replace(reading(second, middle, source), params=swapped)
 
 
 def _written_in_new_order(first: Task, copy: Copy, second: Task) -> Task | None:
     """Where the second only reorders all that the first wrote, the first can write it so."""
     middle = first.outputs[0]
-    reorder = gathered(second.primitive, middle.spec.size) if len(second.outputs) == 1 else None
+    reorder = gathered(second.params, middle.spec.size) if len(second.outputs) == 1 else None
     if reorder is None or second.inputs[reorder.source : reorder.source + 1] != (middle,):
         return None
     undo = gathered(Copy((Move(reorder.write, reorder.read),)), middle.spec.size)
@@ -79,4 +79,4 @@ def _written_in_new_order(first: Task, copy: Copy, second: Task) -> Task | None:
         if backwards is None or move.source >= len(first.inputs):
             return None
         moves.append(simplified(Move(backwards.write, backwards.read, move.source)))
-    return replace(first, primitive=replace(copy, moves=tuple(moves)), outputs=second.outputs)
+    return replace(first, params=replace(copy, moves=tuple(moves)), outputs=second.outputs)

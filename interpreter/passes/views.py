@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from motelite.kernels.primitives.copy import Copy, Move, View
+from motelite.kernels.common.copy import Copy, Move, View
 
 _Axis = tuple[int, int, int]  # of a move: its extent, and its strides in reading and in writing
 
@@ -19,11 +19,11 @@ def simplified(move: Move) -> Move:
     return _with_axes(move, axes, move.read.offset)
 
 
-def gathered(primitive: object, size: int) -> Move | None:
+def gathered(params: object, size: int) -> Move | None:
     """The one move of a Copy that only fills its output of `size` values in order, if it is one."""
-    if type(primitive) is not Copy or primitive.fill is not None or len(primitive.moves) != 1:
+    if type(params) is not Copy or params.fill is not None or len(params.moves) != 1:
         return None
-    move = simplified(primitive.moves[0])
+    move = simplified(params.moves[0])
     return move if move.write == View.of(move.write.shape) and move.write.size == size else None
 
 

@@ -5,7 +5,7 @@ Each name is imported when it is first used, so that one command does not load t
 
 from typing import TYPE_CHECKING
 
-from motelite.schema.lazy import lazy_names
+from motelite._lazy import lazy_names
 
 if TYPE_CHECKING:
     from motelite.interpreter.tools.debugging.compare.layers import compare_layers

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from motelite.interpreter.cli import main
+from motelite.cli import main
 
 
 @dataclass

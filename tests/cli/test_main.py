@@ -9,9 +9,9 @@ from importlib.metadata import version
 import numpy as np
 import pytest
 
-from motelite.interpreter.cli import printing
-from motelite.interpreter.cli.commands import COMMANDS
-from motelite.interpreter.cli.dispatch import _is_closed_pipe
+from motelite.cli import printing
+from motelite.cli.commands import COMMANDS
+from motelite.cli.dispatch import _is_closed_pipe
 from tests.support.builder import Tensor, constant, one_op
 from tests.support.small_models import echo_model
 
@@ -100,7 +100,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals 
 
 def main_after(setup, *arguments, cwd):
     """The command in a new process, with `setup` run before motelite is imported."""
-    start = "from motelite.interpreter.cli import main; sys.exit(main())"
+    start = "from motelite.cli import main; sys.exit(main())"
     command = [sys.executable, "-c", f"import os, signal, sys\n{setup}\n{start}", *arguments]
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=120)
 

@@ -13,7 +13,7 @@ from tests.tools.fit_models import floats
 @pytest.mark.parametrize(
     ("options", "arithmetic"),
     [
-        ("", "litert"),
+        ("", "default"),
         ("--target TFLM-32", "tflm"),
         ("--target tflm-32 --arithmetic litert", "litert"),
         ("--arithmetic litert --target tflm-32", "litert"),

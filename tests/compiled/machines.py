@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import motelite
+from motelite.backends.c.table import sources
 from motelite.interpreter.network import fresh
 from motelite.interpreter.tools.device.compiled import source_of
 from motelite.interpreter.tools.device.firmware.interface import header_of, ports_of
-from motelite.kernels.c.table import sources
 
 BOARD = Path(__file__).parents[2] / "benchmarks" / "board"
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wvla", "-Werror")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.fuzz.cases import run_case
 from tests.fuzz.supervisor import fuzz
-from tests.fuzz.worker import surroundings
+from tests.fuzz.worker import context
 
 
 def main():
@@ -18,7 +18,7 @@ def main():
     folder = Path(tempfile.mkdtemp(prefix="motelite-fuzz-"))
     print(f"Files are kept in {folder}", flush=True)
     if arguments.replay is not None:
-        with surroundings():
+        with context():
             print(*run_case(arguments.seed, arguments.replay, folder), sep=": ")
         return 0
     results = fuzz(arguments.cases, arguments.seed, arguments.seconds, folder)

@@ -6,6 +6,7 @@ import dataclasses
 import numpy as np
 
 import motelite
+from motelite.backends import llvm
 from motelite.interpreter.network import model_of, plan_of, settings_of
 from motelite.interpreter.tools.debugging.explain import explain
 from motelite.interpreter.tools.debugging.export.formats import FORMATS, export
@@ -15,8 +16,7 @@ from motelite.interpreter.tools.device.arena import measure_arena, with_offline_
 from motelite.interpreter.tools.device.compiled import source_of
 from motelite.interpreter.tools.device.preflight import check_tflm
 from motelite.interpreter.tools.device.summary import summarize
-from motelite.kernels import native
-from motelite.kernels.arithmetic import ARITHMETICS
+from motelite.kernels.runtimes import ARITHMETICS
 from motelite.schema.files import open_model
 from tests.fuzz import values
 
@@ -70,7 +70,7 @@ def exercise(content, golden_feed, chance, folder):
         with may_refuse():
             source_of(network)
         _layer_tools(Run(network, chance.choice(feeds)), chance, folder)
-    if not native.why_unavailable() and _run_natively(network, feeds, answers, rng):
+    if not llvm.why_unavailable() and _run_natively(network, feeds, answers, rng):
         return "ran in NumPy and natively"
     return "refused while running" if answers == [None] * len(feeds) else "ran in NumPy"
 
@@ -98,7 +98,7 @@ def _run_natively(network, feeds, answers, rng):
     model, arithmetic = model_of(network), settings_of(network).arithmetic
     if not any(step.kernel.lowered and not step.folded for step in plan_of(network).graph.steps):
         return False
-    from motelite.kernels.native.compiler import host_targets  # needs llvmlite
+    from motelite.backends.llvm.compiler import host_targets  # needs llvmlite
 
     target = host_targets()[rng.randint(len(host_targets()))]
     options = {"instruction_set": target.name, "threads": rng.randint(1, 3), "limits": LIMITS}

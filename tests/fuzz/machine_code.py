@@ -6,7 +6,7 @@ Threads share out even the smallest op.
 import contextlib
 from unittest import mock
 
-from motelite.kernels.native import cache, chain, compiler, threads
+from motelite.backends.llvm import cache, chain, compiler, threads
 
 _MOST_CODES = 2000
 

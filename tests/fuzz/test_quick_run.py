@@ -1,4 +1,4 @@
-from motelite.kernels import native
+from motelite.backends import llvm
 from tests.fuzz.supervisor import fuzz
 
 CASES = 2000
@@ -11,4 +11,4 @@ def test_a_short_run_finds_no_fault_and_gets_past_the_reader(tmp_path):
     assert edited["refused by the reader"] < sum(edited.values()) / 4
     assert edited["refused at configure"] and edited["ran in NumPy"]
     assert results.outcomes["logs", "read"] and results.outcomes["inputs", "read"]
-    assert ("ran in NumPy and natively" in edited) == (not native.why_unavailable())
+    assert ("ran in NumPy and natively" in edited) == (not llvm.why_unavailable())

@@ -8,16 +8,16 @@ import traceback
 import warnings
 from pathlib import Path
 
-from motelite.kernels import native
+from motelite.backends import llvm
 from tests.fuzz import corpus
 from tests.fuzz.cases import run_case
 
 _MEMORY_BYTES = 2 << 30
 
 
-def surroundings():
+def context():
     warnings.simplefilter("error", RuntimeWarning)
-    if native.why_unavailable():
+    if llvm.why_unavailable():
         return contextlib.nullcontext()
     from tests.fuzz.machine_code import compiling_only_new_codes
 
@@ -32,7 +32,7 @@ def main(seed, start, stop, seconds, folder):
     faulthandler.enable()
     corpus.families()
     print("ready", flush=True)
-    with surroundings():
+    with context():
         for number in range(start, stop):
             faulthandler.dump_traceback_later(seconds, exit=True)
             try:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 import motelite
-from motelite.kernels.arithmetic.optimized import OPTIMIZED
+from motelite.kernels.runtimes.optimized import OPTIMIZED
 from tests.golden.case import ARITHMETICS
 from tests.support import oracles
 

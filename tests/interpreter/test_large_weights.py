@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.kernels import budget
-from motelite.kernels.primitives import slabs
+from motelite.kernels.common import accumulators, budget
 from tests.golden import recording
 from tests.golden.answers import ask_motelite, difference, right_answer
 from tests.golden.case import load_cases
@@ -24,7 +23,7 @@ BITS = {"int4": 4, "int8": 8, "uint8": 8, "float32": 32}
 @pytest.fixture
 def no_free_copies(monkeypatch):
     monkeypatch.setattr(budget, "_BYTES_FOR_COPIES", 0)
-    monkeypatch.setattr(slabs, "_SLAB_VALUES", 2**13)
+    monkeypatch.setattr(accumulators, "_SLAB_VALUES", 2**13)
 
 
 def layers(rng, op, input_type, weight_type, count, block_size=0):
@@ -82,7 +81,7 @@ def test_peak_memory(form, backend, request):
 @pytest.mark.parametrize("allowance", [0, 1.5])
 def test_rationed_layers_give_the_runtimes_values(allowance, monkeypatch):
     monkeypatch.setattr("motelite.interpreter.loader.copy_allowance", lambda model: allowance)
-    monkeypatch.setattr(slabs, "_SLAB_VALUES", 100)
+    monkeypatch.setattr(accumulators, "_SLAB_VALUES", 100)
     for module, wanted in ("linear_convolution", "conv"), ("newer_forms", "dense"):
         cases = [case for case in load_cases(module).values() if wanted in case.id]
         for case in cases[:: 6 if allowance else 1]:

@@ -70,9 +70,9 @@ def test_from_a_zip_whose_code_changes(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__", "*.tflite")
     copy = shutil.copytree(source, tmp_path / "tree" / "motelite", ignore=ignored)
     first = "import sys; sys.path.insert(0, 'all.zip')"
-    last = "from motelite.kernels.native import cache; print(cache.__file__); print(cache.key())"
+    last = "from motelite.backends.llvm import cache; print(cache.__file__); print(cache.key())"
     for edit in ("", "\n"):
-        with (copy / "kernels" / "native" / "ir.py").open("a") as file:
+        with (copy / "backends" / "llvm" / "ir.py").open("a") as file:
             file.write(edit)
         shutil.make_archive(tmp_path / "all", "zip", tmp_path / "tree")
         digit, origin, key = lines_of(first + RUN + last, tmp_path)

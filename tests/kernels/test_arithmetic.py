@@ -9,17 +9,17 @@ import pytest
 
 import motelite
 from motelite import Quantization, TensorSpec
-from motelite.kernels.arithmetic import TFLM
-from motelite.kernels.arithmetic.rescaling import Family, Precision, Rescaling
+from motelite.kernels.quantization.requantization import Rounding
 from motelite.kernels.registry import find_kernel
-from motelite.kernels.requantization import Rounding
+from motelite.kernels.runtimes import TFLM
+from motelite.kernels.runtimes.rescaling import KernelVariant, Precision, RequantizationRule
 from tests.kernels.exact import round_twice, ties_up
 
 VALUES = np.arange(-128, 128, dtype=np.int8)
 
 
 def with_row(rounding, precision=Precision.FLOAT64, **where):
-    row = Rescaling.of(rounding, precision, **where)
+    row = RequantizationRule.of(rounding, precision, **where)
     return replace(TFLM, name="changed", rescalings=(row, *TFLM.rescalings))
 
 
@@ -53,7 +53,9 @@ def test_each_precision_forms_the_multiplier_in_its_own_floats():
     assert len(set(expected.values())) > 2
     for precision, real in expected.items():
         arithmetic = with_row(Rounding.DOUBLE, precision)
-        stage = arithmetic.requantization(Family("MUL", "int8"), [float(first), second], spec)
+        stage = arithmetic.requantization(
+            KernelVariant("MUL", "int8"), [float(first), second], spec
+        )
         assert stage.real.tolist() == [real]
 
 

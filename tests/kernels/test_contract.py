@@ -10,9 +10,9 @@ import pytest
 
 import motelite
 from motelite import Kernel, Node, OpError, TensorSpec, kernels
-from motelite.kernels.checks import broadcast_shape
+from motelite.kernels.common.checks import broadcast_shape
+from motelite.kernels.common.window import Window
 from motelite.kernels.registry import find_kernel
-from motelite.kernels.window import Window
 from tests.support import oracles
 from tests.support.builder import Tensor, constant, one_op
 
@@ -103,5 +103,5 @@ def test_the_public_kernels_are_the_registered_ones():
 
 
 def test_importing_motelite_imports_no_op():
-    script = "import sys, motelite.kernels; sys.exit('motelite.kernels.ops' in sys.modules)"
+    script = "import sys, motelite.kernels; sys.exit('motelite.kernels.prelu' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from motelite.kernels import fixed_point
+from motelite.kernels.quantization import fixed_point
 from tests.kernels.exact import int32_values, round_twice, ties_away, ties_up, wrapped
 
 VALUES = int32_values()
@@ -44,16 +44,19 @@ def test_rounding_high_multiply(bits):
     values, one = [value >> 32 - bits for value in VALUES], 2 ** (bits - 1)
     for factor in (-one, one // 2, one - 1, 12345):
         expected = [min(ties_up(Fraction(value * factor, one)), one - 1) for value in values]
-        assert fixed_point.rounding_high_multiply(values, factor, bits).tolist() == expected
+        assert (
+            fixed_point.saturating_rounding_doubling_high_mul(values, factor, bits).tolist()
+            == expected
+        )
 
 
 @pytest.mark.parametrize("shift", [0, 1, 2, 7, 31])
 def test_shifts(shift):
     right = [ties_away(Fraction(value, 2**shift)) for value in VALUES]
-    assert fixed_point.rounding_shift_right(VALUES, shift).tolist() == right
+    assert fixed_point.rounding_divide_by_pot(VALUES, shift).tolist() == right
     left = [value << shift for value in VALUES]
     saturated = [max(-(2**31), min(value, 2**31 - 1)) for value in left]
-    assert fixed_point.saturating_shift_left(VALUES, shift).tolist() == saturated
+    assert fixed_point.saturating_left_shift(VALUES, shift).tolist() == saturated
     assert fixed_point.wrap_int32(left).tolist() == list(map(wrapped, left))
 
 
@@ -61,4 +64,6 @@ def test_shifts(shift):
 @pytest.mark.parametrize("multiplier", [2**30, 1518500250, 2**31 - 1])
 def test_rescale(multiplier, shift):
     expected = [round_twice(value, multiplier, shift) for value in VALUES]
-    assert fixed_point.rescale(VALUES, multiplier, shift).tolist() == expected
+    assert (
+        fixed_point.multiply_by_quantized_multiplier(VALUES, multiplier, shift).tolist() == expected
+    )

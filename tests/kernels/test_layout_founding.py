@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from motelite.kernels.ops.layout.one_hot import OneHot
-from motelite.kernels.ops.layout.select import Select, SelectV2
+from motelite.kernels.one_hot import OneHot
+from motelite.kernels.select import Select, SelectV2
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Quantization, TensorSpec
 

@@ -5,9 +5,9 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from motelite.kernels import QuantizationSymmetric
-from motelite.kernels.primitives.folded_rounding import FoldedRounding
+from motelite.kernels.quantization.folded_rounding import FoldedRounding
+from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.registry import find_kernel
-from motelite.kernels.requantization import Requantization
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Quantization, TensorSpec
 

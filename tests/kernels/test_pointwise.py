@@ -3,11 +3,15 @@
 import numpy as np
 import pytest
 
-from motelite.kernels.ops.pointwise.prelu import PRelu
-from motelite.kernels.ops.pointwise.table import KERNELS
-from motelite.kernels.registry import find_kernel
+from motelite.kernels.common.pointwise import Pointwise
+from motelite.kernels.prelu import PRelu
+from motelite.kernels.registry import all_kernels, find_kernel
 from motelite.schema.errors import MoteliteError, OpError
 from motelite.schema.tensor import DTYPES, Quantization, TensorSpec
+
+POINTWISE_OPS = [
+    op for op, kernel in all_kernels().items() if isinstance(kernel, Pointwise | PRelu)
+]
 
 
 def quantized(values, type="int8", scale=0.5, zero_point=0, axis=0):
@@ -120,12 +124,15 @@ def extreme_spec(rng, type):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # kernels warn of the oddities that they keep
-@pytest.mark.parametrize("op", KERNELS)
+@pytest.mark.parametrize("op", POINTWISE_OPS)
 def test_extreme_operands_give_a_result_or_a_clear_error(op):
     rng, kernel, results = np.random.RandomState(0), find_kernel(op), 0
     for _ in range(150):
         type = str(rng.choice(kernel.types))
-        inputs = [extreme_spec(rng, type) for _ in range(2 if op == "ADD_N" else kernel.arity)]
+        inputs = [
+            extreme_spec(rng, type)
+            for _ in range(2 if op == "ADD_N" else getattr(kernel, "arity", 2))
+        ]
         output = extreme_spec(rng, str(rng.choice([type, type, "bool", "int8", "float32"])))
         options = {"alpha": rng.choice([-3e38, 0.1, np.nan]).item(), "num_bits": 8, "max": 1.0}
         try:

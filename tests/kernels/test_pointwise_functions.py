@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from motelite.kernels import function_tables, transcendental
+from motelite.kernels.quantization import function_tables, transcendental
 
 INT16 = np.arange(-(2**15), 2**15, 7)
 

@@ -3,8 +3,8 @@
 from dataclasses import fields
 
 import motelite
-from motelite.kernels.primitives import Record
-from motelite.kernels.registry import find_kernel
+from motelite.kernels.common.params import Record
+from motelite.kernels.registry import all_kernels
 
 
 def descendants(kind):
@@ -12,17 +12,14 @@ def descendants(kind):
 
 
 def built_in_records():
-    find_kernel("no such op")  # looks in every family
+    all_kernels()  # imports every op
     return [kind for kind in descendants(Record) if kind.__module__.startswith(motelite.__name__)]
 
 
-def test_records_are_in_one_folder_and_hold_no_callable():
+def test_records_hold_no_callable():
     records = built_in_records()
-    assert {"FilteredHistory", "Uint8BasicLstm", "SlidingCopy"} < {
-        kind.__name__ for kind in records
-    }
+    assert {"SvdfParams", "Uint8BasicLstm", "DynamicSlice"} < {kind.__name__ for kind in records}
     for kind in records:
-        assert kind.__module__.startswith("motelite.kernels.primitives"), kind
         for field in fields(kind) if hasattr(kind, "__dataclass_fields__") else ():
             declared = str(field.type)
             assert "Callable" not in declared, (kind, field.name)

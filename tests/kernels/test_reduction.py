@@ -94,7 +94,7 @@ def test_a_vast_filter_costs_no_more_than_its_input():
     vast = {"filter_height": 2**31 - 1, "filter_width": 2**30}
     kernel = find_kernel("AVERAGE_POOL_2D").with_options(POOL | vast)
     kernel.configure(Node((TensorSpec.of(image),), (TensorSpec("float32"),)))
-    assert kernel.primitive.window.filter == (5, 5)
+    assert kernel.params.window.filter == (5, 5)
     assert (kernel(image) == [8, 9]).all()
 
 
@@ -102,8 +102,8 @@ def test_a_pool_shows_its_totals_and_counts():
     image = quantized(np.arange(9).reshape(1, 3, 3, 1))
     kernel = find_kernel("AVERAGE_POOL_2D").with_options(POOL | {"stride_h": 2, "stride_w": 2})
     kernel.configure(Node((image,), (image,)))
-    assert kernel.primitive.totals([image.value]).ravel().tolist() == [8, 7, 13, 8]
-    assert kernel.primitive.counts.ravel().tolist() == [4, 2, 2, 1]
+    assert kernel.params.totals([image.value]).ravel().tolist() == [8, 7, 13, 8]
+    assert kernel.params.counts.ravel().tolist() == [4, 2, 2, 1]
 
 
 def test_small_integers_without_a_scale_are_plain_numbers():

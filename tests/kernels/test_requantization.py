@@ -6,7 +6,12 @@ import numpy as np
 import pytest
 
 from motelite import OpError, Quantization, TensorSpec
-from motelite.kernels.requantization import Clamp, Requantization, Rounding, activation_bounds
+from motelite.kernels.quantization.requantization import (
+    Clamp,
+    Requantization,
+    Rounding,
+    activation_bounds,
+)
 from tests.kernels.exact import int32_values, round_twice, ties_away, ties_up, wrapped
 
 REALS = [0.0, 2**-32, 1e-6, 0.125, 0.25, 0.3, 0.5, 0.75, 1 - 2**-20, 1.0, 1.5, 1000.1]

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from motelite.kernels.handling import starting_value
+from motelite.kernels.kernel import starting_value
 from motelite.kernels.node import Node
-from motelite.kernels.ops.signal.fft_scale import FFTScale
 from motelite.kernels.registry import find_kernel
+from motelite.kernels.signal.fft_scale import FFTScale
 from motelite.schema.errors import OpError, RestSkippedError
 from motelite.schema.tensor import Quantization, TensorSpec
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from motelite.kernels.fixed_point import quantize_multiplier
-from motelite.kernels.primitives import Accumulation
-from motelite.kernels.requantization import Requantization, Rounding
+from motelite.kernels.common.params import Accumulation
+from motelite.kernels.quantization.fixed_point import quantize_multiplier
+from motelite.kernels.quantization.requantization import Requantization, Rounding
 from tests.golden.case import ARITHMETICS
 from tests.native import models, recurrent_ops, signal_ops, small_ops
 from tests.native.guarded import Trial, lowered_steps
@@ -49,23 +49,23 @@ def one_sided_values(rng, type, shape):
 
 
 def _with_stage(trial, name, real, **changes):
-    stage = trial.primitive.output
+    stage = trial.params.output
     multipliers, shifts = quantize_multiplier(real)
     stage = replace(stage, real=real, multipliers=multipliers, shifts=shifts, **changes)
-    primitive = replace(trial.primitive, output=stage)
-    return replace(trial, name=f"{trial.name}, {name}", primitive=primitive)
+    params = replace(trial.params, output=stage)
+    return replace(trial, name=f"{trial.name}, {name}", params=params)
 
 
 def _other_rounding(trial, rng):
     """By a power of two, which makes ties."""
     rule = list(Rounding)[rng.randint(len(Rounding))]
-    real = 2.0 ** np.floor(np.log2(trial.primitive.output.real))
+    real = 2.0 ** np.floor(np.log2(trial.params.output.real))
     return _with_stage(trial, rule.value, np.minimum(real, 2**12), rounding=rule)
 
 
 def _shifting_left(trial, rng):
     """Small inputs keep some results in range. Some channels still shift right."""
-    real = 2.0 ** rng.uniform(-2, 4, trial.primitive.output.real.shape)
+    real = 2.0 ** rng.uniform(-2, 4, trial.params.output.real.shape)
     real[0] = rng.uniform(1, 3)
     values = [
         array if spec.value is not None else _near_zero(rng, spec)
@@ -82,13 +82,13 @@ def _near_zero(rng, spec):
 
 def _wrapping(trial, rng):
     """A bias at an end of int32, which half of the sums carry beyond it."""
-    layer = trial.primitive
+    layer = trial.params
     if not hasattr(layer, "bias"):
         return _other_rounding(trial, rng)
     shape = layer.bias.shape
     bias = rng.choice([-1, 1], shape) * (2**31 - rng.randint(1, 99, shape, np.int64))
     real = rng.uniform(0.1, 0.9, layer.output.real.shape) * type_range(trial.outputs[0].type)[1]
-    trial = replace(trial, primitive=replace(layer, bias=bias))
+    trial = replace(trial, params=replace(layer, bias=bias))
     return _with_stage(trial, "wrapping", real / 2**31)
 
 
@@ -112,7 +112,7 @@ def trials(family, seed=0):
             harsh = _HARSH_FLOATS if has_floats else _HARSH_INTEGERS
             for draw in (*harsh, *getattr(op, "draws", ())):
                 found.append(Trial.of(f"{name}, {draw.__name__}", step, rng, draw))
-            layer = plain.primitive
+            layer = plain.params
             if isinstance(layer, Accumulation) and isinstance(layer.output, Requantization):
                 found.append(_HARSH_STAGES[(number + seed) % len(_HARSH_STAGES)](plain, rng))
     return found

@@ -1,4 +1,4 @@
-from motelite.kernels import native
+from motelite.backends import llvm
 
-if native.why_unavailable():
+if llvm.why_unavailable():
     collect_ignore_glob = ["test_*.py"]

@@ -11,7 +11,7 @@ import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
-from motelite.kernels.native import compiler
+from motelite.backends.llvm import compiler
 from tests.native.guarded import StrayAccessError
 
 _SERVER = Path(__file__).with_name("server")

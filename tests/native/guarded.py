@@ -16,27 +16,25 @@ from typing import NamedTuple
 import numpy as np
 
 import motelite
+from motelite.backends.llvm import compiler, table
+from motelite.backends.llvm.routine import Site, Slot
+from motelite.backends.llvm.targets import TARGETS
 from motelite.interpreter.network import plan_of
-from motelite.kernels.native import compiler, table
-from motelite.kernels.native.routine import Site, Slot
-from motelite.kernels.native.targets import TARGETS
-from motelite.kernels.primitives import Primitive
-from motelite.kernels.primitives.boxes import DetectedBoxes
-from motelite.kernels.primitives.copy import Copy
-from motelite.kernels.primitives.elementwise import FloatBinary, FloatUnary
-from motelite.kernels.primitives.functions import NamedFunction
-from motelite.kernels.primitives.fused import FusedLayer
-from motelite.kernels.primitives.hybrid import Hybrid
-from motelite.kernels.primitives.normalization import LocalResponse, Standardization
-from motelite.kernels.primitives.recurrence import Recurrence
-from motelite.kernels.primitives.reduce import Sum
-from motelite.kernels.primitives.signal.fourier import (
-    PlaneSpectra,
-    RealNumbers,
-    RealSamples,
-    RealSpectra,
-)
-from motelite.kernels.primitives.softmax import FloatLogSoftmax, FloatSoftmax, FloatUnitRows
+from motelite.kernels.common.copy import Copy
+from motelite.kernels.common.elementwise import FloatBinary, FloatUnary
+from motelite.kernels.common.functions import NamedFunction
+from motelite.kernels.common.fused import FusedLayer
+from motelite.kernels.common.hybrid import Hybrid
+from motelite.kernels.common.params import Primitive
+from motelite.kernels.l2_normalization import FloatL2Norm
+from motelite.kernels.log_softmax import FloatLogSoftmax
+from motelite.kernels.rare.detection_postprocess import DetectionParams
+from motelite.kernels.rare.normalization import LrnParams, NormalizationParams
+from motelite.kernels.recurrent.recurrence import Recurrence
+from motelite.kernels.reduce import Sum
+from motelite.kernels.signal.complex_parts import ComplexPartParams
+from motelite.kernels.signal.fft import IrfftParams, Rfft2DParams, RfftParams
+from motelite.kernels.softmax import FloatSoftmax
 from tests.support.data import random_array
 
 NAMED = {target.name: target for target in TARGETS}
@@ -64,33 +62,36 @@ class Trial:
     """A primitive and the values that it starts from."""
 
     name: str
-    primitive: Primitive
+    params: Primitive
     inputs: tuple  # of specs
     outputs: tuple  # of specs, the state's last
     values: list  # of the inputs
     state: list
+    kernel: object = None  # executes params that are not a Primitive
 
     @classmethod
     def of(cls, name, step, rng, draw=random_array):
         """`draw(rng, type, shape)` fills the inputs that are not constant, and the state."""
         state = [each.spec for each in step.kernel.state]
-        return cls._drawn(name, step.kernel.lowered, step.inputs, step.outputs, state, rng, draw)
+        trial = cls._drawn(name, step.kernel.lowered, step.inputs, step.outputs, state, rng, draw)
+        return replace(trial, kernel=step.kernel)
 
     @classmethod
     def of_task(cls, task, rng, draw=random_array):
         """The same for a task, which may cover several ops."""
         inputs, outputs = ([each.spec for each in side] for side in (task.inputs, task.outputs))
         results = len(outputs) - len(task.steps[0].kernel.state)
-        if isinstance(task.primitive, Copy):
+        if isinstance(task.params, Copy):
             results = 0  # aliasing may leave it only a part to write, so the rest must be kept
         parts = (inputs, outputs[:results], outputs[results:])
         name = "+".join(step.op.name for step in task.steps)
-        trial = cls._drawn(f"{name} {task.routine}", task.primitive, *parts, rng, draw)
-        return trial._as_stored(rng, draw) if isinstance(task.primitive, FusedLayer) else trial
+        trial = cls._drawn(f"{name} {task.routine}", task.params, *parts, rng, draw)
+        trial = replace(trial, kernel=task)
+        return trial._as_stored(rng, draw) if isinstance(task.params, FusedLayer) else trial
 
     def _as_stored(self, rng, draw):
         """With images stored as a fused layer expects. What is spare in its output is left out."""
-        layer = self.primitive
+        layer = self.params
         for at, storage in ((0, layer.source), (-1, layer.other)):
             if storage and not storage.is_plain:
                 values = np.asarray(
@@ -99,15 +100,15 @@ class Trial:
                 storage.write(values, self.values[at])
         result = replace(layer.result, spare=0)
         outputs = (motelite.TensorSpec(result.stored_type, (result.size,)),)
-        return replace(self, primitive=replace(layer, result=result), outputs=outputs)
+        return replace(self, params=replace(layer, result=result), outputs=outputs)
 
     @classmethod
-    def _drawn(cls, name, primitive, inputs, results, state, rng, draw):
+    def _drawn(cls, name, params, inputs, results, state, rng, draw):
         def filled(spec):
             return np.asarray(draw(rng, spec.type, spec.shape), spec.dtype)
 
         values = [filled(spec) if spec.value is None else spec.value for spec in inputs]
-        return cls(name, primitive, (*inputs,), (*results, *state), values, [*map(filled, state)])
+        return cls(name, params, (*inputs,), (*results, *state), values, [*map(filled, state)])
 
     @property
     def results(self):
@@ -119,20 +120,21 @@ class Trial:
         inputs = [values.copy() for values in self.values]
         outputs = [np.zeros(spec.shape, spec.dtype) for spec in self.results]
         outputs += [values.copy() for values in self.state]
-        scratch = [np.zeros(spec.shape, spec.dtype) for spec in self.primitive.scratch]
+        scratch = [np.zeros(spec.shape, spec.dtype) for spec in self.params.scratch]
         with np.errstate(all="ignore"), contextlib.suppress(motelite.OpError):
-            self.primitive.execute(inputs, outputs + scratch)
+            runner = self.params if isinstance(self.params, Primitive) else self.kernel
+            runner.execute(inputs, outputs + scratch)
             return inputs + outputs
         return None
 
     def jobs(self, target):
         """A job from every row of the table that accepts it, not only from the first."""
         asking = Site(self.inputs, self.outputs, target)
-        if table.obstacle(self.primitive, asking):
+        if table.obstacle(self.params, asking):
             return
-        for routine in table.accepting(self.primitive, asking):
+        for routine in table.accepting(self.params, asking):
             site = Site(self.inputs, self.outputs, target)
-            yield Job(routine.name, routine.calls(self.primitive, site), site.scratch_bytes)
+            yield Job(routine.name, routine.calls(self.params, site), site.scratch_bytes)
 
 
 class Launch(NamedTuple):
@@ -252,7 +254,7 @@ def run(trial, job, machine, rng, *, at_end, split):
     return [memory.array(number, spec) for number, spec in enumerate(specs)]
 
 
-_TRANSFORMS = RealSpectra | RealSamples | PlaneSpectra
+_TRANSFORMS = RfftParams | IrfftParams | Rfft2DParams
 _INEXACT = {
     **dict.fromkeys(("exp", "log", "sin", "cos", "power", "elu"), (1e-6, 1e-37)),
     **dict.fromkeys(("gelu", "approximate_gelu"), (1e-6, 3e-7)),
@@ -261,21 +263,21 @@ _INEXACT = {
 
 def _tolerances(trial, expected):
     """For floats: an error relative to each value, and an absolute one."""
-    primitive = trial.primitive
-    if isinstance(primitive, FloatSoftmax | FloatUnitRows | LocalResponse):
+    params = trial.params
+    if isinstance(params, FloatSoftmax | FloatL2Norm | LrnParams):
         return 1e-5, 1e-37
-    if isinstance(primitive, FloatLogSoftmax | Standardization):
+    if isinstance(params, FloatLogSoftmax | NormalizationParams):
         return 1e-5, 2e-6
-    if isinstance(primitive, RealNumbers) and primitive.part == "abs":
+    if isinstance(params, ComplexPartParams) and params.part == "abs":
         return 3e-7, 1e-44
-    if isinstance(primitive, NamedFunction):
-        return _INEXACT.get(primitive.operation, (0, 0))
-    if isinstance(primitive, FloatUnary | FloatBinary):
-        return (1e-6, 1e-37) if primitive.operation in ("logistic", "tanh") else (0, 0)
-    if isinstance(primitive, Hybrid) and not primitive.product.is_float:
+    if isinstance(params, NamedFunction):
+        return _INEXACT.get(params.operation, (0, 0))
+    if isinstance(params, FloatUnary | FloatBinary):
+        return (1e-6, 1e-37) if params.operation in ("logistic", "tanh") else (0, 0)
+    if isinstance(params, Hybrid) and not params.product.is_float:
         return 0, 0
-    adds_up = isinstance(primitive, Recurrence | Sum | _TRANSFORMS) or primitive.macs
-    if not adds_up and getattr(primitive, "kind", "max") == "max":
+    adds_up = isinstance(params, Recurrence | Sum | _TRANSFORMS) or params.macs
+    if not adds_up and getattr(params, "kind", "max") == "max":
         return 0, 0
     # Terms are added in another order, so the error goes with their size and not the result's.
     floats = [array for array in (expected, *trial.values) if array.dtype.kind == "f"]
@@ -291,14 +293,14 @@ def _wrong(trial, actual, expected):
 
 def _may_give_up(trial):
     """On these values, code may set STATUS though NumPy has an answer."""
-    if isinstance(trial.primitive, DetectedBoxes):
-        pairs = zip(trial.values, trial.primitive.quantizations, strict=True)
+    if isinstance(trial.params, DetectionParams):
+        pairs = zip(trial.values, trial.params.quantizations, strict=True)
         moves, _, anchors = ((x.astype(float) - zero) * scale for x, (scale, zero) in pairs)
-        stretches = abs(moves[..., 2:4]) / trial.primitive.divisors[2:]
+        stretches = abs(moves[..., 2:4]) / trial.params.divisors[2:]
         return (stretches > 199).any() or (anchors[:, 2:] < 0).any()
-    if isinstance(trial.primitive, _TRANSFORMS):
+    if isinstance(trial.params, _TRANSFORMS):
         return not np.isfinite(trial.values[0]).all()
-    is_wave = getattr(trial.primitive, "operation", "") in ("sin", "cos")
+    is_wave = getattr(trial.params, "operation", "") in ("sin", "cos")
     return is_wave and (abs(trial.values[0]) > 2**24).any()
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from motelite.kernels.native import choose_routine, host_target
-from motelite.kernels.native.routine import Site
-from motelite.kernels.primitives.copy import Copy, Move, View
+from motelite.backends.llvm import choose_routine, host_target
+from motelite.backends.llvm.routine import Site
+from motelite.kernels.common.copy import Copy, Move, View
 from motelite.schema.tensor import TensorSpec
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.kernels.native import cache, compiler
+from motelite.backends.llvm import cache, compiler
 from tests.support.builder import Tensor, one_op
 
 LIBRARIES = 2  # the model's, and the driver

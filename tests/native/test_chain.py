@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import motelite
+from motelite.backends.llvm import chain, compile_calls, host_target
+from motelite.backends.llvm.chain import Chain, Detour, Jump, bind
+from motelite.backends.llvm.driver import LINE_WORDS, SHARES, Lead, TableRow, count_down
+from motelite.backends.llvm.threads import Teamwork
 from motelite.interpreter.frame import FrameCache
 from motelite.interpreter.network import plans_of
-from motelite.kernels.native import chain, compile_calls, host_target
-from motelite.kernels.native.chain import Chain, Detour, Jump, bind
-from motelite.kernels.native.driver import LINE_WORDS, SHARES, Lead, TableRow, count_down
-from motelite.kernels.native.threads import Teamwork
 from motelite.models import NAMES
 from tests.native import emulated
 from tests.native.cases import FAMILIES, trials
@@ -74,7 +74,7 @@ def test_helpers_are_used_for_as_long_as_they_gain(together):
 
 AT_EXIT = """
 import atexit, motelite, numpy as np
-from motelite.kernels.native import chain
+from motelite.backends.llvm import chain
 chain._LEAST_CYCLES_FOR_THREADS, chain.usable_threads = 0, lambda wanted: wanted
 net = motelite.load("digits_int8", backend="native", threads=2)
 x = np.zeros(net.inputs[0].shape, np.int8)

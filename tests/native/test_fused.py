@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import motelite
+from motelite.backends.llvm import NativeLayers, compiler
+from motelite.backends.llvm.targets import TARGETS
 from motelite.interpreter.network import plan_of
 from motelite.interpreter.passes import passes_for
 from motelite.interpreter.task import buffers_of, lower
-from motelite.kernels.native import NativeLayers, compiler
-from motelite.kernels.native.targets import TARGETS
-from motelite.kernels.primitives.fused import FusedLayer
+from motelite.kernels.common.fused import FusedLayer
 from tests.native import emulated
 from tests.native.guarded import Host, Trial, problems
 from tests.passes.layer_graphs import Layers
@@ -47,7 +47,7 @@ def fused_trials(target):
         tasks = lower(graph, buffers_of(graph))
         for rewrite in passes_for(NativeLayers(target)):
             tasks = rewrite(tasks)
-        assert all(isinstance(task.primitive, FusedLayer) for task in tasks)
+        assert all(isinstance(task.params, FusedLayer) for task in tasks)
         yield from (Trial.of_task(task, rng) for task in tasks)
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from motelite.kernels.native.routine import OUTPUT, Call, Code, Slot
-from motelite.kernels.native.targets import TARGETS
+from motelite.backends.llvm.routine import OUTPUT, Call, Code, Slot
+from motelite.backends.llvm.targets import TARGETS
 from tests.native import emulated
 from tests.native.guarded import NAMED, Host, Job, Trial, lowered_steps, problem
 from tests.support.builder import Tensor, one_op

@@ -6,7 +6,7 @@ import pytest
 import motelite
 from motelite.interpreter.binding import Binder
 from motelite.interpreter.frame import FrameCache
-from motelite.kernels.budget import Budget
+from motelite.kernels.common.budget import Budget
 from tests.golden.cases import _control as models
 from tests.support.builder import Tensor, one_op
 

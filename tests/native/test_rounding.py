@@ -8,13 +8,13 @@ import itertools
 import numpy as np
 import pytest
 
-from motelite.kernels.fixed_point import quantize_multiplier
-from motelite.kernels.native import compiler
-from motelite.kernels.native.routines.rounding import RULES
-from motelite.kernels.native.targets import TARGETS
-from motelite.kernels.primitives.convolution import Convolution
-from motelite.kernels.requantization import Requantization, Rounding
-from motelite.kernels.window import Window
+from motelite.backends.llvm import compiler
+from motelite.backends.llvm.routines.rounding import RULES
+from motelite.backends.llvm.targets import TARGETS
+from motelite.kernels.common.convolution import Convolution
+from motelite.kernels.common.window import Window
+from motelite.kernels.quantization.fixed_point import quantize_multiplier
+from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.schema.tensor import TensorSpec
 from tests.native import emulated
 from tests.native.guarded import Host, Trial, problems

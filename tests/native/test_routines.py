@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from motelite.kernels.native import compiler, host_target
-from motelite.kernels.native.routines.finish import can_finish
-from motelite.kernels.native.table import routines
-from motelite.kernels.native.targets import TARGETS
-from motelite.kernels.primitives import Accumulation
-from motelite.kernels.requantization import Requantization, Rounding
+from motelite.backends.llvm import compiler, host_target
+from motelite.backends.llvm.routines.finish import can_finish
+from motelite.backends.llvm.table import routines
+from motelite.backends.llvm.targets import TARGETS
+from motelite.kernels.common.params import Accumulation
+from motelite.kernels.quantization.requantization import Requantization, Rounding
 from tests.native import emulated
 from tests.native.cases import FAMILIES, trials
 from tests.native.guarded import Trial, lowered_steps, problems
@@ -59,7 +59,7 @@ def test_every_row_has_a_trial():
 def test_the_trials_reach_every_corner_of_the_last_stage():
     rules, shifts_left, widths_beyond_32_bits = set(), False, set()
     for trial, _ in accepted(TARGETS[-1]):
-        layer = trial.primitive
+        layer = trial.params
         if isinstance(layer, Accumulation) and isinstance(layer.output, Requantization):
             rules.add(layer.output.rounding)
             shifts_left |= bool(layer.output.left_shifts.any())

@@ -4,10 +4,10 @@ from dataclasses import fields, is_dataclass, replace
 
 import pytest
 
-from motelite.kernels.native import host_target
-from motelite.kernels.native.routines.finish import can_finish
-from motelite.kernels.primitives.lookup import Lookup
-from motelite.kernels.requantization import Requantization, Rounding
+from motelite.backends.llvm import host_target
+from motelite.backends.llvm.routines.finish import can_finish
+from motelite.kernels.common.lookup import Lookup
+from motelite.kernels.quantization.requantization import Requantization, Rounding
 from tests.native.cases import FAMILIES, trials
 from tests.native.guarded import problems
 
@@ -34,11 +34,11 @@ def variants(family, change):
     """From the first trial of each kind of primitive and of input that has a routine."""
     kinds = {}
     for trial in trials(family):
-        if trial.primitive.stages() and any(trial.jobs(host_target())):
-            kinds.setdefault((type(trial.primitive), trial.inputs[0].type), trial)
+        if trial.params.stages() and any(trial.jobs(host_target())):
+            kinds.setdefault((type(trial.params), trial.inputs[0].type), trial)
     for trial in kinds.values():
-        for primitive in each_stage_changed(trial.primitive, change):
-            yield replace(trial, primitive=primitive)
+        for params in each_stage_changed(trial.params, change):
+            yield replace(trial, params=params)
 
 
 def test_an_unknown_kind_of_stage_is_declined():
@@ -46,8 +46,8 @@ def test_an_unknown_kind_of_stage_is_declined():
         return UnknownStage(*(getattr(stage, field.name) for field in fields(stage)))
 
     changed = [trial for family in FAMILIES for trial in variants(family, unknown)]
-    kinds = {type(trial.primitive).__name__ for trial in changed}
-    assert {"QuantizedPRelu", "QuantizedAdd", "IntegerLstm", "FilteredHistory"} < kinds
+    kinds = {type(trial.params).__name__ for trial in changed}
+    assert {"PReluParams", "QuantizedAdd", "IntegerLstm", "SvdfParams"} < kinds
     assert [trial.name for trial in changed if any(trial.jobs(host_target()))] == []
 
 

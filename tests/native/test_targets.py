@@ -6,8 +6,8 @@ import llvmlite.binding as llvm
 import pytest
 
 import motelite
-from motelite.kernels.native import compiler, host_target
-from motelite.kernels.native.driver import DRIVER
+from motelite.backends.llvm import compiler, host_target
+from motelite.backends.llvm.driver import DRIVER
 from tests.native.cases import FAMILIES, trials
 from tests.native.emulated import assembly
 from tests.native.guarded import NAMED, codes_of

@@ -3,12 +3,12 @@
 import numpy as np
 
 import motelite
+from motelite.backends import llvm
 from motelite.interpreter.network import fresh, plan_of, run_arrays
-from motelite.kernels import native
 from tests.support.builder import Graph, Op, Tensor, build, constant
 from tests.support.data import random_array
 
-BACKENDS = ["numpy"] if native.why_unavailable() else ["numpy", "native"]
+BACKENDS = ["numpy"] if llvm.why_unavailable() else ["numpy", "native"]
 
 
 def tasks_with(passes, model, arithmetic="litert", backends=BACKENDS):

@@ -3,7 +3,7 @@ import pytest
 
 from motelite.interpreter.passes.aliasing import alias_copies
 from motelite.interpreter.task import Buffer, Task
-from motelite.kernels.primitives.copy import Copy, Move
+from motelite.kernels.common.copy import Copy, Move
 from motelite.schema.tensor import TensorSpec
 from tests.passes.on_and_off import Ops
 from tests.support.builder import Op, Tensor, constant

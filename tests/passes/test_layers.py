@@ -5,19 +5,19 @@ from functools import partial
 import pytest
 
 import motelite
+from motelite.backends import llvm
 from motelite.interpreter.network import plan_of
 from motelite.interpreter.passes.followers import fuse_followers
 from motelite.interpreter.passes.storing import store_for_readers
-from motelite.kernels import native
 from tests.passes.layer_graphs import Layers
 from tests.passes.on_and_off import ops_covered, tasks_with
 
-pytestmark = pytest.mark.skipif(bool(native.why_unavailable()), reason="needs llvmlite")
+pytestmark = pytest.mark.skipif(bool(llvm.why_unavailable()), reason="needs llvmlite")
 IMAGE = (2, 5, 6, 9)
 
 
 def after(rewrite, net, outputs=None):
-    backend = native.NativeLayers(native.host_target())
+    backend = llvm.NativeLayers(llvm.host_target())
     return tasks_with([partial(rewrite, backend=backend)], net.model(outputs))
 
 
@@ -28,7 +28,7 @@ def fused(net, outputs=None):
 def borders(net, outputs=None):
     """Round each task's output, or None where that is still the file's tensor."""
     results = (
-        getattr(task.primitive, "result", None) for task in after(store_for_readers, net, outputs)
+        getattr(task.params, "result", None) for task in after(store_for_readers, net, outputs)
     )
     return [each.before + each.after if each and not each.is_plain else None for each in results]
 

@@ -1,7 +1,7 @@
 import pytest
 
-from motelite.schema import text
-from motelite.schema.text import decode_text
+from motelite import _text
+from motelite._text import decode_text
 
 WESTERN = ["", "1", "3,-8\n", "€", "é", "café\nthé\n", "°C;µs\n1\xa0000;2\n", "“Größe” \u2013 Ø\n"]
 
@@ -29,5 +29,5 @@ def test_noise_does_not_hide_the_text_after_it():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 @pytest.mark.parametrize("size", range(8, 14))
 def test_a_file_longer_than_its_sample(monkeypatch, encoding, size):
-    monkeypatch.setattr(text, "_SAMPLE_BYTES", size)
+    monkeypatch.setattr(_text, "_SAMPLE_BYTES", size)
     assert decode_text(("éé\n" * 20).encode(encoding)) == "éé\n" * 20

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.cli import main
+from motelite.cli import main
 from motelite.interpreter.tools import read_inputs
 from motelite.interpreter.tools.debugging.compare.glimpses import Bounds, Checksum
 from motelite.interpreter.tools.debugging.compare.layers import compare_layers

@@ -10,6 +10,7 @@ from time import perf_counter
 
 import numpy as np
 
+from motelite.backends.llvm.chain import Chain, Detour, Jump
 from motelite.interpreter.frame import Frame, FrameCache
 from motelite.interpreter.graph import Step
 from motelite.interpreter.network import (
@@ -18,8 +19,7 @@ from motelite.interpreter.network import (
     plans_of,
 )
 from motelite.interpreter.task import Task
-from motelite.kernels.native.chain import Chain, Detour, Jump
-from motelite.kernels.primitives import Arrays
+from motelite.kernels.common.params import Arrays
 
 PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
 _LEAST_RUNS = 3
@@ -133,7 +133,7 @@ def _without_work(frame: Frame, stopwatch: _Stopwatch) -> Chain:
 
 def _op_time(task: Task, seconds: float, share: float) -> OpTime:
     step = task.steps[0]
-    macs = step.kernel.primitive.macs if step.kernel.primitive and not step.folded else 0
+    macs = step.kernel.lowered.macs if step.kernel.lowered and not step.folded else 0
     routine = task.routine or None
     return OpTime(
         step.index, step.op.name, seconds, share, macs, routine, task.why_not_native or None

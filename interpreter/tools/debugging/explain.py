@@ -10,19 +10,17 @@ import numpy as np
 from motelite.interpreter.tools.debugging.recording import Activation, Layer, Recording
 from motelite.interpreter.tools.writing.notebook import brief
 from motelite.interpreter.values import dequantize
-from motelite.kernels.checks import type_range
-from motelite.kernels.primitives import Accumulation
-from motelite.kernels.primitives.convolution import Weighting
-from motelite.kernels.primitives.elementwise import (
-    FloatBinary,
-    QuantizedAdd,
-    QuantizedMul,
-    QuantizedPRelu,
-)
-from motelite.kernels.primitives.lookup import Lookup
-from motelite.kernels.primitives.matmul import MatMul
-from motelite.kernels.primitives.pool import Pool
-from motelite.kernels.requantization import Clamp, Requantization, Rounding
+from motelite.kernels.add import QuantizedAdd
+from motelite.kernels.common.checks import type_range
+from motelite.kernels.common.convolution import LinearParams
+from motelite.kernels.common.elementwise import FloatBinary
+from motelite.kernels.common.lookup import Lookup
+from motelite.kernels.common.matmul import MatMul
+from motelite.kernels.common.params import Accumulation
+from motelite.kernels.mul import QuantizedMul
+from motelite.kernels.pool import PoolParams
+from motelite.kernels.prelu import PReluParams
+from motelite.kernels.quantization.requantization import Clamp, Requantization, Rounding
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, Shape
 
@@ -102,7 +100,7 @@ class _Place:
 
 
 @singledispatch
-def _stages(primitive: object, place: _Place) -> Iterator[Stage]:
+def _stages(params: object, place: _Place) -> Iterator[Stage]:
     raise InputError(
         f"{place.where} cannot be explained; explain follows convolutions, FULLY_CONNECTED, "
         "BATCH_MATMUL, ADD, SUB, MUL, PRELU, MEAN, SUM, the pools and table lookups"
@@ -110,84 +108,84 @@ def _stages(primitive: object, place: _Place) -> Iterator[Stage]:
 
 
 @_stages.register
-def _accumulation(primitive: Accumulation, place: _Place, how: str = "") -> Iterator[Stage]:
-    accumulator = place.of(primitive.accumulators(place.layer.inputs))
+def _accumulation(params: Accumulation, place: _Place, how: str = "") -> Iterator[Stage]:
+    accumulator = place.of(params.accumulators(place.layer.inputs))
     yield Stage("accumulator", accumulator, how)
-    if isinstance(primitive.output, Clamp):
-        yield _clamp(place, primitive.output.low, primitive.output.high)
+    if isinstance(params.output, Clamp):
+        yield _clamp(place, params.output.low, params.output.high)
     else:
-        yield from _requantize(primitive.output, accumulator, place)
+        yield from _requantize(params.output, accumulator, place)
 
 
 @_stages.register
-def _weighting(primitive: Weighting | MatMul, place: _Place) -> Iterator[Stage]:
-    unbiased = replace(primitive, bias=np.zeros_like(primitive.bias))
-    input_term = _minus("input", primitive.input_zero_point)
-    weight_term = _minus("weight", primitive.weight_zero_point)
+def _weighting(params: LinearParams | MatMul, place: _Place) -> Iterator[Stage]:
+    unbiased = replace(params, bias=np.zeros_like(params.bias))
+    input_term = _minus("input", params.input_zero_point)
+    weight_term = _minus("weight", params.weight_zero_point)
     total = place.of(unbiased.accumulators(place.layer.inputs))
     yield Stage("sum of products", total, f"{input_term} * {weight_term}")
-    yield Stage("bias", place.channel_of(primitive.bias).item(), f"of channel {place.index[-1]}")
-    yield from _accumulation(primitive, place, "sum + bias")
+    yield Stage("bias", place.channel_of(params.bias).item(), f"of channel {place.index[-1]}")
+    yield from _accumulation(params, place, "sum + bias")
 
 
 @_stages.register
-def _add(primitive: QuantizedAdd, place: _Place) -> Iterator[Stage]:
-    for position, rescale in enumerate(primitive.rescales):
-        centred = yield from _centre(place, position, primitive.zero_points[position])
-        raised = int(centred) << primitive.left_shift
-        yield Stage(f"shift left by {primitive.left_shift}", raised, "for precision")
+def _add(params: QuantizedAdd, place: _Place) -> Iterator[Stage]:
+    for position, rescale in enumerate(params.rescales):
+        centred = yield from _centre(place, position, params.zero_points[position])
+        raised = int(centred) << params.left_shift
+        yield Stage(f"shift left by {params.left_shift}", raised, "for precision")
         *stages, _, _ = _requantize(rescale, raised, place)  # it has no zero point or clamp
         yield from stages
-    how = "difference" if primitive.subtract else "sum"
-    yield from _accumulation(primitive, place, f"the {how} of the rescaled inputs")
+    how = "difference" if params.subtract else "sum"
+    yield from _accumulation(params, place, f"the {how} of the rescaled inputs")
 
 
 @_stages.register
-def _multiply(primitive: QuantizedMul, place: _Place) -> Iterator[Stage]:
-    for position, zero_point in enumerate(primitive.zero_points):
+def _multiply(params: QuantizedMul, place: _Place) -> Iterator[Stage]:
+    for position, zero_point in enumerate(params.zero_points):
         yield from _centre(place, position, zero_point)
-    yield from _accumulation(primitive, place, "their product")
+    yield from _accumulation(params, place, "their product")
 
 
 @_stages.register
-def _prelu(primitive: QuantizedPRelu, place: _Place) -> Iterator[Stage]:
-    x = yield from _centre(place, 0, primitive.input_zero_point)
+def _prelu(params: PReluParams, place: _Place) -> Iterator[Stage]:
+    x = yield from _centre(place, 0, params.input_zero_point)
     if x >= 0:
         yield Stage("accumulator", x, "not negative, so alpha plays no part")
-        yield from _requantize(primitive.positive, x, place)
+        yield from _requantize(params.positive, x, place)
     else:
-        alpha = yield from _centre(place, 1, primitive.alpha_zero_point)
+        alpha = yield from _centre(place, 1, params.alpha_zero_point)
         yield Stage("accumulator", x * alpha, "negative, so times alpha")
-        yield from _requantize(primitive.negative, x * alpha, place)
+        yield from _requantize(params.negative, x * alpha, place)
 
 
 @_stages.register
-def _pool(primitive: Pool, place: _Place) -> Iterator[Stage]:
+def _pool(params: PoolParams, place: _Place) -> Iterator[Stage]:
     layer = place.layer
-    count = int(primitive.counts[place.index[1:3]].item())
-    total = place.of(primitive.totals(layer.inputs))
+    count = int(params.counts[place.index[1:3]].item())
+    total = place.of(params.totals(layer.inputs))
     yield Stage("values in the window", count, "padding is not counted")
-    yield Stage(_POOL_TOTALS[primitive.kind], total, "of the values as they are stored")
-    if primitive.kind != "max":
-        low, high = (-np.inf, np.inf) if primitive.is_float else type_range(layer.step.outputs[0])
-        (pooled,) = layer.outputs_with(replace(primitive, low=low, high=high))
-        name = "root of the mean" if primitive.kind == "l2" else "divide by the count"
-        yield Stage(name, place.of(pooled), "" if primitive.is_float else "ties away from zero")
-    yield _clamp(place, primitive.low, primitive.high)
+    yield Stage(_POOL_TOTALS[params.kind], total, "of the values as they are stored")
+    if params.kind != "max":
+        low, high = (-np.inf, np.inf) if params.is_float else type_range(layer.step.outputs[0])
+        (pooled,) = layer.outputs_with(replace(params, low=low, high=high))
+        name = "root of the mean" if params.kind == "l2" else "divide by the count"
+        yield Stage(name, place.of(pooled), "" if params.is_float else "ties away from zero")
+    yield _clamp(place, params.low, params.high)
 
 
 @_stages.register
-def _float_binary(primitive: FloatBinary, place: _Place) -> Iterator[Stage]:
+def _float_binary(params: FloatBinary, place: _Place) -> Iterator[Stage]:
     yield from (Stage(f"input {position}", place.input(position)) for position in (0, 1))
-    (unclamped,) = place.layer.outputs_with(replace(primitive, clamp=Clamp()))
-    yield Stage(primitive.operation, place.of(unclamped), "in float32")
-    yield _clamp(place, primitive.clamp.low, primitive.clamp.high)
+    (unclamped,) = place.layer.outputs_with(replace(params, clamp=Clamp()))
+    yield Stage(params.operation, place.of(unclamped), "in float32")
+    yield _clamp(place, params.clamp.low, params.clamp.high)
 
 
 @_stages.register
-def _lookup(primitive: Lookup, place: _Place) -> Iterator[Stage]:
+def _lookup(params: Lookup, place: _Place) -> Iterator[Stage]:
     yield Stage("input 0", place.input(0))
-    size = f"of {primitive.table.size}, which `export` writes"
+    size = f"of {params.table.size}, which `export` writes"
     yield Stage("table entry", place.of(place.layer.outputs[0]), size)
 
 

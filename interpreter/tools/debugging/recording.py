@@ -23,9 +23,9 @@ from motelite.interpreter.network import (
 )
 from motelite.interpreter.tools.writing.notebook import brief
 from motelite.interpreter.values import stored_values
-from motelite.kernels.arithmetic import Arithmetic, arithmetic_named
-from motelite.kernels.handling import starting_value
-from motelite.kernels.primitives import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
+from motelite.kernels.kernel import starting_value
+from motelite.kernels.runtimes import Arithmetic, arithmetic_named
 from motelite.schema.errors import InputError, LimitError, OpError
 from motelite.schema.model import Model, Subgraph
 from motelite.schema.tensor import Array, TensorSpec
@@ -91,10 +91,10 @@ class Layer:
         has_variable = any(spec.is_variable for spec in step.inputs)
         return bool(has_variable or step.kernel.state or step.op.subgraphs)
 
-    def outputs_with(self, primitive: Primitive) -> Arrays:
-        """What the op would have written if it had been lowered to `primitive`."""
+    def outputs_with(self, params: Params) -> Arrays:
+        """What the op would have written if it had been lowered to `params`."""
         kernel = copy.copy(self.step.kernel)
-        kernel.primitive = primitive
+        kernel.params = params
         operands = zip(self.step.inputs, self.inputs, strict=True)
         inputs = [array.copy() if spec.is_variable else array for spec, array in operands]
         return kernel.evaluate(inputs, self.step.outputs)

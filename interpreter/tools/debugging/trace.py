@@ -11,9 +11,9 @@ import numpy as np
 from motelite.interpreter.tools.debugging.recording import Activation, Layer, Recording
 from motelite.interpreter.tools.writing.files import PathLike, write_npz
 from motelite.interpreter.values import is_quantized
-from motelite.kernels.checks import type_range
-from motelite.kernels.primitives import Accumulation
-from motelite.kernels.requantization import Requantization
+from motelite.kernels.common.checks import type_range
+from motelite.kernels.common.params import Accumulation
+from motelite.kernels.quantization.requantization import Requantization
 from motelite.schema.errors import InputError
 from motelite.schema.model import Subgraph
 from motelite.schema.tensor import TensorSpec
@@ -47,14 +47,14 @@ def usage_of(activation: Activation) -> Usage:
 
 
 def _headroom(layer: Layer | None) -> tuple[int, int] | tuple[None, None]:
-    primitive = layer.step.kernel.primitive if layer else None
-    if layer is None or not isinstance(primitive, Accumulation):
+    params = layer.step.kernel.lowered if layer else None
+    if layer is None or not isinstance(params, Accumulation):
         return None, None
-    if not isinstance(primitive.output, Requantization):
+    if not isinstance(params.output, Requantization):
         return None, None
-    accumulators = primitive.accumulators(layer.inputs)
+    accumulators = params.accumulators(layer.inputs)
     used = max(int(accumulators.max()), ~int(accumulators.min())).bit_length() + 1
-    return primitive.output.accumulator_bits, primitive.output.accumulator_bits - used
+    return params.output.accumulator_bits, params.output.accumulator_bits - used
 
 
 def key_of(activation: Activation) -> str:

@@ -12,10 +12,9 @@ from motelite.interpreter.tools.device.overhead import loading_bytes, persistent
 from motelite.interpreter.tools.device.preflight import Problem, find_problems
 from motelite.interpreter.tools.device.search import lower_bound, search_plan
 from motelite.interpreter.tools.writing.notebook import brief
-from motelite.schema.errors import InputError
+from motelite.schema.errors import InputError, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.offline_plan import ENTRY, offline_plan_bytes, read_offline_plan
-from motelite.schema.places import located
 from motelite.schema.writer import has_buffers_outside, with_metadata
 
 _LARGEST_OFFSET = 2**31 - 1

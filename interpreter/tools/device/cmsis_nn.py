@@ -29,7 +29,7 @@ from motelite.interpreter.tools.device.rules import (
 from motelite.interpreter.tools.device.scratch import Requests, by_window, depth_of, transposed_sums
 from motelite.interpreter.tools.device.sites import OpSite, window_of
 from motelite.interpreter.tools.device.tables import channel_multipliers, dense_multipliers
-from motelite.kernels.window import Window
+from motelite.kernels.common.window import Window
 
 _HELIUM_CHANNELS = 124  # a depthwise convolution takes this many at a time
 _REFERENCE_KERNEL = "build this op's reference kernel in place of CMSIS-NN's"

@@ -26,7 +26,7 @@ from motelite.interpreter.tools.device.scratch import (
     unpacked_weights,
 )
 from motelite.interpreter.tools.device.sites import OpSite, window_of
-from motelite.kernels.window import Window
+from motelite.kernels.common.window import Window
 
 # Above these many bytes, a depthwise kernel copies a few rows at a time.
 _MOST_PADDED, _MOST_WIDENED = 40 * 1024, 48 * 1024

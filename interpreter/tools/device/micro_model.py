@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from motelite.interpreter.tools.device.sites import OpSite
-from motelite.kernels.budget import Budget
+from motelite.kernels.common.budget import Budget
 from motelite.schema.limits import Limits
 from motelite.schema.model import Model
 from motelite.schema.tensor import DTYPES, TensorSpec

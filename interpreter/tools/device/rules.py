@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from motelite.interpreter.tools.device.sites import OpSite
-from motelite.kernels.checks import type_range
-from motelite.kernels.requantization import activation_bounds
+from motelite.kernels.common.checks import type_range
+from motelite.kernels.quantization.requantization import activation_bounds
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import TensorSpec
 

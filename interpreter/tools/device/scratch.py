@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from motelite.interpreter.tools.device.micro_model import arena_bytes
 from motelite.interpreter.tools.device.sites import OpSite, window_of
-from motelite.kernels.window import Window
+from motelite.kernels.common.window import Window
 from motelite.schema.tensor import TensorSpec
 
 # By op: the sizes in bytes that its kernel asks for, in the order of the requests.

@@ -6,9 +6,9 @@ from functools import cached_property
 from motelite.interpreter.graph import Step
 from motelite.interpreter.loader import configure_alone
 from motelite.interpreter.settings import Settings
-from motelite.kernels.budget import Budget
+from motelite.kernels.common.budget import Budget
+from motelite.kernels.common.window import Window
 from motelite.kernels.kernel import Kernel
-from motelite.kernels.window import Window
 from motelite.schema.errors import LimitError, OpError
 from motelite.schema.model import OMITTED, Operator
 from motelite.schema.tensor import ABSENT, TensorSpec

@@ -10,9 +10,9 @@ from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings
 from motelite.interpreter.tools.device.sites import OpSite, resource_variables
 from motelite.interpreter.tools.writing.notebook import brief
-from motelite.kernels.budget import Budget
+from motelite.kernels.common.budget import Budget
 from motelite.kernels.kernel import Kernel
-from motelite.kernels.requantization import Requantization
+from motelite.kernels.quantization.requantization import Requantization
 from motelite.schema.errors import LimitError, ModelError, OpError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.metadata import attached_files
@@ -87,7 +87,7 @@ class ModelSummary:
 
 
 def summarize(
-    source: Source | Network, limits: Limits = DEFAULT_LIMITS, *, arithmetic: str = "litert"
+    source: Source | Network, limits: Limits = DEFAULT_LIMITS, *, arithmetic: str = "default"
 ) -> ModelSummary:
     """A model's inputs, outputs, ops, state and metadata. `arithmetic` decides the roundings."""
     model = find_model(source, limits)
@@ -184,7 +184,7 @@ def _tensors(model: Model, subgraph: int) -> list[TensorSummary]:
 
 
 def _roundings(kernel: Kernel | None) -> dict[str, str]:
-    stages = kernel.primitive.stages() if kernel and kernel.primitive else {}
+    stages = kernel.lowered.stages() if kernel and kernel.lowered else {}
     return {
         name: each.rounding.value
         for name, each in stages.items()
@@ -198,7 +198,7 @@ def _op(
     tensors: Sequence[TensorSummary],
     roundings: Mapping[str, str],
 ) -> OpSummary:
-    macs = kernel.primitive.macs if kernel and kernel.primitive else 0
+    macs = kernel.lowered.macs if kernel and kernel.lowered else 0
     return OpSummary(
         site.index,
         site.op.name,

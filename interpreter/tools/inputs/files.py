@@ -5,9 +5,9 @@ import stat
 from pathlib import Path
 from typing import BinaryIO
 
+from motelite._text import decode_text
 from motelite.schema.errors import InputError
 from motelite.schema.limits import Limits
-from motelite.schema.text import decode_text
 
 _LFS_POINTER = b"version https://git-lfs"
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from motelite._text import decode_text
 from motelite.interpreter.network import (
     Network,
     entry_of,
@@ -18,10 +19,8 @@ from motelite.interpreter.tools.inputs.files import read_text
 from motelite.interpreter.tools.inputs.json_values import parse_json
 from motelite.interpreter.tools.inputs.tables import separator_of, split_rows
 from motelite.schema import metadata
-from motelite.schema.errors import InputError
+from motelite.schema.errors import InputError, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
-from motelite.schema.places import located
-from motelite.schema.text import decode_text
 
 _HEADER = re.compile(r"(class|label|category|name)(e?s)?([ _]?names?)?:?", re.IGNORECASE)
 _NUMBERED = re.compile(r"(\d{1,9})(?::\s*|[.)]?\s+)(.+)")

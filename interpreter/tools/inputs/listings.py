@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from motelite._text import open_text
 from motelite.interpreter import values
 from motelite.interpreter.tools.inputs import conversion
 from motelite.interpreter.tools.inputs.destination import Destination, Input
@@ -16,7 +17,6 @@ from motelite.interpreter.tools.inputs.images import from_packed_pixels
 from motelite.schema.c_source import CArray, CSource, c_integer, c_items, c_literal
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
-from motelite.schema.text import open_text
 
 C_ENDINGS = (".h", ".hpp", ".c", ".cc", ".cpp", ".ino", ".inc")
 _C_DEFINITION = re.compile(r"\][\w\s]{0,80}+=\s*+\{")

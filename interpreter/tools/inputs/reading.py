@@ -34,8 +34,7 @@ from motelite.interpreter.tools.inputs.listings import (
 )
 from motelite.interpreter.tools.inputs.sensors import open_sensor_table, read_sensor_table
 from motelite.interpreter.tools.inputs.tables import read_csv
-from motelite.schema.errors import InputError
-from motelite.schema.places import located
+from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
 _RANDOM = "random"

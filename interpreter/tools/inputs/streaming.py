@@ -8,7 +8,7 @@ import numpy as np
 from motelite.interpreter.network import Network, fresh, run_arrays
 from motelite.interpreter.tools.inputs.destination import Input
 from motelite.interpreter.tools.inputs.spool import paged
-from motelite.kernels.primitives import Arrays
+from motelite.kernels.common.params import Arrays
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 

@@ -13,11 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from motelite._text import open_text
 from motelite.interpreter.tools.inputs.files import open_file
-from motelite.schema.errors import InputError
-from motelite.schema.places import located
+from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array, TensorSpec
-from motelite.schema.text import open_text
 
 _HEAD_ROWS = 100  # that the layout is worked out from
 _SEPARATORS = "\t;|,"  # the comma is last, as it may be a decimal mark beside any of the others

@@ -26,8 +26,7 @@ from motelite.interpreter.tools.scoring.feeding import Chunk, Feeder
 from motelite.interpreter.tools.scoring.regression import Regression
 from motelite.interpreter.tools.scoring.results import Case, Evaluation, Prediction
 from motelite.interpreter.tools.scoring.running import Outcome, Runner, run_chunk
-from motelite.schema.errors import InputError, LimitError
-from motelite.schema.places import located
+from motelite.schema.errors import InputError, LimitError, located
 
 Labels = str | os.PathLike[str] | Sequence[str] | None
 # Some samples, and each network's outcomes for those that could be read.

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from motelite.interpreter.tools.debugging.recording import Layer, Variation
-from motelite.kernels.arithmetic import Arithmetic
-from motelite.kernels.arithmetic.firmware import CMSIS_NN, ESP_NN, OLDER_TFLM
-from motelite.kernels.arithmetic.rescaling import Family
-from motelite.kernels.checks import scale_and_zero_point
-from motelite.kernels.fixed_point import rounding_shift_right, wrap_int32
-from motelite.kernels.primitives import Accumulation, Arrays
-from motelite.kernels.primitives.convolution import Convolution
-from motelite.kernels.requantization import Requantization, Rounding
+from motelite.kernels.common.checks import scale_and_zero_point
+from motelite.kernels.common.convolution import Convolution
+from motelite.kernels.common.params import Accumulation, Arrays
+from motelite.kernels.quantization.fixed_point import rounding_divide_by_pot, wrap_int32
+from motelite.kernels.quantization.requantization import Requantization, Rounding
+from motelite.kernels.runtimes import Arithmetic
+from motelite.kernels.runtimes.firmware import CMSIS_NN, ESP_NN, OLDER_TFLM
+from motelite.kernels.runtimes.rescaling import KernelVariant
 
 _CMSIS_NN_OPS = (
     *("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL"),
@@ -66,7 +66,7 @@ def _without_nudge(layer: Layer) -> Arrays:
     whole = pixels.shape[1] // _S3_LANES * _S3_LANES
     sums = conv.accumulators(layer.inputs).reshape(pixels.shape)[:, :whole]
     high = wrap_int32(sums << stage.left_shifts) * stage.multipliers >> 31
-    stored = rounding_shift_right(high, stage.right_shifts) + stage.zero_point
+    stored = rounding_divide_by_pot(high, stage.right_shifts) + stage.zero_point
     pixels[:, :whole] = np.clip(stored, stage.low, stage.high)
     return [result]
 
@@ -83,7 +83,7 @@ def _with_first_scale(layer: Layer) -> Arrays:
     assert isinstance(dense, Accumulation) and isinstance(dense.output, Requantization)
     assert weights.quantization
     own = dense.output
-    family = Family("FULLY_CONNECTED", x.type, "dense", own.accumulator_bits, weights.type)
+    family = KernelVariant("FULLY_CONNECTED", x.type, "dense", own.accumulator_bits, weights.type)
     scales = scale_and_zero_point(x)[0], weights.quantization.scales[0]
     stage = OLDER_TFLM.requantization(family, scales, layer.step.outputs[0])
     return layer.outputs_with(replace(dense, output=replace(stage, low=own.low, high=own.high)))

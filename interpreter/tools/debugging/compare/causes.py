@@ -17,11 +17,11 @@ from motelite.interpreter.tools.debugging.compare.variations import (
     single_changes,
 )
 from motelite.interpreter.tools.debugging.recording import Layer, Recording, Run, rerun
-from motelite.kernels.arithmetic import ARITHMETICS
-from motelite.kernels.arithmetic.unlisted import UNLISTED
-from motelite.kernels.primitives import Accumulation, Arrays
-from motelite.kernels.primitives.convolution import Weighting
-from motelite.kernels.requantization import Requantization
+from motelite.kernels.common.convolution import LinearParams
+from motelite.kernels.common.params import Accumulation, Arrays
+from motelite.kernels.quantization.requantization import Requantization
+from motelite.kernels.runtimes import ARITHMETICS
+from motelite.kernels.runtimes.unlisted import UNLISTED
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array
 
@@ -161,7 +161,7 @@ class Inquiry:
         rescaling = [step for step in steps if step.outputs[0].quantization is not None]
         scopes = {frozenset(step.index for step in rescaling): ""}
         if any(len(ops) > 1 for ops in self.suspects.values()):
-            weighted = (s.index for s in rescaling if isinstance(s.kernel.primitive, Weighting))
+            weighted = (s.index for s in rescaling if isinstance(s.kernel.lowered, LinearParams))
             for name in sorted({step.op.name for step in rescaling}):
                 named = frozenset(step.index for step in rescaling if step.op.name == name)
                 scopes.setdefault(named, f", in {name} only")
@@ -202,16 +202,16 @@ def _title_of(run: Run) -> str:
 
 def _rule_of(layer: Layer) -> str | None:
     """The rounding rule of an op that rescales one accumulator for each output."""
-    primitive = layer.step.kernel.primitive
-    stage = primitive.output if isinstance(primitive, Accumulation) else None
+    params = layer.step.kernel.lowered
+    stage = params.output if isinstance(params, Accumulation) else None
     return stage.rounding.value if isinstance(stage, Requantization) else None
 
 
 def _changed_outputs(change: Change, ops: Collection[int], layer: Layer) -> Arrays:
-    step, primitive = layer.step, layer.step.kernel.lowered
-    if step.index in ops and primitive is not None and not step.kernel.state:
+    step, params = layer.step, layer.step.kernel.lowered
+    if step.index in ops and params is not None and not step.kernel.state:
         with suppress(OpError):  # not every rule can apply every multiplier
-            if (changed := change(primitive, step)) is not primitive:
+            if (changed := change(params, step)) is not params:
                 return layer.outputs_with(changed)
     return layer.outputs
 

@@ -10,7 +10,7 @@ import numpy as np
 from motelite.interpreter.tools.debugging.compare.glimpses import Bounds
 from motelite.interpreter.tools.debugging.compare.log_lines import DECIMAL, HEX
 from motelite.interpreter.values import is_quantized
-from motelite.kernels.checks import quantization_of, type_range
+from motelite.kernels.common.checks import quantization_of, type_range
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
 

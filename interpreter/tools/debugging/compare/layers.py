@@ -17,7 +17,7 @@ from motelite.interpreter.tools.debugging.recording import Activation, Recording
 from motelite.interpreter.tools.debugging.wording import listed
 from motelite.interpreter.tools.writing.files import PathLike
 from motelite.interpreter.tools.writing.notebook import Rows, brief
-from motelite.kernels.arithmetic import ARITHMETICS
+from motelite.kernels.runtimes import ARITHMETICS
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 

@@ -27,10 +27,9 @@ from motelite.interpreter.tools.inputs.arrays import ArrayStream, open_npz
 from motelite.interpreter.tools.inputs.files import open_file, read_bytes, read_text
 from motelite.interpreter.tools.writing.files import PathLike
 from motelite.interpreter.values import fits
-from motelite.schema.errors import InputError
+from motelite.schema.errors import InputError, located
 from motelite.schema.limits import Limits
 from motelite.schema.model import Subgraph
-from motelite.schema.places import located
 from motelite.schema.tensor import Array, TensorSpec
 
 _RAW = (".bin", ".raw", ".dat")

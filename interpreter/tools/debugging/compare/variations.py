@@ -8,16 +8,16 @@ from typing import Any
 
 from motelite.interpreter.graph import Step
 from motelite.interpreter.tools.debugging.recording import Run, subgraph_of
-from motelite.kernels.arithmetic.declared import DeclaredOp, densified_in
-from motelite.kernels.arithmetic.rescaling import Precision
+from motelite.kernels.common.convolution import LinearParams
+from motelite.kernels.common.lookup import Lookup
+from motelite.kernels.common.params import Accumulation, Params
 from motelite.kernels.node import Node
-from motelite.kernels.primitives import Accumulation, Primitive
-from motelite.kernels.primitives.convolution import Weighting
-from motelite.kernels.primitives.lookup import Lookup
-from motelite.kernels.requantization import Requantization, Rounding
+from motelite.kernels.quantization.requantization import Requantization, Rounding
+from motelite.kernels.runtimes.declared import DeclaredOp, densified_in
+from motelite.kernels.runtimes.rescaling import Precision
 
 # Gives back the same object if the change does not apply.
-Change = Callable[[Primitive, Step], Primitive]
+Change = Callable[[Params, Step], Params]
 
 # Several rules often give the same values, so the commonest come first.
 _ROUNDINGS = dict.fromkeys([Rounding.DOUBLE, Rounding.FLOAT32, *Rounding])
@@ -47,9 +47,9 @@ def _every_row(run: Run, **choices: Any) -> Change:
     return partial(_lowered_with, choices, run)
 
 
-def _lowered_with(choices: dict[str, Any], run: Run, primitive: Primitive, step: Step) -> Primitive:
-    if not primitive.stages() and not isinstance(primitive, Lookup):
-        return primitive
+def _lowered_with(choices: dict[str, Any], run: Run, params: Params, step: Step) -> Params:
+    if not params.stages() and not isinstance(params, Lookup):
+        return params
     subgraph, kernel = subgraph_of(run.network), copy.copy(step.kernel)
     tensors = subgraph.tensors
     own = run.rules.for_op(DeclaredOp(step.op, tensors, densified_in(subgraph)))
@@ -59,17 +59,17 @@ def _lowered_with(choices: dict[str, Any], run: Run, primitive: Primitive, step:
     inputs, outputs = tuple(step.inputs), tuple(step.outputs)
     node = Node(inputs, outputs, arithmetic, intermediates, step.op.version, warn=lambda _: None)
     kernel.configure(node)
-    return kernel.primitive or primitive
+    return kernel.params or params
 
 
-def _move_input_zero_point(sign: int, offset: int, primitive: Primitive, _: Step) -> Primitive:
-    if not isinstance(primitive, Weighting) or primitive.is_float:
-        return primitive
-    return replace(primitive, input_zero_point=sign * primitive.input_zero_point + offset)
+def _move_input_zero_point(sign: int, offset: int, params: Params, _: Step) -> Params:
+    if not isinstance(params, LinearParams) or params.is_float:
+        return params
+    return replace(params, input_zero_point=sign * params.input_zero_point + offset)
 
 
-def _move_output_zero_point(offset: int, primitive: Primitive, _: Step) -> Primitive:
-    if not isinstance(primitive, Accumulation) or not isinstance(primitive.output, Requantization):
-        return primitive
-    stage = replace(primitive.output, zero_point=primitive.output.zero_point + offset)
-    return replace(primitive, output=stage)
+def _move_output_zero_point(offset: int, params: Params, _: Step) -> Params:
+    if not isinstance(params, Accumulation) or not isinstance(params.output, Requantization):
+        return params
+    stage = replace(params.output, zero_point=params.output.zero_point + offset)
+    return replace(params, output=stage)

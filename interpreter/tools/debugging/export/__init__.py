@@ -10,7 +10,7 @@ from motelite.interpreter.tools.debugging.export.parameters import Value, fields
 from motelite.interpreter.tools.debugging.recording import Recording
 from motelite.interpreter.tools.writing.files import PathLike
 from motelite.interpreter.tools.writing.folders import write_folder
-from motelite.kernels.requantization import Rounding
+from motelite.kernels.quantization.requantization import Rounding
 
 
 class Written(NamedTuple):

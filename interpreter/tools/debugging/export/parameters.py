@@ -8,18 +8,19 @@ import numpy as np
 
 from motelite.interpreter.tools.debugging.recording import Layer
 from motelite.interpreter.values import is_quantized
-from motelite.kernels.checks import scale_and_zero_point
-from motelite.kernels.ops.reduction.softmax import exponent_scaling
-from motelite.kernels.primitives import Primitive
-from motelite.kernels.primitives.convolution import Convolution, Depthwise, Filtering, Weighting
-from motelite.kernels.primitives.copy import Copy
-from motelite.kernels.primitives.elementwise import QuantizedAdd, QuantizedMul, QuantizedPRelu
-from motelite.kernels.primitives.lookup import Lookup
-from motelite.kernels.primitives.pool import Pool
-from motelite.kernels.primitives.reduce import Sum
-from motelite.kernels.primitives.softmax import Softmax8, Softmax16
-from motelite.kernels.requantization import Clamp, OutputStage, Requantization
-from motelite.kernels.window import Window
+from motelite.kernels.add import QuantizedAdd
+from motelite.kernels.common.checks import scale_and_zero_point
+from motelite.kernels.common.convolution import Convolution, Depthwise, LinearParams, WindowedParams
+from motelite.kernels.common.copy import Copy
+from motelite.kernels.common.lookup import Lookup
+from motelite.kernels.common.params import Params
+from motelite.kernels.common.window import Window
+from motelite.kernels.mul import QuantizedMul
+from motelite.kernels.pool import PoolParams
+from motelite.kernels.prelu import PReluParams
+from motelite.kernels.quantization.requantization import Clamp, OutputStage, Requantization
+from motelite.kernels.reduce import Sum
+from motelite.kernels.softmax import Softmax8, Softmax16, exponent_scaling
 from motelite.schema.tensor import Array, TensorSpec
 
 Value = Array | int | float | str
@@ -29,12 +30,12 @@ _AXES = ("depth", "height", "width")
 
 def fields_of(layer: Layer) -> dict[str, Value]:
     """The op's parameters, then its inputs and outputs in this run. Names are C identifiers."""
-    step, primitive = layer.step, layer.step.kernel.primitive
-    fields = dict(_parameters(primitive, layer))
+    step, params = layer.step, layer.step.kernel.lowered
+    fields = dict(_parameters(params, layer))
     for position, (spec, value) in enumerate(zip(step.inputs, layer.inputs, strict=True)):
-        if not isinstance(primitive, Weighting):
+        if not isinstance(params, LinearParams):
             fields.update(_tensor(f"input{position}", spec, value))
-        elif position == primitive.source:  # the other inputs are among the parameters
+        elif position == params.source:  # the other inputs are among the parameters
             fields.update(_tensor("input0", spec, value))
     for position, (spec, value) in enumerate(zip(step.outputs, layer.outputs, strict=True)):
         fields.update(_tensor(f"output{position}", spec, value))
@@ -55,96 +56,96 @@ def _tensor(name: str, spec: TensorSpec, value: Array) -> _Fields:
 
 
 @singledispatch
-def _parameters(primitive: Primitive | None, layer: Layer) -> _Fields:
+def _parameters(params: Params | None, layer: Layer) -> _Fields:
     """An op with no entry of its own: its options, and whatever its primitive holds."""
     if not layer.step.op.is_custom:  # whose option names could be any text
         yield from _named("option", layer.step.op.options.items())
-    if primitive is not None and not isinstance(primitive, Copy):
-        yield from _named("kernel", primitive.contents())
+    if params is not None and not isinstance(params, Copy):
+        yield from _named("kernel", params.contents())
 
 
 @_parameters.register
-def _weighting(primitive: Weighting, layer: Layer) -> _Fields:
-    weights, stage = primitive.weights, primitive.output
-    yield "input_channels", primitive.channels
-    yield "output_channels", len(primitive.bias)
+def _weighting(params: LinearParams, layer: Layer) -> _Fields:
+    weights, stage = params.weights, params.output
+    yield "input_channels", params.channels
+    yield "output_channels", len(params.bias)
     if layer.step.op.name in ("FULLY_CONNECTED", "BATCH_MATMUL"):
-        weights = primitive.by_output_channel
-        yield "batches", primitive.window.output[-1]
+        weights = params.by_output_channel
+        yield "batches", params.window.output[-1]
     else:
-        yield "batches", primitive.batches
-        yield from _window(primitive.window, transposed=not isinstance(primitive, Filtering))
-        if isinstance(primitive, Depthwise):
-            yield "depth_multiplier", primitive.multiplier
-        elif isinstance(primitive, Convolution):
-            yield "groups", primitive.groups
+        yield "batches", params.batches
+        yield from _window(params.window, transposed=not isinstance(params, WindowedParams))
+        if isinstance(params, Depthwise):
+            yield "depth_multiplier", params.multiplier
+        elif isinstance(params, Convolution):
+            yield "groups", params.groups
     if isinstance(stage, Requantization):
-        yield "input_offset", -primitive.input_zero_point
-        yield "weight_offset", -primitive.weight_zero_point
+        yield "input_offset", -params.input_zero_point
+        yield "weight_offset", -params.weight_zero_point
         yield "accumulator_bits", stage.accumulator_bits
-    yield from _output_stage(stage, len(primitive.bias))
+    yield from _output_stage(stage, len(params.bias))
     yield "weights", weights
     wide = not isinstance(stage, Requantization) or stage.accumulator_bits == 64
-    yield "bias", primitive.bias if wide else primitive.bias.astype(np.int32)
+    yield "bias", params.bias if wide else params.bias.astype(np.int32)
 
 
 @_parameters.register
-def _pair(primitive: QuantizedAdd | QuantizedMul, layer: Layer) -> _Fields:
-    for position, zero_point in enumerate(primitive.zero_points):
+def _pair(params: QuantizedAdd | QuantizedMul, layer: Layer) -> _Fields:
+    for position, zero_point in enumerate(params.zero_points):
         yield f"input{position}_offset", -zero_point
-    if isinstance(primitive, QuantizedAdd):
-        yield "left_shift", primitive.left_shift
-        for position, rescale in enumerate(primitive.rescales):
+    if isinstance(params, QuantizedAdd):
+        yield "left_shift", params.left_shift
+        for position, rescale in enumerate(params.rescales):
             yield from _multipliers(rescale, f"input{position}_")
-    yield from _output_stage(primitive.output)
+    yield from _output_stage(params.output)
 
 
 @_parameters.register
-def _prelu(primitive: QuantizedPRelu, layer: Layer) -> _Fields:
-    yield "input0_offset", -primitive.input_zero_point
-    yield "input1_offset", -primitive.alpha_zero_point
-    yield from _multipliers(primitive.negative, "negative_")
-    yield from _output_stage(primitive.positive)
+def _prelu(params: PReluParams, layer: Layer) -> _Fields:
+    yield "input0_offset", -params.input_zero_point
+    yield "input1_offset", -params.alpha_zero_point
+    yield from _multipliers(params.negative, "negative_")
+    yield from _output_stage(params.positive)
 
 
 @_parameters.register
-def _pool(primitive: Pool, layer: Layer) -> _Fields:
-    yield "batches", primitive.batches
-    yield "channels", primitive.channels
-    yield from _window(primitive.window)
-    yield "activation_min", primitive.low
-    yield "activation_max", primitive.high
+def _pool(params: PoolParams, layer: Layer) -> _Fields:
+    yield "batches", params.batches
+    yield "channels", params.channels
+    yield from _window(params.window)
+    yield "activation_min", params.low
+    yield "activation_max", params.high
 
 
 @_parameters.register
-def _sum(primitive: Sum, layer: Layer) -> _Fields:
-    yield "axes", np.array(primitive.axes, np.int32)
-    yield "count", primitive.count
-    yield "input_offset", -primitive.input_zero_point
-    yield from _output_stage(primitive.output)
+def _sum(params: Sum, layer: Layer) -> _Fields:
+    yield "axes", np.array(params.axes, np.int32)
+    yield "count", params.count
+    yield "input_offset", -params.input_zero_point
+    yield from _output_stage(params.output)
 
 
 @_parameters.register
-def _softmax(primitive: Softmax8, layer: Layer) -> _Fields:
+def _softmax(params: Softmax8, layer: Layer) -> _Fields:
     yield from _named("option", layer.step.op.options.items())
-    yield "rows", primitive.rows
-    yield "depth", primitive.depth
-    yield "table", _narrowed(primitive.exponentials)
+    yield "rows", params.rows
+    yield "depth", params.depth
+    yield "table", _narrowed(params.exponentials)
     step = scale_and_zero_point(layer.step.inputs[0])[0] * layer.step.op.options.get("beta", 0.0)
     multiplier, shift, furthest = exponent_scaling(step)
     yield from {"multiplier": multiplier, "shift": shift, "diff_min": -furthest}.items()
 
 
 @_parameters.register
-def _softmax16(primitive: Softmax16, layer: Layer) -> _Fields:
-    yield from _parameters.dispatch(Primitive)(primitive, layer)
-    yield "multiplier", primitive.rescaling.multipliers.item()
-    yield "shift", primitive.rescaling.shifts.item()
+def _softmax16(params: Softmax16, layer: Layer) -> _Fields:
+    yield from _parameters.dispatch(Params)(params, layer)
+    yield "multiplier", params.rescaling.multipliers.item()
+    yield "shift", params.rescaling.shifts.item()
 
 
 @_parameters.register
-def _lookup(primitive: Lookup, layer: Layer) -> _Fields:
-    yield "table", primitive.table
+def _lookup(params: Lookup, layer: Layer) -> _Fields:
+    yield "table", params.table
 
 
 def _window(window: Window, transposed: bool = False) -> _Fields:

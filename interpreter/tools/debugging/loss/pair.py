@@ -11,7 +11,7 @@ from motelite.interpreter.tools.debugging.recording import Recording, Run, recor
 from motelite.interpreter.tools.inputs import Input
 from motelite.interpreter.tools.inputs.streaming import feeds_of
 from motelite.interpreter.values import dequantize, fits, is_quantized, quantize
-from motelite.kernels.primitives import Arrays
+from motelite.kernels.common.params import Arrays
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from motelite.backends.c.table import sources
 from motelite.interpreter.network import Network, fresh, plan_of, plans_of
 from motelite.interpreter.tools.debugging.recording import Recording
 from motelite.interpreter.tools.device.compiled.program import procedures_of
@@ -11,7 +12,6 @@ from motelite.interpreter.tools.device.firmware.interface import interface_files
 from motelite.interpreter.tools.writing import c_text
 from motelite.interpreter.tools.writing.files import PathLike
 from motelite.interpreter.tools.writing.folders import write_folder
-from motelite.kernels.c.table import sources
 from motelite.schema.errors import InputError
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 
 import numpy as np
 
+from motelite.backends.c.routine import CSlot, Struct, Value
 from motelite.interpreter.tools.writing import c_text
-from motelite.kernels.c.routine import CSlot, Struct, Value
 from motelite.schema.tensor import Array
 
 _LINE = 100

@@ -10,7 +10,7 @@ from motelite.interpreter.tools.device.compiled.constants import CConstants
 from motelite.interpreter.tools.device.compiled.overlapping import ALIGNMENT
 from motelite.interpreter.tools.device.compiled.program import Procedure
 from motelite.interpreter.tools.writing import c_text
-from motelite.kernels.handling import starting_value
+from motelite.kernels.kernel import starting_value
 
 
 class Memory:

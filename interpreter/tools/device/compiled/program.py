@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+from motelite.backends.c.routine import CCall
+from motelite.backends.c.table import MOST_BYTES, choose
 from motelite.interpreter.graph import Graph, Step, op_label
 from motelite.interpreter.passes import PASSES
 from motelite.interpreter.placing import place
@@ -13,10 +15,8 @@ from motelite.interpreter.plan_cache import PlanCache, Planning
 from motelite.interpreter.support import listed
 from motelite.interpreter.task import Buffer, Task, buffers_of, lower
 from motelite.interpreter.tools.device.compiled.overlapping import ALIGNMENT, with_overlaps
-from motelite.kernels.c.routine import CCall
-from motelite.kernels.c.table import MOST_BYTES, choose
-from motelite.kernels.checks import require
-from motelite.kernels.ops.control.calls import CallOnce, Composite, If, While
+from motelite.kernels.common.checks import require
+from motelite.kernels.control_flow import CallOnce, Composite, If, While
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import TensorSpec
 
@@ -104,9 +104,9 @@ class _Lowering:
         inputs, outputs = ([each.spec for each in side] for side in (task.inputs, task.outputs))
         if task.is_idle or not any(spec.size for spec in outputs):
             return []
-        require(task.primitive, "has no C kernel")
-        assert task.primitive
-        headers, calls, site = choose(task.primitive, inputs, outputs)
+        require(task.params, "has no C kernel")
+        assert task.params
+        headers, calls, site = choose(task.params, inputs, outputs)
         scratch = tuple(map(_bytes, site.scratch_bytes))
         return [Statement(replace(task, scratch=scratch), headers, calls, site.leads)]
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from motelite.backends.c.routine import CCall, CheckedCall, CSlot
 from motelite.interpreter.task import Buffer
 from motelite.interpreter.tools.device.compiled.constants import CConstants
 from motelite.interpreter.tools.device.compiled.memory import Memory
 from motelite.interpreter.tools.device.compiled.program import Procedure, Statement
-from motelite.kernels.c.routine import CCall, CheckedCall, CSlot
-from motelite.kernels.ops.control.calls import CallOnce, If, While
+from motelite.kernels.control_flow import CallOnce, If, While
 
 
 def block(opening: str, lines: Iterable[str]) -> list[str]:

@@ -14,9 +14,8 @@ import numpy as np
 from motelite.interpreter.network import fresh, observe
 from motelite.interpreter.tools.debugging.recording import Run, subgraph_of
 from motelite.interpreter.tools.writing import c_text
-from motelite.schema.errors import InputError
+from motelite.schema.errors import InputError, located
 from motelite.schema.model import Subgraph
-from motelite.schema.places import located
 from motelite.schema.tensor import DTYPES, Array, TensorSpec
 
 _KINDS = {"i": "SIGNED", "u": "UNSIGNED", "b": "UNSIGNED"}

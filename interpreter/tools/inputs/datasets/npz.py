@@ -23,8 +23,7 @@ from motelite.interpreter.tools.inputs.datasets.samples import (
 )
 from motelite.interpreter.tools.inputs.files import open_file
 from motelite.interpreter.tools.inputs.reading import array_for
-from motelite.schema.errors import InputError
-from motelite.schema.places import located
+from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
 _LABEL_ARRAYS = (*LABEL_WORDS, "y_test", "test_labels")

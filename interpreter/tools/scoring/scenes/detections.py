@@ -8,7 +8,7 @@ import numpy as np
 from motelite.interpreter.network import Network, entry_of, model_of
 from motelite.interpreter.tools.scoring.scenes.scene import Detection, Scene, Sighting
 from motelite.interpreter.tools.wiring import picture_size
-from motelite.kernels.primitives.boxes import overlaps
+from motelite.kernels.rare.detection_postprocess import overlaps
 from motelite.schema.errors import InputError
 from motelite.schema.model import Operator
 from motelite.schema.tensor import Array

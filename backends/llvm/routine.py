@@ -1,0 +1,111 @@
+"""What a routine makes of a primitive: calls of generated functions, as plain data."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from motelite.backends.llvm.ir import Function
+from motelite.backends.llvm.targets import Target
+from motelite.kernels.common.params import Params
+from motelite.schema.tensor import Array, Shape, TensorSpec
+
+ALIGNMENT = 64  # a cache line
+MOST_CALLS = 4096  # of one op: beyond that, binding them costs more than NumPy does
+MOST_ELEMENTS = 2**27  # tables of offsets are 32-bit, and must stay small beside the tensors
+Lowered = TypeVar("Lowered", bound=Params)
+
+
+class Code(ABC):
+    """A function to generate. Subclasses are frozen dataclasses of numbers and names.
+
+    It holds no weights and no addresses, so equal layers share it, and its repr keys the cache.
+    """
+
+    @abstractmethod
+    def emit(self, function: Function, target: Target) -> None:
+        """Emit the work for the tiles from `function.start` to `function.stop`."""
+
+
+class Slot(NamedTuple):
+    """An address that is known only when a frame binds the call."""
+
+    space: Literal["input", "output", "scratch", "status"]
+    position: int = 0
+    offset: int = 0  # in bytes
+
+    def at(self, elements: int, kind: str) -> "Slot":
+        return self._replace(offset=self.offset + elements * np.dtype(kind).itemsize)
+
+
+OUTPUT = Slot("output")
+# One byte. Code that meets a bad index or divisor passes over it, stores 1 here, and leaves all
+# state as it was. NumPy then runs the task again, and says what is wrong.
+STATUS = Slot("status")
+Argument = Slot | Array
+
+
+class Call(NamedTuple):
+    """Any split of range(tiles) into windows, in any order or at once, gives the same result."""
+
+    code: Code
+    arguments: Sequence[Argument]
+    tiles: int
+    cycles: int  # a rough cost, to judge whether threads would repay
+
+
+# Each function's address in this process, and the object that keeps it there.
+Compiled = Mapping[Code, tuple[int, object]]
+
+
+@dataclass
+class Site:
+    """What a routine is told about its op. It asks here for scratch memory."""
+
+    inputs: Sequence[TensorSpec]
+    outputs: Sequence[TensorSpec]
+    target: Target
+    scratch_bytes: list[int] = field(default_factory=list)
+
+    def scratch(self, elements: int, kind: str) -> Slot:
+        self.scratch_bytes.append(elements * np.dtype(kind).itemsize)
+        return Slot("scratch", len(self.scratch_bytes) - 1)
+
+
+@dataclass(frozen=True)
+class Routine(Generic[Lowered]):
+    """A row of the table: one way to run one kind of primitive."""
+
+    name: str
+    params: type[Lowered]
+    calls: Callable[[Lowered, Site], list[Call]]
+    accepts: Callable[[Lowered, Site], bool] | None = None  # None takes them all
+    # It is one Walk whose formula can also run inside a layer's tile: its tables are alike for all
+    # values, and it loads and stores whole operands, of which integers may come in a wider type.
+    can_follow: bool = False
+
+    def takes(self, params: Params, site: Site) -> bool:
+        """Never a subclass of the primitive, which may compute something else."""
+        if type(params) is not self.params:
+            return False
+        return self.accepts is None or self.accepts(params, site)
+
+
+def aligned_zeros(size: int) -> Array:
+    raw = np.zeros(size + ALIGNMENT, np.uint8)
+    start = -raw.ctypes.data % ALIGNMENT
+    return raw[start : start + size]
+
+
+def aligned_array(shape: Shape, kind: str) -> Array:
+    return aligned_zeros(math.prod(shape) * np.dtype(kind).itemsize).view(kind).reshape(shape)
+
+
+def packed(values: Array, kind: str) -> Array:
+    """A constant for native code: contiguous, of this type, and starting on a cache line."""
+    array = aligned_array(values.shape, kind)
+    array[...] = values
+    return array

@@ -1,0 +1,111 @@
+"""Rows of quantized values times 4-bit weights that have a scale for each block of terms.
+
+The weights stay packed, four to a 16-bit word, since reading them is what takes the time. A block
+is summed in integers, then scaled and added to a float total.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.backends.llvm.ir import Function, Pointer, Value
+from motelite.backends.llvm.routine import Call, Code, Slot, aligned_array, packed
+from motelite.backends.llvm.targets import Target
+from motelite.kernels.common.accumulators import slabs
+from motelite.kernels.common.hybrid import WeightBlocks
+
+_IN_WORD = 4
+_TOP = 12  # a weight is multiplied in the top bits of its word, which keeps its sign
+_LONGEST_BLOCK = 2**31 // (255 * 2**15)  # whose sum fits in 32 bits
+_MOST_ROWS = 4
+
+
+@dataclass(frozen=True)
+class BlockProducts(Code):
+    """Arguments: int16 rows, weights, scales, and the float32 sums. A tile is a group of channels.
+
+    Weights are [groups, words of a channel, lanes], and scales are [groups, blocks, lanes].
+    """
+
+    rows: int
+    channels: int
+    blocks: int
+    block_size: int
+    rows_together: int
+    vectors: int  # of a group
+
+    def emit(self, function: Function, target: Target) -> None:
+        x, weights, scales, output = function.arguments("int16", "int16", "float32", "float32")
+        lanes, terms, width = (
+            target.lanes,
+            self.blocks * self.block_size,
+            self.vectors * target.lanes,
+        )
+        for group in function.loop(function.start, function.stop):
+            for first in function.loop(0, self.rows, self.rows_together):
+                # The last rows step back to stay inside.
+                top = first.at_most(self.rows - self.rows_together)
+                totals = [function.constant(0, "float32", lanes)] * (
+                    self.rows_together * self.vectors
+                )
+                for block in function.loop(0, self.blocks, carrying=totals):
+                    number = group * self.blocks + block
+                    words = weights + number * (self.block_size // _IN_WORD * width)
+                    sums = self._block_sums(
+                        x + top * terms + block * self.block_size, words, target
+                    )
+                    for at, total in enumerate(sums):
+                        scale = (scales + number * width + at % self.vectors * lanes).load(lanes)
+                        real = (total >> _TOP).to("float32")
+                        totals[at] = real.intrinsic("fmuladd", scale, totals[at])
+                for at, total in enumerate(totals):
+                    row, vector = divmod(at, self.vectors)
+                    start = (group * width + vector * lanes).at_most(self.channels - lanes)
+                    (output + (top + row) * self.channels + start).store(total)
+
+    def _block_sums(self, x: Pointer, words: Pointer, target: Target) -> list[Value]:
+        """Row by row."""
+        function, dot, lanes = x.function, target.word_dot, target.lanes
+        sums = [function.constant(0, "int32", lanes)] * (self.rows_together * self.vectors)
+        for term in function.loop(0, self.block_size, _IN_WORD * dot.terms, carrying=sums):
+            first = words + term * (self.vectors * lanes // _IN_WORD)
+            size = lanes * dot.terms
+            loaded = [(first + vector * size).load(size) for vector in range(self.vectors)]
+            for step in range(_IN_WORD):
+                factors = [(each << 4 * step) & (15 << _TOP) for each in loaded]
+                for row in range(self.rows_together):
+                    at = x + term + (row * self.blocks * self.block_size + step * dot.terms)
+                    values = at.of("int32" if dot.terms == 2 else "int16").load().spread(lanes)
+                    for number, factor in enumerate(factors, row * self.vectors):
+                        sums[number] = target.dot(dot, sums[number], values.view("int16"), factor)
+        return sums
+
+
+def can_pack(weights: WeightBlocks, target: Target) -> bool:
+    channels, _, size = weights.values.shape
+    whole = size % (_IN_WORD * target.word_dot.terms) == 0 and size <= _LONGEST_BLOCK
+    in_four_bits = weights.values.min() >= -8 and weights.values.max() <= 7
+    return whole and channels >= target.lanes and bool(in_four_bits)
+
+
+def block_call(weights: WeightBlocks, rows: int, x: Slot, sums: Slot, target: Target) -> Call:
+    (channels, blocks, size), lanes, terms = (
+        weights.values.shape,
+        target.lanes,
+        target.word_dot.terms,
+    )
+    together = min(rows, _MOST_ROWS)
+    vectors = min(max(target.registers // 4 // together, 1), 4, -(-channels // lanes))
+    # A vector that would pass the last channel steps back.
+    starts = np.arange(0, -(-channels // (vectors * lanes)) * vectors * lanes, lanes)
+    chosen = np.add.outer(np.minimum(starts, channels - lanes), np.arange(lanes))
+    chosen = chosen.reshape(-1, vectors * lanes)
+    by_step = weights.values.view(np.uint8).reshape(channels, -1, _IN_WORD, terms)
+    words = aligned_array((len(chosen), by_step.shape[1], vectors * lanes, terms), "uint16")
+    for part in slabs(words):
+        nibbles = (by_step[chosen[part]] & 15).swapaxes(1, 2)
+        for step in range(_IN_WORD):
+            words[part] |= nibbles[..., step, :].astype(np.uint16) << _TOP - 4 * step
+    constants = (words, packed(weights.scales[chosen].swapaxes(1, 2), "float32"))
+    code = BlockProducts(rows, channels, blocks, size, together, vectors)
+    return Call(code, [x, *constants, sums], len(chosen), rows * weights.values.size // (2 * lanes))

@@ -1,0 +1,222 @@
+"""Depthwise layers on byte dots: a register of channels slides down the image.
+
+A dot instruction sums the four bytes of each lane. So four taps of one image row are interleaved
+until a lane holds one channel's four, and every output row that needs that image row takes its
+share before the next is read. A 3x3 filter then costs 8 shuffles and 12 dots for each register of
+results. A strip is a band of output rows, one register wide.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from motelite.backends.llvm.ir import Function, Pointer, Value, concatenate
+from motelite.backends.llvm.routine import Call, Code, packed
+from motelite.backends.llvm.routines.image import Image, centred
+from motelite.backends.llvm.routines.outlet import Outlet
+from motelite.backends.llvm.routines.tile import SumTile
+from motelite.backends.llvm.routines.tiling import grid
+from motelite.backends.llvm.targets import Dot, Target
+from motelite.kernels.common.convolution import Depthwise
+from motelite.schema.tensor import Array
+
+MOST_TAPS = 49  # all are unrolled
+_TERMS = 4  # of a byte dot, and so the registers of sums that one of bytes makes
+_MOST_ROWS = 16  # of a strip, so that its neighbour finds the same rows in the nearest cache
+_MOST_PIECES = 8  # of a register that is loaded pixel by pixel
+
+
+@dataclass(frozen=True)
+class SlidingDepthwise(Code):
+    """Arguments: inputs, weights, biases, the stage's table, the strips, and the ending's.
+
+    A strip is its count of rows, its block of constants, and where it starts in each image.
+    Weights are [blocks, filter rows, steps, lanes, taps of a step].
+    """
+
+    dot: Dot
+    tile: SumTile
+    steps: tuple[tuple[int, ...], ...]  # the taps that each dot of one filter row reads
+    pieces: tuple[int, ...]  # where the equal parts of a register of inputs lie
+    filter_rows: int
+    stride: int
+    input_pitch: int
+    output_pitches: tuple[int, ...]  # of the ending's images
+
+    def emit(self, function: Function, target: Target) -> None:
+        tile, finish = self.tile, self.tile.finish
+        x, weights, biases, stage, strips, *rest = function.arguments(
+            *(self.dot.input_type, "int8", tile.bias_type, finish.table_type),
+            *("int32", *tile.ending.kinds),
+        )
+        images, tables = rest[: tile.ending.images], rest[tile.ending.images :]
+        width = _TERMS * target.lanes
+        block_size = self.filter_rows * len(self.steps) * width * _TERMS
+        for number in function.loop(function.start, function.stop):
+            strip = strips + number * (3 + len(images))
+            rows, block, source = (strip[at] for at in range(3))
+            starts = [image + strip[at] for at, image in enumerate(images, 3)]
+            bias, table = tile.of_block(biases, stage, block, target)
+            sliding = _Sliding(self, weights + block * block_size, bias, target)
+            shared = max(self.filter_rows - self.stride, 0)  # rows that the next output reads too
+            sliding.read(x + source, range(shared))
+            for row in function.loop(0, rows.to("int64"), carrying=sliding.sums):
+                top = x + source + row * (self.stride * self.input_pitch)
+                sliding.read(top, range(shared, self.filter_rows))
+                places = [
+                    at + row * pitch for at, pitch in zip(starts, self.output_pitches, strict=True)
+                ]
+                tile.store(sliding.sums[:_TERMS], (bias, table), [places], tables, target)
+                del sliding.sums[:_TERMS]
+
+
+class _Sliding:
+    """The sums of the output rows that are begun but not finished, oldest first."""
+
+    def __init__(
+        self, code: SlidingDepthwise, weights: Pointer, bias: Pointer, target: Target
+    ) -> None:
+        self._code, self._weights, self._bias, self._target = code, weights, bias, target
+        self.sums: list[Value] = []
+        count = code.filter_rows * len(code.steps) * _TERMS
+        self._kept = list(map(self._load, range(count))) if 2 * count < target.registers else []
+
+    def read(self, top: Pointer, rows: range) -> None:
+        """Add these image rows to the sums. Row 0, at `top`, is the oldest output's first."""
+        code = self._code
+        for row in rows:
+            if row % code.stride == 0:
+                self.sums += code.tile.first_sums(self._bias, self._target)
+            start = top + row * code.input_pitch
+            inputs = cache(lambda taps, start=start: self._interleaved(start, taps))
+            for step, taps in enumerate(code.steps):
+                for at, total in enumerate(self.sums):
+                    age, vector = divmod(at, _TERMS)
+                    number = ((row - age * code.stride) * len(code.steps) + step) * _TERMS + vector
+                    weights = self._kept[number] if self._kept else self._load(number)
+                    self.sums[at] = self._target.dot(code.dot, total, inputs(taps)[vector], weights)
+
+    def _load(self, number: int) -> Value:
+        width = _TERMS * self._target.lanes
+        return (self._weights + number * width).load(width)
+
+    def _interleaved(self, row: Pointer, taps: Sequence[int]) -> list[Value]:
+        pieces, kind = self._code.pieces, self._code.dot.input_type
+        length = _TERMS * self._target.lanes // len(pieces)
+        a, b, c, d = (
+            concatenate([(row + (tap + at)).load(length) for at in pieces]) for tap in taps
+        )
+        pairs = zip(self._target.interleave(a, b), self._target.interleave(c, d), strict=True)
+        return [
+            quads.view(kind)
+            for first, second in pairs
+            for quads in self._target.interleave(first.view("int16"), second.view("int16"))
+        ]
+
+
+class _Columns(NamedTuple):
+    """One output row, cut into registers."""
+
+    inputs: Array  # where each register's values start
+    outputs: Array
+    length: int  # of the values that a register stores
+    pieces: tuple[int, ...] = (0,)
+
+
+def _columns(image: Image, width: int) -> _Columns:
+    """A register holds several pixels where they fill it better."""
+    window, channels = image.layer.window, image.channels
+    pixels, stride = window.output[1], window.stride[1]
+
+    def starts(count: int, size: int) -> Array:
+        """The last steps back to stay inside."""
+        return np.minimum(np.arange(0, count, size), max(count - size, 0))
+
+    # Each place in a pixel at which a register can start needs a block of constants.
+    if stride == 1 and (channels < width or 4 * math.gcd(channels, width) >= width):
+        flat = starts(pixels * channels, width)
+        return _Columns(flat, flat, min(pixels * channels, width))
+    count = width // channels
+    if width % channels == 0 and count <= min(pixels, _MOST_PIECES):
+        first, pieces = starts(pixels, count) * channels, grid((count,), (stride * channels,))
+        return _Columns(first * stride, first, width, tuple(pieces.tolist()))
+    inputs, outputs = (
+        np.add.outer(grid((pixels,), (pitch,)), starts(channels, width)).ravel()
+        for pitch in (stride * channels, channels)
+    )
+    return _Columns(inputs, outputs, min(channels, width))
+
+
+def _rows_slide(layer: Depthwise, target: Target) -> bool:
+    """If not, all the taps are taken as one row, and each output reads them afresh."""
+    window = layer.window
+    begun = -(-window.filter[0] // window.stride[0])
+    shares = window.filter[1] > 1 and window.dilation[0] == 1 and window.output[0] > 1
+    return shares and begun <= target.registers // 5
+
+
+def sliding_calls(image: Image, outlet: Outlet) -> list[Call]:
+    layer, target = image.layer, image.site.target
+    assert isinstance(layer, Depthwise)
+    window, (batch_pitch, row_pitch, _) = layer.window, image.pitches
+    rows = window.filter[0] if _rows_slide(layer, target) else 1
+    width, weights = _TERMS * target.lanes, centred(layer, layer.by_output_channel)
+    steps, by_step = _steps(
+        image.taps[: window.taps // rows], weights.reshape(len(weights), rows, -1)
+    )
+
+    columns = _columns(image, width)
+    first_channels, blocks = np.unique(columns.outputs % len(weights), return_inverse=True)
+    channels = np.add.outer(first_channels, np.arange(width)) % len(weights)
+    bias, largest = image.bias_and_bound(weights)
+    tile = SumTile.of(image.dot, bias, largest, layer.output, outlet.finish_type, outlet.ending)
+    tile = tile.shaped(1, _TERMS, columns.length).arranged(target, interleaved=_TERMS)
+    by_lane = packed(np.moveaxis(by_step[channels[:, tile.sum_order]], 1, 3), "int8")
+
+    height = window.output[0]
+    band = -(-height // -(-height // _MOST_ROWS))
+    batch, top = (axis.reshape(-1, 1) for axis in np.mgrid[: layer.batches, :height:band])
+    down = window.stride[0] * row_pitch if height > 1 else 0
+    strips = np.broadcast_arrays(
+        np.minimum(height - top, band),
+        blocks,
+        batch * batch_pitch + top * down + columns.inputs,
+        *(
+            each.corner + batch * each.pitches[0] + top * each.pitches[1] + columns.outputs
+            for each in outlet.images
+        ),
+    )
+    input_pitch, stride = (row_pitch, window.stride[0]) if rows > 1 else (down, 1)
+    output_pitches = tuple(each.pitches[1] for each in outlet.images)
+    code = SlidingDepthwise(
+        image.dot, tile, steps, columns.pieces, rows, stride, input_pitch, output_pitches
+    )
+    x, staging = image.stage(width - columns.length)
+    constants = tile.constants(bias, layer.output, channels)
+    arguments = [
+        x,
+        by_lane,
+        *constants,
+        packed(np.stack(strips, axis=-1), "int32"),
+        *outlet.arguments,
+    ]
+    count = strips[0].size
+    return [*staging, Call(code, arguments, count, count * band * (10 + 2 * rows * len(steps)))]
+
+
+def _steps(taps: Array, weights: Array) -> tuple[tuple[tuple[int, ...], ...], Array]:
+    """The taps of a row in fours, and the weights as [channels, rows, steps, taps of a step].
+
+    A weight that is too large for a byte is the sum of two, each in a step of its own.
+    """
+    spare = -len(taps) % _TERMS
+    steps = np.pad(taps, (0, spare), "edge").reshape(-1, _TERMS).tolist()
+    weights = np.pad(weights, ((0, 0), (0, 0), (0, spare))).reshape(*weights.shape[:2], -1, _TERMS)
+    clipped = weights.clip(-128, 127)
+    if (clipped != weights).any():
+        steps, weights = steps * 2, np.concatenate([clipped, weights - clipped], axis=2)
+    return tuple(map(tuple, steps)), weights

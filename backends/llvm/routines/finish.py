@@ -1,0 +1,100 @@
+"""The output stage in registers: rescale the sums, narrow them to the stored type, and clamp."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from motelite.backends.llvm.ir import Value, concatenate
+from motelite.backends.llvm.routines.rounding import RULES, Fields, RoundingCode, rounding_code
+from motelite.backends.llvm.targets import Target, packed_order
+from motelite.kernels.quantization.requantization import Clamp, OutputStage, Requantization
+from motelite.schema.tensor import Array
+
+
+def can_finish(stage: OutputStage) -> bool:
+    """Never a subclass of a stage, which may compute something else."""
+    return stage.rounding in RULES if type(stage) is Requantization else type(stage) is Clamp
+
+
+@dataclass(frozen=True)
+class Finish:
+    """The part of an output stage that is compiled in. The rest is in its `table`."""
+
+    output_type: str
+    low: float
+    high: float
+    rounding: RoundingCode | None = None  # None if it only clamps
+
+    @classmethod
+    def of(cls, stage: OutputStage, output_type: str, largest: float = math.inf) -> "Finish":
+        """`largest` bounds the accumulators' magnitude."""
+        rounding = rounding_code(stage, largest) if isinstance(stage, Requantization) else None
+        return cls(output_type, stage.low, stage.high, rounding)
+
+    def table(self, stage: OutputStage) -> Array:
+        """What differs between channels, as [fields, channels], or [fields, 1] for all alike."""
+        if self.rounding is None or isinstance(stage, Clamp):
+            return np.zeros((0, 1), self.table_type)
+        return np.array(self.rounding.table(stage), self.table_type)
+
+    @property
+    def table_type(self) -> str:
+        return self.rounding.table_type if self.rounding else "int32"
+
+    @property
+    def fields(self) -> int:
+        return self.rounding.fields if self.rounding else 0
+
+    @property
+    def registers_packed(self) -> int:
+        """How many registers of sums are narrowed together into one."""
+        narrows = self.rounding and self.output_type in ("int8", "uint8", "int16")
+        return 4 // np.dtype(self.output_type).itemsize if narrows else 1
+
+    def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
+        """The stored values, for any number of registers of sums."""
+        if self.rounding is None:
+            return self.clamp(sums).to(self.output_type)
+        registers = [
+            self.rounding(part, partial(_register, fields, number, target.lanes), target)
+            for number, part in enumerate(sums.split(target.lanes))
+        ]
+        return self.narrowed(registers, range(sums.lanes), target)
+
+    def narrowed(self, registers: Sequence[Value], places: Sequence[int], target: Target) -> Value:
+        """The stored values, from rounded ones. `places` says where each of their lanes goes."""
+        together, lanes = self.registers_packed, target.lanes
+        # Packing takes two registers and saturates. The last is repeated to make up the number.
+        count = max(together, 1 << (len(registers) - 1).bit_length())
+        packed = [registers[min(number, len(registers) - 1)] for number in range(count)]
+        for kind in {1: (), 2: ("int16",), 4: ("int16", self.output_type)}[together]:
+            pairs = zip(packed[::2], packed[1::2], strict=True)
+            packed = [target.pack(first, second, kind) for first, second in pairs]
+        packed = [self.clamp(values).to(self.output_type) for values in packed]
+        found_at = packed_order(count, together, lanes)
+        order = [
+            found_at[lane] for lane in (*np.argsort(places), *range(len(places), len(found_at)))
+        ]
+        if together == 1:
+            return concatenate(packed).shuffle(order[: len(places)])
+        # LLVM can loop for ever if it tries to merge this shuffle with those before and after it.
+        ordered = concatenate(list(map(target.opaque, packed))).shuffle(order)
+        whole = map(target.opaque, ordered.split(together * lanes))
+        return concatenate(list(whole)).resize(len(places))
+
+    def clamp(self, values: Value) -> Value:
+        """Bounds that the type already keeps cost nothing."""
+        if values.is_float:
+            lowest, highest = -math.inf, math.inf
+        else:
+            lowest, highest = np.iinfo(values.kind).min, np.iinfo(values.kind).max
+        if self.low > lowest:
+            values = values.at_least(self.low)
+        return values.at_most(self.high) if self.high < highest else values
+
+
+def _register(fields: Fields, number: int, lanes: int, field: int) -> Value:
+    return fields(field).shuffle(range(number * lanes, (number + 1) * lanes))

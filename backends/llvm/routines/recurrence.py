@@ -1,0 +1,175 @@
+"""What recurrent layers share: their matrix products, and the calls for each step in turn."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.backends.llvm.ir import Value
+from motelite.backends.llvm.routine import MOST_CALLS, Call, Site, Slot, packed
+from motelite.backends.llvm.routines import hybrid
+from motelite.backends.llvm.routines.finish import Finish
+from motelite.backends.llvm.routines.float_maths import logistic, tanh
+from motelite.backends.llvm.routines.moves import convert
+from motelite.backends.llvm.routines.tiling import Sums, Tiling, largest_sum
+from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, walk
+from motelite.backends.llvm.targets import FLOATS, Target
+from motelite.kernels.common.accumulators import largest_magnitude
+from motelite.kernels.common.copy import View
+from motelite.kernels.quantization.requantization import Clamp, OutputStage
+from motelite.kernels.recurrent.products import (
+    DiagonalProduct,
+    HybridProduct,
+    IntegerProduct,
+    Product,
+)
+from motelite.kernels.recurrent.recurrence import Recurrence
+from motelite.schema.tensor import Array
+
+# SIGN_BIT is left to NumPy: the last bits of a sum could turn its result over.
+ACTIVATIONS: Mapping[str, Callable[[Value], Value]] = {
+    "NONE": lambda x: x,
+    "RELU": lambda x: x.at_least(0),
+    "RELU6": lambda x: x.at_least(0).at_most(6),
+    "RELU_N1_TO_1": lambda x: x.at_least(-1).at_most(1),
+    "TANH": tanh,
+    "LOGISTIC": logistic,
+}
+
+
+@dataclass(frozen=True)
+class ActivatedSum(Formula):
+    """The first `terms` operands are added up. All the others get the result."""
+
+    terms: int
+    activation: str = "NONE"
+    clip: float = float("inf")
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        total = functools.reduce(Value.__add__, (term.load() for term in operands[: self.terms]))
+        result = ACTIVATIONS[self.activation](total).at_least(-self.clip).at_most(self.clip)
+        for destination in operands[self.terms :]:
+            destination.store(result)
+
+
+def matrix(address: Slot, kind: str, rows: int, columns: int) -> Operand:
+    return Operand(address, kind, View.of((rows, columns)))
+
+
+def input_vectors(site: Site, position: int, count: int) -> Operand:
+    spec = site.inputs[position]
+    return matrix(Slot("input", position), spec.type, count, spec.size // count)
+
+
+def can_multiply(product: Product | None) -> bool:
+    return not isinstance(product, HybridProduct) or product.weights.shape[1] <= hybrid.MOST_TERMS
+
+
+def product_calls(product: Product, x: Operand, site: Site) -> tuple[Operand, list[Call]]:
+    """Where the product of a whole `matrix` of vectors will be, and the calls that make it."""
+    is_integer, target = isinstance(product, IntegerProduct), site.target
+    count, kind = x.view.shape[0], "int32" if is_integer else "float32"
+    result = matrix(site.scratch(count * product.rows, kind), kind, count, product.rows)
+    if isinstance(product, DiagonalProduct):
+        return result, [_diagonal_call(product, x, result, target)]
+    if isinstance(product, HybridProduct):
+        return result, _hybrid_calls(product, x, result, site)
+    stage = product.output if isinstance(product, IntegerProduct) else Clamp()
+    if is_integer:
+        tiling, staged = _integer_tiling(product.weights, product.bias, stage, x.kind, count, site)
+        calls = [convert(x, Operand(staged, "int16", x.view), target)]
+    else:
+        tiling = Tiling(Sums.of_matrix(FLOATS, x.view.shape, product.bias, stage, kind, 0), target)
+        staged, calls = x.start, []
+    return result, [*calls, tiling.call(staged, product.weights, result.start)]
+
+
+def _integer_tiling(
+    weights: Array, bias: Array, stage: OutputStage, input_type: str, count: int, site: Site
+) -> tuple[Tiling, Slot]:
+    """The tiles, and scratch for the int16 vectors that they read."""
+    shape = (count, weights.shape[1])
+    largest = largest_sum(weights, largest_magnitude(input_type, 0))
+    sums = Sums.of_matrix(site.target.word_dot, shape, bias, stage, "int32", largest)
+    tiling = Tiling(sums, site.target)
+    return tiling, site.scratch(count * shape[1] + tiling.overrun, "int16")
+
+
+def _hybrid_calls(product: HybridProduct, x: Operand, result: Operand, site: Site) -> list[Call]:
+    (count, columns), shape = x.view.shape, result.view.shape
+    # Less its zero point, a quantized value is no larger than a uint8.
+    no_bias = np.zeros(product.rows, np.int64)
+    tiling, steps = _integer_tiling(product.weights, no_bias, Clamp(), "uint8", count, site)
+    scales, sums = site.scratch(count, "float32"), site.scratch(result.view.size, "int32")
+    rows = hybrid.AsymmetricRows if product.asymmetric else hybrid.SymmetricRows
+    operands = [
+        matrix(sums, "int32", *shape),
+        Operand.broadcast(scales, "float32", (count, 1), shape),
+        *(_constant(values, shape) for values in (product.scales, product.bias)),
+        result,
+    ]
+    return [
+        rows(columns, ("float32", "int16", "float32")).call(count, x.start, steps, scales),
+        tiling.call(steps, product.weights, sums),
+        walk(hybrid.ScaleBack(False, Finish.of(Clamp(), "float32")), operands, site.target),
+    ]
+
+
+@dataclass(frozen=True)
+class MultiplyAdd(Formula):
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        x, weights, bias, output = operands
+        output.store(x.load() * weights.load() + bias.load())
+
+
+def _diagonal_call(product: DiagonalProduct, x: Operand, result: Operand, target: Target) -> Call:
+    (count, columns), weights = x.view.shape, product.weights
+    shape = (count, *weights.shape)
+    operands = [
+        Operand.broadcast(x.address, "float32", (count, 1, columns), shape),
+        *(_constant(values.reshape(weights.shape), shape) for values in (weights, product.bias)),
+        result._replace(view=View.of(shape)),
+    ]
+    return walk(MultiplyAdd(), operands, target)
+
+
+def _constant(values: Array, shape: tuple[int, ...]) -> Operand:
+    return Operand.broadcast(packed(values, "float32"), "float32", values.shape, shape)
+
+
+def can_follow_timeline(layer: Recurrence) -> bool:
+    return layer.timeline.steps <= MOST_CALLS and all(map(can_multiply, layer.products))
+
+
+# From one step's two products, the calls that fill the hidden state and that step's output.
+# All four operands have a row for each batch.
+Advance = Callable[[Operand, Operand, Operand, Operand], list[Call]]
+
+
+def sequence_calls(
+    layer: Recurrence, site: Site, advance: Advance, output: int = 0, first_column: int = 0
+) -> list[Call]:
+    """The results go to the output at that position, from `first_column` on."""
+    timeline, spec = layer.timeline, site.outputs[output]
+    steps, batches = timeline.steps, timeline.batches
+    # The products with the input do not depend on the state, so all steps are done at once.
+    x = input_vectors(site, layer.input_at, steps * batches)
+    terms, calls = product_calls(layer.from_input, x, site)
+    if layer.from_auxiliary:
+        x = input_vectors(site, layer.auxiliary_at, steps * batches)
+        more, making = product_calls(layer.from_auxiliary, x, site)
+        calls += [*making, walk(ActivatedSum(2), [terms, more, terms], site.target)]
+    hidden = input_vectors(site, layer.hidden_at, batches)
+    recurrent, each_step = product_calls(layer.from_hidden, hidden, site)
+    columns = range(first_column, first_column + layer.width)
+    results = View.of((steps * batches, spec.shape[-1])).take(1, columns)
+    every_row = range(steps * batches)
+    for step in range(steps)[:: -1 if timeline.backward else 1]:
+        rows = (
+            every_row[step * batches :][:batches] if timeline.time_major else every_row[step::steps]
+        )
+        result = Operand(Slot("output", output), spec.type, results.take(0, rows))
+        own_terms = terms._replace(view=terms.view.take(0, rows))
+        calls += [*each_step, *advance(own_terms, recurrent, hidden, result)]
+    return calls

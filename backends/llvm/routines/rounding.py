@@ -1,0 +1,227 @@
+"""The rounding rules as vector code: from accumulators to values with their zero point added.
+
+Each rule of docs/arithmetic.md has a general form, which is right for any accumulator. The common
+ones have a quick form as well, which needs a bound on the accumulators.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from motelite.backends.llvm.ir import Value
+from motelite.backends.llvm.targets import Target
+from motelite.kernels.quantization.fixed_point import INT32_MAX, INT32_MIN
+from motelite.kernels.quantization.requantization import Requantization, Rounding
+from motelite.schema.tensor import Array
+
+# Loads one row of a rule's table, for the lanes at hand.
+Fields = Callable[[int], Value]
+
+
+class RoundingCode(ABC):
+    """The part of a rule that is compiled in. Subclasses are frozen dataclasses."""
+
+    table_type: ClassVar[str] = "int32"
+    fields: ClassVar[int] = 1
+
+    @abstractmethod
+    def table(self, stage: Requantization) -> list[Array]:
+        """Its `fields` rows, each with one entry for every channel, or one for all."""
+
+    @abstractmethod
+    def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
+        """One register of int32. Values beyond the stage's clamp need only stay beyond it."""
+
+
+@dataclass(frozen=True)
+class OneShift(RoundingCode):
+    """Single or double rounding, as one multiplication, one addition and one shift.
+
+    With g = floor(sum * multiplier / 2**30), the first of two roundings is (g + 1) >> 1, and the
+    second adds half of 2**shift and shifts again. Together: (g + 1 + 2**shift) >> (shift + 1).
+    The zero point joins that nudge, and 2 less makes a negative tie round away from zero.
+    """
+
+    shifts_left: bool
+    ties_differ_by_sign: bool
+    prescaled: bool = False  # the sums arrive already multiplied by 2**`Target.product_gain`
+    swaps_lanes: bool = False  # the result is left in `Target.product_order`
+
+    fields = 5
+    MULTIPLIER, LEFT_SHIFT, NUDGE, NEGATIVE_NUDGE, RIGHT_SHIFT = range(5)
+
+    @classmethod
+    def nudges(cls, stage: Requantization) -> Array:
+        right = stage.right_shifts
+        first_rounding = (right > 0) & (stage.rounding is not Rounding.SINGLE)
+        return np.asarray(((2 * stage.zero_point + 1) << right) + first_rounding)
+
+    def table(self, stage: Requantization) -> list[Array]:
+        nudges, right = self.nudges(stage), stage.right_shifts
+        negative_nudges = nudges - 2 * stage.ties_away
+        return [stage.multipliers, stage.left_shifts, nudges, negative_nudges, right + 1]
+
+    def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
+        sums = sums.to("int32")
+        if self.shifts_left:
+            sums <<= fields(self.LEFT_SHIFT)
+        if not self.prescaled:
+            sums <<= target.product_gain
+        product = target.high_multiply(sums, fields(self.MULTIPLIER))
+        if self.swaps_lanes:
+            product = product.shuffle(target.product_order)
+        nudge = fields(self.NUDGE)
+        if self.ties_differ_by_sign:
+            nudge = fields(self.NEGATIVE_NUDGE).where(product.compare("<", 0), nudge)
+        return (product + nudge) >> fields(self.RIGHT_SHIFT)
+
+
+@dataclass(frozen=True)
+class PlainShift(RoundingCode):
+    """Single rounding by a power of two, which needs no multiplication."""
+
+    zero_point: int
+
+    fields = 2
+
+    def table(self, stage: Requantization) -> list[Array]:
+        return [1 << stage.right_shifts, stage.right_shifts + 1]
+
+    def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
+        return ((sums.to("int32") + fields(0)) >> fields(1)) + self.zero_point
+
+
+@dataclass(frozen=True)
+class SmallFloat32(RoundingCode):
+    """A float32 product below 2**22. Adding 1.5 * 2**23 leaves it rounded in the low bits."""
+
+    zero_point: int
+
+    table_type = "float32"
+
+    def table(self, stage: Requantization) -> list[Array]:
+        return [stage.real]
+
+    def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
+        shifted = sums.to("int32").to("float32") * fields(0) + 1.5 * 2**23
+        return shifted.view("int32") + (self.zero_point - 0x4B400000)  # that constant's bits
+
+
+@dataclass(frozen=True)
+class AnySums(RoundingCode):
+    """A general form. It clamps before adding the zero point, which could overflow."""
+
+    rounding: Rounding
+    wraps: bool  # the accumulators have 32 bits
+    zero_point: int
+    low: int
+    high: int
+
+    @abstractmethod
+    def rounded(self, sums: Value, fields: Fields, target: Target) -> Value: ...
+
+    def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
+        values = self.rounded(sums.to("int32") if self.wraps else sums, fields, target)
+        if not self.zero_point:
+            return values
+        low, high = (bound - self.zero_point for bound in (self.low, self.high))
+        return values.at_least(max(low, INT32_MIN)).at_most(min(high, INT32_MAX)) + self.zero_point
+
+
+class TwoRoundings(AnySums):
+    fields = 4
+
+    def table(self, stage: Requantization) -> list[Array]:
+        # Values below this take one less, so that a tie rounds down.
+        below = np.where(stage.ties_away, 0, INT32_MIN)
+        return [stage.left_shifts, stage.multipliers, below, stage.right_shifts]
+
+    def rounded(self, sums: Value, fields: Fields, target: Target) -> Value:
+        left, multiplier, below, right = map(fields, range(4))
+        high = target.saturating_rounding_doubling_high_mul(sums.to("int32") << left, multiplier)
+        high -= high.compare("<", below).to("int32")
+        last_bit_lost = (high << 1 >> right) & 1
+        return (high >> right) + last_bit_lost
+
+
+class OneRounding(AnySums):
+    """In 64 bits, by the whole multiplier or by its top 16 bits."""
+
+    fields = 2
+
+    def table(self, stage: Requantization) -> list[Array]:
+        if self.rounding is Rounding.WIDE:
+            return [stage.short_multipliers, 15 - stage.shifts]
+        return [stage.multipliers, 31 - stage.shifts]
+
+    def rounded(self, sums: Value, fields: Fields, target: Target) -> Value:
+        multiplier, shift = (fields(field).to("int64") for field in range(2))
+        values = (sums.to("int64") * multiplier + (shift.like(1) << shift - 1)) >> shift
+        return values.to("int32") if self.rounding is Rounding.WIDE else values.saturate("int32")
+
+
+@dataclass(frozen=True)
+class FloatRounding(AnySums):
+    may_overflow: bool
+    offset: float
+
+    table_type = "float64"
+
+    def table(self, stage: Requantization) -> list[Array]:
+        return [stage.real]
+
+    def rounded(self, sums: Value, fields: Fields, target: Target) -> Value:
+        kind = "float64" if self.rounding is Rounding.FLOAT64 else "float32"
+        product = sums.to(kind) * fields(0).to(kind)
+        product = (product + self.offset if self.offset else product).to("float64")
+        if self.may_overflow:
+            product = product.at_least(INT32_MIN).at_most(INT32_MAX)
+        if self.rounding is not Rounding.FLOAT32:
+            return round_half_away(product)
+        return (product + 1.5 * 2**52).view("int64").to("int32")  # as in SmallFloat32
+
+
+_GENERAL_FORMS: dict[Rounding, type[TwoRoundings | OneRounding]] = {
+    Rounding.DOUBLE: TwoRoundings,
+    Rounding.DOUBLE_UP: TwoRoundings,
+    Rounding.SINGLE: OneRounding,
+    Rounding.WIDE: OneRounding,
+}
+RULES = (*_GENERAL_FORMS, Rounding.FLOAT32, Rounding.FLOAT32_AWAY, Rounding.FLOAT64)
+
+
+def rounding_code(stage: Requantization, largest: float) -> RoundingCode:
+    """The quickest form that is exact for accumulators of magnitudes up to `largest`."""
+    rule, zero_point = stage.rounding, stage.zero_point
+    general = (rule, stage.accumulator_bits == 32, zero_point, stage.low, stage.high)
+    if rule not in _GENERAL_FORMS:
+        offset = 0.0 if rule is Rounding.FLOAT64 else stage.offset
+        largest_result = largest * float(np.abs(stage.real).max()) + abs(offset)
+        if rule is Rounding.FLOAT32 and largest < 2**31 and largest_result < 2**21 and not offset:
+            return SmallFloat32(zero_point)
+        return FloatRounding(*general, may_overflow=largest_result >= 2**30, offset=offset)
+    left = int(stage.left_shifts.max())
+    halves = rule is Rounding.SINGLE and not left and (stage.multipliers == 2**30).all()
+    if halves and largest + 2 ** int(stage.right_shifts.max()) < 2**31 and stage.shifts.min() > -31:
+        return PlainShift(zero_point)
+    # The product is at most twice the sum, so it and the nudge each stay within 2**30.
+    fits = largest * 2**left < 2**29 and np.abs(OneShift.nudges(stage)).max() < 2**30
+    if fits and rule is not Rounding.WIDE:
+        # How a negative tie rounds cannot show if the clamp starts at the zero point.
+        return OneShift(left > 0, rule is Rounding.DOUBLE and stage.low < zero_point)
+    return _GENERAL_FORMS[rule](*general)
+
+
+def round_half_away(values: Value) -> Value:
+    """Floats that are known to fit, to int32."""
+    kind = np.dtype(values.kind).type
+    almost_half = float(np.nextafter(kind(0.5), kind(0)))
+    return (values + values.like(almost_half).intrinsic("copysign", values)).to("int32")
+
+
+def round_to_even(values: Value) -> Value:
+    """float32 values below 2**22, to int32, as in `SmallFloat32`."""
+    return (values + 1.5 * 2**23).view("int32") - 0x4B400000

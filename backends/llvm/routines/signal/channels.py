@@ -1,0 +1,191 @@
+"""A filter bank, and what is then done to each of its channels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.backends.llvm.ir import Function, Value
+from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site, Slot, packed
+from motelite.backends.llvm.routines.lanes import entries_at, leave_to_numpy
+from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, walk
+from motelite.backends.llvm.targets import Target
+from motelite.kernels.common.copy import View
+from motelite.kernels.quantization.fixed_point import INT16_MAX
+from motelite.kernels.signal.base import UINT32_MAX
+from motelite.kernels.signal.filter_bank import (
+    LN_2,
+    LOG_BITS,
+    LOG_ONE,
+    LOG_SEGMENTS,
+    FilterBankLogParams,
+    FilterBankParams,
+    FilterBankSquareRootParams,
+    log2_corrections,
+)
+from motelite.kernels.signal.noise import (
+    PCAN_BITS,
+    POSITION_BITS,
+    SNR_BITS,
+    PcanParams,
+    SpectralSubtractionParams,
+)
+
+
+@dataclass(frozen=True)
+class WeighBands(Code):
+    """Arguments: energies, weights, unweights, a row for each band, and the output."""
+
+    bands: int
+
+    def emit(self, function: Function, target: Target) -> None:
+        kinds = ("uint32", "int16", "int16", "int64", "int64")
+        energies, weights, unweights, table, output = function.arguments(*kinds)
+        zero = function.constant(0, "int64")
+        rising = [zero]
+        for band in function.loop(0, self.bands, carrying=rising):
+            first_bin, first_weight, width = (table[band * 3 + field] for field in range(3))
+            sums = [rising[0], zero]
+            for at in function.loop(0, width, carrying=sums):
+                energy = energies[first_bin + at].to("int64")
+                for side, factors in enumerate((weights, unweights)):
+                    sums[side] += energy * factors[first_weight + at].to("int64")
+            # The first band ends no channel. What it stores, the second replaces.
+            (output + (band - 1).at_least(0)).store(sums[0])
+            rising[0] = sums[1]
+
+
+def _bank_calls(bank: FilterBankParams, site: Site) -> list[Call]:
+    bands = packed(np.column_stack([bank.first_bins, bank.first_weights, bank.widths]), "int64")
+    inputs = [Slot("input", position) for position in range(3)]
+    return [Call(WeighBands(len(bands)), [*inputs, bands, OUTPUT], 1, 2 * int(bank.widths.sum()))]
+
+
+class _ChannelFormula(Formula):
+    cycles = 4.0
+
+    def lanes(self, target: Target) -> int:
+        return target.lanes
+
+    def calls(self, site: Site, inputs: int, *others: Operand) -> list[Call]:
+        """The operands are so many inputs, all outputs, then the `others`, which are broadcast."""
+        shape = site.outputs[0].shape
+        places = [(Slot("input", at), spec) for at, spec in enumerate(site.inputs[:inputs])]
+        places += [(Slot("output", at), spec) for at, spec in enumerate(site.outputs)]
+        operands = [Operand(slot, spec.type, View.of(shape)) for slot, spec in places]
+        operands += [each._replace(view=each.view.broadcast_to(shape)) for each in others]
+        return [walk(self, operands, site.target)]
+
+
+_FIXED = View.of(())  # of an operand that stays in one place
+
+
+@dataclass(frozen=True)
+class RoundedRoot(_ChannelFormula):
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        channels, output, shift, status = operands
+        squares, bits = channels.load(), shift.pointer.load()
+        leave_to_numpy(status.pointer, bits.compare(">", 31))
+        roots = squares.to("float64").intrinsic("sqrt").at_most(UINT32_MAX).to("uint64")
+        roots += squares.compare(">", roots * (roots + 1)).to("uint64")
+        largest = roots.like(UINT32_MAX).where(squares.compare(">", UINT32_MAX), 0xFFFF)
+        output.store(roots.at_most(largest).to("uint32") >> (bits & 31))
+
+
+def _root_calls(roots: FilterBankSquareRootParams, site: Site) -> list[Call]:
+    shift = Operand(Slot("input", 1), "uint32", _FIXED)
+    return RoundedRoot().calls(site, 1, shift, Operand(STATUS, "uint8", _FIXED))
+
+
+def _octave_and_fraction(values: Value, bits: int) -> tuple[Value, Value]:
+    """n and f, as int32, where a uint32 is 2^n * (1 + f). Its float64 holds just those."""
+    parts = values.to("float64").view("int64") >> 52 - bits
+    return (parts >> bits).to("int32") - 1023, parts.to("int32") & (1 << bits) - 1
+
+
+@dataclass(frozen=True)
+class TableLogarithm(_ChannelFormula):
+    correction_bits: int
+    scale: int
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        channels, output, table = operands
+        corrected = (channels.load() << self.correction_bits).at_least(1)
+        octave, fraction = _octave_and_fraction(corrected, LOG_BITS)
+        span = LOG_ONE // LOG_SEGMENTS
+        low, high = (entries_at(table.pointer + end, fraction // span) for end in (0, 1))
+        correction = low + ((high - low) * (fraction % span) >> LOG_BITS)
+        log2 = (octave << LOG_BITS) + fraction + correction
+        natural = (log2.to("int64") * LN_2 + LOG_ONE // 2) >> LOG_BITS
+        scaled = natural.to("uint32") * self.scale + LOG_ONE // 2
+        output.store((scaled >> LOG_BITS).at_most(INT16_MAX).to("int16"))
+
+
+def _log_calls(log: FilterBankLogParams, site: Site) -> list[Call]:
+    table = Operand(packed(log2_corrections()[0], "int32"), "int32", _FIXED)
+    return TableLogarithm(log.correction_bits, log.scale).calls(site, 1, table)
+
+
+@dataclass(frozen=True)
+class TrackNoise(_ChannelFormula):
+    least_share: int
+    share_bits: int
+    smoothing_bits: int
+    clamping: bool
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        source, cleaned, reported, state, signal_shares, noise_shares = operands
+        channels = source.load()
+        signal = channels << self.smoothing_bits
+        mixed = signal.to("uint64") * signal_shares.load().to("uint64")
+        mixed += state.load().to("uint64") * noise_shares.load().to("uint64")
+        noise = (mixed >> self.share_bits).to("uint32")
+        removed = noise.at_most(signal)
+        for copy in (state, reported):
+            copy.store(removed if self.clamping else noise)
+        floor = (channels.to("uint64") * self.least_share >> self.share_bits).to("uint32")
+        cleaned.store(((signal - removed) >> self.smoothing_bits).at_least(floor))
+
+
+def _subtraction_calls(noise: SpectralSubtractionParams, site: Site) -> list[Call]:
+    formula = TrackNoise(noise.least_share, noise.share_bits, noise.smoothing_bits, noise.clamping)
+    shares = (
+        Operand(packed(values, "uint32"), "uint32", View.of(values.shape))
+        for values in (noise.signal_shares, noise.noise_shares)
+    )
+    return formula.calls(site, 1, *shares)
+
+
+@dataclass(frozen=True)
+class ApplyGain(_ChannelFormula):
+    snr_shift: int
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        channels, estimates, output, table = operands
+        noise = estimates.load()
+        octave, position = _octave_and_fraction(noise.at_least(2), POSITION_BITS)
+        # Below 2 the position is 0, which leaves only the constant.
+        rows = (octave * 4 - 2).where(noise.compare(">=", 2), noise)
+        constant, linear, quadratic = (
+            entries_at(table.pointer + term, rows).to("int32") for term in range(3)
+        )
+        # The product may wrap, but only in bits that an int16 gain drops.
+        slope = (quadratic * position >> 5) + (linear << 5)
+        gain = (constant + ((slope * position + (1 << 14)) >> 15)).to("int16").to("uint32")
+        ratio = (channels.load().to("uint64") * gain.to("uint64") >> self.snr_shift).to("uint32")
+        below_knee = ratio * ratio >> 2 + 2 * SNR_BITS - PCAN_BITS
+        above_knee = (ratio >> SNR_BITS - PCAN_BITS) - (1 << PCAN_BITS)
+        output.store(below_knee.where(ratio.compare("<", 2 << SNR_BITS), above_knee))
+
+
+def _gain_calls(gain: PcanParams, site: Site) -> list[Call]:
+    return ApplyGain(gain.snr_shift).calls(site, 2, Operand(Slot("input", 2), "int16", _FIXED))
+
+
+ROUTINES = (
+    Routine("band_sums", FilterBankParams, _bank_calls),
+    Routine("nearest_roots", FilterBankSquareRootParams, _root_calls),
+    Routine("table_logarithm", FilterBankLogParams, _log_calls),
+    Routine("subtract_noise", SpectralSubtractionParams, _subtraction_calls),
+    Routine("noise_gain", PcanParams, _gain_calls),
+)

@@ -1,0 +1,271 @@
+"""The real FFT of fixed_fft.py, step for step, in integers or in float64.
+
+Every stage has one shape: it reads groups of `radix` neighbours, and writes the results to as many
+equal parts of another buffer. So all stages fill their vectors, once the points have been put in
+digit-reversed order. A buffer holds the real parts, and then the imaginary ones.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from motelite.backends.llvm.ir import Function, Pointer, Value
+from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Site, Slot, packed
+from motelite.backends.llvm.routines.lanes import leave_to_numpy, pieces, power_of_two_within
+from motelite.backends.llvm.routines.staging import overlapping
+from motelite.backends.llvm.targets import Target
+from motelite.kernels.signal.fixed_point_fft import FixedPointFft, split_into_radices
+from motelite.schema.tensor import Array
+
+# For each type of sample: how points are kept between stages, and how they are computed.
+_TYPES = {"int16": ("int16", "int32"), "int32": ("int32", "int64"), "float32": ("float64",) * 2}
+_PAIRED = 0  # each imaginary part follows its real one, as in the op's operands
+
+
+@dataclass(frozen=True)
+class _Complex:
+    real: Value
+    imaginary: Value
+
+    def __add__(self, other: "_Complex") -> "_Complex":
+        return _Complex(self.real + other.real, self.imaginary + other.imaginary)
+
+    def __sub__(self, other: "_Complex") -> "_Complex":
+        return _Complex(self.real - other.real, self.imaginary - other.imaginary)
+
+    def each(self, change: Callable[[Value], Value]) -> "_Complex":
+        return _Complex(change(self.real), change(self.imaginary))
+
+    def conjugate(self) -> "_Complex":
+        return _Complex(self.real, -self.imaginary)
+
+    def times_i(self) -> "_Complex":
+        return _Complex(-self.imaginary, self.real)
+
+    def reversed(self) -> "_Complex":
+        return self.each(lambda part: part.shuffle(range(part.lanes)[::-1]))
+
+
+class _Points(NamedTuple):
+    """Complex numbers in memory."""
+
+    pointer: Pointer
+    apart: int  # how far the imaginary parts are from the real ones, or _PAIRED
+    computed_as: str
+
+    def load(self, at: Value | int, lanes: int) -> _Complex:
+        if self.apart == _PAIRED:
+            both = (self.pointer + at * 2).load(2 * lanes)
+            parts = [both.shuffle(range(part, 2 * lanes, 2)) for part in (0, 1)]
+        else:
+            parts = [(self.pointer + at + part).load(lanes) for part in (0, self.apart)]
+        return _Complex(*(part.to(self.computed_as) for part in parts))
+
+    def store(self, at: Value | int, values: _Complex) -> None:
+        real, imaginary = (part.to(self.pointer.kind) for part in (values.real, values.imaginary))
+        if self.apart == _PAIRED:
+            order = (lane + part for lane in range(real.lanes) for part in (0, real.lanes))
+            (self.pointer + at * 2).store(real.shuffle(order, imaginary))
+        else:
+            (self.pointer + at).store(real)
+            (self.pointer + at + self.apart).store(imaginary)
+
+
+@dataclass(frozen=True)
+class RealFft(Code):
+    """Arguments: input, output, scratch, the order of points, twiddles, status. Tiles are signals.
+
+    A signal has `given` values, and the next one starts `pitch` further on.
+    """
+
+    type: str
+    length: int
+    inverse: bool
+    given: int
+    pitch: int
+
+    @property
+    def points(self) -> int:
+        return self.length // 2
+
+    @property
+    def radices(self) -> list[int]:
+        return split_into_radices(self.points)[0]
+
+    def call(self, signals: int, site: Site) -> Call:
+        kept = _TYPES[self.type][0]
+        scratch = site.scratch(signals * 2 * self.length, kept)
+        order = np.arange(self.points).reshape(self.radices).T
+        tables = (packed(order, "int32"), packed(np.concatenate([*self._twiddles()], None), kept))
+        cycles = signals * self.length * (2 + len(self.radices))
+        return Call(self, [Slot("input"), OUTPUT, scratch, *tables, STATUS], signals, cycles)
+
+    def _twiddles(self) -> Iterator[Array]:
+        """A buffer's worth for each stage, then those for untangling."""
+        points, span = self.points, 1
+        for radix in self.radices:
+            rest = points // (radix * span)
+            turns = np.outer(np.arange(radix), np.arange(span).repeat(rest)) * rest
+            yield self._on_circle(2 * np.pi * turns / points)
+            span *= radix
+        yield self._on_circle(np.pi * (np.arange(points // 2 + 1) / points + 0.5))
+
+    def _on_circle(self, angles: Array) -> Array:
+        if self.type != "float32":
+            return FixedPointFft(self.length, np.dtype(self.type), self.inverse).on_circle(angles)
+        return np.stack([np.cos(angles), np.sin(angles if self.inverse else -angles)])
+
+    def emit(self, function: Function, target: Target) -> None:
+        length, (kept, computed) = self.length, _TYPES[self.type]
+        kinds = (self.type, self.type, kept, "int32", kept, "uint8")
+        x, output, scratch, order, twiddles, status = function.arguments(*kinds)
+        scratch += function.start * (2 * length)  # a window of tiles reuses that of its first
+        lanes = 4 * target.lanes // np.dtype(computed).itemsize
+        stages, pairs = len(self.radices), scratch + length
+        untangling = _Points(twiddles + stages * length, self.points // 2 + 1, computed)
+        result = _Points(scratch + stages % 2 * length, self.points, computed)
+        for signal in function.loop(function.start, function.stop):
+            source = x + signal * self.pitch
+            destination = output + signal * (length if self.inverse else length + 2)
+            self._require_finite(source, status, lanes)
+            if self.inverse:
+                self._tangle(self._paired(source), untangling, self._paired(pairs), lanes)
+            else:
+                self._pad(source, pairs, target.lanes)
+            for point in function.loop(0, self.points):
+                pair = pairs + order[point] * 2
+                (scratch + point).store(pair[0])
+                (scratch + point + self.points).store(pair[1])
+            self._transform(scratch, twiddles, lanes)
+            if self.inverse:
+                for at, count in pieces(function, self.points, lanes):
+                    self._paired(destination).store(at, result.load(at, count))
+            else:
+                self._untangle(result, untangling, self._paired(destination), lanes)
+
+    def _paired(self, pointer: Pointer) -> _Points:
+        return _Points(pointer, _PAIRED, _TYPES[self.type][1])
+
+    def _require_finite(self, source: Pointer, status: Pointer, lanes: int) -> None:
+        """How far a NaN or an infinity spreads depends on the algorithm, so NumPy decides."""
+        for at, count in pieces(source.function, self.given * (self.type == "float32"), lanes):
+            leave_to_numpy(status, ((source + at).load(count) * 0).compare("!=", 0))
+
+    def _pad(self, samples: Pointer, padded: Pointer, lanes: int) -> None:
+        function = samples.function
+        for at, count in pieces(function, self.given, lanes):
+            (padded + at).store((samples + at).load(count).to(padded.kind))
+        for at, count in pieces(function, self.length - self.given, lanes):
+            (padded + self.given + at).store(function.constant(0, padded.kind, count))
+
+    def _transform(self, scratch: Pointer, twiddles: Pointer, lanes: int) -> None:
+        function, first = scratch.function, 0
+        for radix, run in itertools.groupby(self.radices):
+            last, part = first + len([*run]), self.points // radix
+            count = power_of_two_within(min(lanes, part))
+            for stage in function.loop(first, last):
+                places = (scratch + (stage + later & 1) * self.length for later in (0, 1))
+                before, after, turns = (
+                    _Points(at, self.points, _TYPES[self.type][1])
+                    for at in (*places, twiddles + stage * self.length)
+                )
+                for at in overlapping(function, part, count):
+                    groups = before.load(at * radix, count * radix)
+                    terms = [self._divide(_every(groups, n, radix), radix) for n in range(radix)]
+                    for n in range(1, radix):
+                        terms[n] = self._rotate(terms[n], turns.load(at + n * part, count))
+                    for n, values in enumerate(self._butterfly(terms)):
+                        after.store(at + n * part, values)
+            first = last
+
+    def _butterfly(self, terms: list[_Complex]) -> list[_Complex]:
+        first, radix = terms[0], len(terms)
+        if radix == 2:
+            return [first + terms[1], first - terms[1]]
+        if radix == 4:
+            (even, level), (odd, swing) = self._butterfly(terms[::2]), self._butterfly(terms[1::2])
+            turned = [level - swing.times_i(), level + swing.times_i()]
+            return [even + odd, turned[self.inverse], even - odd, turned[not self.inverse]]
+        # Terms k and -k meet the same cosine and opposite sines, and so do results k and -k.
+        ahead = range(1, radix // 2 + 1)
+        sums, differences = ([op(terms[k], terms[-k]) for k in ahead] for op in _SUM_AND_DIFFERENCE)
+        cosines, sines = self._on_circle(2 * np.pi * np.arange(radix) / radix)[:, 1:].tolist()
+        if radix == 3:
+            levels = [first - sums[0].each(_halved)]
+            swings = [self._scale(differences[0], sines[0])]
+        else:
+            (a, b), (c, d), scale = sums, differences, self._scale
+            levels = [first + scale(a, cosines[k]) + scale(b, cosines[1 - k]) for k in (0, 1)]
+            swings = [scale(c, sines[0]) + scale(d, sines[1])]
+            swings.append(scale(c, sines[1]) - scale(d, sines[0]))
+        rising, falling = (
+            [op(level, swing.times_i()) for level, swing in zip(levels, swings, strict=True)]
+            for op in _SUM_AND_DIFFERENCE
+        )
+        return [sum(sums, first), *rising, *falling[::-1]]
+
+    def _untangle(self, packed: _Points, twiddles: _Points, bins: _Points, lanes: int) -> None:
+        ends = self._divide(packed.load(0, 1), 2)
+        zero = ends.real.like(0)
+        bins.store(0, _Complex(ends.real + ends.imaginary, zero))
+        bins.store(self.points, _Complex(ends.real - ends.imaginary, zero))
+        for at, values in self._mirrored(packed, twiddles, lanes):
+            # As in C, these sums are 32 bits wide whatever the sample type.
+            bins.store(at, values.each(lambda v: _halved(v if v.is_float else v.to("int32"))))
+
+    def _tangle(self, bins: _Points, twiddles: _Points, packed: _Points, lanes: int) -> None:
+        first, last = bins.load(0, 1).real, bins.load(self.points, 1).real
+        ends = _Complex(first + last, first - last)
+        packed.store(0, self._divide(self._wrapped(ends), 2))
+        for at, values in self._mirrored(bins, twiddles, lanes):
+            packed.store(at, values)
+
+    def _mirrored(
+        self, source: _Points, twiddles: _Points, lanes: int
+    ) -> Iterator[tuple[Value | int, _Complex]]:
+        """Each bin is mixed with its mirror image. Yields places, and what is to go there."""
+        pairs = self.points // 2
+        count = power_of_two_within(min(lanes, pairs))
+        for at in overlapping(source.pointer.function, pairs, count):
+            mirror = -at + (self.points - count)
+            lower = self._divide(source.load(at + 1, count), 2)
+            conjugates = self._wrapped(source.load(mirror, count).reversed().conjugate())
+            upper = self._divide(conjugates, 2)
+            even, difference = self._wrapped(lower + upper), self._wrapped(lower - upper)
+            odd = self._wrapped(self._rotate(difference, twiddles.load(at + 1, count)))
+            yield at + 1, even + odd
+            yield mirror, (even - odd).conjugate().reversed()
+
+    def _wrapped(self, values: _Complex) -> _Complex:
+        return values.each(lambda part: part.to(_TYPES[self.type][0]).to(part.kind))
+
+    def _round(self, products: Value) -> Value:
+        bits = 8 * np.dtype(self.type).itemsize - 1
+        return products if products.is_float else (products + (1 << bits - 1)) >> bits
+
+    def _scale(self, values: _Complex, factor: float) -> _Complex:
+        return values.each(lambda part: self._round(part * factor))
+
+    def _divide(self, values: _Complex, divisor: int) -> _Complex:
+        """Integers are divided in both directions, and floats only on the way back."""
+        if self.type != "float32":
+            return self._scale(values, np.iinfo(self.type).max // divisor)
+        return self._scale(values, 1 / divisor) if self.inverse else values
+
+    def _rotate(self, x: _Complex, by: _Complex) -> _Complex:
+        real = x.real * by.real - x.imaginary * by.imaginary
+        return _Complex(real, x.real * by.imaginary + x.imaginary * by.real).each(self._round)
+
+
+_SUM_AND_DIFFERENCE = (_Complex.__add__, _Complex.__sub__)
+
+
+def _every(values: _Complex, first: int, step: int) -> _Complex:
+    return values.each(lambda part: part.shuffle(range(first, part.lanes, step)))
+
+
+def _halved(values: Value) -> Value:
+    return values * 0.5 if values.is_float else values >> 1

@@ -1,0 +1,89 @@
+"""The steps before and after a fixed-point FFT."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.backends.llvm.ir import Pointer, Value
+from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
+from motelite.backends.llvm.routines.fractions import bit_length
+from motelite.backends.llvm.routines.moves import fill
+from motelite.backends.llvm.routines.rows import RowPasses
+from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, walk
+from motelite.backends.llvm.targets import Target
+from motelite.kernels.common.copy import View
+from motelite.kernels.quantization.fixed_point import INT16_MAX
+from motelite.kernels.signal.spectrum import EnergyParams, FftAutoScaleParams, SignalWindowParams
+
+
+@dataclass(frozen=True)
+class Taper(Formula):
+    shift: int
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        samples, weights, output = operands
+        products = samples.load().to("int32") * weights.load().to("int32")
+        output.store((products >> self.shift).saturate("int16"))
+
+
+def _window_calls(window: SignalWindowParams, site: Site) -> list[Call]:
+    shape = (window.frames, window.size)
+    operands = [
+        Operand(Slot("input"), "int16", View.of(shape)),
+        Operand.broadcast(Slot("input", 1), "int16", shape[1:], shape),
+        Operand(OUTPUT, "int16", View.of(shape)),
+    ]
+    return [walk(Taper(window.shift), operands, site.target)]
+
+
+@dataclass(frozen=True)
+class UseHeadroom(RowPasses):
+    """The third argument takes the number of bits."""
+
+    def emit_row(
+        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
+    ) -> None:
+        largest = self.fold(x, Value.at_least, target, lambda v: v.at_least(-v).to("uint16"))
+        peak = [largest.to("int64")]
+        # TFLM's running maximum overflows at -32768, and then the order of the samples matters.
+        for _ in x.function.when(largest.compare(">", INT16_MAX), peak):
+            peak[0] = peak[0].like(0)
+            for at in x.function.loop(0, self.depth, carrying=peak):
+                sample = x[at].to("int64")
+                larger = sample.where(sample.compare(">", peak[0]), peak[0].at_least(-sample))
+                peak[0] = larger.to("int16").to("int64")
+        bits = (-bit_length(peak[0]) + INT16_MAX.bit_length()).where(peak[0].compare(">", 0), 0)
+        others[0].store(bits.to("int32"))
+        for place, samples in self.vectors(x, target):
+            (output + place).store(samples << bits.to("int16"))
+
+
+def _full_scale_calls(scale: FftAutoScaleParams, site: Site) -> list[Call]:
+    code = UseHeadroom(site.inputs[0].size, ("int16", "int16", "int32"))
+    return [code.call(1, Slot("input"), OUTPUT, Slot("output", 1))]
+
+
+@dataclass(frozen=True)
+class SquaredLength(Formula):
+    """Each bin is read as one int32."""
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        bins = operands[0].load()
+        real, imaginary = bins << 16 >> 16, bins >> 16
+        operands[1].store(real * real + imaginary * imaginary)
+
+
+def _energy_calls(energies: EnergyParams, site: Site) -> list[Call]:
+    whole = View.of([site.outputs[0].size])
+    chosen = whole.take(0, range(energies.start, energies.end))
+    operands = [Operand(address, "int32", chosen) for address in (Slot("input"), OUTPUT)]
+    zeros = fill(Operand(OUTPUT, "int32", whole), np.zeros(1, np.int32), site.target)
+    return [zeros, walk(SquaredLength(), operands, site.target)]
+
+
+ROUTINES = (
+    Routine("window_samples", SignalWindowParams, _window_calls),
+    Routine("full_scale", FftAutoScaleParams, _full_scale_calls),
+    Routine("bin_energies", EnergyParams, _energy_calls),
+)

@@ -1,0 +1,150 @@
+"""A tile of sums in registers, a few pixels by a block of channels: how it starts and ends.
+
+Instructions that narrow or interleave values reorder them too. So the lanes of a tile hold its
+channels in whichever order comes out right at the end, and its constants are packed to match.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from motelite.backends.llvm.ir import Pointer, Value, concatenate
+from motelite.backends.llvm.routine import packed
+from motelite.backends.llvm.routines.finish import Finish
+from motelite.backends.llvm.routines.outlet import Ending
+from motelite.backends.llvm.routines.rounding import AnySums, OneShift
+from motelite.backends.llvm.targets import Dot, Target, packed_order
+from motelite.kernels.quantization.requantization import Clamp, OutputStage
+from motelite.schema.tensor import Array
+
+
+@dataclass(frozen=True)
+class SumTile:
+    sum_type: str
+    bias_type: str  # if it is wider than the sums, the bias is added at the end
+    finish: Finish
+    ending: Ending
+    is_uniform: bool  # all channels have one stage, so all blocks read one register of its table
+    pixels: int = 1
+    vectors: int = 1  # registers for each pixel
+    channels: int = 1  # how many of their lanes are stored
+    sum_order: tuple[int, ...] = ()  # the channel in each lane of a pixel's sums
+    rounded_order: tuple[int, ...] = ()  # and after rounding
+    mixed: int = 1  # how many neighbouring registers share their channels out among them
+    gain: int = 0  # weights and biases are multiplied by 2**gain
+
+    @classmethod
+    def of(
+        cls, dot: Dot, bias: Array, largest: int, stage: OutputStage, kind: str, ending: Ending
+    ) -> "SumTile":
+        """For sums of magnitudes up to `largest` before the bias. It has yet to be `shaped`."""
+        finish = Finish.of(stage, kind, largest + max(-bias.min().item(), bias.max().item()))
+        wide = isinstance(finish.rounding, AnySums) and not finish.rounding.wraps
+        sum_type = "int64" if wide and largest >= 2**31 else dot.sum_type
+        is_uniform = isinstance(stage, Clamp) or stage.multipliers.size == 1
+        return cls(sum_type, "int64" if wide else dot.sum_type, finish, ending, is_uniform)
+
+    def shaped(self, pixels: int, vectors: int, channels: int) -> "SumTile":
+        return replace(self, pixels=pixels, vectors=vectors, channels=channels)
+
+    def arranged(self, target: Target, interleaved: int | None) -> "SumTile":
+        """With its lanes in the best order, or as interleaving so many inputs leaves them."""
+        finish, lanes = self.finish, target.lanes
+        swap = list(range(self.vectors * lanes))
+        if isinstance(finish.rounding, OneShift):
+            swap = [first + lane for first in swap[::lanes] for lane in target.product_order]
+            finish = replace(finish, rounding=replace(finish.rounding, swaps_lanes=True))
+        mixed = interleaved or math.gcd(self.vectors, finish.registers_packed)
+        order = packed_order(self.vectors, mixed, lanes)
+        swapped = [order[lane] for lane in swap]  # swapping twice changes nothing
+        before, after = map(tuple, (order, swapped) if interleaved else (swapped, order))
+        return replace(self, finish=finish, sum_order=before, rounded_order=after, mixed=mixed)
+
+    def prescaled(self, target: Target) -> "SumTile":
+        """For weights that have room for the first shift of the rounding, which saves it."""
+        if not isinstance(self.finish.rounding, OneShift):
+            return self
+        finish = replace(self.finish, rounding=replace(self.finish.rounding, prescaled=True))
+        return replace(self, finish=finish, gain=target.product_gain)
+
+    def constants(self, bias: Array, stage: OutputStage, blocks: Array) -> tuple[Array, Array]:
+        """Biases as [blocks, lanes], and the stage's table as [blocks, fields, lanes].
+
+        `blocks` has a row of the layer's channels for each block.
+        """
+        table = self.finish.table(stage)
+        biases = bias[blocks[:, self.sum_order]] * 2**self.gain
+        if self.is_uniform:
+            fields = table.repeat(len(self.sum_order) // self.vectors, axis=1)
+        else:
+            orders = np.tile(self.sum_order, (len(table), 1))
+            if isinstance(self.finish.rounding, OneShift):
+                orders[OneShift.NUDGE :] = self.rounded_order
+            fields = table[np.arange(len(table))[:, np.newaxis], blocks[:, orders] % table.shape[1]]
+        return packed(biases, self.bias_type), packed(fields, self.finish.table_type)
+
+    def of_block(
+        self, biases: Pointer, table: Pointer, block: Value, target: Target
+    ) -> tuple[Pointer, Pointer]:
+        """One block's part of the `constants`."""
+        width = self.vectors * target.lanes
+        pitch = 0 if self.is_uniform else self.finish.fields * width
+        return biases + block * width, table + block * pitch
+
+    def first_sums(self, bias: Pointer, target: Target) -> list[Value]:
+        """Of one pixel."""
+        lanes, vectors = target.lanes, range(self.vectors)
+        if self.bias_type == self.sum_type:
+            return [(bias + vector * lanes).load(lanes) for vector in vectors]
+        return [bias.function.constant(0, self.sum_type, lanes)] * self.vectors
+
+    def store(
+        self,
+        sums: Sequence[Value],
+        constants: tuple[Pointer, Pointer],
+        places: Sequence[Sequence[Pointer]],
+        tables: Sequence[Pointer],
+        target: Target,
+    ) -> None:
+        """Finish as many registers at a time as are narrowed together, whichever pixel's.
+
+        `places` has each pixel's in the ending's images, and `tables` are its other arguments.
+        """
+        (bias, table), lanes, width = constants, target.lanes, self.vectors * target.lanes
+
+        @cache
+        def field(vector: int, number: int) -> Value:
+            at = number * lanes if self.is_uniform else number * width + vector * lanes
+            return (table + at).load(lanes)
+
+        def rounded(register: int) -> Value:
+            values, vector = sums[register], register % self.vectors
+            if self.bias_type != self.sum_type:
+                values = values.to(self.bias_type) + (bias + vector * lanes).load(lanes)
+            rounding = self.finish.rounding
+            return rounding(values, partial(field, vector), target) if rounding else values
+
+        def other(register: int) -> Value:
+            pixel, start = divmod(register * lanes, width)
+            if (length := min(self.channels - start, lanes)) <= 0:
+                return bias.function.constant(0, self.ending.other_type, lanes)
+            return (places[pixel][1] + start).load(length).resize(lanes)
+
+        together = max(self.mixed, self.finish.registers_packed, 4 * bool(self.ending.followers))
+        for first in range(0, len(sums), together):
+            registers = range(first, min(first + together, len(sums)))
+            # Values are numbered through the tile, so that pixel p's start at p * width.
+            span = range(registers.start * lanes, registers.stop * lanes)
+            order = [at - at % width + self.rounded_order[at % width] for at in span]
+            values = self.finish.narrowed(list(map(rounded, registers)), order, target)
+            others = concatenate(list(map(other, registers))) if self.ending.other_type else None
+            values = self.ending(values, others, tables, target)
+            for pixel, (destination, *_) in enumerate(places):
+                start = max(span.start, pixel * width)
+                stop = min(span.stop, pixel * width + self.channels)
+                if start < stop:
+                    part = values.shuffle(range(start - span.start, stop - span.start))
+                    (destination + (start - pixel * width)).store(part)

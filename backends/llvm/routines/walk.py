@@ -1,0 +1,190 @@
+"""A loop over strided operands, a vector at a time, for copies and elementwise ops."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from motelite.backends.llvm.ir import Function, Pointer, Value, gather
+from motelite.backends.llvm.routine import Argument, Call, Code, Slot, packed
+from motelite.backends.llvm.routines.finish import Finish
+from motelite.backends.llvm.targets import Target
+from motelite.kernels.common.copy import View
+from motelite.kernels.quantization.requantization import OutputStage
+from motelite.schema.tensor import Shape
+
+_MOST_GATHERED = 8
+
+
+class Cursor(NamedTuple):
+    """Where `length` values of one operand are. Vectors have `lanes`, some perhaps spare."""
+
+    pointer: Pointer
+    stride: int
+    length: int
+    lanes: int
+
+    def element(self, lane: int) -> Pointer:
+        return self.pointer + lane * self.stride
+
+    def load(self, offset: int = 0) -> Value:
+        pointer = self.pointer + offset
+        if self.stride == 0:
+            return pointer.load().spread(self.lanes)
+        if self.stride == 1:
+            return pointer.load(self.length).resize(self.lanes)
+        return gather([pointer[lane * self.stride] for lane in range(self.length)]).resize(
+            self.lanes
+        )
+
+    def store(self, values: Value, offset: int = 0) -> None:
+        if self.stride == 1:
+            (self.pointer + offset).store(values.resize(self.length))
+            return
+        for lane in range(self.length):
+            (self.element(lane) + offset).store(values.lane(lane))
+
+
+class Formula(ABC):
+    """What to do with one vector of each operand. Subclasses are frozen dataclasses."""
+
+    cycles = 0.25  # for each value, roughly
+
+    def lanes(self, target: Target) -> int:
+        return 2 * target.lanes
+
+    def scattered_lanes(self, target: Target) -> int:
+        """For when the lanes of some operand are not neighbours in memory."""
+        return min(self.lanes(target), max(_MOST_GATHERED, target.lanes))
+
+    @abstractmethod
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None: ...
+
+
+class Operand(NamedTuple):
+    address: Argument
+    kind: str
+    view: View
+
+    @classmethod
+    def broadcast(cls, address: Argument, kind: str, shape: Shape, to: Shape) -> "Operand":
+        pairs = zip(reversed(shape), reversed(to), strict=False)
+        assert all(own in (1, wanted) for own, wanted in pairs), "it would read past its end"
+        return cls(address, kind, View.of(shape).broadcast_to(to))
+
+    @property
+    def start(self) -> Slot:
+        """Where its first value is, unless it is a constant."""
+        assert isinstance(self.address, Slot)
+        return self.address.at(self.view.offset, self.kind)
+
+    def columns(self, first: int, count: int) -> "Operand":
+        return self._replace(view=self.view.take(1, range(first, first + count)))
+
+
+@dataclass(frozen=True)
+class WalkedStage:
+    """An output stage inside a Walk, where its table is one more operand."""
+
+    finish: Finish
+    channels: int
+
+    @classmethod
+    def of(
+        cls, stage: OutputStage, output_type: str, shape: Shape, largest: float = math.inf
+    ) -> tuple["WalkedStage", Operand]:
+        finish = Finish.of(stage, output_type, largest)
+        table = finish.table(stage)
+        channels, kind = table.shape[1], finish.table_type
+        along = (channels,) if channels > 1 else ()
+        return cls(finish, channels), Operand.broadcast(packed(table, kind), kind, along, shape)
+
+    def __call__(self, sums: Value, table: Cursor, target: Target) -> Value:
+        return self.finish(sums, lambda field: table.load(field * self.channels), target)
+
+
+def walk(formula: Formula, operands: Sequence[Operand], target: Target) -> Call:
+    """Apply `formula` throughout the operands, whose views have one shape."""
+    shape, strides = merge_axes([operand.view for operand in operands])
+    kinds = tuple(operand.kind for operand in operands)
+    code = Walk(formula, shape, kinds, strides)
+    addresses = [
+        address.at(view.offset, kind) if isinstance(address, Slot) and view.offset else address
+        for address, kind, view in operands
+    ]
+    tiles = shape[0] if len(shape) > 1 else -(-shape[0] // code.lanes(target))
+    size = math.prod(shape)
+    return Call(code, addresses, tiles if size else 0, int(size * formula.cycles))
+
+
+def merge_axes(views: Sequence[View]) -> tuple[Shape, tuple[Shape, ...]]:
+    """Drop axes of one element, and join neighbours that every view steps through evenly."""
+    axes: list[tuple[int, Shape]] = []
+    for axis, extent in enumerate(views[0].shape):
+        steps = tuple(view.strides[axis] for view in views)
+        if extent == 1:
+            continue
+        if axes and axes[-1][1] == tuple(step * extent for step in steps):
+            extent *= axes.pop()[0]
+        axes.append((extent, steps))
+    shape, steps_by_axis = zip(*(axes or [(1, (1,) * len(views))]), strict=True)
+    return shape, tuple(zip(*steps_by_axis, strict=True))
+
+
+@dataclass(frozen=True)
+class Walk(Code):
+    """A tile is a step along the first axis, or a vector if that is the only axis."""
+
+    formula: Formula
+    shape: Shape
+    kinds: tuple[str, ...]
+    strides: tuple[Shape, ...]  # for each operand
+
+    def lanes(self, target: Target) -> int:
+        scattered = any(strides[-1] not in (0, 1) for strides in self.strides)
+        return self.formula.scattered_lanes(target) if scattered else self.formula.lanes(target)
+
+    def emit(self, function: Function, target: Target) -> None:
+        self.emit_from(function.arguments(*self.kinds), target)
+
+    def emit_from(self, pointers: Sequence[Pointer], target: Target) -> None:
+        function = pointers[0].function
+        if len(self.shape) > 1:
+            for index in function.loop(function.start, function.stop):
+                self._emit_axis(1, self._advance(pointers, 0, index), target)
+            return
+        lanes = self.lanes(target)
+        vectors, rest = divmod(self.shape[0], lanes)
+        if vectors:
+            for vector in function.loop(function.start, function.stop.at_most(vectors)):
+                self._emit_vector(pointers, vector * lanes, lanes, target)
+        if rest:
+            for _ in function.when(function.stop.compare(">", vectors)):
+                self._emit_vector(pointers, vectors * lanes, rest, target)
+
+    def _emit_axis(self, axis: int, pointers: Sequence[Pointer], target: Target) -> None:
+        function, extent = pointers[0].function, self.shape[axis]
+        if axis < len(self.shape) - 1:
+            for index in function.loop(0, extent):
+                self._emit_axis(axis + 1, self._advance(pointers, axis, index), target)
+            return
+        lanes = self.lanes(target)
+        rest = extent % lanes
+        for index in function.loop(0, extent - rest, lanes):
+            self._emit_vector(pointers, index, lanes, target)
+        if rest:
+            self._emit_vector(pointers, extent - rest, rest, target)
+
+    def _emit_vector(
+        self, pointers: Sequence[Pointer], index: Value | int, length: int, target: Target
+    ) -> None:
+        lanes = max(1 << (length - 1).bit_length(), target.lanes)
+        moved = zip(self._advance(pointers, -1, index), self.strides, strict=True)
+        self.formula.emit([Cursor(at, steps[-1], length, lanes) for at, steps in moved], target)
+
+    def _advance(self, pointers: Sequence[Pointer], axis: int, index: Value | int) -> list[Pointer]:
+        pairs = zip(pointers, self.strides, strict=True)
+        return [
+            pointer + index * steps[axis] if steps[axis] else pointer for pointer, steps in pairs
+        ]

@@ -1,0 +1,218 @@
+"""The instruction sets. Routines are portable vector IR but for the few helpers here."""
+
+from dataclasses import dataclass, replace
+
+from motelite.backends.llvm.ir import Function, Pointer, Value, concatenate, gather
+
+
+@dataclass(frozen=True)
+class Dot:
+    """One multiply-accumulate instruction: each lane gains a sum of `terms` products."""
+
+    terms: int
+    input_type: str
+    weight_type: str
+    sum_type: str = "int32"
+
+
+FLOATS = Dot(1, "float32", "float32", "float32")
+WORDS = Dot(1, "int16", "int16")
+WORD_PAIRS = Dot(2, "int16", "int16")
+BYTE_QUADS = Dot(4, "int8", "int8")
+UNSIGNED_BYTE_QUADS = Dot(4, "uint8", "int8")
+
+
+def packed_order(registers: int, together: int, lanes: int) -> list[int]:
+    """Where each 32-bit lane of some registers lands, when every `together` are packed into one.
+
+    x86 packs each 128 bits by themselves, so four lanes of one register follow four of the other.
+    Interleaving, which spreads one register over several, takes the lanes from the same places.
+    """
+    return [
+        (number // together * lanes + lane // 4 * 4) * together + number % together * 4 + lane % 4
+        for number in range(registers)
+        for lane in range(lanes)
+    ]
+
+
+@dataclass(frozen=True)
+class Target:
+    """Plain vector IR, which LLVM compiles for any CPU. Subclasses know better instructions."""
+
+    name: str
+    architecture: str = ""  # how the LLVM triple starts
+    features: tuple[str, ...] = ()
+    lanes: int = 4  # of 32 bits, in one register
+    registers: int = 16
+    word_dot: Dot = WORDS
+    byte_dot: Dot | None = None
+    has_float16: bool = False
+
+    def dot(self, dot: Dot, sums: Value, x: Value, weights: Value) -> Value:
+        if sums.is_float:
+            return x.intrinsic("fmuladd", weights, sums)
+        products = x.to(sums.kind) * weights.to(sums.kind)
+        for term in range(dot.terms):
+            sums += products.shuffle(range(term, products.lanes, dot.terms))
+        return sums
+
+    def saturating_rounding_doubling_high_mul(self, values: Value, multipliers: Value) -> Value:
+        """(values * multipliers + 2**30) >> 31, for one register of int32."""
+        return ((values.to("int64") * multipliers.to("int64") + 2**30) >> 31).to("int32")
+
+    @property
+    def product_gain(self) -> int:
+        """How far `high_multiply` shifts to the right beyond 30 bits."""
+        return 0
+
+    @property
+    def product_order(self) -> list[int]:
+        """The order of lanes in which `high_multiply` has its result soonest."""
+        return list(range(self.lanes))
+
+    def high_multiply(self, values: Value, multipliers: Value) -> Value:
+        """(values * multipliers) >> (30 + `product_gain`), for one register of int32."""
+        return (values.to("int64") * multipliers.to("int64") >> 30).to("int32")
+
+    def pack(self, first: Value, second: Value, kind: str) -> Value:
+        """Two registers saturated to a type of half the width, in `packed_order`."""
+        return concatenate([first, second]).saturate(kind)
+
+    def interleave(self, first: Value, second: Value) -> list[Value]:
+        """Two registers of alternating values: from the low half of each 128 bits, and the high."""
+        half = first.lanes * 2 // self.lanes
+        low = [lane for lane in range(first.lanes) if lane // half % 2 == 0]
+        mask = [lane + other for lane in low for other in (0, first.lanes)]
+        return [first.shuffle((lane + at for lane in mask), second) for at in (0, half)]
+
+    def look_up(self, table: Pointer, indices: Value) -> Value:
+        """One register of bytes, from a table of 256."""
+        return gather([table[indices.lane(lane)] for lane in range(indices.lanes)])
+
+    def opaque(self, values: Value) -> Value:
+        """The same register, hidden from LLVM where it would combine operations badly."""
+        return values
+
+    def pause(self, function: Function) -> None:
+        """Tell the core that it is waiting for another."""
+
+
+class X86(Target):
+    def dot(self, dot: Dot, sums: Value, x: Value, weights: Value) -> Value:
+        call, width = sums.function.call, 32 * self.lanes
+        if dot.terms == 1:
+            return super().dot(dot, sums, x, weights)
+        if self.byte_dot and sums.kind == "int32":
+            name = "vpdpbusd" if dot.terms == 4 else "vpdpwssd"
+            return call(f"llvm.x86.avx512.{name}.{width}", "int32", self.lanes, sums, x, weights)
+        name = "avx2.pmadd.wd" if width == 256 else "avx512.pmaddw.d.512"
+        total = sums + call(f"llvm.x86.{name}", "int32", self.lanes, x, weights).to(sums.kind)
+        # Regrouping these additions, as LLVM would, spills registers.
+        return self.opaque(total) if total.kind == "int32" else total
+
+    def opaque(self, values: Value) -> Value:
+        empty_assembly = f'call {values.type} asm "", "=v,0"({values})'
+        return values.function.compute(empty_assembly, values.kind, values.lanes)
+
+    def saturating_rounding_doubling_high_mul(self, values: Value, multipliers: Value) -> Value:
+        even, odd = self._products(values, multipliers)
+        return self._high_halves((even + 2**30) << 1, (odd + 2**30) << 1)
+
+    @property
+    def product_gain(self) -> int:
+        return 2
+
+    @property
+    def product_order(self) -> list[int]:
+        return [first + lane for first in range(0, self.lanes, 4) for lane in (0, 2, 1, 3)]
+
+    def high_multiply(self, values: Value, multipliers: Value) -> Value:
+        return self._high_halves(*self._products(values, multipliers))
+
+    def _products(self, values: Value, multipliers: Value) -> list[Value]:
+        """Of the even lanes, and of the odd ones, which must be moved to be multiplied."""
+
+        def widened(factor: Value, odd: int) -> Value:
+            moved = factor.shuffle(lane | odd for lane in range(self.lanes))
+            return moved.view("int64") << 32 >> 32
+
+        return [widened(values, odd) * widened(multipliers, odd) for odd in (0, 1)]
+
+    def _high_halves(self, even: Value, odd: Value) -> Value:
+        lanes = ((lane | 1) + self.lanes * (lane % 2) for lane in range(self.lanes))
+        return even.view("int32").shuffle(lanes, odd.view("int32"))
+
+    def pack(self, first: Value, second: Value, kind: str) -> Value:
+        name = {"int16": "packssdw", "int8": "packsswb", "uint8": "packuswb"}[kind]
+        name = f"avx2.{name}" if self.lanes == 8 else f"avx512.{name}.512"
+        return first.function.call(f"llvm.x86.{name}", kind, 2 * first.lanes, first, second)
+
+    def look_up(self, table: Pointer, indices: Value) -> Value:
+        """A shuffle picks from 16 bytes by the low four bits. Each other bit halves the choice."""
+        name = "avx2.pshuf.b" if self.lanes == 8 else "avx512.pshuf.b.512"
+        low, everywhere = indices & 15, [lane % 16 for lane in range(indices.lanes)]
+        is_set = {bit: (indices & bit).compare("!=", 0) for bit in (16, 32, 64, 128)}
+
+        def among(first: int, count: int) -> Value:
+            if count == 16:
+                part = (table + first).load(16).shuffle(everywhere)
+                return low.function.call(f"llvm.x86.{name}", "uint8", low.lanes, part, low)
+            half = count // 2
+            return among(first + half, half).where(is_set[half], among(first, half))
+
+        return among(0, 256)
+
+    def pause(self, function: Function) -> None:
+        function.declarations.add("declare void @llvm.x86.sse2.pause()")
+        function.emit("call void @llvm.x86.sse2.pause()")
+
+
+class Neon(Target):
+    def dot(self, dot: Dot, sums: Value, x: Value, weights: Value) -> Value:
+        if dot.terms == 1:
+            return super().dot(dot, sums, x, weights)
+        return sums.function.call(
+            "llvm.aarch64.neon.sdot.v4i32.v16i8", "int32", 4, sums, x, weights
+        )
+
+    def saturating_rounding_doubling_high_mul(self, values: Value, multipliers: Value) -> Value:
+        return values.intrinsic("aarch64.neon.sqrdmulh", multipliers)
+
+    @property
+    def product_gain(self) -> int:
+        return 1
+
+    def high_multiply(self, values: Value, multipliers: Value) -> Value:
+        return values.intrinsic("aarch64.neon.sqdmulh", multipliers)
+
+    def look_up(self, table: Pointer, indices: Value) -> Value:
+        """Each instruction picks from 64 bytes, and leaves the lanes whose index is beyond them."""
+        found = indices
+        for first in range(0, 256, 64):
+            parts = (table + first).load(64).split(16)
+            found = found.intrinsic("aarch64.neon.tbx4", *parts, indices - first)
+        return found
+
+
+_AVX2 = ("avx2", "fma", "f16c")
+_AVX512 = (*_AVX2, "avx512f", "avx512bw", "avx512dq", "avx512vl")
+
+_AVX2_ROW = X86("avx2", "x86_64", _AVX2, lanes=8, word_dot=WORD_PAIRS, has_float16=True)
+_AVX512_ROW = replace(_AVX2_ROW, name="avx512", features=_AVX512, lanes=16, registers=32)
+_NEON_ROW = Neon("neon", "aarch64", ("neon",), registers=32, has_float16=True)
+
+# Best first. The first that the CPU can run is used.
+TARGETS = (
+    replace(
+        _AVX512_ROW,
+        name="avx512_vnni",
+        features=(*_AVX512, "avx512vnni"),
+        byte_dot=UNSIGNED_BYTE_QUADS,
+    ),
+    _AVX512_ROW,
+    replace(_AVX2_ROW, name="avx_vnni", features=(*_AVX2, "avxvnni"), byte_dot=UNSIGNED_BYTE_QUADS),
+    _AVX2_ROW,
+    replace(_NEON_ROW, name="neon_dot", features=("neon", "dotprod"), byte_dot=BYTE_QUADS),
+    _NEON_ROW,
+    Target("portable"),
+)

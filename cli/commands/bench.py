@@ -1,0 +1,102 @@
+"""`motelite bench`: latency, throughput, and where the time goes."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import asdict
+from time import perf_counter
+
+from motelite.cli.argument_types import number_from
+from motelite.cli.input_arguments import add_input_arguments, load_inputs
+from motelite.cli.model_arguments import (
+    add_model_arguments,
+    add_network_arguments,
+    load_network,
+)
+from motelite.cli.printing import print_json, print_line, print_table
+from motelite.interpreter.tools.debugging import bench
+
+_SHORTEST_DURATION = 0.001
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_arguments(parser)
+    add_network_arguments(parser)
+    add_input_arguments(parser)
+    parser.set_defaults(seed=0)  # so that inputs are random unless files are named
+    parser.add_argument(
+        "--duration",
+        type=number_from(_SHORTEST_DURATION),
+        default=2.0,
+        metavar="SECONDS",
+        help="half for whole runs and half for single ops (default: 2)",
+    )
+    parser.add_argument(
+        "--instruction-set",
+        type=str.lower,
+        metavar="NAME",
+        help="the one to compile for, such as avx512 or portable",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    start = perf_counter()
+    network = load_network(args, expected_runs=None, instruction_set=args.instruction_set)
+    load_seconds = perf_counter() - start
+    inputs = load_inputs(args, network)
+    latency = bench.time_runs(network, inputs, args.duration / 2)
+    ops = bench.time_ops(network, inputs, args.duration / 2)
+    instruction_set = bench.instruction_set(network)
+    if args.json:
+        print_json(
+            {
+                "arithmetic": args.arithmetic,
+                "instruction_set": instruction_set,
+                "threads": args.threads,
+                "load_seconds": load_seconds,
+                "first_run_seconds": latency.first_run,
+                "runs": latency.runs,
+                "latency_seconds": latency.percentiles,
+                "runs_per_second": latency.runs_per_second,
+                "ops": [asdict(op) for op in ops],
+            }
+        )
+        return 0
+    code = instruction_set or "NumPy"
+    print_line(f"running     {args.arithmetic} arithmetic, {code}, threads: {args.threads}")
+    print_line(f"load        {load_seconds * 1e3:,.1f} ms")
+    _print_latency(latency)
+    _print_ops(ops)
+    return 0
+
+
+def _print_latency(latency: bench.Latency) -> None:
+    levels = (f"{name} {_microseconds(time)}" for name, time in latency.percentiles.items())
+    print_line(f"first run   {_microseconds(latency.first_run)} us")
+    print_line(f"latency     {'  '.join(levels)} us")
+    print_line(f"throughput  {latency.runs_per_second:,.1f} runs/s, over {latency.runs:,} runs")
+
+
+def _print_ops(ops: Sequence[bench.OpTime]) -> None:
+    rows = [
+        (
+            op.index,
+            op.name,
+            _microseconds(op.seconds),
+            f"{op.share:.1%}",
+            f"{op.macs:,}" if op.macs else "-",
+            op.routine or f"not native: {op.why_not_native}",
+        )
+        for op in ops
+    ]
+    seconds, macs = sum(op.seconds for op in ops), sum(op.macs for op in ops)
+    rows_and_total = [*rows, ("", "total", _microseconds(seconds), "", f"{macs:,}", "")]
+    print_line()
+    print_table(
+        ("op", "name", "us", "share", "MACs", "routine"), rows_and_total, ("name", "routine")
+    )
+    print_line()
+    print_line("Op times are medians on one thread. A native op's leaves out the call from Python.")
+
+
+def _microseconds(seconds: float) -> str:
+    return f"{seconds * 1e6:,.1f}"

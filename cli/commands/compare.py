@@ -1,0 +1,79 @@
+"""`motelite compare`: the first layer that differs from another side's, and why."""
+
+import argparse
+
+from motelite.cli import layers
+from motelite.cli.argument_types import file_ending_in, number_from
+from motelite.cli.comparison_json import print_comparison
+from motelite.cli.model_arguments import load_network, other_arithmetic
+from motelite.cli.printing import print_note
+from motelite.cli.quantization_loss import against_model
+from motelite.interpreter.network import (
+    Network,
+)
+from motelite.interpreter.tools.debugging.compare.differences import DEFAULT_TOLERANCE
+from motelite.interpreter.tools.debugging.compare.layers import (
+    OtherSide,
+    compare_layers,
+)
+from motelite.interpreter.tools.debugging.compare.report import describe_findings
+from motelite.interpreter.tools.debugging.compare.saved import holds_layers, read_saved
+from motelite.interpreter.tools.debugging.recording import Recording, record
+from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS
+from motelite.schema.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    layers.add_run_arguments(parser)
+    parser.add_argument(
+        "--against",
+        required=True,
+        metavar="OTHER",
+        help="litert or tflm, a trace, a log, a folder of dumps, or another model",
+    )
+    parser.add_argument(
+        "--tolerance",
+        type=number_from(0),
+        default=DEFAULT_TOLERANCE,
+        metavar="SHARE",
+        help="for float tensors: of the largest magnitude (%(default)s); integers must be equal",
+    )
+    group = parser.add_argument_group("against a model, where INPUT may be a dataset")
+    group.add_argument("--labels", metavar="FILE", help="the names of the dataset's classes")
+    group.add_argument("--label-column", metavar="NAME", help="the column or array that has them")
+    group.add_argument(
+        "--plot",
+        type=file_ending_in(*PICTURE_ENDINGS),
+        metavar="FILE",
+        help="draw the loss by layer as .png, .svg or .pdf",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    network = load_network(args)
+    arithmetic = other_arithmetic(args)
+    if not arithmetic and not holds_layers(args.against):
+        return against_model(args, network)
+    if args.plot or args.labels or args.label_column:
+        raise InputError("--plot, --labels and --label-column are for comparing against a model")
+    if arithmetic:
+        return _report(args, record(layers.load_run(args, network)), arithmetic)
+    return _against_saved(args, network)
+
+
+def _against_saved(args: argparse.Namespace, network: Network) -> int:
+    saved = read_saved(args.against, network)
+    is_chosen = args.inputs or args.seed is not None or args.window is not None
+    inputs = None if is_chosen else saved.inputs()
+    if inputs:
+        print_note(f"running on the input saved in {args.against}")
+    return _report(args, record(layers.load_run(args, network, inputs)), saved)
+
+
+def _report(args: argparse.Namespace, ours: Recording, against: OtherSide) -> int:
+    findings = compare_layers(ours, against, args.tolerance)
+    if args.json:
+        print_comparison(args, findings)
+    else:
+        print(describe_findings(ours, findings, args.against))
+    return int(any(finding.difference for finding in findings))

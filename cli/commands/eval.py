@@ -1,0 +1,207 @@
+"""`motelite eval`: how good a model is at its task, and whether that is good enough."""
+
+import argparse
+import math
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import BinaryIO
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from motelite import models
+from motelite.cli.argument_types import file_ending_in, number_from
+from motelite.cli.input_arguments import add_input_options, input_options
+from motelite.cli.model_arguments import (
+    add_model_arguments,
+    add_network_arguments,
+    is_bundled,
+    load_network,
+    other_arithmetic,
+)
+from motelite.cli.paths import files_read
+from motelite.cli.printing import (
+    print_json,
+    print_line,
+    print_note,
+    print_table,
+    print_warning,
+)
+from motelite.interpreter.network import Network
+from motelite.interpreter.tools.scoring.evaluation import evaluate
+from motelite.interpreter.tools.scoring.predictions import write_predictions
+from motelite.interpreter.tools.scoring.requirements import Requirement
+from motelite.interpreter.tools.scoring.results import Evaluation, Prediction
+from motelite.interpreter.tools.scoring.tasks import TASKS
+from motelite.interpreter.tools.writing.files import whole_file
+from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS, new_figure, rendered
+from motelite.schema.errors import InputError
+
+_MOST_LISTED = 20  # samples
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_arguments(parser)
+    parser.add_argument(
+        "dataset",
+        nargs="?",
+        metavar="DATASET",
+        help="an .npz or CSV file, or a folder of classes; a bundled model has its own",
+    )
+    add_network_arguments(parser)
+    add_input_options(parser)
+    parser.add_argument(
+        "--task", choices=TASKS, type=str.lower, help="what the model is for, if that is not plain"
+    )
+    parser.add_argument(
+        "--threshold",
+        type=number_from(-math.inf),
+        metavar="T",
+        help="the least score of class 1 of 2, of an event, or of an anomaly",
+    )
+    parser.add_argument(
+        "--require",
+        action="append",
+        default=[],
+        metavar="'mae<=0.1'",
+        help="exit with 1 unless a figure is within a bound; it may be repeated",
+    )
+    parser.add_argument("--labels", metavar="FILE", help="the names of the classes")
+    parser.add_argument(
+        "--label-column",
+        metavar="NAME|N",
+        help="the column or array that has the truth; several are parted by commas",
+    )
+    parser.add_argument(
+        "--against", metavar="ARITHMETIC|MODEL", help="score this one too, on the same values"
+    )
+    parser.add_argument(
+        "--keep-state", action="store_true", help="do not reset state between samples"
+    )
+    parser.add_argument(
+        "--predictions",
+        type=file_ending_in(".csv", ".txt"),
+        metavar="OUT.csv",
+        help="save each sample's result, with all its scores",
+    )
+    parser.add_argument(
+        "--plot",
+        type=file_ending_in(*PICTURE_ENDINGS),
+        metavar="FILE",
+        help="draw the picture that suits the task: png, svg or pdf",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    requirements = list(map(Requirement.of, args.require))
+    if args.plot:
+        new_figure(1, 1)  # so that a missing extra is found now
+    with ExitStack() as outputs:  # opened first, so that a bad path does not cost a run
+        predictions, picture = (
+            outputs.enter_context(whole_file(path, files_read(args))) if path else None
+            for path in (args.predictions, args.plot)
+        )
+        result = _evaluate(args, predictions)
+        if picture:
+            picture.write(rendered(result.plot(), args.plot))
+    failures = result.failures(*requirements)
+    _print_notes(result)
+    if args.json:
+        _print_as_json(result, failures)
+    else:
+        _print_figures(result)
+        _print_against(result, args.against)
+        for failure in failures:
+            print_line(f"FAILED: {failure}")
+    return 1 if failures or result.disagreements else 0
+
+
+def _evaluate(args: argparse.Namespace, predictions: BinaryIO | None) -> Evaluation:
+    network = load_network(args, expected_runs=None)
+    if args.dataset is None and not is_bundled(args, network):
+        raise InputError("name a DATASET: an .npz or CSV file, or a folder of classes")
+    dataset = args.dataset or models.dataset_path(args.model)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    console = Console(stderr=True)
+    with Progress(
+        *columns, console=console, transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        progress = bar.add_task("evaluating", total=None)
+
+        def observe(so_far: Evaluation, chunk: Sequence[Prediction]) -> None:
+            bar.update(progress, total=so_far.samples, advance=len(chunk))
+            if predictions:
+                write_predictions(predictions, so_far, chunk)
+
+        return evaluate(
+            network,
+            dataset,
+            task=args.task,
+            threshold=args.threshold,
+            labels=args.labels,
+            label_column=args.label_column,
+            options=input_options(args),
+            against=_second_network(args),
+            keep_state=args.keep_state,
+            observer=observe,
+        )
+
+
+def _second_network(args: argparse.Namespace) -> Network | None:
+    if args.against is None:
+        return None
+    if arithmetic := other_arithmetic(args):
+        return load_network(args, expected_runs=None, arithmetic=arithmetic)
+    return load_network(args, expected_runs=None, model=args.against)
+
+
+def _print_notes(result: Evaluation) -> None:
+    for note in result.notes:
+        print_note(note)
+    for warning in result.warnings:
+        print_warning(warning)
+    for each in result.first_unreadable[:_MOST_LISTED]:
+        print_warning(f"skipped sample {each.sample}: {each.error}")
+    if result.unreadable > _MOST_LISTED:
+        print_warning(f"skipped {result.unreadable:,} in all; --predictions lists them")
+
+
+def _print_as_json(result: Evaluation, failures: Sequence[str]) -> None:
+    totals = ("task", "samples", "evaluated", "unreadable", "metrics")
+    fields = {name: getattr(result, name) for name in totals} | result.details()
+    fields["failures"] = failures
+    fields["first_unreadable"] = [each._asdict() for each in result.first_unreadable]
+    if result.against:
+        fields["metrics_against"] = result.against.metrics
+        fields["disagreements"] = result.disagreements
+        fields["first_disagreements"] = [each._asdict() for each in result.first_disagreements]
+    print_json(fields)
+
+
+def _print_figures(result: Evaluation) -> None:
+    for table in result.tables():
+        print_table(table.headers, table.rows, table.left)
+        print_line()
+    for line in (*result.remarks(), result.headline()):
+        print_line(line)
+
+
+def _print_against(result: Evaluation, name: str) -> None:
+    if result.against is None:
+        return
+    disagrees = f"; it disagrees on {result.disagreements:,} of {result.evaluated:,}"
+    has_verdicts = result.task == "classify" or result.disagreements
+    print_line(f"{name}: {result.against.summary()}{disagrees if has_verdicts else ''}")
+    rows = [
+        [
+            each.sample,
+            *(result.name_of(at or 0) for at in (each.true, each.predicted, each.against)),
+        ]
+        for each in result.first_disagreements[:_MOST_LISTED]
+    ]
+    if rows:
+        headers = ["sample", "true", "predicted", "against"]
+        print_table(headers, rows, left=headers)
+    if result.disagreements > _MOST_LISTED:
+        print_line("--predictions lists them all")

@@ -1,0 +1,200 @@
+"""`motelite run`: inputs in, answers out."""
+
+import argparse
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from motelite.cli.argument_types import at_least, file_ending_in, number_from
+from motelite.cli.input_arguments import (
+    add_input_arguments,
+    input_options,
+    read_and_report,
+    report,
+)
+from motelite.cli.model_arguments import (
+    add_model_arguments,
+    add_network_arguments,
+    load_network,
+)
+from motelite.cli.outputs import print_events, print_output, print_samples
+from motelite.cli.paths import files_read
+from motelite.cli.printing import print_json, print_line, print_note
+from motelite.cli.scenes import add_head_argument, print_scene, scene_as_data
+from motelite.interpreter import values
+from motelite.interpreter.network import Network, has_state
+from motelite.interpreter.tools.inputs import Input, read_inputs
+from motelite.interpreter.tools.inputs.streaming import as_samples
+from motelite.interpreter.tools.scoring.events import Events, events_in
+from motelite.interpreter.tools.scoring.outputs import Output, answer
+from motelite.interpreter.tools.scoring.scenes import plain_head, read_scene
+from motelite.interpreter.tools.writing.files import write_files, write_npz
+from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS, rendered
+from motelite.schema.errors import InputError
+from motelite.schema.tensor import Array
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_TOP = 3
+_INKS = " .:-=+*#%@"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_arguments(parser)
+    add_network_arguments(parser)
+    add_input_arguments(parser)
+    parser.add_argument(
+        "--output",
+        type=file_ending_in(".npz"),
+        metavar="OUT.npz",
+        help="save the outputs, unconverted",
+    )
+    parser.add_argument(
+        "--top",
+        type=at_least(0),
+        metavar="K",
+        help=f"classes to show ({_TOP}); given, it also ranks outputs that may be logits",
+    )
+    parser.add_argument("--labels", metavar="FILE", help="the names of the classes")
+    parser.add_argument(
+        "--threshold", type=number_from(-math.inf), metavar="T", help="the least score that counts"
+    )
+    parser.add_argument(
+        "--keep-state", action="store_true", help="do not reset state between samples"
+    )
+    add_head_argument(parser)
+    parser.add_argument(
+        "--plot",
+        type=file_ending_in(*PICTURE_ENDINGS),
+        metavar="FILE",
+        help="draw the answer as .png, .svg or .pdf",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    network = load_network(args)
+    inputs = _read(args, network)
+    longest = max(inputs, key=lambda each: len(each.windows), default=None)
+    runs = len(longest.windows) if longest else 1
+    times, names = (longest.times, longest.names) if longest and runs > 1 else (None, None)
+    if runs > 1:  # so many may repay a compile
+        network = load_network(args, expected_runs=runs)
+    if names and has_state(network) and not args.keep_state:
+        print_note("the state is reset for each sample; --keep-state carries it along")
+    if args.head and runs > 1:
+        raise InputError(f"--head reads the answer to one picture, and there are {runs:,} samples")
+    head = args.head or (plain_head(network) if runs == 1 else None)
+    outputs = answer(network, inputs, None if head else args.labels, args.keep_state)
+    if outputs and len(outputs[0].real) > runs:  # one run took a batch
+        names = list(map(str, range(len(outputs[0].real))))
+    scene = events = None
+    if head:
+        scene = read_scene(head, network, inputs, outputs, args.labels, args.threshold)
+    elif longest and longest.times is not None and (runs > 1 or args.threshold is not None):
+        events = events_in(network, outputs, longest.times, args.threshold)
+    elif args.threshold is not None:
+        raise InputError(
+            "--threshold is for boxes, keypoints, and events in a recording; for a table, give its "
+            "--sample-rate, or put a unit in the title of its time, as in time_ms"
+        )
+    if args.plot:
+        figure = scene.plot() if scene else _plot(outputs, times, events)
+        write_files({args.plot: rendered(figure, args.plot)}, keep=files_read(args))
+    if args.output:
+        arrays = {f"output_{at}": _as_run(each.stored, runs) for at, each in enumerate(outputs)}
+        write_npz(args.output, arrays, keep=files_read(args))
+    if args.json:
+        fields = _as_data(outputs, runs, names, _TOP if args.top is None else args.top)
+        fields |= {"events": list(map(asdict, events.found))} if events else {}
+        print_json({"times": times, **fields, **(scene_as_data(scene) if scene else {})})
+    elif scene:
+        print_scene(scene)
+    else:
+        if inputs and not args.inputs and args.seed is None:  # a bundled model's sample
+            _draw(inputs[0])
+        _print(args, outputs, times, names)
+        if events:
+            print_events(events)
+    return 0
+
+
+def _read(args: argparse.Namespace, network: Network) -> list[Input]:
+    """Several files for a model with one input are samples."""
+    if len(network.inputs) > 1 or len(args.inputs) < 2:
+        return read_and_report(args, network)
+    options = input_options(args)
+    files = [read_inputs(network, [file], options, args.seed or 0)[0] for file in args.inputs]
+    report(files)
+    return [as_samples(files)]
+
+
+def _plot(outputs: Sequence[Output], times: Array | None, events: Events | None) -> "Figure":
+    if not outputs or len(outputs[0].real) == 1:
+        raise InputError(
+            "--plot draws a recording, many samples, or else boxes, a mask or keypoints; "
+            "say which of those with --head"
+        )
+    from motelite.interpreter.tools.scoring.plot import plot_windows
+
+    return plot_windows(outputs[0], times, events)
+
+
+def _as_run(windows: Array, runs: int) -> Array:
+    """With a first axis of runs only if there were several."""
+    return windows if runs > 1 else windows.swapaxes(0, int(len(windows) > 1))[0, ...]
+
+
+def _as_data(
+    outputs: Sequence[Output], runs: int, names: Sequence[str] | None, top: int
+) -> dict[str, object]:
+    described = [
+        {
+            "name": output.name,
+            "type": output.spec.type,
+            "shape": _as_run(output.real, runs).shape if runs == 1 else output.spec.shape,
+            "stored": _as_run(output.stored, runs),
+            "real": _as_run(output.real, runs),
+            "top": [] if names else list(map(asdict, output.top(top))),
+        }
+        for output in outputs
+    ]
+    if not names or not outputs:
+        return {"outputs": described}
+    count = top if outputs[0].spec.size > 1 else 0
+    samples = [
+        {"sample": name, "top": list(map(asdict, outputs[0].top(count, at)))}
+        for at, name in enumerate(names)
+    ]
+    return {"outputs": described, "samples": samples}
+
+
+def _print(
+    args: argparse.Namespace,
+    outputs: Sequence[Output],
+    times: Array | None,
+    names: Sequence[str] | None,
+) -> None:
+    if args.top is None:  # what may not be class scores is ranked only on request
+        outputs = [
+            each if each.holds_scores or each.spec.size == 1 else replace(each, holds_scores=False)
+            for each in outputs
+        ]
+    if args.threshold is not None:
+        return  # the events stand for the windows
+    if names:
+        print_samples(outputs, names, 1 if args.top is None else args.top)
+        return
+    for output in outputs:
+        print_output(output, times, _TOP if args.top is None else args.top)
+
+
+def _draw(picture: Input) -> None:
+    """A small grey picture with values from 0 to 1, two characters to a pixel."""
+    ink = np.clip(values.dequantize(picture.spec, picture.array).squeeze(), 0, 1)
+    print_line(f"input {picture.spec}")
+    for row in np.rint(ink * (len(_INKS) - 1)).astype(int):
+        print_line(("  " + "".join(2 * _INKS[level] for level in row)).rstrip())

@@ -1,0 +1,141 @@
+"""Moving values: every pad, slice, join and transpose."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from motelite.kernels.common.checks import require
+from motelite.kernels.common.cost import OPERAND
+from motelite.kernels.common.params import Arrays, Primitive
+from motelite.schema.tensor import Array, Shape
+
+
+@dataclass(frozen=True)
+class View:
+    """A strided selection from a contiguous tensor. Strides and offset count elements."""
+
+    shape: Shape
+    strides: Shape
+    offset: int = 0
+
+    @classmethod
+    def of(cls, shape: Sequence[int]) -> "View":
+        """A whole tensor, read in any shape of its size."""
+        return cls(tuple(shape), tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def transpose(self, order: Sequence[int]) -> "View":
+        shape, strides = (
+            tuple(values[axis] for axis in order) for values in (self.shape, self.strides)
+        )
+        return View(shape, strides, self.offset)
+
+    def take(self, axis: int, indices: range) -> "View":
+        """Only `indices` along `axis`. They must lie inside it, and may run backwards."""
+        shape, strides = list(self.shape), list(self.strides)
+        shape[axis] = len(indices)
+        strides[axis] *= indices.step if len(indices) > 1 else 1
+        offset = self.offset + indices.start * self.strides[axis]
+        return View(tuple(shape), tuple(strides), offset)
+
+    def broadcast_to(self, shape: Shape) -> "View":
+        kept = (step * (extent != 1) for extent, step in zip(self.shape, self.strides, strict=True))
+        return View(shape, (*[0] * (len(shape) - len(self.shape)), *kept), self.offset)
+
+    def lies_within(self, size: int) -> bool:
+        steps = zip(self.shape, self.strides, strict=True)
+        reaches = [(extent - 1) * stride for extent, stride in steps]
+        first = self.offset + sum(reach for reach in reaches if reach < 0)
+        last = self.offset + sum(reach for reach in reaches if reach > 0)
+        return 0 in self.shape or (first >= 0 and last < size)
+
+    def on(self, array: Array) -> Array:
+        size = array.itemsize
+        strides = tuple(stride * size for stride in self.strides)
+        return np.ndarray(self.shape, array.dtype, array, self.offset * size, strides)
+
+
+@dataclass(frozen=True)
+class Move:
+    """Copy `read` of operand `source` to `write` of output `target`. The views have one shape.
+
+    `source` counts through the inputs and on through the outputs, so a move may read state, or
+    what an earlier move wrote. It never reads what it writes itself.
+    """
+
+    read: View
+    write: View
+    source: int = 0
+    target: int = 0
+
+    @classmethod
+    def whole(cls, size: int, source: int = 0, target: int = 0) -> "Move":
+        return cls(View.of([size]), View.of([size]), source, target)
+
+    @classmethod
+    def gather(cls, read: View, source: int = 0, target: int = 0) -> "Move":
+        """A move that fills its whole target, in order."""
+        return cls(read, View.of(read.shape), source, target)
+
+
+@dataclass(frozen=True, eq=False)
+class Copy(Primitive):
+    """Fill output 0 with `fill`, if there is one, then make the moves in order."""
+
+    moves: tuple[Move, ...]
+    fill: Array | None = None  # one element of the output's type
+
+    @property
+    def work(self) -> int:
+        return OPERAND * len(self.moves)
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        if self.fill is not None:
+            outputs[0][...] = self.fill
+        sources = [*inputs, *outputs]
+        for move in self.moves:
+            if 0 not in move.read.shape:
+                move.write.on(outputs[move.target])[...] = move.read.on(sources[move.source])
+
+
+@dataclass(frozen=True)
+class Slide:
+    """An axis along which a box of fixed size starts wherever `begin[entry]` says."""
+
+    entry: int
+    stride: int
+    extent: int
+    span: int  # from the first index that is read to just after the last
+    counts_from_end: bool  # whether a negative start is allowed, as in Python
+
+    def offset(self, begin: Sequence[int]) -> int:
+        start = begin[self.entry]
+        if start < 0 and self.counts_from_end:
+            start = max(start + self.extent, 0)
+        require_within(start, self.span, self.extent)
+        return start * self.stride
+
+
+@dataclass(frozen=True, eq=False)
+class DynamicSlice(Primitive):
+    """Copy a view of input 0, moved along by the starts in input 1."""
+
+    read: View
+    slides: tuple[Slide, ...]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        begin = inputs[1].tolist()
+        offset = self.read.offset + sum(slide.offset(begin) for slide in self.slides)
+        Copy((Move.gather(replace(self.read, offset=offset)),)).execute(inputs, outputs)
+
+
+def require_within(start: int, span: int, extent: int) -> None:
+    require(
+        0 <= start <= start + span <= extent,
+        f"a slice of length {span} from index {start} is outside an axis of length {extent}",
+    )

@@ -1,0 +1,108 @@
+"""Float activations against integer weights, by quantizing the activations during the run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.convolution import Convolution, Depthwise
+from motelite.kernels.common.matmul import MatMul
+from motelite.kernels.common.params import Accumulation, Arrays, Primitive
+from motelite.kernels.common.transposed_convolution import TransposeConvolution
+from motelite.kernels.quantization.dynamic import quantize_rows
+from motelite.schema.tensor import Array, Shape, TensorSpec
+
+WeightedSums = Convolution | Depthwise | TransposeConvolution | MatMul
+
+
+@dataclass(frozen=True)
+class RowLayout:
+    """How an input is cut into rows, each of which is quantized with a scale of its own."""
+
+    shape: Shape  # the input is read as this
+    axis: int  # and a row lies along this axis
+    scales_shape: Shape  # lines the rows' scales up with the sums
+
+
+@dataclass(frozen=True, eq=False)
+class WeightBlocks:
+    """A matrix as a file stores it: weight = value * the scale of its block."""
+
+    values: Array  # int8: [output channels, blocks, terms of a block]
+    scales: Array  # float32: [output channels, blocks]
+
+
+@dataclass(frozen=True, eq=False)
+class Hybrid(Accumulation):
+    """accumulator = bias + sum * (row scale * weight scale), in float32.
+
+    Each row of input `product.source` is quantized to int8. `product` makes the sums from those
+    values, less their zero points; its own output stage is not used.
+    """
+
+    product: WeightedSums
+    rows: RowLayout
+    asymmetric: bool
+    weight_scales: Array  # float32: one, or one for each output channel
+    bias: Array  # float32
+    # Multiply as (sum * weight scale) * row scale. The order decides the last bit of the result.
+    scales_in_turn: bool = False
+    blocks: WeightBlocks | None = None  # the product's float weights again, in far fewer bytes
+
+    @property
+    def macs(self) -> int:
+        return self.product.macs
+
+    @property
+    def work(self) -> int:
+        return self.product.work
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        return [
+            TensorSpec(self.product.input_type, self.rows.shape),
+            TensorSpec("float32", self.product.output_shape),
+            *self.product.scratch,
+        ]
+
+    def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
+        centred, accumulators, *more = scratch
+        operands = list(inputs)
+        real, operands[self.product.source] = inputs[self.product.source], centred
+        rows = real.reshape(self.rows.shape).swapaxes(self.rows.axis, -1)
+        quantized = quantize_rows(rows, self.asymmetric)
+        centred.swapaxes(self.rows.axis, -1)[...] = quantized.centred
+        accumulators[...] = self.product.accumulate(operands, more)
+        row_scales = quantized.scales.reshape(self.rows.scales_shape)
+        if self.scales_in_turn:
+            accumulators *= self.weight_scales
+            accumulators *= row_scales
+        else:
+            accumulators *= row_scales * self.weight_scales
+        np.add(accumulators, self.bias, out=accumulators)
+        return accumulators
+
+
+@dataclass(frozen=True, eq=False)
+class TanhActivated(Primitive):
+    """The tanh of a float layer's output."""
+
+    layer: Primitive
+
+    stage_fields = ("layer",)
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        return self.layer.scratch
+
+    @property
+    def macs(self) -> int:
+        return self.layer.macs
+
+    @property
+    def work(self) -> int:
+        return self.layer.work
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        self.layer.execute(inputs, outputs)
+        np.tanh(outputs[0], out=outputs[0])

@@ -1,0 +1,84 @@
+"""Products of two stacks of matrices, both of which arrive during the run."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from motelite.kernels.common.accumulators import exact_sum_type, largest_magnitude
+from motelite.kernels.common.params import Accumulation, Arrays
+from motelite.schema.tensor import Array, Shape, TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class MatMul(Accumulation):
+    """accumulator = bias + (left - input_zero_point) @ (right - weight_zero_point).
+
+    left is input 0, read as [*left_batches, rows, terms], and right is input 1, read as
+    [*right_batches, terms, columns]. A transposed operand is stored with its last two axes
+    swapped. The two batch shapes have one rank, and broadcast together.
+    """
+
+    left_batches: Shape
+    right_batches: Shape
+    rows: int
+    terms: int
+    columns: int
+    left_transposed: bool
+    right_transposed: bool
+    bias: Array  # one for each column, zeros if the op has none: int64, or float32
+    input_type: str  # of left
+    weight_type: str  # of right
+    input_zero_point: int = 0
+    weight_zero_point: int = 0
+
+    source = 0  # which input is left
+
+    @property
+    def output_shape(self) -> Shape:
+        pairs = zip(self.left_batches, self.right_batches, strict=True)
+        return (*(right if left == 1 else left for left, right in pairs), self.rows, self.columns)
+
+    @property
+    def macs(self) -> int:
+        return math.prod(self.output_shape) * self.terms
+
+    @property
+    def is_float(self) -> bool:
+        return self.input_type == "float32"
+
+    @cached_property
+    def largest_sum(self) -> int:
+        """A bound on every partial sum of integers, bias aside."""
+        left = largest_magnitude(self.input_type, self.input_zero_point)
+        return left * largest_magnitude(self.weight_type, self.weight_zero_point) * self.terms
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        sum_type = "float32" if self.is_float else exact_sum_type(self.largest_sum)
+        left = (self.terms, self.rows) if self.left_transposed else (self.rows, self.terms)
+        right = (self.columns, self.terms) if self.right_transposed else (self.terms, self.columns)
+        return [
+            TensorSpec(sum_type, (*self.left_batches, *left)),
+            TensorSpec(sum_type, (*self.right_batches, *right)),
+            TensorSpec(sum_type, self.output_shape),
+            TensorSpec(self.bias.dtype.name, self.output_shape),
+        ]
+
+    def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
+        left, right, sums, accumulators = scratch
+        np.matmul(
+            _centre(inputs[0], self.input_zero_point, self.left_transposed, left),
+            _centre(inputs[1], self.weight_zero_point, self.right_transposed, right),
+            out=sums,
+        )
+        accumulators[...] = sums
+        accumulators += self.bias
+        return accumulators
+
+
+def _centre(stored: Array, zero_point: int, transposed: bool, out: Array) -> Array:
+    np.subtract(stored.reshape(out.shape), zero_point, out=out, dtype=out.dtype)
+    return out.mT if transposed else out

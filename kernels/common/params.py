@@ -1,0 +1,116 @@
+"""The frozen records of numbers that `Kernel.configure` works out.
+
+`execute`, the backends, `explain` and `export` all read the same record.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from motelite.kernels.quantization.requantization import OutputStage
+from motelite.schema.tensor import Array, TensorSpec
+
+Arrays = Sequence[Array]
+
+
+class Record:
+    """Params or a part of them: a frozen dataclass of numbers, names, arrays and records."""
+
+    # The fields that may hold an output stage, a record with stages, or a tuple of those.
+    stage_fields: ClassVar[tuple[str, ...]] = ()
+
+    def stages(self) -> dict[str, OutputStage]:
+        """Every stage that executing it applies, by its path, such as "from_input.output"."""
+        return dict(_stages(self, ""))
+
+    def contents(self) -> Iterator[tuple[str, object]]:
+        """Every number, name, array and tuple of numbers in it, by its path."""
+        return _leaves(self, "")
+
+    @property
+    def kept_bytes(self) -> int:
+        """The size of the arrays that it holds."""
+        return _array_bytes(vars(self).values())
+
+
+class Params(Record):
+    """All that one op needs at run time, such as its shapes, multipliers and shifts."""
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        """The working arrays of `execute`. They hold junk when it starts."""
+        return ()
+
+    @property
+    def macs(self) -> int:
+        """Multiply-accumulates in one execution."""
+        return 0
+
+    @property
+    def work(self) -> int:
+        """As `Kernel.work`."""
+        return self.macs
+
+
+class Primitive(Params, ABC):
+    """Params that carry their own NumPy code, so that ops can share it and passes rewrite it."""
+
+    @abstractmethod
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        """As `Kernel.execute`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Accumulation(Primitive):
+    """A primitive that makes one accumulator for each output value, then applies `output`."""
+
+    output: OutputStage
+
+    stage_fields: ClassVar[tuple[str, ...]] = ("output",)
+
+    @abstractmethod
+    def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
+        """The accumulators, in the output's order and with its channels last: int64 or float."""
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        result, *scratch = outputs
+        accumulators = self.accumulate(inputs, scratch)
+        self.output.apply(accumulators, result.reshape(accumulators.shape))
+
+    def accumulators(self, inputs: Arrays) -> Array:
+        """The accumulators as a new array."""
+        return self.accumulate(inputs, [np.empty(spec.shape, spec.dtype) for spec in self.scratch])
+
+
+def _stages(held: object, path: str) -> Iterator[tuple[str, OutputStage]]:
+    if isinstance(held, OutputStage):
+        yield path[1:], held
+    for name in getattr(held, "stage_fields", ()):
+        yield from _stages(getattr(held, name), f"{path}.{name}")
+    for position, part in enumerate(held if isinstance(held, tuple) else ()):
+        yield from _stages(part, f"{path}.{position}")
+
+
+def _leaves(held: object, path: str) -> Iterator[tuple[str, object]]:
+    if is_dataclass(held):
+        for field in fields(held):
+            if field.compare:  # any other has no bearing on the result
+                yield from _leaves(getattr(held, field.name), f"{path}.{field.name}")
+    elif isinstance(held, tuple) and not all(isinstance(part, int | float) for part in held):
+        for position, part in enumerate(held):
+            yield from _leaves(part, f"{path}.{position}")
+    else:
+        yield path[1:], held
+
+
+def _array_bytes(parts: Iterable[object]) -> int:
+    total = 0
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            total += part.nbytes
+        elif isinstance(part, tuple) or hasattr(part, "__dataclass_fields__"):
+            total += _array_bytes(part if isinstance(part, tuple) else vars(part).values())
+    return total

@@ -1,0 +1,85 @@
+"""8-bit softmax from a table of float32 exponentials. Every step is rounded to float32."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.rows import RowParams
+from motelite.kernels.quantization.fixed_point import (
+    multiply_by_quantized_multiplier,
+    quantize_multiplier,
+    round_half_away,
+)
+from motelite.kernels.quantization.function_tables import correctly_rounded
+from motelite.schema.tensor import Array
+
+
+@dataclass(frozen=True, eq=False)
+class ExponentialRows(RowParams):
+    """e = exponentials[max - x], and `total` adds up a row's e from first to last."""
+
+    exponentials: Array
+    output_scale: float
+    output_zero_point: int
+
+    def terms(self, x: Array) -> Array:
+        distances = np.subtract(x.max(axis=1, keepdims=True), x, dtype=np.intp)
+        return np.asarray(self.exponentials[distances])
+
+    def store(self, steps: Array, out: Array) -> None:
+        limits = np.iinfo(out.dtype)
+        out[...] = np.clip(steps + self.output_zero_point, limits.min, limits.max)
+
+
+class TableSoftmax(ExponentialRows):
+    """share = e * (1 / (total * output_scale)), rounded with ties away from zero.
+
+    uint8 instead adds a half and truncates, and has no zero point.
+    """
+
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        terms = self.terms(x)
+        shares = terms * (1 / (_total(terms) * self.output_scale))
+        if out.dtype == np.uint8:
+            out[...] = np.fmin(shares + 0.5, 255)
+        else:
+            self.store(round_half_away(np.fmin(shares, 2**17)), out)
+
+
+class Table16Softmax(ExponentialRows):
+    """With e rounded to 16 bits, and double rounding by 1 / (their sum * output_scale)."""
+
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        terms = (self.terms(x) * 65535 + 0.5).astype(np.int64)
+        total = terms.sum(axis=1, keepdims=True).astype(np.float32)
+        self.store(
+            multiply_by_quantized_multiplier(
+                terms, *quantize_multiplier(1 / (total * self.output_scale))
+            ),
+            out,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class TableLogSoftmax(ExponentialRows):
+    """(input_scale / output_scale) * x - (input_scale * max + log(total)) / output_scale.
+
+    Ties go to even.
+    """
+
+    input_scale: float
+
+    @property
+    def ratio(self) -> float:
+        return float(np.float32(self.input_scale) / np.float32(self.output_scale))
+
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        real = x.astype(np.float32)
+        largest = real.max(axis=1, keepdims=True) * self.input_scale
+        offset = (largest + correctly_rounded(np.log)(_total(self.terms(x)))) / self.output_scale
+        self.store(np.fmax(np.rint(real * self.ratio - offset), -(2**17)), out)
+
+
+def _total(terms: Array) -> Array:
+    """Unlike `sum`, `cumsum` adds in order."""
+    return np.cumsum(terms, axis=1)[:, -1:]

@@ -1,0 +1,140 @@
+"""IF, WHILE, CALL_ONCE, STABLEHLO_CASE and STABLEHLO_COMPOSITE."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from motelite.kernels.common.checks import require, require_same_type, require_type
+from motelite.kernels.common.control import Caller, ControlKernel
+from motelite.kernels.common.params import Arrays
+from motelite.kernels.kernel import State
+from motelite.kernels.node import Callee, Node
+from motelite.schema.tensor import TensorSpec
+
+NO_SUBGRAPH = -1
+
+
+class _Call(ControlKernel):
+    types = ("any",)
+
+    def _settle_outputs(self, node: Node, *sources: Callee) -> Sequence[TensorSpec]:
+        """The op's outputs, which may come from any one of `sources`."""
+        for source in sources:
+            declared = node.results(len(source.outputs))
+            for result, output, first in zip(
+                source.outputs, declared, sources[0].outputs, strict=True
+            ):
+                require_same_type(output, result)
+                self.shapes_known &= source.shapes_known and _same_layout(result, first)
+        pairs = zip(node.outputs, sources[0].outputs, strict=True)
+        return [output.standing_for(result) for output, result in pairs]
+
+
+@dataclass
+class If(_Call):
+    then_subgraph_index: int = NO_SUBGRAPH
+    else_subgraph_index: int = NO_SUBGRAPH
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        condition, *arguments = node.operands(max(len(node.inputs), 1))
+        _require_flag(condition)
+        branches = (self.then_subgraph_index, self.else_subgraph_index)
+        callees = (node.model.configure_call(branch, arguments) for branch in branches)
+        return self._settle_outputs(node, *callees)
+
+    def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
+        branch = self.then_subgraph_index if inputs[0].item() else self.else_subgraph_index
+        return caller.call(branch, inputs[1:])
+
+
+@dataclass
+class Case(_Call):
+    """Input 0 is the number of a branch. Any that is out of range means the last."""
+
+    branch_subgraph_indices: tuple[int, ...] = ()
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        number, *arguments = node.operands(max(len(node.inputs), 1))
+        require_type(number, "int32")
+        require(number.size == 1, f"{number} must hold one value")
+        branches = dict.fromkeys(self.branch_subgraph_indices)
+        callees = (node.model.configure_call(branch, arguments) for branch in branches)
+        return self._settle_outputs(node, *callees)
+
+    def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
+        number, branches = inputs[0].item(), self.branch_subgraph_indices
+        return caller.call(branches[number if 0 <= number < len(branches) else -1], inputs[1:])
+
+
+@dataclass
+class While(_Call):
+    cond_subgraph_index: int = NO_SUBGRAPH
+    body_subgraph_index: int = NO_SUBGRAPH
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        verdict = node.model.configure_call(self.cond_subgraph_index, node.inputs).outputs
+        require(len(verdict) == 1, f"the condition gives {len(verdict)} outputs instead of one")
+        _require_flag(verdict[0])
+        body = node.model.configure_call(self.body_subgraph_index, node.inputs)
+        # The body may never run, and then the inputs are the outputs.
+        return self._settle_outputs(node, Callee(node.inputs), body)
+
+    def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
+        values = inputs
+        while True:
+            (verdict,) = caller.call(self.cond_subgraph_index, values, counted=False)
+            require(verdict.size == 1, "the condition must give one value")
+            if not verdict.item():
+                return values
+            values = caller.call(self.body_subgraph_index, values)
+
+
+@dataclass
+class Composite(_Call):
+    """Runs the op's decomposition into plain ops."""
+
+    decomposition_subgraph_index: int = NO_SUBGRAPH
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        callee = node.model.configure_call(self.decomposition_subgraph_index, node.inputs)
+        return self._settle_outputs(node, callee)
+
+    def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
+        return caller.call(self.decomposition_subgraph_index, inputs)
+
+
+@dataclass
+class CallOnce(_Call):
+    """Runs a subgraph that sets resource variables, on the first run after a reset."""
+
+    init_subgraph_index: int = NO_SUBGRAPH
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        callee = node.model.configure_call(self.init_subgraph_index, node.operands(0))
+        require(not callee.outputs, "the subgraph that it calls must have no outputs")
+        self.state = [State(TensorSpec("bool"), f"called {self.init_subgraph_index}")]
+        return node.results(0)
+
+    def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
+        (called,) = state
+        if not called:
+            caller.call(self.init_subgraph_index, ())
+            called[...] = True
+        return ()
+
+
+def _require_flag(spec: TensorSpec) -> None:
+    require_type(spec, "bool")
+    require(spec.size == 1, f"the condition {spec} must hold one value")
+
+
+def _same_layout(first: TensorSpec, second: TensorSpec) -> bool:
+    return first.shape == second.shape and first.handle == second.handle
+
+
+KERNELS = {
+    "CALL_ONCE": CallOnce(),
+    "IF": If(),
+    "STABLEHLO_CASE": Case(),
+    "STABLEHLO_COMPOSITE": Composite(),
+    "WHILE": While(),
+}

@@ -1,0 +1,161 @@
+"""FULLY_CONNECTED and BATCH_MATMUL."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from motelite.kernels.common.checks import (
+    QUANTIZED_TYPES,
+    require,
+    require_rank,
+    require_type,
+    value_of,
+)
+from motelite.kernels.common.convolution import BlockConvolution, Convolution
+from motelite.kernels.common.hybrid import RowLayout, TanhActivated
+from motelite.kernels.common.linear import FLOATS, INPUT_TYPES, LinearOperands, LinearQuantization
+from motelite.kernels.common.matmul import MatMul
+from motelite.kernels.common.params import Accumulation, Primitive
+from motelite.kernels.common.window import Window
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
+from motelite.kernels.quantization.requantization import Requantization, Rounding
+from motelite.kernels.quantization.weights import weight_quantization
+from motelite.kernels.runtimes.declared import has_zero_point
+from motelite.kernels.runtimes.overflow import expect_int32
+from motelite.schema.tensor import Shape, TensorSpec
+
+
+@dataclass
+class FullyConnected(Kernel):
+    """Weights are [units, terms]. The input, of any shape, is read as rows of that many terms."""
+
+    fused_activation_function: str = "NONE"
+    weights_format: str = "DEFAULT"
+    keep_num_dims: bool = False
+    asymmetric_quantize_inputs: bool = False
+    quantized_bias_type: str = "float32"  # the schema's way to say "not set"
+    quant_spec: Mapping[str, Any] | None = None
+
+    types = INPUT_TYPES
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        require(
+            self.weights_format == "DEFAULT",
+            f"weights format {self.weights_format} is not supported; convert the model again",
+        )
+        values, weights, bias = node.operands(2, 1)
+        require_rank(weights, 2)
+        require_type(node.output, *(("float32",) if values.type == "float32" else QUANTIZED_TYPES))
+        # Only LiteRT's hybrid kernel applies a fused TANH.
+        is_hybrid = values.type == "float32" and weights.type not in FLOATS
+        squashes = is_hybrid and self.fused_activation_function == "TANH"
+        heeds_zero_point = values.type in node.arithmetic.weight_zero_point_types
+        if values.type == "int16" and has_zero_point(weights) and not heeds_zero_point:
+            node.warn(f"{node.arithmetic.name} ignores the zero point of {weights}")
+        layer = LinearOperands(
+            "FULLY_CONNECTED",
+            node,
+            values,
+            weights,
+            bias,
+            channel_axis=0,
+            activation="NONE" if squashes else self.fused_activation_function,
+            bias_type=self.quantized_bias_type,
+            has_weight_zero_point=heeds_zero_point,
+            asymmetric=self.asymmetric_quantize_inputs,
+        )
+        units, terms = weights.shape
+        leading = self._leading_shape(values, terms)
+        product = self._product(layer, math.prod(leading), terms)
+        self.params = TanhActivated(product) if squashes else product
+        return [node.output.with_shape((*leading, units))]
+
+    def _product(self, layer: LinearOperands, rows: int, terms: int) -> Primitive:
+        if self.quant_spec is None and (layer.is_hybrid or not layer.has_block_shape):
+            numbers = layer.numbers()
+            stage = numbers["output"]
+            if isinstance(stage, Requantization) and stage.rounding is Rounding.FLOAT64:
+                width = layer.input.dtype.itemsize + layer.weights.dtype.itemsize
+                largest = terms * 256.0**width + np.abs(numbers["bias"]).max(initial=0)
+                expect_int32(layer.node, largest * stage.real.max(initial=0))
+            return matrix_product(layer, numbers, (rows, terms))
+        from motelite.kernels.rare import scaled_weights
+
+        if self.quant_spec is None:
+            return scaled_weights.by_block_shape(layer, rows)
+        return scaled_weights.by_quant_spec(layer, rows, self.quant_spec)
+
+    def _leading_shape(self, values: TensorSpec, terms: int) -> Shape:
+        """The output's shape, but for its last axis."""
+        if self.keep_num_dims or not terms:
+            require(values.shape[-1:] == (terms,), f"{values} must end with an axis of {terms}")
+            return values.shape[:-1] if self.keep_num_dims else (math.prod(values.shape[:-1]),)
+        require(values.size % terms == 0, f"{values} does not divide into rows of {terms}")
+        return (values.size // terms,)
+
+
+def matrix_product(
+    layer: LinearOperands, numbers: LinearQuantization, left: Shape, transposed: bool = False
+) -> Accumulation:
+    """The input, read as matrices of shape `left`, times the weights' matrices."""
+    at_run_time = layer.weights.value is None and not layer.needs_converted_weights
+    if at_run_time or transposed or math.prod(layer.weights.shape[:-2]) != 1:
+        return _matmul(layer, numbers, left, transposed)
+    rows, terms = math.prod(left[:-1]), left[-1]
+    kind: Callable[..., Convolution] = Convolution
+    allowance, in_rows = (
+        layer.node.copy_allowance,
+        (layer.weights.rank, layer.channel_axis) == (2, 0),
+    )
+    if layer.is_blockwise and in_rows and allowance < 4:  # no room for floats
+        by_channel, blocks = value_of(layer.weights), weight_quantization(layer.weights)
+        scales, offsets = (
+            each.reshape(layer.channels, -1, 1) for each in (blocks.scales, blocks.zero_points)
+        )
+        kind = partial(BlockConvolution, scales=scales, zero_points=offsets)
+    else:
+        by_channel = np.moveaxis(layer.weight_values(), layer.channel_axis, 0)
+    filters = np.ascontiguousarray(by_channel).reshape(layer.channels, 1, 1, terms)
+    product = kind(
+        window=Window.pointwise(rows),
+        batches=1,
+        channels=terms,
+        weights=filters,
+        copy_allowance=allowance,
+        **numbers,
+    )
+    return layer.finish(product, RowLayout((rows, terms), 1, (rows, 1)))
+
+
+def _matmul(
+    layer: LinearOperands, numbers: LinearQuantization, left: Shape, transposed: bool
+) -> Accumulation:
+    right = layer.weights
+    require(not layer.needs_converted_weights, f"{right} can only be one matrix, with no adj_x")
+    rank = max(len(left), right.rank)
+    left_batches, right_batches = (
+        (1,) * (rank - len(shape)) + shape[:-2] for shape in (left, right.shape)
+    )
+    rows, terms = (left[-1], left[-2]) if transposed else left[-2:]
+    product = MatMul(
+        left_batches=left_batches,
+        right_batches=right_batches,
+        rows=rows,
+        terms=terms,
+        columns=layer.channels,
+        left_transposed=transposed,
+        right_transposed=layer.channel_axis == right.rank - 2,
+        weight_type=right.dtype.name,
+        **numbers,
+    )
+    return layer.finish(
+        product, RowLayout(left, -2 if transposed else -1, (*left_batches, rows, 1))
+    )
+
+
+KERNELS = {"FULLY_CONNECTED": FullyConnected()}

@@ -1,0 +1,176 @@
+"""Ops whose positions come from data."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.checks import (
+    require,
+    require_rank,
+    require_type,
+    resolve_axis,
+)
+from motelite.kernels.common.copy import View
+from motelite.kernels.common.data_movement import (
+    INDEX_TYPES,
+    DataMovement,
+    replace_axis,
+)
+from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.node import Node
+from motelite.kernels.quantization.weights import dequantized_as, weight_quantization
+from motelite.schema.errors import OpError
+from motelite.schema.tensor import Array, Shape, TensorSpec
+
+
+def row_numbers(tuples: Array, extents: Shape) -> Array:
+    """Where each tuple of indices, along the last axis, points among prod(extents) rows."""
+    for axis, extent in enumerate(extents if tuples.size else ()):
+        for index in (int(tuples[..., axis].min()), int(tuples[..., axis].max())):
+            if not 0 <= index < extent:
+                raise OpError(f"index {index} is outside an axis of length {extent}")
+    return tuples @ np.array(View.of(extents).strides, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class GatherParams(Primitive):
+    """output[batch, outer, i] = table[batch, outer, *indices[batch, i]], a row of `row` values.
+
+    The table is read as [batches, outer, *extents, row], and the indices, which are the other of
+    inputs 0 and 1, as [batches, count, len(extents)]. An index outside its extent is an error.
+    """
+
+    extents: Shape
+    count: int
+    row: int
+    batches: int = 1
+    outer: int = 1
+    table: int = 0  # which input it is
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        return [TensorSpec("int64", (self.batches, self.outer, self.count))]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        result, numbers = outputs
+        tuples = inputs[1 - self.table].reshape(self.batches, 1, self.count, len(self.extents))
+        tables, rows = self.batches * self.outer, math.prod(self.extents)
+        first_rows = np.arange(tables).reshape(self.batches, self.outer, 1) * rows
+        np.add(first_rows, row_numbers(tuples, self.extents), out=numbers)
+        picked = result.reshape(*numbers.shape, self.row)
+        inputs[self.table].reshape(tables * rows, self.row).take(numbers, 0, picked, mode="clip")
+
+
+@dataclass(frozen=True, eq=False)
+class EmbeddingLookupParams(Primitive):
+    """The rows that `rows` picks with single indices, read as int8, times their scales."""
+
+    rows: GatherParams
+    scales: Array  # [rows of the table, equal blocks in a row, 1]
+    table_type: str
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        return [TensorSpec(self.table_type, (self.rows.count, self.rows.row)), *self.rows.scratch]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        result, picked, numbers = outputs
+        self.rows.execute(inputs, [picked, numbers])
+        if picked.size:
+            scales = self.scales[numbers.reshape(-1)]
+            blocks = (*scales.shape[:2], -1)
+            # Old converters labelled signed weights as uint8.
+            np.multiply(picked.view(np.int8).reshape(blocks), scales, result.reshape(blocks))
+
+
+@dataclass(frozen=True)
+class Addressing:
+    """`count` tuples of indices. Each picks a row, which is all the axes that it does not index."""
+
+    count: int
+    indexed: Shape
+    row_shape: Shape
+
+    @classmethod
+    def of(cls, node: Node, indices: TensorSpec, shape: Shape) -> "Addressing":
+        """For indices with a tuple along their last axis, into a tensor of `shape`."""
+        require_type(indices, *INDEX_TYPES)
+        require(indices.rank >= 1, f"{indices} must not be a scalar")
+        *tuples, axes = indices.shape
+        require(axes <= len(shape), f"{indices} indexes more axes than {list(shape)} has")
+        count = node.check_size(TensorSpec("int64", tuple(tuples))).size
+        return cls(count, shape[:axes], shape[axes:])
+
+    def row_numbers(self, indices: Array) -> Array:
+        return row_numbers(indices.reshape(self.count, len(self.indexed)), self.indexed)
+
+    @property
+    def row(self) -> int:
+        return math.prod(self.row_shape)
+
+
+@dataclass
+class Gather(DataMovement):
+    """Pick along `axis`. The first `batch_dims` axes of x and of the indices go together."""
+
+    axis: int = 0
+    batch_dims: int = 0
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        x, indices = node.operands(2)
+        self.check_types(x, node.output)
+        require_type(indices, *INDEX_TYPES)
+        axis = resolve_axis(self.axis, x.rank)
+        shared = self.batch_dims + indices.rank if self.batch_dims < 0 else self.batch_dims
+        require(
+            0 <= shared <= axis and x.shape[:shared] == indices.shape[:shared],
+            f"batch_dims {self.batch_dims} does not fit axis {axis} of {x} and {indices}",
+        )
+        batches, outer = math.prod(x.shape[:shared]), math.prod(x.shape[shared:axis])
+        count, row = math.prod(indices.shape[shared:]), math.prod(x.shape[axis + 1 :])
+        self.params = GatherParams((x.shape[axis],), count, row, batches, outer)
+        return [node.output.with_shape(replace_axis(x.shape, axis, *indices.shape[shared:]))]
+
+
+class GatherNd(DataMovement):
+    def configure(self, node: Node) -> list[TensorSpec]:
+        x, indices = node.operands(2)
+        self.check_types(x, node.output)
+        addressing = Addressing.of(node, indices, x.shape)
+        self.params = GatherParams(addressing.indexed, addressing.count, addressing.row)
+        return [node.output.with_shape(indices.shape[:-1] + addressing.row_shape)]
+
+
+class EmbeddingLookup(DataMovement):
+    """Pick rows of input 1. A quantized table with a float output is scaled on the way."""
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        indices, table = node.operands(2)
+        require_type(indices, *INDEX_TYPES)
+        require_rank(indices, 1)
+        require(table.rank >= 2, f"{table} must have rank 2 or more")
+        output = node.output.with_shape(indices.shape + table.shape[1:])
+        rows = GatherParams(table.shape[:1], indices.size, math.prod(table.shape[1:]), table=1)
+        if output.type != table.type and output.type in ("float32", "float16"):
+            self.params = EmbeddingLookupParams(rows, _row_scales(table, node), table.type)
+        else:
+            self.check_types(table, output)
+            self.params = rows
+        return [output]
+
+
+def _row_scales(table: TensorSpec, node: Node) -> Array:
+    """A quantized table's scales, as [rows, blocks in a row, 1]."""
+    require_type(table, "int8", "uint8", "int4", "int2")
+    dequantizes_int8 = (table.type, node.output.type) == ("int8", "float32")
+    quantization = dequantized_as(table, node) if dequantizes_int8 else weight_quantization(table)
+    require(not quantization.zero_points.any(), f"{table} must have a zero point of 0")
+    scales, block, rows = quantization.scales, quantization.block_size, table.shape[0]
+    fits = block or not quantization.per_channel or quantization.axis == 0
+    require(fits, f"the rows of {table} do not fit its {quantization}")
+    return scales.reshape(rows, -1, 1) if scales.size > 1 else np.broadcast_to(scales, (rows, 1, 1))
+
+
+KERNELS = {"EMBEDDING_LOOKUP": EmbeddingLookup(), "GATHER": Gather(), "GATHER_ND": GatherNd()}

@@ -1,0 +1,73 @@
+"""L2_NORMALIZATION."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.checks import (
+    require,
+    require_same_type,
+    require_type,
+    scale_and_zero_point,
+    type_range,
+)
+from motelite.kernels.common.rows import RowParams, require_quantization, rows_and_depth
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
+from motelite.kernels.quantization.fixed_point import multiply_by_quantized_multiplier
+from motelite.kernels.quantization.transcendental import inverse_sqrt_multiplier
+from motelite.kernels.softmax import SMALLEST_NORM
+from motelite.schema.tensor import Array, TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class FloatL2Norm(RowParams):
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        norms = np.sqrt(np.square(x, out=out).sum(axis=1, keepdims=True))
+        np.divide(x, np.maximum(norms, SMALLEST_NORM), out=out)
+
+
+@dataclass(frozen=True, eq=False)
+class L2Norm8(RowParams):
+    """The input's scale cancels out, and the output is in units of 1/128."""
+
+    input_zero_point: int
+    output_zero_point: int
+    early_bits: int  # how much of the factor 2**7 goes into x, not into the multiplier's shift
+
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        centred = np.subtract(x, self.input_zero_point, dtype=np.int64)
+        multiplier, shift = inverse_sqrt_multiplier(np.square(centred).sum(axis=1, keepdims=True))
+        steps = multiply_by_quantized_multiplier(
+            centred << self.early_bits, multiplier, shift + 7 - self.early_bits
+        )
+        out[...] = np.clip(steps, -128, 127) + self.output_zero_point
+
+
+@dataclass
+class L2Normalization(Kernel):
+    """x / sqrt(sum(x * x)) along the last axis."""
+
+    fused_activation_function: str = "NONE"
+
+    types = ("float32", "int8", "uint8")
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        (x,) = node.operands(1)
+        require_type(x, *self.types)
+        require_same_type(x, node.output)
+        activation = self.fused_activation_function
+        require(activation == "NONE", f"fused activation {activation} is not supported")
+        if x.type == "float32":
+            self.params = FloatL2Norm(*rows_and_depth(x))
+        else:
+            middle = type_range(x)[0] + 128
+            require_quantization(node, 1 / 128, middle, only_warn=x.type == "int8")
+            _, zero_point = scale_and_zero_point(x)
+            early_bits = 7 if x.type == "uint8" else 0
+            self.params = L2Norm8(*rows_and_depth(x), zero_point, middle, early_bits)
+        return [node.output.with_shape(x.shape)]
+
+
+KERNELS = {"L2_NORMALIZATION": L2Normalization()}

@@ -1,0 +1,78 @@
+"""LOG_SOFTMAX."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common import table_softmax
+from motelite.kernels.common.checks import (
+    require_same_type,
+    require_type,
+    scale_and_zero_point,
+    type_range,
+)
+from motelite.kernels.common.rows import RowParams, require_quantization, rows_and_depth
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
+from motelite.kernels.quantization.fixed_point import rounding_divide_by_pot
+from motelite.kernels.quantization.logarithm import logarithm
+from motelite.kernels.softmax import (
+    LOG_OUTPUT_SHIFT,
+    SUM_INTEGER_BITS,
+    expect_sums,
+    exponent_table,
+    exponential_table,
+    table_fields,
+)
+from motelite.schema.tensor import Array, TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class FloatLogSoftmax(RowParams):
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        largest = x.max(axis=1, keepdims=True)
+        total = np.exp(np.subtract(x, largest, out=out), out=out).sum(axis=1, keepdims=True)
+        np.subtract(x, largest, out=out)
+        out -= np.log(total)
+
+
+@dataclass(frozen=True, eq=False)
+class LogSoftmax8(RowParams):
+    """Both tables are indexed by max - x. The output's highest value stands for 0."""
+
+    exponents: Array
+    terms: Array
+
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        distances = np.subtract(x.max(axis=1, keepdims=True), x, dtype=np.intp)
+        total = self.terms[distances].sum(axis=1, keepdims=True)
+        logs = self.exponents[distances] - logarithm(total, SUM_INTEGER_BITS)
+        steps = rounding_divide_by_pot(logs, LOG_OUTPUT_SHIFT)
+        limits = np.iinfo(out.dtype)
+        out[...] = np.clip(steps + limits.max, limits.min, limits.max)
+
+
+class LogSoftmax(Kernel):
+    types = ("float32", "int8", "uint8")
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        (x,) = node.operands(1)
+        require_type(x, *self.types)
+        require_same_type(x, node.output)
+        if x.type == "float32":
+            self.params = FloatLogSoftmax(*rows_and_depth(x))
+        elif node.arithmetic.exponentials != "fixed point":
+            require_quantization(node, 1 / 16, type_range(x)[1])
+            scale = scale_and_zero_point(x)[0]
+            self.params = table_softmax.TableLogSoftmax(*table_fields(node, scale), scale)
+        else:
+            require_quantization(node, 1 / 16, type_range(x)[1])
+            exponents = exponent_table(scale := scale_and_zero_point(x)[0])
+            expect_sums(node, scale, exponential_table(exponents))
+            terms = rounding_divide_by_pot(exponential_table(exponents), SUM_INTEGER_BITS)
+            self.params = LogSoftmax8(*rows_and_depth(x), exponents, terms)
+        return [node.output.with_shape(x.shape)]
+
+
+KERNELS = {"LOG_SOFTMAX": LogSoftmax()}

@@ -1,1 +1,0 @@
-"""The ops, by family. A module that defines ops lists them by name in `KERNELS`."""

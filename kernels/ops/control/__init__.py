@@ -1,1 +1,0 @@
-"""Ops that call subgraphs, and resource variables."""

@@ -1,1 +1,0 @@
-"""Ops that move, pick or repeat values, and ops that compute with shapes."""

@@ -1,1 +1,0 @@
-"""The linear ops: convolutions and matrix products, in every number format."""

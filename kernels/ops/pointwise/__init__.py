@@ -1,1 +1,0 @@
-"""The pointwise ops: arithmetic, comparisons, activations and conversions."""

@@ -1,1 +1,0 @@
-"""Ops whose outputs each depend on many values: pools, reductions, normalizations and rankings."""

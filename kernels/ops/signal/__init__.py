@@ -1,1 +1,0 @@
-"""Fourier transforms, complex numbers, random numbers, and both runtimes' custom audio ops."""

@@ -1,0 +1,89 @@
+"""Ops that put values around, or between, those of a tensor."""
+
+from dataclasses import dataclass
+
+from motelite.kernels.common.checks import require, require_type, value_of
+from motelite.kernels.common.copy import Move, View
+from motelite.kernels.common.data_movement import (
+    INDEX_TYPES,
+    DataMovement,
+    box,
+    fill_move,
+    require_same_quantization,
+    stored_zero,
+)
+from motelite.kernels.node import Node
+from motelite.schema.tensor import Shape, TensorSpec
+
+# How many values at the edge a mirror leaves out.
+_MIRROR_GAPS = {"REFLECT": 1, "SYMMETRIC": 0}
+
+
+def margins_of(spec: TensorSpec, axes: int) -> tuple[Shape, Shape]:
+    """From an input with a row for each axis: the amounts before, and the amounts after."""
+    require_type(spec, "int8", *INDEX_TYPES)
+    require(spec.shape == (axes, 2), f"{spec} must have shape [{axes}, 2]")
+    margins = value_of(spec)
+    require((margins >= 0).all(), f"{spec} holds {margins.tolist()}, but none may be negative")
+    before, after = margins.T.tolist()
+    return tuple(before), tuple(after)
+
+
+def _padded(x: TensorSpec, before: Shape, after: Shape) -> tuple[Shape, Move]:
+    """The padded shape, and the move that puts x in the middle of it."""
+    shape = tuple(map(sum, zip(before, x.shape, after, strict=True)))
+    return shape, Move(View.of(x.shape), box(View.of(shape), before, x.shape))
+
+
+class Pad(DataMovement):
+    """PAD and PADV2. The padding is input 2 if there is one, else a real zero."""
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        x, paddings, value = node.operands(2, optional=1)
+        self.check_types(x, node.output)
+        shape, middle = _padded(x, *margins_of(paddings, x.rank))
+        if value.type in ("int8", "uint8"):
+            require_same_quantization(value, node.output)
+        if not value.is_absent:
+            filling = fill_move(shape, value, source=2)
+            self.check_types(x, value)
+            if value.value is None:
+                return self.lower(node, [shape], [filling, middle])
+            return self.lower(node, [shape], [middle], value.value.reshape(()))
+        zero = stored_zero(node.output, node.arithmetic.pad_zero_point_types)
+        return self.lower(node, [shape], [middle], zero)
+
+
+@dataclass
+class MirrorPad(DataMovement):
+    mode: str = "REFLECT"
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        x, paddings = node.operands(2)
+        require(self.mode in _MIRROR_GAPS, f"mode {self.mode} is not REFLECT or SYMMETRIC")
+        gap = _MIRROR_GAPS[self.mode]
+        before, after = margins_of(paddings, x.rank)
+        shape, middle = _padded(x, before, after)
+        moves = [middle]
+        # Axis by axis, mirror the part of the output that is filled so far.
+        for axis, (start, extent, end) in enumerate(zip(before, x.shape, shape, strict=True)):
+            most = max(extent - gap, 0)
+            require(
+                max(start, after[axis]) <= most,
+                f"{self.mode} can pad axis {axis} of {x} by at most {most}",
+            )
+            done = axis + 1
+            filled = box(View.of(shape), (0,) * done + before[done:], shape[:done] + x.shape[done:])
+            stop = start + extent
+            for written, mirror in (
+                (range(start), 2 * start - 1 + gap),
+                (range(stop, end), 2 * stop - 1 - gap),
+            ):
+                read = range(mirror - written.start, mirror - written.stop, -1)
+                moves.append(
+                    Move(filled.take(axis, read), filled.take(axis, written), len(node.inputs))
+                )
+        return self.lower(node, [shape], moves)
+
+
+KERNELS = {"MIRROR_PAD": MirrorPad(), "PAD": Pad(), "PADV2": Pad()}

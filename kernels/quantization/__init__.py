@@ -1,0 +1,1 @@
+"""Fixed-point arithmetic, quantized multipliers, requantization and lookup tables."""

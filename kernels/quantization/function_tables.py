@@ -1,0 +1,93 @@
+"""The int16 functions that the runtimes interpolate from tables, and how they make the tables."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from motelite.kernels.quantization.fixed_point import round_half_away
+from motelite.schema.tensor import Array
+
+RealFunction = Callable[[Array], Array]
+
+_INTERVALS = 512
+
+
+def correctly_rounded(function: RealFunction) -> RealFunction:
+    """`function` evaluated in float64 and rounded to its argument's type.
+
+    Maths libraries disagree on the last bit of a float32 exp or tanh. This is the same everywhere.
+    """
+    return lambda x: np.asarray(function(x.astype(np.float64))).astype(x.dtype)
+
+
+def interpolation_table(
+    function: RealFunction,
+    input_scale: float,
+    input_zero_point: int,
+    output_scale: float,
+    output_zero_point: int = 0,
+    precision: type[np.floating[Any]] = np.float32,
+) -> Array:
+    """513 samples of `function` across an int16 input, for `interpolate`, made in `precision`.
+
+    As in the runtimes, the output's zero point is not added to the samples.
+    """
+    ends = np.array([-(2**15), 2**15 - 1])
+    first, last = precision(input_scale) * (ends - input_zero_point).astype(precision)
+    lowest, highest = precision(output_scale) * (ends - output_zero_point).astype(precision)
+    step, gain = (last - first) / _INTERVALS, 2**16 / (highest - lowest)
+    knots = first + np.arange(_INTERVALS + 1, dtype=precision) * step
+    exact = function(knots) * gain
+    samples = round_half_away(exact[:-1])
+    # Each sample moves by half the error that a straight line makes in the middle of its interval.
+    on_line = round_half_away((samples + exact[1:]) / 2)
+    on_curve = round_half_away(function(knots[:-1] + step / 2) * gain)
+    samples -= round_half_away((on_line - on_curve) / 2)
+    table = np.append(samples, round_half_away(function(np.array([last])) * gain))
+    # Next to an overflow the correction is not a number, which the runtimes store as 0.
+    return np.asarray(np.clip(np.nan_to_num(table), *ends), np.int64)
+
+
+def interpolate(table: Array, values: ArrayLike) -> Array:
+    """Look int16 values up in an `interpolation_table`."""
+    interval, offset = np.divmod(np.asarray(values, np.int64) + 2**15, 2**16 // _INTERVALS)
+    base = table[interval]
+    slope = (table[interval + 1] - base).astype(np.int16)
+    return np.asarray((base + ((slope * offset + 64) >> 7)).astype(np.int16), np.int64)
+
+
+def table_logistic(values: ArrayLike) -> Array:
+    """The logistic of values / (3 * 4096), in units of 2**-15. For Q3.12, pass 3 * raw."""
+    x = np.asarray(values, np.int64)
+    upper = _upper_logistic(np.abs(x), 9, saturated=2**16 - 2)
+    return np.asarray((np.where(x < 0, 2**25 - 1 - upper, upper) + 2**9) >> 10)
+
+
+def table_tanh(values: ArrayLike) -> Array:
+    """The tanh of values / (3 * 4096), in units of 2**-15. For Q3.12, pass 3 * raw."""
+    x = np.asarray(values, np.int64)
+    # tanh(x) = 2 * logistic(2 * x) - 1
+    upper = _upper_logistic(np.abs(x), 8, saturated=2**16 - 1) - 2**23
+    return np.asarray((np.where(x < 0, -1 - upper, upper) + 2**7) >> 8)
+
+
+def _upper_logistic(position: Array, fraction_bits: int, saturated: int) -> Array:
+    """The logistic samples at a fixed-point position, keeping the position's fraction bits."""
+    samples = logistic_samples()
+    index, offset = np.divmod(position, 1 << fraction_bits)
+    below, above = samples.take(index, mode="clip"), samples.take(index + 1, mode="clip")
+    between = (below << fraction_bits) + offset * (above - below)
+    return np.where(index < len(samples) - 1, between, saturated << fraction_bits)
+
+
+@cache
+def logistic_samples() -> Array:
+    """2**16 * logistic(i / 24) for i < 256, raised by half the sag of the line to the next one."""
+    curve = 2**16 / (1 + np.exp(-np.arange(513) / 48))
+    left, middle, right = curve[:-1:2], curve[1::2], curve[2::2]
+    samples = np.rint(left + (middle - (left + right) / 2) / 2).astype(np.int64)
+    samples[-1] = 2**16 - 1  # the runtimes' table ends on the saturated value
+    return np.asarray(samples)

@@ -1,0 +1,68 @@
+"""QuantizationSymmetric, the first step of a hybrid kernel, as an op of its own."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.checks import require_rank, require_same_type, require_type
+from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
+from motelite.kernels.quantization.dynamic import (
+    quantize_symmetric,
+)
+from motelite.schema.tensor import TensorSpec
+
+
+@dataclass(frozen=True)
+class SymmetricQuantizeParams(Primitive):
+    """For each row of input 0, with r = max|x| and in float32:
+
+    output 0 = clamp(round(x * (127 / r)), -127, 127), ties away from zero
+    output 1 = r / 127, or 1 for a row of zeros
+    """
+
+    rows: int
+    length: int
+    input_type: str  # float32 or float16, as are the scales
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        values, scales = outputs
+        rows = inputs[0].reshape(self.rows, self.length).astype(np.float32, copy=False)
+        quantized = quantize_symmetric(rows)
+        values[...] = quantized.values.reshape(values.shape)
+        scales[...] = quantized.scales.reshape(scales.shape)
+
+
+class QuantizationSymmetric(Kernel):
+    """Floats [rows, n], or one row, to int8 of the same shape and one scale for each row.
+
+    With r the row's largest magnitude, scale = r / 127 and q = round(x * (127 / r)), ties away
+    from zero. A row of zeros has scale 1. The scales have the input's type.
+
+    >>> import numpy as np
+    >>> values, scales = QuantizationSymmetric()(np.float32([[254, -3, 1], [0, 0, 0]]))
+    >>> values.tolist(), scales.tolist()
+    ([[127, -2, 1], [0, 0, 0]], [2.0, 1.0])
+    """
+
+    types = ("float32", "float16")
+
+    def default_outputs(self, inputs: Sequence[TensorSpec]) -> Sequence[TensorSpec]:
+        return [TensorSpec("int8"), *(TensorSpec(first.type) for first in inputs[:1])]
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        (real,) = node.operands(1)
+        values, scales = node.results(2)
+        require_type(real, *self.types)
+        require_rank(real, 0, 1, 2)
+        require_type(values, "int8")
+        require_same_type(real, scales)
+        rows, length = math.prod(real.shape[:-1]), math.prod(real.shape[-1:])
+        self.params = SymmetricQuantizeParams(rows, length, real.type)
+        return [values.with_shape(real.shape), scales.with_shape((rows,))]
+
+
+KERNELS = {"QuantizationSymmetric": QuantizationSymmetric()}

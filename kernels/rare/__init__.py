@@ -1,0 +1,1 @@
+"""Ops that few models use."""

@@ -1,0 +1,62 @@
+"""ADD_N."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.checks import (
+    QUANTIZED_TYPES,
+    quantization_of,
+    require,
+    scale_and_zero_point,
+)
+from motelite.kernels.common.functions import NamedFunction
+from motelite.kernels.common.params import Accumulation, Arrays, Primitive
+from motelite.kernels.common.pointwise import Pointwise
+from motelite.kernels.node import Node
+from motelite.kernels.runtimes.overflow import expect_fraction
+from motelite.kernels.runtimes.rescaling import KernelVariant
+from motelite.schema.tensor import Array, TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class QuantizedAddN(Accumulation):
+    """accumulator = (offset + the sum of all inputs) << left_shift."""
+
+    offset: int
+    left_shift: int
+
+    def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
+        total = np.full(inputs[0].shape or (1,), self.offset, np.int64)
+        for term in inputs:
+            total += term
+        return total << self.left_shift
+
+
+class AddN(Pointwise):
+    types = ("float32", "int8", "int32")
+
+    def operands(self, node: Node) -> Sequence[TensorSpec]:
+        return node.operands(max(len(node.inputs), 2))
+
+    def lower(self, node: Node) -> Primitive:
+        for spec in node.inputs:
+            require(spec.shape == node.output.shape, f"{spec} must have the other inputs' shape")
+        if node.output.type not in QUANTIZED_TYPES:
+            return NamedFunction("add_all")
+        first, *others = node.inputs
+        for other in others:
+            same = quantization_of(first).same_as(other.quantization)
+            require(same, f"{other} must be quantized as {first} is")
+        scale, zero_point = scale_and_zero_point(first)
+        count = len(node.inputs) + node.arithmetic.add_n_repeats_zero_point
+        # A 32-bit sum could overflow beyond 16 terms, so longer ones are shifted less.
+        left_shift = max(19 - max((count - 1).bit_length() - 4, 0), 0)
+        family, scales = KernelVariant("ADD_N", first.type), [scale, 2.0**-left_shift]
+        stage = node.arithmetic.requantization(family, scales, node.output)
+        expect_fraction(node, stage.real.item() * 2.0 ** (left_shift - 19))
+        return QuantizedAddN(stage, -zero_point * count, left_shift)
+
+
+KERNELS = {"ADD_N": AddN()}

@@ -1,0 +1,94 @@
+"""CUMSUM: running totals along an axis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.checks import (
+    integer_of,
+    require,
+    require_same_type,
+    require_type,
+    resolve_axis,
+    scale_and_zero_point,
+)
+from motelite.kernels.common.params import Accumulation, Arrays, Primitive
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
+from motelite.kernels.runtimes.overflow import expect_fraction
+from motelite.kernels.runtimes.rescaling import KernelVariant
+from motelite.schema.tensor import Array, Shape, TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class CumSumParams(Primitive):
+    """Running totals along `axis`, in the output's type. With no axis, input 1 names it."""
+
+    shape: Shape
+    axis: int | None
+    exclusive: bool  # leave each value out of its own total
+    reverse: bool
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        axis = resolve_axis(inputs[1].item(), len(self.shape)) if self.axis is None else self.axis
+        direction = -1 if self.reverse else 1
+        values, totals = (np.moveaxis(a, axis, 0)[::direction] for a in (inputs[0], outputs[0]))
+        if self.exclusive:
+            totals[:1] = 0
+            values, totals = values[:-1], totals[1:]
+        np.add.accumulate(values, dtype=totals.dtype, out=totals)
+
+
+@dataclass(frozen=True, eq=False)
+class QuantizedCumSum(Accumulation):
+    """accumulator = (totals(x - input_zero_point) - input_zero_point) << left_shift.
+
+    The second zero point is there because TFLM starts from a stored 0 rather than a real 0.
+    """
+
+    totals: CumSumParams
+    input_zero_point: int
+    left_shift: int
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        return [TensorSpec("int64", self.totals.shape)] * 2
+
+    def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
+        centred, totals = scratch
+        np.subtract(inputs[0], self.input_zero_point, out=centred, dtype=np.int64)
+        self.totals.execute([centred, inputs[1]], [totals])
+        totals -= self.input_zero_point
+        totals <<= self.left_shift
+        return totals
+
+
+_FRACTION_BITS = 19  # of an int8 total
+
+
+@dataclass
+class CumSum(Kernel):
+    exclusive: bool = False  # leave each value out of its own total
+    reverse: bool = False
+
+    types = ("float32", "int8", "int32", "int64")
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        x, axis = node.operands(2)
+        require_type(x, *self.types)
+        require_same_type(x, node.output)
+        require_type(axis, "int32", "int64")
+        require(axis.size == 1, f"{axis} must hold one value")
+        along = None if axis.value is None else resolve_axis(integer_of(axis), x.rank)
+        self.params = totals = CumSumParams(x.shape, along, self.exclusive, self.reverse)
+        if x.type == "int8":
+            scale, zero_point = scale_and_zero_point(x)
+            family, scales = KernelVariant("CUMSUM", x.type), [scale, 2.0**-_FRACTION_BITS]
+            stage = node.arithmetic.requantization(family, scales, node.output)
+            expect_fraction(node, stage.real.item())
+            self.params = QuantizedCumSum(stage, totals, zero_point, _FRACTION_BITS)
+        return [node.output.with_shape(x.shape)]
+
+
+KERNELS = {"CUMSUM": CumSum()}

@@ -1,0 +1,229 @@
+"""TFLite_Detection_PostProcess: from an SSD's raw outputs to a short list of detections."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from motelite.kernels.common.checks import require, require_rank, require_type, scale_and_zero_point
+from motelite.kernels.common.cost import STEP, VALUE
+from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
+from motelite.kernels.quantization.affine import dequantize
+from motelite.kernels.rare.top_k import descending_order
+from motelite.schema.tensor import Array, Shape, TensorSpec
+
+_BLOCK = 128  # candidates that meet each other in one NumPy call
+
+
+def overlaps(boxes: Array, others: Array) -> Array:
+    """Intersection over union, or 0 with an empty box. The coordinates are on the first axis."""
+    area, areas = ((each[2] - each[0]) * (each[3] - each[1]) for each in (boxes, others))
+    sides = np.minimum(boxes[2:], others[2:]) - np.maximum(boxes[:2], others[:2])
+    height, width = np.maximum(sides, 0)
+    shared = height * width
+    return np.where((area <= 0) | (areas <= 0), 0, shared / (area + areas - shared))
+
+
+def overlap_work(calls: int, pairs: int) -> int:
+    return STEP * calls + 5 * VALUE * pairs
+
+
+@dataclass(frozen=True)
+class DetectionParams(Primitive):
+    """From encodings, scores and anchors to boxes, classes, scores and their count.
+
+    Candidates are taken from the best score down, then by class, then by anchor. One is dropped if
+    it overlaps a kept one of its group by more than `overlap_limit`, or if that group is full.
+    With `by_class`, each class is a group. Otherwise there is one group, a candidate is an anchor
+    with its best score, and each that is kept reports its `classes_per_box` best classes.
+    """
+
+    shapes: tuple[Shape, ...]  # of the inputs
+    quantizations: tuple[tuple[float, int], ...]  # each input's scale and zero point
+    divisors: tuple[float, ...]  # of an encoding's y, x, height and width
+    classes: int  # the last ones of each anchor's scores
+    by_class: bool
+    classes_per_box: int
+    most: int
+    most_in_group: int
+    lowest_score: float
+    overlap_limit: float
+
+    @property
+    def anchors(self) -> int:
+        return self.shapes[2][0]
+
+    @property
+    def groups(self) -> int:
+        return self.classes if self.by_class else 1
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        return [TensorSpec("float32", shape) for shape in self.shapes]
+
+    @property
+    def work(self) -> int:
+        rounds = self.groups * (self.by_class + self.most_in_group)
+        return overlap_work(rounds, rounds * self.anchors)
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        *lists, count = outputs[:4]
+        operands = zip(inputs, self.quantizations, outputs[4:], strict=True)
+        encodings, all_scores, anchors = (dequantize(x, *how, out) for x, how, out in operands)
+        boxes, scores = (
+            self._decode(encodings[0, :, :4], anchors),
+            all_scores[0, :, -self.classes :],
+        )
+        rivals = scores.T if self.by_class else scores.max(axis=1)
+        kept = np.fromiter(
+            islice(self._survivors(boxes.T.copy(), rivals.ravel()), self.most), np.intp
+        )
+        (classes, chosen), rows = np.divmod(kept, max(self.anchors, 1)), np.arange(len(kept))
+        if not self.by_class:
+            classes = descending_order(scores[chosen])[:, : self.classes_per_box]
+            rows = np.add.outer(rows * self.classes_per_box, np.arange(classes.shape[1]))
+            chosen = chosen[:, np.newaxis]
+        found = (boxes[chosen], classes, scores[chosen, classes])
+        for out, values in zip(lists, found, strict=True):
+            out.fill(0)
+            out[0, rows] = values
+        count[0] = len(kept)
+
+    def _decode(self, encodings: Array, anchors: Array) -> Array:
+        """An encoding moves and stretches its anchor, which is [y, x, height, width]."""
+        divisors = np.array(self.divisors, np.float32).astype(np.float64)
+        changes, sizes = encodings / divisors, anchors[:, 2:]
+        centres = (changes[:, :2] * sizes + anchors[:, :2]).astype(np.float32)
+        halves = (np.exp(changes[:, 2:]) / 2 * sizes).astype(np.float32)
+        require(not (halves < 0).any(), "an anchor has a negative height or width")
+        return np.hstack([centres - halves, centres + halves])
+
+    def _survivors(self, boxes: Array, scores: Array) -> Iterator[int]:
+        """The candidates that are kept, each numbered group * anchors + anchor."""
+        kept: list[int] = []
+        room = np.full(self.groups, self.most_in_group)
+        for block in _best_first(scores, self.lowest_score):
+            block = block[room[block // self.anchors] > 0]
+            block = block[~self._clashes(boxes, block, np.array(kept, np.intp)).any(axis=1)]
+            dropped = np.zeros(len(block), bool)
+            for at, clashes in enumerate(self._clashes(boxes, block, block)):
+                if not dropped[at] and room[group := block[at] // self.anchors]:
+                    yield block[at]
+                    kept.append(block[at])
+                    room[group] -= 1
+                    dropped |= clashes
+
+    def _clashes(self, boxes: Array, candidates: Array, others: Array) -> Array:
+        """Whether each candidate overlaps each of the others too much, and is of its group."""
+        found = np.equal.outer(candidates // self.anchors, others // self.anchors)
+        places = np.flatnonzero(found)
+        pairs = zip((candidates, others), np.divmod(places, max(len(others), 1)), strict=True)
+        sides = (boxes.take(side % self.anchors, axis=1).take(at, axis=1) for side, at in pairs)
+        found.flat[places] = overlaps(*sides) > self.overlap_limit
+        return np.asarray(found)
+
+
+def _best_first(scores: Array, lowest: float) -> Iterator[Array]:
+    """Blocks of the positions that reach `lowest`, in `descending_order`. It sorts as it goes."""
+    waiting, wanted = np.flatnonzero(scores >= lowest), 8 * _BLOCK
+    while waiting.size:
+        left = scores[waiting]
+        rest = max(left.size - wanted, 0)
+        is_next = left >= np.partition(left, rest)[rest]
+        ranked = waiting[is_next][descending_order(left[is_next])]
+        yield from (ranked[at : at + _BLOCK] for at in range(0, ranked.size, _BLOCK))
+        waiting, wanted = waiting[~is_next], 8 * wanted
+
+
+@dataclass
+class DetectionPostProcess(Kernel):
+    """Inputs: box encodings [1, anchors, 4 or more], scores [1, anchors, classes], anchors.
+
+    Outputs: boxes as [top, left, bottom, right], classes, scores, and how many boxes were found.
+    Zeros fill the rows that are left. The scores may start with a background class, which is
+    dropped. Regular suppression treats each class apart; the fast kind goes by a box's best class.
+    """
+
+    num_classes: int = 0
+    max_detections: int = 0
+    max_classes_per_detection: int = 0
+    detections_per_class: int = 100
+    use_regular_nms: bool = False
+    nms_score_threshold: float = 0.0
+    nms_iou_threshold: float = 0.0
+    y_scale: float = 0.0
+    x_scale: float = 0.0
+    h_scale: float = 0.0
+    w_scale: float = 0.0
+
+    types = ("float32", "int8", "uint8")
+
+    def default_outputs(self, inputs: Sequence[TensorSpec]) -> Sequence[TensorSpec]:
+        return [TensorSpec("float32")] * 4
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        self._check_options()
+        operands = node.operands(3)
+        self._check_operands(*operands)
+        self.params = self._lower(operands)
+        slots = TensorSpec("float32", (self.max_detections, self.max_classes_per_detection))
+        rows = node.check_size(slots).size
+        shapes = ((1, rows, 4), (1, rows), (1, rows), (1,))
+        results = node.results(4)
+        for spec in results:
+            require_type(spec, "float32")
+        return [
+            node.check_size(spec.with_shape(shape))
+            for spec, shape in zip(results, shapes, strict=True)
+        ]
+
+    def _lower(self, operands: Sequence[TensorSpec]) -> DetectionParams:
+        most_in_group = min(self.max_detections, operands[2].shape[0])
+        if self.use_regular_nms:
+            most_in_group = min(most_in_group, self.detections_per_class)
+        return DetectionParams(
+            shapes=tuple(spec.shape for spec in operands),
+            quantizations=tuple(
+                (1.0, 0) if spec.type == "float32" else scale_and_zero_point(spec)
+                for spec in operands
+            ),
+            divisors=(self.y_scale, self.x_scale, self.h_scale, self.w_scale),
+            classes=self.num_classes,
+            by_class=self.use_regular_nms,
+            classes_per_box=self.max_classes_per_detection,
+            most=self.max_detections,
+            most_in_group=most_in_group,
+            lowest_score=self.nms_score_threshold,
+            overlap_limit=self.nms_iou_threshold,
+        )
+
+    def _check_options(self) -> None:
+        counts = ["num_classes", "max_classes_per_detection"]
+        counts += ["detections_per_class"] if self.use_regular_nms else []
+        for name in (*counts, "y_scale", "x_scale", "h_scale", "w_scale"):
+            require(getattr(self, name) > 0, f"{name} {getattr(self, name)} must be positive")
+        most, overlap = self.max_detections, self.nms_iou_threshold
+        require(most >= 0, f"max_detections {most} must not be negative")
+        require(0 < overlap <= 1, f"nms_iou_threshold {overlap} must be above 0 and at most 1")
+
+    def _check_operands(
+        self, encodings: TensorSpec, scores: TensorSpec, anchors: TensorSpec
+    ) -> None:
+        for spec, rank in ((encodings, 3), (scores, 3), (anchors, 2)):
+            require_type(spec, *self.types)
+            require_rank(spec, rank)
+        require(anchors.shape[1] == 4, f"{anchors} must have 4 values for each anchor")
+        for spec in (encodings, scores):
+            fits = spec.shape[:2] == (1, anchors.shape[0])
+            require(fits, f"{spec} must be one batch, with a row for each of {anchors}")
+        require(encodings.shape[2] >= 4, f"{encodings} must have at least 4 values for each box")
+        require(
+            scores.shape[2] - self.num_classes in (0, 1),
+            f"{scores} must have {self.num_classes} classes, with or without a background",
+        )
+
+
+KERNELS = {"TFLite_Detection_PostProcess": DetectionPostProcess()}

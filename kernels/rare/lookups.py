@@ -1,0 +1,106 @@
+"""HASHTABLE_LOOKUP and EMBEDDING_LOOKUP_SPARSE."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.checks import (
+    integers_of,
+    require,
+    require_rank,
+    require_same_type,
+    require_type,
+)
+from motelite.kernels.common.cost import VALUE
+from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES
+from motelite.kernels.common.params import Arrays
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
+from motelite.schema.tensor import TensorSpec
+
+
+def _require_vectors(type_name: str, *specs: TensorSpec) -> None:
+    for spec in specs:
+        require_type(spec, type_name)
+        require_rank(spec, 1)
+
+
+class HashtableLookup(Kernel):
+    """The row of each wanted key, or stored zeros if it is missing, and whether it was there."""
+
+    types = WHOLE_BYTE_TYPES
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        wanted, keys, rows = node.operands(3)
+        found, hits = node.results(2)
+        _require_vectors("int32", wanted, keys)
+        require_type(rows, *self.types)
+        require_same_type(rows, found)
+        require_type(hits, "uint8")
+        require(keys.size and rows.shape[:1] == keys.shape, f"{rows} needs a row for each key")
+        return [found.with_shape(wanted.shape + rows.shape[1:]), hits.with_shape(wanted.shape)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        (wanted, keys, rows), (found, hits) = inputs, outputs
+        require((keys[:-1] < keys[1:]).all(), "its keys must be in ascending order")
+        places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        hits[...] = keys[places] == wanted
+        found[...] = rows[places]
+        found[hits == 0] = 0
+
+
+@dataclass
+class EmbeddingLookupSparse(Kernel):
+    """Weighted sums of a table's rows. The ids are a sparse tensor, summed along its last axis."""
+
+    combiner: str = "SUM"
+
+    types = ("float32",)
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        ids, places, dense_shape, weights, table = node.operands(5)
+        _require_vectors("int32", ids, dense_shape)
+        _require_vectors("float32", weights)
+        require_type(places, "int32")
+        require_type(table, *self.types)
+        require_same_type(table, node.output)
+        require(table.rank >= 2, f"{table} must have rank 2 or more")
+        require(dense_shape.size, f"{dense_shape} is empty")
+        require(
+            places.shape == (ids.size, dense_shape.size) and weights.shape == ids.shape,
+            f"{places} and {weights} must have one entry for each of {ids}",
+        )
+        self._groups = integers_of(dense_shape)[:-1]
+        picked = node.check_size(table.with_shape(ids.shape + table.shape[1:]))
+        self.work = 3 * VALUE * picked.size
+        return [node.output.with_shape(self._groups + table.shape[1:])]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        ids, places, _, weights, table = inputs
+        places, count = places[:, :-1], math.prod(self._groups)
+        require(((ids >= 0) & (ids < len(table))).all(), "an id is outside its table")
+        require(((places >= 0) & (places < self._groups)).all(), "an index is outside its shape")
+        outputs[0].fill(0)
+        if not (outputs[0].size and ids.size):
+            return
+        groups = np.broadcast_to(
+            np.ravel_multi_index((0, *places.T), (1, *self._groups)), ids.shape
+        )
+        sums = outputs[0].reshape(count, -1)
+        np.add.at(sums, groups, table[ids].reshape(len(ids), -1) * weights[:, np.newaxis])
+        if self.combiner == "SUM":
+            return
+        used = np.unique(groups)
+        together = np.count_nonzero(np.diff(groups)) + 1 == len(used)
+        require(together, "its indices must be in order")
+        totals = np.zeros(count, np.float32)
+        np.add.at(totals, groups, weights if self.combiner == "MEAN" else weights * weights)
+        sums[used] /= (totals if self.combiner == "MEAN" else np.sqrt(totals))[used, np.newaxis]
+
+
+KERNELS = {
+    "EMBEDDING_LOOKUP_SPARSE": EmbeddingLookupSparse(),
+    "HASHTABLE_LOOKUP": HashtableLookup(),
+}

@@ -1,0 +1,175 @@
+"""StableHLO's ops that combine values by the one op in their region."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from motelite.kernels.common.checks import (
+    QUANTIZED_TYPES,
+    integers_of,
+    require,
+    require_same_type,
+    require_type,
+)
+from motelite.kernels.common.copy import Copy
+from motelite.kernels.common.cost import SWEEP
+from motelite.kernels.common.data_movement import fill_move
+from motelite.kernels.common.params import Arrays
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
+from motelite.kernels.rare.stablehlo_gather import IndexedWindows, require_one_per_axis, spread_out
+from motelite.schema.tensor import Shape, TensorSpec
+
+_COMBINERS: dict[str, np.ufunc] = {
+    **dict.fromkeys(("STABLEHLO_ADD", "ADD"), np.add),
+    **dict.fromkeys(("STABLEHLO_MULTIPLY", "MUL"), np.multiply),
+    **dict.fromkeys(("STABLEHLO_MAXIMUM", "MAXIMUM"), np.maximum),
+    **dict.fromkeys(("STABLEHLO_MINIMUM", "MINIMUM"), np.minimum),
+    **dict.fromkeys(("STABLEHLO_AND", "LOGICAL_AND"), np.logical_and),
+    **dict.fromkeys(("STABLEHLO_OR", "LOGICAL_OR"), np.logical_or),
+}
+_LOGICAL = {"ALL": "LOGICAL_AND", "ANY": "LOGICAL_OR"}
+
+
+@dataclass
+class _Combining(Kernel):
+    """Works on stored values, whatever their quantization."""
+
+    region: tuple[str, ...] = ()
+
+    types = (
+        *("float32", *QUANTIZED_TYPES, "int32", "int64", "bool"),
+        *("float16", "float64", "uint16", "uint32", "uint64"),
+    )
+
+    def check_types(self, x: TensorSpec, *others: TensorSpec) -> None:
+        require_type(x, *self.types)
+        require_same_type(x, *others)
+        require(x.rank, f"{x} must have an axis")
+
+    def combiner(self, x: TensorSpec) -> np.ufunc:
+        require(
+            len(self.region) == 1 and self.region[0] in _COMBINERS,
+            "its region must be one op: a sum, product, maximum, minimum, and, or or",
+        )
+        combine = _COMBINERS[self.region[0]]
+        if combine in (np.logical_and, np.logical_or):
+            require_type(x, "bool")
+        return combine
+
+
+@dataclass
+class StablehloScatter(_Combining):
+    """An update outside the operand is dropped. With an empty region, the last update wins."""
+
+    update_window_dims: Shape = ()
+    inserted_window_dims: Shape = ()
+    scatter_dims_to_operand_dims: Shape = ()
+    index_vector_dim: int = 0
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        x, indices, updates = node.operands(3)
+        self.check_types(x, updates, node.output)
+        self._combine = self.combiner(x) if self.region else None
+        self._windows = IndexedWindows(
+            x,
+            indices,
+            self.index_vector_dim,
+            self.scatter_dims_to_operand_dims,
+            self.inserted_window_dims,
+            self.update_window_dims,
+        )
+        window = [dict(enumerate(updates.shape)).get(axis, 1) for axis in self.update_window_dims]
+        shape = self._windows.packed_shape(window)
+        require(updates.shape == shape, f"{updates} must have shape {list(shape)}")
+        node.check_size(TensorSpec("int64", shape))
+        return [node.output.with_shape(x.shape)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        (x, indices, updates), (result,) = inputs, outputs
+        positions = self._windows.positions(self._windows.starts(indices), updates.shape)
+        inside = np.ones(updates.shape, bool)
+        for along, extent in zip(positions, x.shape, strict=True):
+            inside &= (along >= 0) & (along < extent)
+        targets = tuple(along[inside] for along in positions)
+        result[...] = x
+        if self._combine is None:
+            result[targets] = updates[inside]
+        else:
+            self._combine.at(result, targets, updates[inside])
+
+
+@dataclass
+class StablehloReduceWindow(_Combining):
+    """Input 1 fills the padding and the gaps of a dilated base, and starts each window's result."""
+
+    window_dimensions: Shape = ()
+    window_strides: Shape = ()
+    base_dilations: Shape = ()
+    window_dilations: Shape = ()
+    padding: Shape = ()  # before and after each axis in turn
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        return self._configure(node, *node.operands(2))
+
+    def _configure(self, node: Node, x: TensorSpec, initial: TensorSpec) -> Sequence[TensorSpec]:
+        self.check_types(x, initial, node.output)
+        self._combine = self.combiner(x)
+        sizes = self.window_dimensions
+        strides, gaps, dilations = (
+            steps or (1,) * x.rank
+            for steps in (self.window_strides, self.base_dilations, self.window_dilations)
+        )
+        require_one_per_axis(x, 1, window_dimensions=sizes, window_strides=strides)
+        require_one_per_axis(x, 1, base_dilations=gaps, window_dilations=dilations)
+        padding = self.padding or (0, 0) * x.rank
+        require(len(padding) == 2 * x.rank, f"padding must have two entries per axis of {x}")
+        padded, middle = spread_out(x, padding[::2], padding[1::2], gaps)
+        self.scratch = [node.check_size(TensorSpec(x.type, padded))]
+        self._pad = Copy((fill_move(padded, initial, source=1), middle))
+        spans = [(size - 1) * step + 1 for size, step in zip(sizes, dilations, strict=True)]
+        self._axes = list(zip(spans, strides, dilations, strict=True))
+        shape = [
+            max((extent - span) // stride + 1, 0)
+            for extent, span, stride in zip(padded, spans, strides, strict=True)
+        ]
+        for done, size in enumerate(sizes, start=1):
+            self.work += SWEEP * size * math.prod((*shape[:done], *padded[done:]))
+        return [node.output.with_shape(shape)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        result, values = outputs
+        if not result.size:
+            return
+        self._pad.execute(inputs, [values])
+        # A window is a box, so it can be reduced one axis at a time.
+        for axis, (span, stride, dilation) in enumerate(self._axes):
+            windows = sliding_window_view(values.swapaxes(0, axis), span, axis=0)
+            reduced = self._combine.reduce(windows[::stride, ..., ::dilation], -1, values.dtype)
+            values = reduced.swapaxes(0, axis)
+        self._combine(values, inputs[1].reshape(()), out=result)
+
+
+@dataclass
+class ReduceWindow(StablehloReduceWindow):
+    """The older form: its window is in its inputs, and an option takes the place of the region."""
+
+    reduce_function: str = "UNSUPPORTED"
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        x, initial, *window = node.operands(5)
+        require(self.reduce_function != "UNSUPPORTED", "has no reduce_function")
+        self.region = (_LOGICAL.get(self.reduce_function, self.reduce_function),)
+        steps = map(integers_of, window)
+        self.window_dimensions, self.window_strides, self.window_dilations = steps
+        return self._configure(node, x, initial)
+
+
+KERNELS = {
+    "REDUCE_WINDOW": ReduceWindow(),
+    "STABLEHLO_REDUCE_WINDOW": StablehloReduceWindow(),
+    "STABLEHLO_SCATTER": StablehloScatter(),
+}

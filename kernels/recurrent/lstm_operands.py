@@ -1,0 +1,94 @@
+"""The many inputs of an LSTM layer, sorted by gate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.checks import require, require_rank
+from motelite.kernels.recurrent.operands import matrix_shape, vector_of
+from motelite.schema.tensor import ABSENT, Array, TensorSpec
+
+GATE_NAMES = ("input", "forget", "candidate", "output")
+
+
+@dataclass(frozen=True)
+class GateOperands:
+    """Those that the gate does not use are ABSENT."""
+
+    name: str
+    rows: slice  # its place in the stacked matrices
+    input_weights: TensorSpec
+    hidden_weights: TensorSpec
+    peephole: TensorSpec
+    bias: TensorSpec
+    layer_norm: TensorSpec
+
+    def __post_init__(self) -> None:
+        needed = (self.input_weights, self.hidden_weights, self.bias)
+        require(
+            not any(spec.is_absent for spec in needed),
+            f"the {self.name} gate needs input weights, recurrent weights and a bias",
+        )
+        require_rank(self.input_weights, 2)
+        require_rank(self.hidden_weights, 1, 2)
+
+
+@dataclass(frozen=True)
+class LstmOperands:
+    """One direction's parameters. Shapes and types are checked as each is read."""
+
+    gates: Sequence[GateOperands]  # without the input gate if that is 1 - forget
+    projection: TensorSpec
+    projection_bias: TensorSpec
+    cells: int
+    width: int  # of the hidden state
+
+    @classmethod
+    def of(
+        cls,
+        parameters: Sequence[TensorSpec],
+        layer_norms: Sequence[TensorSpec] = (ABSENT,) * len(GATE_NAMES),
+    ) -> "LstmOperands":
+        """`parameters` are the 17 inputs that follow the sequence in every LSTM op."""
+        input_weights, hidden_weights, biases = parameters[:4], parameters[4:8], parameters[11:15]
+        peepholes = (*parameters[8:10], ABSENT, parameters[10])
+        projection, projection_bias = parameters[15:]
+        cells, _ = matrix_shape(input_weights[-1])
+        first = 1 if input_weights[0].is_absent and hidden_weights[0].is_absent else 0
+        by_kind = (input_weights, hidden_weights, peepholes, biases, layer_norms)
+        gates = [
+            GateOperands(
+                name,
+                slice(place * cells, (place + 1) * cells),
+                *(specs[first + place] for specs in by_kind),
+            )
+            for place, name in enumerate(GATE_NAMES[first:])
+        ]
+        _require_all_or_none("layer normalization", [gate.layer_norm for gate in gates])
+        _require_all_or_none("peepholes", parameters[8 + first : 11])
+        require(
+            projection_bias.is_absent or not projection.is_absent,
+            f"{projection_bias} is a projection's bias, but there are no projection weights",
+        )
+        width = cells if projection.is_absent else matrix_shape(projection)[0]
+        return cls(gates, projection, projection_bias, cells, width)
+
+    @property
+    def normalizes(self) -> bool:
+        return not self.gates[-1].layer_norm.is_absent
+
+    @property
+    def is_plain(self) -> bool:
+        """True with four gates, and no peepholes, layer normalization or projection."""
+        extras = (self.gates[-1].peephole, self.gates[-1].layer_norm, self.projection)
+        return len(self.gates) == len(GATE_NAMES) and all(spec.is_absent for spec in extras)
+
+    def input_bias(self, *types: str) -> Array:
+        """What the input's product adds. Layer normalization adds the biases itself, later."""
+        biases = np.concatenate([vector_of(gate.bias, self.cells, *types) for gate in self.gates])
+        return np.zeros_like(biases) if self.normalizes else biases
+
+
+def _require_all_or_none(feature: str, specs: Sequence[TensorSpec]) -> None:
+    require(len({spec.is_absent for spec in specs}) == 1, f"only some gates have {feature}")

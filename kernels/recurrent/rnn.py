@@ -1,0 +1,99 @@
+"""The plain RNN ops: one step, a sequence, and a sequence in both directions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.checks import require_rank, require_type
+from motelite.kernels.common.params import Arrays
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
+from motelite.kernels.recurrent.bidirectional import Bidirectional
+from motelite.kernels.recurrent.operands import (
+    checked_activation,
+    float_product,
+    matrix_shape,
+    output_for,
+    require_state,
+    timeline_of,
+    vector_of,
+)
+from motelite.kernels.recurrent.recurrence import ACTIVATIONS, Recurrence, SequenceLayout
+from motelite.schema.tensor import Array, TensorSpec
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RnnParams(Recurrence):
+    """hidden = activation(sums)."""
+
+    activation: str  # a key of ACTIVATIONS
+
+    def advance(self, sums: Array, inputs: Arrays) -> Array:
+        return ACTIVATIONS[self.activation](sums)
+
+
+OPERANDS = 4  # of one layer: input weights, recurrent weights, bias, hidden state
+
+
+@dataclass
+class RnnOptions:
+    """What all RNN ops have."""
+
+    fused_activation_function: str = "NONE"
+    asymmetric_quantize_inputs: bool = False
+
+    def layer(self, node: Node, timeline: SequenceLayout, input_at: int = 0) -> Recurrence:
+        """A backward layer's operands follow the forward one's."""
+        first = 1 + OPERANDS * timeline.backward
+        input_weights, hidden_weights, bias_spec, hidden = node.inputs[first : first + OPERANDS]
+        x, asymmetric = node.inputs[input_at], self.asymmetric_quantize_inputs
+        require_type(x, "float32")
+        units, _ = matrix_shape(input_weights)
+        require_state(hidden, "float32", timeline.batches, units)
+        bias = vector_of(bias_spec, units, "float32")
+        return RnnParams(
+            timeline=timeline,
+            input_at=input_at,
+            hidden_at=first + OPERANDS - 1,
+            from_input=float_product([input_weights], bias, x.shape[-1], asymmetric),
+            from_hidden=float_product([hidden_weights], np.zeros_like(bias), units, asymmetric),
+            activation=checked_activation(self.fused_activation_function),
+        )
+
+
+@dataclass
+class SequenceRnn(RnnOptions, Kernel):
+    """hidden = activation(input weights @ x + recurrent weights @ hidden + bias), at each step."""
+
+    time_major: bool = False
+
+    types = ("float32",)
+    input_rank = 3
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        x, *_ = node.operands(1 + OPERANDS)
+        require_rank(x, self.input_rank)
+        self.params = layer = self.layer(node, timeline_of(node, x, self.time_major))
+        return [output_for(node.output, x, layer.width)]
+
+
+class RnnStep(SequenceRnn):
+    """A sequence of one step, given as [batches, values]."""
+
+    input_rank = 2
+
+
+@dataclass
+class BidirectionalRnn(RnnOptions, Bidirectional):
+    """Inputs: the sequence, each layer's operands, the auxiliary sequence and its two matrices."""
+
+    auxiliary_at = 1 + 2 * OPERANDS
+    auxiliary_matrices = 1
+
+
+KERNELS = {
+    "RNN": RnnStep(),
+    "UNIDIRECTIONAL_SEQUENCE_RNN": SequenceRnn(),
+    "BIDIRECTIONAL_SEQUENCE_RNN": BidirectionalRnn(),
+}

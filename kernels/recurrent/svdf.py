@@ -1,0 +1,149 @@
+"""SVDF: a layer factored into filters over the features and filters over recent time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from motelite.kernels.common.checks import (
+    require,
+    require_rank,
+    require_type,
+    scale_and_zero_point,
+    type_range,
+)
+from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
+from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN
+from motelite.kernels.quantization.requantization import Requantization
+from motelite.kernels.recurrent.operands import (
+    checked_activation,
+    float_product,
+    integer_product,
+    matrix_shape,
+    output_for,
+    real_weights,
+    require_shape,
+    require_state,
+    row_scales,
+    stacked,
+    vector_of,
+)
+from motelite.kernels.recurrent.products import Product
+from motelite.kernels.recurrent.recurrence import ACTIVATIONS
+from motelite.kernels.runtimes.rescaling import KernelVariant
+from motelite.schema.tensor import Array, TensorSpec
+
+STATE_AT = 4
+
+
+@dataclass(frozen=True, eq=False)
+class SvdfParams(Primitive):
+    """The state holds each feature filter's latest results, oldest first.
+
+    A run drops the oldest and appends features(x) + state_zero_point, which may wrap. Then each
+    unit's output is bias + sum((state - state_zero_point) * time_weights) over its own filters.
+    """
+
+    batches: int
+    features: Product
+    time_weights: Array  # [units, rank, memory], in the type of `bias`
+    bias: Array  # float32 or int64
+    output: Requantization | str  # a float layer has a key of ACTIVATIONS
+    state_zero_point: int = 0
+
+    stage_fields = ("features", "output")
+
+    @property
+    def macs(self) -> int:
+        return self.batches * (self.features.weights.size + self.time_weights.size)
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        history = inputs[STATE_AT].reshape(self.batches, *self.time_weights.shape)
+        history[..., :-1] = history[..., 1:]
+        newest = self.features(inputs[0]) + self.state_zero_point
+        history[..., -1] = newest.reshape(history.shape[:-1])
+        centred = np.subtract(history, self.state_zero_point, dtype=self.bias.dtype)
+        sums = np.einsum("burm,urm->bu", centred, self.time_weights) + self.bias
+        if isinstance(self.output, Requantization):
+            self.output.apply(sums, outputs[0])
+        else:
+            outputs[0][...] = ACTIVATIONS[self.output](sums)
+
+
+@dataclass
+class Svdf(Kernel):
+    """Inputs: x, feature weights, time weights, an optional bias, and the state."""
+
+    rank: int = 0  # filters for each output
+    fused_activation_function: str = "NONE"
+    asymmetric_quantize_inputs: bool = False
+
+    types = ("float32", "int8")
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = replace(node, inputs=node.operands(3, 2))
+        x, feature_weights, time_weights, _, state = node.inputs
+        require_type(x, *self.types)
+        require_rank(x, 2)
+        filters, memory = matrix_shape(time_weights)
+        require_shape(feature_weights, filters, x.shape[1])
+        require(memory > 0, f"{time_weights} must have at least one column")
+        require(
+            self.rank > 0 and filters % self.rank == 0,
+            f"rank {self.rank} does not divide its {filters} filters",
+        )
+        is_float = x.type == "float32"
+        state_type = x.type if is_float else time_weights.type
+        require_state(state, state_type, x.shape[0], filters * memory)
+        output = output_for(node.output, x, filters // self.rank)
+        self.params = self._float(node) if is_float else self._integer(node)
+        return [output]
+
+    def _by_unit(self, time_weights: Array) -> Array:
+        return time_weights.reshape(-1, self.rank, time_weights.shape[1])
+
+    def _float(self, node: Node) -> SvdfParams:
+        x, feature_weights, time_weights, bias, _ = node.inputs
+        (batches, columns), filters = x.shape, time_weights.shape[0]
+        no_bias = np.zeros(filters, np.float32)
+        return SvdfParams(
+            batches,
+            float_product([feature_weights], no_bias, columns, self.asymmetric_quantize_inputs),
+            self._by_unit(real_weights(time_weights)),
+            vector_of(bias, filters // self.rank, "float32"),
+            checked_activation(self.fused_activation_function),
+        )
+
+    def _integer(self, node: Node) -> SvdfParams:
+        """Both runtimes leave the activation to the output's range."""
+        x, feature_weights, time_weights, bias, state = node.inputs
+        (batches, columns), filters = x.shape, time_weights.shape[0]
+        by_filter = stacked([time_weights], filters, time_weights.shape[1], "int8", "int16")
+        input_scale, input_zero_point = scale_and_zero_point(x)
+        state_scale, state_zero_point = scale_and_zero_point(state)
+        ask = partial(node.arithmetic.requantization, KernelVariant("SVDF", x.type))
+        low, high = type_range(state)
+        name, heeded = node.arithmetic.name, state.type in node.arithmetic.svdf_zero_point_types
+        if not node.arithmetic.svdf_saturates_state:
+            low, high = INT16_MIN, INT16_MAX
+            if state.type == "int8":
+                node.warn(f"{name} lets {state} wrap, where other runtimes saturate it")
+        if state_zero_point and not heeded:
+            node.warn(f"{name} ignores the zero point of {state}")
+        into_state = ask([row_scales([feature_weights]), input_scale], None, over=[state_scale])
+        into_state = replace(into_state, low=low, high=high)
+        no_bias = np.zeros(filters, np.int64)
+        return SvdfParams(
+            batches,
+            integer_product([feature_weights], no_bias, columns, input_zero_point, into_state),
+            self._by_unit(by_filter.astype(np.int64)),
+            vector_of(bias, filters // self.rank, "int32"),
+            ask([state_scale, scale_and_zero_point(time_weights)[0]], node.output),
+            state_zero_point if heeded else 0,
+        )
+
+
+KERNELS = {"SVDF": Svdf()}

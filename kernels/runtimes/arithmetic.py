@@ -1,0 +1,180 @@
+"""The questions that an arithmetic answers. docs/runtime-differences.md has the answers."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from motelite.kernels.common.checks import require, scale_and_zero_point
+from motelite.kernels.quantization.requantization import Requantization, Rounding, activation_bounds
+from motelite.kernels.runtimes.declared import DeclaredOp
+from motelite.kernels.runtimes.rescaling import KernelVariant, RequantizationRule, Scales
+from motelite.schema.tensor import TensorSpec
+
+
+@dataclass(frozen=True)
+class LstmRules:
+    # Logistic and tanh interpolate in the table of the int16 ops, not in fixed-point series.
+    interpolates: bool
+    # The recurrent product saturates at int16 before it is added to the input's, not only after.
+    saturates_recurrent_term: bool
+    # The cell's two products are rescaled with double rounding, not by one rounding shift.
+    rounds_cell_twice: bool
+    # The hidden state is quantized as the op's fifth intermediate says, not as its own tensor.
+    reads_intermediate: bool
+    # A cell clip smaller than one step of the cell turns clipping off, rather than clipping to 0.
+    ignores_tiny_clip: bool
+    # A run goes on from the last one. If not, it leaves the state tensors alone, with a warning.
+    keeps_state: bool = True
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """One runtime's rules. A field that ends in `_types` lists the types for which it holds."""
+
+    name: str
+    # The first row that covers a family decides its rounding and the precision of its multiplier.
+    rescalings: tuple[RequantizationRule, ...]
+    # Whose faults to warn of: a table in corrections.py.
+    corrects: str
+
+    # An int16 layer with no bias sums as if it had one of `quantized_bias_type`, or of this type.
+    absent_biases: tuple[tuple[str, str], ...]
+    # RESHAPE and TRANSPOSE_CONV take the declared output shape over the one that they are given.
+    trusts_output_shape: bool
+    # An integer BATCH_MATMUL reads per-channel scales. If not, they act as 0, with a warning.
+    matmul_reads_channel_scales: bool
+    # int16 ADD and SUB with power-of-two scales round the finer input, rather than the sum.
+    shifts_power_of_two_inputs: bool
+    # int32 ADD applies its fused activation.
+    activates_int32_add: bool
+    # int8 ADD_N subtracts the inputs' zero point once more than there are inputs.
+    add_n_repeats_zero_point: bool
+    # 8-bit LOGISTIC and TANH are worked out in 32-bit fixed point, rather than in float32.
+    fixed_point_sigmoid_types: tuple[str, ...]
+    # HARD_SWISH rounds its multipliers to float32.
+    float32_hard_swish_types: tuple[str, ...]
+    # RELU6 converts to the output's scale and zero point, rather than only clamping.
+    rescaled_relu6_types: tuple[str, ...]
+    # int16 RSQRT interpolates a table, rather than taking Newton steps as int8 does.
+    interpolates_rsqrt: bool
+    # DEQUANTIZE and EMBEDDING_LOOKUP give all channels the first one's scale, with a warning.
+    first_channel_scale_types: tuple[str, ...]
+    # The float type in which int16 SOFTMAX works out its exp and 1 / (1 + x) tables.
+    softmax_table_type: str
+    # PAD, and then SPACE_TO_BATCH_ND, fill with the zero point rather than with a stored 0.
+    pad_zero_point_types: tuple[str, ...]
+    batch_pad_zero_point_types: tuple[str, ...]
+    # SVDF adds its state's zero point after saturating, so it may wrap. Otherwise it is ignored.
+    svdf_zero_point_types: tuple[str, ...]
+    # An integer LSTM has one of three forms, which `IntegerLstmLowering.form` tells apart.
+    common_lstm: LstmRules
+    extended_lstm: LstmRules
+    free_scale_lstm: LstmRules
+
+    # Where the runtime returns garbage, a kernel returns the same garbage, with a warning.
+    # Otherwise it gives the true result, or refuses the op.
+    copies_bugs: bool = True
+
+    # From here on: formulas of faster kernels, which no reference kernel has.
+    # A fused activation's limit that lies halfway between two stored values takes the even one.
+    even_limit_ops: tuple[str, ...] = ()
+    # ADD and SUB multiply each input by a whole number of 21 bits, and shift the sum once.
+    whole_factor_add_types: tuple[str, ...] = ()
+    # LEAKY_RELU, and QUANTIZE within one type, have multipliers with 8 fraction bits.
+    coarse_multiplier_types: tuple[str, ...] = ()
+    # Quantized ELU takes exp(x) - 1 in float32, which is coarse near 0, rather than expm1(x).
+    elu_subtracts_one: bool = False
+    # The tables of LOGISTIC, TANH and ELU add the zero point in float32, and round ties to even.
+    even_table_types: tuple[str, ...] = ()
+    # int16 LOGISTIC and TANH use the LSTM's fixed-point series, at the input scales that it has.
+    series_sigmoids: bool = False
+    # For whole vectors of so many values, QUANTIZE to each type multiplies floats by 1 / scale.
+    reciprocal_lanes: tuple[tuple[str, int], ...] = ()
+    # RESIZE_BILINEAR has 11-bit weights from float32 positions, and rounds ties upward.
+    fine_bilinear_types: tuple[str, ...] = ()
+    # RESIZE_NEAREST_NEIGHBOR with neither of its options steps by a number with 16 fraction bits.
+    fixed_point_nearest_types: tuple[str, ...] = ()
+    # A 16x8 FULLY_CONNECTED with no bias sums in 32 bits, unless `quantized_bias_type` is int64.
+    narrows_unbiased_sums: bool = False
+    # How MEAN and SUM of each type take away the input's zero point. See `ReduceSum`.
+    sum_forms: tuple[tuple[str, str, str], ...] = ()
+    # 8-bit SOFTMAX and LOG_SOFTMAX take exponentials in "fixed point", "float32" or "uint16".
+    exponentials: str = "fixed point"
+
+    # From here on: slips of a kernel library. Each comes with a warning.
+    # A quantized TRANSPOSE_CONV applies its fused activation.
+    activates_transpose_conv: bool = True
+    # FULLY_CONNECTED heeds the zero point of weights with one scale, for these inputs.
+    weight_zero_point_types: tuple[str, ...] = ("int8", "int16")
+    # SVDF saturates an int8 state. If not, it saturates at int16 and keeps the low byte.
+    svdf_saturates_state: bool = True
+    # int16 SOFTMAX saturates the share of a lone class, which is 32768, rather than wrapping it.
+    softmax_saturates: bool = True
+    # TRANSPOSE swaps the axes of a matrix even if its order is (0, 1).
+    always_transposes_types: tuple[str, ...] = ()
+    # The core reads so many bits of a shift's count, which only a vast MUL multiplier can tell.
+    shift_count_bits: int = 5
+
+    # The ops that these kernels decline run by the rules of `fallback`.
+    fallback: "Arithmetic | None" = None
+    declines: Callable[[DeclaredOp], bool] | None = None
+    # Warnings for an op where the runtime fails, or gives what no rule here reproduces.
+    doubts: Callable[[DeclaredOp], Iterable[str]] | None = None
+
+    def for_op(self, op: DeclaredOp) -> "Arithmetic":
+        """The rules of the kernels that would run this op."""
+        if self.fallback and self.declines and self.declines(op):
+            return self.fallback.for_op(op)
+        return self
+
+    def doubts_of(self, op: DeclaredOp) -> Iterator[str]:
+        yield from self.doubts(op) if self.doubts else ()
+        if self.fallback and self.for_op(op) is not self:
+            yield from self.fallback.doubts_of(op)
+
+    @cached_property
+    def for_leftovers(self) -> "Arithmetic":
+        """The rules for the values that are left over after the last whole vector."""
+        return replace(self, rescalings=tuple(row for row in self.rescalings if row.lanes == 1))
+
+    def rescaling(self, family: KernelVariant) -> RequantizationRule:
+        if (row := self._rows.get(family)) is None:
+            rows = [row for row in self.rescalings if row.covers(family)]
+            require(rows, f"the {self.name} arithmetic has no rescaling for {family.op}")
+            row = self._rows[family] = rows[0]
+        return row
+
+    @cached_property
+    def _rows(self) -> dict[KernelVariant, RequantizationRule]:
+        """Those that have been looked up."""
+        return {}
+
+    def requantization(
+        self,
+        family: KernelVariant,
+        scales: Scales,
+        output: TensorSpec | None,
+        activation: str = "NONE",
+        over: Scales = (),
+        channels: int = 0,
+    ) -> Requantization:
+        """The stage that stores accumulators whose unit is the product of `scales` in `output`.
+
+        `over` takes the place of the output's scale. With no output, nothing is added or clamped.
+        `channels` is for kernels whose vectors run along the channels.
+        """
+        rounding, precision, _, lanes = self.rescaling(family)
+        if output is None:
+            return Requantization.of(precision.ratio(scales, over), rounding, family.sum_bits)
+        real = precision.ratio(scales, over or scale_and_zero_point(output)[:1])
+        upward = 0
+        if rounding is Rounding.DOUBLE_UP and (left_over := channels % lanes):
+            rounding, upward = Rounding.DOUBLE, channels - left_over
+            real = np.broadcast_to(real, channels) if upward else real
+        stage = Requantization.to(output, real, activation, rounding, family.sum_bits)
+        if family.op in self.even_limit_ops:
+            low, high = activation_bounds(output, activation, even=True)
+            stage = replace(stage, low=low, high=high)
+        return replace(stage, upward_channels=upward) if upward else stage

@@ -1,0 +1,63 @@
+"""LiteRT's reference kernels."""
+
+from dataclasses import replace
+from functools import partial
+
+from motelite.kernels.quantization.requantization import Rounding
+from motelite.kernels.runtimes.arithmetic import Arithmetic, LstmRules
+from motelite.kernels.runtimes.rescaling import Precision, RequantizationRule
+
+FIXED_POINT = (
+    # This product runs in LiteRT's matrix library, not in a reference kernel.
+    RequantizationRule.of(Rounding.DOUBLE_UP, Precision.FLOAT64, op="LSTM", form="basic"),
+    RequantizationRule.of(Rounding.WIDE, Precision.FLOAT64, sum_bits=64),
+    RequantizationRule.of(Rounding.DOUBLE, Precision.FLOAT64),
+)
+# Its kernel for sparse weights works in fixed point.
+float64_fully_connected = partial(
+    RequantizationRule.of, Rounding.FLOAT64, Precision.FLOAT64, op="FULLY_CONNECTED", form="dense"
+)
+_LSTM = LstmRules(
+    interpolates=False,
+    saturates_recurrent_term=False,
+    rounds_cell_twice=False,
+    reads_intermediate=True,
+    ignores_tiny_clip=True,
+)
+LITERT = Arithmetic(
+    name="litert",
+    rescalings=(
+        float64_fully_connected(weights=("int8", "uint8", "int4", "int2")),
+        RequantizationRule.of(
+            Rounding.DOUBLE, Precision.FLOAT32, op="LSTM", form=("common", "extended")
+        ),
+        *FIXED_POINT,
+    ),
+    corrects="LiteRT's reference kernels",
+    absent_biases=(),
+    trusts_output_shape=False,
+    matmul_reads_channel_scales=False,
+    shifts_power_of_two_inputs=True,
+    activates_int32_add=True,
+    add_n_repeats_zero_point=False,
+    fixed_point_sigmoid_types=(),
+    float32_hard_swish_types=("int8", "uint8"),
+    rescaled_relu6_types=("int8", "uint8", "int16"),
+    interpolates_rsqrt=True,
+    first_channel_scale_types=(),
+    softmax_table_type="float64",
+    pad_zero_point_types=("int8", "uint8", "int16"),
+    batch_pad_zero_point_types=("int8", "uint8", "int16"),
+    svdf_zero_point_types=("int8",),  # borrowed from TFLM, as is `free_scale_lstm`
+    common_lstm=_LSTM,
+    extended_lstm=_LSTM,
+    free_scale_lstm=LstmRules(
+        interpolates=True,
+        saturates_recurrent_term=True,
+        rounds_cell_twice=True,
+        reads_intermediate=False,
+        ignores_tiny_clip=False,
+    ),
+)
+# With no runtime named: the reference kernels' integers, wherever those are right.
+DEFAULT = replace(LITERT, name="default", copies_bugs=False)

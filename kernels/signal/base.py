@@ -1,0 +1,74 @@
+"""What TFLM's Signal ops share: how they read options, and the checks on their operands."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from motelite.kernels.common.checks import require, require_rank, require_type
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN, INT32_MAX
+from motelite.schema.tensor import Array, TensorSpec
+
+UINT32_MAX = (1 << 32) - 1
+
+
+def bit_lengths(values: Array) -> Array:
+    """`int.bit_length` of each 32-bit value."""
+    exponents: Array = np.frexp(values.astype(np.float64))[1]
+    return exponents
+
+
+def saturate_int16(values: Array) -> None:
+    np.maximum(values, INT16_MIN, out=values)
+    np.minimum(values, INT16_MAX, out=values)
+
+
+_TYPE_CODES = {"float32": 0, "int32": 2, "int16": 7}  # as the option T gives them
+
+
+@dataclass
+class SignalKernel(Kernel):
+    """TFLM takes these ops' options by their position among the sorted keys, whatever the names.
+
+    So do we, but a file whose names contradict their positions is refused.
+    """
+
+    def with_options(self, options: Mapping[str, Any], custom_data: bytes = b"") -> Self:
+        names, keys = sorted(field.name for field in fields(self)), sorted(options)
+        require(len(keys) >= len(names), f"needs the options {', '.join(names)}")
+        values = {}
+        for name, key in zip(names, keys, strict=False):
+            require(
+                key == name or name not in options,
+                f"has the option {key!r:.40} in the position where TFLM reads {name}",
+            )
+            values[name] = int(options[key]) if isinstance(options[key], bool) else options[key]
+        return super().with_options(values, custom_data)
+
+    def require_option(self, name: str, lowest: int, highest: int = INT32_MAX) -> None:
+        value = getattr(self, name)
+        require(lowest <= value <= highest, f"{name} is {value}, outside {lowest} to {highest}")
+
+    def require_declared_type(self, spec: TensorSpec, type_code: int) -> None:
+        require_type(spec, *self.types)
+        require(_TYPE_CODES[spec.type] == type_code, f"option T is not the type of {spec}")
+
+
+def require_vector(spec: TensorSpec, element_type: str, at_least: int = 0) -> None:
+    require_type(spec, element_type)
+    require_rank(spec, 1)
+    require(spec.size >= at_least, f"{spec} must hold at least {at_least} values")
+
+
+def split_last_axis(spec: TensorSpec) -> tuple[tuple[int, ...], int]:
+    """The leading dimensions, which hold independent signals, and the length of each signal."""
+    require(spec.rank >= 1, f"{spec} must have rank 1 or more")
+    return spec.shape[:-1], spec.shape[-1]
+
+
+def result(declared: TensorSpec, element_type: str, *shape: int) -> TensorSpec:
+    """An output in its computed shape. The file must declare the type that the op gives."""
+    require_type(declared, element_type)
+    return declared.with_shape(shape)

@@ -1,0 +1,71 @@
+"""CIRCULAR_BUFFER, the memory of a streaming convolution."""
+
+from dataclasses import dataclass
+
+from motelite.kernels.common.checks import require, require_rank, require_type
+from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.kernel import Kernel, State
+from motelite.kernels.node import Node
+from motelite.schema.errors import RestSkippedError
+from motelite.schema.tensor import TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class CircularBufferParams(Primitive):
+    """The last `slots` inputs [batches, row], oldest first. The model goes on once in a `period`.
+
+    The state is a copy of the output, and an int64 count of runs.
+    """
+
+    batches: int
+    slots: int
+    row: int
+    period: int
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        buffer, remembered, runs = outputs
+        buffer[:, :-1] = remembered[:, 1:]
+        buffer[:, -1:] = inputs[0]
+        remembered[...] = buffer
+        runs += 1
+        if int(runs) % self.period:
+            raise RestSkippedError(f"stored its input, and gives a result every {self.period} runs")
+
+
+_UNSTRIDED_SLOTS = (5, 13, 25)  # with no cycles_max, TFLM gives these a period of 1, others 2
+
+
+@dataclass
+class CircularBuffer(Kernel):
+    """The latest inputs along axis 1, oldest first. The declared output says how many.
+
+    The ops after it run only once in `cycles_max` runs, which is a stride in time.
+    """
+
+    cycles_max: int = 0
+
+    types = ("int8",)
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        (newest,) = node.operands(1)
+        for spec in (newest, node.output):
+            require_type(spec, *self.types)
+            require_rank(spec, 4)
+        batch, steps, width, depth = newest.shape
+        slots = node.output.shape[1]
+        require(steps == 1, f"{newest} must hold one step on axis 1")
+        require(slots >= 1, f"{node.output} must have at least one slot on axis 1")
+        default_period = 1 if slots in _UNSTRIDED_SLOTS else 2
+        period = self.cycles_max if self.cycles_max > 0 else default_period
+        self.may_skip_rest = period > 1
+        self.params = CircularBufferParams(batch, slots, width * depth, period)
+        buffer = node.output.with_shape((batch, slots, width, depth))
+        # TFLM starts a variable tensor at its zero point, and leaves any other as blank memory.
+        start = TensorSpec(
+            "int8", buffer.shape, buffer.quantization if buffer.is_variable else None
+        )
+        self.state = [State(start), State(TensorSpec("int64"))]
+        return [buffer]
+
+
+KERNELS = {"CIRCULAR_BUFFER": CircularBuffer()}

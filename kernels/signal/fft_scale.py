@@ -1,0 +1,60 @@
+"""FFTScale, the last step of an inverse FFT."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.checks import require, require_type
+from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
+from motelite.schema.tensor import Array, TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class FFTScaleParams(Primitive):
+    """The parts of complex64 values over float32 `divisors`. With one, only the real part is kept.
+
+    Each part is divided on its own: NumPy's complex division multiplies by a reciprocal.
+    """
+
+    divisors: Array
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        parts, scaled = (array.reshape(-1, 1).view(np.float32) for array in (inputs[0], outputs[0]))
+        np.divide(parts[:, : self.divisors.size], self.divisors, out=scaled)
+
+
+@dataclass
+class FFTScale(Kernel):
+    """Divides complex64 values by `scale`, then conjugates them if `conjugate` is set.
+
+    A float32 output keeps only the real part. To work in place, give `execute` the same array
+    as its input and its output.
+
+    >>> FFTScale(scale=4, conjugate=True)(np.array([2 + 8j], np.complex64))
+    array([0.5-2.j], dtype=complex64)
+    """
+
+    scale: float = 1.0
+    conjugate: bool = False
+
+    types = ("complex64",)
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        (values,) = node.operands(1)
+        require_type(values, *self.types)
+        require_type(node.output, "complex64", "float32")
+        with np.errstate(over="ignore"):
+            divisor = np.float32(self.scale)
+        require(
+            np.isfinite(divisor) and divisor != 0,
+            f"scale is {self.scale}, but must be finite and not zero in float32",
+        )
+        divisors = [divisor, -divisor if self.conjugate else divisor]
+        parts = 2 if node.output.type == "complex64" else 1
+        self.params = FFTScaleParams(np.array(divisors[:parts]))
+        return [node.output.with_shape(values.shape)]
+
+
+KERNELS = {"FFTScale": FFTScale()}

@@ -1,0 +1,197 @@
+"""The real FFT in Q15 or Q31, with the roundings of the KISS FFT inside TFLM.
+
+Every stage divides by its radix, so both directions give 1/length of the unnormalized transform.
+Complex arrays are integers with the real and imaginary parts on axis 0 and the signals on the
+last axis. Products are int64; a stage's results wrap to the sample type.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from motelite.schema.tensor import Array
+
+
+def split_into_radices(points: int) -> tuple[list[int], int]:
+    """The radix of each stage, first to last, and the factor of `points` that none covers."""
+    radices = []
+    for radix in (4, 2, 3, 5):
+        while points % radix == 0:
+            radices.append(radix)
+            points //= radix
+    return radices[::-1], points
+
+
+class _Rotation(NamedTuple):
+    """Points on the unit circle, ready to multiply a complex array."""
+
+    cosines: Array
+    signed_sines: Array  # minus and plus the sines, along axis 0
+
+    @classmethod
+    def of(cls, cosines: Array, sines: Array) -> "_Rotation":
+        return cls(cosines[..., None], np.stack([-sines, sines])[..., None])
+
+
+class _Stage(NamedTuple):
+    """Joins `radix` transforms of `span` points into one."""
+
+    radix: int
+    span: int
+    twiddles: _Rotation  # [radix, span]
+    roots: Array  # [2, radix]: the radix's roots of unity
+
+
+@dataclass(frozen=True)
+class FixedPointFft:
+    """`length` real samples to `length / 2 + 1` complex bins, or back if `inverse`.
+
+    Pairs of samples are packed as complex numbers, for a complex FFT of half the length.
+    """
+
+    length: int
+    dtype: np.dtype[Any]
+    inverse: bool
+
+    def spectra_of(self, samples: Array, bins: Array) -> None:
+        """Fill `bins` [signals, length + 2] from `samples` [signals, length]."""
+        packed = self._complex_fft(_as_complex(samples))
+        spectra = _as_complex(bins)
+        real, imaginary = self._divide(packed[:, 0], 2)
+        spectra[0, 0], spectra[0, -1] = real + imaginary, real - imaginary
+        spectra[1, 0] = spectra[1, -1] = 0
+        even, odd = self._untangle(packed[:, self._lower], packed[:, self._upper])
+        # As in C, these sums are 32 bits wide whatever the sample type.
+        spectra[:, self._lower] = (even + odd).astype(np.int32) >> 1
+        spectra[:, self._upper] = _conjugate((even - odd).astype(np.int32)) >> 1
+
+    def samples_of(self, bins: Array, samples: Array) -> None:
+        """Fill `samples` [signals, length] from `bins` [signals, length + 2]."""
+        spectra, packed = _as_complex(bins), _as_complex(samples)
+        first, last = spectra[0, 0], spectra[0, -1]
+        packed[:, 0] = self._divide(np.stack([first + last, first - last]), 2)
+        even, odd = self._untangle(spectra[:, self._lower], spectra[:, self._upper])
+        packed[:, self._lower] = even + odd
+        packed[:, self._upper] = _conjugate(even - odd)
+        packed[...] = self._complex_fft(packed)
+
+    def _untangle(self, lower: Array, upper: Array) -> tuple[Array, Array]:
+        """The shares of the even and the odd samples in bins that mirror each other."""
+        lower, upper = self._divide(lower, 2), self._divide(_conjugate(upper), 2)
+        even, difference = (lower + upper).astype(self.dtype), (lower - upper).astype(self.dtype)
+        odd = self._rotate(difference, self._untangling).astype(self.dtype)
+        return even.astype(np.int64), odd
+
+    def _complex_fft(self, values: Array) -> Array:
+        """Decimation in time. Transforms of interleaved subsequences lie along the last axis."""
+        shape = values.shape
+        for stage in self._stages:
+            parts = values.reshape(2, stage.span, stage.radix, -1).swapaxes(1, 2)
+            terms = self._rotate(self._divide(parts, stage.radix), stage.twiddles)
+            values = self._butterfly(terms.reshape(2, stage.radix, -1), stage).astype(self.dtype)
+        return values.reshape(shape)
+
+    def _butterfly(self, terms: Array, stage: _Stage) -> Array:
+        """The DFT along axis 1."""
+        if stage.radix % 2 == 0:
+            matrix = self._exact_butterflies[stage.radix]
+            exact: Array = matrix @ terms.reshape(2 * stage.radix, -1)
+            return exact
+        # Terms k and -k meet the same cosine and opposite sines, and so do results k and -k.
+        pairs = stage.radix // 2
+        first, ahead, behind = terms[:, :1], terms[:, 1 : pairs + 1], terms[:, :pairs:-1]
+        sums, differences = ahead + behind, ahead - behind
+        cosines, sines = stage.roots[:, 1 : pairs + 1, None]
+        if stage.radix == 3:
+            level, swing = first - (sums >> 1), self._round(differences * sines)
+        else:
+            level = first + self._weigh_pairs(sums, cosines, 1)
+            swing = self._weigh_pairs(differences, sines, -1)
+        swing = _conjugate(swing)[::-1]  # times i
+        total = first + sums.sum(axis=1, keepdims=True)
+        return np.concatenate([total, level + swing, (level - swing)[:, ::-1]], axis=1)
+
+    def _weigh_pairs(self, pairs: Array, weights: Array, sign: int) -> Array:
+        """For radix 5: (a, b) by (u, v) gives (au + bv, av + sign * bu), each product rounded."""
+        straight, crossed = self._round(pairs * weights), self._round(pairs * weights[::-1])
+        return np.stack([straight.sum(axis=1), crossed[:, 0] + sign * crossed[:, 1]], axis=1)
+
+    def _round(self, products: Array) -> Array:
+        products += 1 << (self._fraction_bits - 1)
+        products >>= self._fraction_bits
+        return products
+
+    def _divide(self, values: Array, divisor: int) -> Array:
+        reciprocal = np.int64(self._almost_one // divisor)
+        return self._round(np.multiply(values, reciprocal, order="C"))
+
+    def _rotate(self, values: Array, by: _Rotation) -> Array:
+        return self._round(values * by.cosines + values[::-1] * by.signed_sines)
+
+    def on_circle(self, angles: Array) -> Array:
+        """Cosines and sines in fixed point. Angles turn clockwise for the forward transform."""
+        angles = angles if self.inverse else -angles
+        exact = np.stack([np.cos(angles), np.sin(angles)])
+        rounded: Array = np.floor(0.5 + self._almost_one * exact)
+        return rounded.astype(np.int64)
+
+    @cached_property
+    def _fraction_bits(self) -> int:
+        return 8 * self.dtype.itemsize - 1
+
+    @cached_property
+    def _almost_one(self) -> int:
+        return (1 << self._fraction_bits) - 1
+
+    @cached_property
+    def _lower(self) -> slice:
+        """Bins 1, 2, ... up to a quarter of the length."""
+        return slice(1, self.length // 4 + 1)
+
+    @cached_property
+    def _upper(self) -> slice:
+        """The mirror image of each `_lower` bin."""
+        last = self.length // 2 - 1
+        return slice(last, last - self.length // 4, -1)
+
+    @cached_property
+    def _untangling(self) -> _Rotation:
+        bins = np.arange(1, self.length // 4 + 1)
+        return _Rotation.of(*self.on_circle(np.pi * (bins / (self.length // 2) + 0.5)))
+
+    @cached_property
+    def _stages(self) -> list[_Stage]:
+        points = self.length // 2
+        circle = self.on_circle(2 * np.pi * np.arange(points) / points)
+        stages, span = [], 1
+        for radix in split_into_radices(points)[0]:
+            turns = np.outer(np.arange(radix), np.arange(span)) * (points // (radix * span))
+            cosines, sines = circle[:, turns]
+            cosines[0] = self._almost_one + 1  # the first term is not rotated, so not rounded
+            roots = circle[:, :: points // radix]
+            stages.append(_Stage(radix, span, _Rotation.of(cosines, sines), roots))
+            span *= radix
+        return stages
+
+    @cached_property
+    def _exact_butterflies(self) -> dict[int, Array]:
+        """DFTs of 2 and 4 points only add and subtract: real matrices of -1, 0 and 1."""
+        matrices = {}
+        for radix in (2, 4):
+            turns = np.outer(np.arange(radix), np.arange(radix)) / radix
+            cosines, sines = np.sign(self.on_circle(2 * np.pi * turns))
+            matrices[radix] = np.block([[cosines, -sines], [sines, cosines]])
+        return matrices
+
+
+def _as_complex(interleaved: Array) -> Array:
+    """A view of [signals, 2 * points] as [2, points, signals]."""
+    return interleaved.reshape(len(interleaved), -1, 2).T
+
+
+def _conjugate(values: Array) -> Array:
+    conjugates = values.copy()
+    np.negative(values[1], out=conjugates[1])
+    return conjugates

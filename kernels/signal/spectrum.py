@@ -1,0 +1,130 @@
+"""The steps around a fixed-point FFT: SignalWindow, SignalFftAutoScale and SignalEnergy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.checks import require, require_type
+from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.node import Node
+from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN
+from motelite.kernels.signal.base import SignalKernel, require_vector, result, saturate_int16
+from motelite.schema.tensor import Array, TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class SignalWindowParams(Primitive):
+    """(input 0 [frames, size] * input 1 [size]) >> shift, saturated. All are int16."""
+
+    frames: int
+    size: int
+    shift: int
+
+    @property
+    def scratch(self) -> list[TensorSpec]:
+        return [TensorSpec("int32", (self.frames, self.size))]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        (samples, weights), (windowed, products) = inputs, outputs
+        np.multiply(samples.reshape(products.shape), weights, out=products, dtype=np.int32)
+        products >>= self.shift
+        saturate_int16(products)
+        windowed[...] = products.reshape(windowed.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class FftAutoScaleParams(Primitive):
+    """int16 samples, shifted left by the headroom of their peak, and that number of bits."""
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        (samples,), (scaled, bits) = inputs, outputs
+        peak = _peak(samples)
+        bits[...] = headroom = INT16_MAX.bit_length() - peak.bit_length() if peak else 0
+        np.multiply(samples, 1 << headroom, out=scaled)
+
+
+def _peak(samples: Array) -> int:
+    """The largest magnitude as TFLM finds it, with a running maximum that -32768 overflows.
+
+    That maximum then forgets all before, and stays negative while the samples rise towards zero.
+    """
+    overflows = (samples == INT16_MIN).nonzero()[0]
+    if overflows.size:
+        tail = samples[overflows[-1] :]
+        recovered = (tail[1:] >= 0) | (tail[1:] <= tail[:-1])
+        samples = tail[1:][np.logical_or.accumulate(recovered)]
+    return int(np.abs(samples).max(initial=0))
+
+
+@dataclass(frozen=True, eq=False)
+class EnergyParams(Primitive):
+    """real² + imaginary² of the int16 pairs from `start` up to `end`, as uint32. Others give 0."""
+
+    start: int
+    end: int
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        (bins,), (energies,) = inputs, outputs
+        start, end = self.start, self.end
+        squares = np.square(bins[2 * start : 2 * end], dtype=np.int32).view(np.uint32)
+        energies.fill(0)
+        np.add(squares[::2], squares[1::2], out=energies[start:end])
+
+
+@dataclass
+class SignalWindow(SignalKernel):
+    """Tapers frames. The weights repeat along the flattened input."""
+
+    shift: int = 0
+
+    types = ("int16",)
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        samples, weights = node.operands(2)
+        require_type(samples, *self.types)
+        require_vector(weights, "int16", at_least=1)
+        require(samples.size % weights.size == 0, f"{samples} is not whole windows of {weights}")
+        self.require_option("shift", 0, 31)
+        self.params = SignalWindowParams(samples.size // weights.size, weights.size, self.shift)
+        return [result(node.output, "int16", *samples.shape)]
+
+
+class FftAutoScale(SignalKernel):
+    """Shifts the samples left as far as their peak allows, and also gives that number of bits."""
+
+    types = ("int16",)
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        (samples,) = node.operands(1)
+        require_vector(samples, "int16")
+        self.params = FftAutoScaleParams()
+        scaled, bits = node.results(2)
+        return [result(scaled, "int16", samples.size), result(bits, "int32")]
+
+
+@dataclass
+class Energy(SignalKernel):
+    """The power in the bins from `start_index` up to `end_index`."""
+
+    end_index: int = 0
+    start_index: int = 0
+
+    types = ("int16",)
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        (bins,) = node.operands(1)
+        require_vector(bins, "int16")
+        self.require_option("start_index", 0)
+        self.require_option("end_index", 0, bins.size // 2)
+        self.params = EnergyParams(self.start_index, self.end_index)
+        # TFLM lets the file choose any length that holds the bins asked for.
+        declared = node.output
+        fits = declared.rank == 1 and declared.size >= self.end_index
+        return [result(declared, "uint32", declared.size if fits else bins.size // 2)]
+
+
+KERNELS = {
+    "SignalEnergy": Energy(),
+    "SignalFftAutoScale": FftAutoScale(),
+    "SignalWindow": SignalWindow(),
+}

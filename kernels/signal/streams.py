@@ -1,0 +1,117 @@
+"""Ops that remember samples between runs, to cut a stream into frames or join frames into one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.checks import require_type
+from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.kernel import State
+from motelite.kernels.node import Node
+from motelite.kernels.signal.base import (
+    SignalKernel,
+    require_vector,
+    result,
+    split_last_axis,
+)
+from motelite.schema.tensor import Array, Shape, TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class DelayParams(Primitive):
+    """int16 [*batch, length], late. The state is the last `delay` samples of each stream."""
+
+    batch: Shape
+    length: int
+    delay: int
+
+    @property
+    def scratch(self) -> list[TensorSpec]:
+        return [TensorSpec("int16", (*self.batch, self.delay + self.length))]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        delayed, history, timeline = outputs
+        shift_in(history, inputs[0], timeline)
+        delayed[...] = timeline[..., : delayed.shape[-1]]
+
+
+def shift_in(history: Array, samples: Array, timeline: Array) -> None:
+    """Fill `timeline` with the history and then the samples. Its end is the next history."""
+    np.concatenate([history, samples], axis=-1, out=timeline)
+    history[...] = timeline[..., samples.shape[-1] :]
+
+
+@dataclass(frozen=True, eq=False)
+class StackerParams(Primitive):
+    """The last `depth` int16 frames as they stood at the latest step, and whether that is now.
+
+    The state is the recent frames, the last stack, and an int64 count of runs.
+    """
+
+    channels: int
+    depth: int
+    right_context: int
+    step: int
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        stack, valid, recent, last_stack, runs = outputs
+        frame = inputs[0][: self.channels]
+        recent[:-1] = recent[1:] if runs else frame
+        recent[-1] = frame
+        centre = int(runs) - self.right_context
+        valid[...] = centre >= 0 and centre % self.step == 0
+        np.copyto(last_stack, recent, where=valid)
+        stack[...] = last_stack.ravel()
+        runs += 1
+
+
+@dataclass
+class Delay(SignalKernel):
+    """The stream, `delay_length` samples late. It starts with zeros."""
+
+    delay_length: int = 0
+
+    types = ("int16",)
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        (samples,) = node.operands(1)
+        require_type(samples, *self.types)
+        batch, length = split_last_axis(samples)
+        self.require_option("delay_length", 0)
+        self.state = [State(TensorSpec("int16", (*batch, self.delay_length)))]
+        self.params = DelayParams(batch, length, self.delay_length)
+        return [result(node.output, "int16", *samples.shape)]
+
+
+@dataclass
+class Stacker(SignalKernel):
+    """Every `stacker_step` runs, a frame between its neighbours, and whether the stack is new.
+
+    The first frame stands in for those before it. Between stacks the last one is repeated.
+    """
+
+    num_channels: int = 0
+    stacker_left_context: int = 0
+    stacker_right_context: int = 0
+    stacker_step: int = 1
+
+    types = ("int16",)
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        (frame,) = node.operands(1)
+        self.require_option("num_channels", 1)
+        require_vector(frame, "int16", at_least=self.num_channels)
+        self.require_option("stacker_left_context", 0)
+        self.require_option("stacker_right_context", 0)
+        depth = self.stacker_left_context + 1 + self.stacker_right_context
+        self.require_option("stacker_step", 1, depth)
+        frames = TensorSpec("int16", (depth, self.num_channels))
+        self.state = [State(frames), State(frames), State(TensorSpec("int64"))]
+        self.params = StackerParams(
+            self.num_channels, depth, self.stacker_right_context, self.stacker_step
+        )
+        stack, valid = node.results(2)
+        return [result(stack, "int16", frames.size), result(valid, "bool")]
+
+
+KERNELS = {"SignalDelay": Delay(), "SignalStacker": Stacker()}

@@ -1,0 +1,123 @@
+"""Ops that read or write a box within a tensor."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from motelite.kernels.common.checks import integers_of, require, require_rank
+from motelite.kernels.common.copy import DynamicSlice, Slide, View, require_within
+from motelite.kernels.common.data_movement import DataMovement, box, require_vector
+from motelite.kernels.node import Node
+from motelite.schema.tensor import TensorSpec
+
+_MASK_BITS = 32
+
+
+class Slice(DataMovement):
+    """Inputs: x, the start along each axis, and the length, where -1 means to the end."""
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        x, begin, size = node.operands(3)
+        require_vector(begin, x.rank)
+        require_vector(size, x.rank)
+        sizes, whole = integers_of(size), View.of(x.shape)
+        starts, shape, slides = [], [], []
+        for axis, (extent, length) in enumerate(zip(x.shape, sizes, strict=True)):
+            if begin.value is None and length != -1:
+                start = 0
+                slides.append(Slide(axis, whole.strides[axis], extent, length, False))
+            else:
+                start = integers_of(begin)[axis]
+            starts.append(start)
+            shape.append(extent - start if length == -1 else length)
+            require_within(start, shape[axis], extent)
+        read = box(whole, starts, shape)
+        outputs = self.lower_view(node, shape, read)
+        if slides:
+            self.params = DynamicSlice(read, tuple(slides))
+        return outputs
+
+
+@dataclass
+class StridedSlice(DataMovement):
+    """NumPy's x[...]. Bit i of each mask speaks of entry i of the inputs begin, end and strides."""
+
+    begin_mask: int = 0  # begin is left out
+    end_mask: int = 0  # end is left out
+    ellipsis_mask: int = 0  # the entry is `...`
+    new_axis_mask: int = 0  # the entry is `None`
+    shrink_axis_mask: int = 0  # the entry is the single index begin
+    offset: bool = False  # end counts from begin
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        x, begin, end, strides = node.operands(4)
+        require_rank(begin, 1)
+        require(begin.size <= _MASK_BITS, f"{begin} has more entries than a mask has bits")
+        for operand in (begin, end, strides):
+            require_vector(operand, begin.size)
+        read = View.of(x.shape)
+        shape, slides = [], []
+        for axis, entry in self._axes(x, begin.size):
+            if axis is None or entry is None:
+                shape.append(1 if axis is None else x.shape[axis])
+                continue
+            extent, step = x.shape[axis], integers_of(strides)[entry]
+            require(step, f"{strides} must not hold 0")
+            sliding = begin.value is None and self._has_fixed_length(entry, step)
+            start = 0 if sliding else self._start(entry, extent, begin, step)
+            indices = self._indices(entry, extent, start, end, step)
+            if sliding:
+                span = indices[-1] + 1 if indices else 0
+                slides.append(Slide(entry, read.strides[axis], extent, span, True))
+            read = read.take(axis, indices)
+            if not _has_bit(self.shrink_axis_mask, entry):
+                shape.append(len(indices))
+        outputs = self.lower_view(node, shape, read)
+        if slides:
+            self.params = DynamicSlice(read, tuple(slides))
+        return outputs
+
+    def _axes(self, x: TensorSpec, entries: int) -> Iterator[tuple[int | None, int | None]]:
+        """Pair axes of x with entries. A new axis is None, and so is the entry of a whole axis."""
+        ellipses = [entry for entry in range(entries) if _has_bit(self.ellipsis_mask, entry)]
+        require(len(ellipses) <= 1, "has more than one ellipsis")
+        slicing = [
+            entry
+            for entry in range(entries)
+            if not _has_bit(self.ellipsis_mask | self.new_axis_mask, entry)
+        ]
+        axes = list(range(x.rank))
+        for entry in range(entries):
+            if entry in ellipses:
+                yield from ((axes.pop(0), None) for _ in range(x.rank - len(slicing)))
+            elif entry not in slicing:
+                yield None, entry
+            elif axes:  # the runtimes ignore entries beyond the last axis
+                yield axes.pop(0), entry
+        yield from ((axis, None) for axis in axes)
+
+    def _has_fixed_length(self, entry: int, step: int) -> bool:
+        """Whether begin moves this entry's indices without changing their number."""
+        if _has_bit(self.begin_mask, entry):
+            return False
+        counted = self.offset and step > 0 and not _has_bit(self.end_mask, entry)
+        return counted or _has_bit(self.shrink_axis_mask, entry)
+
+    def _start(self, entry: int, extent: int, begin: TensorSpec, step: int) -> int:
+        start = None if _has_bit(self.begin_mask, entry) else integers_of(begin)[entry]
+        return slice(start, None, step).indices(extent)[0]
+
+    def _indices(self, entry: int, extent: int, start: int, end: TensorSpec, step: int) -> range:
+        if _has_bit(self.shrink_axis_mask, entry):
+            require_within(start, 1, extent)
+            return range(start, start + 1)
+        stop = None if _has_bit(self.end_mask, entry) else integers_of(end)[entry]
+        if self.offset and stop is not None:
+            return range(start, min(max(start + stop, -1), extent), step)
+        return range(start, slice(None, stop, step).indices(extent)[1], step)
+
+
+def _has_bit(mask: int, entry: int) -> bool:
+    return bool(mask >> entry & 1)
+
+
+KERNELS = {"SLICE": Slice(), "STRIDED_SLICE": StridedSlice()}

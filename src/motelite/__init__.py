@@ -1,0 +1,72 @@
+"""Runs .tflite models with exactly the integers of LiteRT or TensorFlow Lite Micro.
+
+Each name is imported when it is first used, so that the command can start before NumPy loads.
+"""
+
+from typing import TYPE_CHECKING
+
+from motelite._lazy import lazy_names, load_module
+
+if TYPE_CHECKING:
+    from motelite.interpreter import Interpreter, OpResolverType, load_delegate
+    from motelite.interpreter.network import Network, load
+    from motelite.kernels.kernel import Kernel, State
+    from motelite.kernels.node import Node
+    from motelite.schema.errors import (
+        InputError,
+        LimitError,
+        MissingExtraError,
+        ModelError,
+        MoteliteError,
+        OpError,
+        UsageError,
+    )
+    from motelite.schema.limits import Limits
+    from motelite.schema.tensor import Quantization, TensorSpec
+
+    __version__: str
+
+__all__ = [
+    "InputError",
+    "Interpreter",
+    "Kernel",
+    "LimitError",
+    "Limits",
+    "MissingExtraError",
+    "ModelError",
+    "MoteliteError",
+    "Network",
+    "Node",
+    "OpError",
+    "OpResolverType",
+    "Quantization",
+    "State",
+    "TensorSpec",
+    "UsageError",
+    "load",
+    "load_delegate",
+]
+
+_MODULES = {
+    **dict.fromkeys((name for name in __all__ if name.endswith("Error")), "schema.errors"),
+    **dict.fromkeys(("Interpreter", "OpResolverType", "load_delegate"), "interpreter"),
+    **dict.fromkeys(("Network", "load"), "interpreter.network"),
+    **dict.fromkeys(("Kernel", "State"), "kernels.kernel"),
+    **dict.fromkeys(("Quantization", "TensorSpec"), "schema.tensor"),
+    "Node": "kernels.node",
+    "Limits": "schema.limits",
+}
+_find = lazy_names(__name__, _MODULES)
+
+if not TYPE_CHECKING:  # a type checker would accept any name
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return load_module("importlib.metadata").version(__name__)
+        if name in ("interpreter", "kernels", "litert", "models"):
+            return load_module(f"{__name__}.{name}")
+        return _find(name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

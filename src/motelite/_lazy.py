@@ -1,0 +1,20 @@
+"""Importing a module only when it is needed, since a short run spends most of its time on that."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+def load_module(name: str) -> Any:
+    return importlib.import_module(name)
+
+
+def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
+    """A package's `__getattr__`, given the module below it that defines each name."""
+
+    def find(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(load_module(f"{package}.{homes[name]}"), name)
+
+    return find
