@@ -32,6 +32,18 @@ DTYPES: Mapping[str, np.dtype[Any]] = {
 }
 
 
+def short_name(name: str, limit: int = 60) -> str:
+    """A tensor's name for a message: printable, and at most `limit` characters long.
+
+    The converter joins the names of fused ops with ";" and tells equal names apart by a number at
+    the end, so a long name keeps its start and its end.
+    """
+    if len(name) > limit:
+        tail = limit // 3
+        name = f"{name[: limit - tail - 3]}...{name[len(name) - tail :]}"
+    return "".join(char if char.isprintable() else "?" for char in name)
+
+
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Quantization:
     """real = scale * (stored - zero_point), for the tensor or for each channel along `axis`.
@@ -224,7 +236,7 @@ class TensorSpec:
 
     def __str__(self) -> str:
         described = f"{self.type}{list(self.shape)}"
-        return f"{self.name!r} {described}" if self.name else described
+        return f"{short_name(self.name)!r} {described}" if self.name else described
 
 
 ABSENT = TensorSpec("absent").with_value(np.empty(0))
