@@ -37,7 +37,7 @@ _MOST_SHOWN = 4  # inputs or outputs, in a repr
 def find_model(source: "Source | Network", limits: Limits = DEFAULT_LIMITS) -> Model:
     """Read a model from a path, from bytes, or by the name of a bundled one."""
     if isinstance(source, Network):
-        return model_of(source)
+        return source.model
     if isinstance(source, Model):
         return source
     if isinstance(source, str) and not os.path.isfile(source):
@@ -84,60 +84,61 @@ class Network:
     Inputs go by position, in graph order, or by their names in the signature.
     """
 
-    def __init__(self, program: PlanCache, state: StateStore, entry: Entry) -> None:
-        self._plans, self._state, self._entry = program, state, entry
+    def __init__(self, plans: PlanCache, state: StateStore, entry: Entry) -> None:
+        self.plans, self._state, self.entry = plans, state, entry
+        self.model, self.settings = plans.model, plans.settings
         # Each running thread takes its own frames, so threads never share an arena.
         self._idle = [self._new_frames()]
-        program.require_supported(entry.subgraph)
+        plans.require_supported(entry.subgraph)
         self._prepare()
 
     @property
     def inputs(self) -> tuple[TensorSpec, ...]:
-        return self._entry.inputs
+        return self.entry.inputs
 
     @property
     def outputs(self) -> tuple[TensorSpec, ...]:
         """As the file declares them."""
-        return self._entry.outputs
+        return self.entry.outputs
 
     @property
     def signatures(self) -> tuple[str, ...]:
-        return tuple(signature.key for signature in self._plans.model.signatures)
+        return tuple(signature.key for signature in self.model.signatures)
 
     def signature(self, key: str) -> "Network":
         """Another entry point of the model, which shares this one's state."""
-        return Network(self._plans, self._state, entry_point(self._plans.model, key))
+        return Network(self.plans, self._state, entry_point(self.model, key))
 
     def resized(self, /, *shapes: ArrayLike, **named: ArrayLike) -> "Network":
         """This network for inputs of other shapes, marked -1 or not. The two share their state."""
-        new_shapes = map(values.as_shape, self._entry.in_order(shapes, named))
+        new_shapes = map(values.as_shape, self.entry.in_order(shapes, named))
         inputs = tuple(
             replace(spec, shape=shape, shape_signature=None)
             for spec, shape in zip(self.inputs, new_shapes, strict=True)
         )
-        return Network(self._plans, self._state, replace(self._entry, inputs=inputs))
+        return Network(self.plans, self._state, replace(self.entry, inputs=inputs))
 
     def run(self, /, *inputs: ArrayLike, **named: ArrayLike) -> Results:
         """Run once on the tensors' own types, and return new arrays in theirs."""
-        outputs = self._run(self._arrays(values.stored_values, inputs, named))
-        return self._entry.results(outputs, by_name=bool(named))
+        outputs = self.run_arrays(self._arrays(values.stored_values, inputs, named))
+        return self.entry.results(outputs, by_name=bool(named))
 
     def predict(self, /, *inputs: ArrayLike, **named: ArrayLike) -> Results:
         """Run once on real values: quantize the inputs, and dequantize the outputs."""
-        outputs = self._run(self._arrays(values.quantize, inputs, named))
+        outputs = self.run_arrays(self._arrays(values.quantize, inputs, named))
         real = list(map(values.dequantize, self.outputs, outputs))
-        return self._entry.results(real, by_name=bool(named))
+        return self.entry.results(real, by_name=bool(named))
 
     def trace(self, /, *inputs: ArrayLike, **named: ArrayLike) -> dict[int, Array]:
         """Run once, and return the inputs and every op's outputs by tensor index, in order."""
         arrays = self._arrays(values.stored_values, inputs, named)
-        given = zip(self._entry.input_tensors, self.inputs, arrays, strict=True)
+        given = zip(self.entry.input_tensors, self.inputs, arrays, strict=True)
         layers = {tensor: array.astype(spec.dtype) for tensor, spec, array in given}
 
         def keep(step: Step, _: Arrays, outputs: Arrays) -> None:
             layers.update(zip(step.op.outputs, map(np.copy, outputs), strict=True))
 
-        self._run(arrays, keep)
+        self.run_arrays(arrays, keep)
         return layers
 
     def run_batch(self, *batches: ArrayLike, threads: int | None = None) -> Results:
@@ -146,18 +147,18 @@ class Network:
         A sample has the input's shape. If that starts with 1, the 1 may be left out, and is then
         left out of the outputs too. This network's own state is not touched.
         """
-        threads = self._plans.settings.threads if threads is None else threads
+        threads = self.settings.threads if threads is None else threads
         check_threads(threads)
-        arrays = list(map(values.stored_values, self.inputs, self._entry.in_order(batches, {})))
-        return self._entry.results(run_samples(self._plans, self._entry, arrays, threads), False)
+        arrays = list(map(values.stored_values, self.inputs, self.entry.in_order(batches, {})))
+        return self.entry.results(run_samples(self.plans, self.entry, arrays, threads), False)
 
     def predict_batch(self, *batches: ArrayLike, threads: int | None = None) -> Results:
         """`run_batch` on real values: quantize the inputs, and dequantize the outputs."""
-        given = zip(self.inputs, self._entry.in_order(batches, {}), strict=True)
+        given = zip(self.inputs, self.entry.in_order(batches, {}), strict=True)
         stored = [spec.quantize(values.as_numbers(spec, batch)) for spec, batch in given]
         outputs = self.run_batch(*stored, threads=threads)
         arrays = outputs if isinstance(outputs, tuple) else (outputs,)
-        return self._entry.results(list(map(TensorSpec.dequantize, self.outputs, arrays)), False)
+        return self.entry.results(list(map(TensorSpec.dequantize, self.outputs, arrays)), False)
 
     def reset(self) -> None:
         """Forget all state, as if the model had just been loaded."""
@@ -170,17 +171,51 @@ class Network:
     def restore_state(self, state: Mapping[str, Array]) -> None:
         self._state.restore(state)
 
+    # The tools use these, and `model`, `settings`, `entry` and `plans`. They are not public.
+
+    @property
+    def has_state(self) -> bool:
+        """Whether the model carries anything from one run to the next, as a streaming one does."""
+        return self.plans.has_state(self.entry.subgraph)
+
+    @property
+    def plan(self) -> Plan:
+        """The Plan for the declared input shapes."""
+        return self.plans.for_entry(self.entry.subgraph, [spec.shape for spec in self.inputs])
+
+    def fresh(self, **changed_settings: Any) -> "Network":
+        """The same network with state of its own, as it was when loaded."""
+        plans = self.plans
+        if changed_settings:
+            plans = PlanCache(self.model, replace(self.settings, **changed_settings))
+        return Network(plans, StateStore(self.model), self.entry)
+
+    def observe(self, inputs: Sequence[ArrayLike], observer: Observer) -> list[Array]:
+        """Run once, and call `observer` after each op."""
+        return self.run_arrays(self._arrays(values.stored_values, inputs, {}), observer)
+
+    def run_arrays(self, inputs: Arrays, observer: Observer | None = None) -> list[Array]:
+        """Run on arrays that are known to fit, and return every output."""
+        try:
+            frames = self._idle.pop()
+        except IndexError:
+            frames = self._new_frames()
+        try:
+            return frames.run(self.entry.subgraph, inputs, observer)
+        finally:
+            self._idle.append(frames)
+
     def __repr__(self) -> str:
         ends = (
             ", ".join(f"{spec.type}{list(spec.shape)}" for spec in specs[:_MOST_SHOWN])
             + ", ..." * (len(specs) > _MOST_SHOWN)
             for specs in (self.inputs, self.outputs)
         )
-        return f"<Network {self._entry.source!r}: {' -> '.join(ends)}>"
+        return f"<Network {self.entry.source!r}: {' -> '.join(ends)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        model = self._plans.model
-        saved = (model.content, model.source, self._plans.settings, self._entry.key)
+        model = self.model
+        saved = (model.content, model.source, self.settings, self.entry.key)
         return _unpickle, (*saved, self.inputs, self.save_state())
 
     def _prepare(self) -> None:
@@ -189,7 +224,7 @@ class Network:
         if any(-1 in signature[1:] for signature in signatures):
             return
         try:
-            self._idle[0].entry(self._entry.subgraph, tuple(spec.shape for spec in self.inputs))
+            self._idle[0].entry(self.entry.subgraph, tuple(spec.shape for spec in self.inputs))
         except OpError:
             # An open first dimension is mostly a batch, for which the placeholder serves.
             if not any(-1 in signature for signature in signatures):
@@ -202,8 +237,8 @@ class Network:
         named: Mapping[str, ArrayLike],
     ) -> list[Array]:
         arrays = []
-        for position, given in enumerate(self._entry.in_order(inputs, named)):
-            spec = self._entry.inputs[position]
+        for position, given in enumerate(self.entry.in_order(inputs, named)):
+            spec = self.entry.inputs[position]
             array = convert(spec, given)
             if array.shape != spec.shape and not values.fits(spec, array.shape):
                 remedy = "resize your data, or use resized(), or run_batch() for many samples"
@@ -211,66 +246,35 @@ class Network:
             arrays.append(array)
         return arrays
 
-    def _run(self, inputs: Arrays, observer: Observer | None = None) -> list[Array]:
-        try:
-            frames = self._idle.pop()
-        except IndexError:
-            frames = self._new_frames()
-        try:
-            return frames.run(self._entry.subgraph, inputs, observer)
-        finally:
-            self._idle.append(frames)
-
     def _new_frames(self) -> FrameCache:
-        return FrameCache(self._plans, self._state, self._plans.settings.threads)
-
-
-# The tools see more of a Network than its users do.
+        return FrameCache(self.plans, self._state, self.settings.threads)
 
 
 def model_of(network: Network) -> Model:
-    return network._plans.model
+    return network.model
 
 
 def settings_of(network: Network) -> Settings:
-    return network._plans.settings
-
-
-def fresh(network: Network, **changed_settings: Any) -> Network:
-    """The same network with state of its own, as it was when loaded."""
-    plans = network._plans
-    if changed_settings:
-        plans = PlanCache(plans.model, replace(plans.settings, **changed_settings))
-    return Network(plans, StateStore(plans.model), network._entry)
+    return network.settings
 
 
 def has_state(network: Network) -> bool:
-    """Whether the model carries anything from one run to the next, as a streaming one does."""
-    return network._plans.has_state(network._entry.subgraph)
-
-
-def run_arrays(network: Network, inputs: Arrays) -> list[Array]:
-    """Run on arrays that are known to fit, and return every output."""
-    return network._run(inputs)
+    return network.has_state
 
 
 def plans_of(network: Network) -> PlanCache:
-    return network._plans
+    return network.plans
 
 
 def entry_of(network: Network) -> Entry:
-    return network._entry
+    return network.entry
 
 
 def plan_of(network: Network) -> Plan:
-    """The Plan for the declared input shapes."""
-    shapes = [spec.shape for spec in network.inputs]
-    return network._plans.for_entry(network._entry.subgraph, shapes)
+    return network.plan
 
 
-def observe(network: Network, inputs: Sequence[ArrayLike], observer: Observer) -> list[Array]:
-    """Run once, calling `observer` after each op."""
-    return network._run(network._arrays(values.stored_values, inputs, {}), observer)
+fresh, run_arrays, observe = Network.fresh, Network.run_arrays, Network.observe
 
 
 def _unpickle(
