@@ -3,20 +3,18 @@
 import argparse
 import atexit
 import errno
-import functools
 import gc
 import io
 import os
 import sys
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import NoReturn
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any, NoReturn
 
 import motelite
 from motelite._lazy import load_module
 from motelite.cli.commands import COMMANDS
-from motelite.cli.printing import print_note, print_warning
+from motelite.cli.printing import one_line, print_error, reporting
 from motelite.cli.signals import ending_at_once, unwinding_when_ended
 from motelite.schema.errors import MoteliteError
 
@@ -26,13 +24,13 @@ _PIPE_CLOSED = 141  # what a shell reports for a program that SIGPIPE has ended
 
 
 def dispatch(argv: Sequence[str] | None) -> int:
-    atexit.register(gc.freeze)  # collecting what is about to vanish is a tenth of a short run
+    atexit.register(gc.freeze)  # The last garbage collection would take a tenth of a short run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with unwinding_when_ended():
             return _run_and_report(sys.argv[1:] if argv is None else argv)
-    except OSError:  # nobody is reading; Python flushes as it exits, which must not fail again
+    except OSError:  # The pipe is closed. Python flushes as it exits, which must not fail again.
         for descriptor in _STANDARD_OUTPUTS:
             os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         return _PIPE_CLOSED
@@ -41,63 +39,94 @@ def dispatch(argv: Sequence[str] | None) -> int:
 def _run_and_report(argv: Sequence[str]) -> int:
     try:
         try:
-            with _plain_warnings():
-                return _run_command(argv)
+            return _run_command(argv)
         finally:
             print(end="", flush=True)
     except (MoteliteError, OSError) as error:
         if _is_closed_pipe(error):
             raise
-        print_note(f"motelite: {_reason(error)}")
+        print_error(f"motelite: {_reason(error)}")
         return _BAD_INPUT
 
 
 def _run_command(argv: Sequence[str]) -> int:
-    name = _main_parser().parse_args(argv[:1]).command
+    main_parser = _main_parser()
+    if not argv:
+        print(main_parser.format_help(), end="", file=sys.stderr)
+        return _BAD_INPUT
+    name = main_parser.parse_args(argv[:2] if argv[0].startswith("-") else argv[:1]).command
+    parser = _Parser(prog=f"motelite {name}")
     with ending_at_once():
-        command = load_module(f"{__package__}.commands.{name}")
-    parser = _CommandParser(prog=f"motelite {name}", description=COMMANDS[name])
-    command.add_arguments(parser)
-    if "" in argv:  # as a shell variable that is not set leaves behind
+        command = _define_command(parser, name)
+    if "" in argv:  # An unset shell variable leaves one behind.
         parser.error("an argument is empty")
-    status: int = command.run(parser.parse_intermixed_args(argv[1:]))
+    args = parser.parse_intermixed_args(argv[1:])
+    with reporting(args.quiet):
+        status: int = command.run(args)
     return status
 
 
-class _CommandParser(argparse.ArgumentParser):
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # A flag that matched by its prefix would change its meaning when another flag is added.
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(allow_abbrev=False, formatter_class=formatter, **options)
+
     def error(self, message: str) -> NoReturn:
-        """One line, which a long list of options would bury."""
-        print_note(f"{self.prog}: {message}; see {self.prog} --help")
+        """Print one line, without the usage that would bury it."""
+        print_error(f"{self.prog}: {message}; see {self.prog} --help")
         self.exit(_BAD_INPUT)
 
 
-@contextmanager
-def _plain_warnings() -> Iterator[None]:
-    """Python's warnings as one line each, and only once, though a model may be loaded again."""
-    show_once = functools.cache(print_warning)
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: show_once(_one_line(message))
-        yield
+def _define_command(parser: argparse.ArgumentParser, name: str) -> ModuleType:
+    summary, example = COMMANDS[name]
+    parser.description = f"{summary}.\n\nexample:\n  motelite {name} {example}"
+    command = load_module(f"{__package__}.commands.{name}")
+    command.add_arguments(parser)
+    parser.add_argument(
+        "-q", "--quiet", action="store_true", help="print only results, warnings and errors"
+    )
+    return command
 
 
 def _main_parser() -> argparse.ArgumentParser:
-    listing = "\n".join(f"  {name:<9}{summary}" for name, summary in COMMANDS.items())
-    parser = argparse.ArgumentParser(
+    listing = "\n".join(f"  {name:<9}{summary}" for name, (summary, _) in COMMANDS.items())
+    parser = _Parser(
         prog="motelite",
-        usage="motelite COMMAND MODEL ...  (try: motelite run digits_int8)",
-        description=f"commands:\n{listing}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        usage="motelite COMMAND MODEL ...",
+        description=f"commands:\n{listing}\n\nexample:\n  motelite run digits_int8",
     )
     parser.add_argument(
         "command", choices=COMMANDS, metavar="COMMAND", help="each has a --help of its own"
     )
     parser.add_argument("--version", action=_PrintVersion, nargs=0, help="show the version")
+    parser.add_argument(
+        "--completion",
+        action=_PrintCompletion,
+        choices=("bash", "zsh", "tcsh"),
+        help="print a script that completes commands and flags in this shell",
+    )
     return parser
 
 
 class _PrintVersion(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         print(f"motelite {motelite.__version__}")
+        parser.exit()
+
+
+class _PrintCompletion(argparse.Action):
+    def __call__(self, parser: Any, args: object, shell: Any, option_string: object = None) -> None:
+        import shtab
+
+        whole = _Parser(prog="motelite")
+        commands = whole.add_subparsers()
+        for name, (summary, _) in COMMANDS.items():
+            _define_command(command := commands.add_parser(name, help=summary), name)
+            for action in command._actions:
+                if action.nargs != 0 and not action.choices:
+                    vars(action)["complete"] = shtab.FILE
+        print(shtab.complete(whole, shell))
         parser.exit()
 
 
@@ -113,8 +142,4 @@ def _reason(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
         return f"cannot write to standard output: {error.strerror}"  # files name themselves
-    return _one_line(error)
-
-
-def _one_line(message: object) -> str:
-    return " ".join(line.strip() for line in str(message).split("\n"))
+    return one_line(error)

@@ -4,13 +4,13 @@ import argparse
 import dataclasses
 import os
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from motelite import models
 from motelite.cli.argument_types import at_least
 from motelite.cli.paths import paths_in
-from motelite.cli.printing import print_warning
 from motelite.interpreter.network import (
     Network,
     find_model,
@@ -19,12 +19,11 @@ from motelite.interpreter.network import (
 )
 from motelite.interpreter.settings import BACKENDS
 from motelite.interpreter.tools.device import TARGETS
-from motelite.kernels.runtimes import ARITHMETICS
+from motelite.kernels.runtimes import ARITHMETICS, DEFAULT
 from motelite.schema.errors import InputError
 from motelite.schema.limits import Limits
 from motelite.schema.model import Model
 
-_DEFAULT_ARITHMETIC = "default"
 _LIMIT_NAMES = [field.name for field in dataclasses.fields(Limits)]
 
 
@@ -55,16 +54,21 @@ def add_target_argument(parser: argparse._ActionsContainer, meaning: str, **more
     )
 
 
-def add_arithmetic_arguments(parser: argparse._ActionsContainer, target_meaning: str) -> None:
-    """--arithmetic and --target, which settle `args.arithmetic` between them."""
-    parser.set_defaults(arithmetic=_DEFAULT_ARITHMETIC)
+def add_arithmetic_arguments(
+    parser: argparse._ActionsContainer, target_meaning: str, default: str = DEFAULT.name
+) -> None:
+    """Add --arithmetic and --target, which settle `args.arithmetic` between them."""
+    parser.set_defaults(arithmetic=default)
     parser.add_argument(
         "--arithmetic",
         dest="named_arithmetic",
         action=_SettleArithmetic,
         type=str.lower,
+        choices=ARITHMETICS,
         metavar="|".join(ARITHMETICS),
-        help=f"whose integers to give (default: the target's, or {_DEFAULT_ARITHMETIC})",
+        help=f"the runtime to be bit-exact with, bugs included; if not given, the target's or else "
+        f"'{default}'. 'default' is LiteRT's reference kernels, with the true result in place of "
+        "their known bugs",
     )
     add_target_argument(parser, target_meaning, action=_SettleArithmetic)
 
@@ -77,17 +81,29 @@ class _SettleArithmetic(argparse.Action):
         args.arithmetic = args.named_arithmetic or TARGETS[args.target]
 
 
-def add_network_arguments(parser: argparse.ArgumentParser, own_arithmetic: bool = False) -> None:
-    """A command with its `own_arithmetic` adds --arithmetic and --target by itself."""
+def add_network_arguments(
+    parser: argparse.ArgumentParser,
+    own_arithmetic: bool = False,
+    *,
+    without: Collection[str] = (),
+    arithmetic: str = DEFAULT.name,
+) -> None:
+    """Add the flags that `load_network` reads. `arithmetic` is the command's default.
+
+    `without` names those of --backend, --threads and --signature that the command would not heed.
+    A command with its `own_arithmetic` adds --arithmetic and --target by itself.
+    """
     group = parser.add_argument_group("running")
     if not own_arithmetic:
-        meaning = "give the integers of this device, and check that it runs the model"
-        add_arithmetic_arguments(group, meaning)
-    group.add_argument(
-        "--backend", choices=BACKENDS, default="auto", help="auto compiles when that saves time"
-    )
-    group.add_argument("--threads", type=at_least(1), default=1, metavar="N", help="(default: 1)")
-    group.add_argument("--signature", metavar="KEY", help="the entry point, if not the main one")
+        meaning = "be bit-exact with this device, and stop if it cannot run the model"
+        add_arithmetic_arguments(group, meaning, arithmetic)
+    parser.set_defaults(backend="auto", threads=1, signature=None)
+    if "--backend" not in without:
+        group.add_argument("--backend", choices=BACKENDS, help="auto compiles when that saves time")
+    if "--threads" not in without:
+        group.add_argument("--threads", type=at_least(1), metavar="N", help="(default: 1)")
+    if "--signature" not in without:
+        group.add_argument("--signature", metavar="KEY", help="the entry point, if not the main")
 
 
 def limits_of(args: argparse.Namespace) -> Limits:
@@ -117,8 +133,8 @@ def load_network(
         expected_runs=expected_runs,
         instruction_set=instruction_set,
     )
-    if model is None:  # what MODEL is compared with need not suit the device
-        _warn_of_device(network, arithmetic or args.target or args.arithmetic, limits_of(args))
+    if model is None:  # The model that MODEL is compared with need not suit the device.
+        _check_device(args, network, arithmetic)
     if args.signature is not None:
         return network.signature(args.signature)
     if len(keys := network.signatures) > 1:
@@ -127,13 +143,14 @@ def load_network(
     return network
 
 
-def _warn_of_device(network: Network, name: str, limits: Limits) -> None:
-    """`name` is a target, or an arithmetic, which stands for the first device that has it."""
-    target = next((each for each, its in TARGETS.items() if name in (each, its)), None)
-    if target:
-        from motelite.interpreter.tools.device.preflight import warn_of_problems
+def _check_device(args: argparse.Namespace, network: Network, arithmetic: str | None) -> None:
+    """A --target must run the model. An arithmetic only warns, of the first device that has it."""
+    named = None if arithmetic else args.target
+    having = (each for each, its in TARGETS.items() if its == (arithmetic or args.arithmetic))
+    if target := named or next(having, None):
+        from motelite.interpreter.tools.device.preflight import check_device
 
-        warn_of_problems(network, limits, target)
+        check_device(network, limits_of(args), target, must_run=bool(named))
 
 
 def other_arithmetic(args: argparse.Namespace) -> str | None:
@@ -143,7 +160,9 @@ def other_arithmetic(args: argparse.Namespace) -> str | None:
         raise InputError(f"both sides would be {name}; change --against or --arithmetic")
     if name in ARITHMETICS:
         if os.path.exists(args.against):
-            print_warning(f"this is the arithmetic; for the path, say ./{args.against}")
+            warnings.warn(
+                f"this is the arithmetic; for the path, say ./{args.against}", stacklevel=1
+            )
         return name
     # With an ending it is surely meant as a file, whose reader says what is wrong.
     if not Path(name).suffix and not any(map(os.path.exists, paths_in(args.against))):

@@ -1,11 +1,50 @@
-"""Results on stdout, notes on stderr. Whatever comes from a file is shown as plain text."""
+"""Results go to stdout, and all else to stderr. Whatever comes from a file is shown as text."""
 
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 from motelite.interpreter.tools.writing.tables import Grid, visible
 
 _JSON_VERSION = 1
+_Item = TypeVar("_Item")
+
+
+@dataclass
+class _Command:
+    quiet: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+
+_command = _Command()
+
+
+@contextmanager
+def reporting(quiet: bool) -> Iterator[None]:
+    """While a command runs, each `warnings.warn` is printed as one line and kept for --json."""
+    global _command
+    _command = _Command(quiet)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", UserWarning)
+            warnings.showwarning = _show_warning
+            yield
+    finally:
+        _command = _Command()
+
+
+def _show_warning(message: object, *_: object, **__: object) -> None:
+    # A model that is loaded twice gives the same warnings twice.
+    if (text := one_line(message)) not in _command.warnings:
+        _command.warnings.append(text)
+        print_error(f"warning: {text}")
+
+
+def one_line(message: object) -> str:
+    return " ".join(line.strip() for line in str(message).split("\n"))
 
 
 def print_line(text: object = "") -> None:
@@ -13,12 +52,17 @@ def print_line(text: object = "") -> None:
 
 
 def print_note(text: object) -> None:
-    """One line of progress, warning or error."""
+    """Say on stderr what was done, unless --quiet was given."""
+    if not _command.quiet:
+        print_error(text)
+
+
+def print_error(text: object) -> None:
     print(visible(text), file=sys.stderr)
 
 
 def print_warning(text: object) -> None:
-    print_note(f"warning: {text}")
+    warnings.warn(str(text), stacklevel=2)
 
 
 def print_table(
@@ -28,7 +72,21 @@ def print_table(
 
 
 def print_json(fields: Mapping[str, object]) -> None:
-    """One object, headed by the version of its layout."""
+    """Print one object, with its format's version and the command's warnings. Call this last."""
     from motelite.interpreter.tools.writing.strict_json import to_json
 
-    print(to_json({"version": _JSON_VERSION, **fields}))
+    print(to_json({"version": _JSON_VERSION, **fields, "warnings": _command.warnings}))
+
+
+def progress(
+    iterable: Iterable[_Item], description: str, total: float | None = None
+) -> Iterable[_Item]:
+    """The same items, with a progress bar if stderr is a terminal and --quiet was not given."""
+    if _command.quiet or not sys.stderr.isatty():
+        return iterable
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import track
+
+    title = escape(visible(description))
+    return track(iterable, title, total, console=Console(stderr=True), transient=True)

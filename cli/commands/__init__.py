@@ -5,16 +5,35 @@ failed check. For bad input it raises a MoteliteError, which becomes one line an
 The other modules of `cli` hold what the commands share.
 """
 
+# Each command's summary, and the arguments of the example in its --help.
 COMMANDS = {
-    "run": "Run a model on arrays, an image or a recording",
-    "inspect": "List a model's inputs, outputs and ops, and check that it can run",
-    "arena": "Show how much memory a model needs on a microcontroller",
-    "firmware": "Write a model, its resolver and a self-test as C++ for TFLM",
-    "compile": "Write a model as plain C, with no interpreter",
-    "trace": "Save the output of every layer",
-    "compare": "Find the first layer where two runs differ",
-    "explain": "Show the arithmetic behind one value",
-    "export": "Write parameters and golden vectors as C, JSON or hex",
-    "eval": "Score a model on a dataset: classes, values, anomalies or events",
-    "bench": "Time a model",
+    "run": ("Run a model on arrays, an image or a recording", "digits_int8 --top 3"),
+    "inspect": (
+        "List a model's inputs, outputs and ops, and check that it can run",
+        "digits_int8 --target cortex-m4",
+    ),
+    "arena": (
+        "Show how much memory a model needs on a microcontroller",
+        "digits_int8 --target esp32-s3",
+    ),
+    "firmware": (
+        "Write a model, its op resolver and a self-test as C++ for TFLM",
+        "digits_int8 --target cortex-m4 -o digits",
+    ),
+    "compile": ("Write a model as plain C, with no interpreter", "digits_int8 -o digits"),
+    "trace": ("Save the output of every layer", "digits_int8 --output layers.npz"),
+    "compare": (
+        "Find the first layer where two runs differ",
+        "digits_int8 --seed 773 --against tflm",
+    ),
+    "explain": ("Show the arithmetic behind one value", "digits_int8 --op 6 --at 0,4"),
+    "export": (
+        "Write parameters and golden vectors as C, JSON or hex",
+        "digits_int8 --output vectors",
+    ),
+    "eval": (
+        "Score a model on a dataset: classes, values, anomalies or events",
+        "digits_int8 --against digits_float",
+    ),
+    "bench": ("Time a model", "digits_int8 --duration 0.5"),
 }

@@ -19,7 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_folder_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--output", required=True, metavar="DIR", help="the folder to write to")
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="DIR", help="the folder to write to"
+    )
     parser.add_argument(
         "--name", default="model", help="the start of file names and C names (model)"
     )

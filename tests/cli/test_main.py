@@ -212,5 +212,7 @@ def test_columns_allow_for_wide_characters(capsys):
 
 def test_json_is_strict(capsys):
     printing.print_json({"x": np.array([np.nan, -np.inf, 0.5]), "y": np.int8(3), "z": 1j})
-    expected = '{"version": 1, "x": ["nan", "-inf", 0.5], "y": 3, "z": [0.0, 1.0]}\n'
+    expected = (
+        '{"version": 1, "x": ["nan", "-inf", 0.5], "y": 3, "z": [0.0, 1.0], "warnings": []}\n'
+    )
     assert capsys.readouterr().out == expected

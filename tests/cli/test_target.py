@@ -26,16 +26,17 @@ def test_a_target_picks_the_arithmetic_unless_one_is_named(cli, options, arithme
 
 @pytest.mark.parametrize("command", [["run", "x.npy"], ["eval", "data.npz"]], ids=["run", "eval"])
 @pytest.mark.parametrize(
-    ("options", "warnings"), [("", 0), ("--arithmetic tflm", 1), ("--target tflm-32", 1)]
+    ("options", "status", "mentions"),
+    [("", 0, 0), ("--arithmetic tflm", 0, 1), ("--target tflm-32", 2, 1)],
 )
-def test_a_model_that_the_device_cannot_load(cli, command, options, warnings):
+def test_a_model_that_the_device_cannot_load(cli, command, options, status, mentions):
     Path("gelu.tflite").write_bytes(one_op("GELU", [floats(1, 2)], [floats(1, 2)], {}))
     x = np.float32([[1, 2], [2, 1]])
     np.save("x.npy", x[:1])
     np.savez("data.npz", x=x, y=[1, 0])
     finished = cli(command[0], "gelu.tflite", command[1], *options.split())
-    assert finished.status == 0
-    assert finished.err.count("cannot run this model: op 0 (GELU) has no kernel") == warnings
+    assert finished.status == status
+    assert finished.err.count("cannot run this model: op 0 (GELU) has no kernel") == mentions
 
 
 def test_a_model_that_the_device_gets_wrong(cli):

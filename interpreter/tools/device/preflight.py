@@ -14,7 +14,7 @@ from motelite.interpreter.tools.device.resolver import resolver_code
 from motelite.interpreter.tools.device.rules import CONVERT_AGAIN, STATIC_SHAPES, first_broken
 from motelite.interpreter.tools.device.sites import OpSite, resource_variables
 from motelite.interpreter.tools.writing.notebook import brief
-from motelite.schema.errors import LimitError, ModelError
+from motelite.schema.errors import LimitError, ModelError, OpError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.offline_plan import read_offline_plan
 from motelite.schema.tensor import DTYPES
@@ -92,19 +92,24 @@ def check_tflm(
     return Preflight(problems, tuple(code), variables, device.name, notes, versions)
 
 
-def warn_of_problems(network: Network, limits: Limits, target: str) -> None:
-    """Figures from a model that the device would refuse, or garble, must not pass for its own."""
-    device = device_named(target)
+def check_device(network: Network, limits: Limits, target: str, *, must_run: bool) -> None:
+    """Warn if the device gets the model wrong or cannot run it. With `must_run`, raise the last."""
+    device, model = device_named(target), find_model(network, limits)
     try:
-        problems = find_problems(as_tflm_reads(find_model(network, limits), limits), device)
-    except LimitError as error:  # the check also configures subgraphs that no run reaches
+        problems = find_problems(as_tflm_reads(model, limits), device)
+    except LimitError as error:  # The check also configures subgraphs that no run reaches.
+        if must_run:
+            raise
         warnings.warn(f"the model was not checked against {target}: {error}", stacklevel=2)
         return
     if problems:
         worst = min(problems, key=lambda problem: problem.loads)
         verdict = "may give wrong values" if worst.loads else "cannot run this model"
-        advice = f"see motelite inspect --target {target}"
-        warnings.warn(f"{device.title} {verdict}: {worst}; {advice}", stacklevel=2)
+        advice = f"{worst.remedy}; see motelite inspect --target {target}"
+        message = f"{device.title} {verdict}: {worst}; {advice}"
+        if must_run and not worst.loads:
+            raise OpError(f"{model.source}: {message}")
+        warnings.warn(message, stacklevel=2)
 
 
 def find_problems(micro: MicroModel, device: Device) -> tuple[Problem, ...]:
