@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo demo-board test test-windows test-arm lint
+.PHONY: demo demo-board test test-slow test-all test-windows test-arm lint
 
 demo: $(BIN)/motelite .venv/tried-jit
 	$(BIN)/motelite run digits_int8 --backend native || $(BIN)/motelite run digits_int8 --backend numpy
@@ -17,8 +17,10 @@ demo-board: $(BIN)/motelite
 	qemu-system-arm -M mps2-an386 -display none -nodefaults -nic none -icount shift=0 \
 		-semihosting -kernel build/board/program
 
-test: .venv/has-suite .venv/tried-jit .venv/tried-runtimes
-	$(BIN)/pytest -q -n auto
+test: SELECT = -m "not slow"
+test-slow: SELECT = -m slow
+test test-slow test-all: .venv/has-suite .venv/tried-jit .venv/tried-runtimes
+	$(BIN)/pytest -q -n auto $(SELECT)
 
 test-windows test-arm: test-%:
 	.ci/$*.sh -n auto

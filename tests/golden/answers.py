@@ -112,9 +112,23 @@ def failure(case, arithmetic, backend, answers):
             actual = ask_motelite(case, arithmetic, backend)
         except motelite.MoteliteError as error:
             return None if case.may_warn and arithmetic not in answers else f"refused: {error}"
-    if case.may_warn and warned:
-        return None
-    return difference(actual, right_answer(case, arithmetic, answers) or {}, case.tolerance)
+    expected = right_answer(case, arithmetic, answers)
+    if warned and case.true_result:
+        expected = _with_true_results(case, actual, expected or {})
+    if not expected:
+        return "no runtime runs it, so it needs a refusal, or a warning and a `true_result`"
+    return difference(actual, expected, case.tolerance)
+
+
+def _with_true_results(case, actual, expected):
+    """The runtime's answer, but for the values where motelite's is the true result instead."""
+    corrected = {}
+    for label, true in _answer([case.true_result(*feed) for feed in case.feeds]).items():
+        ours = actual[label]
+        true = true.reshape(ours.shape)
+        theirs = expected.get(label, np.rint(true).astype(ours.dtype))
+        corrected[label] = np.where(np.abs(ours - true) <= 1, ours, theirs)
+    return corrected
 
 
 def flaw(case, answers):

@@ -33,7 +33,9 @@ class Case:
         Recording checks it against each runtime that does run the case.
     all_layers: also compare every tensor that an op of the main subgraph writes.
     runtimes: those that are asked, each of which names an arithmetic.
-    may_warn: an arithmetic may differ from its runtime if it warns, and both may refuse.
+    may_warn: its scales are extreme. If no runtime runs it, motelite must refuse it too, or warn.
+    true_result: from a feed's arrays to the unrounded output, in LSBs. After a warning, a value
+        that is not the runtime's must be within 1 LSB of this.
     """
 
     id: str
@@ -46,6 +48,7 @@ class Case:
     all_layers: bool = False
     runtimes: Sequence[str] = ARITHMETICS
     may_warn: bool = False
+    true_result: Any = None
 
     def __post_init__(self):
         self.feeds = [[np.asarray(array) for array in feed] for feed in self.feeds]

@@ -3,14 +3,25 @@
 import argparse
 import itertools
 import sys
+import warnings
+from contextlib import suppress
 
-from tests.golden.answers import ask_runtimes, failure, flaw
+from motelite import MoteliteError
+from tests.golden.answers import ask_motelite, ask_runtimes, failure, flaw
 from tests.golden.case import BACKENDS, load_cases
+
+
+def warns(case, arithmetic):
+    with warnings.catch_warnings(record=True, action="always") as warned, suppress(MoteliteError):
+        ask_motelite(case, arithmetic, "numpy")
+    return bool(warned)
 
 
 def failures(case, answers, backends):
     for arithmetic, backend in itertools.product(case.runtimes, backends):
-        if problem := failure(case, arithmetic, backend, answers):
+        problem = failure(case, arithmetic, backend, answers)
+        # Fresh extreme scales reach forms that have no formula here, so only silence is a fault.
+        if problem and not (case.may_warn and warns(case, arithmetic)):
             yield f"{arithmetic} {backend}: {problem}"
 
 

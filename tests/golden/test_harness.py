@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.golden import recording
-from tests.golden.answers import array_difference, ask_runtimes, flaw, right_answer
+from tests.golden.answers import array_difference, ask_runtimes, failure, flaw, right_answer
 from tests.golden.case import Case
 from tests.support import oracles
 from tests.support.builder import Graph, Op, Tensor, build, one_op
@@ -68,6 +68,15 @@ def test_a_stale_recording_fails(change, monkeypatch):
 )
 def test_unfit_cases_are_found(case, message):
     assert message in flaw(case, ask_runtimes(case)[0])
+
+
+@pytest.mark.parametrize("case_id", ["ADD-int8-equal-any", "dense-int8-int8-int32-any"])
+def test_a_warning_does_not_excuse_a_wrong_value(case_id):
+    case = recording.current_cases("default_interpreter")[case_id]
+    answers = recording.recorded_answers("default_interpreter", case_id)
+    assert failure(case, "xnnpack", "numpy", answers) is None
+    for true_result in (None, lambda *feed: case.true_result(*feed) / 2):
+        assert failure(replace(case, true_result=true_result), "xnnpack", "numpy", answers)
 
 
 @needs_runtimes

@@ -6,11 +6,12 @@ from tests.golden import recording
 from tests.golden.answers import ask_runtimes, difference
 from tests.golden.case import ARITHMETICS
 from tests.support import oracles
+from tests.support.sampling import sampled
 
 pytestmark = pytest.mark.skipif(not oracles.installed(), reason="needs LiteRT and TFLM")
 
 
-@pytest.mark.parametrize(("module", "case_id"), recording.recorded_ids())
+@pytest.mark.parametrize(("module", "case_id"), sampled(recording.recorded_ids(), one_in=25))
 def test_case(module, case_id):
     case = recording.current_cases(module)[case_id]
     if case.runtimes != ARITHMETICS and not oracles.has_avx2():

@@ -4,7 +4,7 @@ import pytest
 
 from tests.golden import recording
 from tests.golden.answers import failure
-from tests.golden.case import BACKENDS
+from tests.support.sampling import sampled
 
 RUNS = [
     (*ids, each) for ids in recording.recorded_ids() for each in recording.recorded_runtimes(*ids)
@@ -16,8 +16,10 @@ def test_is_up_to_date(module):
     assert recording.current_cases(module)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize(("module", "case_id", "arithmetic"), RUNS)
+@pytest.mark.parametrize(
+    ("module", "case_id", "arithmetic", "backend"),
+    [(*run, "numpy") for run in RUNS] + sampled([(*run, "native") for run in RUNS], one_in=25),
+)
 def test_case(module, case_id, arithmetic, backend):
     if backend == "native":
         pytest.importorskip("llvmlite")

@@ -1,12 +1,13 @@
 """Every quantized op under LiteRT's default interpreter, with XNNPACK and without.
 
 Each form comes with the scales that converters write, with powers of two, which make ties, and
-with any from 2**-18 to 2**7. There, and for uint8 RESIZE_BILINEAR outside XNNPACK, a warning may
-stand in for the wheel's values.
+with any from 2**-18 to 2**7. With those the wheel may wrap around or refuse, and
+motelite must then warn and give the true result.
 """
 
 import itertools
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -32,6 +33,20 @@ from tests.support.data import random_feeds, random_scale, random_tensor, type_r
 
 BYTES = ("int8", "uint8")
 WIDTHS = (5, 16, 43)  # less than a vector, whole vectors, and some left over
+TOO_LARGE_FOR_XNNPACK = (
+    "conv-int8-int8-int32",
+    "depthwise-int8-int8-int32-channels",
+    "transposed-int8-int8-int32",
+)
+REAL_FUNCTIONS = {
+    "ADD": np.add,
+    "SUB": np.subtract,
+    "MUL": np.multiply,
+    "FULLY_CONNECTED": lambda x, weights, bias=0: (
+        x.reshape(-1, weights.shape[1]) @ weights.T + bias
+    ),
+}
+ACTIVATION_RANGES = {"RELU": (0, np.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 
 
 def like(x, shape=()):
@@ -171,6 +186,21 @@ def any_scale(rng, scale):
     return np.float32(scale / np.max(scale) * random_scale(rng, 2**-18, 2**7))
 
 
+def true_result(op, *feed):
+    """The op in float64, in LSBs of its output."""
+    fed, reals = iter(feed), []
+    for tensor in filter(None, op.inputs):
+        values = np.float64(next(fed) if tensor.value is None else tensor.value)
+        # Per-channel scales are along the first axis, in both weights and bias.
+        reals.append(((values.T - tensor.zero_point) * np.float64(tensor.scale)).T)
+    activation = op.options.get("fused_activation_function")
+    real = np.clip(
+        REAL_FUNCTIONS[op.name](*reals), *ACTIVATION_RANGES.get(activation, (-np.inf, np.inf))
+    )
+    (output,) = op.outputs
+    return np.clip(real / np.float64(output.scale) + output.zero_point, *type_range(output.type))
+
+
 def cases(seed):
     rng = np.random.RandomState(seed)
     for kind, change in (("usual", None), ("ties", power_of_two), ("any", any_scale)):
@@ -185,9 +215,18 @@ def cases(seed):
                 steps = rng.randint(-300, 300, feeds[0][0].shape) / 2
                 feeds = [[np.float32(steps * ops[-1].outputs[0].scale)]]
             # To keep the recorded seed quick, only its ties also run without the delegate.
-            runtimes = DEFAULT_INTERPRETER if seed or kind == "ties" else ("xnnpack",)
-            may_warn = kind == "any" or name.startswith("RESIZE_BILINEAR-uint8")
-            yield Case(f"{name}-{kind}", model, feeds, runtimes=runtimes, may_warn=may_warn)
+            # So do the convolutions whose multipliers are too large for XNNPACK to give an answer.
+            op, is_extreme = ops[-1], kind == "any"
+            has_both = seed or kind == "ties" or (is_extreme and name in TOO_LARGE_FOR_XNNPACK)
+            has_formula = is_extreme and op.name in REAL_FUNCTIONS
+            yield Case(
+                f"{name}-{kind}",
+                model,
+                feeds,
+                runtimes=DEFAULT_INTERPRETER if has_both else ("xnnpack",),
+                may_warn=is_extreme,
+                true_result=partial(true_result, op) if has_formula else None,
+            )
     for case in bundled.cases(seed):
         if case.all_layers:
             yield replace(case, runtimes=DEFAULT_INTERPRETER)
