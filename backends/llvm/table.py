@@ -13,9 +13,8 @@ from motelite.kernels.common.params import Params
 MODULES = (
     *("convolution", "pooling", "softmax", "moves", "elementwise"),
     *("matmul", "transpose_convolution", "hybrid", "lstm", "svdf", "bilinear"),
-    *("table_softmax", "vectors"),
+    *("table_softmax", "vectors", "float_recurrence"),
     *("functions", "indexed", "ranking", "reductions", "normalizations", "boxes"),
-    *("float_recurrence", "basic_lstm"),
     *("signal.spectrum", "signal.fourier", "signal.channels", "signal.streams"),
 )
 

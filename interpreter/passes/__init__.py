@@ -1,13 +1,11 @@
 """Pure functions from tasks to tasks. Each saves time or memory, and changes no visible value."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from typing import Any
 
+from motelite._lazy import load_module
 from motelite.interpreter.passes.aliasing import alias_copies
-from motelite.interpreter.passes.followers import fuse_followers
-from motelite.interpreter.passes.layers import LayerBackend
 from motelite.interpreter.passes.padding import fold_padding
-from motelite.interpreter.passes.storing import store_for_readers
 from motelite.interpreter.passes.transposes import fold_transposes
 from motelite.interpreter.task import Task
 
@@ -23,8 +21,5 @@ PASSES: tuple[Pass, ...] = (
 )
 
 
-def passes_for(backend: LayerBackend) -> tuple[Pass, ...]:
-    """With those that pay only if a backend finishes a layer's results in registers."""
-    *first, last = PASSES
-    fusing = (partial(each, backend=backend) for each in (fuse_followers, store_for_readers))
-    return (*first, *fusing, last)
+def passes_for(backend: Any) -> Any:
+    return load_module("motelite.interpreter.passes.layouts").native_passes(backend.target)

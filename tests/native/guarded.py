@@ -23,8 +23,8 @@ from motelite.interpreter.network import plan_of
 from motelite.kernels.common.copy import Copy
 from motelite.kernels.common.elementwise import FloatBinary, FloatUnary
 from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.common.fused import FusedLayer
 from motelite.kernels.common.hybrid import Hybrid
+from motelite.kernels.common.layout import LayerWithLayouts
 from motelite.kernels.common.params import Primitive
 from motelite.kernels.l2_normalization import FloatL2Norm
 from motelite.kernels.log_softmax import FloatLogSoftmax
@@ -87,18 +87,15 @@ class Trial:
         name = "+".join(step.op.name for step in task.steps)
         trial = cls._drawn(f"{name} {task.routine}", task.params, *parts, rng, draw)
         trial = replace(trial, kernel=task)
-        return trial._as_stored(rng, draw) if isinstance(task.params, FusedLayer) else trial
+        return trial._as_stored(rng, draw) if isinstance(task.params, LayerWithLayouts) else trial
 
     def _as_stored(self, rng, draw):
-        """With images stored as a fused layer expects. What is spare in its output is left out."""
+        """With the input in the layer's layout, and no slack after the output."""
         layer = self.params
-        for at, storage in ((0, layer.source), (-1, layer.other)):
-            if storage and not storage.is_plain:
-                values = np.asarray(
-                    draw(rng, storage.value_type, storage.shape), storage.value_type
-                )
-                storage.write(values, self.values[at])
-        result = replace(layer.result, spare=0)
+        if not (source := layer.source).is_plain:
+            values = np.asarray(draw(rng, source.value_type, source.shape), source.value_type)
+            source.write(values, self.values[0])
+        result = replace(layer.result, slack=0)
         outputs = (motelite.TensorSpec(result.stored_type, (result.size,)),)
         return replace(self, params=replace(layer, result=result), outputs=outputs)
 

@@ -1,4 +1,4 @@
-"""The forms of float and basic recurrent layers. `models.py` has the plain LSTMs and SVDFs."""
+"""The forms of float recurrent layers. `models.py` has the plain LSTMs and SVDFs."""
 
 from tests.golden.cases import recurrent_lstm_float as floats
 from tests.golden.cases import recurrent_lstm_integer as integers
@@ -23,10 +23,4 @@ def float_recurrences(rng):
     yield others.float_svdf(rng, "int8", "TANH")
 
 
-def basic_lstms(rng):
-    for variables in (True, False):
-        yield floats.basic(rng, variables)
-        yield integers.basic(rng, variables)
-
-
-FAMILIES = {family.__name__: family for family in (float_recurrences, basic_lstms)}
+FAMILIES = {"float_recurrences": float_recurrences}

@@ -37,4 +37,4 @@ def _calls(lookup: Lookup, site: Site) -> list[Call]:
     return [walk(ShuffleTable(), operands, site.target)]
 
 
-BYTE_TABLE = Routine("table_by_shuffles", Lookup, _calls, _accepts, can_follow=True)
+BYTE_TABLE = Routine("table_by_shuffles", Lookup, _calls, _accepts)

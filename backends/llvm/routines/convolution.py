@@ -5,16 +5,15 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from motelite.backends.llvm.routine import MOST_ELEMENTS, Call, Site
+from motelite.backends.llvm.routine import MOST_ELEMENTS, OUTPUT, Call, Site
 from motelite.backends.llvm.routines.depthwise import MOST_TAPS, sliding_calls
 from motelite.backends.llvm.routines.image import Image, centred, runs_of, usual_dot
 from motelite.backends.llvm.routines.layer import LayerRoutine
-from motelite.backends.llvm.routines.outlet import Outlet
 from motelite.backends.llvm.routines.tiling import Sums, Tiling, grid
 from motelite.backends.llvm.routines.winograd import repays, winograd_calls
 from motelite.backends.llvm.targets import Dot, Target
 from motelite.kernels.common.convolution import Convolution, Depthwise, LinearParams, WindowedParams
-from motelite.kernels.common.fused import Storage
+from motelite.kernels.common.layout import Layout
 from motelite.kernels.common.window import Window
 from motelite.schema.tensor import Array, Shape
 
@@ -87,20 +86,20 @@ def _multiplier(layer: Depthwise) -> int:
     return layer.multiplier
 
 
-def _convolution_calls(image: Image, outlet: Outlet) -> list[Call]:
+def _convolution_calls(image: Image, result: Layout) -> list[Call]:
     layer = image.layer
     assert isinstance(layer, Convolution)
     weights = centred(layer, layer.by_output_channel)
     group_pitch = layer.channels // layer.groups
     weights, terms, merged = _side_by_side(image, weights, runs_of(image.taps, group_pitch))
-    sums = _sums(image, outlet, weights, terms, merged)
+    sums = _sums(image, result, weights, terms, merged)
     sums = replace(
         sums, groups=layer.groups, group_pitch=group_pitch, may_widen=layer.copy_allowance >= 2
     )
     if image.dot.weight_type == "int8":
         low, high = int(weights.min()), int(weights.max())
         sums = replace(sums, weight_offset=max(high - 127, 0) + min(low + 128, 0))
-    return _calls(image, outlet, weights, sums)
+    return _calls(image, weights, sums)
 
 
 def _side_by_side(image: Image, weights: Array, terms: Array) -> tuple[Array, Array, int]:
@@ -123,23 +122,23 @@ def _side_by_side(image: Image, weights: Array, terms: Array) -> tuple[Array, Ar
     return wider.reshape(-1, len(read)), runs_of(read, 1), count
 
 
-def _one_channel_calls(image: Image, outlet: Outlet) -> list[Call]:
+def _one_channel_calls(image: Image, result: Layout) -> list[Call]:
     """With one input channel, a depthwise layer is a plain convolution."""
     shared = {field.name: getattr(image.layer, field.name) for field in fields(image.layer)}
     shared["weights"] = image.layer.weights.transpose(2, 0, 1)[..., np.newaxis]
-    return _convolution_calls(replace(image, layer=Convolution(**shared)), outlet)
+    return _convolution_calls(replace(image, layer=Convolution(**shared)), result)
 
 
-def _depthwise_calls(image: Image, outlet: Outlet) -> list[Call]:
+def _depthwise_calls(image: Image, result: Layout) -> list[Call]:
     layer = image.layer
     merged = _pixels_to_merge(layer.window, image.channels, 2 * image.site.target.lanes)
     weights = np.tile(centred(layer, layer.by_output_channel), (merged, 1))
     terms = image.taps.reshape(-1, _run_of_taps(layer.window))
-    sums = replace(_sums(image, outlet, weights, terms, merged), depthwise=True)
-    return _calls(image, outlet, weights, sums)
+    sums = replace(_sums(image, result, weights, terms, merged), depthwise=True)
+    return _calls(image, weights, sums)
 
 
-def _sums(image: Image, outlet: Outlet, weights: Array, terms: Array, merged: int) -> Sums:
+def _sums(image: Image, result: Layout, weights: Array, terms: Array, merged: int) -> Sums:
     """`merged` neighbouring pixels count as one."""
     window = image.layer.window
     counts = (image.layer.batches, window.output[0], window.output[1] // merged)
@@ -147,16 +146,15 @@ def _sums(image: Image, outlet: Outlet, weights: Array, terms: Array, merged: in
     def places(pitches: Shape, down: int = 1, across: int = 1) -> Array:
         return grid(counts, (pitches[0], pitches[1] * down, pitches[2] * across * merged))
 
-    outputs = np.column_stack([each.corner + places(each.pitches) for each in outlet.images])
-    inputs = places(image.pitches, *window.stride)
-    sums = image.sums(weights, inputs, outputs, terms, outlet.finish_type)
-    return replace(sums, ending=outlet.ending)
+    inputs, outputs = places(image.pitches, *window.stride), result.corner + places(result.pitches)
+    sums = image.sums(weights, inputs, outputs, terms, result.result_type)
+    return replace(sums, output_offset=result.offset)
 
 
-def _calls(image: Image, outlet: Outlet, weights: Array, sums: Sums) -> list[Call]:
+def _calls(image: Image, weights: Array, sums: Sums) -> list[Call]:
     tiling = Tiling(sums, image.site.target)
     x, staging = image.stage(tiling.overrun)
-    return [*staging, tiling.call(x, weights, *outlet.arguments)]
+    return [*staging, tiling.call(x, weights, OUTPUT)]
 
 
 def _run_of_taps(window: Window) -> int:
@@ -193,7 +191,10 @@ _LAYER_ROUTINES = (
 ROUTINES = tuple(row for routine in _LAYER_ROUTINES for row in routine.rows)
 
 
-def reads_best(layer: WindowedParams, site: Site) -> Storage | None:
+def preferred_layout(layer: WindowedParams, site: Site) -> Layout | None:
     """How the routine that takes this layer wants its image stored."""
     routine = next((each for each in _LAYER_ROUTINES if each.takes(layer, site)), None)
-    return routine.reads_best(layer, site.target) if routine else None
+    return routine.preferred_layout(layer, site.target) if routine else None
+
+
+reads_best = preferred_layout

@@ -15,13 +15,13 @@ from typing import NamedTuple
 import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer, Value, concatenate
-from motelite.backends.llvm.routine import Call, Code, packed
+from motelite.backends.llvm.routine import OUTPUT, Call, Code, packed
 from motelite.backends.llvm.routines.image import Image, centred
-from motelite.backends.llvm.routines.outlet import Outlet
 from motelite.backends.llvm.routines.tile import SumTile
 from motelite.backends.llvm.routines.tiling import grid
 from motelite.backends.llvm.targets import Dot, Target
 from motelite.kernels.common.convolution import Depthwise
+from motelite.kernels.common.layout import Layout
 from motelite.schema.tensor import Array
 
 MOST_TAPS = 49  # all are unrolled
@@ -32,7 +32,7 @@ _MOST_PIECES = 8  # of a register that is loaded pixel by pixel
 
 @dataclass(frozen=True)
 class SlidingDepthwise(Code):
-    """Arguments: inputs, weights, biases, the stage's table, the strips, and the ending's.
+    """Arguments: inputs, weights, biases, the stage's table, the strips, and the output.
 
     A strip is its count of rows, its block of constants, and where it starts in each image.
     Weights are [blocks, filter rows, steps, lanes, taps of a step].
@@ -45,21 +45,24 @@ class SlidingDepthwise(Code):
     filter_rows: int
     stride: int
     input_pitch: int
-    output_pitches: tuple[int, ...]  # of the ending's images
+    output_pitch: int
 
     def emit(self, function: Function, target: Target) -> None:
         tile, finish = self.tile, self.tile.finish
-        x, weights, biases, stage, strips, *rest = function.arguments(
-            *(self.dot.input_type, "int8", tile.bias_type, finish.table_type),
-            *("int32", *tile.ending.kinds),
+        x, weights, biases, stage, strips, output = function.arguments(
+            self.dot.input_type,
+            "int8",
+            tile.bias_type,
+            finish.table_type,
+            "int32",
+            finish.output_type,
         )
-        images, tables = rest[: tile.ending.images], rest[tile.ending.images :]
         width = _TERMS * target.lanes
         block_size = self.filter_rows * len(self.steps) * width * _TERMS
         for number in function.loop(function.start, function.stop):
-            strip = strips + number * (3 + len(images))
+            strip = strips + number * 4
             rows, block, source = (strip[at] for at in range(3))
-            starts = [image + strip[at] for at, image in enumerate(images, 3)]
+            start = output + strip[3]
             bias, table = tile.of_block(biases, stage, block, target)
             sliding = _Sliding(self, weights + block * block_size, bias, target)
             shared = max(self.filter_rows - self.stride, 0)  # rows that the next output reads too
@@ -67,10 +70,8 @@ class SlidingDepthwise(Code):
             for row in function.loop(0, rows.to("int64"), carrying=sliding.sums):
                 top = x + source + row * (self.stride * self.input_pitch)
                 sliding.read(top, range(shared, self.filter_rows))
-                places = [
-                    at + row * pitch for at, pitch in zip(starts, self.output_pitches, strict=True)
-                ]
-                tile.store(sliding.sums[:_TERMS], (bias, table), [places], tables, target)
+                outputs = [start + row * self.output_pitch]
+                tile.store(sliding.sums[:_TERMS], (bias, table), outputs, target)
                 del sliding.sums[:_TERMS]
 
 
@@ -159,7 +160,7 @@ def _rows_slide(layer: Depthwise, target: Target) -> bool:
     return shares and begun <= target.registers // 5
 
 
-def sliding_calls(image: Image, outlet: Outlet) -> list[Call]:
+def sliding_calls(image: Image, result: Layout) -> list[Call]:
     layer, target = image.layer, image.site.target
     assert isinstance(layer, Depthwise)
     window, (batch_pitch, row_pitch, _) = layer.window, image.pitches
@@ -173,7 +174,7 @@ def sliding_calls(image: Image, outlet: Outlet) -> list[Call]:
     first_channels, blocks = np.unique(columns.outputs % len(weights), return_inverse=True)
     channels = np.add.outer(first_channels, np.arange(width)) % len(weights)
     bias, largest = image.bias_and_bound(weights)
-    tile = SumTile.of(image.dot, bias, largest, layer.output, outlet.finish_type, outlet.ending)
+    tile = SumTile.of(image.dot, bias, largest, layer.output, result.result_type, result.offset)
     tile = tile.shaped(1, _TERMS, columns.length).arranged(target, interleaved=_TERMS)
     by_lane = packed(np.moveaxis(by_step[channels[:, tile.sum_order]], 1, 3), "int8")
 
@@ -185,25 +186,15 @@ def sliding_calls(image: Image, outlet: Outlet) -> list[Call]:
         np.minimum(height - top, band),
         blocks,
         batch * batch_pitch + top * down + columns.inputs,
-        *(
-            each.corner + batch * each.pitches[0] + top * each.pitches[1] + columns.outputs
-            for each in outlet.images
-        ),
+        result.corner + batch * result.pitches[0] + top * result.pitches[1] + columns.outputs,
     )
     input_pitch, stride = (row_pitch, window.stride[0]) if rows > 1 else (down, 1)
-    output_pitches = tuple(each.pitches[1] for each in outlet.images)
     code = SlidingDepthwise(
-        image.dot, tile, steps, columns.pieces, rows, stride, input_pitch, output_pitches
+        image.dot, tile, steps, columns.pieces, rows, stride, input_pitch, result.pitches[1]
     )
     x, staging = image.stage(width - columns.length)
     constants = tile.constants(bias, layer.output, channels)
-    arguments = [
-        x,
-        by_lane,
-        *constants,
-        packed(np.stack(strips, axis=-1), "int32"),
-        *outlet.arguments,
-    ]
+    arguments = (x, by_lane, *constants, packed(np.stack(strips, axis=-1), "int32"), OUTPUT)
     count = strips[0].size
     return [*staging, Call(code, arguments, count, count * band * (10 + 2 * rows * len(steps)))]
 

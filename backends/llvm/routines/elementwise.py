@@ -198,13 +198,13 @@ def _is_known(params: FloatBinary | FloatUnary, site: Site) -> bool:
 
 
 ROUTINES = (
-    Routine("add_rescaled", QuantizedAdd, _add_calls, _is_narrow, can_follow=True),
-    Routine("multiply_rescaled", QuantizedMul, _multiply_calls, _is_narrow, can_follow=True),
+    Routine("add_rescaled", QuantizedAdd, _add_calls, _is_narrow),
+    Routine("multiply_rescaled", QuantizedMul, _multiply_calls, _is_narrow),
     Routine("prelu_rescaled", PReluParams, _prelu_calls, _is_narrow),
     Routine("extremum", MaximumMinimumParams, _extremum_calls),
-    Routine("float_binary", FloatBinary, _float_binary_calls, _is_known, can_follow=True),
+    Routine("float_binary", FloatBinary, _float_binary_calls, _is_known),
     Routine("float_unary", FloatUnary, _float_unary_calls, _is_known),
-    Routine("quantize", Quantize, _conversion_calls, _is_narrow, can_follow=True),
-    Routine("dequantize", Dequantize, _conversion_calls, _is_narrow, can_follow=True),
-    Routine("quantize_finely", QuantizeFloat64, _conversion_calls, _is_narrow, can_follow=True),
+    Routine("quantize", Quantize, _conversion_calls, _is_narrow),
+    Routine("dequantize", Dequantize, _conversion_calls, _is_narrow),
+    Routine("quantize_finely", QuantizeFloat64, _conversion_calls, _is_narrow),
 )

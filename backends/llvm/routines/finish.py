@@ -27,12 +27,15 @@ class Finish:
     low: float
     high: float
     rounding: RoundingCode | None = None  # None if it only clamps
+    offset: int = 0  # 128 or -128 if the next layer reads int8 as uint8, or uint8 as int8
 
     @classmethod
-    def of(cls, stage: OutputStage, output_type: str, largest: float = math.inf) -> "Finish":
+    def of(
+        cls, stage: OutputStage, output_type: str, largest: float = math.inf, offset: int = 0
+    ) -> "Finish":
         """`largest` bounds the accumulators' magnitude."""
         rounding = rounding_code(stage, largest) if isinstance(stage, Requantization) else None
-        return cls(output_type, stage.low, stage.high, rounding)
+        return cls(output_type, stage.low, stage.high, rounding, offset)
 
     def table(self, stage: OutputStage) -> Array:
         """What differs between channels, as [fields, channels], or [fields, 1] for all alike."""
@@ -57,7 +60,7 @@ class Finish:
     def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
         """The stored values, for any number of registers of sums."""
         if self.rounding is None:
-            return self.clamp(sums).to(self.output_type)
+            return self._with_offset(self.clamp(sums).to(self.output_type))
         registers = [
             self.rounding(part, partial(_register, fields, number, target.lanes), target)
             for number, part in enumerate(sums.split(target.lanes))
@@ -79,11 +82,14 @@ class Finish:
             found_at[lane] for lane in (*np.argsort(places), *range(len(places), len(found_at)))
         ]
         if together == 1:
-            return concatenate(packed).shuffle(order[: len(places)])
+            return self._with_offset(concatenate(packed).shuffle(order[: len(places)]))
         # LLVM can loop for ever if it tries to merge this shuffle with those before and after it.
         ordered = concatenate(list(map(target.opaque, packed))).shuffle(order)
         whole = map(target.opaque, ordered.split(together * lanes))
-        return concatenate(list(whole)).resize(len(places))
+        return self._with_offset(concatenate(list(whole)).resize(len(places)))
+
+    def _with_offset(self, values: Value) -> Value:
+        return values + self.offset if self.offset else values
 
     def clamp(self, values: Value) -> Value:
         """Bounds that the type already keeps cost nothing."""

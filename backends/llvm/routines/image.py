@@ -11,7 +11,7 @@ from motelite.backends.llvm.routines.tiling import Sums, grid, largest_sum
 from motelite.backends.llvm.targets import FLOATS, Dot, Target
 from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.common.convolution import LinearParams
-from motelite.kernels.common.fused import Storage
+from motelite.kernels.common.layout import Layout
 from motelite.schema.tensor import Array, Shape
 
 _BYTE_OFFSETS = {("int8", "uint8"): 128, ("uint8", "int8"): -128}
@@ -35,18 +35,18 @@ def runs_of(taps: Array, length: int) -> Array:
     return terms.reshape(-1, math.gcd(len(terms), *breaks.tolist()))
 
 
-def storage_for(
+def layout_for(
     layer: LinearParams, dot: Dot, extent: Shape, before: Shape, padded: Shape
-) -> Storage:
+) -> Layout:
     """Signed bytes are offset to suit a multiplier of unsigned ones, and the other way round."""
-    return Storage(
+    return Layout(
         shape=(layer.batches, *extent, layer.channels),
         value_type=layer.input_type,
         stored_type=dot.input_type,
         offset=_BYTE_OFFSETS.get((layer.input_type, dot.input_type), 0),
         before=before,
         after=tuple(padded[axis] - extent[axis] - before[axis] for axis in (0, 1)),
-        border=layer.input_zero_point,
+        pad_value=layer.input_zero_point,
     )
 
 
@@ -55,26 +55,26 @@ class Image:
     layer: LinearParams
     site: Site
     dot: Dot
-    storage: Storage
+    layout: Layout
     is_ready: bool = False  # the input is stored so already, and needs no copy
 
     @classmethod
-    def of(cls, layer: LinearParams, source: Storage, site: Site, dot: Dot, repeat: int) -> "Image":
+    def of(cls, layer: LinearParams, source: Layout, site: Site, dot: Dot, repeat: int) -> "Image":
         """With each channel `repeat` times over, for a depth multiplier."""
         window = layer.window
         if not source.is_plain:
             return cls(layer, site, dot, source, is_ready=True)
-        storage = storage_for(layer, dot, window.input, window.before, window.padded)
-        shape = (*storage.shape[:-1], layer.channels * repeat)
-        return cls(layer, site, dot, replace(storage, shape=shape))
+        layout = layout_for(layer, dot, window.input, window.before, window.padded)
+        shape = (*layout.shape[:-1], layer.channels * repeat)
+        return cls(layer, site, dot, replace(layout, shape=shape))
 
     @property
     def channels(self) -> int:
-        return self.storage.shape[-1]
+        return self.layout.shape[-1]
 
     @property
     def pitches(self) -> Shape:
-        return self.storage.pitches
+        return self.layout.pitches
 
     @property
     def taps(self) -> Array:
@@ -84,7 +84,7 @@ class Image:
 
     def bias_and_bound(self, weights: Array) -> tuple[Array, int]:
         """A bias that makes up for the zero point left in the values, and `Sums.largest`."""
-        layer, offset = self.layer, self.storage.offset
+        layer, offset = self.layer, self.layout.offset
         bias = np.resize(layer.bias, len(weights))
         if layer.is_float:
             return bias, 0
@@ -97,13 +97,13 @@ class Image:
 
     def stage(self, overrun: int) -> tuple[Slot, list[Call]]:
         """Where the layer's padding starts, and the call that puts the image there if need be."""
-        storage, source = self.storage, Slot("input", self.layer.source)
+        layout, source = self.layout, Slot("input", self.layer.source)
         if self.is_ready:
-            assert overrun <= storage.spare
-            own = np.dot(self.layer.window.before, storage.pitches[1:])
-            return source.at(storage.corner - int(own), storage.stored_type), []
+            assert overrun <= layout.slack
+            own = np.dot(self.layer.window.before, layout.pitches[1:])
+            return source.at(layout.corner - int(own), layout.stored_type), []
         repeat = self.channels // self.layer.channels
-        if storage.is_plain and repeat == 1 and not overrun:
+        if layout.is_plain and repeat == 1 and not overrun:
             return source, []
-        staged = self.site.scratch(storage.size + overrun, storage.stored_type)
-        return staged, [Staging.call(source, storage, staged, repeat)]
+        staged = self.site.scratch(layout.size + overrun, layout.stored_type)
+        return staged, [Staging.call(source, layout, staged, repeat)]

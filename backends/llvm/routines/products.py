@@ -3,8 +3,7 @@
 A tile is a few pixels by a block of output channels. All geometry is in three small tables of
 offsets, so strides, dilation, groups and edges need no code, and unlike layers often share it:
 
-    pixels  [tiles, tile's pixels, n]  where a pixel's inputs start, and its places in the
-                                       output and in the other operand of a follower
+    pixels  [tiles, tile's pixels, 2]  a pixel's offsets in the input and in the output
     blocks  [blocks, 3]                a block's offsets in the inputs, outputs and weights
     rounds  [2 + rounds]               the inner loop's count, the count of rounds, and where
                                        each round of the unrolled sum reads
@@ -22,7 +21,7 @@ from motelite.backends.llvm.targets import Dot, Target
 
 @dataclass(frozen=True)
 class Products(Code):
-    """Arguments: inputs, weights, biases, the stage's table, the three tables, the ending's.
+    """Arguments: inputs, weights, biases, the stage's table, the three tables, the output.
 
     Biases are [blocks, lanes], and the stage's table is [blocks, fields, lanes].
     """
@@ -38,28 +37,21 @@ class Products(Code):
     blocks_outermost: bool  # which of the two loops the window applies to
 
     def emit(self, function: Function, target: Target) -> None:
-        finish, ending = self.tile.finish, self.tile.ending
-        x, weights, biases, stage, pixels, blocks, rounds, *rest = function.arguments(
-            *(self.dot.input_type, self.weight_type, self.tile.bias_type, finish.table_type),
-            *("int32", "int32", "int32", *ending.kinds),
+        kinds = (self.dot.input_type, self.weight_type, self.tile.bias_type)
+        x, weights, biases, stage, pixels, blocks, rounds, output = function.arguments(
+            *kinds, self.tile.finish.table_type, *["int32"] * 3, self.tile.finish.output_type
         )
-        images, tables = rest[: ending.images], rest[ending.images :]
-        columns = 1 + len(images)
         for outer in function.loop(function.start, function.stop):
             for inner in function.loop(0, rounds[0].to("int64")):
                 block, tile = (outer, inner) if self.blocks_outermost else (inner, outer)
-                at_block, at_tile = blocks + block * 3, pixels + tile * (columns * self.tile.pixels)
-                entries = [at_tile + columns * pixel for pixel in range(self.tile.pixels)]
+                at_block, at_tile = blocks + block * 3, pixels + tile * (2 * self.tile.pixels)
+                entries = [at_tile + 2 * pixel for pixel in range(self.tile.pixels)]
                 constants = self.tile.of_block(biases, stage, block, target)
                 block_x = x + at_block[0]
                 rows = [block_x + entry[0] for entry in entries]
                 sums = self._sums(constants[0], rows, weights + at_block[2], rounds, target)
-                starts = [image + at_block[1] for image in images]
-                places = [
-                    [start + entry[column] for column, start in enumerate(starts, 1)]
-                    for entry in entries
-                ]
-                self.tile.store(sums, constants, places, tables, target)
+                start = output + at_block[1]
+                self.tile.store(sums, constants, [start + entry[1] for entry in entries], target)
 
     def _sums(
         self,

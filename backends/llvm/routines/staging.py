@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import Call, Code, Slot
 from motelite.backends.llvm.targets import Target
-from motelite.kernels.common.fused import Storage
+from motelite.kernels.common.layout import Layout
 
 _FLAT_ROW = 2048  # values in a staged row, when the image has no border to give it rows
 
@@ -22,7 +22,7 @@ class Staging(Code):
     input_type: str  # empty if only the border is written
     staged_type: str
     offset: int  # added to every value
-    border: int  # the value of the padding
+    pad_value: int  # the value of the padding
     repeat: int  # each value is written this many times
     rows: int
     row_length: int  # values in a row of the input
@@ -40,20 +40,20 @@ class Staging(Code):
         return self.above + self.rows + self.below
 
     @classmethod
-    def call(cls, image: Slot | None, storage: Storage, staged: Slot, repeat: int = 1) -> Call:
+    def call(cls, image: Slot | None, layout: Layout, staged: Slot, repeat: int = 1) -> Call:
         """With no image, it writes the border round one that a layer puts there."""
-        batches, rows, columns, channels = storage.shape
-        if not storage.has_border:  # any cut will do, and layers that cut alike share their code
+        batches, rows, columns, channels = layout.shape
+        if not layout.has_padding:  # any cut will do, and layers that cut alike share their code
             pixels = batches * rows * columns
             most = min(max(_FLAT_ROW * repeat // channels, 1), pixels)
             columns = next(count for count in range(most, 0, -1) if pixels % count == 0)
             batches, rows = pixels // columns, 1
-        (above, left), (below, right) = storage.before, storage.after
+        (above, left), (below, right) = layout.before, layout.after
         code = cls(
-            input_type=storage.value_type if image else "",
-            staged_type=storage.stored_type,
-            offset=storage.offset,
-            border=storage.border + storage.offset,
+            input_type=layout.value_type if image else "",
+            staged_type=layout.stored_type,
+            offset=layout.offset,
+            pad_value=layout.pad_value + layout.offset,
             repeat=repeat,
             rows=rows,
             row_length=columns * channels // repeat,
@@ -63,7 +63,7 @@ class Staging(Code):
             right=right * channels,
         )
         tiles = batches * code.height
-        written = storage.size if image else storage.size - math.prod(storage.shape)
+        written = layout.size if image else layout.size - math.prod(layout.shape)
         return Call(code, [staged, image] if image else [staged], tiles, written // 8)
 
     def emit(self, function: Function, target: Target) -> None:
@@ -97,7 +97,7 @@ class Staging(Code):
     def _fill(self, destination: Pointer, length: int, lanes: int) -> None:
         lanes, function = min(lanes, length), destination.function
         for at in overlapping(function, length, lanes):
-            (destination + at).store(function.constant(self.border, self.staged_type, lanes))
+            (destination + at).store(function.constant(self.pad_value, self.staged_type, lanes))
 
 
 def overlapping(

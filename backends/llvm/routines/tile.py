@@ -11,10 +11,9 @@ from functools import cache, partial
 
 import numpy as np
 
-from motelite.backends.llvm.ir import Pointer, Value, concatenate
+from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import packed
 from motelite.backends.llvm.routines.finish import Finish
-from motelite.backends.llvm.routines.outlet import Ending
 from motelite.backends.llvm.routines.rounding import AnySums, OneShift
 from motelite.backends.llvm.targets import Dot, Target, packed_order
 from motelite.kernels.quantization.requantization import Clamp, OutputStage
@@ -26,7 +25,6 @@ class SumTile:
     sum_type: str
     bias_type: str  # if it is wider than the sums, the bias is added at the end
     finish: Finish
-    ending: Ending
     is_uniform: bool  # all channels have one stage, so all blocks read one register of its table
     pixels: int = 1
     vectors: int = 1  # registers for each pixel
@@ -38,14 +36,15 @@ class SumTile:
 
     @classmethod
     def of(
-        cls, dot: Dot, bias: Array, largest: int, stage: OutputStage, kind: str, ending: Ending
+        cls, dot: Dot, bias: Array, largest: int, stage: OutputStage, kind: str, offset: int
     ) -> "SumTile":
         """For sums of magnitudes up to `largest` before the bias. It has yet to be `shaped`."""
-        finish = Finish.of(stage, kind, largest + max(-bias.min().item(), bias.max().item()))
+        bound = largest + max(-bias.min().item(), bias.max().item())
+        finish = Finish.of(stage, kind, bound, offset)
         wide = isinstance(finish.rounding, AnySums) and not finish.rounding.wraps
         sum_type = "int64" if wide and largest >= 2**31 else dot.sum_type
         is_uniform = isinstance(stage, Clamp) or stage.multipliers.size == 1
-        return cls(sum_type, "int64" if wide else dot.sum_type, finish, ending, is_uniform)
+        return cls(sum_type, "int64" if wide else dot.sum_type, finish, is_uniform)
 
     def shaped(self, pixels: int, vectors: int, channels: int) -> "SumTile":
         return replace(self, pixels=pixels, vectors=vectors, channels=channels)
@@ -105,14 +104,10 @@ class SumTile:
         self,
         sums: Sequence[Value],
         constants: tuple[Pointer, Pointer],
-        places: Sequence[Sequence[Pointer]],
-        tables: Sequence[Pointer],
+        outputs: Sequence[Pointer],
         target: Target,
     ) -> None:
-        """Finish as many registers at a time as are narrowed together, whichever pixel's.
-
-        `places` has each pixel's in the ending's images, and `tables` are its other arguments.
-        """
+        """Requantize the sums, and store each pixel's at its pointer in `outputs`."""
         (bias, table), lanes, width = constants, target.lanes, self.vectors * target.lanes
 
         @cache
@@ -127,22 +122,14 @@ class SumTile:
             rounding = self.finish.rounding
             return rounding(values, partial(field, vector), target) if rounding else values
 
-        def other(register: int) -> Value:
-            pixel, start = divmod(register * lanes, width)
-            if (length := min(self.channels - start, lanes)) <= 0:
-                return bias.function.constant(0, self.ending.other_type, lanes)
-            return (places[pixel][1] + start).load(length).resize(lanes)
-
-        together = max(self.mixed, self.finish.registers_packed, 4 * bool(self.ending.followers))
+        together = max(self.mixed, self.finish.registers_packed)
         for first in range(0, len(sums), together):
             registers = range(first, min(first + together, len(sums)))
             # Values are numbered through the tile, so that pixel p's start at p * width.
             span = range(registers.start * lanes, registers.stop * lanes)
             order = [at - at % width + self.rounded_order[at % width] for at in span]
             values = self.finish.narrowed(list(map(rounded, registers)), order, target)
-            others = concatenate(list(map(other, registers))) if self.ending.other_type else None
-            values = self.ending(values, others, tables, target)
-            for pixel, (destination, *_) in enumerate(places):
+            for pixel, destination in enumerate(outputs):
                 start = max(span.start, pixel * width)
                 stop = min(span.stop, pixel * width + self.channels)
                 if start < stop:

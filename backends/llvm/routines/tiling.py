@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.backends.llvm.routine import Argument, Call, Slot, aligned_array, packed
-from motelite.backends.llvm.routines.outlet import Ending
 from motelite.backends.llvm.routines.products import Products
 from motelite.backends.llvm.routines.tile import SumTile
 from motelite.backends.llvm.targets import Dot, Target
@@ -33,7 +32,7 @@ class Sums:
 
     dot: Dot
     inputs: Array
-    outputs: Array  # with a second column if the ending has an other operand
+    outputs: Array
     terms: Array  # [runs, offsets]; a run is contiguous, unless the layer is depthwise
     bias: Array
     stage: OutputStage
@@ -44,7 +43,7 @@ class Sums:
     group_pitch: int = 0
     weight_offset: int = 0  # taken from each weight to fit it to a byte, and made up for after
     may_widen: bool = True  # whether there is memory to store 8-bit weights in 16
-    ending: Ending | None = None  # None stores the stage's results as they are
+    output_offset: int = 0  # see `Finish.offset`
 
     @classmethod
     def of_matrix(
@@ -74,8 +73,9 @@ class Tiling:
 
     def __init__(self, sums: Sums, target: Target) -> None:
         self._sums, self._target = sums, target
-        ending = sums.ending or Ending(sums.output_type)
-        tile = SumTile.of(sums.dot, sums.bias, sums.largest, sums.stage, sums.output_type, ending)
+        tile = SumTile.of(
+            sums.dot, sums.bias, sums.largest, sums.stage, sums.output_type, sums.output_offset
+        )
         pixels, vectors = _choose_shape(sums, tile.sum_type, target)
         channels = min(len(sums.bias) // sums.groups, vectors * target.lanes)
         interleaved = sums.dot.terms if sums.depthwise else None
@@ -92,8 +92,8 @@ class Tiling:
         """How many values past the last one that counts x must be readable."""
         return self._width - self._tile.channels if self._sums.depthwise else self._padding
 
-    def call(self, x: Slot, weights: Array, *outputs: Argument) -> Call:
-        """With constant weights, as [channels, terms]. `outputs` are the ending's arguments."""
+    def call(self, x: Slot, weights: Array, output: Slot) -> Call:
+        """With constant weights, as [channels, terms]."""
         sums = self._sums
         if sums.weight_offset:  # one more channel sums what the others then have too much of
             lost = np.full((1, weights.shape[1]), -sums.weight_offset)
@@ -123,7 +123,7 @@ class Tiling:
         if kind == "int16":
             blocks <<= tile.gain
         starts = np.arange(len(blocks)) * blocks[0].size
-        return self._call(tile, x, blocks, kind, starts, channels.shape[1], *outputs)
+        return self._call(tile, x, blocks, kind, starts, channels.shape[1], output)
 
     def call_unpacked(self, x: Slot, weights: Slot, output: Slot) -> Call:
         """With weights as [steps, channels, terms of a step], readable a vector past the end."""
@@ -140,7 +140,7 @@ class Tiling:
         kind: str,
         starts: Array,
         step_lanes: int,
-        *outputs: Argument,
+        output: Slot,
     ) -> Call:
         sums = self._sums
         tiles, blocks = -(-len(sums.inputs) // tile.pixels), len(starts)
@@ -162,7 +162,7 @@ class Tiling:
         tables = (self._pixel_table(tiles), self._block_table(starts), np.append(counts, rounds))
         offsets = [packed(table, "int32") for table in tables]
         constants = tile.constants(sums.bias, sums.stage, self._channels(range(self._width)))
-        arguments = [x, weights, *constants, *offsets, *outputs]
+        arguments = [x, weights, *constants, *offsets, output]
         # Two products a cycle, and about six steps' worth to finish.
         cycles = tile.pixels * tile.vectors * (self._terms.size // sums.dot.terms + 6) // 2
         return Call(code, arguments, blocks if by_block else tiles, tiles * blocks * cycles)

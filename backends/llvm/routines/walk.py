@@ -92,9 +92,14 @@ class WalkedStage:
 
     @classmethod
     def of(
-        cls, stage: OutputStage, output_type: str, shape: Shape, largest: float = math.inf
+        cls,
+        stage: OutputStage,
+        output_type: str,
+        shape: Shape,
+        largest: float = math.inf,
+        offset: int = 0,
     ) -> tuple["WalkedStage", Operand]:
-        finish = Finish.of(stage, output_type, largest)
+        finish = Finish.of(stage, output_type, largest, offset)
         table = finish.table(stage)
         channels, kind = table.shape[1], finish.table_type
         along = (channels,) if channels > 1 else ()

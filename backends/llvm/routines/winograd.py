@@ -11,14 +11,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from motelite.backends.llvm.ir import Value, concatenate
-from motelite.backends.llvm.routine import MOST_CALLS, Call, Site, Slot, packed
+from motelite.backends.llvm.routine import MOST_CALLS, OUTPUT, Call, Site, Slot, packed
 from motelite.backends.llvm.routines.image import Image, centred
-from motelite.backends.llvm.routines.outlet import Ending, Outlet
 from motelite.backends.llvm.routines.tiling import Sums, Tiling
 from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.convolution import Convolution
 from motelite.kernels.common.copy import View
+from motelite.kernels.common.layout import Layout
 from motelite.kernels.quantization.requantization import Clamp
 from motelite.schema.tensor import Array, Shape
 
@@ -65,31 +65,26 @@ class SpreadPatch(Formula):
 
 @dataclass(frozen=True)
 class CollectSums(Formula):
-    """Operands: the products, the bias, the stage's table, and the ending's arguments."""
+    """Operands: the products, the bias, the stage's table, and the output."""
 
-    row_pitches: tuple[int, ...]  # of the ending's images
+    row_pitch: int  # of the output
     channels: int
     stage: WalkedStage
-    ending: Ending
     cycles = 4.0
 
     def lanes(self, target: Target) -> int:
         return target.lanes
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        products, bias, table, output, *rest = operands
+        products, bias, table, output = operands
         sums = _on_both_axes(_collect, products, (4 * self.channels, self.channels))
-        to_output, *to_other = (
-            [0, self.channels, pitch, pitch + self.channels] for pitch in self.row_pitches
-        )
+        to_output = [0, self.channels, self.row_pitch, self.row_pitch + self.channels]
         # The four pixels are finished side by side, since narrowing takes four registers.
         values = self.stage.finish(
             concatenate([(each >> 2) + bias.load() for each in sums]),
             lambda field: concatenate([table.load(field * self.stage.channels)] * 4),
             target,
         )
-        other = concatenate(list(map(rest.pop(0).load, to_other[0]))) if to_other else None
-        values = self.ending(values, other, [each.pointer for each in rest], target)
         for offset, part in zip(to_output, values.split(target.lanes), strict=True):
             output.store(part, offset)
 
@@ -103,7 +98,7 @@ def repays(layer: Convolution, site: Site) -> bool:
     return plain and in_patches and deep and fits and layer.batches * height <= MOST_CALLS
 
 
-def winograd_calls(image: Image, outlet: Outlet) -> list[Call]:
+def winograd_calls(image: Image, result: Layout) -> list[Call]:
     layer, site, (batch_pitch, row_pitch, channels) = image.layer, image.site, image.pitches
     weights, outputs = centred(layer, layer.weights), len(layer.bias)
     staged, calls = image.stage(0)
@@ -116,29 +111,20 @@ def winograd_calls(image: Image, outlet: Outlet) -> list[Call]:
     shape = (band, across, outputs)
     bias, largest = image.bias_and_bound(weights.reshape(outputs, -1))
     largest += int(np.abs(bias).max())
-    stage, table = WalkedStage.of(layer.output, outlet.finish_type, shape, largest)
+    stage, table = WalkedStage.of(layer.output, result.result_type, shape, largest, result.offset)
     biases = Operand.broadcast(packed(bias, "int32"), "int32", bias.shape, shape)
     sums = [_first_places(products, "int32", shape), biases, table]
     spreading = SpreadPatch(row_pitch, channels)
-    row_pitches = tuple(each.pitches[1] for each in outlet.images)
-    collecting = CollectSums(row_pitches, outputs, stage, outlet.ending)
+    collecting = CollectSums(result.pitches[1], outputs, stage)
     for batch, top in np.ndindex(layer.batches, down // band):
         source = staged.at(batch * batch_pitch + 2 * top * band * row_pitch, "int16")
         inputs = [Operand(source, "int16", patches), _first_places(spread, "int16", patches.shape)]
-        results = _ending_operands(outlet, shape, batch, 2 * top * band)
-        collect = walk(collecting, [*sums, *results], site.target)
+        start = result.corner + batch * result.pitches[0] + 2 * top * band * result.pitches[1]
+        pixels = View(shape, (2 * result.pitches[1], 2 * result.pitches[2], 1), start)
+        output = Operand(OUTPUT, result.stored_type, pixels)
+        collect = walk(collecting, [*sums, output], site.target)
         calls += [walk(spreading, inputs, site.target), multiply, collect]
     return calls
-
-
-def _ending_operands(outlet: Outlet, shape: Shape, batch: int, row: int) -> list[Operand]:
-    """For the band of 2x2 pixels that starts at this row."""
-    views = []
-    for image in outlet.images:
-        start = image.corner + batch * image.pitches[0] + row * image.pitches[1]
-        views.append(View(shape, (2 * image.pitches[1], 2 * image.pitches[2], 1), start))
-    views += [View(shape, (0, 0, 0))] * (len(outlet.arguments) - len(views))
-    return list(map(Operand, outlet.arguments, outlet.ending.kinds, views))
 
 
 def _multiplication(weights: Array, patches: int, site: Site) -> tuple[Slot, Slot, Call]:

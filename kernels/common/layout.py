@@ -1,0 +1,111 @@
+"""Padded tensor layouts, which let one native layer write exactly what the next one reads."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from motelite.kernels.common.convolution import WindowedParams
+from motelite.kernels.common.params import Arrays, Primitive
+from motelite.schema.tensor import Array, Shape, TensorSpec
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a buffer holds an image: stored = value + offset, inside a border."""
+
+    shape: Shape  # batches, height, width and channels
+    value_type: str
+    stored_type: str
+    offset: int = 0
+    before: Shape = (0, 0)  # rows and columns of the border
+    after: Shape = (0, 0)
+    pad_value: int = 0  # the value that it stands for
+    slack: int = 0  # elements after the image, which may be read but mean nothing
+
+    @classmethod
+    def plain(cls, shape: Shape, type: str) -> "Layout":
+        return cls(shape, type, type)
+
+    @property
+    def has_padding(self) -> bool:
+        return any(self.before + self.after)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.stored_type == self.value_type and not self.has_padding and not self.slack
+
+    @property
+    def result_type(self) -> str:
+        """The type that a layer requantizes to, before it adds the offset."""
+        return self.value_type if self.offset else self.stored_type
+
+    @property
+    def padded(self) -> Shape:
+        batches, *extent, channels = self.shape
+        return (batches, *map(sum, zip(self.before, extent, self.after, strict=True)), channels)
+
+    @property
+    def pitches(self) -> Shape:
+        """From one batch, row and column to the next."""
+        _, height, width, channels = self.padded
+        return (height * width * channels, width * channels, channels)
+
+    @property
+    def corner(self) -> int:
+        """Where the first value is."""
+        return self.before[0] * self.pitches[1] + self.before[1] * self.pitches[2]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.padded) + self.slack
+
+    def read(self, buffer: Array) -> Array:
+        return np.asarray(self._inside(buffer).astype(self.value_type) - self._shift)
+
+    def write(self, values: Array, buffer: Array) -> None:
+        buffer[...] = self.pad_value + self.offset
+        self._inside(buffer)[...] = values.reshape(self.shape) + self._shift
+
+    @property
+    def _shift(self) -> Array:
+        """The offset in the values' own type, where it wraps."""
+        return np.array(self.offset).astype(self.value_type)
+
+    def _inside(self, buffer: Array) -> Array:
+        (top, left), (_, height, width, _) = self.before, self.shape
+        image = buffer.reshape(-1)[: self.size - self.slack].reshape(self.padded)
+        return image[:, top : top + height, left : left + width]
+
+
+@dataclass(frozen=True, eq=False)
+class LayerWithLayouts(Primitive):
+    """A layer with the layouts of its input and output. Only passes/layouts.py makes these."""
+
+    layer: WindowedParams
+    source: Layout
+    result: Layout
+
+    stage_fields = ("layer",)
+
+    @classmethod
+    def of(cls, layer: WindowedParams, output_type: str) -> "LayerWithLayouts":
+        """The layer alone, on plain tensors."""
+        shape = (layer.batches, *layer.window.input, layer.channels)
+        source = Layout.plain(shape, layer.input_type)
+        return cls(layer, source, Layout.plain(layer.output_shape, output_type))
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        return self.layer.scratch
+
+    @property
+    def macs(self) -> int:
+        return self.layer.macs
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        result, *scratch = outputs
+        values = np.empty(self.result.shape, self.result.value_type)
+        self.layer.execute([self.source.read(inputs[0])], [values, *scratch])
+        self.result.write(values, result)
