@@ -1,19 +1,19 @@
-"""Constants that TFLM stores as short indices into a palette of values.
+"""Constants that TFLM stores as short indices into a palette, which TFLM calls a look-up table.
 
 Files name such tensors in their metadata, or else put a TFLM_DECODE op before each reader.
 """
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from motelite.schema.errors import ModelError
-from motelite.schema.tables import Flatbuffer
-from motelite.schema.tensor import Array, Shape
+from motelite.schema.slots import SubgraphSlot
+from motelite.schema.tables import Flatbuffer, Table
+from motelite.schema.tensor import Array, Palette, Shape
+from motelite.schema.validation import check_index
 
-ENTRY = "COMPRESSION_METADATA"
 _MOST_BITS = 7
 
 # Slots in the metadata's own schema, table by table.
@@ -22,13 +22,8 @@ _TENSORS = 0
 _TENSOR, _BUFFER, _BITS = 0, 1, 2
 
 
-class Palette(NamedTuple):
-    buffer: int  # holds its values
-    bits: int  # of an index
-
-
-def read_palettes(metadata: bytes) -> Mapping[int, Mapping[int, Palette]]:
-    """By subgraph, and then by tensor."""
+def read_palettes(metadata: bytes, subgraphs: Sequence[Table]) -> dict[int, dict[int, Palette]]:
+    """The palette of each compressed tensor, by subgraph and then by tensor."""
     root = Flatbuffer(metadata).root()
     if (version := root.scalar(_VERSION, "I", default=1)) > 1:
         raise ModelError(f"its version {version} is too new")
@@ -38,8 +33,11 @@ def read_palettes(metadata: bytes) -> Mapping[int, Mapping[int, Palette]]:
         subgraph.refuse_unknown_fields(_TENSORS + 1, "a subgraph's table")
         for entry in subgraph.tables(_TENSORS):
             entry.refuse_unknown_fields(_BITS + 1, "a tensor's table")
+            tensor = entry.scalar(_TENSOR, "i")
+            check_index(number, len(subgraphs), "subgraph")
+            check_index(tensor, subgraphs[number].table_count(SubgraphSlot.TENSORS), "tensor")
             palette = Palette(entry.scalar(_BUFFER, "I"), entry.scalar(_BITS, "B"))
-            palettes.setdefault(number, {})[entry.scalar(_TENSOR, "i")] = palette
+            palettes.setdefault(number, {})[tensor] = palette
     return palettes
 
 

@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from motelite.schema.compression import Palette, expand
 from motelite.schema.errors import LimitError, ModelError
 from motelite.schema.limits import Limits
 from motelite.schema.slots import BufferSlot
-from motelite.schema.sparsity import densify, stored_count
 from motelite.schema.tables import Table
-from motelite.schema.tensor import DTYPES, Array, Quantization, Shape
+from motelite.schema.tensor import DTYPES, Array, Palette, Quantization, Shape
 from motelite.schema.validation import check_index
 
 _PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}
@@ -39,6 +37,8 @@ class Constants:
         try:
             if sparsity is None:
                 return self._elements(buffer, type_name, math.prod(shape)).reshape(shape)
+            from motelite.schema.sparsity import densify, stored_count
+
             stored = self._elements(buffer, type_name, stored_count(sparsity, shape))
             self._count_copy(math.prod(shape) * stored.itemsize)
             self._limits.check("tensor_values", math.prod(shape), "its number of values")
@@ -50,6 +50,8 @@ class Constants:
         self, buffer: int, type_name: str, shape: Shape, palette: Palette, by: Quantization | None
     ) -> Array:
         """A compressed constant. It has a palette for each channel that it is quantized `by`."""
+        from motelite.schema.compression import expand
+
         if type_name not in DTYPES or type_name in _PACKED_BITS:
             raise ModelError(f"compressed {type_name} tensors are not supported")
         itemsize, count = DTYPES[type_name].itemsize, math.prod(shape)
@@ -58,9 +60,8 @@ class Constants:
         channels, axis = (by.scales.size, by.axis) if by else (1, 0)
         entries = len(self.data(palette.buffer)) // itemsize // channels
         values = self.value(palette.buffer, type_name, (channels, entries), None)
-        value = expand(
-            np.frombuffer(self.data(buffer), np.uint8), palette.bits, values, shape, axis
-        )
+        packed = np.frombuffer(self.data(buffer), np.uint8)
+        value = expand(packed, palette.bits, values, shape, axis)
         value.flags.writeable = False
         return value
 

@@ -79,7 +79,7 @@ CIRCLE = Dialect(
 
 _BY_IDENTIFIER = {b"TFL3": TFLITE, b"CIR0": CIRCLE}
 _CONVERT = "; convert it to .tflite first"
-_FOREIGN_STARTS = {
+_OTHER_FORMATS = {
     b"version https://git-lfs": "a Git LFS pointer, not the model itself; run `git lfs pull`",
     b"\x89HDF": "a Keras (HDF5) file" + _CONVERT,
     b"PK\x03\x04": "a zip archive, such as a Keras or PyTorch file" + _CONVERT,
@@ -107,6 +107,6 @@ def refuse_foreign_file(content: bytes) -> None:
     if not content:
         raise ModelError("the file is empty")
     opening = content[:64].lstrip().lower()
-    for start, description in _FOREIGN_STARTS.items():
+    for start, description in _OTHER_FORMATS.items():
         if opening.startswith(start.lower()):
             raise ModelError(f"this is {description}")

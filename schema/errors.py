@@ -25,7 +25,7 @@ class OpError(MoteliteError, RuntimeError):
 
 
 class RestSkippedError(OpError):
-    """The op has done its work, and the ops after it sit out this run (TFLM's kTfLiteAbort)."""
+    """The op succeeded, and the ops after it are skipped in this run (TFLM's kTfLiteAbort)."""
 
 
 class UsageError(MoteliteError, RuntimeError):

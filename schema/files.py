@@ -7,15 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from motelite._text import decode_text, open_text
-from motelite.schema.c_array import ModelArray, read_c_array
 from motelite.schema.dialects import has_model_identifier, refuse_foreign_file
 from motelite.schema.errors import ModelError, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.model import Model
 from motelite.schema.reader import read_model
 
-_OPENING_BYTES = 4096  # that tell what kind of file it is
+_OPENING_BYTES = 4096  # These are enough to tell what kind of file it is.
 
 
 def open_model(source: str | os.PathLike[str] | bytes, limits: Limits = DEFAULT_LIMITS) -> Model:
@@ -39,7 +37,7 @@ def _path_and_array(name: str) -> tuple[Path, str | None]:
     return Path(name), None
 
 
-def _read_file(name: str, limits: Limits) -> ModelArray:
+def _read_file(name: str, limits: Limits) -> tuple[bytes, str | None]:
     path, array = _path_and_array(name)
     try:
         status = path.stat()
@@ -61,14 +59,18 @@ def _unreadable(error: Exception) -> ModelError:
     return ModelError(f"cannot open the file: {getattr(error, 'strerror', error)}")
 
 
-def _model_in(file: BinaryIO, array: str | None, source: str) -> ModelArray:
+def _model_in(file: BinaryIO, array: str | None, source: str) -> tuple[bytes, str | None]:
+    """The model's bytes, and the name of its C array if that is not aligned."""
     opening = file.read(_OPENING_BYTES)
     file.seek(0)
     if not has_model_identifier(opening):
+        from motelite._text import decode_text, open_text
+        from motelite.schema.c_array import read_c_array
+
         refuse_foreign_file(opening)
         if "\0" not in decode_text(opening):
             with open_text(file) as text:
                 return read_c_array(text, array, source)
     if array is not None:
         raise ModelError(f"the file is not C source, so it has no array {array}")
-    return ModelArray(file.read())
+    return file.read(), None

@@ -18,7 +18,7 @@ def read_flexbuffer_map(data: bytes, file: Flatbuffer) -> dict[str, Any]:
     """The map in `data`, a part of `file`. An op may have its own format: then it is empty."""
     if len(data) > _MAX_BYTES:
         return {}
-    decoder = _Decoder(allowance=_ITEM_COST * len(data))
+    decoder = _Decoder(budget=_ITEM_COST * len(data))
     try:
         root = flexbuffers.GetRoot(data)
         options: dict[str, Any] = decoder.decode(root, _MAX_DEPTH) if root.IsMap else {}
@@ -31,8 +31,8 @@ def read_flexbuffer_map(data: bytes, file: Flatbuffer) -> dict[str, Any]:
 class _Decoder:
     """Like the library's `Value`, but it ends even if offsets form a loop or share their parts."""
 
-    def __init__(self, allowance: int) -> None:
-        self._allowance = allowance
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
         self.spent = 0
 
     def decode(self, reference: Any, depth: int) -> Any:
@@ -56,6 +56,6 @@ class _Decoder:
         return tuple(self.decode(vector[index], depth - 1) for index in range(len(vector)))
 
     def _spend(self, cost: int) -> None:
-        if self.spent + cost > self._allowance:
+        if self.spent + cost > self._budget:
             raise ValueError("the FlexBuffer has more items than bytes")
         self.spent += cost

@@ -34,7 +34,7 @@ class Operator:
 class Subgraph:
     name: str
     tensors: tuple[TensorSpec, ...]
-    operators: tuple[Operator, ...]  # in running order
+    operators: tuple[Operator, ...]  # These are in execution order.
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
 
@@ -58,7 +58,7 @@ class Model:
     metadata: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     description: str = ""
     dialect: str = "tflite"  # or "circle"
-    unaligned_array: str | None = None  # the C array that it came from, if nothing aligns that
+    unaligned_array: str | None = None  # The name of its C array, if that is not aligned.
 
     @cached_property
     def constant_totals(self) -> tuple[int, int]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from motelite.schema.dialects import Dialect
-from motelite.schema.flexbuffer import read_flexbuffer_map
 from motelite.schema.model import Operator, Subgraph
 from motelite.schema.options import read_options
 from motelite.schema.slots import OperatorCodeSlot, OperatorSlot
@@ -50,6 +49,8 @@ def read_operator(table: Table, codes: Sequence[OperatorCode], dialect: Dialect)
     check_index(code_index, len(codes), "operator code")
     name, is_custom, version = codes[code_index]
     if is_custom:
+        from motelite.schema.flexbuffer import read_flexbuffer_map
+
         custom_data = bytes(
             table.payload(OperatorSlot.CUSTOM_DATA, OperatorSlot.CUSTOM_DATA_OFFSET)
         )

@@ -10,7 +10,6 @@ import numpy as np
 
 from motelite.schema.dialects import TFLITE, Dialect
 from motelite.schema.errors import ModelError
-from motelite.schema.flexbuffer import read_flexbuffer_map
 from motelite.schema.generated import enum_names, generated_class, slot_count
 from motelite.schema.slots import OperatorSlot
 from motelite.schema.tables import Table
@@ -54,6 +53,8 @@ _NOT_A_FIELD = re.compile(r"^_|^Init$|^GetRootAs|(Identifier|AsNumpy|Length|IsNo
 def _flexbuffer(table: Table, slot: int) -> dict[str, Any] | None:
     if not (data := table.array(slot, "B").tobytes()):
         return None
+    from motelite.schema.flexbuffer import read_flexbuffer_map
+
     if entries := read_flexbuffer_map(data, table.file):
         return entries
     raise ModelError("its option quant_spec is not a FlexBuffer map")

@@ -2,23 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 
-from motelite.schema.compression import ENTRY, Palette, read_palettes
 from motelite.schema.constants import Constants
 from motelite.schema.dialects import dialect_of
 from motelite.schema.errors import each, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.model import Model, Signature, Subgraph
 from motelite.schema.operators import read_operator, read_operator_code, with_regions
-from motelite.schema.slots import (
-    MetadataSlot,
-    ModelSlot,
-    SignatureSlot,
-    SubgraphSlot,
-    TensorMapSlot,
-)
+from motelite.schema.slots import MetadataSlot, ModelSlot, SignatureSlot, SubgraphSlot
 from motelite.schema.tables import Flatbuffer, Table
+from motelite.schema.tensor import Palette
 from motelite.schema.tensors import TensorReader, refuse_fields
-from motelite.schema.validation import check_index, check_model
+from motelite.schema.validation import check_model
+
+_COMPRESSION = "COMPRESSION_METADATA"
 
 
 def read_model(content: bytes, source: str = "model", limits: Limits = DEFAULT_LIMITS) -> Model:
@@ -48,14 +44,12 @@ class _ModelReader:
             count = sum(table.table_count(slot) for table in subgraphs)
             self._limits.check(limit, count, f"the number of {limit}")
         metadata = dict(each("metadata", root.tables(ModelSlot.METADATA), self._metadata))
-        with located(ENTRY):
-            palettes = read_palettes(metadata[ENTRY]) if metadata.get(ENTRY) else {}
-            for number, listed in palettes.items():
-                check_index(number, len(subgraphs), "subgraph")
-                for tensor in listed:
-                    check_index(
-                        tensor, subgraphs[number].table_count(SubgraphSlot.TENSORS), "tensor"
-                    )
+        palettes: dict[int, dict[int, Palette]] = {}
+        if metadata.get(_COMPRESSION):
+            from motelite.schema.compression import read_palettes
+
+            with located(_COMPRESSION):
+                palettes = read_palettes(metadata[_COMPRESSION], subgraphs)
         graphs = each(
             "subgraph",
             range(len(subgraphs)),
@@ -102,7 +96,7 @@ class _ModelReader:
 def _signature(table: Table) -> Signature:
     inputs, outputs = (
         {
-            entry.text(TensorMapSlot.NAME): entry.scalar(TensorMapSlot.TENSOR, "I")
+            entry.text(SignatureSlot.MAP_NAME): entry.scalar(SignatureSlot.MAP_TENSOR, "I")
             for entry in table.tables(slot)
         }
         for slot in (SignatureSlot.INPUTS, SignatureSlot.OUTPUTS)

@@ -18,10 +18,7 @@ class MetadataSlot:
 class SignatureSlot:
     INPUTS, OUTPUTS, KEY = range(3)
     SUBGRAPH = 4
-
-
-class TensorMapSlot:
-    NAME, TENSOR = range(2)
+    MAP_NAME, MAP_TENSOR = range(2)  # These are in each TensorMap of its inputs and outputs.
 
 
 class SubgraphSlot:

@@ -70,15 +70,15 @@ def densify(values: Array, sparsity: Mapping[str, Any], shape: Shape) -> Array:
     """The whole tensor, given as many values as `stored_count` asked for."""
     dense = np.zeros(math.prod(shape), values.dtype)
     if values.size:
-        places: Array = np.zeros(1, np.int64)
+        offsets: Array = np.zeros(1, np.int64)
         levels = zip(sparsity["dim_metadata"], _level_steps(sparsity, shape), strict=True)
         for level, (size, stride) in levels:
             if level["format"] == _DENSE:
-                places = np.add.outer(places, np.arange(size) * stride).ravel()
+                offsets = np.add.outer(offsets, np.arange(size) * stride).ravel()
             else:
-                places = np.repeat(places, np.diff(level["array_segments"]))
-                places += level["array_indices"].astype(np.int64) * stride
-        dense[places] = values
+                offsets = np.repeat(offsets, np.diff(level["array_segments"]))
+                offsets += level["array_indices"].astype(np.int64) * stride
+        dense[offsets] = values
     dense.flags.writeable = False
     return dense.reshape(shape)
 
@@ -104,6 +104,6 @@ def _level_steps(sparsity: Mapping[str, Any], shape: Shape) -> list[tuple[int, i
     return [steps[dimension] for dimension in order]
 
 
-def _require(holds: object, fault: str) -> None:
+def _require(holds: object, cause: str) -> None:
     if not holds:
-        raise ModelError(f"its sparse layout is damaged: {fault}")
+        raise ModelError(f"its sparse layout is damaged: {cause}")

@@ -25,12 +25,12 @@ class Flatbuffer:
 
     def __init__(self, content: bytes) -> None:
         self.content = content
-        self._allowance = _REREADS * len(content) + _SPARE_BYTES
+        self._budget = _REREADS * len(content) + _SPARE_BYTES
 
     def spend(self, size: int) -> None:
         """Count decoded bytes. Many offsets may lead to one part, so size alone bounds nothing."""
-        self._allowance -= size
-        if self._allowance < 0:
+        self._budget -= size
+        if self._budget < 0:
             raise ModelError("the file refers to the same parts far more often than a model would")
 
     def require(self, start: int, size: int) -> None:

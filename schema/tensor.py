@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,7 @@ Array = NDArray[Any]
 Shape = tuple[int, ...]
 
 # Types that NumPy lacks, and the dtype that holds one element of each in memory.
-_HELD_AS = {
+_STORAGE_TYPES = {
     "int4": "int8",
     "uint4": "uint8",
     "int2": "int8",
@@ -28,8 +28,15 @@ _NUMPY_TYPES = (
 )
 # A type that is not here (string, variant, bfloat16...) loads, but no op can use it.
 DTYPES: Mapping[str, np.dtype[Any]] = {
-    name: np.dtype(_HELD_AS.get(name, name)) for name in (*_NUMPY_TYPES, *_HELD_AS)
+    name: np.dtype(_STORAGE_TYPES.get(name, name)) for name in (*_NUMPY_TYPES, *_STORAGE_TYPES)
 }
+
+
+class Palette(NamedTuple):
+    """The look-up table of a compressed constant."""
+
+    buffer: int
+    bits: int  # The width of an index into the table.
 
 
 def short_name(name: str, limit: int = 60) -> str:
@@ -46,7 +53,7 @@ def short_name(name: str, limit: int = 60) -> str:
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Quantization:
-    """real = scale * (stored - zero_point), for the tensor or for each channel along `axis`.
+    """real = scale * (quantized - zero_point), per tensor or per channel along `axis`.
 
     With a `block_size`, the scales have one entry per block of that many values along the last
     axis, in the tensor's own order. Scales and zero points are always flat. If the file states a
@@ -67,13 +74,13 @@ class Quantization:
         block_size: int = 0,
         block_shape: Shape = (),
     ) -> None:
-        stored_scales = np.array(scales, np.float32).ravel()
-        offsets = np.zeros(stored_scales.shape, np.int64)  # takes no memory until it is written
+        flat_scales = np.array(scales, np.float32).ravel()
+        offsets = np.zeros(flat_scales.shape, np.int64)  # It takes no memory until it is written.
         if not (isinstance(zero_points, int) and zero_points == 0):
             offsets[...] = np.ravel(zero_points)
-        stored_scales.flags.writeable = offsets.flags.writeable = False
+        flat_scales.flags.writeable = offsets.flags.writeable = False
         vars(self).update(
-            scales=stored_scales,
+            scales=flat_scales,
             zero_points=offsets,
             axis=axis,
             block_size=block_size,
@@ -86,7 +93,7 @@ class Quantization:
 
     @cached_property
     def extremes(self) -> tuple[float, float, int, int]:
-        """The least and greatest scale, then zero point. With no scales, these are NaN and 0."""
+        """(min scale, max scale, min zero point, max zero point), or NaN and 0 with no scales."""
         scales, offsets = self.scales, self.zero_points
         if scales.size > 1:
             return float(scales.min()), float(scales.max()), int(offsets.min()), int(offsets.max())
@@ -131,11 +138,11 @@ class TensorSpec:
     # Read-only, dense, aligned and C-contiguous; int4 is unpacked.
     value: Array | None = field(default=None, repr=False)
     name: str = ""
-    is_variable: bool = False  # state that its op updates in place
+    is_variable: bool = False  # It is state, which its op updates in place.
     shape_signature: Shape | None = None  # -1 marks a dimension meant to be resized
     # How the file stores `value`, as LiteRT reports it.
     sparsity: Mapping[str, Any] | None = field(default=None, repr=False)
-    palette_bits: int = field(default=0, repr=False)  # of an index, if the metadata compresses it
+    palette_bits: int = field(default=0, repr=False)  # The index width of a compressed constant.
 
     @classmethod
     def of(cls, value: ArrayLike, quantization: Quantization | None = None) -> "TensorSpec":
@@ -177,7 +184,7 @@ class TensorSpec:
         return replace(self, shape=array.shape, value=array)
 
     def quantize(self, real: ArrayLike) -> Array:
-        """Real values in the tensor's type: rounded, halves away from zero, and clipped.
+        """Quantize real values: round with ties away from zero, add the zero point, and saturate.
 
         They may have any shape that ends like the tensor's, so a batch will do. A tensor that is
         not quantized takes them as they are.
@@ -189,24 +196,24 @@ class TensorSpec:
             return self._cast(array)
         if np.isnan(array).any():
             raise InputError(f"{self} ({self.quantization}) cannot hold NaN")
-        scales, zero_points = self._along(self.quantization, array.shape)
+        scales, zero_points = self._params_for(self.quantization, array.shape)
         with np.errstate(over="ignore"):
             ratios = (array.astype(np.float32) / scales).astype(np.float64)
-        steps = np.trunc(ratios + np.copysign(0.5, ratios)) + zero_points
-        kind = np.iinfo(self.dtype)
-        highest = np.nextafter(kind.max + 1.0, 0)  # no float is the largest int64
-        return np.asarray(np.clip(steps, kind.min, highest), self.dtype)
+        quantized = np.trunc(ratios + np.copysign(0.5, ratios)) + zero_points
+        info = np.iinfo(self.dtype)
+        highest = np.nextafter(info.max + 1.0, 0)  # No float equals the largest int64.
+        return np.asarray(np.clip(quantized, info.min, highest), self.dtype)
 
     def dequantize(self, stored: ArrayLike) -> Array:
         """The real values, as float32. Those of a tensor that is not quantized are as they are."""
         array = np.asarray(stored)
         if self.quantization is None or self.dtype.kind not in "iu":
             return array
-        scales, zero_points = self._along(self.quantization, array.shape)
+        scales, zero_points = self._params_for(self.quantization, array.shape)
         with np.errstate(over="ignore"):
             return np.asarray((array.astype(np.float64) - zero_points) * scales, np.float32)
 
-    def _along(self, quantization: Quantization, shape: Shape) -> tuple[Array, Array]:
+    def _params_for(self, quantization: Quantization, shape: Shape) -> tuple[Array, Array]:
         """The scales and zero points, for values of `shape`."""
         if not (np.isfinite(quantization.scales) & (quantization.scales > 0)).all():
             raise InputError(f"{self} has a scale that is not a positive, finite number")

@@ -6,19 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.schema.compression import Palette
 from motelite.schema.constants import Constants
 from motelite.schema.dialects import Dialect
 from motelite.schema.errors import ModelError
 from motelite.schema.limits import Limits
 from motelite.schema.quantization import read_quantization
 from motelite.schema.slots import TensorSlot
-from motelite.schema.sparsity import read_sparsity
 from motelite.schema.tables import Table
-from motelite.schema.tensor import DTYPES, Array, Quantization, Shape, TensorSpec
+from motelite.schema.tensor import DTYPES, Array, Palette, Quantization, Shape, TensorSpec
 from motelite.schema.validation import check_index, check_shape
 
-_ALWAYS_SCALED = ("int2", "int4", "uint4", "int8", "uint8", "int16")
+_QUANTIZED_TYPES = ("int2", "int4", "uint4", "int8", "uint8", "int16")
 
 
 def refuse_fields(table: Table, refused: Mapping[int, tuple[str, str]]) -> None:
@@ -43,8 +41,11 @@ class TensorReader:
         refuse_fields(table, self.dialect.refused_tensor_fields)
         type_name, shape = self._type_and_shape(table)
         is_variable = table.scalar(TensorSlot.IS_VARIABLE, "?", default=False)
-        layout = table.table(TensorSlot.SPARSITY)
-        sparsity = read_sparsity(layout) if layout else None
+        sparsity = None
+        if layout := table.table(TensorSlot.SPARSITY):
+            from motelite.schema.sparsity import read_sparsity
+
+            sparsity = read_sparsity(layout)
         buffer = table.scalar(TensorSlot.BUFFER, "I")
         has_data = bool(self.constants.data(buffer))
         needs_no_data = index not in self.computed and (0 in shape or sparsity is not None)
@@ -88,7 +89,7 @@ class TensorReader:
 
 def _is_placeholder(quantization: Quantization | None, type_name: str) -> bool:
     """Converters leave a zero or meaningless scale on float tensors, indices and the like."""
-    if quantization is None or type_name in _ALWAYS_SCALED:
+    if quantization is None or type_name in _QUANTIZED_TYPES:
         return False
     scales = quantization.scales
     if "int" in type_name:

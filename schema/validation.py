@@ -68,7 +68,7 @@ def _check_subgraph(graph: Subgraph, subgraph_count: int) -> None:
 
 
 class _DataFlow:
-    """Follows a subgraph in running order: each tensor is written once, before it is read."""
+    """Follows a subgraph in execution order: each tensor is written once, before it is read."""
 
     def __init__(self, tensors: Sequence[TensorSpec]) -> None:
         self._tensors = tensors
@@ -88,21 +88,21 @@ class _DataFlow:
             # A custom op, such as CIRCULAR_BUFFER, may keep its memory in an output.
             may_keep = operator.is_custom and index not in read
             if self._operand(index).is_variable and not may_keep:
-                raise self._fault(index, "is a variable, so it cannot be this op's output")
+                raise self._error(index, "is a variable, so it cannot be this op's output")
             self.write(index)
 
     def read(self, index: int) -> None:
         tensor = self._operand(index)
         # A constant of a type that we cannot hold has no value either. Its reader is refused later.
-        is_given = tensor.value is not None or tensor.is_variable or tensor.type not in DTYPES
-        if not is_given and index not in self._written:
-            raise self._fault(index, "is read before it is written")
+        has_value = tensor.value is not None or tensor.is_variable or tensor.type not in DTYPES
+        if not has_value and index not in self._written:
+            raise self._error(index, "is read before it is written")
 
     def write(self, index: int) -> None:
         if self._operand(index).value is not None:
-            raise self._fault(index, "is a constant, so it cannot be written")
+            raise self._error(index, "is a constant, so it cannot be written")
         if index in self._written:
-            raise self._fault(index, "is written twice")
+            raise self._error(index, "is written twice")
         self._written.add(index)
 
     def _operand(self, index: int) -> TensorSpec:
@@ -110,8 +110,8 @@ class _DataFlow:
         self.operands.add(index)
         return self._tensors[index]
 
-    def _fault(self, index: int, fault: str) -> ModelError:
-        return ModelError(f"tensor {index}, {self._tensors[index]}, {fault}")
+    def _error(self, index: int, cause: str) -> ModelError:
+        return ModelError(f"tensor {index}, {self._tensors[index]}, {cause}")
 
 
 def _check_channels(quantization: Quantization, shape: Shape) -> None:
