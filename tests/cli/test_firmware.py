@@ -1,6 +1,5 @@
 """`motelite firmware`. TFLM's sources are not here, so a few lines of C stand in for it."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,12 +8,11 @@ import pytest
 
 from motelite.interpreter.tools import measure_arena
 from motelite.schema.files import open_model
+from tests.compiled.machines import STRICT, require_toolchain
 from tests.golden.cases._control import strided_stream
 from tests.support.builder import Graph, Op, Tensor, build, one_op
 from tests.tools import fit_models as models
 from tests.tools.fit_models import floats
-
-needs_compiler = pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
 
 # The model below, by hand. FAULT is added to the first op's first value.
 STAND_IN = """
@@ -46,7 +44,6 @@ def write_model():
     np.save("x.npy", np.int8([100, -128, -4]))
 
 
-@needs_compiler
 @pytest.mark.parametrize(
     ("language", "detail", "fault"),
     [("c", "VALUES", 0), ("c++", "CHECKSUMS", 0), ("c", "CHECKSUMS", 1)],
@@ -56,18 +53,11 @@ def test_the_self_test_and_its_log(cli, language, detail, fault):
     options = "--target", "tflm-32", "--output", ".", "--name", "net"
     assert cli("firmware", "model.tflite", "x.npy", *options).status == 0
     Path("main.c").write_text(STAND_IN)
-    strict = [
-        "-O2",
-        "-Wall",
-        "-Wextra",
-        "-Wconversion",
-        "-pedantic",
-        "-Werror",
-        "-fsanitize=undefined",
-    ]
-    strict += ["-std=c99"] * (language == "c")
-    chosen = f"-DFAULT={fault}", f"-DDETAIL=NET_{detail}", "-x", language
-    subprocess.run(["gcc", *strict, *chosen, "main.c", "net_test.c", "-o", "board"], check=True)
+    standard = "-std=c99" if language == "c" else "-std=c++11"
+    compiler = "gcc", "-x", language, standard, "-O2", "-fsanitize=undefined"
+    require_toolchain(compiler)
+    flags = *STRICT, "-Wconversion", f"-DFAULT={fault}", f"-DDETAIL=NET_{detail}"
+    subprocess.run([*compiler, *flags, "main.c", "net_test.c", "-o", "board"], check=True)
     board = subprocess.run(["./board"], capture_output=True, text=True)
     assert (board.returncode, "self-test passed" in board.stdout) == (fault, not fault)
     assert board.stdout.startswith("tensor 0:\n100 -128 -4\n")
@@ -117,6 +107,7 @@ def test_runs_that_end_early_are_not_checked(cli):
         ("GELU", "--target tflm-32", "op 0 (GELU) has no kernel; use x * sigmoid"),
         ("SIN", "", "name the device with --target"),
         ("SIN", "--target tflm-32 --name 2x", "must be a letter"),
+        ("SIN", "--target tflm-32 --arithmetic litert", "use --arithmetic tflm"),
     ],
 )
 def test_refusals_write_nothing(cli, op, options, cause):

@@ -2,7 +2,9 @@
 
 import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,6 @@ import pytest
 
 import motelite
 from motelite.backends.c.table import sources
-from motelite.interpreter.network import fresh
 from motelite.interpreter.tools.device.compiled import source_of
 from motelite.interpreter.tools.device.firmware.interface import header_of, ports_of
 
@@ -26,6 +27,24 @@ _EMULATOR = (
 )
 
 
+@cache
+def _builds_an_empty_program(compiler):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "empty.c").write_text("int main(void) { return 0; }\n")
+        try:
+            checked(*compiler, "empty.c", "-o", "empty", folder=folder)
+            checked(Path(folder, "empty"), folder=folder)
+        except (OSError, AssertionError):
+            return False
+    return True
+
+
+def require_toolchain(compiler):
+    """Skips the test where the compiler is missing, or its sanitizers do not link or start."""
+    if not _builds_an_empty_program(compiler):
+        pytest.skip(f"cannot build and run a program with {' '.join(compiler)}")
+
+
 @dataclass(frozen=True)
 class Machine:
     compiler: tuple
@@ -33,9 +52,11 @@ class Machine:
 
     def run(self, folder, *files):
         """What the program prints."""
-        for tool in (self.compiler[0], *_EMULATOR[: bool(self.board)]):
+        for tool in (self.compiler[0], _EMULATOR[0]) if self.board else ():
             if not shutil.which(tool):
                 pytest.skip(f"needs {tool}")
+        if not self.board:
+            require_toolchain(self.compiler)
         checked(*self.compiler, *STRICT, *files, "-lm", "-o", "program", folder=folder)
         start = (*_EMULATOR, "-M", self.board, "-kernel") if self.board else ()
         return checked(*start, "./program", folder=folder)
@@ -73,7 +94,7 @@ class Batch:
     def add(self, key, model, feeds, arithmetic="tflm", **settings):
         """Raises OpError or InputError if the model is refused."""
         network, name = motelite.load(model, arithmetic, backend="numpy"), f"m{len(self._runs)}"
-        source = source_of(fresh(network, **settings), name)
+        source = source_of(network.fresh(**settings), name)
         self._files[f"{name}.h"] = header_of(ports_of(source.subgraph), name, source.arena_bytes)
         self._files |= sources(source.headers) | {f"{name}.c": source.text}
         shown = [port.spec for port in ports_of(source.subgraph) if port.role == "output"]

@@ -1,6 +1,5 @@
 """The files that put a model into firmware that has TFLM."""
 
-import warnings
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -62,8 +61,10 @@ def write_firmware(
             f"{model.source}: {device.title} cannot run it: {problem}; {problem.remedy}"
         )
     if run.arithmetic != device.arithmetic:
-        message = f"{device.name} gives the integers of {device.arithmetic}"
-        warnings.warn(f"{message}, but the self-test has those of {run.arithmetic}", stacklevel=2)
+        raise InputError(
+            f"{device.name} is bit-exact with {device.arithmetic}, so a self-test recorded with "
+            f"{run.arithmetic} could fail on it; use --arithmetic {device.arithmetic}"
+        )
 
     variables = check.resource_variables
     more = _FOR_OWN_INTERPRETER.format(
