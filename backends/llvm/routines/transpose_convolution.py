@@ -6,7 +6,7 @@ import numpy as np
 
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site
 from motelite.backends.llvm.routines.convolution import in_floats, in_words
-from motelite.backends.llvm.routines.image import Image, centred, runs_of, storage_for, usual_dot
+from motelite.backends.llvm.routines.image import Image, centred, layout_for, runs_of, usual_dot
 from motelite.backends.llvm.routines.tiling import Tiling, grid
 from motelite.kernels.common.transposed_convolution import TransposeConvolution
 from motelite.schema.tensor import Array, Shape
@@ -29,8 +29,8 @@ def _calls(layer: TransposeConvolution, site: Site) -> list[Call]:
     reached = (np.add(window.input, window.before) - 1) // stride + 1
     padded = before + np.maximum(window.output, reached)
     dot = usual_dot(layer, site.target)
-    storage = storage_for(layer, dot, window.output, tuple(before.tolist()), tuple(padded.tolist()))
-    image = Image(layer, site, dot, storage)
+    layout = layout_for(layer, dot, window.output, tuple(before.tolist()), tuple(padded.tolist()))
+    image = Image(layer, site, dot, layout)
 
     firsts = np.ndindex(tuple(map(min, window.stride, window.input)))
     phases = [_phase(image, first) for first in firsts]
@@ -52,7 +52,7 @@ def _phase(image: Image, first: Shape) -> tuple[Tiling, Array]:
         len(range(first[0], height, down)),
         len(range(first[1], width, across)),
     )
-    corner = nearest + image.storage.before - taps + 1
+    corner = nearest + image.layout.before - taps + 1
     inputs = grid(counts, image.pitches) + corner @ image.pitches[1:]
     pixels = grid(counts, (height * width, down * width, across)) + first[0] * width + first[1]
     terms = runs_of(grid(taps, image.pitches[1:]), layer.channels)
