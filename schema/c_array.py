@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple, TextIO
 
-from motelite.schema.c_source import CArray, CSource, c_integer, c_items
+from motelite._numbers import parse_c_number
+from motelite.schema.c_source import CArray, CSource, c_items
 from motelite.schema.dialects import has_model_identifier
 from motelite.schema.errors import ModelError, located
 
@@ -26,7 +27,7 @@ class ModelArray(NamedTuple):
 
 
 def read_c_array(file: TextIO, name: str | None = None, source: str = "model") -> ModelArray:
-    """The array `name`, or else the one that has a model's mark. Warnings start with `source`."""
+    """The array `name`, or else the one with a file identifier. Warnings start with `source`."""
     decoder = _Decoder()
     c = CSource(file, decoder.shorten)
     if name is None and _BARE_LIST.match(c.code):
@@ -83,7 +84,7 @@ class _Decoder:
             raise ModelError(f"character {error.start} does not fit a byte") from None
 
     def is_model(self, array: CArray) -> bool:
-        """By its first bytes, so that a model with a fault further on is still found."""
+        """Only the first bytes are read, so that a model with a fault further on is still found."""
         opening = b""
         with suppress(ModelError):
             for piece in self.pieces(array):
@@ -95,8 +96,8 @@ class _Decoder:
 
 @functools.lru_cache(maxsize=4096)  # few items are distinct
 def _byte(item: str) -> int:
-    value = c_integer(item)
-    if value is None or not -128 <= value <= 255:
+    value = parse_c_number(item)
+    if isinstance(value, float) or not -128 <= value <= 255:
         raise ValueError(item)
     return value & 0xFF
 
@@ -119,8 +120,8 @@ def _the_model(arrays: list[CArray], decoder: _Decoder) -> CArray:
     models = list(filter(decoder.is_model, arrays))
     if not models:
         raise ModelError(
-            f"no array here is a model: the mark TFL3 is not in {_names(arrays)}. If this is a "
-            "model compiled to code, as EON and STM32Cube.AI make, use the .tflite it was made from"
+            f"no array here is a model: the identifier TFL3 is not in {_names(arrays)}. For a "
+            "model compiled to code, as by EON or STM32Cube.AI, use the .tflite it was made from"
         )
     if len({array.name for array in models}) > 1:
         raise ModelError(f"several arrays are models ({_names(models)}); say which as FILE:ARRAY")
@@ -129,11 +130,11 @@ def _the_model(arrays: list[CArray], decoder: _Decoder) -> CArray:
 
 def _names(arrays: list[CArray]) -> str:
     names = list(dict.fromkeys(array.name for array in arrays))
-    return ", ".join(names[:_MOST_NAMES]) + "..." * (len(names) > _MOST_NAMES)
+    return ", ".join(names[:_MOST_NAMES]) + ("..." if len(names) > _MOST_NAMES else "")
 
 
 def _is_aligned(array: CArray, code: str) -> bool:
-    """By an attribute or a macro, where it is defined or where it was declared before."""
+    """Whether an attribute or a macro aligns it, in its definition or in a declaration."""
     statements = re.split("[;{}]", _MACRO.sub("", code))
     declared = (each for each in statements if "extern" in each and array.name in each)
     text = " ".join((array.declaration, *declared))

@@ -3,8 +3,11 @@
 import functools
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TextIO
+
+from motelite._numbers import parse_c_number
 
 # Unclosed comments and strings match too. If they failed, scanning would be quadratic.
 _TOKEN = re.compile(
@@ -38,10 +41,6 @@ _DECLARATORS = (
 )
 _DECLARATION_CHARACTERS = 400
 _ATTRIBUTE_DEPTH = 5
-_CAST = re.compile(r"^(?:\([a-zA-Z][\w\s:]*\)|static_cast<[\w\s:]+>|std::byte)")
-_INTEGER = re.compile(
-    r"([-+]?)\s*+(0x[0-9a-f]{1,16}|0b[01]{1,64}|0[0-7]{0,22}|[1-9][0-9]{0,19})[ul]{0,3}", re.I
-)
 _CONSTANT = re.compile(
     r"""\#\s*+define\s++(\w++)[ \t(]++(\w++)[ \t)]*+$
     | \b(\w++)\s*+=\s*+(\w++)\s*+;""",
@@ -62,7 +61,7 @@ class CArray:
 
 
 class CSource:
-    """A file's `code`, less comments, and with each character literal as its number.
+    """A file's `code`, without comments, and with each character literal as its number.
 
     `shorten` may replace each long run of small items, so that a huge file is never in memory.
     """
@@ -78,12 +77,12 @@ class CSource:
             start = max(previous_end, initializer.start() - _DECLARATION_CHARACTERS)
             previous_end = initializer.end()
             statement = re.split("[;{}]", self.code[start : initializer.start()])[-1]
-            plain = _undecorated(statement)
-            if declarator := next(filter(None, (f.search(plain) for f in _DECLARATORS)), None):
+            bare = _undecorated(statement)
+            if declarator := next(filter(None, (f.search(bare) for f in _DECLARATORS)), None):
                 literals = re.findall(r"\d+", initializer["strings"] or "")
                 yield CArray(
                     name=declarator["name"],
-                    type=plain[: declarator.start("name")],
+                    type=bare[: declarator.start("name")],
                     length=(declarator["length"] or "").strip(),
                     declaration=_DIRECTIVE.sub("", statement),
                     items=(initializer["items"] or "").replace("{", "").replace("}", ""),
@@ -91,11 +90,11 @@ class CSource:
                     is_closed=bool(initializer["closed"] or literals),
                 )
 
-    def stated_lengths(self, array: CArray) -> Iterator[int]:
+    def stated_lengths(self, array: CArray) -> Iterator[float]:
         """The declared size, and a constant such as xxd's `NAME_len`."""
         for stated in (array.length, *(array.name + suffix for suffix in _LENGTH_SUFFIXES)):
-            if (length := c_integer(self._constants.get(stated, stated))) is not None:
-                yield length
+            with suppress(ValueError):
+                yield parse_c_number(self._constants.get(stated, stated))
 
     @functools.cached_property
     def _constants(self) -> dict[str, str]:
@@ -112,12 +111,12 @@ class CSource:
                 if token.end() > end:
                     end = min(end, token.start())
                     break
-                yield text[done : token.start()] + self._stand_in(token)
+                yield text[done : token.start()] + self._replacement(token)
                 done = token.end()
             yield text[done:end]
             text = text[end:]
 
-    def _stand_in(self, token: re.Match[str]) -> str:
+    def _replacement(self, token: re.Match[str]) -> str:
         if token["run"] is not None:
             return f",{self._shorten(token['run'][:-1])},"
         if token["string"] is not None:
@@ -130,21 +129,8 @@ class CSource:
 
 
 def c_items(listing: str) -> list[str]:
-    """What stands between the commas. There may be one after the last."""
+    """The items between the commas. A trailing comma is allowed."""
     return listing.strip().removesuffix(",").split(",") if listing.strip() else []
-
-
-def c_literal(item: str) -> str:
-    """Without a cast, parentheses or digit separators."""
-    return _CAST.sub("", item.strip()).strip("() \t\n").replace("'", "")
-
-
-def c_integer(item: str) -> int | None:
-    match = _INTEGER.fullmatch(c_literal(item))
-    if match is None:
-        return None
-    sign, digits = match.groups()
-    return int(sign + digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
 
 
 def c_unescape(literal: str) -> str:
@@ -164,7 +150,7 @@ def _escaped(match: re.Match[str]) -> str:
 
 
 def _undecorated(declaration: str) -> str:
-    """Without directives and attributes, whose parentheses go innermost first."""
+    """Removes directives and attributes. Nested parentheses take one pass for each level."""
     for _ in range(_ATTRIBUTE_DEPTH):
         declaration = _DECORATION.sub(" ", declaration)
     return declaration

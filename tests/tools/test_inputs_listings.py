@@ -63,16 +63,31 @@ def test_packed_pixels(read):
     assert read(echo("float32", (1, 6)), "x.ino", features) == pytest.approx(np.divide(pixels, 255))
 
 
+def test_16_bit_words_are_rgb565(read):
+    pytest.importorskip("PIL")
+    network = echo("uint8", (1, 2, 2, 3))
+    pixels = [255, 0, 0, 0, 255, 0, 0, 0, 255, 132, 130, 132]
+    assert read(network, "x.h", "uint16_t x[] = {0xF800, 0x07E0, 0x001F, 0x8410};") == pixels
+    assert read(network, "x.h", "unsigned short x[] = {63488, 2016, 31, 33808};") == pixels
+    with pytest.raises(InputError, match="RGB565"):
+        read(network, "x.txt", "0xF800, 0x07E0, 0x001F, 0x8410")
+
+
+def test_an_input_is_read_as_a_board_prints_it(read):
+    assert read(echo("int8", (1, 5), 0.5), "x.hex", "3 fffffff8 0 7f ffffff80", raw=True) == STORED
+    assert read(echo("float32", (3,)), "x.txt", "[-1.25*2^2 1.0*2^-127 1.0*2^0]") == [-5, 0, 1]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
         ("x.txt", "0x03, 0xf8, 0x00, 0x7f, 0x80", "say --raw for the first, and --real"),
-        ("x.txt", "0x03, 0xf8, 0x00, 0x7f, 12", "hex numbers, but has '12'"),
+        ("x.txt", "0x03, 0xf8, 0x00, 0x7f, 12", "start with 0x and '12'"),
         ("x.txt", "0x03, 0xf8", "2 numbers, but input .* takes 5"),
         (
             "x.h",
             "int8_t a[] = {1, 2}; int b[] = {N};",
-            "array a: it has 2 numbers.*array b: 'N' is",
+            "array a: it has 2 numbers.*array b: 'n' is",
         ),
         ("x.h", "int a[] = {1, 2, 3, 4, 5}, b[] = {1, 2, 3, 4, 5};", r"\(a, b\); say which"),
         ("x.h:c", "int a[] = {1, 2, 3, 4, 5};", "no C array c"),

@@ -1,20 +1,29 @@
 """One input's numbers as programs list them: in a C array, in hex, or wrapped at any width."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
 
+from motelite._numbers import (
+    COMMENT,
+    DECIMAL,
+    HEX,
+    parse_c_number,
+    parse_hex,
+    parse_number,
+    split_words,
+)
 from motelite._text import open_text
 from motelite.interpreter import values
 from motelite.interpreter.tools.inputs import conversion
 from motelite.interpreter.tools.inputs.destination import Destination, Input
 from motelite.interpreter.tools.inputs.files import open_file, read_text
 from motelite.interpreter.tools.inputs.images import from_packed_pixels
-from motelite.schema.c_source import CArray, CSource, c_integer, c_items, c_literal
+from motelite.schema.c_source import CArray, CSource, c_items
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -24,15 +33,11 @@ _C_TYPES = {
     "uint8": r"uint8_t|u8|unsigned\s+char|byte",
     "int8": r"int8_t|s8|q7_t|char",
     "int16": r"int16_t|q15_t|(?<!unsigned )short",
+    "uint16": r"uint16_t|u16|unsigned\s+short",
     "int32": r"int32_t|q31_t|(?<!unsigned )int",
 }
-_COMMENT = re.compile(r"(?:#(?!\S)|//|```).*")
-_WORD = re.compile(r'[^\s,;"\[\]{}]+')
 _EMPTY_CELL = re.compile(r"[,;][ \t]*+[,;][ \t,;]*+[^\s,;]")
-_NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|0x[0-9a-f]{1,8}", re.I)
 _DECIMAL_COMMAS = re.compile(r"\d,\d++[;\t]-?\d|\d[;\t]-?\d++,\d")
-_HEX_BYTE = re.compile(r"[0-9a-f]{2}", re.IGNORECASE)
-_HEX = re.compile(r"0x[0-9a-f]{1,8}", re.IGNORECASE)
 _MOST_CHARACTERS = 64  # for each byte of the tensor; a longer file is a table of many samples
 _TITLE_CHARACTERS = 4096
 
@@ -40,26 +45,26 @@ _TITLE_CHARACTERS = 4096
 @dataclass(frozen=True)
 class _Numbers:
     array: Array
-    is_hex: bool
-    type: str = ""  # that C declares, if it is one of integers
+    hex_digits: int = 0  # of the widest number, or 0 if they are decimal
+    type: str = ""  # the integer type that C declares
 
     def lists_memory(self, spec: TensorSpec) -> bool:
-        is_bytes = self.type == "uint8" or (self.is_hex and self.array.max(initial=0) <= 0xFF)
+        is_bytes = self.type == "uint8" or (self.hex_digits > 0 and self.array.max() <= 0xFF)
         return is_bytes and self.array.size == spec.nbytes != spec.size
 
     def lists_pixels(self, spec: TensorSpec) -> bool:
-        """As 0xRRGGBB, which is how Edge Impulse gives an image, even a grey one."""
-        most = self.array.max(initial=0)
-        if (
-            not self.is_hex
-            or most > 0xFFFFFF
-            or (spec.dtype.kind != "f" and spec.dtype.itemsize > 2)
-        ):
+        """Whether each number is a pixel. Edge Impulse writes even a grey one as 0xRRGGBB."""
+        is_packed = self.hex_digits > 0 or self.type == "uint16"
+        if not is_packed or (spec.dtype.kind != "f" and spec.dtype.itemsize > 2):
             return False
-        return 3 * self.array.size == spec.size or (self.array.size == spec.size and most > 0xFFFF)
+        low, high = self.array.min(initial=0), self.array.max(initial=0)
+        is_grey = self.array.size == spec.size and high > 0xFFFF
+        return low >= 0 and high <= 0xFFFFFF and (3 * self.array.size == spec.size or is_grey)
 
-    def fits(self, spec: TensorSpec) -> bool:
-        return self.array.size == spec.size or self.lists_memory(spec) or self.lists_pixels(spec)
+    def require_fit(self, spec: TensorSpec) -> None:
+        count = self.array.size
+        if not (count == spec.size or self.lists_memory(spec) or self.lists_pixels(spec)):
+            raise InputError(f"it has {count:,} numbers, but input {spec} takes {spec.size:,}")
 
 
 def read_c_input(path: Path, destination: Destination, name: str | None = None) -> Input:
@@ -97,108 +102,103 @@ def read_listing(path: Path, destination: Destination) -> Input | None:
 
 
 def read_hex(path: Path, destination: Destination) -> Input:
-    lines = _COMMENT.sub("", read_text(path, destination.limits))
-    return _to_input(_hex_numbers(_WORD.findall(lines)), destination)
+    words = split_words(COMMENT.sub("", read_text(path, destination.limits)))
+    return _to_input(_hex_numbers(words, destination.spec), destination)
 
 
 def _read_list(text: str, destination: Destination, is_c: bool = False) -> Input | None:
-    """Below any title, only numbers: in hex, in brackets, or on lines of unequal lengths."""
-    text = _COMMENT.sub("", text).replace("\u2212", "-")
+    """Reads numbers below any title, if they are in hex, in brackets or on unequal lines."""
+    spec, text = destination.spec, COMMENT.sub("", text)
     if _DECIMAL_COMMAS.search(text) and "." not in text and "[" not in text:
         text = text.replace(",", ".")
-    lines = list(filter(_WORD.search, text.split("\n")))
-    if bare := _bare_hex(lines, destination.spec):
-        return _to_input(bare, destination)
-    body = _from_first(_NUMBER, lines)
-    rows = [_WORD.findall(line) for line in body]
+    lines = list(filter(split_words, text.split("\n")))
+    if bare := _bare_hex(lines, spec):
+        return _to_input(_hex_numbers(bare, spec), destination)
+    body = _below_title(lines, _is_value)
+    rows = list(map(split_words, body))
     words = [word for row in rows for word in row]
-    if not words or not all(map(_NUMBER.fullmatch, words)) or any(map(_EMPTY_CELL.search, body)):
+    if not words or not all(map(_is_value, words)) or any(map(_EMPTY_CELL.search, body)):
         return None
-    if any(map(_HEX.fullmatch, words)):
-        return _to_input(_hex_numbers(words), destination)
+    if any("x" in word for word in words):
+        return _to_input(_hex_numbers(words, spec), destination)
     widths = [len(row) for row in rows]
     is_wrapped = len(set(widths)) > 1 and 2 * widths[0] > max(widths)
     is_flat = is_c or is_wrapped or any(bracket in body[0] for bracket in "[{")
-    if not is_flat or len(words) != destination.spec.size:
+    if not is_flat or len(words) != spec.size:
         return None
-    numbers = np.array(
-        [int(word) if re.fullmatch(r"[-+]?\d{1,18}", word) else float(word) for word in words]
-    )
-    if not is_wrapped and 1 < len(rows) < len(words):  # a matrix may be the wrong way round
-        conversion.fitted_shape(destination.spec, (len(rows), widths[0]))
-    return _to_input(_Numbers(numbers, is_hex=False), destination)
+    if not is_wrapped and 1 < len(rows) < len(words):  # A matrix may be transposed.
+        conversion.fitted_shape(spec, (len(rows), widths[0]))
+    numbers = _parsed(words, parse_c_number if is_c else parse_number)
+    return _to_input(_Numbers(numbers), destination)
 
 
-def _from_first(number: re.Pattern[str], lines: Sequence[str]) -> list[str]:
-    return list(dropwhile(lambda line: not number.fullmatch(_WORD.findall(line)[0]), lines))
+def _is_value(word: str) -> bool:
+    return bool((HEX if "x" in word else DECIMAL).fullmatch(word))
 
 
-def _bare_hex(lines: Sequence[str], spec: TensorSpec) -> _Numbers | None:
+def _is_hex_byte(word: str) -> bool:
+    return len(word) == 2 and bool(HEX.fullmatch(word))
+
+
+def _below_title(lines: Sequence[str], is_value: Callable[[str], bool]) -> list[str]:
+    return list(dropwhile(lambda line: not is_value(split_words(line)[0]), lines))
+
+
+def _bare_hex(lines: Sequence[str], spec: TensorSpec) -> list[str]:
     """Bytes with no 0x. Letters on the first of several lines may be titles, such as f0 and f1."""
-    rows = [_WORD.findall(line) for line in _from_first(_HEX_BYTE, lines)]
+    rows = list(map(split_words, _below_title(lines, _is_hex_byte)))
     words = [word for row in rows for word in row]
     has_letters = not all(word.isdigit() for row in rows[1:] or rows for word in row)
-    if (
-        has_letters
-        and len(words) in (spec.size, spec.nbytes)
-        and all(map(_HEX_BYTE.fullmatch, words))
-    ):
-        return _hex_numbers(words)
-    return None
+    fits = len(words) in (spec.size, spec.nbytes) and all(map(_is_hex_byte, words))
+    return words if has_letters and fits else []
 
 
-def _hex_numbers(words: Sequence[str]) -> _Numbers:
-    prefix = "" if any("x" in word.lower() for word in words) else "0x"
-    for word in words:
-        if word != "0" and not _HEX.fullmatch(prefix + word):  # %#x prints 0 bare
-            raise InputError(f"it is a list of hex numbers, but has {word!r:.40}")
-    return _Numbers(np.array([int(word, 16) for word in words], np.int64), is_hex=True)
+def _hex_numbers(words: Sequence[str], spec: TensorSpec) -> _Numbers:
+    digits = max((len(word.rpartition("x")[2]) for word in words), default=0)
+    if digits > 8:
+        raise InputError("its hex numbers have more than 8 digits")
+    try:
+        return _Numbers(np.array(parse_hex(words, 8 * spec.dtype.itemsize), np.int64), digits)
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def _c_numbers(array: CArray, spec: TensorSpec) -> _Numbers:
     if not array.is_closed:
         raise InputError("it has no closing brace; is the file cut short?")
     items = c_items(array.items)
-    distinct = {item: _c_number(item) for item in dict.fromkeys(items)}
-    is_hex = all(_HEX.fullmatch(c_literal(item)) or not value for item, value in distinct.items())
-    declared = (
-        name for name, words in _C_TYPES.items() if re.search(rf"\b(?:{words})\b", array.type)
-    )
-    numbers = _Numbers(
-        np.array([distinct[item] for item in items]),
-        is_hex and "x" in array.items.lower(),
-        next(declared, ""),
-    )
-    if not numbers.fits(spec):
-        raise _wrong_count(numbers, spec)
+    parsed, digits = _parsed(items, parse_c_number), re.findall(r"0[xX](\w+)", array.items)
+    is_hex = all("0x" in items[at].lower() for at in np.flatnonzero(parsed))
+    types = (name for name, words in _C_TYPES.items() if re.search(rf"\b({words})\b", array.type))
+    numbers = _Numbers(parsed, max(map(len, digits), default=0) if is_hex else 0, next(types, ""))
+    numbers.require_fit(spec)
     return numbers
 
 
-def _c_number(item: str) -> int | float:
-    if (whole := c_integer(item)) is not None:
-        return whole if abs(whole) < 2**63 else float(whole)
+def _parsed(words: Sequence[str], parse: Callable[[str], float]) -> Array:
     try:
-        return float(c_literal(item).rstrip("fFlL"))
-    except ValueError:
-        raise InputError(f"{item.strip()!r:.40} is not a number") from None
+        distinct = {word: parse(word) for word in dict.fromkeys(words)}
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    is_huge = any(abs(number) >= 2**63 for number in distinct.values())
+    return np.array([distinct[word] for word in words], float if is_huge else None)
 
 
 def _to_input(numbers: _Numbers, destination: Destination) -> Input:
     spec, options, array = destination.spec, destination.options, numbers.array
-    if not numbers.fits(spec):
-        raise _wrong_count(numbers, spec)
+    numbers.require_fit(spec)
     if numbers.lists_pixels(spec):
-        return from_packed_pixels(array, destination)
-    is_told = options.raw or options.real or options.normalization
-    step = f"{array.size:,} {'hex ' * numbers.is_hex}numbers"
+        return _from_pixels(numbers, destination)
+    is_hex, is_told = numbers.hex_digits > 0, options.raw or options.real or options.normalization
+    step = f"{array.size:,} {'hex numbers' if is_hex else 'numbers'}"
     if numbers.lists_memory(spec):
         array = array.astype(np.uint8).view(spec.dtype.newbyteorder("<"))
         step += " as its little-endian bytes"
-    elif numbers.is_hex and spec.dtype == np.float32 and array.max() > 0xFFFFFF:
+    elif is_hex and spec.dtype == np.float32 and array.max() > 0xFFFFFF:
         array, step = array.astype(np.uint32).view(np.float32), step + " as the bits of floats"
-    elif numbers.type == spec.dtype.name or (numbers.is_hex and _holds_hex(spec)):
+    elif numbers.type == spec.dtype.name or (is_hex and _holds_hex(spec)):
         array = conversion.from_stored(spec, array).windows
-    elif numbers.is_hex and values.is_quantized(spec) and not is_told:
+    elif is_hex and values.is_quantized(spec) and not is_told:
         raise InputError(
             f"its hex numbers may be the bits of input {spec}, or real values such as pixels; "
             "say --raw for the first, and --real, --mean or --std for the second"
@@ -207,12 +207,21 @@ def _to_input(numbers: _Numbers, destination: Destination) -> Input:
     return replace(result, steps=(step, *result.steps))
 
 
+def _from_pixels(numbers: _Numbers, destination: Destination) -> Input:
+    """Words of 16 bits are RGB565, and wider ones are 0xRRGGBB."""
+    words = numbers.array.astype(np.int64)
+    if numbers.type in ("uint16", "int16"):
+        fields = ((16, words >> 11, 31), (8, words >> 5 & 63, 63), (0, words & 31, 31))
+        words = np.sum([(255 * field + top // 2) // top << at for at, field, top in fields], axis=0)
+        return conversion.after(["RGB565 expanded"], from_packed_pixels(words, destination))
+    if numbers.type in ("uint8", "int8") or (numbers.hex_digits <= 4 and words.any()):
+        raise InputError(
+            f"its {words.size:,} numbers may be grey, RGB565 or 0xRRGGBB pixels; "
+            "declare RGB565 as a uint16_t array, or write each pixel with six hex digits"
+        )
+    return from_packed_pixels(words, destination)
+
+
 def _holds_hex(spec: TensorSpec) -> bool:
-    """Whether hex can only be its stored values."""
+    """Whether hex numbers can only be the tensor's own integers."""
     return spec.dtype.kind == "u" or (spec.dtype.kind == "i" and not values.is_quantized(spec))
-
-
-def _wrong_count(numbers: _Numbers, spec: TensorSpec) -> InputError:
-    return InputError(
-        f"it has {numbers.array.size:,} numbers, but input {spec} takes {spec.size:,}"
-    )
