@@ -10,6 +10,8 @@ from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 _KINDS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}  # each may be cast to a higher one
+# Calibrated data clips a few outliers. Beyond this fraction, the values have the wrong scale.
+HEAVY_CLIPPING = 0.05
 
 
 def is_quantized(spec: TensorSpec) -> bool:
@@ -77,10 +79,51 @@ def as_shape(size: ArrayLike) -> Shape:
     return tuple(map(int, extents))
 
 
+def real_limits(spec: TensorSpec) -> tuple[float, float]:
+    """The lowest and highest real values that a quantized tensor can hold."""
+    assert spec.quantization is not None
+    scales, zero_points = spec.quantization.scales, spec.quantization.zero_points
+    low, high = ((end - zero_points.astype(float)) * scales for end in type_range(spec))
+    return float(low.min()), float(high.max())
+
+
+def real_range(spec: TensorSpec) -> str:
+    return "{:.4g} to {:.4g}".format(*real_limits(spec))
+
+
+def is_clipped(spec: TensorSpec, real: Array) -> Array:
+    """A range often ends one LSB short, as 255/256 does of 1. That does not count as clipping."""
+    assert spec.quantization is not None
+    low, high = type_range(spec)
+    scales, zero_points = spec.quantization.broadcast(real.shape)
+    return np.asarray(
+        (real < (low - 1.5 - zero_points) * scales) | (real > (high + 1.5 - zero_points) * scales)
+    )
+
+
+def real_values(spec: TensorSpec, value: ArrayLike) -> Array:
+    """The numbers given to `predict`. Integers far out of range are pixels, or quantized values."""
+    array = as_numbers(spec, value)
+    if array.dtype.kind in "iu" and is_quantized(spec):
+        low, high = real_limits(spec)
+        outside = np.count_nonzero((array < np.floor(low)) | (array > np.ceil(high)))
+        if outside > HEAVY_CLIPPING * array.size:
+            raise InputError(
+                f"input {spec} holds only {real_range(spec)}, so {outside:,} of these "
+                f"{array.size:,} integers would be clipped; scale them as in training (such as "
+                "x / 255), pass quantized values to run(), or pass floats, which saturate"
+            )
+    return array
+
+
 def quantize(spec: TensorSpec, real: ArrayLike) -> Array:
+    """`saturate` for the values that a user gives to `predict`."""
+    return saturate(spec, real_values(spec, real))
+
+
+def saturate(spec: TensorSpec, real: Array) -> Array:
     """`spec.quantize` for the values of one input, whose shape may not be the one in the file."""
-    array = as_numbers(spec, real)
-    return _checked(spec, array).quantize(array)
+    return _checked(spec, real).quantize(real)
 
 
 def dequantize(spec: TensorSpec, stored: Array) -> Array:

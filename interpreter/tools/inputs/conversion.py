@@ -74,7 +74,7 @@ def convert(spec: TensorSpec, numbers: Array, options: InputOptions) -> Input:
 
 def from_real(spec: TensorSpec, real: Array) -> Input:
     with np.errstate(over="ignore"):
-        stored = values.quantize(spec, real)
+        stored = values.saturate(spec, real)
     if not values.is_quantized(spec):
         return Input(spec, stored, (f"as {spec.dtype}",), clipped=_clipped_later(spec, stored))
     steps = (f"quantized with {spec.quantization}",)
@@ -91,9 +91,9 @@ def from_stored(spec: TensorSpec, numbers: Array) -> Input:
     if spec.dtype.kind in "iu" and numbers.size and numbers.dtype != spec.dtype:
         twin = ("u" if spec.dtype.kind == "i" else "") + spec.dtype.name.removeprefix("u")
         if not _within(numbers, spec.dtype.name) and _within(numbers, twin):
-            stored = values.quantize(replace(plain, type=twin), numbers).view(spec.dtype)
+            stored = values.saturate(replace(plain, type=twin), numbers).view(spec.dtype)
             return Input(spec, stored, (f"{twin} bits taken as {spec.dtype}",), was_stored=True)
-    stored = values.quantize(plain, numbers)
+    stored = values.saturate(plain, numbers)
     clipped = _clipped_later(spec, stored)
     return Input(spec, stored, ("taken as is",), was_stored=True, clipped=clipped)
 
