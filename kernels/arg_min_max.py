@@ -6,12 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    integer_of,
-    require,
-    require_type,
-    resolve_axis,
-)
+from motelite.kernels.common.checks import integer_of, require, require_type, resolve_axis
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node

@@ -70,6 +70,8 @@ class Concatenation(DataMovement):
     axis: int = 0
     fused_activation_function: str = "NONE"
 
+    requantized_types = ("uint8",)
+
     def configure(self, node: Node) -> list[TensorSpec]:
         inputs = all_inputs(node)
         shapes = [x.shape or (1,) for x in inputs]  # scalars join into a vector
@@ -83,12 +85,12 @@ class Concatenation(DataMovement):
         extents = [shape[axis] for shape in shapes]
         joined = replace_axis(shapes[0], axis, sum(extents))
         parts = part_views(joined, axis, extents)
-        outputs = self.lower(node, [joined], joining_copy(parts))
         tables = tuple(
             (part, _rescaling_table(x, node.output))
             for x, part in zip(inputs, parts, strict=True)
             if x.size and _needs_rescaling(x, node.output)
         )
+        outputs = self.lower(node, [joined], joining_copy(parts))
         bounds = self._bounds(node.output)
         if tables or bounds:
             self.params = ConcatenationParams(Copy(tuple(joining_copy(parts))), tables, bounds)

@@ -5,7 +5,12 @@ import math
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_same_type, require_type, value_of
-from motelite.kernels.common.data_movement import DataMovement, extents_of, fill_move, stored_zero
+from motelite.kernels.common.data_movement import (
+    DataMovement,
+    extents_of,
+    fill_move,
+    quantized_zero,
+)
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
@@ -20,12 +25,10 @@ class Fill(DataMovement):
 
 
 class ZerosLike(DataMovement):
-    """Stored zeros, whatever the zero point."""
-
     def configure(self, node: Node) -> list[TensorSpec]:
         (x,) = node.operands(1)
-        self.check_types(x, node.output)
-        return self.lower(node, [x.shape], [], stored_zero(x))
+        require_same_type(x, node.output)
+        return self.lower(node, [x.shape], [], quantized_zero(node, node.output))
 
 
 class Range(Kernel):

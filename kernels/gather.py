@@ -6,18 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    require,
-    require_rank,
-    require_type,
-    resolve_axis,
-)
+from motelite.kernels.common.checks import require, require_rank, require_type, resolve_axis
 from motelite.kernels.common.copy import View
-from motelite.kernels.common.data_movement import (
-    INDEX_TYPES,
-    DataMovement,
-    replace_axis,
-)
+from motelite.kernels.common.data_movement import INDEX_TYPES, DataMovement, replace_axis
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.weights import dequantized_as, weight_quantization
@@ -120,7 +111,7 @@ class Gather(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, indices = node.operands(2)
-        self.check_types(x, node.output)
+        self.check_types(node, x, node.output)
         require_type(indices, *INDEX_TYPES)
         axis = resolve_axis(self.axis, x.rank)
         shared = self.batch_dims + indices.rank if self.batch_dims < 0 else self.batch_dims
@@ -137,7 +128,7 @@ class Gather(DataMovement):
 class GatherNd(DataMovement):
     def configure(self, node: Node) -> list[TensorSpec]:
         x, indices = node.operands(2)
-        self.check_types(x, node.output)
+        self.check_types(node, x, node.output)
         addressing = Addressing.of(node, indices, x.shape)
         self.params = GatherParams(addressing.indexed, addressing.count, addressing.row)
         return [node.output.with_shape(indices.shape[:-1] + addressing.row_shape)]
@@ -156,7 +147,7 @@ class EmbeddingLookup(DataMovement):
         if output.type != table.type and output.type in ("float32", "float16"):
             self.params = EmbeddingLookupParams(rows, _row_scales(table, node), table.type)
         else:
-            self.check_types(table, output)
+            self.check_types(node, table, output)
             self.params = rows
         return [output]
 

@@ -42,7 +42,7 @@ class OneHot(DataMovement):
     def configure(self, node: Node) -> list[TensorSpec]:
         indices, depth_input, on, off = node.operands(4)
         require_type(indices, "int32", "int64")
-        self.check_types(on, off, node.output)
+        self.check_types(node, on, off, node.output)
         for value in (on, off):
             require(value.size == 1, f"{value} must hold one value")
         rank = indices.rank

@@ -9,8 +9,8 @@ from motelite.kernels.common.data_movement import (
     DataMovement,
     box,
     fill_move,
+    quantized_zero,
     require_same_quantization,
-    stored_zero,
 )
 from motelite.kernels.node import Node
 from motelite.schema.tensor import Shape, TensorSpec
@@ -40,17 +40,16 @@ class Pad(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, paddings, value = node.operands(2, optional=1)
-        self.check_types(x, node.output)
         shape, middle = _padded(x, *margins_of(paddings, x.rank))
         if value.type in ("int8", "uint8"):
             require_same_quantization(value, node.output)
         if not value.is_absent:
             filling = fill_move(shape, value, source=2)
-            self.check_types(x, value)
             if value.value is None:
                 return self.lower(node, [shape], [filling, middle])
+            self.check_types(node, value, node.output)
             return self.lower(node, [shape], [middle], value.value.reshape(()))
-        zero = stored_zero(node.output, node.arithmetic.pad_zero_point_types)
+        zero = quantized_zero(node, node.output, node.arithmetic.pad_zero_point_types)
         return self.lower(node, [shape], [middle], zero)
 
 

@@ -185,7 +185,7 @@ class _Resize(DataMovement):
     def geometry(self, node: Node) -> tuple[_Axis, _Axis, TensorSpec, TensorSpec]:
         """The rows, the columns, the image with only its width resized, and the output."""
         x, size = node.operands(2)
-        self.check_types(x, node.output)
+        self.check_types(node, x, node.output)
         require_rank(x, 4)
         require_vector(size, 2)
         batches, height, width, channels = x.shape
@@ -235,7 +235,8 @@ class ResizeBilinear(_Resize):
             self.params = OptimizedBilinear(node.inputs[0].shape, output.type, rows, columns)
             return [output]
         in_floats = SUM_TYPES[output.type] == "float32"
-        if not in_floats and any(axis.fixed_positions[-1] >= axis.extent * ONE for axis in axes):
+        overruns = any(axis.fixed_positions[-1] >= axis.extent * ONE for axis in axes)
+        if overruns and not in_floats and node.arithmetic.copies_bugs:
             node.warn(f"the runtimes read past the edge of {node.inputs[0]}; {TRUE_RESULT}")
         rows, columns = (axis.float_taps if in_floats else axis.fixed_taps for axis in axes)
         self.params = Bilinear(node.inputs[0].shape, output.type, rows, columns)

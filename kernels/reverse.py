@@ -6,10 +6,7 @@ import numpy as np
 
 from motelite.kernels.common.checks import require, resolve_axis
 from motelite.kernels.common.copy import View
-from motelite.kernels.common.data_movement import (
-    DataMovement,
-    require_vector,
-)
+from motelite.kernels.common.data_movement import DataMovement, require_vector
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.node import Node
 from motelite.kernels.transpose import distinct_axes
@@ -34,7 +31,7 @@ class ReverseSequence(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, lengths = node.operands(2)
-        self.check_types(x, node.output)
+        self.check_types(node, x, node.output)
         batch, sequence = resolve_axis(self.batch_dim, x.rank), resolve_axis(self.seq_dim, x.rank)
         require(batch != sequence, f"seq_dim and batch_dim are both axis {batch}")
         require_vector(lengths, x.shape[batch])

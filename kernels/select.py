@@ -31,7 +31,7 @@ class SelectV2(DataMovement):
     def configure(self, node: Node) -> list[TensorSpec]:
         condition, x, y = node.operands(3)
         require_type(condition, "bool", "uint8")
-        self.check_types(x, y, node.output)
+        self.check_types(node, x, y, node.output)
         if condition.size == x.size == y.size == node.output.size == 1:
             # Converters mix scalars with tensors of one value, so the declared shape is kept.
             operands = [node.output] * 3

@@ -11,13 +11,11 @@ from motelite.kernels.common.data_movement import (
     box,
     extents_of,
     interleave,
-    stored_zero,
+    quantized_zero,
 )
 from motelite.kernels.node import Node
 from motelite.kernels.pad import margins_of
-from motelite.kernels.space_to_depth import (
-    divide_exactly,
-)
+from motelite.kernels.space_to_depth import divide_exactly
 from motelite.schema.tensor import Shape, TensorSpec
 
 _MOST_BLOCK_AXES = 4  # each one triples the number of moves
@@ -28,15 +26,15 @@ class SpaceToBatch(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, block, before, after = _batch_operands(node)
-        self.check_types(x, node.output)
         counts = [
             divide_exactly(before[axis] + x.shape[1 + axis] + after[axis], size, "padded length")
             for axis, size in enumerate(block)
         ]
         shape = (x.shape[0] * math.prod(block), *counts, *x.shape[1 + len(block) :])
         moves = [Move(*views) for views in _matching_views(x.shape, shape, block, before)]
-        zero = stored_zero(node.output, node.arithmetic.batch_pad_zero_point_types)
-        return self.lower(node, [shape], moves, zero if any(before + after) else None)
+        correct_types = node.arithmetic.batch_pad_zero_point_types
+        zero = quantized_zero(node, node.output, correct_types) if any(before + after) else None
+        return self.lower(node, [shape], moves, zero)
 
 
 class BatchToSpace(DataMovement):

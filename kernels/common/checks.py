@@ -10,6 +10,8 @@ from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array, Quantization, Shape, TensorSpec
 
 QUANTIZED_TYPES = ("int8", "uint8", "int16")
+# The end of a refusal of a form for which the runtimes give a wrong result.
+NAME_A_RUNTIME = "the runtimes ignore that, and --arithmetic litert gives their result"
 
 
 class NeedsValueError(OpError):

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from motelite.kernels.common.checks import (
+    NAME_A_RUNTIME,
+    QUANTIZED_TYPES,
     integers_of,
     require,
     require_rank,
     require_same_type,
     require_type,
+    type_range,
 )
 from motelite.kernels.common.copy import Copy, Move, View
 from motelite.kernels.kernel import Kernel
@@ -28,11 +31,14 @@ class DataMovement(Kernel):
     """An op that copies stored values raw, so it takes any type and ignores the scales."""
 
     types = MOVABLE_TYPES
+    requantized_types: tuple[str, ...] = ()  # those that it converts to the output's quantization
 
-    def check_types(self, first: TensorSpec, *others: TensorSpec) -> None:
-        """The tensors that values move between must have one type."""
+    def check_types(self, node: Node, first: TensorSpec, *others: TensorSpec) -> None:
+        """Values are copied unchanged, so these tensors must share a type and a quantization."""
         require_type(first, *self.types)
         require_same_type(first, *others)
+        if first.type not in self.requantized_types:
+            check_same_quantization(node, first, *others)
 
     def lower(
         self, node: Node, shapes: Sequence[Shape], moves: Sequence[Move], fill: Array | None = None
@@ -40,7 +46,7 @@ class DataMovement(Kernel):
         """Make the op a Copy, and return its outputs in these shapes."""
         outputs = node.results(len(shapes))
         operands = (*node.inputs, *outputs)
-        self.check_types(*(operands[move.source] for move in moves), *outputs)
+        self.check_types(node, *(operands[move.source] for move in moves), *outputs)
         self.params = Copy(tuple(move for move in moves if 0 not in move.read.shape), fill)
         return [output.with_shape(shape) for output, shape in zip(outputs, shapes, strict=True)]
 
@@ -90,11 +96,40 @@ def extents_of(node: Node, spec: TensorSpec) -> Shape:
     return extents
 
 
-def stored_zero(spec: TensorSpec, zero_point_types: Sequence[str] = ()) -> Array:
-    """One element that is 0, or the zero point if the tensor has one of these types."""
+def check_same_quantization(node: Node, first: TensorSpec, *others: TensorSpec) -> None:
+    """Refuse tensors in which one integer means different real values, or warn of them."""
+    for other in others:
+        if first.type in QUANTIZED_TYPES and _differ(first, other):
+            cause = f"{first} has {first.quantization}, but {other} has {other.quantization}"
+            require(node.arithmetic.copies_bugs, f"{cause}; {NAME_A_RUNTIME}")
+            node.warn(f"{cause}; as in the runtimes, the integers are not requantized")
+            return
+
+
+def _differ(first: TensorSpec, second: TensorSpec) -> bool:
+    """Whether their real ranges are over 1 % apart. Old files mix scales such as 1/255, 1/256."""
+    ranges = [
+        [(end - each.zero_points.item()) * each.scales.item() for end in type_range(first)]
+        for each in (first.quantization, second.quantization)
+        if each is not None and each.scales.size == each.zero_points.size == 1
+    ]
+    if len(ranges) < 2:
+        return False
+    (low, high), (other_low, other_high) = ranges
+    return bool(max(abs(low - other_low), abs(high - other_high)) > 0.01 * (high - low))
+
+
+def quantized_zero(node: Node, spec: TensorSpec, correct_types: Sequence[str] = ()) -> Array:
+    """One element that is a real zero, which is the zero point.
+
+    A named runtime writes the integer 0 instead, except for `correct_types`.
+    """
     zero_point = 0
-    if spec.quantization is not None and spec.type in zero_point_types:
+    if spec.quantization is not None and spec.type in QUANTIZED_TYPES:
         zero_point = int(spec.quantization.zero_points[:1].sum())
+    if zero_point and node.arithmetic.copies_bugs and spec.type not in correct_types:
+        node.warn(f"{node.arithmetic.name} fills {spec} with 0, not its zero point {zero_point}")
+        zero_point = 0
     zero = np.array(zero_point).astype(spec.dtype)
     require(zero == zero_point, f"{spec} has a zero point outside its type")
     return zero

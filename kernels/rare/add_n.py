@@ -51,6 +51,8 @@ class AddN(Pointwise):
             require(same, f"{other} must be quantized as {first} is")
         scale, zero_point = scale_and_zero_point(first)
         count = len(node.inputs) + node.arithmetic.add_n_repeats_zero_point
+        if zero_point and node.arithmetic.add_n_repeats_zero_point:
+            node.warn(f"TFLM subtracts the zero point of {first} once too often")
         # A 32-bit sum could overflow beyond 16 terms, so longer ones are shifted less.
         left_shift = max(19 - max((count - 1).bit_length() - 4, 0), 0)
         family, scales = KernelVariant("ADD_N", first.type), [scale, 2.0**-left_shift]

@@ -5,15 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    require,
-    require_type,
-)
+from motelite.kernels.common.checks import require, require_type
 from motelite.kernels.common.functions import NamedFunction
 from motelite.kernels.common.params import Primitive
-from motelite.kernels.common.pointwise import (
-    Pointwise,
-)
+from motelite.kernels.common.pointwise import Pointwise
 from motelite.kernels.node import Node
 from motelite.schema.tensor import Array, TensorSpec
 

@@ -42,14 +42,12 @@ class CumSumParams(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class QuantizedCumSum(Accumulation):
-    """accumulator = (totals(x - input_zero_point) - input_zero_point) << left_shift.
-
-    The second zero point is there because TFLM starts from a stored 0 rather than a real 0.
-    """
+    """accumulator = (initial_total + totals(x - input_zero_point)) << left_shift."""
 
     totals: CumSumParams
     input_zero_point: int
     left_shift: int
+    initial_total: int
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:
@@ -59,12 +57,12 @@ class QuantizedCumSum(Accumulation):
         centred, totals = scratch
         np.subtract(inputs[0], self.input_zero_point, out=centred, dtype=np.int64)
         self.totals.execute([centred, inputs[1]], [totals])
-        totals -= self.input_zero_point
+        totals += self.initial_total
         totals <<= self.left_shift
         return totals
 
 
-_FRACTION_BITS = 19  # of an int8 total
+_LEFT_SHIFT = 19  # of an int8 total in TFLM, which leaves room for 4,096 LSB
 
 
 @dataclass
@@ -83,12 +81,28 @@ class CumSum(Kernel):
         along = None if axis.value is None else resolve_axis(integer_of(axis), x.rank)
         self.params = totals = CumSumParams(x.shape, along, self.exclusive, self.reverse)
         if x.type == "int8":
-            scale, zero_point = scale_and_zero_point(x)
-            family, scales = KernelVariant("CUMSUM", x.type), [scale, 2.0**-_FRACTION_BITS]
-            stage = node.arithmetic.requantization(family, scales, node.output)
-            expect_fraction(node, stage.real.item())
-            self.params = QuantizedCumSum(stage, totals, zero_point, _FRACTION_BITS)
+            self.params = _quantized(node, x, totals)
         return [node.output.with_shape(x.shape)]
+
+
+def _quantized(node: Node, x: TensorSpec, totals: CumSumParams) -> QuantizedCumSum:
+    scale, zero_point = scale_and_zero_point(x)
+    terms = max(x.shape, default=1) if totals.axis is None else x.shape[totals.axis]
+    headroom = 31 - (255 * terms).bit_length()
+    left_shift, initial_total = min(_LEFT_SHIFT, headroom), 0
+    if node.arithmetic.copies_bugs:
+        left_shift, initial_total = _LEFT_SHIFT, -zero_point
+        if zero_point:
+            node.warn(f"TFLM starts each total at minus the zero point of {x}, not at 0")
+        if headroom < left_shift:
+            node.warn("TFLM lets a total wrap around at 4,096 LSB of the input")
+    else:
+        largest = 255 * terms * max(scale / scale_and_zero_point(node.output)[0], 1)
+        require(largest < 2**30, f"the totals of {x} could overflow 32 bits")
+    variant, scales = KernelVariant("CUMSUM", x.type), [scale, 2.0**-left_shift]
+    stage = node.arithmetic.requantization(variant, scales, node.output)
+    expect_fraction(node, stage.real.item())
+    return QuantizedCumSum(stage, totals, zero_point, left_shift, initial_total)
 
 
 KERNELS = {"CUMSUM": CumSum()}

@@ -41,10 +41,10 @@ class Decode(Kernel):
             require(method in _METHODS, f"{output} is encoded by the unknown method {method}")
             require(versions == (1, 1), f"{ancillary} has the unknown versions {versions}")
             if method == PALETTE and _has_unused_palettes(header, table, output):
-                node.warn(
-                    f"{output} has one scale or none, so TFLM gives all its channels the first "
-                    "one's palette; compress it per tensor"
-                )
+                cause = f"{output} has a palette for each channel, but one scale or none"
+                remedy = "compress it per tensor, or pass --arithmetic tflm"
+                require(node.arithmetic.copies_bugs, f"{cause}; {remedy}")
+                node.warn(f"{cause}, so TFLM gives all its channels the first one's palette")
             steps = output.size + 8 * encoded.nbytes
             self.work += steps * (_SYMBOL_WORK if method == HUFFMAN else VALUE)
         return node.outputs

@@ -31,7 +31,7 @@ class DynamicUpdateSlice(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, update, starts = node.operands(3)
-        self.check_types(x, update, node.output)
+        self.check_types(node, x, update, node.output)
         require_vector(starts, x.rank)
         require_rank(update, x.rank)
         fits = all(part <= whole for whole, part in zip(x.shape, update.shape, strict=True))

@@ -14,7 +14,7 @@ from motelite.kernels.common.checks import (
     require_type,
 )
 from motelite.kernels.common.cost import VALUE
-from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES
+from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES, DataMovement, quantized_zero
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
@@ -27,8 +27,8 @@ def _require_vectors(type_name: str, *specs: TensorSpec) -> None:
         require_rank(spec, 1)
 
 
-class HashtableLookup(Kernel):
-    """The row of each wanted key, or stored zeros if it is missing, and whether it was there."""
+class HashtableLookup(DataMovement):
+    """The row of each wanted key, or zeros if it is missing, and whether it was there."""
 
     types = WHOLE_BYTE_TYPES
 
@@ -36,8 +36,8 @@ class HashtableLookup(Kernel):
         wanted, keys, rows = node.operands(3)
         found, hits = node.results(2)
         _require_vectors("int32", wanted, keys)
-        require_type(rows, *self.types)
-        require_same_type(rows, found)
+        self.check_types(node, rows, found)
+        self._zero = quantized_zero(node, found)
         require_type(hits, "uint8")
         require(keys.size and rows.shape[:1] == keys.shape, f"{rows} needs a row for each key")
         return [found.with_shape(wanted.shape + rows.shape[1:]), hits.with_shape(wanted.shape)]
@@ -48,7 +48,7 @@ class HashtableLookup(Kernel):
         places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
         hits[...] = keys[places] == wanted
         found[...] = rows[places]
-        found[hits == 0] = 0
+        found[hits == 0] = self._zero
 
 
 @dataclass

@@ -2,20 +2,20 @@
 
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.copy import Move, View
-from motelite.kernels.common.data_movement import DataMovement, stored_zero
+from motelite.kernels.common.data_movement import DataMovement, quantized_zero
 from motelite.kernels.node import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
 
 class MatrixDiag(DataMovement):
-    """Square matrices of stored zeros, with the last axis of x as their diagonals."""
+    """Square matrices of zeros, with the last axis of x as their diagonals."""
 
     def configure(self, node: Node) -> list[TensorSpec]:
         (x,) = node.operands(1)
-        self.check_types(x, node.output)
         require(x.rank >= 1, f"{x} must not be a scalar")
         shape = (*x.shape, x.shape[-1])
-        return self.lower(node, [shape], [Move(View.of(x.shape), _diagonal(shape))], stored_zero(x))
+        move = Move(View.of(x.shape), _diagonal(shape))
+        return self.lower(node, [shape], [move], quantized_zero(node, node.output))
 
 
 class MatrixSetDiag(DataMovement):

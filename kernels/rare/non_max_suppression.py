@@ -12,10 +12,7 @@ from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.function_tables import correctly_rounded
-from motelite.kernels.rare.detection_postprocess import (
-    overlap_work,
-    overlaps,
-)
+from motelite.kernels.rare.detection_postprocess import overlap_work, overlaps
 from motelite.schema.tensor import Array, TensorSpec
 
 

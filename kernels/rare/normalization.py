@@ -7,12 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from motelite.kernels.common.checks import (
-    require,
-    require_rank,
-    require_same_type,
-    require_type,
-)
+from motelite.kernels.common.checks import require, require_rank, require_same_type, require_type
 from motelite.kernels.common.cost import SWEEP
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.common.rows import RowParams, rows_and_depth
@@ -56,12 +51,13 @@ class NormalizationParams(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class LrnParams(RowParams):
-    """x * (bias + alpha * sum(x * x))**-beta, summed from `reach` before x to `reach` - 1 after."""
+    """x * (bias + alpha * sum(x * x))**-beta, over `window` channels from `reach` before x."""
 
     reach: int
     bias: float
     alpha: float
     beta: float
+    window: int
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:
@@ -69,14 +65,14 @@ class LrnParams(RowParams):
 
     @property
     def work(self) -> int:
-        return SWEEP * self.rows * self.depth * 2 * self.reach
+        return SWEEP * self.rows * self.depth * self.window
 
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         (squares,) = scratch
         squares.fill(0)
         np.square(x, out=squares[:, self.reach : self.reach + self.depth])
         windows = sliding_window_view(squares, self.depth, axis=-1)
-        np.add.reduce(windows[:, : 2 * self.reach], axis=1, out=out)
+        np.add.reduce(windows[:, : self.window], axis=1, out=out)
         out *= self.alpha
         out += self.bias
         np.power(out, -self.beta, out=out)
@@ -85,10 +81,7 @@ class LrnParams(RowParams):
 
 @dataclass
 class LocalResponseNormalization(Kernel):
-    """x * (bias + alpha * sum(x * x))**-beta, summed over channels c - radius to c + radius - 1.
-
-    That is LiteRT's reference kernel. Its default kernel also counts channel c + radius.
-    """
+    """x * (bias + alpha * sum(x * x))**-beta, summed over channels c - radius to c + radius."""
 
     radius: int = 0
     bias: float = 0.0
@@ -104,7 +97,11 @@ class LocalResponseNormalization(Kernel):
         require_rank(x, 4)
         require(self.radius >= 0, f"radius {self.radius} must not be negative")
         reach = min(self.radius, x.shape[-1])
-        self.params = LrnParams(*rows_and_depth(x), reach, self.bias, self.alpha, self.beta)
+        window = 2 * reach + 1
+        if node.arithmetic.copies_bugs and self.radius < x.shape[-1]:
+            node.warn("LiteRT's reference kernel leaves channel c + radius out of each sum")
+            window -= 1
+        self.params = LrnParams(*rows_and_depth(x), reach, self.bias, self.alpha, self.beta, window)
         return [node.output.with_shape(x.shape)]
 
 

@@ -4,19 +4,15 @@ import math
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    require,
-    require_rank,
-)
+from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.data_movement import (
     WHOLE_BYTE_TYPES,
     DataMovement,
     extents_of,
+    quantized_zero,
 )
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.gather import (
-    Addressing,
-)
+from motelite.kernels.gather import Addressing
 from motelite.kernels.node import Node
 from motelite.schema.tensor import TensorSpec
 
@@ -28,9 +24,10 @@ class ScatterNd(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         indices, updates, dimensions = node.operands(3)
-        self.check_types(updates, node.output)
+        self.check_types(node, updates, node.output)
         shape = extents_of(node, dimensions)
         self._addressing = Addressing.of(node, indices, shape)
+        self._zero = quantized_zero(node, node.output)
         wanted = indices.shape[:-1] + self._addressing.row_shape
         require(updates.shape == wanted, f"{updates} must have shape {list(wanted)}")
         return [node.output.with_shape(shape)]
@@ -38,9 +35,11 @@ class ScatterNd(DataMovement):
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         (indices, updates, _), addressing = inputs, self._addressing
         rows = outputs[0].reshape(math.prod(addressing.indexed), addressing.row)
-        rows[...] = 0
+        rows[...] = self._zero
         terms = updates.reshape(addressing.count, addressing.row)
-        np.add.at(rows, addressing.row_numbers(indices), terms)
+        np.add.at(
+            rows, addressing.row_numbers(indices), terms - self._zero if self._zero else terms
+        )
 
 
 class SparseToDense(DataMovement):
@@ -48,7 +47,7 @@ class SparseToDense(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         indices, dimensions, values, default = node.operands(4)
-        self.check_types(values, default, node.output)
+        self.check_types(node, values, default, node.output)
         require_rank(indices, 0, 1, 2)
         require(default.size == 1, f"{default} must hold one value")
         shape = extents_of(node, dimensions)

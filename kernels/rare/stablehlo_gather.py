@@ -137,7 +137,7 @@ class StablehloGather(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, indices = node.operands(2)
-        self.check_types(x, node.output)
+        self.check_types(node, x, node.output)
         sizes, dropped = self.slice_sizes, self.collapsed_slice_dims
         require_one_per_axis(x, 0, slice_sizes=sizes)
         self._windows = windows = IndexedWindows(

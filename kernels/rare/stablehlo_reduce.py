@@ -8,19 +8,20 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from motelite.kernels.common.checks import (
+    NAME_A_RUNTIME,
     QUANTIZED_TYPES,
     integers_of,
+    is_quantized,
     require,
-    require_same_type,
     require_type,
 )
 from motelite.kernels.common.copy import Copy
 from motelite.kernels.common.cost import SWEEP
-from motelite.kernels.common.data_movement import fill_move
+from motelite.kernels.common.data_movement import DataMovement, fill_move
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.rare.stablehlo_gather import IndexedWindows, require_one_per_axis, spread_out
+from motelite.kernels.runtimes.declared import has_zero_point
 from motelite.schema.tensor import Shape, TensorSpec
 
 _COMBINERS: dict[str, np.ufunc] = {
@@ -35,8 +36,8 @@ _LOGICAL = {"ALL": "LOGICAL_AND", "ANY": "LOGICAL_OR"}
 
 
 @dataclass
-class _Combining(Kernel):
-    """Works on stored values, whatever their quantization."""
+class _Combining(DataMovement):
+    """The region's op works on the integers of a quantized tensor, and ignores its scale."""
 
     region: tuple[str, ...] = ()
 
@@ -45,12 +46,7 @@ class _Combining(Kernel):
         *("float16", "float64", "uint16", "uint32", "uint64"),
     )
 
-    def check_types(self, x: TensorSpec, *others: TensorSpec) -> None:
-        require_type(x, *self.types)
-        require_same_type(x, *others)
-        require(x.rank, f"{x} must have an axis")
-
-    def combiner(self, x: TensorSpec) -> np.ufunc:
+    def combiner(self, node: Node, x: TensorSpec) -> np.ufunc:
         require(
             len(self.region) == 1 and self.region[0] in _COMBINERS,
             "its region must be one op: a sum, product, maximum, minimum, and, or or",
@@ -58,6 +54,12 @@ class _Combining(Kernel):
         combine = _COMBINERS[self.region[0]]
         if combine in (np.logical_and, np.logical_or):
             require_type(x, "bool")
+        if is_quantized(x) and (
+            combine is np.multiply or (combine is np.add and has_zero_point(x))
+        ):
+            cause = f"{x} has {x.quantization}"
+            require(node.arithmetic.copies_bugs, f"{cause}; {NAME_A_RUNTIME}")
+            node.warn(f"{cause}, but as in LiteRT its integers are combined as they are")
         return combine
 
 
@@ -72,8 +74,9 @@ class StablehloScatter(_Combining):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, indices, updates = node.operands(3)
-        self.check_types(x, updates, node.output)
-        self._combine = self.combiner(x) if self.region else None
+        require(x.rank, f"{x} must have an axis")
+        self.check_types(node, x, updates, node.output)
+        self._combine = self.combiner(node, x) if self.region else None
         self._windows = IndexedWindows(
             x,
             indices,
@@ -116,8 +119,9 @@ class StablehloReduceWindow(_Combining):
         return self._configure(node, *node.operands(2))
 
     def _configure(self, node: Node, x: TensorSpec, initial: TensorSpec) -> Sequence[TensorSpec]:
-        self.check_types(x, initial, node.output)
-        self._combine = self.combiner(x)
+        require(x.rank, f"{x} must have an axis")
+        self.check_types(node, x, initial, node.output)
+        self._combine = self.combiner(node, x)
         sizes = self.window_dimensions
         strides, gaps, dilations = (
             steps or (1,) * x.rank

@@ -14,6 +14,7 @@ from motelite.kernels.common.checks import (
     type_range,
     value_of,
 )
+from motelite.kernels.common.data_movement import check_same_quantization
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.common.rows import rows_and_depth
 from motelite.kernels.kernel import Kernel
@@ -53,6 +54,7 @@ class _ValuesAndPositions(Kernel):
         x, (values, positions) = node.inputs[0], node.results(2)
         require_type(x, *self.types)
         require_same_type(x, values)
+        check_same_quantization(node, x, values)
         require_type(positions, "int16", "int32", "int64")
         last = rows_and_depth(x)[1] - 1
         require(last <= type_range(positions)[1], f"{positions} cannot hold the position {last}")

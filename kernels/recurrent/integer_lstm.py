@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from motelite.kernels.common.checks import require, scale_and_zero_point, type_range
+from motelite.kernels.common.checks import NAME_A_RUNTIME, require, scale_and_zero_point, type_range
 from motelite.kernels.node import Node
 from motelite.kernels.quantization import activation_tables
 from motelite.kernels.quantization.activation_tables import GATE_INPUT_SCALE, GATE_OUTPUT_SCALE
@@ -62,6 +62,10 @@ class IntegerLstmLowering:
         hidden_weights = [gate.hidden_weights for gate in operands.gates]
         gates = {gate.name: self._gate(gate) for gate in operands.gates}
         cell_low, cell_high = self._cell_bounds()
+        if (activation := self.options.fused_activation_function) != "TANH":
+            cause = f"its activation is {activation}, but an integer LSTM has only TANH"
+            require(self.node.arithmetic.copies_bugs, f"{cause}; {NAME_A_RUNTIME}")
+            self.node.warn(cause)
         if not self.rules.keeps_state:
             self.node.warn(f"{self.node.arithmetic.name} starts it from a zero state in every run")
         return (IntegerLstm if self.rules.keeps_state else StatelessLstm)(
@@ -199,8 +203,8 @@ class IntegerLstmLowering:
     def _peephole(self, gate: GateOperands) -> IntegerPeephole:
         cells, width = self.operands.cells, self.operands.width
         weights = vector_of(gate.peephole, cells, "int16")
-        if width < cells:
-            # LiteRT walks the cells of a step as if each batch had only `width` of them.
+        if width < cells and self.node.arithmetic.copies_bugs:
+            self.node.warn(f"LiteRT applies {gate.peephole} as if there were only {width} cells")
             batches = self.timeline.batches if self.timeline.time_major else 1
             walked = np.tile(weights[:width], batches)
             weights = np.pad(walked, (0, batches * (cells - width))).reshape(batches, cells)
@@ -245,9 +249,16 @@ class IntegerLstmLowering:
         scales = row_scales([operands.projection]), scale
         output = self.node.arithmetic.requantization(family, scales, self.hidden)
         output_scale, _ = scale_and_zero_point(self.node.output)
-        # The clip bounds the stored values, whatever the zero point is.
-        if steps := _clip_steps(self.options.proj_clip, np.float32(output_scale), output.high):
-            output = replace(output, low=-steps, high=steps)
+        centre, most = output.zero_point, 255
+        if self.node.arithmetic.copies_bugs or not centre:
+            centre, most = 0, output.high
+        if steps := _clip_steps(self.options.proj_clip, np.float32(output_scale), most):
+            if centre != output.zero_point:
+                self.node.warn(
+                    f"LiteRT centres proj_clip on 0, not on the zero point of {self.hidden}"
+                )
+            low, high = max(centre - steps, output.low), min(centre + steps, output.high)
+            output = replace(output, low=low, high=high)
         bias = vector_of(operands.projection_bias, operands.width, "int32")
         return integer_product([operands.projection], bias, operands.cells, zero_point, output)
 

@@ -118,32 +118,48 @@ class Svdf(Kernel):
         )
 
     def _integer(self, node: Node) -> SvdfParams:
-        """Both runtimes leave the activation to the output's range."""
         x, feature_weights, time_weights, bias, state = node.inputs
         (batches, columns), filters = x.shape, time_weights.shape[0]
         by_filter = stacked([time_weights], filters, time_weights.shape[1], "int8", "int16")
         input_scale, input_zero_point = scale_and_zero_point(x)
-        state_scale, state_zero_point = scale_and_zero_point(state)
+        state_scale, _ = scale_and_zero_point(state)
         ask = partial(node.arithmetic.requantization, KernelVariant("SVDF", x.type))
-        low, high = type_range(state)
-        name, heeded = node.arithmetic.name, state.type in node.arithmetic.svdf_zero_point_types
-        if not node.arithmetic.svdf_saturates_state:
-            low, high = INT16_MIN, INT16_MAX
-            if state.type == "int8":
-                node.warn(f"{name} lets {state} wrap, where other runtimes saturate it")
-        if state_zero_point and not heeded:
-            node.warn(f"{name} ignores the zero point of {state}")
+        low, high, state_zero_point = _state_range(node, state)
         into_state = ask([row_scales([feature_weights]), input_scale], None, over=[state_scale])
         into_state = replace(into_state, low=low, high=high)
-        no_bias = np.zeros(filters, np.int64)
+        no_bias, activation = np.zeros(filters, np.int64), self.fused_activation_function
+        if node.arithmetic.copies_bugs:
+            if activation != "NONE" and (
+                activation != "RELU" or scale_and_zero_point(node.output)[1] != -128
+            ):
+                node.warn(f"the runtimes do not apply {activation} to an int8 SVDF")
+            activation = "NONE"
         return SvdfParams(
             batches,
             integer_product([feature_weights], no_bias, columns, input_zero_point, into_state),
             self._by_unit(by_filter.astype(np.int64)),
             vector_of(bias, filters // self.rank, "int32"),
-            ask([state_scale, scale_and_zero_point(time_weights)[0]], node.output),
-            state_zero_point if heeded else 0,
+            ask([state_scale, scale_and_zero_point(time_weights)[0]], node.output, activation),
+            state_zero_point,
         )
+
+
+def _state_range(node: Node, state: TensorSpec) -> tuple[int, int, int]:
+    """The bounds at which a new feature saturates, and the zero point that is then added."""
+    (low, high), (_, zero_point) = type_range(state), scale_and_zero_point(state)
+    arithmetic, name = node.arithmetic, node.arithmetic.name
+    if state.type not in arithmetic.svdf_zero_point_types:
+        if zero_point and arithmetic.copies_bugs:
+            node.warn(f"{name} ignores the zero point of {state}")
+        zero_point = 0
+    if not arithmetic.copies_bugs:
+        return low - zero_point, high - zero_point, zero_point
+    if not arithmetic.svdf_saturates_state and state.type == "int8":
+        node.warn(f"{name} lets {state} wrap, where other runtimes saturate it")
+        return INT16_MIN, INT16_MAX, zero_point
+    if zero_point:
+        node.warn(f"TFLM adds the zero point of {state} after saturating, so a value may wrap")
+    return low, high, zero_point
 
 
 KERNELS = {"SVDF": Svdf()}

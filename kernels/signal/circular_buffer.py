@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from motelite.kernels.common.checks import require, require_rank, require_type
+from motelite.kernels.common.data_movement import check_same_quantization, quantized_zero
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel, State
 from motelite.kernels.node import Node
@@ -51,6 +52,7 @@ class CircularBuffer(Kernel):
         for spec in (newest, node.output):
             require_type(spec, *self.types)
             require_rank(spec, 4)
+        check_same_quantization(node, newest, node.output)
         batch, steps, width, depth = newest.shape
         slots = node.output.shape[1]
         require(steps == 1, f"{newest} must hold one step on axis 1")
@@ -61,9 +63,8 @@ class CircularBuffer(Kernel):
         self.params = CircularBufferParams(batch, slots, width * depth, period)
         buffer = node.output.with_shape((batch, slots, width, depth))
         # TFLM starts a variable tensor at its zero point, and leaves any other as blank memory.
-        start = TensorSpec(
-            "int8", buffer.shape, buffer.quantization if buffer.is_variable else None
-        )
+        zero = quantized_zero(node, buffer, self.types if buffer.is_variable else ())
+        start = TensorSpec("int8", buffer.shape, buffer.quantization if zero else None)
         self.state = [State(start), State(TensorSpec("int64"))]
         return [buffer]
 

@@ -10,12 +10,7 @@ from motelite.kernels.common.cost import STEP
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import State
 from motelite.kernels.node import Node
-from motelite.kernels.signal.base import (
-    SignalKernel,
-    result,
-    saturate_int16,
-    split_last_axis,
-)
+from motelite.kernels.signal.base import SignalKernel, result, saturate_int16, split_last_axis
 from motelite.kernels.signal.streams import shift_in
 from motelite.schema.tensor import Shape, TensorSpec
 

@@ -36,14 +36,20 @@ class SignalWindowParams(Primitive):
 class FftAutoScaleParams(Primitive):
     """int16 samples, shifted left by the headroom of their peak, and that number of bits."""
 
+    peak_overflows: bool  # as in TFLM, at a sample of -32768
+
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         (samples,), (scaled, bits) = inputs, outputs
-        peak = _peak(samples)
+        peak = _overflowing_peak(samples) if self.peak_overflows else _peak(samples)
         bits[...] = headroom = INT16_MAX.bit_length() - peak.bit_length() if peak else 0
         np.multiply(samples, 1 << headroom, out=scaled)
 
 
 def _peak(samples: Array) -> int:
+    return min(max(int(samples.max(initial=0)), -int(samples.min(initial=0))), INT16_MAX)
+
+
+def _overflowing_peak(samples: Array) -> int:
     """The largest magnitude as TFLM finds it, with a running maximum that -32768 overflows.
 
     That maximum then forgets all before, and stays negative while the samples rise towards zero.
@@ -97,7 +103,9 @@ class FftAutoScale(SignalKernel):
     def configure(self, node: Node) -> list[TensorSpec]:
         (samples,) = node.operands(1)
         require_vector(samples, "int16")
-        self.params = FftAutoScaleParams()
+        if node.arithmetic.copies_bugs:
+            node.warn("TFLM's peak overflows at a sample of -32768, and the output can then wrap")
+        self.params = FftAutoScaleParams(node.arithmetic.copies_bugs)
         scaled, bits = node.results(2)
         return [result(scaled, "int16", samples.size), result(bits, "int32")]
 

@@ -8,12 +8,7 @@ from motelite.kernels.common.checks import require_type
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import State
 from motelite.kernels.node import Node
-from motelite.kernels.signal.base import (
-    SignalKernel,
-    require_vector,
-    result,
-    split_last_axis,
-)
+from motelite.kernels.signal.base import SignalKernel, require_vector, result, split_last_axis
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
