@@ -1,39 +1,18 @@
-"""Loads, plans and runs models. The names here are those of LiteRT's `interpreter` module."""
+"""Loads, plans and runs models. Start with loader.py, graph.py and executor.py.
+
+It also has the names of `motelite.litert`, which are imported when first used.
+"""
 
 from typing import TYPE_CHECKING
 
 from motelite._lazy import lazy_names
 
 if TYPE_CHECKING:
-    from motelite.interpreter.litert.delegates import Delegate, load_delegate
-    from motelite.interpreter.litert.interpreter import (
-        Interpreter,
-        InterpreterWithCustomOps,
-        OpResolverType,
-    )
-    from motelite.interpreter.litert.runner import SignatureRunner
+    from motelite.interpreter.litert import *  # noqa: F403
+else:
+    _CLASSES = "Delegate Interpreter InterpreterWithCustomOps OpResolverType SignatureRunner"
+    __all__ = [*_CLASSES.split(), "load_delegate"]
+    __getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "litert"))
 
-__all__ = [
-    "Delegate",
-    "Interpreter",
-    "InterpreterWithCustomOps",
-    "OpResolverType",
-    "SignatureRunner",
-    "load_delegate",
-]
-
-# Imported when first used, as the command line is below this package and must start at once.
-_MODULES = {
-    "Delegate": "litert.delegates",
-    "Interpreter": "litert.interpreter",
-    "InterpreterWithCustomOps": "litert.interpreter",
-    "OpResolverType": "litert.interpreter",
-    "SignatureRunner": "litert.runner",
-    "load_delegate": "litert.delegates",
-}
-if not TYPE_CHECKING:
-    __getattr__ = lazy_names(__name__, _MODULES)
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+    def __dir__() -> list[str]:
+        return list(__all__)

@@ -33,7 +33,7 @@ class Entry:
             if len(by_position) == len(self.inputs):
                 return [value for _, value in sorted(by_position.items())]
         got = f"{len(inputs)} by position" + (f" and {list(named)} by name" if named else "")
-        plural = "s" * (len(self.inputs) != 1)
+        plural = "" if len(self.inputs) == 1 else "s"
         raise InputError(
             f"{self.source} takes {len(self.inputs)} input{plural}, all by position "
             f"({', '.join(map(str, self.inputs))}) or all by name ({list(self.input_positions)}), "

@@ -1,4 +1,8 @@
-"""A subgraph whose kernels are configured for one set of input shapes."""
+"""A graph of Kernel objects, configured for one set of input shapes.
+
+loader.py makes a Graph from the file. plan.py gives its tensors their places in the arena, and
+executor.py runs it.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,14 +17,14 @@ from motelite.schema.tensor import TensorSpec
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """An op with its configured kernel."""
+    """An op with its configured kernel, like TFLM's NodeAndRegistration."""
 
-    index: int  # the op's place in its subgraph
+    index: int  # of the op in its subgraph
     op: Operator
     kernel: Kernel
     inputs: tuple[TensorSpec, ...]
     outputs: tuple[TensorSpec, ...]
-    folded: bool  # its outputs are constants, so it never executes
+    folded: bool  # Its outputs are constants, so it never executes.
     work: int = 0  # of one execution, towards `Limits.work`
 
     @property
@@ -29,28 +33,32 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Pause:
-    """Where configuring had to stop, because a shape depends on data."""
+class DynamicShape:
+    """A shape depends on data, so the remaining ops can be configured only during a run."""
 
-    resume_at: int  # the op that the rest of the subgraph starts with
+    resume_at: int  # the first of those ops
     needs_value: int | None = None  # the tensor whose value that op asked for
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Steps that run in order. Tensors go by their index in the model's subgraph."""
+    """Steps that run in order. A tensor is named by its index in the model's subgraph."""
 
     model: Model
     subgraph: int
-    tensors: Mapping[int, TensorSpec]  # those that it uses, with their true shapes
+    tensors: Mapping[int, TensorSpec]  # those that it uses, with their inferred shapes
     inputs: tuple[int, ...]
-    outputs: tuple[int, ...]  # after a pause: all that the rest of the subgraph needs
+    outputs: tuple[int, ...]  # With a dynamic shape, these are all that the remaining ops need.
     steps: tuple[Step, ...]
-    pause: Pause | None = None
+    dynamic_shape: DynamicShape | None = None
+
+    @property
+    def pause(self) -> DynamicShape | None:
+        return self.dynamic_shape
 
     @cached_property
     def work(self) -> int:
-        """Of one run, without the subgraphs that it calls."""
+        """The work of one run, without that of the subgraphs that it calls."""
         ends = (self.tensors[tensor] for tensor in self.inputs + self.outputs)
         return work_on(ends) + sum(step.work for step in self.steps)
 
@@ -59,7 +67,7 @@ def op_label(subgraph: int, index: int) -> str:
     return f"subgraph {subgraph} op {index}" if subgraph else f"op {index}"
 
 
-def op_place(model: Model, subgraph: int, index: int) -> tuple[str, str]:
+def op_location(model: Model, subgraph: int, index: int) -> tuple[str, str]:
     """The file and the op, as errors and warnings name them."""
     name = model.subgraphs[subgraph].operators[index].name
     return model.source, f"{op_label(subgraph, index)} ({name})"

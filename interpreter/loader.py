@@ -1,26 +1,29 @@
-"""Model to Graph: configures each op's kernel in turn, and folds what is constant."""
+"""Makes a Graph from a model, as TFLM's AllocateTensors calls Prepare on each op.
 
-import math
+For each op in turn, the loader copies its Kernel, sets the op's options on the copy, and calls
+`configure` with the specs of its inputs. The specs that come back are the inputs of later ops,
+so this is also shape inference. An op whose inputs are all constants is folded into a constant.
+"""
+
 import warnings
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from motelite.interpreter.graph import Graph, Pause, Step, op_place
+from motelite.interpreter.graph import DynamicShape, Graph, Step, op_location
 from motelite.interpreter.settings import Settings
-from motelite.kernels.common.budget import Budget, check_size, copy_allowance, kept_bytes, work_of
+from motelite.kernels.common.budget import Budget, copy_allowance, kept_bytes, work_of
 from motelite.kernels.common.checks import NeedsValueError, require
 from motelite.kernels.common.control import ControlKernel
 from motelite.kernels.common.cost import CONFIGURE, OPERAND, VALUE
 from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import ModelContext, Node
+from motelite.kernels.node import ModelContext, Node, check_size
 from motelite.kernels.runtimes import arithmetic_named
 from motelite.kernels.runtimes.declared import DeclaredOp, densified_in
 from motelite.kernels.runtimes.known_bugs import corrections
-from motelite.schema.errors import LimitError, ModelError, MoteliteError, OpError, located
+from motelite.schema.errors import LimitError, ModelError, OpError, located
 from motelite.schema.model import OMITTED, Model, Operator
 from motelite.schema.tensor import ABSENT, DTYPES, TensorSpec
 
@@ -44,10 +47,58 @@ class Loader:
             spec.is_variable or spec.type == "resource" for spec in self._subgraph.tensors
         )
 
+    def configure(
+        self, given: Mapping[int, TensorSpec], context: ModelContext, budget: Budget, start: int = 0
+    ) -> Graph:
+        """Configure the ops from `start` on. `given` has the tensors that exist before them."""
+        tensors = {tensor: check_size(spec, budget.limits) for tensor, spec in given.items()}
+        steps, dynamic = self._configure_ops(tensors, context, budget, start)
+        if dynamic:
+            outputs = tuple(t for t in tensors if self._last_reader.get(t, -1) >= dynamic.resume_at)
+        else:
+            outputs = self._subgraph.outputs
+            # Each run returns copies of these.
+            budget.reserve(sum(self._spec(tensor, tensors).nbytes for tensor in outputs))
+        budget.reserve(sum(spec.nbytes for spec in tensors.values() if spec.is_variable))
+        graph = Graph(self._model, self._number, tensors, (*given,), outputs, (*steps,), dynamic)
+        budget.limits.check("work", graph.work, "the work of one run")
+        return graph
+
+    def _configure_ops(
+        self, tensors: dict[int, TensorSpec], context: ModelContext, budget: Budget, start: int
+    ) -> tuple[list[Step], DynamicShape | None]:
+        """Add each op's outputs to `tensors`, and stop at the first shape that depends on data."""
+        steps: list[Step] = []
+        may_be_skipped = False
+        for index, op in enumerate(self._subgraph.operators[start:], start):
+            inputs = tuple(self._spec(tensor, tensors) for tensor in op.inputs)
+            location = op_location(self._model, self._number, index)
+            declared = DeclaredOp(op, self._subgraph.tensors, self._densified)
+            node = _node(declared, inputs, self._settings, location, context, self._allowance)
+            try:
+                with located(*location):
+                    step = _configure_op(index, op, node, self._settings, budget)
+            except NeedsValueError as error:
+                if error.spec not in inputs:
+                    raise
+                return steps, DynamicShape(index, op.inputs[inputs.index(error.spec)])
+            steps.append(step)
+            tensors.update(zip(op.outputs, step.outputs, strict=True))
+            self._has_state |= bool(step.kernel.state)
+            self._never_configured.discard(index)
+            if not step.shapes_known:
+                return steps, DynamicShape(index + 1)
+            if may_be_skipped:  # A run that skips this op gives its last outputs, which are state.
+                for tensor in self._outputs.intersection(op.outputs):
+                    spec = tensors[tensor]
+                    tensors[tensor] = replace(spec, is_variable=spec.value is None)
+            may_be_skipped |= step.kernel.may_skip_rest
+        return steps, None
+
     def has_state(self) -> bool:
         """Whether a run leaves anything for the next, the subgraphs that it calls aside."""
         budget = Budget(self._settings.limits)
-        # A kernel tells of its own state when it is configured, which open dimensions put off.
+        # A kernel declares its state in `configure`, which a dynamic shape may have put off.
         with suppress(LimitError):
             for index in () if self._has_state else list(self._never_configured):
                 op, tensors = self._subgraph.operators[index], self._subgraph.tensors
@@ -56,66 +107,6 @@ class Loader:
                     self._has_state |= bool(step and step.kernel.state)
         self._never_configured.clear()
         return self._has_state
-
-    def configure(
-        self, given: Mapping[int, TensorSpec], around: ModelContext, budget: Budget, start: int = 0
-    ) -> Graph:
-        """Configure the ops from `start` on, for the tensors that exist by then."""
-        tensors = {tensor: check_size(spec, budget.limits) for tensor, spec in given.items()}
-        with np.errstate(all="ignore"):
-            steps, pause = self._configure_steps(tensors, around, budget, start)
-        if pause:
-            reader = self._last_reader
-            outputs = tuple(
-                tensor for tensor in tensors if reader.get(tensor, -1) >= pause.resume_at
-            )
-        else:
-            outputs = self._subgraph.outputs
-            # Each run hands back copies of these.
-            budget.reserve(sum(self._spec(tensor, tensors).nbytes for tensor in outputs))
-        budget.reserve(sum(spec.nbytes for spec in tensors.values() if spec.is_variable))
-        graph = Graph(self._model, self._number, tensors, (*given,), outputs, (*steps,), pause)
-        budget.limits.check("work", graph.work, "the work of one run")
-        return graph
-
-    def _configure_steps(
-        self, tensors: dict[int, TensorSpec], around: ModelContext, budget: Budget, start: int
-    ) -> tuple[list[Step], Pause | None]:
-        steps: list[Step] = []
-        may_be_skipped = False
-        for index in range(start, len(self._subgraph.operators)):
-            op, place = self._subgraph.operators[index], op_place(self._model, self._number, index)
-            inputs = tuple(self._spec(tensor, tensors) for tensor in op.inputs)
-            declared = self._subgraph.tensors
-            node = _node(
-                op,
-                inputs,
-                declared,
-                self._settings,
-                around,
-                place,
-                self._densified,
-                self._allowance,
-            )
-            try:
-                step = _step(index, op, node, self._settings, budget)
-            except MoteliteError as error:
-                if isinstance(error, NeedsValueError) and error.spec in inputs:
-                    return steps, Pause(index, op.inputs[inputs.index(error.spec)])
-                with located(*place):
-                    raise
-            steps.append(step)
-            self._has_state |= bool(step.kernel.state)
-            self._never_configured.discard(index)
-            tensors.update(zip(op.outputs, step.outputs, strict=True))
-            if not step.shapes_known:
-                return steps, Pause(index + 1)
-            # A run that skips this op must still give its last results, so they become state.
-            for tensor in self._outputs.intersection(op.outputs) if may_be_skipped else ():
-                spec = tensors[tensor]
-                tensors[tensor] = replace(spec, is_variable=spec.value is None)
-            may_be_skipped |= step.kernel.may_skip_rest
-        return steps, None
 
     def _spec(self, tensor: int, tensors: dict[int, TensorSpec]) -> TensorSpec:
         if tensor == OMITTED:
@@ -128,72 +119,59 @@ class Loader:
         return tensors[tensor]
 
 
-def configure_alone(
-    op: Operator, tensors: Sequence[TensorSpec], settings: Settings, budget: Budget
-) -> Step | None:
-    """An op for its operands as the file declares them, or None if it needs more than those.
-
-    Nothing is going to run, so it gives no warnings. A refusal does not name the op.
-    """
-    inputs = tuple(ABSENT if tensor == OMITTED else tensors[tensor] for tensor in op.inputs)
-    types = {spec.type for spec in (*inputs, *(tensors[tensor] for tensor in op.outputs))}
-    if settings.kernel_for(op.name) and not op.subgraphs and types <= DTYPES.keys() - {"resource"}:
-        with suppress(NeedsValueError), np.errstate(all="ignore"):
-            return _step(0, op, _node(op, inputs, tensors, settings), settings, budget)
-    return None
-
-
-def _node(
-    op: Operator,
-    inputs: tuple[TensorSpec, ...],
-    declared: Sequence[TensorSpec],
-    settings: Settings,
-    around: ModelContext | None = None,
-    place: Sequence[str] = (),
-    densified: Container[int] = (),
-    allowance: float = math.inf,
-) -> Node:
-    as_declared = DeclaredOp(op, declared, densified)
-    arithmetic = arithmetic_named(settings.arithmetic)
-    for doubt in arithmetic.doubts_of(as_declared):
-        _warn(place, doubt)
-    for correction in corrections(arithmetic.for_op(as_declared).corrects, as_declared):
-        _warn(place, correction)
-    return Node(
-        inputs=inputs,
-        outputs=tuple(declared[tensor] for tensor in op.outputs),
-        arithmetic=arithmetic.for_op(as_declared),
-        intermediates=tuple(declared[tensor] for tensor in op.intermediates),
-        version=op.version,
-        limits=settings.limits,
-        context=around,
-        warn=partial(_warn, place),
-        copy_allowance=allowance,
-    )
-
-
-def _warn(place: Sequence[str], text: str) -> None:
-    if place:
-        warnings.warn(": ".join((*place, text)), stacklevel=1)
-
-
-def _step(index: int, op: Operator, node: Node, settings: Settings, budget: Budget) -> Step:
+@np.errstate(all="ignore")
+def _configure_op(index: int, op: Operator, node: Node, settings: Settings, budget: Budget) -> Step:
     prototype = settings.kernel_for(op.name)
     assert prototype is not None, "require_supported comes first"
     is_control = isinstance(prototype, ControlKernel)
     require(op.subgraphs or not is_control, "is a custom op, so it cannot call a subgraph")
-    kernel = prototype.with_options(op.options, op.custom_data)
     budget.spend(CONFIGURE + OPERAND * len(op.inputs + op.outputs))
+
+    kernel = prototype.with_options(op.options, op.custom_data)
     outputs = _checked_outputs(node, kernel.configure(node))
-    if not is_control and _is_pure(kernel, node):
+    if not is_control and _is_constant(kernel, node):
         outputs = _fold(kernel, node, outputs, budget)
     folded = bool(outputs) and all(spec.value is not None for spec in outputs) and not is_control
+
+    # The file may be hostile, so all that the op keeps or will do counts against the limits.
     kept = kept_bytes(kernel, outputs if folded else node.inputs, node.copy_allowance)
     budget.reserve(kept + sum(node.check_size(state.spec).nbytes for state in kernel.state))
     budget.spend(VALUE * kept)
     work = 0 if folded else work_of(kernel, node.inputs + outputs)
     node.limits.check("work", work, "its work")
     return Step(index, op, kernel, node.inputs, outputs, folded, work)
+
+
+def _node(
+    declared: DeclaredOp,
+    inputs: tuple[TensorSpec, ...],
+    settings: Settings,
+    location: Sequence[str] = (),
+    context: ModelContext | None = None,
+    copy_allowance: float = float("inf"),
+) -> Node:
+    """What the op's kernel is told. With no `location`, nothing is going to run, or to warn."""
+
+    def warn(text: str) -> None:
+        if location:
+            warnings.warn(": ".join((*location, text)), stacklevel=1)
+
+    op, arithmetic = declared.op, arithmetic_named(settings.arithmetic)
+    for doubt in arithmetic.doubts_of(declared):
+        warn(doubt)
+    for correction in corrections(arithmetic.for_op(declared).corrects, declared):
+        warn(correction)
+    return Node(
+        inputs=inputs,
+        outputs=tuple(declared.tensors[tensor] for tensor in op.outputs),
+        arithmetic=arithmetic.for_op(declared),
+        intermediates=tuple(declared.tensors[tensor] for tensor in op.intermediates),
+        version=op.version,
+        limits=settings.limits,
+        context=context,
+        warn=warn,
+        copy_allowance=copy_allowance,
+    )
 
 
 def _checked_outputs(node: Node, outputs: Sequence[TensorSpec]) -> tuple[TensorSpec, ...]:
@@ -211,7 +189,7 @@ def _checked_outputs(node: Node, outputs: Sequence[TensorSpec]) -> tuple[TensorS
     return tuple(checked)
 
 
-def _is_pure(kernel: Kernel, node: Node) -> bool:
+def _is_constant(kernel: Kernel, node: Node) -> bool:
     """Whether the op gives the same outputs in every run, and does nothing else."""
     return (
         bool(node.inputs and node.outputs)
@@ -231,3 +209,16 @@ def _fold(
         [spec.value for spec in node.inputs if spec.value is not None], outputs
     )
     return tuple(spec.with_value(value) for spec, value in zip(outputs, values, strict=True))
+
+
+def configure_alone(
+    op: Operator, tensors: Sequence[TensorSpec], settings: Settings, budget: Budget
+) -> Step | None:
+    """Configure one op for its declared operands, or return None if it needs more than those."""
+    inputs = tuple(ABSENT if tensor == OMITTED else tensors[tensor] for tensor in op.inputs)
+    types = {spec.type for spec in (*inputs, *(tensors[tensor] for tensor in op.outputs))}
+    if settings.kernel_for(op.name) and not op.subgraphs and types <= DTYPES.keys() - {"resource"}:
+        with suppress(NeedsValueError):
+            node = _node(DeclaredOp(op, tensors), inputs, settings)
+            return _configure_op(0, op, node, settings, budget)
+    return None

@@ -1,6 +1,7 @@
 """`motelite.load` and the Network that it returns."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,14 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from motelite._fork import delays_fork
 from motelite.interpreter import values
 from motelite.interpreter.batch import run_samples
-from motelite.interpreter.binding import Observer
+from motelite.interpreter.context import ExecutionContext
 from motelite.interpreter.entry import Entry, entry_point
-from motelite.interpreter.frame import FrameCache
+from motelite.interpreter.executor import Observer
 from motelite.interpreter.graph import Step
 from motelite.interpreter.plan import Plan
-from motelite.interpreter.plan_cache import PlanCache
+from motelite.interpreter.plan_cache import PlanCache, require_backend
 from motelite.interpreter.settings import Settings, UserKernels, check_threads
 from motelite.interpreter.state import StateStore
 from motelite.kernels.common.params import Arrays
@@ -34,6 +36,7 @@ Results = Any
 _MOST_SHOWN = 4  # inputs or outputs, in a repr
 
 
+@delays_fork()
 def find_model(source: "Source | Network", limits: Limits = DEFAULT_LIMITS) -> Model:
     """Read a model from a path, from bytes, or by the name of a bundled one."""
     if isinstance(source, Network):
@@ -45,6 +48,7 @@ def find_model(source: "Source | Network", limits: Limits = DEFAULT_LIMITS) -> M
     return open_model(source, limits)
 
 
+@delays_fork()
 def load(
     source: Source,
     arithmetic: str | Arithmetic = "default",
@@ -59,7 +63,8 @@ def load(
     """Read a model and make it ready to run.
 
     source: a .tflite, .circle or C array file, its bytes, or the name of a bundled model.
-    arithmetic: whose integers to give: "litert", "xnnpack", "tflm", "cmsis-nn" or "esp-nn".
+    arithmetic: the runtime to be bit-exact with: "litert", "xnnpack", "tflm", "cmsis-nn" or
+        "esp-nn". The default is LiteRT's reference kernels without their known bugs.
     backend: "numpy", "native", or "auto", which is native if llvmlite is installed.
     threads: how many may share a large op, or a batch.
     kernels: Kernel subclasses by op name, for custom ops or in place of builtin ones.
@@ -70,6 +75,7 @@ def load(
     settings = Settings(
         arithmetic, backend, threads, dict(kernels or {}), limits, expected_runs, instruction_set
     )
+    require_backend(settings)
     model = find_model(source, limits)
     return Network(PlanCache(model, settings), StateStore(model), entry_point(model))
 
@@ -87,8 +93,8 @@ class Network:
     def __init__(self, plans: PlanCache, state: StateStore, entry: Entry) -> None:
         self.plans, self._state, self.entry = plans, state, entry
         self.model, self.settings = plans.model, plans.settings
-        # Each running thread takes its own frames, so threads never share an arena.
-        self._idle = [self._new_frames()]
+        # Each running thread takes its own context, so threads never share an arena.
+        self._idle = [self._new_context()]
         plans.require_supported(entry.subgraph)
         self._prepare()
 
@@ -150,7 +156,8 @@ class Network:
         threads = self.settings.threads if threads is None else threads
         check_threads(threads)
         arrays = list(map(values.stored_values, self.inputs, self.entry.in_order(batches, {})))
-        return self.entry.results(run_samples(self.plans, self.entry, arrays, threads), False)
+        outputs = run_samples(self.plans, self.entry, arrays, threads)
+        return self.entry.results(outputs, False)
 
     def predict_batch(self, *batches: ArrayLike, threads: int | None = None) -> Results:
         """`run_batch` on real values: quantize the inputs, and dequantize the outputs."""
@@ -197,18 +204,18 @@ class Network:
     def run_arrays(self, inputs: Arrays, observer: Observer | None = None) -> list[Array]:
         """Run on arrays that are known to fit, and return every output."""
         try:
-            frames = self._idle.pop()
+            context = self._idle.pop()
         except IndexError:
-            frames = self._new_frames()
+            context = self._new_context()
         try:
-            return frames.run(self.entry.subgraph, inputs, observer)
+            return context.run(self.entry.subgraph, inputs, observer)
         finally:
-            self._idle.append(frames)
+            self._idle.append(context)
 
     def __repr__(self) -> str:
         ends = (
             ", ".join(f"{spec.type}{list(spec.shape)}" for spec in specs[:_MOST_SHOWN])
-            + ", ..." * (len(specs) > _MOST_SHOWN)
+            + (", ..." if len(specs) > _MOST_SHOWN else "")
             for specs in (self.inputs, self.outputs)
         )
         return f"<Network {self.entry.source!r}: {' -> '.join(ends)}>"
@@ -246,8 +253,8 @@ class Network:
             arrays.append(array)
         return arrays
 
-    def _new_frames(self) -> FrameCache:
-        return FrameCache(self.plans, self._state, self.settings.threads)
+    def _new_context(self) -> ExecutionContext:
+        return ExecutionContext(self.plans, self._state, self.settings.threads)
 
 
 def model_of(network: Network) -> Model:
@@ -275,6 +282,17 @@ def plan_of(network: Network) -> Plan:
 
 
 fresh, run_arrays, observe = Network.fresh, Network.run_arrays, Network.observe
+
+
+# Older pickles name the public kernels by these modules. A pickle imports this file before them.
+for _module in (
+    "layout.one_hot",
+    "layout.select",
+    "linear.quantization_symmetric",
+    "pointwise.prelu",
+    "signal.fft_scale",
+):
+    sys.modules[f"motelite.kernels.ops.{_module}"] = sys.modules["motelite.kernels"]
 
 
 def _unpickle(

@@ -1,12 +1,15 @@
 """Makes a model's Plans on demand, for each subgraph and its input shapes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from importlib.util import find_spec
+from typing import Generic, TypeVar
 
+from motelite._fork import delays_fork
+from motelite.interpreter.graph import Graph
 from motelite.interpreter.loader import Loader
-from motelite.interpreter.plan import Plan, choose_target, make_plan
-from motelite.interpreter.recent import Recent
+from motelite.interpreter.plan import Backend, Plan, make_plan
 from motelite.interpreter.settings import Settings
 from motelite.interpreter.support import reachable_subgraphs, require_supported
 from motelite.interpreter.variables import Variables
@@ -14,9 +17,36 @@ from motelite.kernels.common.budget import Budget
 from motelite.kernels.common.checks import require, require_same_type
 from motelite.kernels.common.cost import COMPILE
 from motelite.kernels.node import Callee
-from motelite.schema.errors import OpError, located
+from motelite.schema.errors import MissingExtraError, OpError, located
 from motelite.schema.model import Model
 from motelite.schema.tensor import Shape, TensorSpec
+
+Cached = TypeVar("Cached")
+SHAPES_KEPT = 8
+# These rough costs, in seconds, only decide whether `auto` compiles for a few runs.
+_COMPILER_START, _COMPILE_STEP, _NUMPY_WORK = 0.1, 0.025, 1e-10
+
+
+class ShapeCache(Generic[Cached]):
+    """Holds the newest few entries of each subgraph, and is emptied when they pass a size."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self.groups: dict[Hashable, dict[Hashable, Cached]] = {}
+        self._max_bytes, self._added_bytes = max_bytes, 0
+
+    def get(self, group: Hashable, key: Hashable) -> Cached | None:
+        members = self.groups.get(group)
+        return members.get(key) if members else None
+
+    def add(self, group: Hashable, key: Hashable, value: Cached, size: int) -> Cached:
+        self._added_bytes += size
+        if self._added_bytes > self._max_bytes:
+            self.groups, self._added_bytes = {}, size
+        members = self.groups.setdefault(group, {})
+        members[key] = value
+        for oldest in list(members)[:-SHAPES_KEPT]:
+            members.pop(oldest, None)  # Another thread may have evicted it already.
+        return value
 
 
 class PlanCache:
@@ -26,9 +56,9 @@ class PlanCache:
         self.model, self.settings = model, settings
         self.variables = Variables()
         self.loaders = [Loader(model, number, settings) for number in range(len(model.subgraphs))]
-        self.from_loading = Recent[Plan](settings.limits.tensor_bytes)
-        # Kept apart, so that a loop's many shapes never push out a Plan that is compiled.
-        self.from_runs = Recent[Plan](settings.limits.tensor_bytes)
+        self.from_loading = ShapeCache[Plan](settings.limits.tensor_bytes)
+        # These are kept apart, so that a loop's many shapes never push out a Plan that is compiled.
+        self.from_runs = ShapeCache[Plan](settings.limits.tensor_bytes)
         self.require_supported = cache(lambda entry: require_supported(model, entry, settings))
         self._reachable = cache(lambda subgraph: reachable_subgraphs(model, subgraph))
 
@@ -68,8 +98,8 @@ class Planning:
 
     def plan(self, subgraph: int, inputs: Sequence[TensorSpec]) -> Plan:
         plans, key = self._plans, tuple((spec.shape, spec.handle) for spec in inputs)
-        recent = plans.from_runs if self._during_run else plans.from_loading
-        if plan := plans.from_loading.get(subgraph, key) or recent.get(subgraph, key):
+        cached = plans.from_runs if self._during_run else plans.from_loading
+        if plan := plans.from_loading.get(subgraph, key) or cached.get(subgraph, key):
             return plan
         declared = plans.model.subgraphs[subgraph]
         self._budget.count_operators(len(declared.operators))
@@ -78,15 +108,16 @@ class Planning:
             for tensor, spec in zip(declared.inputs, inputs, strict=True)
         }
         plan = self.plan_from(subgraph, given, 0)
-        return recent.add(subgraph, key, plan, plan.total_bytes)
+        return cached.add(subgraph, key, plan, plan.total_bytes)
 
+    @delays_fork()
     def plan_from(self, subgraph: int, given: Mapping[int, TensorSpec], start: int) -> Plan:
         """The Plan for the ops from `start` on."""
         budget, settings = self._budget, self._plans.settings
         others = budget.bytes - self._callee_bytes
         graph = self._plans.loaders[subgraph].configure(given, self, budget, start)
-        target = "its shapes depend on data" if self._during_run else choose_target(graph, settings)
-        plan = make_plan(graph, settings, target)
+        backend = "its shapes depend on data" if self._during_run else _backend(graph, settings)
+        plan = make_plan(graph, settings, backend)
         budget.reserve(plan.arena_bytes)
         budget.spend(COMPILE * len(plan.compiled))
         own_bytes = budget.bytes - self._callee_bytes - others
@@ -104,7 +135,39 @@ class Planning:
         for parameter, spec in zip(parameters, inputs, strict=True):
             require_same_type(parameter, spec)
         graph = self.plan(subgraph, inputs).graph
-        if graph.pause:
+        if graph.dynamic_shape:
             declared = subgraphs[subgraph]
             return Callee([declared.tensors[tensor] for tensor in declared.outputs], False)
         return Callee([graph.tensors[tensor] for tensor in graph.outputs])
+
+
+def require_backend(settings: Settings) -> None:
+    """Refuse a request for native code that this process cannot meet."""
+    if settings.backend == "native" and (why := _why_not_native()):
+        if not find_spec("llvmlite"):
+            raise MissingExtraError.of("jit", "the native backend needs llvmlite")
+        raise MissingExtraError(f"the native backend cannot run: {why}. Use the numpy backend")
+
+
+def _why_not_native() -> str | None:
+    if not find_spec("llvmlite"):
+        return "llvmlite is not installed"
+    from motelite.interpreter.native import why_unavailable
+
+    return why_unavailable()
+
+
+def _backend(graph: Graph, settings: Settings) -> Backend | str:
+    """The backend that compiles this graph, or why NumPy runs all of it."""
+    if settings.backend == "numpy":
+        return "the backend is numpy"
+    if settings.backend == "auto" and settings.expected_runs is not None:
+        steps = [step for step in graph.steps if step.kernel.lowered and not step.folded]
+        saved = settings.expected_runs * _NUMPY_WORK * sum(step.work for step in steps)
+        if saved < _COMPILER_START + _COMPILE_STEP * len(steps):
+            return "compiling would take longer than the runs"
+    if why := _why_not_native():
+        return why
+    from motelite.interpreter.native import NativeBackend
+
+    return NativeBackend(settings.instruction_set)

@@ -1,6 +1,6 @@
-"""Places blocks of bytes in one arena, so that those which are alive together do not overlap.
+"""The memory planner: blocks whose lifetimes overlap get separate bytes of one arena.
 
-This is TFLM's rule. Blocks with fixed offsets go in first. The others follow, largest first. For
+This is TFLM's GreedyMemoryPlanner. Offline-planned blocks go first, then the largest. For
 each, list the bytes taken by the blocks that are placed already and alive at the same time, and
 put it in the lowest gap between them that is large enough, or else above them all.
 """

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from motelite.backends import llvm
 from motelite.interpreter.passes import Pass
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.registry import find_kernel
 from motelite.kernels.runtimes import Arithmetic, arithmetic_named
-from motelite.schema.errors import InputError, MissingExtraError
+from motelite.schema.errors import InputError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 
 BACKENDS = ("auto", "numpy", "native")
@@ -34,10 +33,6 @@ class Settings:
         check_threads(self.threads)
         if self.backend not in BACKENDS:
             raise InputError(f"backend {self.backend!r} is not one of {', '.join(BACKENDS)}")
-        if self.backend == "native" and (why := llvm.why_unavailable()):
-            if why == llvm.NOT_INSTALLED:
-                raise MissingExtraError.of("jit", "the native backend needs llvmlite")
-            raise MissingExtraError(f"the native backend cannot run: {why}. Use the numpy backend")
         for name, kernel in self.kernels.items():
             if not issubclass(kernel if isinstance(kernel, type) else type(kernel), Kernel):
                 raise InputError(f"kernels[{name!r}] must be a Kernel subclass, not {kernel!r}")

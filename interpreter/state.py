@@ -29,7 +29,7 @@ class StateStore:
         self._model = model
         self._arrays: dict[str, Array] = {}
         self._specs: dict[str, TensorSpec] = {}
-        self._in_use = threading.RLock()
+        self._lock = threading.RLock()
 
     def array(self, name: str, spec: TensorSpec) -> Array:
         key = name + _layout(spec.dtype, spec.shape)
@@ -38,52 +38,52 @@ class StateStore:
             self._arrays.setdefault(key, starting_value(spec))  # another thread may be first
         return self._arrays[key]
 
-    def claim(self) -> None:
-        """Take the state for this thread, until `release`."""
-        if not self._in_use.acquire(blocking=False):
+    def acquire(self) -> None:
+        """Lock the state. This never waits, so it also refuses state that a fork caught mid-run."""
+        if not self._lock.acquire(blocking=False):
             raise UsageError(
                 f"{self._model.source}: another thread is running this model, which has state; "
                 "load one copy for each thread"
             )
 
     def release(self) -> None:
-        self._in_use.release()
+        self._lock.release()
 
     @contextmanager
-    def _claimed(self) -> Iterator[None]:
-        self.claim()
+    def _locked(self) -> Iterator[None]:
+        self.acquire()
         try:
             yield
         finally:
             self.release()
 
-    def reset(self, name_start: str = "") -> None:
-        """Put back the starting value of each array whose name starts so."""
-        if keys := [key for key in list(self._arrays) if key.startswith(name_start)]:
-            with self._claimed():
+    def reset(self, prefix: str = "") -> None:
+        """Put back the starting value of each array whose name has this prefix."""
+        if keys := [key for key in list(self._arrays) if key.startswith(prefix)]:
+            with self._locked():
                 for key in keys:
                     if key in self._specs:
                         self._arrays[key][...] = starting_value(self._specs[key])
-                    else:  # restored, but no op has asked for it yet
+                    else:  # It was restored, but no op has asked for it yet.
                         self._arrays.pop(key, None)
 
     def save(self) -> dict[str, Array]:
         saved = {_HEADER: np.array([FORMAT_VERSION, self._checksum], np.int64)}
         if self._arrays:
-            with self._claimed():
+            with self._locked():
                 saved |= {key: array.copy() for key, array in list(self._arrays.items())}
         return saved
 
     def restore(self, saved: Mapping[str, Array]) -> None:
         arrays = {key: np.array(value, order="C") for key, value in saved.items()}
-        if problem := self._misfit(np.ravel(arrays.pop(_HEADER, ())).tolist(), arrays):
+        if problem := self._why_incompatible(np.ravel(arrays.pop(_HEADER, ())).tolist(), arrays):
             raise InputError(f"{self._model.source}: cannot restore this state: {problem}")
-        with self._claimed():
+        with self._locked():
             self.reset()
             for key, array in arrays.items():
                 self._arrays.setdefault(key, array)[...] = array
 
-    def _misfit(self, header: list[int], arrays: Mapping[str, Array]) -> str | None:
+    def _why_incompatible(self, header: list[int], arrays: Mapping[str, Array]) -> str | None:
         if not header:
             return "it does not come from save_state()"
         if header[0] != FORMAT_VERSION:

@@ -1,14 +1,17 @@
-"""Graph to tasks. From here on, nothing asks the file what an op reads or writes."""
+"""Lowers a Graph to tasks on buffers, which passes can rewrite, and plans their memory."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from motelite.backends.llvm.routine import Call
 from motelite.interpreter.graph import Graph, Step
+from motelite.interpreter.planner import Block, Layout, aligned, plan_arena
 from motelite.interpreter.state import private_name
 from motelite.kernels.common.params import Arrays, Params, Primitive
 from motelite.schema.model import OMITTED
 from motelite.schema.tensor import ABSENT, TensorSpec
+
+_MAX_GAPS = 128  # This keeps planning linear when thousands of tensors are alive at once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +23,8 @@ class Buffer:
 
     spec: TensorSpec
     state: str = ""  # its name in the StateStore, if it lasts from one run to the next
-    is_visible: bool = False  # it is used from outside the tasks, so no pass may replace it
-    within: "Buffer | None" = None  # it is another name for that one's bytes from `offset` on
+    is_visible: bool = False  # It is used from outside the tasks, so no pass may replace it.
+    within: "Buffer | None" = None  # It is an alias of that buffer's bytes from `offset` on.
     offset: int = 0
 
     @property
@@ -36,9 +39,9 @@ class Buffer:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A primitive, its operands, and the ops of the file that it covers."""
+    """A kernel's params, its operands, and the ops of the file that it covers."""
 
-    params: Params | None  # with none, the kernel of its one step runs it
+    params: Params | None  # With none, the kernel of its one step runs it.
     inputs: tuple[Buffer, ...]
     outputs: tuple[Buffer, ...]  # followed by its state
     steps: tuple[Step, ...]
@@ -46,13 +49,22 @@ class Task:
     # The backend fills these in, after the passes.
     scratch: tuple[Buffer, ...] = ()
     routine: str = ""  # empty for NumPy
-    calls: Sequence[Call] = ()
+    calls: Sequence[Any] = ()
     why_not_native: str = ""
 
     @property
     def is_idle(self) -> bool:
         """Its outputs are constants. It is there so that a trace shows them."""
         return self.steps[0].folded
+
+    def in_numpy(self, reason: str) -> "Task":
+        """This task with the scratch that its NumPy code needs."""
+        if self.is_idle:
+            return replace(self, why_not_native="folded into a constant")
+        if self.steps[0].op.subgraphs:
+            return replace(self, why_not_native="it calls a subgraph")
+        specs = self.params.scratch if self.params else self.steps[0].kernel.all_scratch
+        return replace(self, why_not_native=reason, scratch=tuple(map(Buffer, specs)))
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         """Run in NumPy: by the op's kernel, unless a pass has rewritten its params."""
@@ -76,8 +88,12 @@ def buffers_of(graph: Graph, all_visible: bool = False) -> dict[int, Buffer]:
     }
 
 
-def lower(graph: Graph, buffers: Mapping[int, Buffer]) -> list[Task]:
-    """One task for each step."""
+def lower(
+    graph: Graph,
+    buffers: Mapping[int, Buffer],
+    passes: Iterable[Callable[[Sequence[Task]], list[Task]]] = (),
+) -> list[Task]:
+    """One task for each step, as rewritten by each pass in turn."""
     tasks = []
     for step in graph.steps:
         own = private_name(graph.subgraph, f"op {step.index}")
@@ -90,4 +106,30 @@ def lower(graph: Graph, buffers: Mapping[int, Buffer]) -> list[Task]:
         outputs = (buffers[tensor] for tensor in step.op.outputs if step.shapes_known)
         params = None if step.folded else step.kernel.lowered
         tasks.append(Task(params, inputs, (*outputs, *state), (step,)))
+    for rewrite in passes:
+        tasks = rewrite(tasks)
     return tasks
+
+
+def plan_memory(
+    tasks: Sequence[Task],
+    before: Iterable[Buffer],
+    after: Iterable[Buffer],
+    alignment: int,
+    improve: Callable[[Mapping[Buffer, Block], Layout], Layout] | None = None,
+) -> tuple[dict[Buffer, int], int]:
+    """Each buffer's offset, and the arena's size, from the buffers' lifetimes.
+
+    The buffers of `before` are written before the first task, and those of `after` are read
+    after the last. Task n runs at time n + 1. A backend may `improve` on the planner's layout.
+    """
+    moments = [before, *(task.inputs + task.outputs + task.scratch for task in tasks), after]
+    uses = [(time, each) for time, used in enumerate(moments) for each in used if each.in_arena]
+    first = {buffer.within or buffer: time for time, buffer in reversed(uses)}
+    last = {buffer.within or buffer: time for time, buffer in uses}
+    blocks = [Block(aligned(each.spec.nbytes, alignment), first[each], last[each]) for each in last]
+    layout = plan_arena(blocks, most_gaps=_MAX_GAPS)
+    if improve:
+        layout = improve(dict(zip(last, blocks, strict=True)), layout)
+    starts = dict(zip(last, layout.offsets, strict=True))
+    return {each: starts[each.within or each] + each.offset for _, each in uses}, layout.size

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from motelite.kernels.common.budget import check_size
 from motelite.kernels.runtimes import DEFAULT, Arithmetic
 from motelite.schema.errors import OpError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
@@ -45,7 +44,7 @@ class Node:
     version: int = 1
     limits: Limits = DEFAULT_LIMITS
     context: ModelContext | None = None
-    warn: Callable[[str], None] = warnings.warn  # in a model, this puts the file and the op first
+    warn: Callable[[str], None] = warnings.warn  # In a model, it names the file and the op.
     copy_allowance: float = math.inf  # the bytes that a backend may keep for each weight
 
     def operands(self, required: int, optional: int = 0) -> tuple[TensorSpec, ...]:
@@ -78,3 +77,17 @@ class Node:
     def check_size(self, spec: TensorSpec) -> TensorSpec:
         """Refuse a tensor that is too large to make. The loader does so for outputs and scratch."""
         return check_size(spec, self.limits)
+
+
+def check_size(spec: TensorSpec, limits: Limits) -> TensorSpec:
+    if min(spec.shape, default=0) < 0:
+        raise OpError(f"{spec} would have a negative dimension")
+    # An empty tensor's other dimensions still size loops and index tables.
+    values = math.prod(filter(None, spec.shape))
+    size = values * spec.dtype.itemsize
+    # The messages are slow to format, so they are made only for a refusal.
+    if spec.rank > limits.rank or size > limits.tensor_bytes or values > limits.tensor_values:
+        limits.check("rank", spec.rank, f"the rank of {spec}")
+        limits.check("tensor_bytes", size, f"the size in bytes of {spec}")
+        limits.check("tensor_values", values, f"the number of values in {spec}")
+    return spec

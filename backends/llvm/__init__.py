@@ -14,14 +14,12 @@ from motelite.kernels.common.params import Params
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import TensorSpec
 
-NOT_INSTALLED = "llvmlite is not installed"
-
 
 @functools.cache
 def why_unavailable() -> str | None:
     """None if this process can compile and run machine code."""
     if importlib.util.find_spec("llvmlite") is None:
-        return NOT_INSTALLED
+        return "llvmlite is not installed"
     try:
         from motelite.backends.llvm.compiler import may_execute
     except (ImportError, OSError) as error:

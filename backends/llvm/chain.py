@@ -1,4 +1,4 @@
-"""Calls bound to memory, which run one after another in native code with the GIL released."""
+"""A command list: calls bound to memory, which run in native code with the GIL released."""
 
 import ctypes
 import functools
@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motelite.backends.llvm.driver import LINE_WORDS, OVER, SHARES, Follow, Lead, TableRow
+from motelite.backends.llvm.driver import LINE_WORDS, OVER, QUEUES, Follow, Lead, TableRow
 from motelite.backends.llvm.routine import Argument, Call, Compiled, Slot
-from motelite.backends.llvm.threads import Teamwork, start_helpers, usable_threads
+from motelite.backends.llvm.threads import Teamwork, start_workers, usable_threads
 from motelite.kernels.common.params import Arrays
 from motelite.schema.tensor import Array
 
@@ -30,21 +30,21 @@ class BoundCall(NamedTuple):
 
 
 class Jump(NamedTuple):
-    """Passes over the next `by` links, or goes back, if the flag's byte is or is not zero."""
+    """Skips the next `by` commands, or goes back, if the flag's byte is or is not zero."""
 
     by: int
     flag: Array = _ALWAYS
     if_set: bool = True
 
 
-class Detour(NamedTuple):
+class HostCallback(NamedTuple):
     """Goes back to Python for `action` if the flag's byte is not zero, and then carries on."""
 
     action: Callable[[], None]
     flag: Array = _ALWAYS
 
 
-Link = BoundCall | Jump | Detour
+Command = BoundCall | Jump | HostCallback
 
 
 def bind(call: Call, compiled: Compiled, operands: Mapping[str, Arrays] | None = None) -> BoundCall:
@@ -61,63 +61,65 @@ def bind(call: Call, compiled: Compiled, operands: Mapping[str, Arrays] | None =
     return BoundCall(call, function, addresses, (owner, places))
 
 
-class Chain:
-    """Without compiled code, the links must all be detours that are always taken."""
+class CommandList:
+    """Builds the table that driver.py follows, and serves its host callbacks."""
 
-    def __init__(self, links: Sequence[Link], compiled: Compiled, threads: int = 1) -> None:
-        self.links, self._compiled, self._threads = links, compiled, 1
-        self._count, self._sent_to = len(links), ctypes.c_int64(len(links))
-        actions = [link.action for link in links if isinstance(link, Detour)]
-        self._run_alone: Callable[[], None] = functools.partial(_run_in_python, actions)
-        self._has_more_to_do = False
-        if len(actions) == len(links):
-            return
+    def __init__(self, commands: Sequence[Command], compiled: Compiled, threads: int = 1) -> None:
+        commands = commands or [Jump(0)]  # The driver always runs its first row.
+        self.commands, self._compiled, self._threads = commands, compiled, 1
+        self._count, self._sent_to = len(commands), ctypes.c_int64(len(commands))
         if threads > 1:
-            self._worth_sharing = _worth_sharing(links, threads)
+            self._worth_sharing = _worth_sharing(commands, threads)
             self._threads = usable_threads(threads) if any(self._worth_sharing) else 1
         self._teamwork = Teamwork()
-        self._table = np.array(list(itertools.starmap(self._row, enumerate(links))), np.uint64)
-        self._length = ctypes.c_int64(len(links))
+        self._table = np.array(list(itertools.starmap(self._row, enumerate(commands))), np.uint64)
+        self._length = ctypes.c_int64(len(commands))
         self._lead, self._follow = (_SIGNATURE(compiled[code][0]) for code in (Lead(), Follow()))
         self._arguments = self._arguments_with(_ALWAYS)
         # ctypes takes 0.1 us for each argument, and the smallest models take no longer.
         lead_alone = ctypes.CFUNCTYPE(None)(compiled[Lead(alone=True)][0])
         self._run_alone = functools.partial(lead_alone, ctypes.c_void_p(_address(self._arguments)))
-        self._has_more_to_do = bool(actions) or self._threads > 1
 
     @property
-    def quickest_run(self) -> Callable[[], None]:
-        """Does what `run` does, for as long as the caller keeps the chain."""
-        return self.run if self._has_more_to_do else self._run_alone
+    def fastest_run(self) -> Callable[[], None]:
+        """Does what `run` does, for as long as the caller keeps this list."""
+        needs_python = self._threads > 1 or any(isinstance(x, HostCallback) for x in self.commands)
+        return self.run if needs_python else self._run_alone
 
     def run(self) -> None:
         if self._threads == 1:
             self._run_alone()
             if self._sent_to.value != self._count:
-                self._take_detours()
+                self._run_callbacks()
             return
         start = perf_counter()
         self._go_from(0)
-        self._take_detours()
+        self._run_callbacks()
         self._teamwork.note(perf_counter() - start)
 
-    def _row(self, number: int, link: Link) -> TableRow:
+    def _row(self, number: int, command: Command) -> TableRow:
         following = number + 1
-        if isinstance(link, BoundCall):
-            work = (link.call.tiles, _windows(link.call, self._threads))
+        if isinstance(command, BoundCall):
+            work = (command.call.tiles, _windows(command.call, self._threads))
             ends = (_address(_ALWAYS), following, following)
-            return TableRow(link.function, _address(link.addresses), *work, *ends)
-        if isinstance(link, Detour):  # past the end, by as much as tells which link it was
-            return TableRow(0, 0, 0, 0, _address(link.flag), following, len(self.links) + following)
-        ways = (following, following + link.by)
-        return TableRow(0, 0, 0, 0, _address(link.flag), *(ways if link.if_set else ways[::-1]))
+            return TableRow(command.function, _address(command.addresses), *work, *ends)
+        if isinstance(
+            command, HostCallback
+        ):  # The distance past the end tells which callback it was.
+            return TableRow(
+                0, 0, 0, 0, _address(command.flag), following, len(self.commands) + following
+            )
+        ways = (following, following + command.by)
+        return TableRow(
+            0, 0, 0, 0, _address(command.flag), *(ways if command.if_set else ways[::-1])
+        )
 
-    def _take_detours(self) -> None:
+    def _run_callbacks(self) -> None:
         with np.errstate(all="ignore"):
             while following := self._sent_to.value - self._count:
-                detour = self.links[following - 1]
-                assert isinstance(detour, Detour)
-                detour.action()
+                callback = self.commands[following - 1]
+                assert isinstance(callback, HostCallback)
+                callback.action()
                 if following == self._count:
                     return
                 self._go_from(following)
@@ -126,15 +128,15 @@ class Chain:
         if self._threads == 1 or not (self._teamwork.is_on and self._worth_sharing[number]):
             self._lead(_address(self._arguments), number, 1)
             return
-        # Fresh words: a helper that wakes after the run finds it over, and touches nothing else.
-        shared = np.zeros((SHARES + self._threads, LINE_WORDS), np.int64)
+        # These words are new for each run, so a worker that wakes late only finds that it is over.
+        shared = np.zeros((QUEUES + self._threads, LINE_WORDS), np.int64)
         arguments, numbers = self._arguments_with(shared), itertools.count(1)
 
         def follow(shared: Array = shared) -> None:
             self._follow(_address(arguments), next(numbers), self._threads)
 
         try:
-            start_helpers(self._threads - 1, follow)
+            start_workers(self._threads - 1, follow)
             self._lead(_address(arguments), number, self._threads)
         finally:
             shared[OVER] = 1
@@ -144,20 +146,14 @@ class Chain:
         return np.array([_address(self._table), *words, _address(shared)], np.uint64)
 
 
-def _run_in_python(actions: Sequence[Callable[[], None]]) -> None:
-    with np.errstate(all="ignore"):
-        for action in actions:
-            action()
-
-
-def _worth_sharing(links: Sequence[Link], threads: int) -> list[bool]:
-    """For each link: whether helpers would repay their waking before Python is next needed."""
+def _worth_sharing(commands: Sequence[Command], threads: int) -> list[bool]:
+    """For each command: whether workers would repay their waking before Python is next needed."""
     cycles, worth = 0, []
-    for link in reversed(links):
-        if isinstance(link, Detour) and link.flag is _ALWAYS:
+    for command in reversed(commands):
+        if isinstance(command, HostCallback) and command.flag is _ALWAYS:
             cycles = 0
-        elif isinstance(link, BoundCall) and _windows(link.call, threads) > 1:
-            cycles += link.call.cycles
+        elif isinstance(command, BoundCall) and _windows(command.call, threads) > 1:
+            cycles += command.call.cycles
         worth.append(cycles >= _LEAST_CYCLES_FOR_THREADS)
     return worth[::-1]
 

@@ -8,10 +8,14 @@ from typing import Any
 import llvmlite.binding as llvm
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
+from motelite._fork import RELEASED_IN_CHILD
 from motelite.backends.llvm import cache
 from motelite.backends.llvm.ir import Function
 from motelite.backends.llvm.routine import Code
 from motelite.backends.llvm.targets import TARGETS, Target
+
+# A fork waits for compiling, but the finalizer of an engine takes this lock at any time.
+RELEASED_IN_CHILD.add(llvm.ffi.lib._lock._lock)
 
 
 def may_execute() -> bool:

@@ -1,9 +1,9 @@
 """Native code that follows a table of calls, so that a whole model is one call from Python.
 
-The thread that runs the model leads. It deals a large call's windows out as one share for each
-thread, and always gives a thread the same part, so that it reads what it wrote itself. A thread
-takes windows from the front of its own share, and then from the back of the others'. So the
-leader waits only for windows that have been begun, and never for a thread to turn up.
+Threads use work stealing. The thread that runs the model leads: it splits a large call's tiles
+into windows, and deals these out as one queue for each thread. A thread always gets the same part,
+so that it reads what it wrote itself. It takes windows from the front of its own queue, and then
+steals from the back of the others'. So the leader waits only for windows that have been begun.
 """
 
 from collections.abc import Sequence
@@ -34,9 +34,9 @@ _ROW_WORDS = len(TableRow._fields)
 _FUNCTION, _ARGUMENTS, _TILES, _WINDOWS, _FLAG, _IF_CLEAR, _IF_SET = range(_ROW_WORDS)
 
 # The words that threads share each have a cache line: whether the run is over, how many windows
-# are done, and then the shares. A share is a row's number, an end window and a first window.
+# are done, and then the queues. A queue is a row's number, an end window and a first window.
 LINE_WORDS = 16
-OVER, _DONE, SHARES = range(3)
+OVER, _DONE, QUEUES = range(3)
 _END_BIT, _ROW_BIT = 16, 32
 
 
@@ -60,20 +60,22 @@ class Lead(Code):
             for _ in function.when(parts.compare("==", 1)):
                 _call(row, parts.like(0), row[_TILES])
             for _ in () if self.alone else function.when(parts.compare(">", 1)):
-                self._share(table, number[0], shared, target)
+                self._deal(table, number[0], shared, target)
             is_set = row.load_pointer(_FLAG)[0].compare("!=", 0)
             number[0] = row[_IF_SET].where(is_set, row[_IF_CLEAR])
             again.append(number[0].compare("<", count[0]))
         sent_to.store(number[0])
 
-    def _share(self, table: Pointer, number: Value, shared: Pointer, target: Target) -> None:
+    def _deal(self, table: Pointer, number: Value, shared: Pointer, target: Target) -> None:
         function, threads = table.function, table.function.stop
         windows, done = (table + number * _ROW_WORDS)[_WINDOWS], shared + _DONE * LINE_WORDS
         _store(done, number.like(0))
         for turn in function.loop(0, threads):
-            thread = threads - turn - 1  # its own last, or the others might start on that
+            thread = (
+                threads - turn - 1
+            )  # The leader's queue is last, or others would steal from it.
             first, end = (windows * edge // threads for edge in (thread, thread + 1))
-            _store(_share_of(thread, shared), (number << _ROW_BIT) + (end << _END_BIT) + first)
+            _store(_queue_of(thread, shared), (number << _ROW_BIT) + (end << _END_BIT) + first)
         _take_windows(table, shared, number.like(0))
         waiting = list[Value]()
         for _ in function.repeat(waiting):
@@ -90,7 +92,7 @@ class Follow(Code):
         table, _, _, shared = function.arguments("int64", "int64", "int64", "int64")
         again = list[Value]()
         for _ in function.repeat(again):
-            first, end = _windows_in(_load(_share_of(function.start, shared)))
+            first, end = _windows_in(_load(_queue_of(function.start, shared)))
             for _ in function.when(first.compare("<", end)):
                 _take_windows(table, shared, function.start)
             target.pause(function)
@@ -109,10 +111,10 @@ class MoveBytes(Code):
         size, calls, width = words[0], words[3], 4 * target.lanes
         source, destination = source + calls * words[1], destination + calls * words[2]
         (words + 3).store(calls + 1)
-        vectorized_with_tail = size - size % width
-        for at in function.loop(0, vectorized_with_tail, width):
+        tail = size - size % width
+        for at in function.loop(0, tail, width):
             (destination + at).store((source + at).load(width))
-        for at in function.loop(vectorized_with_tail, size):
+        for at in function.loop(tail, size):
             (destination + at).store(source[at])
 
 
@@ -149,15 +151,15 @@ def count_down(counters: Array, amounts: Sequence[int], flag: Array) -> Call:
 def _take_windows(table: Pointer, shared: Pointer, thread: Value) -> None:
     function, threads = table.function, table.function.stop
     for turn in function.loop(0, threads):
-        share, is_own = _share_of((thread + turn) % threads, shared), turn.compare("==", 0)
+        queue, is_own = _queue_of((thread + turn) % threads, shared), turn.compare("==", 0)
         more = list[Value]()
         for _ in function.repeat(more):
-            word = _load(share)
+            word = _load(queue)
             first, end = _windows_in(word)
             more.append(first.compare("<", end))
             for _ in function.when(more[0]):
                 rest = (word + 1).where(is_own, word - (1 << _END_BIT))
-                for _ in function.when(_exchange(share, word, rest)):
+                for _ in function.when(_exchange(queue, word, rest)):
                     row = table + (word >> _ROW_BIT) * _ROW_WORDS
                     window = first.where(is_own, end - 1)
                     _call(row, *(row[_TILES] * at // row[_WINDOWS] for at in (window, window + 1)))
@@ -165,12 +167,12 @@ def _take_windows(table: Pointer, shared: Pointer, thread: Value) -> None:
                     function.name(f"atomicrmw add {done}, i64 1 acq_rel")
 
 
-def _share_of(thread: Value, shared: Pointer) -> Pointer:
-    return shared + (thread + SHARES) * LINE_WORDS
+def _queue_of(thread: Value, shared: Pointer) -> Pointer:
+    return shared + (thread + QUEUES) * LINE_WORDS
 
 
-def _windows_in(share: Value) -> tuple[Value, Value]:
-    return share % (1 << _END_BIT), (share >> _END_BIT) % (1 << _END_BIT)
+def _windows_in(queue: Value) -> tuple[Value, Value]:
+    return queue % (1 << _END_BIT), (queue >> _END_BIT) % (1 << _END_BIT)
 
 
 def _call(row: Pointer, start: Value, stop: Value) -> None:

@@ -10,10 +10,9 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function
 from motelite.backends.llvm.targets import Target
-from motelite.kernels.common.params import Params
+from motelite.kernels.common.params import Params, aligned_zeros
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
-ALIGNMENT = 64  # a cache line
 MOST_CALLS = 4096  # of one op: beyond that, binding them costs more than NumPy does
 MOST_ELEMENTS = 2**27  # tables of offsets are 32-bit, and must stay small beside the tensors
 Lowered = TypeVar("Lowered", bound=Params)
@@ -31,7 +30,7 @@ class Code(ABC):
 
 
 class Slot(NamedTuple):
-    """An address that is known only when a frame binds the call."""
+    """An address that is known only when the call is bound to memory."""
 
     space: Literal["input", "output", "scratch", "status"]
     position: int = 0
@@ -92,12 +91,6 @@ class Routine(Generic[Lowered]):
         if type(params) is not self.params:
             return False
         return self.accepts is None or self.accepts(params, site)
-
-
-def aligned_zeros(size: int) -> Array:
-    raw = np.zeros(size + ALIGNMENT, np.uint8)
-    start = -raw.ctypes.data % ALIGNMENT
-    return raw[start : start + size]
 
 
 def aligned_array(shape: Shape, kind: str) -> Array:

@@ -1,4 +1,4 @@
-"""The threads that help with a run or a batch. Work never depends on their turning up."""
+"""The thread pool for a run or a batch. The work finishes even if no worker ever starts."""
 
 import contextlib
 import functools
@@ -7,10 +7,12 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from motelite._fork import delays_fork
+
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-_RUNS_BETWEEN_RESTS, _SHORTEST_REST, _LONGEST_REST = 200, 2, 200
+_RUNS_BETWEEN_PROBES, _MIN_BACKOFF, _MAX_BACKOFF = 200, 2, 200
 
 
 def usable_threads(wanted: int) -> int:
@@ -21,35 +23,37 @@ def usable_threads(wanted: int) -> int:
 
 
 class Teamwork:
-    """Says whether the next run should have helpers, from how long earlier runs took.
+    """Says whether the next run should have workers, from how long earlier runs took.
 
-    On a busy machine a helper is often interrupted in the middle of its window, and all must wait
-    for it. Then runs go alone, and try helpers again after a rest that grows each time they fail.
+    On a busy machine a worker is often interrupted in the middle of its window, and all must wait
+    for it. Then runs use one thread, and try workers again after an exponential backoff.
     """
 
     def __init__(self) -> None:
         self.is_on = True
-        self._alone, self._saved = math.inf, 0.0  # in seconds: a run, and by the latest together
-        self._runs_left, self._rest = _SHORTEST_REST, _SHORTEST_REST
+        self._alone, self._saved = math.inf, 0.0  # seconds of a run alone, and saved by workers
+        self._runs_left, self._backoff = _MIN_BACKOFF, _MIN_BACKOFF
 
     def note(self, seconds: float) -> None:
         """Take in the time of a run that did as `is_on` said."""
         self._runs_left -= 1
         if not self.is_on:
-            # Helpers must beat a run that was not interrupted, of the latest few dozen.
+            # Workers must beat a run that was not interrupted, of the latest few dozen.
             self._alone = min(seconds, 1.02 * self._alone)
-            self._saved = self._alone / 2  # in advance, as a helper's first run finds its core cold
+            self._saved = self._alone / 2  # This allows for the workers' cold caches.
             if not self._runs_left:
-                self.is_on, self._runs_left = True, _RUNS_BETWEEN_RESTS
+                self.is_on, self._runs_left = True, _RUNS_BETWEEN_PROBES
             return
         # One slow run among many fast ones is forgiven.
         self._saved = min(self._saved + self._alone - seconds, 4 * self._alone)
         if self._saved < 0 or not self._runs_left:
-            self._rest = min(3 * self._rest, _LONGEST_REST) if self._saved < 0 else _SHORTEST_REST
-            self.is_on, self._runs_left = False, self._rest
+            self._backoff = (
+                min(3 * self._backoff, _MAX_BACKOFF) if self._saved < 0 else _MIN_BACKOFF
+            )
+            self.is_on, self._runs_left = False, self._backoff
 
 
-def start_helpers(count: int, work: Callable[[], None]) -> "list[Future[None]]":
+def start_workers(count: int, work: Callable[[], None]) -> "list[Future[None]]":
     started = []
     with contextlib.suppress(RuntimeError):  # no thread starts once Python is exiting
         for _ in range(count):
@@ -58,6 +62,7 @@ def start_helpers(count: int, work: Callable[[], None]) -> "list[Future[None]]":
 
 
 @functools.cache
+@delays_fork()
 def _pool() -> "Executor":
     from concurrent.futures import ThreadPoolExecutor
 

@@ -1,9 +1,10 @@
-"""LiteRT's Interpreter class, on motelite's frames."""
+"""LiteRT's Interpreter class."""
 
 import enum
 import os
 import weakref
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from operator import index
 from threading import RLock, get_ident
 from typing import Any, NoReturn
@@ -12,15 +13,18 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from motelite.interpreter.frame import FrameCache
+from motelite._fork import RELEASED_IN_CHILD, delays_fork
+from motelite.interpreter.context import ExecutionContext
 from motelite.interpreter.litert.delegates import load_delegate
 from motelite.interpreter.litert.details import Details, op_details, tensor_details
 from motelite.interpreter.litert.runner import SignatureRunner
 from motelite.interpreter.litert.tensors import SubgraphTensors
 from motelite.interpreter.network import find_model
-from motelite.interpreter.plan_cache import PlanCache
+from motelite.interpreter.plan_cache import PlanCache, require_backend
 from motelite.interpreter.settings import Settings, UserKernels
 from motelite.kernels.runtimes import LITERT, Arithmetic
+from motelite.kernels.runtimes.optimized import OPTIMIZED
+from motelite.kernels.runtimes.xnnpack import XNNPACK
 from motelite.schema.errors import InputError, UsageError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.tensor import Array
@@ -29,7 +33,7 @@ _NEVER_WRITTEN: tuple[Any, object] = (None, None)
 
 
 class OpResolverType(enum.Enum):
-    """Chooses the integers in `motelite.litert`. Elsewhere only `arithmetic` does."""
+    """Chooses which of LiteRT's kernels to be bit-exact with, unless `arithmetic` is named."""
 
     AUTO = 0
     BUILTIN = 1
@@ -43,6 +47,7 @@ class Interpreter:
     The keyword-only arguments are those of `motelite.load`.
     """
 
+    @delays_fork()
     def __init__(
         self,
         model_path: str | os.PathLike[str] | None = None,
@@ -71,7 +76,7 @@ class Interpreter:
             raise InputError(f"unknown op resolver type {experimental_op_resolver_type!r}")
         for delegate in experimental_delegates or ():
             load_delegate(delegate)
-        usual = self._usual_arithmetic(
+        usual = _arithmetic_of(
             experimental_op_resolver_type.name, experimental_default_delegate_latest_features
         )
         settings = Settings(
@@ -82,19 +87,16 @@ class Interpreter:
             limits=limits,
             preserve_all_tensors=experimental_preserve_all_tensors,
         )
+        require_backend(settings)
         self._model = find_model(source, limits)
-        frames = FrameCache(PlanCache(self._model, settings), threads=settings.threads)
-        lock = RLock()
+        context = ExecutionContext(PlanCache(self._model, settings), threads=settings.threads)
+        RELEASED_IN_CHILD.add(lock := RLock())
         self._subgraphs = [
-            SubgraphTensors(frames, number, lock) for number in range(len(self._model.subgraphs))
+            SubgraphTensors(context, number, lock) for number in range(len(self._model.subgraphs))
         ]
         self._main = self._subgraphs[0]
         self._borrowers: set[weakref.ref[Any]] = set()
         self._compress_zero_points = experimental_compress_quantization_zero_points
-
-    @staticmethod
-    def _usual_arithmetic(resolver: str, latest_features: bool) -> Arithmetic:
-        return LITERT
 
     @property
     def experimental_compress_quantization_zero_points(self) -> bool:
@@ -114,7 +116,7 @@ class Interpreter:
 
     def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
         main = self._main
-        main.lock.acquire()  # quicker than `with`
+        main.lock.acquire()  # This is faster than `with`.
         try:
             target, form = main.written.get(index(tensor_index), _NEVER_WRITTEN)
             if type(value) is ndarray and (value.dtype, value.shape, get_ident()) == form:
@@ -141,7 +143,7 @@ class Interpreter:
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
         main = self._main
-        array = main.ends.get(index(tensor_index))
+        array = main.io_arrays.get(index(tensor_index))
         if array is not None and not subgraph_index:
             copy = array.copy()
             if not main.writers.overwritten:
@@ -234,6 +236,14 @@ class InterpreterWithCustomOps(Interpreter):
         if custom_op_registerers:
             raise InputError("motelite cannot use op registerers; pass kernels={name: Kernel}")
         super().__init__(**arguments)
+
+
+def _arithmetic_of(resolver: str, latest_features: bool) -> Arithmetic:
+    if resolver in ("AUTO", "BUILTIN"):
+        return XNNPACK
+    kernels = LITERT if resolver == "BUILTIN_REF" else OPTIMIZED
+    # Asking for the delegate's latest features brings it back, whatever the resolver.
+    return replace(XNNPACK, fallback=kernels) if latest_features else kernels
 
 
 class _Loan:

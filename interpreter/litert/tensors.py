@@ -8,25 +8,25 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from motelite.interpreter import values
-from motelite.interpreter.frame import Frame, FrameCache
+from motelite.interpreter.context import ExecutionContext, SubgraphRunner
 from motelite.interpreter.litert.writers import Writers
 from motelite.interpreter.state import private_name
 from motelite.schema.errors import InputError, UsageError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
-_QUICKER_AS_BYTES = 2048  # up to this size, two copies take less time than NumPy's one
+_FASTER_AS_BYTES = 2048  # Up to this size, two copies take less time than NumPy's one.
 
 
 class SubgraphTensors:
-    def __init__(self, frames: FrameCache, number: int, lock: RLock) -> None:
-        self._frames, self._number, self.lock = frames, number, lock
-        self._source = frames.plans.model.source
-        self.declared = frames.plans.model.subgraphs[number]
+    def __init__(self, context: ExecutionContext, number: int, lock: RLock) -> None:
+        self._context, self._number, self.lock = context, number, lock
+        self._source = context.plans.model.source
+        self.declared = context.plans.model.subgraphs[number]
         self.writers = Writers(self._source)
-        self._frame: Frame | None = None  # from the last allocation
+        self._runner: SubgraphRunner | None = None  # from the last allocation
         self._resized: dict[int, Shape] = {}  # since then
-        self.run: Callable[[], None] | None = None  # None until the frame is up to date
-        self.ends: dict[int, Array] = {}  # the inputs, and outputs that never move
+        self.run: Callable[[], None] | None = None  # None until the runner is up to date
+        self.io_arrays: dict[int, Array] = {}  # the inputs, and outputs that never move
         # The memory of each of those, with the type, shape and thread that need no second check.
         self.written: dict[int, tuple[Any, object]] = {}
 
@@ -47,29 +47,29 @@ class SubgraphTensors:
                 )
             if shape != spec.shape:
                 self._resized[tensor] = shape
-                self.ends.pop(tensor, None)
+                self.io_arrays.pop(tensor, None)
                 self.run, self.written = None, {}
 
     def allocate(self) -> None:
         """After a resize the variables start afresh, and the other inputs keep their values."""
         with self.lock:
-            if self._frame is not None and not self._resized:
+            if self._runner is not None and not self._resized:
                 return
             shapes = tuple(self.spec(tensor).shape for tensor in self.declared.inputs)
-            frame = self._frames.entry(self._number, shapes)
-            graph = frame.plan.graph
+            runner = self._context.entry(self._number, shapes)
+            graph = runner.plan.graph
             self.reset_variables()
-            for tensor in self.ends.keys() & graph.inputs:
-                frame.arrays[tensor][...] = self.ends[tensor]
-            ends = graph.inputs if graph.pause else graph.inputs + graph.outputs
+            for tensor in self.io_arrays.keys() & graph.inputs:
+                runner.tensors[tensor][...] = self.io_arrays[tensor]
+            ends = graph.inputs if graph.dynamic_shape else graph.inputs + graph.outputs
             changing = (tensor for tensor in ends if graph.tensors[tensor].value is None)
-            self.ends = {tensor: frame.arrays[tensor] for tensor in changing}
-            self._frame, self._resized, self.written = frame, {}, {}
-            self.run = frame.chain.quickest_run if frame.is_plain else frame.run
+            self.io_arrays = {tensor: runner.tensors[tensor] for tensor in changing}
+            self._runner, self._resized, self.written = runner, {}, {}
+            self.run = runner.run_tasks if runner.is_one_native_call else runner.run
 
     def reset_variables(self) -> None:
         with self.lock:
-            self._frames.state.reset(private_name(self._number))
+            self._context.state.reset(private_name(self._number))
 
     def write(self, tensor: int, value: ArrayLike) -> None:
         tensor = index(tensor)
@@ -78,8 +78,8 @@ class SubgraphTensors:
             value = self._fitted(tensor, value, target)
             self.writers.note(tensor)
             target[...] = value
-            if tensor in self.ends:
-                is_small = 0 < target.nbytes <= _QUICKER_AS_BYTES
+            if tensor in self.io_arrays:
+                is_small = 0 < target.nbytes <= _FASTER_AS_BYTES
                 memory = target.reshape(-1).view("uint8").data if is_small else target
                 self.written[tensor] = memory, (target.dtype, target.shape, get_ident())
 
@@ -112,30 +112,30 @@ class SubgraphTensors:
         count = len(self.declared.tensors)
         if not 0 <= tensor < count:
             raise InputError(f"{self._source} has no tensor {tensor}; it has {count}")
-        spec, frame = self.declared.tensors[tensor], self._holder(tensor)
-        present = frame.arrays.get(tensor, frame.plan.graph.tensors[tensor]) if frame else spec
+        spec, runner = self.declared.tensors[tensor], self._holder(tensor)
+        present = runner.tensors.get(tensor, runner.plan.graph.tensors[tensor]) if runner else spec
         shape = self._resized.get(tensor, present.shape)
         return spec if shape == spec.shape else spec.with_shape(shape)
 
     def _array(self, tensor: int) -> Array:
         """The tensor's own memory, if that holds its true value."""
-        if (array := self.ends.get(tensor)) is not None:
+        if (array := self.io_arrays.get(tensor)) is not None:
             return array
         spec = self.spec(tensor)
         if spec.value is not None:
             return spec.value
-        if self._frame is None or tensor in self._resized:
+        if self._runner is None or tensor in self._resized:
             raise self._refusal(tensor, "has no memory; call allocate_tensors() first")
-        frame, preserved = self._holder(tensor), self._frames.plans.settings.preserve_all_tensors
-        if frame and not (preserved or spec.is_variable or tensor in self.declared.outputs):
+        runner, preserved = self._holder(tensor), self._context.plans.settings.preserve_all_tensors
+        if runner and not (preserved or spec.is_variable or tensor in self.declared.outputs):
             raise self._refusal(
                 tensor,
                 "is in memory that later ops reuse; make the Interpreter with "
                 "experimental_preserve_all_tensors=True to read it",
             )
-        if frame is None or tensor not in frame.arrays:
+        if runner is None or tensor not in runner.tensors:
             raise self._refusal(tensor, "has no value: no op has written it")
-        return frame.arrays[tensor]
+        return runner.tensors[tensor]
 
     def _fitted(self, tensor: int, value: ArrayLike, target: Array) -> Array:
         """`value` as an array, if it needs no cast or broadcast to be written to `target`."""
@@ -149,9 +149,9 @@ class SubgraphTensors:
             raise values.wrong_shape(self.spec(tensor), array.shape, remedy)
         return array
 
-    def _holder(self, tensor: int) -> Frame | None:
-        frames = self._frame.and_rest() if self._frame else ()
-        return next((frame for frame in frames if tensor in frame.plan.buffers), None)
+    def _holder(self, tensor: int) -> SubgraphRunner | None:
+        segments = self._runner.segments() if self._runner else ()
+        return next((runner for runner in segments if tensor in runner.plan.buffers), None)
 
     def _refusal(self, tensor: int, cause: str) -> InputError:
         return InputError(f"{self._source}: tensor {tensor}, {self.spec(tensor)}, {cause}")

@@ -1,23 +1,17 @@
 """Counts work and memory against the limits. Kernels only declare their costs (cost.py)."""
 
-import math
 from array import array
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from motelite.kernels.common.cost import STEP, SWEEP, work_on
-from motelite.schema.errors import OpError
+from motelite.kernels.kernel import Kernel
 from motelite.schema.limits import Limits
 from motelite.schema.model import Model
 from motelite.schema.tensor import TensorSpec
 
-if TYPE_CHECKING:
-    from motelite.kernels.kernel import Kernel
-
-
 _MOST_COUNTED = 2**62
 _BYTES_FOR_COPIES = 128 << 20  # in any model
-_WORK_IN_SLICE = 2 * 10**9  # a loop in machine code comes back this often, so that Ctrl-C works
+_WORK_IN_SLICE = 2 * 10**9  # A native loop returns this often, so that Ctrl-C works.
 
 
 class Budget:
@@ -27,7 +21,7 @@ class Budget:
         self.limits, self._activity = limits, activity
         most = (limits.work, limits.while_iterations, _WORK_IN_SLICE)
         self._allowed = array("q", (min(each, _MOST_COUNTED) for each in most))
-        self.left = self._allowed[:]  # machine code counts these down too
+        self.left = self._allowed[:]  # Native code counts these down too.
         self.bytes = self._operators = 0
 
     def restart(self) -> None:
@@ -56,21 +50,7 @@ class Budget:
         self.limits.check("operators", self._operators, "the number of ops to plan")
 
 
-def check_size(spec: TensorSpec, limits: Limits) -> TensorSpec:
-    if min(spec.shape, default=0) < 0:
-        raise OpError(f"{spec} would have a negative dimension")
-    # An empty tensor's other dimensions still size loops and index tables.
-    values = math.prod(filter(None, spec.shape))
-    size = values * spec.dtype.itemsize
-    # The messages are slow to make.
-    if spec.rank > limits.rank or size > limits.tensor_bytes or values > limits.tensor_values:
-        limits.check("rank", spec.rank, f"the rank of {spec}")
-        limits.check("tensor_bytes", size, f"the size in bytes of {spec}")
-        limits.check("tensor_values", values, f"the number of values in {spec}")
-    return spec
-
-
-def work_of(kernel: "Kernel", operands: Sequence[TensorSpec]) -> int:
+def work_of(kernel: Kernel, operands: Sequence[TensorSpec]) -> int:
     """What one execution counts towards `Limits.work`, given its inputs and outputs."""
     kept = [*kernel.all_scratch, *(state.spec for state in kernel.state)]
     own = (kernel.lowered or kernel).work
@@ -86,7 +66,7 @@ def copy_allowance(model: Model) -> float:
     return max(_BYTES_FOR_COPIES, 2.5 * len(model.content) - unpacked) / max(values, 1)
 
 
-def kept_bytes(kernel: "Kernel", operands: Sequence[TensorSpec], allowance: float) -> int:
+def kept_bytes(kernel: Kernel, operands: Sequence[TensorSpec], allowance: float) -> int:
     """Roughly the memory that a configured kernel keeps: tables, and copies of constants."""
     params = kernel.lowered
     narrowest = 4 if params and params.macs and allowance >= 4 else 1  # weights become floats

@@ -14,6 +14,7 @@ from motelite.kernels.quantization.requantization import OutputStage
 from motelite.schema.tensor import Array, TensorSpec
 
 Arrays = Sequence[Array]
+ALIGNMENT = 64  # Every tensor of the arena starts on a cache line.
 
 
 class Record:
@@ -83,6 +84,12 @@ class Accumulation(Primitive):
     def accumulators(self, inputs: Arrays) -> Array:
         """The accumulators as a new array."""
         return self.accumulate(inputs, [np.empty(spec.shape, spec.dtype) for spec in self.scratch])
+
+
+def aligned_zeros(size: int) -> Array:
+    raw = np.zeros(size + ALIGNMENT, np.uint8)
+    start = -raw.ctypes.data % ALIGNMENT
+    return raw[start : start + size]
 
 
 def _stages(held: object, path: str) -> Iterator[tuple[str, OutputStage]]:

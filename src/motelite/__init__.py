@@ -1,4 +1,4 @@
-"""Runs .tflite models with exactly the integers of LiteRT or TensorFlow Lite Micro.
+"""Runs .tflite models, bit-exact with LiteRT or TensorFlow Lite Micro.
 
 Each name is imported when it is first used, so that the command can start before NumPy loads.
 """
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from motelite._lazy import lazy_names, load_module
 
 if TYPE_CHECKING:
-    from motelite.interpreter import Interpreter, OpResolverType, load_delegate
+    from motelite.interpreter.litert import Interpreter, OpResolverType, load_delegate
     from motelite.interpreter.network import Network, load
     from motelite.kernels.kernel import Kernel, State
     from motelite.kernels.node import Node

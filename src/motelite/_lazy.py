@@ -4,7 +4,10 @@ import importlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from motelite._fork import delays_fork
 
+
+@delays_fork()
 def load_module(name: str) -> Any:
     return importlib.import_module(name)
 

@@ -1,15 +1,4 @@
-"""LiteRT's `interpreter` module, with LiteRT's integers for the same arguments."""
+"""LiteRT's `interpreter` module, bit-exact with LiteRT for the same arguments."""
 
-from motelite.interpreter.litert.delegates import Delegate, load_delegate
-from motelite.interpreter.litert.interpreter import OpResolverType
-from motelite.interpreter.litert.resolving import Interpreter, InterpreterWithCustomOps
-from motelite.interpreter.litert.runner import SignatureRunner
-
-__all__ = [
-    "Delegate",
-    "Interpreter",
-    "InterpreterWithCustomOps",
-    "OpResolverType",
-    "SignatureRunner",
-    "load_delegate",
-]
+from motelite.interpreter.litert import *  # noqa: F403
+from motelite.interpreter.litert import __all__ as __all__

@@ -61,9 +61,8 @@ def test_a_named_arithmetic_comes_first():
     assert quarters(ours.Interpreter, arithmetic="litert") == REFERENCE
 
 
-def test_the_older_interpreter_keeps_its_default():
-    for resolver in motelite.OpResolverType:
-        assert quarters(motelite.Interpreter, experimental_op_resolver_type=resolver) == REFERENCE
+def test_there_is_one_class():
+    assert motelite.Interpreter is motelite.interpreter.Interpreter is ours.Interpreter
 
 
 def test_both_modules_have_the_same_names():

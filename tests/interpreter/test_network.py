@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import motelite
-from motelite.interpreter.frame import FrameCache
+from motelite.interpreter.context import ExecutionContext
 from motelite.interpreter.network import entry_of, plans_of
 from motelite.models import NAMES
 from tests.golden.cases import _control as models
@@ -166,8 +166,8 @@ def test_junk_in_the_arena_changes_nothing(name, backend):
     rng = np.random.RandomState(0)
     net = motelite.load(name, backend=backend)
     x = random_array(rng, net.inputs[0].type, net.inputs[0].shape)
-    frames, subgraph = FrameCache(plans_of(net)), entry_of(net).subgraph
-    arena = frames.entry(subgraph, (x.shape,)).arena
+    context, subgraph = ExecutionContext(plans_of(net)), entry_of(net).subgraph
+    arena = context.entry(subgraph, (x.shape,)).executor.arena
     for junk in (0xFF, 0x80, rng.randint(0, 256, arena.size)):
         arena[...] = junk
-        assert_array_equal(frames.run(subgraph, [x])[0], net.run(x))
+        assert_array_equal(context.run(subgraph, [x])[0], net.run(x))

@@ -1,4 +1,4 @@
-"""Each step from a Graph to a Frame, by itself."""
+"""Each step from a Graph to a run, by itself."""
 
 import gc
 import weakref
@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.frame import FrameCache
+from motelite.interpreter.context import ExecutionContext
 from motelite.interpreter.network import has_state, plan_of, plans_of
-from motelite.interpreter.placing import place
-from motelite.interpreter.recent import SHAPES_KEPT, Recent
-from motelite.interpreter.task import Buffer, Task, buffers_of, lower
+from motelite.interpreter.plan_cache import SHAPES_KEPT, ShapeCache
+from motelite.interpreter.task import Buffer, Task, buffers_of, lower, plan_memory
 from motelite.schema.tensor import TensorSpec
 from tests.golden.cases import _control as models
 from tests.interpreter import samples
@@ -30,11 +29,13 @@ def buffer(size, **fields):
     return Buffer(TensorSpec("uint8", (size,)), **fields)
 
 
-def test_placing_reuses_memory_and_keeps_an_alias_alive_with_its_host():
+def test_memory_planning_reuses_memory_and_keeps_an_alias_alive_with_its_host():
     x, host, middle, y = buffer(8), buffer(32), buffer(8), buffer(8)
     part = buffer(8, within=host, offset=16)
     pairs = [(x, host), (host, middle), (part, y)]
-    offsets, size = place([Task(None, (a,), (b,), ()) for a, b in pairs], [x], [y], alignment=8)
+    offsets, size = plan_memory(
+        [Task(None, (a,), (b,), ()) for a, b in pairs], [x], [y], alignment=8
+    )
     assert (offsets[host], offsets[part], size) == (0, 16, 40)
     assert offsets[x] == offsets[middle] == offsets[y] == 32
 
@@ -47,7 +48,7 @@ def test_a_trace_runs_a_plan_with_no_passes():
 
 
 def test_the_oldest_shapes_give_way():
-    cache = Recent(most_bytes=1000)
+    cache = ShapeCache(max_bytes=1000)
     for key in range(SHAPES_KEPT + 1):
         cache.add("main", key, f"for {key}", 1)
     assert (cache.get("main", 0), cache.get("main", 1)) == (None, "for 1")
@@ -55,17 +56,17 @@ def test_the_oldest_shapes_give_way():
     assert (cache.get("main", 1), cache.get("other", 0)) == (None, "large")
 
 
-def test_plans_and_frames_for_old_shapes_are_freed_at_once(backend):
+def test_plans_and_arenas_for_old_shapes_are_freed_at_once(backend):
     x = Tensor("float32", (1,), shape_signature=(-1,))
     plans = plans_of(motelite.load(one_op("NEG", [x], [Tensor("float32")]), backend=backend))
-    frames = FrameCache(plans)
+    context = ExecutionContext(plans)
     gc.disable()
     try:
-        first = frames.entry(0, ((1,),))
-        watched = [weakref.ref(each) for each in (first, first.plan, first.arena.base)]
+        first = context.entry(0, ((1,),))
+        watched = [weakref.ref(each) for each in (first, first.plan, first.executor.arena.base)]
         del first
         for size in range(2, SHAPES_KEPT + 2):
-            frames.entry(0, ((size,),))
+            context.entry(0, ((size,),))
         assert [each() is None for each in watched] == [True] * 3
     finally:
         gc.enable()
@@ -105,10 +106,10 @@ def test_state_is_known_before_the_first_run(model, expected):
     assert has_state(motelite.load(model, backend="numpy")) == expected
 
 
-@pytest.mark.parametrize("limit", ["_MOST_FUNCTIONS", "_MOST_CALLS"])
+@pytest.mark.parametrize("limit", ["_MAX_FUNCTIONS", "_MAX_CALLS"])
 def test_compiling_stops_at_its_limits(limit, monkeypatch):
     pytest.importorskip("llvmlite")
-    monkeypatch.setattr(f"motelite.interpreter.plan.{limit}", 0)
+    monkeypatch.setattr(f"motelite.interpreter.native.{limit}", 0)
     net = motelite.load(samples.chain(3), backend="native")
     assert [bool(task.routine) for task in plan_of(net).tasks] == [True, False, False]
     assert net.run([1, 2, 3, 4]).tolist() == [-1, -2, -3, -4]

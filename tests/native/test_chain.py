@@ -9,10 +9,10 @@ import pytest
 
 import motelite
 from motelite.backends.llvm import chain, compile_calls, host_target
-from motelite.backends.llvm.chain import Chain, Detour, Jump, bind
-from motelite.backends.llvm.driver import LINE_WORDS, SHARES, Lead, TableRow, count_down
+from motelite.backends.llvm.chain import CommandList, HostCallback, Jump, bind
+from motelite.backends.llvm.driver import LINE_WORDS, QUEUES, Lead, TableRow, count_down
 from motelite.backends.llvm.threads import Teamwork
-from motelite.interpreter.frame import FrameCache
+from motelite.interpreter.context import ExecutionContext
 from motelite.interpreter.network import plans_of
 from motelite.models import NAMES
 from tests.native import emulated
@@ -41,8 +41,8 @@ def bytes_after(trial, job, compiled, threads):
         "scratch": scratch,
         "status": [np.zeros(1, np.uint8)],
     }
-    links = [bind(call, compiled, operands) for call in job.calls if call.tiles]
-    Chain(links, compiled, threads).run()
+    commands = [bind(call, compiled, operands) for call in job.calls if call.tiles]
+    CommandList(commands, compiled, threads).run()
     return [array.tobytes() for array in inputs + outputs]
 
 
@@ -105,23 +105,25 @@ def test_threads_and_batches_change_no_bit_of_a_model(name, eager_threads):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_bundled_model_is_one_native_call(name, arithmetic):
     net = motelite.load(name, arithmetic, backend="native")
-    frame = FrameCache(plans_of(net)).entry(0, (net.inputs[0].shape,))
-    assert [link for link in frame.chain.links if isinstance(link, Detour)] == []
+    runner = ExecutionContext(plans_of(net)).entry(0, (net.inputs[0].shape,))
+    assert [
+        command for command in runner.native.commands if isinstance(command, HostCallback)
+    ] == []
 
 
-def test_a_chain_jumps_and_makes_detours():
+def test_a_command_list_jumps_and_calls_back():
     compiled, seen = compile_calls([], host_target()), []
     left, done = np.array(2, np.int64), np.zeros(1, bool)
-    links = [
-        Detour(lambda: seen.append(int(left))),
+    commands = [
+        HostCallback(lambda: seen.append(int(left))),
         bind(count_down(left, [1], done), compiled),
-        Detour(lambda: seen.append("done"), done),
+        HostCallback(lambda: seen.append("done"), done),
         Jump(-4, done, if_set=False),
         Jump(1),
-        Detour(lambda: seen.append("passed over")),
-        Detour(lambda: seen.append("last")),
+        HostCallback(lambda: seen.append("passed over")),
+        HostCallback(lambda: seen.append("last")),
     ]
-    Chain(links, compiled).run()
+    CommandList(commands, compiled).run()
     assert seen == [2, 1, 0, "done", "last"]
 
 
@@ -144,7 +146,7 @@ class ThroughDriver:
             work = (launch.stop, min(launch.stop, 3))
             row = TableRow(self._machine.numbers[launch.code], table[0], *work, flag, after, 0)
             rows.append(TableRow(*add(row)))  # where each field is
-        shared = add([0] * (SHARES + self._threads) * LINE_WORDS)
+        shared = add([0] * (QUEUES + self._threads) * LINE_WORDS)
         arguments = [rows[0][0], *add([len(rows), 0]), shared[0]]
         pointers = [at for table in tables for at in table]
         pointers += [at for row in rows for at in (row.arguments, row.flag)]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.binding import Binder
-from motelite.interpreter.frame import FrameCache
+from motelite.interpreter.context import ExecutionContext
+from motelite.interpreter.executor import Executor
 from motelite.kernels.common.budget import Budget
 from tests.golden.cases import _control as models
 from tests.support.builder import Tensor, one_op
@@ -29,7 +29,7 @@ def tripled(value):
     ids=["loops", "no passes", "then", "else", "composite"],
 )
 def test_no_subgraph_is_called_from_python(model, inputs, expected, monkeypatch):
-    monkeypatch.delattr(FrameCache, "call")
+    monkeypatch.delattr(ExecutionContext, "call")
     result = motelite.load(model, backend="native").run(*inputs)
     np.testing.assert_array_equal(result[0] if isinstance(result, tuple) else result, expected)
 
@@ -65,5 +65,5 @@ def test_bad_data_sends_only_that_run_to_numpy(monkeypatch):
     net = motelite.load(one_op("GATHER", operands, [models.floats(1)], {}), backend="native")
     with pytest.raises(motelite.OpError):
         net.run([5, 6], [2])
-    monkeypatch.delattr(Binder, "_execute")
+    monkeypatch.delattr(Executor, "execute")
     assert net.run([5, 6], [1]).tolist() == [6]

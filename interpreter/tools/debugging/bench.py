@@ -5,29 +5,23 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from time import perf_counter
 
 import numpy as np
 
-from motelite.backends.llvm.chain import Chain, Detour, Jump
-from motelite.interpreter.frame import Frame, FrameCache
+from motelite.interpreter.context import ExecutionContext
 from motelite.interpreter.graph import Step
-from motelite.interpreter.network import (
-    Network,
-    entry_of,
-    plans_of,
-)
+from motelite.interpreter.network import Network
 from motelite.interpreter.task import Task
 from motelite.kernels.common.params import Arrays
 
 PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
-_LEAST_RUNS = 3
+_MIN_RUNS = 3
 
 
 @dataclass(frozen=True)
 class Latency:
-    """Of whole calls of `Network.run`, in seconds."""
+    """The time of whole calls of `Network.run`, in seconds."""
 
     first_run: float  # left out of the other figures, since it may still plan or compile
     runs: int
@@ -69,19 +63,19 @@ def time_ops(network: Network, inputs: Arrays, seconds: float) -> list[OpTime]:
     Calling a native op by itself costs more than many ops take, and a real run does not pay that.
     So the same calls are also timed with no work in them, and that time is taken off.
     """
-    frames, subgraph = FrameCache(plans_of(network)), entry_of(network).subgraph
+    context, subgraph = ExecutionContext(network.plans), network.entry.subgraph
     working, idling = _Stopwatch(), _Stopwatch()
-    frames.run(subgraph, inputs, lambda *_: None)  # compiles, and must not be timed
-    frames.observer = working.lap
-    frame = frames.entry(subgraph, tuple(each.shape for each in inputs), traced=True)
-    idle = _without_work(frame, idling)
+    context.run(subgraph, inputs, lambda *_: None)  # This compiles, so it is not timed.
+    context.observer = working.lap
+    runner = context.entry(subgraph, tuple(each.shape for each in inputs), traced=True)
+    idle = runner.native.without_work(idling.lap) if runner.native else lambda: None
     for _ in _rounds(seconds):
         working.restart()
-        frame.run()
+        runner.run()
         idling.restart()
-        idle.run()
+        idle()
 
-    tasks = [task for each in frame.and_rest() for task in each.plan.tasks]
+    tasks = [task for each in runner.segments() for task in each.plan.tasks]
     times = [
         0.0 if step.folded else max(working.median(step) - idling.median(step), 0.0)
         for step in (task.steps[0] for task in tasks)
@@ -91,16 +85,16 @@ def time_ops(network: Network, inputs: Arrays, seconds: float) -> list[OpTime]:
 
 
 def instruction_set(network: Network) -> str | None:
-    """The one that code was compiled for, if any subgraph has some."""
-    groups = plans_of(network).from_loading.groups.values()
+    """The instruction set that code was compiled for, if any subgraph has some."""
+    groups = network.plans.from_loading.groups.values()
     plans = (plan for plans in groups for plan in plans.values())
-    targets = (plan.target for plan in plans if any(task.routine for task in plan.tasks))
-    return next((target.name for target in targets if not isinstance(target, str)), None)
+    backends = (plan.backend for plan in plans if any(task.routine for task in plan.tasks))
+    return next((backend.name for backend in backends if not isinstance(backend, str)), None)
 
 
 def _rounds(seconds: float) -> Iterator[int]:
     deadline, count = perf_counter() + seconds, 0
-    while count < _LEAST_RUNS or perf_counter() < deadline:
+    while count < _MIN_RUNS or perf_counter() < deadline:
         yield count
         count += 1
 
@@ -122,13 +116,6 @@ class _Stopwatch:
 
     def median(self, step: Step) -> float:
         return statistics.median(self._laps.get(step.index, [0.0]))
-
-
-def _without_work(frame: Frame, stopwatch: _Stopwatch) -> Chain:
-    """Goes into native code and out again for each of the frame's native steps."""
-    steps = (task.steps[0] for task in frame.plan.tasks if task.routine)
-    pairs = ((Jump(0), Detour(partial(stopwatch.lap, step))) for step in steps)
-    return Chain([link for pair in pairs for link in pair], frame.plan.compiled)
 
 
 def _op_time(task: Task, seconds: float, share: float) -> OpTime:
