@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from motelite.interpreter.litert import *  # noqa: F403
 else:
     _CLASSES = "Delegate Interpreter InterpreterWithCustomOps OpResolverType SignatureRunner"
-    __all__ = [*_CLASSES.split(), "load_delegate"]
+    __all__ = [*_CLASSES.split(), "load_delegate"]  # noqa: F405
     __getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "litert"))
 
     def __dir__() -> list[str]:

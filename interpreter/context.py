@@ -21,6 +21,8 @@ class ExecutionContext:
         self.plans, self.state, self.threads = plans, state or StateStore(plans.model), threads
         self.budget = Budget(plans.settings.limits, "this run")
         self.observer: Observer | None = None
+        # Its runners hold this, as a reference cycle would keep their arenas alive for longer.
+        self.proxy: ExecutionContext = weakref.proxy(self)
         self._runners = ShapeCache["SubgraphRunner"](plans.settings.limits.tensor_bytes)
 
     def entry(
@@ -77,10 +79,7 @@ class SubgraphRunner:
         self.plan = plan = plan.without_passes if traced else plan
         self._is_entry, self._traced, graph = is_entry, traced, plan.graph
         self._budget, self._state = context.budget, context.state
-        # A reference cycle would keep the arena alive until the next garbage collection.
-        if type(context) is not weakref.ProxyType:
-            context = weakref.proxy(context)
-        self._context = context
+        self._context = context = context.proxy
         observer = (lambda *seen: context.observer and context.observer(*seen)) if traced else None
         self.executor = Executor(plan, context.state, context, observer)
         self.tensors, self.native, self.run_tasks = self.executor.tensors, None, self.executor.run

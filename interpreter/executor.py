@@ -1,6 +1,6 @@
 """The run loop: gives a Plan's tensors their memory, and executes its tasks in order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -31,15 +31,15 @@ class Executor:
             if buffer in plan.offsets or not buffer.in_arena
         }
         self.schedule = [
-            (task, *(list(map(self._array, x)) for x in (task.inputs, task.outputs, task.scratch)))
+            (task, self._arrays(task.inputs), self._arrays(task.outputs + task.scratch))
             for task in plan.tasks
         ]
 
     def run(self) -> None:
         with np.errstate(all="ignore"):  # Overflow and NaN are silent, as they are in C.
-            for task, inputs, outputs, scratch in self.schedule:
+            for task, inputs, outputs in self.schedule:
                 if not task.is_idle:
-                    self.execute(task, inputs, outputs + scratch)
+                    self.execute(task, inputs, outputs)
                 if self.observer:
                     self.notify(task.steps[0])
 
@@ -71,6 +71,9 @@ class Executor:
         for output, result in zip(outputs, results, strict=False):
             if output.flags.writeable:  # A resource variable's handle is a constant.
                 output[...] = result
+
+    def _arrays(self, buffers: Iterable[Buffer]) -> Arrays:
+        return [self._array(buffer) for buffer in buffers]
 
     def _array(self, buffer: Buffer) -> Array:
         spec = buffer.spec

@@ -19,7 +19,7 @@ from motelite.backends.llvm.driver import count_down, move_bytes
 from motelite.backends.llvm.routine import STATUS, Code, Compiled, Site
 from motelite.interpreter.executor import Executor
 from motelite.interpreter.graph import Step, op_location
-from motelite.interpreter.passes import passes_for
+from motelite.interpreter.passes.layouts import native_passes
 from motelite.interpreter.task import Buffer, Task
 from motelite.kernels.common.budget import Budget
 from motelite.kernels.common.params import Arrays
@@ -40,7 +40,7 @@ class NativeBackend:
 
     def __init__(self, instruction_set: str | None) -> None:
         self._target = llvm.host_target(instruction_set)
-        self.name, self.passes = self._target.name, passes_for(llvm.NativeLayers(self._target))
+        self.name, self.passes = self._target.name, native_passes(self._target)
 
     def choose_routines(self, tasks: Sequence[Task]) -> Iterator[Task]:
         codes, calls = set[Code](), 0
@@ -88,9 +88,9 @@ class NativeExecutor:
         self._executor, self._context, self._compiled = executor, context, executor.plan.compiled
         self.cycles = sum(call.cycles for task in executor.plan.tasks for call in task.calls)
         self.commands: list[Command] = []
-        for task, inputs, outputs, scratch in executor.schedule:
+        for task, inputs, outputs in executor.schedule:
             if not task.is_idle:
-                self.commands += self._commands_of(task, inputs, outputs, scratch)
+                self.commands += self._commands_of(task, inputs, outputs)
             if executor.observer:
                 self.commands.append(HostCallback(partial(executor.notify, task.steps[0])))
         self._list = CommandList(self.commands, self._compiled, context.threads)
@@ -120,15 +120,14 @@ class NativeExecutor:
         pairs = ((Jump(0), HostCallback(partial(after, step))) for step in steps)
         return CommandList([command for pair in pairs for command in pair], self._compiled).run
 
-    def _commands_of(
-        self, task: Task, inputs: Arrays, outputs: Arrays, scratch: Arrays
-    ) -> list[Command]:
+    def _commands_of(self, task: Task, inputs: Arrays, outputs: Arrays) -> list[Command]:
         if task.steps[0].op.subgraphs and len(self.commands) < _MAX_COMMANDS:
             with suppress(_CannotInlineError):
                 return self._control_flow(task.steps[0], inputs, outputs)
         executor = self._executor
         if not task.routine:
-            return [HostCallback(partial(executor.execute, task, inputs, [*outputs, *scratch]))]
+            return [HostCallback(partial(executor.execute, task, inputs, outputs))]
+        outputs, scratch = outputs[: len(task.outputs)], outputs[len(task.outputs) :]
         status = np.zeros(1, np.uint8)
         spaces = {"input": inputs, "output": outputs, "scratch": scratch, "status": [status]}
         commands: list[Command] = [bind(call, self._compiled, spaces) for call in task.calls]

@@ -162,7 +162,7 @@ class Network:
     def predict_batch(self, *batches: ArrayLike, threads: int | None = None) -> Results:
         """`run_batch` on real values: quantize the inputs, and dequantize the outputs."""
         given = zip(self.inputs, self.entry.in_order(batches, {}), strict=True)
-        stored = [spec.quantize(values.as_numbers(spec, batch)) for spec, batch in given]
+        stored = [spec.quantize(values.real_values(spec, batch)) for spec, batch in given]
         outputs = self.run_batch(*stored, threads=threads)
         arrays = outputs if isinstance(outputs, tuple) else (outputs,)
         return self.entry.results(list(map(TensorSpec.dequantize, self.outputs, arrays)), False)

@@ -88,7 +88,8 @@ class StateStore:
             return "it does not come from save_state()"
         if header[0] != FORMAT_VERSION:
             return f"its format version is {header[0]}, and this release reads {FORMAT_VERSION}"
-        if header[1:] != [self._checksum]:
+        # Between two models with no state there is nothing to get wrong.
+        if header[1:] != [self._checksum] and (arrays or self._arrays):
             return "it was saved from another model"
         for key, array in arrays.items():
             if not key.endswith(layout := _layout(array.dtype, array.shape)):

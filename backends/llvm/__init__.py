@@ -3,16 +3,13 @@
 import functools
 import importlib.util
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from motelite.backends.llvm.driver import DRIVER
 from motelite.backends.llvm.routine import Call, Compiled, Routine, Site
 from motelite.backends.llvm.targets import Target
-from motelite.kernels.common.fused import FusedLayer, Storage
 from motelite.kernels.common.params import Params
 from motelite.schema.errors import InputError
-from motelite.schema.tensor import TensorSpec
 
 
 @functools.cache
@@ -44,30 +41,6 @@ def choose_routine(params: Params, site: Site) -> Routine[Any] | str:
 
     lacking = f"no routine takes this {type(params).__name__}"
     return table.obstacle(params, site) or next(table.accepting(params, site), lacking)
-
-
-@dataclass(frozen=True)
-class NativeLayers:
-    """Answers the passes that fuse layers."""
-
-    target: Target
-
-    def takes(
-        self, layer: FusedLayer, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
-    ) -> bool:
-        # Asking the whole table would import every routine before it said no.
-        from motelite.backends.llvm.routines.convolution import ROUTINES
-        from motelite.backends.llvm.table import obstacle
-
-        site = Site(inputs, outputs, self.target)
-        return not obstacle(layer, site) and any(row.takes(layer, site) for row in ROUTINES)
-
-    def reads_best(
-        self, layer: FusedLayer, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
-    ) -> Storage | None:
-        from motelite.backends.llvm.routines.convolution import reads_best
-
-        return reads_best(layer.layer, Site(inputs, outputs, self.target))
 
 
 def compile_calls(calls: Sequence[Call], target: Target) -> Compiled:

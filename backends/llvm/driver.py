@@ -71,9 +71,7 @@ class Lead(Code):
         windows, done = (table + number * _ROW_WORDS)[_WINDOWS], shared + _DONE * LINE_WORDS
         _store(done, number.like(0))
         for turn in function.loop(0, threads):
-            thread = (
-                threads - turn - 1
-            )  # The leader's queue is last, or others would steal from it.
+            thread = threads - turn - 1  # Its own is last, or others would steal from it.
             first, end = (windows * edge // threads for edge in (thread, thread + 1))
             _store(_queue_of(thread, shared), (number << _ROW_BIT) + (end << _END_BIT) + first)
         _take_windows(table, shared, number.like(0))

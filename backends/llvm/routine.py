@@ -10,6 +10,7 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function
 from motelite.backends.llvm.targets import Target
+from motelite.kernels.common.params import ALIGNMENT as ALIGNMENT
 from motelite.kernels.common.params import Params, aligned_zeros
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
@@ -82,9 +83,6 @@ class Routine(Generic[Lowered]):
     params: type[Lowered]
     calls: Callable[[Lowered, Site], list[Call]]
     accepts: Callable[[Lowered, Site], bool] | None = None  # None takes them all
-    # It is one Walk whose formula can also run inside a layer's tile: its tables are alike for all
-    # values, and it loads and stores whole operands, of which integers may come in a wider type.
-    can_follow: bool = False
 
     def takes(self, params: Params, site: Site) -> bool:
         """Never a subclass of the primitive, which may compute something else."""

@@ -40,7 +40,7 @@ class Teamwork:
         if not self.is_on:
             # Workers must beat a run that was not interrupted, of the latest few dozen.
             self._alone = min(seconds, 1.02 * self._alone)
-            self._saved = self._alone / 2  # This allows for the workers' cold caches.
+            self._saved = self._alone / 2  # This allows for cold caches.
             if not self._runs_left:
                 self.is_on, self._runs_left = True, _RUNS_BETWEEN_PROBES
             return
