@@ -1,7 +1,8 @@
-"""Ops that join tensors along an axis, or cut one into several."""
+"""CONCATENATION: joins its inputs along an axis.
 
-import itertools
-from collections.abc import Sequence
+Only uint8 inputs are requantized, as in the runtimes. Others must be quantized like the output.
+"""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,22 +14,24 @@ from motelite.kernels.common.checks import (
     resolve_axis,
     scale_and_zero_point,
 )
-from motelite.kernels.common.copy import Copy, Move, View
+from motelite.kernels.common.copy import Copy, View
 from motelite.kernels.common.data_movement import (
     DataMovement,
+    join_moves,
     replace_axis,
     require_same_quantization,
+    split_views,
 )
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.quantization.requantization import Clamp, activation_bounds
-from motelite.schema.tensor import Array, Shape, TensorSpec
+from motelite.schema.tensor import Array, TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
 class ConcatenationParams(Primitive):
-    """Join the inputs, pass some parts of the output through tables, then clamp all of it."""
+    """For an op that is more than a Copy: it requantizes by tables, or has an activation."""
 
     join: Copy
     tables: tuple[tuple[View, Array], ...]
@@ -43,37 +46,15 @@ class ConcatenationParams(Primitive):
             np.clip(outputs[0], *self.bounds, out=outputs[0])
 
 
-def part_views(shape: Shape, axis: int, extents: Sequence[int]) -> list[View]:
-    """A tensor cut along an axis into parts of these lengths."""
-    whole = View.of(shape)
-    edges = itertools.accumulate(extents, initial=0)
-    return [whole.take(axis, range(start, stop)) for start, stop in itertools.pairwise(edges)]
-
-
-def joining_copy(parts: Sequence[View]) -> list[Move]:
-    return [Move(View.of(part.shape), part, source) for source, part in enumerate(parts)]
-
-
-def splitting_copy(parts: Sequence[View]) -> list[Move]:
-    return [Move.gather(part, target=target) for target, part in enumerate(parts)]
-
-
-def all_inputs(node: Node) -> tuple[TensorSpec, ...]:
-    require(node.inputs, "has no inputs")
-    return node.operands(len(node.inputs))
-
-
 @dataclass
 class Concatenation(DataMovement):
-    """Only uint8 inputs are rescaled: int8 ones must match the output, and int16 is copied raw."""
-
     axis: int = 0
     fused_activation_function: str = "NONE"
 
     requantized_types = ("uint8",)
 
     def configure(self, node: Node) -> list[TensorSpec]:
-        inputs = all_inputs(node)
+        inputs = node.operands(max(len(node.inputs), 1))
         shapes = [x.shape or (1,) for x in inputs]  # scalars join into a vector
         axis = resolve_axis(self.axis, len(shapes[0]))
         for x, shape in zip(inputs, shapes, strict=True):
@@ -84,16 +65,16 @@ class Concatenation(DataMovement):
             )
         extents = [shape[axis] for shape in shapes]
         joined = replace_axis(shapes[0], axis, sum(extents))
-        parts = part_views(joined, axis, extents)
+        parts = split_views(joined, axis, extents)
         tables = tuple(
-            (part, _rescaling_table(x, node.output))
+            (part, _requantization_table(x, node.output))
             for x, part in zip(inputs, parts, strict=True)
-            if x.size and _needs_rescaling(x, node.output)
+            if x.size and _needs_requantization(x, node.output)
         )
-        outputs = self.lower(node, [joined], joining_copy(parts))
+        outputs = self.lower(node, [joined], join_moves(parts))
         bounds = self._bounds(node.output)
         if tables or bounds:
-            self.params = ConcatenationParams(Copy(tuple(joining_copy(parts))), tables, bounds)
+            self.params = ConcatenationParams(Copy(tuple(join_moves(parts))), tables, bounds)
         return outputs
 
     def _bounds(self, output: TensorSpec) -> tuple[float, float] | None:
@@ -107,7 +88,7 @@ class Concatenation(DataMovement):
         return clamp.low, clamp.high
 
 
-def _needs_rescaling(x: TensorSpec, output: TensorSpec) -> bool:
+def _needs_requantization(x: TensorSpec, output: TensorSpec) -> bool:
     if x.quantization is None or output.quantization is None or x.quantization.per_channel:
         return False
     if x.type == "int8":
@@ -115,19 +96,14 @@ def _needs_rescaling(x: TensorSpec, output: TensorSpec) -> bool:
     return x.type == "uint8" and not x.quantization.same_as(output.quantization)
 
 
-def _rescaling_table(x: TensorSpec, output: TensorSpec) -> Array:
-    """What each uint8 value becomes. Every step is rounded to float32."""
+def _requantization_table(x: TensorSpec, output: TensorSpec) -> Array:
+    """What each uint8 value becomes. Every operation is rounded to float32."""
     scale, zero_point = scale_and_zero_point(x)
     output_scale, output_zero_point = scale_and_zero_point(output)
     ratio = np.float32(scale) * (1 / np.float32(output_scale))
-    steps = round_half_away(np.arange(256, dtype=np.float32) * ratio - zero_point * ratio)
-    require(np.isfinite(steps).all(), "the scales give a multiplier that is not finite")
-    return np.asarray(np.clip(steps + output_zero_point, 0, 255), np.uint8)
-
-
-def part_count(node: Node, count: int) -> int:
-    require(count > 0, f"asks for {count} parts, but must make at least one")
-    return len(node.results(count))
+    values = round_half_away(np.arange(256, dtype=np.float32) * ratio - zero_point * ratio)
+    require(np.isfinite(values).all(), "the scales give a multiplier that is not finite")
+    return np.asarray(np.clip(values + output_zero_point, 0, 255), np.uint8)
 
 
 KERNELS = {"CONCATENATION": Concatenation()}

@@ -1,9 +1,9 @@
-"""IF, WHILE, CALL_ONCE, STABLEHLO_CASE and STABLEHLO_COMPOSITE."""
+"""IF, WHILE, CALL_ONCE, STABLEHLO_CASE and STABLEHLO_COMPOSITE: the ops that run subgraphs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from motelite.kernels.common.checks import require, require_same_type, require_type
+from motelite.kernels.common.checks import require, require_same_type, require_scalar, require_type
 from motelite.kernels.common.control import Caller, ControlKernel
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import State
@@ -16,17 +16,15 @@ NO_SUBGRAPH = -1
 class _Call(ControlKernel):
     types = ("any",)
 
-    def _settle_outputs(self, node: Node, *sources: Callee) -> Sequence[TensorSpec]:
+    def _outputs_of(self, node: Node, *sources: Callee) -> Sequence[TensorSpec]:
         """The op's outputs, which may come from any one of `sources`."""
+        firsts = sources[0].outputs
         for source in sources:
             declared = node.results(len(source.outputs))
-            for result, output, first in zip(
-                source.outputs, declared, sources[0].outputs, strict=True
-            ):
+            for result, output, first in zip(source.outputs, declared, firsts, strict=True):
                 require_same_type(output, result)
                 self.shapes_known &= source.shapes_known and _same_layout(result, first)
-        pairs = zip(node.outputs, sources[0].outputs, strict=True)
-        return [output.standing_for(result) for output, result in pairs]
+        return list(map(TensorSpec.standing_for, node.outputs, firsts))
 
 
 @dataclass
@@ -36,10 +34,10 @@ class If(_Call):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         condition, *arguments = node.operands(max(len(node.inputs), 1))
-        _require_flag(condition)
+        _require_condition(condition)
         branches = (self.then_subgraph_index, self.else_subgraph_index)
         callees = (node.model.configure_call(branch, arguments) for branch in branches)
-        return self._settle_outputs(node, *callees)
+        return self._outputs_of(node, *callees)
 
     def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
         branch = self.then_subgraph_index if inputs[0].item() else self.else_subgraph_index
@@ -48,21 +46,21 @@ class If(_Call):
 
 @dataclass
 class Case(_Call):
-    """Input 0 is the number of a branch. Any that is out of range means the last."""
+    """Input 0 is the index of a branch. An index that is out of range means the last one."""
 
     branch_subgraph_indices: tuple[int, ...] = ()
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
-        number, *arguments = node.operands(max(len(node.inputs), 1))
-        require_type(number, "int32")
-        require(number.size == 1, f"{number} must hold one value")
+        index, *arguments = node.operands(max(len(node.inputs), 1))
+        require_type(index, "int32")
+        require_scalar(index)
         branches = dict.fromkeys(self.branch_subgraph_indices)
         callees = (node.model.configure_call(branch, arguments) for branch in branches)
-        return self._settle_outputs(node, *callees)
+        return self._outputs_of(node, *callees)
 
     def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
-        number, branches = inputs[0].item(), self.branch_subgraph_indices
-        return caller.call(branches[number if 0 <= number < len(branches) else -1], inputs[1:])
+        index, branches = inputs[0].item(), self.branch_subgraph_indices
+        return caller.call(branches[index if 0 <= index < len(branches) else -1], inputs[1:])
 
 
 @dataclass
@@ -71,32 +69,32 @@ class While(_Call):
     body_subgraph_index: int = NO_SUBGRAPH
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
-        verdict = node.model.configure_call(self.cond_subgraph_index, node.inputs).outputs
-        require(len(verdict) == 1, f"the condition gives {len(verdict)} outputs instead of one")
-        _require_flag(verdict[0])
+        condition = node.model.configure_call(self.cond_subgraph_index, node.inputs).outputs
+        require(len(condition) == 1, f"the condition gives {len(condition)} outputs instead of one")
+        _require_condition(condition[0])
         body = node.model.configure_call(self.body_subgraph_index, node.inputs)
         # The body may never run, and then the inputs are the outputs.
-        return self._settle_outputs(node, Callee(node.inputs), body)
+        return self._outputs_of(node, Callee(node.inputs), body)
 
     def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
         values = inputs
         while True:
-            (verdict,) = caller.call(self.cond_subgraph_index, values, counted=False)
-            require(verdict.size == 1, "the condition must give one value")
-            if not verdict.item():
+            (condition,) = caller.call(self.cond_subgraph_index, values, counted=False)
+            require(condition.size == 1, "the condition must give one value")
+            if not condition.item():
                 return values
             values = caller.call(self.body_subgraph_index, values)
 
 
 @dataclass
 class Composite(_Call):
-    """Runs the op's decomposition into plain ops."""
+    """Runs the op's decomposition into simpler ops."""
 
     decomposition_subgraph_index: int = NO_SUBGRAPH
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         callee = node.model.configure_call(self.decomposition_subgraph_index, node.inputs)
-        return self._settle_outputs(node, callee)
+        return self._outputs_of(node, callee)
 
     def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
         return caller.call(self.decomposition_subgraph_index, inputs)
@@ -122,7 +120,7 @@ class CallOnce(_Call):
         return ()
 
 
-def _require_flag(spec: TensorSpec) -> None:
+def _require_condition(spec: TensorSpec) -> None:
     require_type(spec, "bool")
     require(spec.size == 1, f"the condition {spec} must hold one value")
 

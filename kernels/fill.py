@@ -1,10 +1,16 @@
-"""Ops that make a tensor from a few values: fills, ranges and diagonals."""
+"""FILL, ZEROS_LIKE and RANGE: the ops that make a tensor from a few values."""
 
 import math
 
 import numpy as np
 
-from motelite.kernels.common.checks import require, require_same_type, require_type, value_of
+from motelite.kernels.common.checks import (
+    require,
+    require_same_type,
+    require_scalar,
+    require_type,
+    value_of,
+)
 from motelite.kernels.common.data_movement import (
     DataMovement,
     extents_of,
@@ -40,8 +46,7 @@ class Range(Kernel):
         operands = node.operands(3)
         require_type(operands[0], *self.types)
         require_same_type(*operands, node.output)
-        for operand in operands:
-            require(operand.size == 1, f"{operand} must hold one value")
+        require_scalar(*operands)
         count = _step_count(*(value_of(operand).reshape(()) for operand in operands))
         return [node.output.with_shape([count])]
 

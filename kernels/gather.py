@@ -1,4 +1,7 @@
-"""Ops whose positions come from data."""
+"""GATHER, GATHER_ND and EMBEDDING_LOOKUP: pick rows of a table by indices given at run time.
+
+An index that is outside its axis is an error.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,28 +12,19 @@ import numpy as np
 from motelite.kernels.common.checks import require, require_rank, require_type, resolve_axis
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.data_movement import INDEX_TYPES, DataMovement, replace_axis
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.weights import dequantized_as, weight_quantization
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-def row_numbers(tuples: Array, extents: Shape) -> Array:
-    """Where each tuple of indices, along the last axis, points among prod(extents) rows."""
-    for axis, extent in enumerate(extents if tuples.size else ()):
-        for index in (int(tuples[..., axis].min()), int(tuples[..., axis].max())):
-            if not 0 <= index < extent:
-                raise OpError(f"index {index} is outside an axis of length {extent}")
-    return tuples @ np.array(View.of(extents).strides, np.int64)
-
-
 @dataclass(frozen=True, eq=False)
-class GatherParams(Primitive):
+class GatherParams(Params):
     """output[batch, outer, i] = table[batch, outer, *indices[batch, i]], a row of `row` values.
 
     The table is read as [batches, outer, *extents, row], and the indices, which are the other of
-    inputs 0 and 1, as [batches, count, len(extents)]. An index outside its extent is an error.
+    inputs 0 and 1, as [batches, count, len(extents)].
     """
 
     extents: Shape
@@ -44,19 +38,10 @@ class GatherParams(Primitive):
     def scratch(self) -> Sequence[TensorSpec]:
         return [TensorSpec("int64", (self.batches, self.outer, self.count))]
 
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        result, numbers = outputs
-        tuples = inputs[1 - self.table].reshape(self.batches, 1, self.count, len(self.extents))
-        tables, rows = self.batches * self.outer, math.prod(self.extents)
-        first_rows = np.arange(tables).reshape(self.batches, self.outer, 1) * rows
-        np.add(first_rows, row_numbers(tuples, self.extents), out=numbers)
-        picked = result.reshape(*numbers.shape, self.row)
-        inputs[self.table].reshape(tables * rows, self.row).take(numbers, 0, picked, mode="clip")
-
 
 @dataclass(frozen=True, eq=False)
-class EmbeddingLookupParams(Primitive):
-    """The rows that `rows` picks with single indices, read as int8, times their scales."""
+class EmbeddingLookupParams(Params):
+    """The rows are gathered as int8, and then dequantized by their scales."""
 
     rows: GatherParams
     scales: Array  # [rows of the table, equal blocks in a row, 1]
@@ -66,45 +51,10 @@ class EmbeddingLookupParams(Primitive):
     def scratch(self) -> Sequence[TensorSpec]:
         return [TensorSpec(self.table_type, (self.rows.count, self.rows.row)), *self.rows.scratch]
 
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        result, picked, numbers = outputs
-        self.rows.execute(inputs, [picked, numbers])
-        if picked.size:
-            scales = self.scales[numbers.reshape(-1)]
-            blocks = (*scales.shape[:2], -1)
-            # Old converters labelled signed weights as uint8.
-            np.multiply(picked.view(np.int8).reshape(blocks), scales, result.reshape(blocks))
-
-
-@dataclass(frozen=True)
-class Addressing:
-    """`count` tuples of indices. Each picks a row, which is all the axes that it does not index."""
-
-    count: int
-    indexed: Shape
-    row_shape: Shape
-
-    @classmethod
-    def of(cls, node: Node, indices: TensorSpec, shape: Shape) -> "Addressing":
-        """For indices with a tuple along their last axis, into a tensor of `shape`."""
-        require_type(indices, *INDEX_TYPES)
-        require(indices.rank >= 1, f"{indices} must not be a scalar")
-        *tuples, axes = indices.shape
-        require(axes <= len(shape), f"{indices} indexes more axes than {list(shape)} has")
-        count = node.check_size(TensorSpec("int64", tuple(tuples))).size
-        return cls(count, shape[:axes], shape[axes:])
-
-    def row_numbers(self, indices: Array) -> Array:
-        return row_numbers(indices.reshape(self.count, len(self.indexed)), self.indexed)
-
-    @property
-    def row(self) -> int:
-        return math.prod(self.row_shape)
-
 
 @dataclass
 class Gather(DataMovement):
-    """Pick along `axis`. The first `batch_dims` axes of x and of the indices go together."""
+    """Picks along `axis`. The first `batch_dims` axes of x and of the indices are shared."""
 
     axis: int = 0
     batch_dims: int = 0
@@ -121,21 +71,25 @@ class Gather(DataMovement):
         )
         batches, outer = math.prod(x.shape[:shared]), math.prod(x.shape[shared:axis])
         count, row = math.prod(indices.shape[shared:]), math.prod(x.shape[axis + 1 :])
-        self.params = GatherParams((x.shape[axis],), count, row, batches, outer)
+        self.params: GatherParams = GatherParams((x.shape[axis],), count, row, batches, outer)
         return [node.output.with_shape(replace_axis(x.shape, axis, *indices.shape[shared:]))]
 
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        _gather(self.params, inputs, *outputs)
 
-class GatherNd(DataMovement):
+
+class GatherNd(Gather):
+    """The last axis of the indices holds coordinates in the first axes of x."""
+
     def configure(self, node: Node) -> list[TensorSpec]:
         x, indices = node.operands(2)
         self.check_types(node, x, node.output)
-        addressing = Addressing.of(node, indices, x.shape)
-        self.params = GatherParams(addressing.indexed, addressing.count, addressing.row)
-        return [node.output.with_shape(indices.shape[:-1] + addressing.row_shape)]
+        self.params = gather_nd_params(node, indices, x.shape)
+        return [node.output.with_shape(indices.shape[:-1] + x.shape[indices.shape[-1] :])]
 
 
 class EmbeddingLookup(DataMovement):
-    """Pick rows of input 1. A quantized table with a float output is scaled on the way."""
+    """Picks rows of input 1. A quantized table is dequantized if the output is a float."""
 
     def configure(self, node: Node) -> list[TensorSpec]:
         indices, table = node.operands(2)
@@ -144,12 +98,54 @@ class EmbeddingLookup(DataMovement):
         require(table.rank >= 2, f"{table} must have rank 2 or more")
         output = node.output.with_shape(indices.shape + table.shape[1:])
         rows = GatherParams(table.shape[:1], indices.size, math.prod(table.shape[1:]), table=1)
+        self.params: GatherParams | EmbeddingLookupParams = rows
         if output.type != table.type and output.type in ("float32", "float16"):
             self.params = EmbeddingLookupParams(rows, _row_scales(table, node), table.type)
         else:
             self.check_types(node, table, output)
-            self.params = rows
         return [output]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        if isinstance(self.params, GatherParams):
+            _gather(self.params, inputs, *outputs)
+            return
+        result, picked, numbers = outputs
+        _gather(self.params.rows, inputs, picked, numbers)
+        if picked.size:
+            scales = self.params.scales[numbers.reshape(-1)]
+            blocks = (*scales.shape[:2], -1)
+            # Old converters labelled signed weights as uint8.
+            np.multiply(picked.view(np.int8).reshape(blocks), scales, result.reshape(blocks))
+
+
+def _gather(params: GatherParams, inputs: Arrays, result: Array, numbers: Array) -> None:
+    coordinates = inputs[1 - params.table].reshape(
+        params.batches, 1, params.count, len(params.extents)
+    )
+    tables, rows = params.batches * params.outer, math.prod(params.extents)
+    first_rows = np.arange(tables).reshape(params.batches, params.outer, 1) * rows
+    np.add(first_rows, row_numbers(coordinates, params.extents), out=numbers)
+    picked = result.reshape(*numbers.shape, params.row)
+    inputs[params.table].reshape(tables * rows, params.row).take(numbers, 0, picked, mode="clip")
+
+
+def row_numbers(coordinates: Array, extents: Shape) -> Array:
+    """The flat index, among prod(extents) rows, of the coordinates along the last axis."""
+    for axis, extent in enumerate(extents if coordinates.size else ()):
+        for index in (int(coordinates[..., axis].min()), int(coordinates[..., axis].max())):
+            if not 0 <= index < extent:
+                raise OpError(f"index {index} is outside an axis of length {extent}")
+    return coordinates @ np.array(View.of(extents).strides, np.int64)
+
+
+def gather_nd_params(node: Node, indices: TensorSpec, shape: Shape) -> GatherParams:
+    """For indices with coordinates along their last axis, into a tensor of `shape`."""
+    require_type(indices, *INDEX_TYPES)
+    require(indices.rank >= 1, f"{indices} must not be a scalar")
+    *leading, axes = indices.shape
+    require(axes <= len(shape), f"{indices} indexes more axes than {list(shape)} has")
+    count = node.check_size(TensorSpec("int64", tuple(leading))).size
+    return GatherParams(shape[:axes], count, math.prod(shape[axes:]))
 
 
 def _row_scales(table: TensorSpec, node: Node) -> Array:

@@ -1,14 +1,14 @@
-"""Ops that put values around, or between, those of a tensor."""
+"""PAD, PADV2 and MIRROR_PAD: add values before and after each axis of a tensor."""
 
 from dataclasses import dataclass
 
-from motelite.kernels.common.checks import require, require_type, value_of
+from motelite.kernels.common.checks import require
 from motelite.kernels.common.copy import Move, View
 from motelite.kernels.common.data_movement import (
-    INDEX_TYPES,
     DataMovement,
     box,
     fill_move,
+    paddings_of,
     quantized_zero,
     require_same_quantization,
 )
@@ -19,28 +19,12 @@ from motelite.schema.tensor import Shape, TensorSpec
 _MIRROR_GAPS = {"REFLECT": 1, "SYMMETRIC": 0}
 
 
-def margins_of(spec: TensorSpec, axes: int) -> tuple[Shape, Shape]:
-    """From an input with a row for each axis: the amounts before, and the amounts after."""
-    require_type(spec, "int8", *INDEX_TYPES)
-    require(spec.shape == (axes, 2), f"{spec} must have shape [{axes}, 2]")
-    margins = value_of(spec)
-    require((margins >= 0).all(), f"{spec} holds {margins.tolist()}, but none may be negative")
-    before, after = margins.T.tolist()
-    return tuple(before), tuple(after)
-
-
-def _padded(x: TensorSpec, before: Shape, after: Shape) -> tuple[Shape, Move]:
-    """The padded shape, and the move that puts x in the middle of it."""
-    shape = tuple(map(sum, zip(before, x.shape, after, strict=True)))
-    return shape, Move(View.of(x.shape), box(View.of(shape), before, x.shape))
-
-
 class Pad(DataMovement):
-    """PAD and PADV2. The padding is input 2 if there is one, else a real zero."""
+    """The padding is the value in input 2 if there is one, and otherwise a real zero."""
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, paddings, value = node.operands(2, optional=1)
-        shape, middle = _padded(x, *margins_of(paddings, x.rank))
+        shape, middle = _padded(x, *paddings_of(paddings, x.rank))
         if value.type in ("int8", "uint8"):
             require_same_quantization(value, node.output)
         if not value.is_absent:
@@ -55,16 +39,18 @@ class Pad(DataMovement):
 
 @dataclass
 class MirrorPad(DataMovement):
+    """One value pads [1, 2, 3] to [2, 1, 2, 3, 2] by REFLECT, or [1, 1, 2, 3, 3] by SYMMETRIC."""
+
     mode: str = "REFLECT"
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, paddings = node.operands(2)
         require(self.mode in _MIRROR_GAPS, f"mode {self.mode} is not REFLECT or SYMMETRIC")
         gap = _MIRROR_GAPS[self.mode]
-        before, after = margins_of(paddings, x.rank)
+        before, after = paddings_of(paddings, x.rank)
         shape, middle = _padded(x, before, after)
         moves = [middle]
-        # Axis by axis, mirror the part of the output that is filled so far.
+        # Axis by axis, mirror the part of the output that is filled so far. It is operand 2.
         for axis, (start, extent, end) in enumerate(zip(before, x.shape, shape, strict=True)):
             most = max(extent - gap, 0)
             require(
@@ -79,10 +65,14 @@ class MirrorPad(DataMovement):
                 (range(stop, end), 2 * stop - 1 - gap),
             ):
                 read = range(mirror - written.start, mirror - written.stop, -1)
-                moves.append(
-                    Move(filled.take(axis, read), filled.take(axis, written), len(node.inputs))
-                )
+                moves.append(Move(filled.take(axis, read), filled.take(axis, written), source=2))
         return self.lower(node, [shape], moves)
+
+
+def _padded(x: TensorSpec, before: Shape, after: Shape) -> tuple[Shape, Move]:
+    """The padded shape, and the move that puts x in the middle of it."""
+    shape = tuple(map(sum, zip(before, x.shape, after, strict=True)))
+    return shape, Move(View.of(x.shape), box(View.of(shape), before, x.shape))
 
 
 KERNELS = {"MIRROR_PAD": MirrorPad(), "PAD": Pad(), "PADV2": Pad()}

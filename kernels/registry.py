@@ -1,4 +1,4 @@
-"""Which kernel runs which op."""
+"""The op resolver: which file holds the kernel of which op."""
 
 from functools import cache
 
@@ -66,7 +66,7 @@ _OPS_BY_MODULE = {
     "rare.decode": "TFLM_DECODE",
     "rare.densify": "DENSIFY",
     "rare.detection_postprocess": "TFLite_Detection_PostProcess",
-    "rare.dilate": "DILATE",
+    "rare.dilate": "DILATE STABLEHLO_PAD",
     "rare.dynamic_update_slice": "DYNAMIC_UPDATE_SLICE",
     "rare.fake_quant": "FAKE_QUANT",
     "rare.lookups": "EMBEDDING_LOOKUP_SPARSE HASHTABLE_LOOKUP",
@@ -79,7 +79,7 @@ _OPS_BY_MODULE = {
     "rare.scatter": "SCATTER_ND SPARSE_TO_DENSE",
     "rare.segment": "SEGMENT_SUM UNSORTED_SEGMENT_SUM UNSORTED_SEGMENT_PROD "
     "UNSORTED_SEGMENT_MAX UNSORTED_SEGMENT_MIN",
-    "rare.stablehlo_gather": "STABLEHLO_GATHER STABLEHLO_PAD",
+    "rare.stablehlo_gather": "STABLEHLO_GATHER",
     "rare.stablehlo_reduce": "REDUCE_WINDOW STABLEHLO_REDUCE_WINDOW STABLEHLO_SCATTER",
     "rare.top_k": "TOPK_V2 UNIQUE",
     "rare.where": "WHERE",
@@ -132,6 +132,6 @@ def why_unsupported(op: Operator) -> str:
         if op.name.startswith(prefix):
             return remedy
     if op.name in _FUSED_CIRCLE_OPS and not op.is_custom:
-        return "is a Circle extension; export the model with plain ops in its place"
+        return "is a Circle extension; export the model with builtin ops in its place"
     kind = "is a custom op" if op.is_custom else "is not implemented"
     return f"{kind}; supply a Kernel for it with load(..., kernels={{{op.name!r}: ...}})"

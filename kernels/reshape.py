@@ -1,4 +1,4 @@
-"""Ops that keep the bytes and change only how they are read."""
+"""RESHAPE, SQUEEZE, EXPAND_DIMS and BITCAST: the same bytes in another shape or type."""
 
 import math
 from dataclasses import dataclass

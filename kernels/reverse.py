@@ -1,4 +1,4 @@
-"""REVERSE_SEQUENCE, REVERSE_V2."""
+"""REVERSE_V2 reverses whole axes, and REVERSE_SEQUENCE the start of each sequence."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,9 @@ import numpy as np
 
 from motelite.kernels.common.checks import require, resolve_axis
 from motelite.kernels.common.copy import View
-from motelite.kernels.common.data_movement import DataMovement, require_vector
+from motelite.kernels.common.data_movement import DataMovement, distinct_axes, require_vector
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.node import Node
-from motelite.kernels.transpose import distinct_axes
 from motelite.schema.tensor import TensorSpec
 
 

@@ -1,4 +1,8 @@
-"""SELECT and SELECT_V2: output = x where the condition is true, and y elsewhere."""
+"""SELECT and SELECT_V2: output = x where the condition is true, and y elsewhere.
+
+The condition is bool or uint8. x and y are copied bit for bit, so float, int8 and int16 tensors
+all take the same path. The two ops differ only in how the operands broadcast.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,10 +26,10 @@ class SelectParams(Params):
 
 
 class SelectV2(DataMovement):
-    """`SelectV2()(condition, x, y)` is x where the condition is not zero, and y elsewhere.
+    """`SelectV2()(condition, x, y)` broadcasts as NumPy does, so a vector picks columns.
 
-    All three broadcast as in NumPy, so a 1-D condition meets the last axis. The condition is bool
-    or uint8. x and y have one type, and their stored values are copied unchanged.
+    >>> SelectV2()([True, False], [[1, 2], [3, 4]], 0).tolist()
+    [[1, 0], [3, 0]]
     """
 
     def configure(self, node: Node) -> list[TensorSpec]:
@@ -36,11 +40,10 @@ class SelectV2(DataMovement):
             # Converters mix scalars with tensors of one value, so the declared shape is kept.
             operands = [node.output] * 3
         else:
-            operands = [self._aligned(condition, x, y), x, y]
+            operands = [self._align(condition, x, y), x, y]
         shape = broadcast_shape(*operands)
-        self.params: SelectParams = SelectParams(
-            *(_with_rank(spec.shape, len(shape)) for spec in operands)
-        )
+        shapes = (_with_rank(spec.shape, len(shape)) for spec in operands)
+        self.params: SelectParams = SelectParams(*shapes)
         return [node.output.with_shape(shape)]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
@@ -53,19 +56,19 @@ class SelectV2(DataMovement):
         rank = max((spec.rank for spec in inputs), default=0)
         return [x.with_shape(_with_rank(x.shape, rank)) for x in inputs[1:2]]
 
-    def _aligned(self, condition: TensorSpec, x: TensorSpec, y: TensorSpec) -> TensorSpec:
+    def _align(self, condition: TensorSpec, x: TensorSpec, y: TensorSpec) -> TensorSpec:
         """The condition in the shape in which it broadcasts."""
         return condition
 
 
 class Select(SelectV2):
-    """`Select()(condition, x, y)` is as SelectV2, but x and y have one shape.
+    """`Select()(condition, x, y)` needs x and y of one shape, and a vector picks rows.
 
-    The condition has that shape too, or is a scalar, or is 1-D and picks whole slices along the
-    first axis.
+    >>> Select()([True, False], [[1, 2], [3, 4]], [[5, 6], [7, 8]]).tolist()
+    [[1, 2], [7, 8]]
     """
 
-    def _aligned(self, condition: TensorSpec, x: TensorSpec, y: TensorSpec) -> TensorSpec:
+    def _align(self, condition: TensorSpec, x: TensorSpec, y: TensorSpec) -> TensorSpec:
         require(x.shape == y.shape, f"{y} must have the shape of {x}")
         require(
             condition.shape in (x.shape, (), x.shape[:1]),

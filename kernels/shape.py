@@ -1,4 +1,4 @@
-"""Ops that compute with shapes. SHAPE and RANK are constants, so what follows from them folds."""
+"""SHAPE, RANK and BROADCAST_ARGS. The first two are constants, so their users fold too."""
 
 import numpy as np
 

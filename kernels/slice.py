@@ -1,4 +1,4 @@
-"""Ops that read or write a box within a tensor."""
+"""SLICE and STRIDED_SLICE. A slice is a Copy, or a DynamicSlice if its start is computed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,11 +20,11 @@ class Slice(DataMovement):
         require_vector(begin, x.rank)
         require_vector(size, x.rank)
         sizes, whole = integers_of(size), View.of(x.shape)
-        starts, shape, slides = [], [], []
+        starts, shape, dynamic_axes = [], [], []
         for axis, (extent, length) in enumerate(zip(x.shape, sizes, strict=True)):
             if begin.value is None and length != -1:
                 start = 0
-                slides.append(Slide(axis, whole.strides[axis], extent, length, False))
+                dynamic_axes.append(Slide(axis, whole.strides[axis], extent, length, False))
             else:
                 start = integers_of(begin)[axis]
             starts.append(start)
@@ -32,14 +32,14 @@ class Slice(DataMovement):
             require_within(start, shape[axis], extent)
         read = box(whole, starts, shape)
         outputs = self.lower_view(node, shape, read)
-        if slides:
-            self.params = DynamicSlice(read, tuple(slides))
+        if dynamic_axes:
+            self.params = DynamicSlice(read, tuple(dynamic_axes))
         return outputs
 
 
 @dataclass
 class StridedSlice(DataMovement):
-    """NumPy's x[...]. Bit i of each mask speaks of entry i of the inputs begin, end and strides."""
+    """NumPy's x[...]. Bit i of each mask applies to entry i of begin, end and strides."""
 
     begin_mask: int = 0  # begin is left out
     end_mask: int = 0  # end is left out
@@ -55,25 +55,25 @@ class StridedSlice(DataMovement):
         for operand in (begin, end, strides):
             require_vector(operand, begin.size)
         read = View.of(x.shape)
-        shape, slides = [], []
+        shape, dynamic_axes = [], []
         for axis, entry in self._axes(x, begin.size):
             if axis is None or entry is None:
                 shape.append(1 if axis is None else x.shape[axis])
                 continue
             extent, step = x.shape[axis], integers_of(strides)[entry]
             require(step, f"{strides} must not hold 0")
-            sliding = begin.value is None and self._has_fixed_length(entry, step)
-            start = 0 if sliding else self._start(entry, extent, begin, step)
+            is_dynamic = begin.value is None and self._has_fixed_length(entry, step)
+            start = 0 if is_dynamic else self._start(entry, extent, begin, step)
             indices = self._indices(entry, extent, start, end, step)
-            if sliding:
+            if is_dynamic:
                 span = indices[-1] + 1 if indices else 0
-                slides.append(Slide(entry, read.strides[axis], extent, span, True))
+                dynamic_axes.append(Slide(entry, read.strides[axis], extent, span, True))
             read = read.take(axis, indices)
             if not _has_bit(self.shrink_axis_mask, entry):
                 shape.append(len(indices))
         outputs = self.lower_view(node, shape, read)
-        if slides:
-            self.params = DynamicSlice(read, tuple(slides))
+        if dynamic_axes:
+            self.params = DynamicSlice(read, tuple(dynamic_axes))
         return outputs
 
     def _axes(self, x: TensorSpec, entries: int) -> Iterator[tuple[int | None, int | None]]:

@@ -1,4 +1,4 @@
-"""BATCH_TO_SPACE_ND, SPACE_TO_BATCH_ND."""
+"""SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND, which converters put around a dilated convolution."""
 
 import itertools
 import math
@@ -9,13 +9,13 @@ from motelite.kernels.common.copy import Move, View
 from motelite.kernels.common.data_movement import (
     DataMovement,
     box,
+    divide_exactly,
     extents_of,
     interleave,
+    paddings_of,
     quantized_zero,
 )
 from motelite.kernels.node import Node
-from motelite.kernels.pad import margins_of
-from motelite.kernels.space_to_depth import divide_exactly
 from motelite.schema.tensor import Shape, TensorSpec
 
 _MOST_BLOCK_AXES = 4  # each one triples the number of moves
@@ -53,13 +53,13 @@ class BatchToSpace(DataMovement):
 
 
 def _batch_operands(node: Node) -> tuple[TensorSpec, Shape, Shape, Shape]:
-    """The tensor, the block's shape, and the margins before and after each of the block's axes."""
-    x, block_shape, margins = node.operands(3)
+    """The tensor, the block's shape, and the paddings before and after each of the block's axes."""
+    x, block_shape, paddings = node.operands(3)
     block = extents_of(node, block_shape)
     require(0 not in block, f"{block_shape} must be positive")
     require(len(block) < x.rank, f"{x} has too few axes for blocks of {list(block)}")
     require(len(block) <= _MOST_BLOCK_AXES, f"a block may have at most {_MOST_BLOCK_AXES} axes")
-    return x, block, *margins_of(margins, len(block))
+    return x, block, *paddings_of(paddings, len(block))
 
 
 def _matching_views(
@@ -76,9 +76,9 @@ def _matching_views(
         (axes, *interleave(range(axes + 1, 2 * axes + 1), range(axes)), 2 * axes + 1)
     )
     batch_stride, *strides, _ = View.of((*space[: 1 + axes], depth)).strides
-    # The same grid laid over the image, where it overhangs by the margins.
+    # The same grid laid over the image, where it overhangs by the paddings.
     block_strides = [size * stride for size, stride in zip(block, strides, strict=True)]
-    overhang = sum(margin * stride for margin, stride in zip(before, strides, strict=True))
+    overhang = sum(padding * stride for padding, stride in zip(before, strides, strict=True))
     image = View(grid.shape, (batch_stride, *interleave(block_strides, strides), 1), -overhang)
     for runs in itertools.product(*map(_runs, before, space[1:], block)):
         ranges = [range(batches), *itertools.chain(*runs), range(depth)]

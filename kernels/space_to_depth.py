@@ -1,10 +1,10 @@
-"""Ops that trade blocks of an image's pixels for channels, or for batches."""
+"""SPACE_TO_DEPTH moves each square block of pixels into channels. DEPTH_TO_SPACE undoes it."""
 
 from dataclasses import dataclass
 
 from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.copy import View
-from motelite.kernels.common.data_movement import DataMovement
+from motelite.kernels.common.data_movement import DataMovement, divide_exactly
 from motelite.kernels.node import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
@@ -26,10 +26,8 @@ class SpaceToDepth(_DepthBlocks):
     def configure(self, node: Node) -> list[TensorSpec]:
         batches, height, width, channels = self.image_shape(node)
         block = self.block_size
-        rows, columns = (
-            divide_exactly(height, block, "height"),
-            divide_exactly(width, block, "width"),
-        )
+        rows = divide_exactly(height, block, "height")
+        columns = divide_exactly(width, block, "width")
         read = View.of((batches, rows, block, columns, block, channels))
         shape = (batches, rows, columns, block * block * channels)
         return self.lower_view(node, shape, read.transpose(_SWAP_MIDDLE_AXES))
@@ -43,11 +41,6 @@ class DepthToSpace(_DepthBlocks):
         read = View.of((batches, rows, columns, block, block, channels))
         shape = (batches, rows * block, columns * block, channels)
         return self.lower_view(node, shape, read.transpose(_SWAP_MIDDLE_AXES))
-
-
-def divide_exactly(extent: int, block: int, what: str) -> int:
-    require(extent % block == 0, f"the {what}, {extent}, is not a multiple of {block}")
-    return extent // block
 
 
 KERNELS = {"DEPTH_TO_SPACE": DepthToSpace(), "SPACE_TO_DEPTH": SpaceToDepth()}

@@ -1,10 +1,14 @@
-"""SPLIT, SPLIT_V."""
+"""SPLIT and SPLIT_V: cut a tensor into parts along an axis."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from motelite.kernels.common.checks import integer_of, integers_of, require, resolve_axis
-from motelite.kernels.common.data_movement import DataMovement, require_vector
-from motelite.kernels.concatenation import part_count, part_views, splitting_copy
+from motelite.kernels.common.data_movement import (
+    DataMovement,
+    require_vector,
+    split_moves,
+    split_views,
+)
 from motelite.kernels.node import Node
 from motelite.schema.tensor import TensorSpec
 
@@ -17,13 +21,12 @@ class Split(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         position, x = node.operands(2)
-        count = part_count(node, self.num_splits)
+        count = _part_count(node, self.num_splits)
         axis = resolve_axis(integer_of(position), x.rank)
         extent, left_over = divmod(x.shape[axis], count)
         require(not left_over, f"axis {axis} of {x} does not divide into {count} equal parts")
-        parts = part_views(x.shape, axis, [extent] * count)
-        moves = [replace(move, source=1) for move in splitting_copy(parts)]
-        return self.lower(node, [part.shape for part in parts], moves)
+        parts = split_views(x.shape, axis, [extent] * count)
+        return self.lower(node, [part.shape for part in parts], split_moves(parts, source=1))
 
 
 @dataclass
@@ -34,7 +37,7 @@ class SplitV(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, sizes, position = node.operands(3)
-        require_vector(sizes, part_count(node, self.num_splits))
+        require_vector(sizes, _part_count(node, self.num_splits))
         axis = resolve_axis(integer_of(position), x.rank)
         given = integers_of(sizes)
         rest = x.shape[axis] - sum(size for size in given if size != -1)
@@ -43,8 +46,13 @@ class SplitV(DataMovement):
             given.count(-1) <= 1 and min(extents) >= 0 and sum(extents) == x.shape[axis],
             f"axis {axis} of {x} does not divide into parts of {list(given)}",
         )
-        parts = part_views(x.shape, axis, extents)
-        return self.lower(node, [part.shape for part in parts], splitting_copy(parts))
+        parts = split_views(x.shape, axis, extents)
+        return self.lower(node, [part.shape for part in parts], split_moves(parts))
+
+
+def _part_count(node: Node, count: int) -> int:
+    require(count > 0, f"asks for {count} parts, but must make at least one")
+    return len(node.results(count))
 
 
 KERNELS = {"SPLIT": Split(), "SPLIT_V": SplitV()}

@@ -1,4 +1,4 @@
-"""BROADCAST_TO, TILE."""
+"""TILE and BROADCAST_TO: repeat a tensor, by reading it through strides of 0."""
 
 from motelite.kernels.common.checks import broadcast_shape, require
 from motelite.kernels.common.copy import View

@@ -1,4 +1,4 @@
-"""Resource variables: named state that any subgraph may read and assign."""
+"""VAR_HANDLE, READ_VARIABLE and ASSIGN_VARIABLE: named state that any subgraph may use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Questions that `configure` asks of its operands. Each refuses with the cause."""
+"""The checks that `configure` makes of its operands. Each raises OpError with the cause."""
 
 import functools
 import itertools
@@ -43,6 +43,17 @@ def require_rank(spec: TensorSpec, *ranks: int) -> None:
         raise OpError(f"{spec} must have rank {' or '.join(map(str, ranks))}")
 
 
+def require_shape(spec: TensorSpec, *shape: int) -> None:
+    if spec.shape != shape:
+        raise OpError(f"{spec} must have shape {list(shape)}")
+
+
+def require_scalar(*specs: TensorSpec) -> None:
+    """Each holds one value. Converters also write a scalar with the shape [1]."""
+    for spec in specs:
+        require(spec.size == 1, f"{spec} must hold one value")
+
+
 def value_of(spec: TensorSpec) -> Array:
     """The value of an input, for when a shape depends on it. Pass the node's own spec."""
     if spec.value is None:
@@ -57,7 +68,7 @@ def integers_of(spec: TensorSpec) -> tuple[int, ...]:
 
 
 def integer_of(spec: TensorSpec) -> int:
-    require(spec.size == 1, f"{spec} must hold one value")
+    require_scalar(spec)
     return integers_of(spec)[0]
 
 
@@ -85,7 +96,7 @@ def quantization_of(spec: TensorSpec) -> Quantization:
 
 
 def scale_and_zero_point(spec: TensorSpec) -> tuple[float, int]:
-    """Of a tensor that must be quantized per tensor. The float32 scale is widened exactly."""
+    """The tensor must be quantized per tensor. Its float32 scale is widened exactly."""
     quantization = quantization_of(spec)
     if quantization.per_channel:
         raise OpError(f"{spec} must have one scale, but has {quantization}")
@@ -117,5 +128,5 @@ def broadcast_shape(*specs: TensorSpec) -> Shape:
 
 
 def is_quantized(spec: TensorSpec) -> bool:
-    """Without a scale, an 8- or 16-bit tensor holds plain integers."""
+    """Without a scale, an 8- or 16-bit tensor holds integers that are not quantized."""
     return spec.type in QUANTIZED_TYPES and spec.quantization is not None

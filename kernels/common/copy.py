@@ -1,4 +1,7 @@
-"""Moving values: every pad, slice, join and transpose."""
+"""Strided views and copies, which implement every pad, slice, concatenation and transpose.
+
+An op that is a `Copy` has no loop of its own, and passes can merge it into its neighbours.
+"""
 
 import math
 from collections.abc import Sequence
@@ -105,7 +108,7 @@ class Copy(Primitive):
 
 @dataclass(frozen=True)
 class Slide:
-    """An axis along which a box of fixed size starts wherever `begin[entry]` says."""
+    """An axis along which a slice of fixed length starts at `begin[entry]`, given at run time."""
 
     entry: int
     stride: int
@@ -123,14 +126,14 @@ class Slide:
 
 @dataclass(frozen=True, eq=False)
 class DynamicSlice(Primitive):
-    """Copy a view of input 0, moved along by the starts in input 1."""
+    """Copy a view of input 0, offset by the starts in input 1."""
 
     read: View
     slides: tuple[Slide, ...]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         begin = inputs[1].tolist()
-        offset = self.read.offset + sum(slide.offset(begin) for slide in self.slides)
+        offset = self.read.offset + sum(axis.offset(begin) for axis in self.slides)
         Copy((Move.gather(replace(self.read, offset=offset)),)).execute(inputs, outputs)
 
 

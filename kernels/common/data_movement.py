@@ -1,5 +1,6 @@
-"""What the ops that move values without changing them have in common."""
+"""The base class and helpers of the ops that move values without changing them."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -11,8 +12,12 @@ from motelite.kernels.common.checks import (
     require,
     require_rank,
     require_same_type,
+    require_scalar,
+    require_shape,
     require_type,
+    resolve_axis,
     type_range,
+    value_of,
 )
 from motelite.kernels.common.copy import Copy, Move, View
 from motelite.kernels.kernel import Kernel
@@ -28,7 +33,7 @@ MOVABLE_TYPES: tuple[str, ...] = (*WHOLE_BYTE_TYPES, "int4")
 
 
 class DataMovement(Kernel):
-    """An op that copies stored values raw, so it takes any type and ignores the scales."""
+    """An op that copies values bit for bit, so that one kernel serves every type."""
 
     types = MOVABLE_TYPES
     requantized_types: tuple[str, ...] = ()  # those that it converts to the output's quantization
@@ -62,9 +67,25 @@ def box(view: View, starts: Iterable[int], extents: Iterable[int]) -> View:
     return view
 
 
+def split_views(shape: Shape, axis: int, extents: Sequence[int]) -> list[View]:
+    """A tensor cut along an axis into parts of these lengths."""
+    whole, edges = View.of(shape), itertools.accumulate(extents, initial=0)
+    return [whole.take(axis, range(start, stop)) for start, stop in itertools.pairwise(edges)]
+
+
+def join_moves(parts: Sequence[View]) -> list[Move]:
+    """Moves that write input i into part i of the output."""
+    return [Move(View.of(part.shape), part, source) for source, part in enumerate(parts)]
+
+
+def split_moves(parts: Sequence[View], source: int = 0) -> list[Move]:
+    """Moves that fill output i from part i of input `source`."""
+    return [Move.gather(part, source, target) for target, part in enumerate(parts)]
+
+
 def fill_move(shape: Shape, value: TensorSpec, source: int) -> Move:
     """A move that fills a whole output with the one element of `value`, which is input `source`."""
-    require(value.size == 1, f"{value} must hold one value")
+    require_scalar(value)
     return Move.gather(View.of(()).broadcast_to(shape), source)
 
 
@@ -78,7 +99,7 @@ def interleave(firsts: Iterable[int], seconds: Iterable[int]) -> Shape:
 
 def require_vector(spec: TensorSpec, length: int) -> None:
     require_type(spec, *INDEX_TYPES)
-    require(spec.shape == (length,), f"{spec} must have shape [{length}]")
+    require_shape(spec, length)
 
 
 def require_same_quantization(spec: TensorSpec, output: TensorSpec) -> None:
@@ -117,6 +138,28 @@ def _differ(first: TensorSpec, second: TensorSpec) -> bool:
         return False
     (low, high), (other_low, other_high) = ranges
     return bool(max(abs(low - other_low), abs(high - other_high)) > 0.01 * (high - low))
+
+
+def paddings_of(spec: TensorSpec, axes: int) -> tuple[Shape, Shape]:
+    """The amounts before and after each axis, from an input that has a row for each."""
+    require_type(spec, "int8", *INDEX_TYPES)
+    require_shape(spec, axes, 2)
+    paddings = value_of(spec)
+    require((paddings >= 0).all(), f"{spec} holds {paddings.tolist()}, but none may be negative")
+    before, after = paddings.T.tolist()
+    return tuple(before), tuple(after)
+
+
+def distinct_axes(spec: TensorSpec, rank: int) -> list[int]:
+    require(spec.size <= rank, f"{spec} names more axes than a tensor of rank {rank} has")
+    axes = [resolve_axis(axis, rank) for axis in integers_of(spec)]
+    require(len(set(axes)) == len(axes), f"{spec} names an axis twice in {axes}")
+    return axes
+
+
+def divide_exactly(extent: int, block: int, what: str) -> int:
+    require(extent % block == 0, f"the {what}, {extent}, is not a multiple of {block}")
+    return extent // block
 
 
 def quantized_zero(node: Node, spec: TensorSpec, correct_types: Sequence[str] = ()) -> Array:

@@ -1,4 +1,4 @@
-"""ADD_N."""
+"""ADD_N: the sum of any number of tensors of one shape."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""CONV_3D, CONV_3D_TRANSPOSE."""
+"""CONV_3D and CONV_3D_TRANSPOSE, on volumes of [batch, depth, height, width, channels]."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +14,6 @@ from motelite.schema.tensor import Shape, TensorSpec
 
 @dataclass
 class Conv3DKernel(ConvKernel):
-    """The same for a [batch, depth, height, width, channels] volume."""
-
     stride_d: int = 0
     dilation_d_factor: int = 1
 

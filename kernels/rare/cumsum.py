@@ -9,6 +9,7 @@ from motelite.kernels.common.checks import (
     integer_of,
     require,
     require_same_type,
+    require_scalar,
     require_type,
     resolve_axis,
     scale_and_zero_point,
@@ -67,7 +68,7 @@ _LEFT_SHIFT = 19  # of an int8 total in TFLM, which leaves room for 4,096 LSB
 
 @dataclass
 class CumSum(Kernel):
-    exclusive: bool = False  # leave each value out of its own total
+    exclusive: bool = False
     reverse: bool = False
 
     types = ("float32", "int8", "int32", "int64")
@@ -77,7 +78,7 @@ class CumSum(Kernel):
         require_type(x, *self.types)
         require_same_type(x, node.output)
         require_type(axis, "int32", "int64")
-        require(axis.size == 1, f"{axis} must hold one value")
+        require_scalar(axis)
         along = None if axis.value is None else resolve_axis(integer_of(axis), x.rank)
         self.params = totals = CumSumParams(x.shape, along, self.exclusive, self.reverse)
         if x.type == "int8":

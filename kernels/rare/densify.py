@@ -1,4 +1,4 @@
-"""DENSIFY."""
+"""DENSIFY. The reader has already expanded a sparse constant, so this op folds away."""
 
 from collections.abc import Sequence
 
@@ -9,8 +9,6 @@ from motelite.schema.tensor import TensorSpec
 
 
 class Densify(Kernel):
-    """The reader has already expanded a sparse constant, so this op folds away."""
-
     types = ("float32", "float16", "int8")
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:

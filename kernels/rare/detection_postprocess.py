@@ -15,7 +15,7 @@ from motelite.kernels.quantization.affine import dequantize
 from motelite.kernels.rare.top_k import descending_order
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
-_BLOCK = 128  # candidates that meet each other in one NumPy call
+_BLOCK = 128  # candidates that are compared in one NumPy call
 
 
 def overlaps(boxes: Array, others: Array) -> Array:
@@ -23,8 +23,8 @@ def overlaps(boxes: Array, others: Array) -> Array:
     area, areas = ((each[2] - each[0]) * (each[3] - each[1]) for each in (boxes, others))
     sides = np.minimum(boxes[2:], others[2:]) - np.maximum(boxes[:2], others[:2])
     height, width = np.maximum(sides, 0)
-    shared = height * width
-    return np.where((area <= 0) | (areas <= 0), 0, shared / (area + areas - shared))
+    intersection = height * width
+    return np.where((area <= 0) | (areas <= 0), 0, intersection / (area + areas - intersection))
 
 
 def overlap_work(calls: int, pairs: int) -> int:
@@ -73,14 +73,11 @@ class DetectionParams(Primitive):
         *lists, count = outputs[:4]
         operands = zip(inputs, self.quantizations, outputs[4:], strict=True)
         encodings, all_scores, anchors = (dequantize(x, *how, out) for x, how, out in operands)
-        boxes, scores = (
-            self._decode(encodings[0, :, :4], anchors),
-            all_scores[0, :, -self.classes :],
-        )
-        rivals = scores.T if self.by_class else scores.max(axis=1)
-        kept = np.fromiter(
-            islice(self._survivors(boxes.T.copy(), rivals.ravel()), self.most), np.intp
-        )
+        boxes = self._decode(encodings[0, :, :4], anchors)
+        scores = all_scores[0, :, -self.classes :]
+        candidates = scores.T if self.by_class else scores.max(axis=1)
+        survivors = self._survivors(boxes.T.copy(), candidates.ravel())
+        kept = np.fromiter(islice(survivors, self.most), np.intp)
         (classes, chosen), rows = np.divmod(kept, max(self.anchors, 1)), np.arange(len(kept))
         if not self.by_class:
             classes = descending_order(scores[chosen])[:, : self.classes_per_box]
@@ -107,16 +104,16 @@ class DetectionParams(Primitive):
         room = np.full(self.groups, self.most_in_group)
         for block in _best_first(scores, self.lowest_score):
             block = block[room[block // self.anchors] > 0]
-            block = block[~self._clashes(boxes, block, np.array(kept, np.intp)).any(axis=1)]
+            block = block[~self._suppresses(boxes, block, np.array(kept, np.intp)).any(axis=1)]
             dropped = np.zeros(len(block), bool)
-            for at, clashes in enumerate(self._clashes(boxes, block, block)):
+            for at, suppressed in enumerate(self._suppresses(boxes, block, block)):
                 if not dropped[at] and room[group := block[at] // self.anchors]:
                     yield block[at]
                     kept.append(block[at])
                     room[group] -= 1
-                    dropped |= clashes
+                    dropped |= suppressed
 
-    def _clashes(self, boxes: Array, candidates: Array, others: Array) -> Array:
+    def _suppresses(self, boxes: Array, candidates: Array, others: Array) -> Array:
         """Whether each candidate overlaps each of the others too much, and is of its group."""
         found = np.equal.outer(candidates // self.anchors, others // self.anchors)
         places = np.flatnonzero(found)
@@ -167,18 +164,14 @@ class DetectionPostProcess(Kernel):
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         self._check_options()
         operands = node.operands(3)
-        self._check_operands(*operands)
+        self._check_inputs(*operands)
         self.params = self._lower(operands)
         slots = TensorSpec("float32", (self.max_detections, self.max_classes_per_detection))
         rows = node.check_size(slots).size
         shapes = ((1, rows, 4), (1, rows), (1, rows), (1,))
-        results = node.results(4)
-        for spec in results:
+        for spec in (results := node.results(4)):
             require_type(spec, "float32")
-        return [
-            node.check_size(spec.with_shape(shape))
-            for spec, shape in zip(results, shapes, strict=True)
-        ]
+        return [node.check_size(spec) for spec in map(TensorSpec.with_shape, results, shapes)]
 
     def _lower(self, operands: Sequence[TensorSpec]) -> DetectionParams:
         most_in_group = min(self.max_detections, operands[2].shape[0])
@@ -209,9 +202,7 @@ class DetectionPostProcess(Kernel):
         require(most >= 0, f"max_detections {most} must not be negative")
         require(0 < overlap <= 1, f"nms_iou_threshold {overlap} must be above 0 and at most 1")
 
-    def _check_operands(
-        self, encodings: TensorSpec, scores: TensorSpec, anchors: TensorSpec
-    ) -> None:
+    def _check_inputs(self, encodings: TensorSpec, scores: TensorSpec, anchors: TensorSpec) -> None:
         for spec, rank in ((encodings, 3), (scores, 3), (anchors, 2)):
             require_type(spec, *self.types)
             require_rank(spec, rank)

@@ -1,34 +1,21 @@
-"""DYNAMIC_UPDATE_SLICE."""
+"""DYNAMIC_UPDATE_SLICE: x with `update` written at a start that is clamped so that it fits."""
 
 from dataclasses import dataclass
 
 from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.data_movement import DataMovement, require_vector
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.node import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
-class DynamicUpdateSliceParams(Primitive):
-    """Input 0, with input 1 written at the starts in input 2, each clamped so that it fits."""
-
+class DynamicUpdateSliceParams(Params):
     shape: Shape
     update_shape: Shape
 
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        x, update, starts = inputs
-        window = []
-        for start, whole, part in zip(starts.tolist(), self.shape, self.update_shape, strict=True):
-            at = min(max(start, 0), whole - part)
-            window.append(slice(at, at + part))
-        outputs[0][...] = x
-        outputs[0][tuple(window)] = update
-
 
 class DynamicUpdateSlice(DataMovement):
-    """x with `update` written into it. A start that would put it outside x is moved inside."""
-
     def configure(self, node: Node) -> list[TensorSpec]:
         x, update, starts = node.operands(3)
         self.check_types(node, x, update, node.output)
@@ -36,8 +23,17 @@ class DynamicUpdateSlice(DataMovement):
         require_rank(update, x.rank)
         fits = all(part <= whole for whole, part in zip(x.shape, update.shape, strict=True))
         require(fits, f"{update} does not fit inside {x}")
-        self.params = DynamicUpdateSliceParams(x.shape, update.shape)
+        self.params: DynamicUpdateSliceParams = DynamicUpdateSliceParams(x.shape, update.shape)
         return [node.output.with_shape(x.shape)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        x, update, starts = inputs
+        window = []
+        for start, whole, part in zip(starts.tolist(), x.shape, update.shape, strict=True):
+            at = min(max(start, 0), whole - part)
+            window.append(slice(at, at + part))
+        outputs[0][...] = x
+        outputs[0][tuple(window)] = update
 
 
 KERNELS = {"DYNAMIC_UPDATE_SLICE": DynamicUpdateSlice()}

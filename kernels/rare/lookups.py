@@ -28,26 +28,26 @@ def _require_vectors(type_name: str, *specs: TensorSpec) -> None:
 
 
 class HashtableLookup(DataMovement):
-    """The row of each wanted key, or zeros if it is missing, and whether it was there."""
+    """The row of each key that is looked up, or zeros if it is missing, and a hit flag."""
 
     types = WHOLE_BYTE_TYPES
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
-        wanted, keys, rows = node.operands(3)
+        lookup, keys, rows = node.operands(3)
         found, hits = node.results(2)
-        _require_vectors("int32", wanted, keys)
+        _require_vectors("int32", lookup, keys)
         self.check_types(node, rows, found)
         self._zero = quantized_zero(node, found)
         require_type(hits, "uint8")
         require(keys.size and rows.shape[:1] == keys.shape, f"{rows} needs a row for each key")
-        return [found.with_shape(wanted.shape + rows.shape[1:]), hits.with_shape(wanted.shape)]
+        return [found.with_shape(lookup.shape + rows.shape[1:]), hits.with_shape(lookup.shape)]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (wanted, keys, rows), (found, hits) = inputs, outputs
+        (lookup, keys, rows), (found, hits) = inputs, outputs
         require((keys[:-1] < keys[1:]).all(), "its keys must be in ascending order")
-        places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        hits[...] = keys[places] == wanted
-        found[...] = rows[places]
+        indices = np.minimum(np.searchsorted(keys, lookup), len(keys) - 1)
+        hits[...] = keys[indices] == lookup
+        found[...] = rows[indices]
         found[hits == 0] = self._zero
 
 
@@ -60,17 +60,17 @@ class EmbeddingLookupSparse(Kernel):
     types = ("float32",)
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
-        ids, places, dense_shape, weights, table = node.operands(5)
+        ids, indices, dense_shape, weights, table = node.operands(5)
         _require_vectors("int32", ids, dense_shape)
         _require_vectors("float32", weights)
-        require_type(places, "int32")
+        require_type(indices, "int32")
         require_type(table, *self.types)
         require_same_type(table, node.output)
         require(table.rank >= 2, f"{table} must have rank 2 or more")
         require(dense_shape.size, f"{dense_shape} is empty")
         require(
-            places.shape == (ids.size, dense_shape.size) and weights.shape == ids.shape,
-            f"{places} and {weights} must have one entry for each of {ids}",
+            indices.shape == (ids.size, dense_shape.size) and weights.shape == ids.shape,
+            f"{indices} and {weights} must have one entry for each of {ids}",
         )
         self._groups = integers_of(dense_shape)[:-1]
         picked = node.check_size(table.with_shape(ids.shape + table.shape[1:]))
@@ -78,15 +78,15 @@ class EmbeddingLookupSparse(Kernel):
         return [node.output.with_shape(self._groups + table.shape[1:])]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        ids, places, _, weights, table = inputs
-        places, count = places[:, :-1], math.prod(self._groups)
+        ids, indices, _, weights, table = inputs
+        indices, count = indices[:, :-1], math.prod(self._groups)
         require(((ids >= 0) & (ids < len(table))).all(), "an id is outside its table")
-        require(((places >= 0) & (places < self._groups)).all(), "an index is outside its shape")
+        require(((indices >= 0) & (indices < self._groups)).all(), "an index is outside its shape")
         outputs[0].fill(0)
         if not (outputs[0].size and ids.size):
             return
         groups = np.broadcast_to(
-            np.ravel_multi_index((0, *places.T), (1, *self._groups)), ids.shape
+            np.ravel_multi_index((0, *indices.T), (1, *self._groups)), ids.shape
         )
         sums = outputs[0].reshape(count, -1)
         np.add.at(sums, groups, table[ids].reshape(len(ids), -1) * weights[:, np.newaxis])

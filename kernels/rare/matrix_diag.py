@@ -1,6 +1,6 @@
-"""MATRIX_DIAG, MATRIX_SET_DIAG."""
+"""MATRIX_DIAG and MATRIX_SET_DIAG: write the main diagonals of a batch of matrices."""
 
-from motelite.kernels.common.checks import require
+from motelite.kernels.common.checks import require, require_shape
 from motelite.kernels.common.copy import Move, View
 from motelite.kernels.common.data_movement import DataMovement, quantized_zero
 from motelite.kernels.node import Node
@@ -23,7 +23,7 @@ class MatrixSetDiag(DataMovement):
         x, values = node.operands(2)
         require(x.rank >= 2, f"{x} must have rank 2 or more")
         diagonal = _diagonal(x.shape)
-        require(values.shape == diagonal.shape, f"{values} must have shape {list(diagonal.shape)}")
+        require_shape(values, *diagonal.shape)
         moves = [Move.whole(x.size), Move(View.of(values.shape), diagonal, source=1)]
         return self.lower(node, [x.shape], moves)
 

@@ -1,4 +1,8 @@
-"""NON_MAX_SUPPRESSION_V4 and V5: keep the best of each group of overlapping boxes."""
+"""NON_MAX_SUPPRESSION_V4 and V5: keep the best of each group of overlapping boxes.
+
+With V5's sigma (soft NMS), a small overlap lowers a box's score, and the box is queued again.
+Equal scores leave the queue in the order of a binary heap, as in LiteRT.
+"""
 
 import heapq
 from collections.abc import Iterator, Sequence
@@ -7,8 +11,14 @@ from itertools import islice
 
 import numpy as np
 
-from motelite.kernels.common.checks import integer_of, require, require_rank, require_type
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.checks import (
+    integer_of,
+    require,
+    require_rank,
+    require_scalar,
+    require_type,
+)
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.function_tables import correctly_rounded
@@ -17,14 +27,7 @@ from motelite.schema.tensor import Array, TensorSpec
 
 
 @dataclass(frozen=True)
-class NonMaxSuppressionParams(Primitive):
-    """From boxes, scores, an unused input, the overlap and score limits and, if `soft`, sigma, to
-    the kept indices, their scores if `soft`, and their count. Zeros fill up.
-
-    With a sigma, a small overlap lowers a box's score, and it queues again. Equal scores leave the
-    queue in the order that a binary heap gives them, as in LiteRT.
-    """
-
+class NonMaxSuppressionParams(Params):
     boxes: int
     most: int
     soft: bool
@@ -35,71 +38,10 @@ class NonMaxSuppressionParams(Primitive):
         kept = min(self.most, self.boxes)
         return overlap_work(self.boxes * (2 + kept * self.may_requeue), self.boxes * kept)
 
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (boxes, scores, _, *settings), (*lists, count) = inputs, outputs
-        # Either pair of opposite corners may be given.
-        upright = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4).T
-        winners = _select(upright, scores, *(setting.item() for setting in settings))
-        kept = np.array(list(islice(winners, self.most))).reshape(-1, 2)
-        count[...] = len(kept)
-        for out, column in zip(lists, kept.T, strict=False):
-            out.fill(0)
-            out[: len(kept)] = column
-
-
-class _Candidate(float):
-    """A negated score, which alone is compared."""
-
-    __slots__ = ("index", "met")
-    index: int
-    met: int  # how many of the kept boxes have had their effect on the score
-
-
-def _select(
-    boxes: Array, scores: Array, overlap_limit: float, score_limit: float, sigma: float = 0.0
-) -> Iterator[tuple[int, float]]:
-    """The index and score of each box to keep, best first."""
-    require(sigma >= 0, f"sigma {sigma} must not be negative")
-    queue: list[_Candidate] = []
-    kept: list[int] = []
-
-    def enqueue(index: int, score: float) -> None:
-        candidate = _Candidate(-score)
-        candidate.index, candidate.met = index, len(kept)
-        heapq.heappush(queue, candidate)
-
-    def decays(shares: Array) -> Array:
-        return correctly_rounded(np.exp)(-0.5 / sigma * shares * shares)
-
-    indices = np.flatnonzero(scores > score_limit)
-    boxes, dropped = boxes.take(indices, axis=1), np.zeros(len(indices), bool)
-    lowered_by = np.full(len(indices), -1)  # the last of the kept boxes that lowers each score
-    for index, score in enumerate(scores[indices].tolist()):
-        enqueue(index, score)
-    while queue:
-        best = heapq.heappop(queue)
-        if dropped[best.index]:
-            continue
-        score, box = -best, boxes[:, best.index, np.newaxis]
-        if lowered_by[best.index] >= best.met:
-            newest_first = boxes.take(kept[best.met :][::-1], axis=1)
-            score = float(decays(overlaps(box, newest_first)).prod(initial=score))
-        # LiteRT queues a kept box again too, which changes the heap's order of equal scores.
-        if score > score_limit:
-            enqueue(best.index, score)
-        if score == -best:
-            yield indices[best.index], score
-            shares = overlaps(box, boxes)
-            dropped |= shares >= overlap_limit
-            dropped[best.index] = True
-            if sigma:
-                lowered_by[decays(shares) != 1] = len(kept)
-            kept.append(best.index)
-
 
 class NonMaxSuppression(Kernel):
     """Inputs: boxes, scores, how many to keep, the overlap and score thresholds and, if `soft`,
-    sigma. Outputs: the kept indices, their scores if `soft`, and their number. Zeros fill up.
+    sigma. Outputs: the kept indices, their scores if `soft`, and their number. The rest is zeros.
     """
 
     types = ("float32",)
@@ -117,16 +59,78 @@ class NonMaxSuppression(Kernel):
             require_type(spec, *self.types)
         require_rank(scores, 1)
         require(boxes.shape == (scores.size, 4), f"{boxes} must have 4 values for each of {scores}")
-        for spec in settings:
-            require(spec.size == 1, f"{spec} must hold one value")
+        require_scalar(*settings)
         *lists, count = results = node.results(len(self._output_types))
         for spec, name in zip(results, self._output_types, strict=True):
             require_type(spec, name)
         shape = [integer_of(most)]
         # With a sigma, a box may queue again for each one that is kept.
         requeues = self._soft and (settings[-1].value is None or settings[-1].value.any())
-        self.params = NonMaxSuppressionParams(scores.size, shape[0], self._soft, bool(requeues))
+        self.params: NonMaxSuppressionParams = NonMaxSuppressionParams(
+            scores.size, shape[0], self._soft, bool(requeues)
+        )
         return [*(node.check_size(spec.with_shape(shape)) for spec in lists), count.with_shape(())]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        (boxes, scores, _, *settings), (*lists, count) = inputs, outputs
+        # Either pair of opposite corners may be given.
+        upright = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4).T
+        winners = _select(upright, scores, *(setting.item() for setting in settings))
+        kept = np.array(list(islice(winners, self.params.most))).reshape(-1, 2)
+        count[...] = len(kept)
+        for out, column in zip(lists, kept.T, strict=False):
+            out.fill(0)
+            out[: len(kept)] = column
+
+
+class _Candidate(float):
+    """A negated score, which alone is compared."""
+
+    __slots__ = ("index", "seen")
+    index: int
+    seen: int  # how many of the kept boxes have had their effect on the score
+
+
+def _select(
+    boxes: Array, scores: Array, overlap_limit: float, score_limit: float, sigma: float = 0.0
+) -> Iterator[tuple[int, float]]:
+    """The index and score of each box to keep, best first."""
+    require(sigma >= 0, f"sigma {sigma} must not be negative")
+    queue: list[_Candidate] = []
+    kept: list[int] = []
+
+    def enqueue(index: int, score: float) -> None:
+        candidate = _Candidate(-score)
+        candidate.index, candidate.seen = index, len(kept)
+        heapq.heappush(queue, candidate)
+
+    def decays(ious: Array) -> Array:
+        return correctly_rounded(np.exp)(-0.5 / sigma * ious * ious)
+
+    indices = np.flatnonzero(scores > score_limit)
+    boxes, dropped = boxes.take(indices, axis=1), np.zeros(len(indices), bool)
+    lowered_by = np.full(len(indices), -1)  # the last of the kept boxes that lowers each score
+    for index, score in enumerate(scores[indices].tolist()):
+        enqueue(index, score)
+    while queue:
+        best = heapq.heappop(queue)
+        if dropped[best.index]:
+            continue
+        score, box = -best, boxes[:, best.index, np.newaxis]
+        if lowered_by[best.index] >= best.seen:
+            newest_first = boxes.take(kept[best.seen :][::-1], axis=1)
+            score = float(decays(overlaps(box, newest_first)).prod(initial=score))
+        # LiteRT queues a kept box again too, which changes the heap's order of equal scores.
+        if score > score_limit:
+            enqueue(best.index, score)
+        if score == -best:
+            yield indices[best.index], score
+            ious = overlaps(box, boxes)
+            dropped |= ious >= overlap_limit
+            dropped[best.index] = True
+            if sigma:
+                lowered_by[decays(ious) != 1] = len(kept)
+            kept.append(best.index)
 
 
 KERNELS = {

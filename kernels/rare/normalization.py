@@ -1,4 +1,4 @@
-"""Ops that divide each value by the size of its neighbours."""
+"""LOCAL_RESPONSE_NORMALIZATION, and Circle's INSTANCE_NORM and RMS_NORM. All are float32."""
 
 import math
 from collections.abc import Sequence
@@ -9,12 +9,72 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from motelite.kernels.common.checks import require, require_rank, require_same_type, require_type
 from motelite.kernels.common.cost import SWEEP
-from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.common.rows import RowParams, rows_and_depth
+from motelite.kernels.common.params import Arrays, Params, Primitive
+from motelite.kernels.common.rows import rows_and_depth
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.requantization import Clamp
-from motelite.schema.tensor import Array, Shape, TensorSpec
+from motelite.schema.tensor import Shape, TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class LrnParams(Params):
+    """The input is read as [rows, depth]. A sum has `window` channels, from `reach` before x."""
+
+    rows: int
+    depth: int
+    reach: int
+    bias: float
+    alpha: float
+    beta: float
+    window: int
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        return [TensorSpec("float32", (self.rows, self.depth + 2 * self.reach))]
+
+    @property
+    def work(self) -> int:
+        return SWEEP * self.rows * self.depth * self.window
+
+
+@dataclass
+class LocalResponseNormalization(Kernel):
+    """x * (bias + alpha * sum(x * x))**-beta, summed over channels c - radius to c + radius."""
+
+    radius: int = 0
+    bias: float = 0.0
+    alpha: float = 0.0
+    beta: float = 0.0
+
+    types = ("float32",)
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        (x,) = node.operands(1)
+        require_type(x, *self.types)
+        require_same_type(x, node.output)
+        require_rank(x, 4)
+        require(self.radius >= 0, f"radius {self.radius} must not be negative")
+        reach = min(self.radius, x.shape[-1])
+        window = 2 * reach + 1
+        if node.arithmetic.copies_bugs and self.radius < x.shape[-1]:
+            node.warn("LiteRT's reference kernel leaves channel c + radius out of each sum")
+            window -= 1
+        coefficients = (self.bias, self.alpha, self.beta)
+        self.params: LrnParams = LrnParams(*rows_and_depth(x), reach, *coefficients, window)
+        return [node.output.with_shape(x.shape)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        params, squares = self.params, outputs[1]
+        x, out = (array.reshape(params.rows, params.depth) for array in (inputs[0], outputs[0]))
+        squares.fill(0)
+        np.square(x, out=squares[:, params.reach : params.reach + params.depth])
+        windows = sliding_window_view(squares, params.depth, axis=-1)
+        np.add.reduce(windows[:, : params.window], axis=1, out=out)
+        out *= params.alpha
+        out += params.bias
+        np.power(out, -params.beta, out=out)
+        out *= x
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,69 +100,13 @@ class NormalizationParams(Primitive):
         along = [-1 if axis == self.factor_axis else 1 for axis in range(4)]
         mean = x.mean(2, np.float64, keepdims=True) if self.centres else 0
         squares = np.square(np.subtract(x, mean, out=out), out=out)
-        size = np.sqrt(squares.mean(2, np.float64, keepdims=True) + self.epsilon)
+        deviation = np.sqrt(squares.mean(2, np.float64, keepdims=True) + self.epsilon)
         np.subtract(x, mean, out=out)
-        out /= size.astype(np.float32)
+        out /= deviation.astype(np.float32)
         out *= inputs[1].reshape(along)
         if self.centres:
             out += inputs[2].reshape(along)
         self.clamp.apply(out, out)
-
-
-@dataclass(frozen=True, eq=False)
-class LrnParams(RowParams):
-    """x * (bias + alpha * sum(x * x))**-beta, over `window` channels from `reach` before x."""
-
-    reach: int
-    bias: float
-    alpha: float
-    beta: float
-    window: int
-
-    @property
-    def scratch(self) -> Sequence[TensorSpec]:
-        return [TensorSpec("float32", (self.rows, self.depth + 2 * self.reach))]
-
-    @property
-    def work(self) -> int:
-        return SWEEP * self.rows * self.depth * self.window
-
-    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
-        (squares,) = scratch
-        squares.fill(0)
-        np.square(x, out=squares[:, self.reach : self.reach + self.depth])
-        windows = sliding_window_view(squares, self.depth, axis=-1)
-        np.add.reduce(windows[:, : self.window], axis=1, out=out)
-        out *= self.alpha
-        out += self.bias
-        np.power(out, -self.beta, out=out)
-        out *= x
-
-
-@dataclass
-class LocalResponseNormalization(Kernel):
-    """x * (bias + alpha * sum(x * x))**-beta, summed over channels c - radius to c + radius."""
-
-    radius: int = 0
-    bias: float = 0.0
-    alpha: float = 0.0
-    beta: float = 0.0
-
-    types = ("float32",)
-
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        (x,) = node.operands(1)
-        require_type(x, *self.types)
-        require_same_type(x, node.output)
-        require_rank(x, 4)
-        require(self.radius >= 0, f"radius {self.radius} must not be negative")
-        reach = min(self.radius, x.shape[-1])
-        window = 2 * reach + 1
-        if node.arithmetic.copies_bugs and self.radius < x.shape[-1]:
-            node.warn("LiteRT's reference kernel leaves channel c + radius out of each sum")
-            window -= 1
-        self.params = LrnParams(*rows_and_depth(x), reach, self.bias, self.alpha, self.beta, window)
-        return [node.output.with_shape(x.shape)]
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """Random numbers, from the counter-based generator Philox 4x32-10 (Salmon et al., 2011)."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -69,7 +68,7 @@ class _Random(Kernel):
         return first, second
 
 
-class _RandomFill(_Random):
+class RandomUniform(_Random):
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (shape,) = node.operands(1)
         require_type(node.output, *self.types)
@@ -84,17 +83,12 @@ class _RandomFill(_Random):
         result.reshape(-1)[...] = np.stack(values, axis=1).ravel()[: result.size]
         position += _blocks_for(result.size)
 
-    @abstractmethod
     def distribute(self, first: Array, second: Array) -> tuple[Array, Array]:
         """Pairs of the op's values, from pairs of uniform ones."""
-
-
-class RandomUniform(_RandomFill):
-    def distribute(self, first: Array, second: Array) -> tuple[Array, Array]:
         return first, second
 
 
-class RandomStandardNormal(_RandomFill):
+class RandomStandardNormal(RandomUniform):
     def distribute(self, first: Array, second: Array) -> tuple[Array, Array]:
         """The Box-Muller transform."""
         radius = np.sqrt(-2 * np.log(np.maximum(first, _SMALLEST_UNIFORM)))
@@ -124,9 +118,9 @@ class Multinomial(_Random):
         weights = np.exp(logits - logits.max(axis=1, keepdims=True))
         totals = np.where(finite, weights, 0).cumsum(axis=1)
         high, low = self.pairs(position, result.size)
-        shares = _fraction(high << 32 | low, np.float64)[: result.size].reshape(result.shape)
+        draws = _fraction(high << 32 | low, np.float64)[: result.size].reshape(result.shape)
         for row in range(rows):
-            result[row] = totals[row].searchsorted(shares[row] * totals[row, -1], side="right")
+            result[row] = totals[row].searchsorted(draws[row] * totals[row, -1], side="right")
         position += rows * _blocks_for(samples) * _WORDS_PER_BLOCK * _BLOCKS_RESERVED_PER_SAMPLE
 
 

@@ -54,25 +54,25 @@ class QuantizedScaledProduct(ScaledProduct):
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         real = (inputs[0] - np.float64(self.input_zero_point)) * self.input_scale
-        steps = round_half_away(self.sums(real) / self.output_scale) + self.output_zero_point
-        outputs[0][...] = np.clip(steps, *self.bounds).reshape(outputs[0].shape)
+        quantized = round_half_away(self.sums(real) / self.output_scale) + self.output_zero_point
+        outputs[0][...] = np.clip(quantized, *self.bounds).reshape(outputs[0].shape)
 
 
 @dataclass(frozen=True, eq=False)
 class FourBitInputProduct(ScaledProduct):
     """Each block of float inputs is first rounded, halves to even, to 4 bits.
 
-    Its scale is the least power of two that brings its largest magnitude within `reach` steps.
+    Its scale is the least power of two that brings its largest magnitude within `limit` LSB.
     """
 
-    reach: float
+    limit: float
     clamp: Clamp
 
     stage_fields = ("clamp",)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         blocks = inputs[0].reshape(-1, INPUT_BLOCK)
-        wanted = np.abs(blocks).max(axis=1, keepdims=True) / np.float32(self.reach)
+        wanted = np.abs(blocks).max(axis=1, keepdims=True) / np.float32(self.limit)
         scales = np.exp2(np.ceil(np.log2(np.where(wanted == 0, 1, wanted), dtype=np.float64)))
         sums = self.sums(np.clip(np.rint(blocks / scales), -8, 7) * scales)
         outputs[0][...] = np.clip(sums, self.clamp.low, self.clamp.high).reshape(outputs[0].shape)

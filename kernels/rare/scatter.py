@@ -1,10 +1,10 @@
-"""SCATTER_ND, SPARSE_TO_DENSE."""
+"""SCATTER_ND and SPARSE_TO_DENSE: write values at indices that are given at run time."""
 
 import math
 
 import numpy as np
 
-from motelite.kernels.common.checks import require, require_rank
+from motelite.kernels.common.checks import require, require_rank, require_scalar, require_shape
 from motelite.kernels.common.data_movement import (
     WHOLE_BYTE_TYPES,
     DataMovement,
@@ -12,7 +12,7 @@ from motelite.kernels.common.data_movement import (
     quantized_zero,
 )
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.gather import Addressing
+from motelite.kernels.gather import gather_nd_params, row_numbers
 from motelite.kernels.node import Node
 from motelite.schema.tensor import TensorSpec
 
@@ -26,20 +26,18 @@ class ScatterNd(DataMovement):
         indices, updates, dimensions = node.operands(3)
         self.check_types(node, updates, node.output)
         shape = extents_of(node, dimensions)
-        self._addressing = Addressing.of(node, indices, shape)
+        self._rows = gather_nd_params(node, indices, shape)
         self._zero = quantized_zero(node, node.output)
-        wanted = indices.shape[:-1] + self._addressing.row_shape
-        require(updates.shape == wanted, f"{updates} must have shape {list(wanted)}")
+        require_shape(updates, *indices.shape[:-1], *shape[indices.shape[-1] :])
         return [node.output.with_shape(shape)]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (indices, updates, _), addressing = inputs, self._addressing
-        rows = outputs[0].reshape(math.prod(addressing.indexed), addressing.row)
-        rows[...] = self._zero
-        terms = updates.reshape(addressing.count, addressing.row)
-        np.add.at(
-            rows, addressing.row_numbers(indices), terms - self._zero if self._zero else terms
-        )
+        (indices, updates, _), rows = inputs, self._rows
+        numbers = row_numbers(indices.reshape(rows.count, len(rows.extents)), rows.extents)
+        terms = updates.reshape(rows.count, rows.row)
+        output = outputs[0].reshape(math.prod(rows.extents), rows.row)
+        output[...] = self._zero
+        np.add.at(output, numbers, terms - self._zero if self._zero else terms)
 
 
 class SparseToDense(DataMovement):
@@ -49,19 +47,20 @@ class SparseToDense(DataMovement):
         indices, dimensions, values, default = node.operands(4)
         self.check_types(node, values, default, node.output)
         require_rank(indices, 0, 1, 2)
-        require(default.size == 1, f"{default} must hold one value")
+        require_scalar(default)
         shape = extents_of(node, dimensions)
-        tuples = indices if indices.rank == 2 else indices.with_shape((indices.size, 1))
-        count, axes = tuples.shape
+        coordinates = indices if indices.rank == 2 else indices.with_shape((indices.size, 1))
+        count, axes = coordinates.shape
         require(axes == len(shape), f"{indices} must index every axis of {list(shape)}")
         require(values.shape in ((), (count,)), f"{values} must be a scalar or of shape [{count}]")
-        self._addressing = Addressing.of(node, tuples, shape)
+        self._rows = gather_nd_params(node, coordinates, shape)
         return [node.output.with_shape(shape)]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        indices, _, values, default = inputs
+        (indices, _, values, default), rows = inputs, self._rows
+        numbers = row_numbers(indices.reshape(rows.count, len(rows.extents)), rows.extents)
         outputs[0][...] = default.reshape(())
-        outputs[0].put(self._addressing.row_numbers(indices), values)
+        outputs[0].put(numbers, values)
 
 
 KERNELS = {"SCATTER_ND": ScatterNd(), "SPARSE_TO_DENSE": SparseToDense()}

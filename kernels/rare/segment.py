@@ -1,4 +1,4 @@
-"""Ops that combine the slices of their first input which share an id in the second."""
+"""SEGMENT_SUM and the UNSORTED_SEGMENT ops: combine the slices of x that share an id."""
 
 from collections.abc import Sequence
 

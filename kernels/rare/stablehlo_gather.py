@@ -1,4 +1,4 @@
-"""StableHLO's general forms of padding and gathering, which JAX and PyTorch exporters emit."""
+"""STABLEHLO_GATHER, the general form of gathering that JAX and PyTorch exporters emit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,51 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_type
-from motelite.kernels.common.copy import Move, View
-from motelite.kernels.common.data_movement import INDEX_TYPES, DataMovement, fill_move
+from motelite.kernels.common.data_movement import INDEX_TYPES, DataMovement
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.node import Node
+from motelite.kernels.rare.dilate import require_one_per_axis
 from motelite.schema.tensor import Array, Shape, TensorSpec
-
-
-def require_one_per_axis(x: TensorSpec, least: int | None = None, **options: Shape) -> None:
-    for name, values in options.items():
-        require(len(values) == x.rank, f"{name} {list(values)} must have an entry per axis of {x}")
-        if least is not None:
-            require(min(values, default=least) >= least, f"{name} must be at least {least}")
-
-
-def spread_out(x: TensorSpec, before: Shape, after: Shape, steps: Shape) -> tuple[Shape, Move]:
-    """The shape of x with margins and `steps` between values, and the move that places x in it.
-
-    A negative margin crops.
-    """
-    shape = tuple(
-        max(low + max((extent - 1) * step + 1, 0) + high, 0)
-        for low, extent, step, high in zip(before, x.shape, steps, after, strict=True)
-    )
-    read, write = View.of(x.shape), View.of(shape)
-    for axis, (low, extent, step) in enumerate(zip(before, x.shape, steps, strict=True)):
-        first, stop = (min(max(-((low - edge) // step), 0), extent) for edge in (0, shape[axis]))
-        read = read.take(axis, range(first, stop))
-        write = write.take(axis, range(low + first * step, low + stop * step, step))
-    return shape, Move(read, write)
-
-
-@dataclass
-class StablehloPad(DataMovement):
-    edge_padding_low: Shape = ()
-    edge_padding_high: Shape = ()
-    interior_padding: Shape = ()
-
-    def configure(self, node: Node) -> list[TensorSpec]:
-        x, value = node.operands(2)
-        before, after = self.edge_padding_low, self.edge_padding_high
-        require_one_per_axis(x, edge_padding_low=before, edge_padding_high=after)
-        require_one_per_axis(x, 0, interior_padding=self.interior_padding)
-        steps = tuple(gap + 1 for gap in self.interior_padding)
-        shape, middle = spread_out(x, before, after, steps)
-        return self.lower(node, [shape], [fill_move(shape, value, source=1), middle])
 
 
 @dataclass(frozen=True)
@@ -110,9 +70,8 @@ class IndexedWindows:
         shape = self.packed_shape([1] * len(self.window_axes))
         starts = [np.zeros(shape, np.int64)] * self.operand.rank
         for entry, axis in enumerate(self.indexed_axes):
-            starts[axis] = np.asarray(indices.take(entry, self.vector_axis), np.int64).reshape(
-                shape
-            )
+            start = indices.take(entry, self.vector_axis)
+            starts[axis] = np.asarray(start, np.int64).reshape(shape)
         return starts
 
     def positions(self, starts: Sequence[Array], packed_shape: Shape) -> tuple[Array, ...]:
@@ -159,4 +118,4 @@ class StablehloGather(DataMovement):
         result[...] = x[self._windows.positions(starts, result.shape)]
 
 
-KERNELS = {"STABLEHLO_GATHER": StablehloGather(), "STABLEHLO_PAD": StablehloPad()}
+KERNELS = {"STABLEHLO_GATHER": StablehloGather()}

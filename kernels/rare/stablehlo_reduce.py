@@ -1,4 +1,4 @@
-"""StableHLO's ops that combine values by the one op in their region."""
+"""STABLEHLO_SCATTER and the REDUCE_WINDOW ops, which combine values by their region's op."""
 
 import math
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from motelite.kernels.common.checks import (
     integers_of,
     is_quantized,
     require,
+    require_shape,
     require_type,
 )
 from motelite.kernels.common.copy import Copy
@@ -20,7 +21,8 @@ from motelite.kernels.common.cost import SWEEP
 from motelite.kernels.common.data_movement import DataMovement, fill_move
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.node import Node
-from motelite.kernels.rare.stablehlo_gather import IndexedWindows, require_one_per_axis, spread_out
+from motelite.kernels.rare.dilate import require_one_per_axis, spread_out
+from motelite.kernels.rare.stablehlo_gather import IndexedWindows
 from motelite.kernels.runtimes.declared import has_zero_point
 from motelite.schema.tensor import Shape, TensorSpec
 
@@ -87,7 +89,7 @@ class StablehloScatter(_Combining):
         )
         window = [dict(enumerate(updates.shape)).get(axis, 1) for axis in self.update_window_dims]
         shape = self._windows.packed_shape(window)
-        require(updates.shape == shape, f"{updates} must have shape {list(shape)}")
+        require_shape(updates, *shape)
         node.check_size(TensorSpec("int64", shape))
         return [node.output.with_shape(x.shape)]
 

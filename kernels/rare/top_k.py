@@ -1,4 +1,4 @@
-"""Ops that compare values and report positions. Among equal values the first wins."""
+"""TOPK_V2 and UNIQUE, which give values and their indices. Of equal values, the first wins."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from motelite.kernels.common.checks import (
     value_of,
 )
 from motelite.kernels.common.data_movement import check_same_quantization
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.common.rows import rows_and_depth
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
@@ -24,26 +24,12 @@ from motelite.schema.tensor import Array, TensorSpec
 
 
 def descending_order(values: Array) -> Array:
-    """Positions along the last axis from the largest value down, with NaNs at the end."""
+    """Indices along the last axis from the largest value down, with NaNs at the end."""
     return np.argsort(-values if values.dtype.kind == "f" else ~values, kind="stable")
 
 
-@dataclass(frozen=True, eq=False)
-class TopKParams(Primitive):
-    """The first `count` of each row in `descending_order`: their values, then their positions."""
-
-    rows: int
-    depth: int
-    count: int
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        x, (values, positions) = inputs[0], outputs
-        positions[...] = descending_order(x)[..., : self.count]
-        values[...] = np.take_along_axis(x, positions, axis=-1)
-
-
-class _ValuesAndPositions(Kernel):
-    """An op that gives some of its input's values, and then positions."""
+class _ValuesAndIndices(Kernel):
+    """An op that gives some of its input's values, and then indices."""
 
     types = NUMBER_TYPES
 
@@ -51,27 +37,41 @@ class _ValuesAndPositions(Kernel):
         return [*super().default_outputs(inputs), TensorSpec("int32")]
 
     def _results(self, node: Node) -> tuple[TensorSpec, TensorSpec]:
-        x, (values, positions) = node.inputs[0], node.results(2)
+        x, (values, indices) = node.inputs[0], node.results(2)
         require_type(x, *self.types)
         require_same_type(x, values)
         check_same_quantization(node, x, values)
-        require_type(positions, "int16", "int32", "int64")
+        require_type(indices, "int16", "int32", "int64")
         last = rows_and_depth(x)[1] - 1
-        require(last <= type_range(positions)[1], f"{positions} cannot hold the position {last}")
-        return values, positions
+        require(last <= type_range(indices)[1], f"{indices} cannot hold the index {last}")
+        return values, indices
 
 
-class TopK(_ValuesAndPositions):
+@dataclass(frozen=True, eq=False)
+class TopKParams(Params):
+    """The first `count` of each row in `descending_order`: their values, then their indices."""
+
+    rows: int
+    depth: int
+    count: int
+
+
+class TopK(_ValuesAndIndices):
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, k = node.operands(2)
         results = self._results(node)
         count = integer_of(k)
         require(0 <= count <= x.shape[-1], f"cannot take the top {count} of {x}")
-        self.params = TopKParams(*rows_and_depth(x), count)
+        self.params: TopKParams = TopKParams(*rows_and_depth(x), count)
         return [spec.with_shape((*x.shape[:-1], count)) for spec in results]
 
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        x, (values, indices) = inputs[0], outputs
+        indices[...] = descending_order(x)[..., : self.params.count]
+        values[...] = np.take_along_axis(x, indices, axis=-1)
 
-class Unique(_ValuesAndPositions):
+
+class Unique(_ValuesAndIndices):
     """The distinct values in order of appearance, and where each input stands among them.
 
     The shape cannot be known without the answer, so `configure` does all the work.
@@ -79,7 +79,7 @@ class Unique(_ValuesAndPositions):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (x,) = node.operands(1)
-        values, positions = self._results(node)
+        values, indices = self._results(node)
         require_rank(x, 1)
         items = value_of(x)
         _, firsts, groups = np.unique(
@@ -88,7 +88,7 @@ class Unique(_ValuesAndPositions):
         in_order = np.sort(firsts)
         return [
             values.with_value(items[in_order]),
-            positions.with_value(np.searchsorted(in_order, firsts[groups])),
+            indices.with_value(np.searchsorted(in_order, firsts[groups])),
         ]
 
 

@@ -1,4 +1,4 @@
-"""WHERE."""
+"""WHERE: the coordinates of the values that are not zero, one row for each."""
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from motelite.schema.tensor import TensorSpec
 
 
 class Where(Kernel):
-    """The indices of the values that are not zero, one row each."""
-
     types = WHOLE_BYTE_TYPES
 
     def configure(self, node: Node) -> list[TensorSpec]:

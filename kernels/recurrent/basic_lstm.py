@@ -10,6 +10,7 @@ from motelite.kernels.common.checks import (
     require,
     require_rank,
     require_same_type,
+    require_shape,
     require_type,
     scale_and_zero_point,
 )
@@ -29,7 +30,7 @@ from motelite.kernels.quantization.fixed_point import (
     saturating_rounding_doubling_high_mul,
 )
 from motelite.kernels.recurrent.lstm_cell import look_up, saturate
-from motelite.kernels.recurrent.operands import require_shape, stacked, vector_of
+from motelite.kernels.recurrent.operands import stacked, vector_of
 from motelite.kernels.recurrent.products import FloatProduct, IntegerProduct, Product
 from motelite.kernels.recurrent.recurrence import ACTIVATIONS
 from motelite.kernels.runtimes.rescaling import KernelVariant

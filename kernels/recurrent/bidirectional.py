@@ -10,7 +10,7 @@ from motelite.kernels.common.checks import require, require_rank, require_type
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.recurrent.operands import float_product, output_for, timeline_of
+from motelite.kernels.recurrent.operands import float_product, layout_of, output_for
 from motelite.kernels.recurrent.recurrence import Recurrence, SequenceLayout
 from motelite.schema.tensor import TensorSpec
 
@@ -72,7 +72,7 @@ class Bidirectional(Kernel):
             require_type(auxiliary, "float32")
             require(auxiliary.shape[:-1] == x.shape[:-1], f"{auxiliary} must be as long as {x}")
         backward_at = 0 if weighted or auxiliary.is_absent else self.auxiliary_at
-        forward = self.layer(node, timeline_of(node, x, self.time_major), 0)
+        forward = self.layer(node, layout_of(node, x, self.time_major), 0)
         backward = self.layer(node, replace(forward.timeline, backward=True), backward_at)
         if weighted:
             forward = self._with_auxiliary(forward, auxiliary, matrices[:count])

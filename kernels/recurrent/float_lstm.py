@@ -1,11 +1,11 @@
-"""Lowers an LSTM layer on float32 sequences, with float32 or 8-bit weights."""
+"""The params of an LSTM on float32 sequences, with float32 or 8-bit weights."""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from motelite.kernels.common.checks import require, require_type
+from motelite.kernels.common.checks import require, require_shape, require_type
 from motelite.kernels.node import Node
 from motelite.kernels.recurrent.lstm_cell import FloatGate, FloatLayerNorm, FloatLstm
 from motelite.kernels.recurrent.lstm_operands import GateOperands, LstmOperands
@@ -13,7 +13,6 @@ from motelite.kernels.recurrent.operands import (
     checked_activation,
     float_product,
     real_weights,
-    require_shape,
     require_state,
     vector_of,
 )

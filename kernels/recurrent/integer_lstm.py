@@ -1,4 +1,4 @@
-"""Lowers an LSTM layer on int8 or int16 sequences, with int8 weights and an int16 cell."""
+"""The params of an LSTM on int8 or int16 sequences, with int8 weights and an int16 cell."""
 
 import math
 from collections.abc import Sequence
@@ -42,10 +42,7 @@ INTERMEDIATES = len(GATE_NAMES) + 1
 
 @dataclass(frozen=True)
 class IntegerLstmLowering:
-    """Works out an IntegerLstm, whose activation is tanh whatever the options say.
-
-    The cell state is the input after the hidden state.
-    """
+    """Works out an IntegerLstm. The cell state is the input after the hidden state."""
 
     node: Node
     options: LstmOptions
@@ -87,7 +84,7 @@ class IntegerLstmLowering:
             output_gate=gates["output"],
             kept=self._into_cell(self.cell_scale),
             admitted=self._into_cell(GATE_OUTPUT_SCALE),
-            emitted=self._emitted(),
+            emitted=self._into_hidden(),
             squash=activation_tables.tanh_table(self.rules.interpolates, self.cell_integer_bits),
             cell_low=cell_low,
             cell_high=cell_high,
@@ -125,12 +122,12 @@ class IntegerLstmLowering:
             and abs(math.log2(scale_and_zero_point(self.cell)[0] / power_of_two)) < 1e-3
         )
         is_common = (
-            self.operands.is_plain
+            self.operands.is_standard
             and self.node.inputs[0].rank == 3
             and self.options.fused_activation_function == "TANH"
         )
         require(
-            shifts_suffice or self.operands.is_plain,
+            shifts_suffice or self.operands.is_standard,
             "with CIFG, peepholes, projection or layer normalization, it needs int8 input, "
             f"{INTERMEDIATES} intermediates, and a cell scale that is a power of two "
             "from 2**-15 to 2**-9",
@@ -146,7 +143,7 @@ class IntegerLstmLowering:
 
     @cached_property
     def cell_scale(self) -> float:
-        """A runtime that rescales the cell by a shift alone takes the nearest power of two."""
+        """A runtime that requantizes the cell by a shift alone takes the nearest power of two."""
         if self.rules.rounds_cell_twice:
             return scale_and_zero_point(self.cell)[0]
         return 2.0 ** (self.cell_integer_bits - 15)
@@ -164,8 +161,8 @@ class IntegerLstmLowering:
     def _stage(
         self, scales: list[ArrayLike], into: ArrayLike, bits: int = 32, weights: str = ""
     ) -> Requantization:
-        family = KernelVariant("LSTM", self.hidden.type, self.form, bits, weights)
-        return self.node.arithmetic.requantization(family, scales, None, over=[into])
+        variant = KernelVariant("LSTM", self.hidden.type, self.form, bits, weights)
+        return self.node.arithmetic.requantization(variant, scales, None, over=[into])
 
     def _sum_scale(self, gate: GateOperands) -> float:
         if not self.operands.normalizes:
@@ -230,39 +227,39 @@ class IntegerLstmLowering:
         # The largest multiplier leaves a product of two int16 unchanged, so only the shift rounds.
         return replace(output, multipliers=np.array([INT32_MAX]), shifts=output.shifts - 1)
 
-    def _emitted(self) -> Requantization:
+    def _into_hidden(self) -> Requantization:
         scale, zero_point = self.unprojected
         low, high = type_range(self.hidden)
         output = self._stage([GATE_OUTPUT_SCALE, GATE_OUTPUT_SCALE], scale)
         return replace(output, zero_point=zero_point, low=low, high=high)
 
     def _cell_bounds(self) -> tuple[int, int]:
-        steps = _clip_steps(self.options.cell_clip, self.cell_scale, INT16_MAX)
-        if steps is None or (steps == 0 and self.rules.ignores_tiny_clip):
+        clip = _quantize_clip(self.options.cell_clip, self.cell_scale, INT16_MAX)
+        if clip is None or (clip == 0 and self.rules.ignores_tiny_clip):
             return INT16_MIN, INT16_MAX
-        return -steps, steps
+        return -clip, clip
 
     def _projection(self) -> IntegerProduct:
         operands = self.operands
         scale, zero_point = self.unprojected
-        family = KernelVariant("LSTM", "int8", self.form)
+        variant = KernelVariant("LSTM", "int8", self.form)
         scales = row_scales([operands.projection]), scale
-        output = self.node.arithmetic.requantization(family, scales, self.hidden)
+        output = self.node.arithmetic.requantization(variant, scales, self.hidden)
         output_scale, _ = scale_and_zero_point(self.node.output)
         centre, most = output.zero_point, 255
         if self.node.arithmetic.copies_bugs or not centre:
             centre, most = 0, output.high
-        if steps := _clip_steps(self.options.proj_clip, np.float32(output_scale), most):
+        if clip := _quantize_clip(self.options.proj_clip, np.float32(output_scale), most):
             if centre != output.zero_point:
                 self.node.warn(
                     f"LiteRT centres proj_clip on 0, not on the zero point of {self.hidden}"
                 )
-            low, high = max(centre - steps, output.low), min(centre + steps, output.high)
+            low, high = max(centre - clip, output.low), min(centre + clip, output.high)
             output = replace(output, low=low, high=high)
         bias = vector_of(operands.projection_bias, operands.width, "int32")
         return integer_product([operands.projection], bias, operands.cells, zero_point, output)
 
 
-def _clip_steps(clip: float, scale: float | np.float32, most: int) -> int | None:
-    """A clip in whole steps of a tensor, worked out in the type of `scale`. None for no clip."""
+def _quantize_clip(clip: float, scale: float | np.float32, most: int) -> int | None:
+    """A clip in LSB, worked out in the type of `scale`. It is None if there is no clip."""
     return int(min(float(clip / scale), most)) if clip > 0 else None

@@ -1,4 +1,7 @@
-"""The LSTM ops: one step, a sequence, and a sequence in both directions."""
+"""LSTM, which is one time step, UNIDIRECTIONAL_SEQUENCE_LSTM and BIDIRECTIONAL_SEQUENCE_LSTM.
+
+lstm_cell.py has the arithmetic. float_lstm.py and integer_lstm.py work out its params.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,27 +15,30 @@ from motelite.kernels.recurrent.float_lstm import LstmOptions, float_lstm
 from motelite.kernels.recurrent.integer_lstm import IntegerLstmLowering
 from motelite.kernels.recurrent.lstm_cell import Lstm
 from motelite.kernels.recurrent.lstm_operands import GATE_NAMES, LstmOperands
-from motelite.kernels.recurrent.operands import output_for, timeline_of
+from motelite.kernels.recurrent.operands import layout_of, output_for
 from motelite.kernels.recurrent.recurrence import Recurrence, SequenceLayout
 from motelite.schema.tensor import TensorSpec
 
+SEQUENCE_TYPES: tuple[str, ...] = ("float32", "int8", "int16")
 PARAMETERS = 17  # the weights and biases of one layer, without those of layer normalization
 
 
 @dataclass
-class FullLstm(LstmOptions, Kernel):
+class SequenceLstm(LstmOptions, Kernel):
     """Inputs: the sequence, the parameters, hidden state, cell state, and 4 layer norm weights."""
 
     time_major: bool = False
+
+    types = SEQUENCE_TYPES
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         hidden_at = 1 + PARAMETERS
         inputs = node.operands(1, PARAMETERS + 2 + len(GATE_NAMES))
         require(len(node.inputs) >= hidden_at + 2, "has no inputs for its hidden and cell state")
         x = inputs[0]
-        require_type(x, "float32", "int8", "int16")
+        require_type(x, *SEQUENCE_TYPES)
         operands = LstmOperands.of(inputs[1:hidden_at], inputs[hidden_at + 2 :])
-        timeline = timeline_of(node, x, self.time_major)
+        timeline = layout_of(node, x, self.time_major)
         layer: Lstm
         if x.type == "float32":
             layer = float_lstm(node, self, operands, timeline, hidden_at)
@@ -42,12 +48,8 @@ class FullLstm(LstmOptions, Kernel):
         return [output_for(node.output, x, layer.width)]
 
 
-class SequenceLstm(FullLstm):
-    types = ("float32", "int8", "int16")
-
-
 @dataclass
-class LstmStep(FullLstm):
+class LstmStep(SequenceLstm):
     """The FULL kernel is a sequence of one step. The BASIC kernel has operands of its own."""
 
     kernel_type: str = "FULL"

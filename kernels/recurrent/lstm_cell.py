@@ -4,7 +4,7 @@ The gates' matrices are stacked, so one product gives the sums of all gates, `ce
 the order input, forget, candidate, output. Then, at each step:
 
     cell   = clip(forget * cell + input * candidate)
-    hidden = output * squash(cell)
+    hidden = output * squash(cell), where squash is usually tanh
 
 Most models have no more than that. The rest is None unless it is used: peepholes and layer
 normalization in the gates, and a projection of the hidden state. A layer whose `input_gate` is
@@ -220,7 +220,7 @@ class StatelessLstm(IntegerLstm):
 
     @property
     def starting_state(self) -> dict[int, int]:
-        """The stored value that fills each state, by its position among the inputs."""
+        """The quantized value that fills each state, by its position among the inputs."""
         return {self.hidden_at: self.emitted.zero_point, self.cell_at: 0}
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:

@@ -79,7 +79,7 @@ class LstmOperands:
         return not self.gates[-1].layer_norm.is_absent
 
     @property
-    def is_plain(self) -> bool:
+    def is_standard(self) -> bool:
         """True with four gates, and no peepholes, layer normalization or projection."""
         extras = (self.gates[-1].peephole, self.gates[-1].layer_norm, self.projection)
         return len(self.gates) == len(GATE_NAMES) and all(spec.is_absent for spec in extras)

@@ -9,6 +9,7 @@ from motelite.kernels.common.checks import (
     require,
     require_rank,
     require_same_type,
+    require_shape,
     require_type,
     value_of,
 )
@@ -19,16 +20,14 @@ from motelite.kernels.recurrent.recurrence import ACTIVATIONS, SequenceLayout
 from motelite.schema.tensor import Array, TensorSpec
 
 
-def timeline_of(
-    node: Node, x: TensorSpec, time_major: bool, backward: bool = False
-) -> SequenceLayout:
-    """Of a sequence, or of a single step if x is [batches, values]."""
+def layout_of(node: Node, x: TensorSpec, time_major: bool) -> SequenceLayout:
+    """The layout of a sequence, or of a single step if x is [batches, values]."""
     require_rank(x, 2, 3)
     if x.rank == 2:
         return SequenceLayout(1, x.shape[0], time_major=True)
     steps, batches = x.shape[:2] if time_major else x.shape[1::-1]
     node.limits.check("while_iterations", steps, f"the number of steps in {x}")
-    return SequenceLayout(steps, batches, time_major, backward)
+    return SequenceLayout(steps, batches, time_major)
 
 
 def output_for(output: TensorSpec, x: TensorSpec, width: int) -> TensorSpec:
@@ -42,10 +41,6 @@ def matrix_shape(weights: TensorSpec) -> tuple[int, int]:
     rows, columns = weights.shape
     require(rows > 0, f"{weights} must have at least one row")
     return rows, columns
-
-
-def require_shape(spec: TensorSpec, *shape: int) -> None:
-    require(spec.shape == shape, f"{spec} must have shape {list(shape)}")
 
 
 def require_state(state: TensorSpec, element_type: str, batches: int, width: int) -> None:
@@ -70,7 +65,7 @@ def vector_of(spec: TensorSpec, length: int, *types: str) -> Array:
 
 
 def real_weights(weights: TensorSpec) -> Array:
-    """As float32, whether or not they are stored in 8 bits."""
+    """The weights as float32, dequantized if need be."""
     require_type(weights, "float32", "int8", "uint8")
     if weights.type == "float32":
         return value_of(weights)
@@ -101,7 +96,7 @@ def stacked(matrices: Sequence[TensorSpec], rows: int, columns: int, *types: str
 def float_product(
     matrices: Sequence[TensorSpec], bias: Array, columns: int, asymmetric: bool
 ) -> Product:
-    """Of float32 vectors with stacked matrices, which together have a row for each bias."""
+    """The product of float32 vectors with stacked matrices, which have a row for each bias."""
     weights = stacked(matrices, len(bias) // len(matrices), columns, "float32", "int8", "uint8")
     if weights.dtype == np.float32:
         return FloatProduct(weights, bias)

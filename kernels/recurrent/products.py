@@ -75,7 +75,7 @@ class HybridProduct(EightBitProduct):
 
 @dataclass(frozen=True, eq=False)
 class IntegerProduct(EightBitProduct):
-    """output(weights @ x + bias). x is as stored: its zero point is folded into the int64 bias."""
+    """output(weights @ x + bias). The zero point of x is folded into the int64 bias."""
 
     output: Requantization
 

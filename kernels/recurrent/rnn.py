@@ -1,4 +1,4 @@
-"""The plain RNN ops: one step, a sequence, and a sequence in both directions."""
+"""RNN, UNIDIRECTIONAL_SEQUENCE_RNN and BIDIRECTIONAL_SEQUENCE_RNN."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ from motelite.kernels.recurrent.bidirectional import Bidirectional
 from motelite.kernels.recurrent.operands import (
     checked_activation,
     float_product,
+    layout_of,
     matrix_shape,
     output_for,
     require_state,
-    timeline_of,
     vector_of,
 )
 from motelite.kernels.recurrent.recurrence import ACTIVATIONS, Recurrence, SequenceLayout
@@ -74,7 +74,7 @@ class SequenceRnn(RnnOptions, Kernel):
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, *_ = node.operands(1 + OPERANDS)
         require_rank(x, self.input_rank)
-        self.params = layer = self.layer(node, timeline_of(node, x, self.time_major))
+        self.params = layer = self.layer(node, layout_of(node, x, self.time_major))
         return [output_for(node.output, x, layer.width)]
 
 

@@ -1,4 +1,10 @@
-"""SVDF: a layer factored into filters over the features and filters over recent time."""
+"""SVDF: a layer factored into filters over the features and filters over recent time.
+
+The state holds each feature filter's latest results, oldest first. A run drops the oldest and
+appends features(x) + state_zero_point. Then each unit sums over its own `rank` filters:
+
+    output = bias + sum((state - state_zero_point) * time_weights)
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,11 +15,12 @@ import numpy as np
 from motelite.kernels.common.checks import (
     require,
     require_rank,
+    require_shape,
     require_type,
     scale_and_zero_point,
     type_range,
 )
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN
@@ -25,7 +32,6 @@ from motelite.kernels.recurrent.operands import (
     matrix_shape,
     output_for,
     real_weights,
-    require_shape,
     require_state,
     row_scales,
     stacked,
@@ -40,13 +46,7 @@ STATE_AT = 4
 
 
 @dataclass(frozen=True, eq=False)
-class SvdfParams(Primitive):
-    """The state holds each feature filter's latest results, oldest first.
-
-    A run drops the oldest and appends features(x) + state_zero_point, which may wrap. Then each
-    unit's output is bias + sum((state - state_zero_point) * time_weights) over its own filters.
-    """
-
+class SvdfParams(Params):
     batches: int
     features: Product
     time_weights: Array  # [units, rank, memory], in the type of `bias`
@@ -59,18 +59,6 @@ class SvdfParams(Primitive):
     @property
     def macs(self) -> int:
         return self.batches * (self.features.weights.size + self.time_weights.size)
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        history = inputs[STATE_AT].reshape(self.batches, *self.time_weights.shape)
-        history[..., :-1] = history[..., 1:]
-        newest = self.features(inputs[0]) + self.state_zero_point
-        history[..., -1] = newest.reshape(history.shape[:-1])
-        centred = np.subtract(history, self.state_zero_point, dtype=self.bias.dtype)
-        sums = np.einsum("burm,urm->bu", centred, self.time_weights) + self.bias
-        if isinstance(self.output, Requantization):
-            self.output.apply(sums, outputs[0])
-        else:
-            outputs[0][...] = ACTIVATIONS[self.output](sums)
 
 
 @dataclass
@@ -99,8 +87,21 @@ class Svdf(Kernel):
         state_type = x.type if is_float else time_weights.type
         require_state(state, state_type, x.shape[0], filters * memory)
         output = output_for(node.output, x, filters // self.rank)
-        self.params = self._float(node) if is_float else self._integer(node)
+        self.params: SvdfParams = self._float(node) if is_float else self._integer(node)
         return [output]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        params = self.params
+        state = inputs[STATE_AT].reshape(params.batches, *params.time_weights.shape)
+        state[..., :-1] = state[..., 1:]
+        newest = params.features(inputs[0]) + params.state_zero_point
+        state[..., -1] = newest.reshape(state.shape[:-1])
+        centred = np.subtract(state, params.state_zero_point, dtype=params.bias.dtype)
+        sums = np.einsum("burm,urm->bu", centred, params.time_weights) + params.bias
+        if isinstance(params.output, Requantization):
+            params.output.apply(sums, outputs[0])
+        else:
+            outputs[0][...] = ACTIVATIONS[params.output](sums)
 
     def _by_unit(self, time_weights: Array) -> Array:
         return time_weights.reshape(-1, self.rank, time_weights.shape[1])
@@ -123,9 +124,11 @@ class Svdf(Kernel):
         by_filter = stacked([time_weights], filters, time_weights.shape[1], "int8", "int16")
         input_scale, input_zero_point = scale_and_zero_point(x)
         state_scale, _ = scale_and_zero_point(state)
-        ask = partial(node.arithmetic.requantization, KernelVariant("SVDF", x.type))
+        requantization = partial(node.arithmetic.requantization, KernelVariant("SVDF", x.type))
         low, high, state_zero_point = _state_range(node, state)
-        into_state = ask([row_scales([feature_weights]), input_scale], None, over=[state_scale])
+        into_state = requantization(
+            [row_scales([feature_weights]), input_scale], None, over=[state_scale]
+        )
         into_state = replace(into_state, low=low, high=high)
         no_bias, activation = np.zeros(filters, np.int64), self.fused_activation_function
         if node.arithmetic.copies_bugs:
@@ -139,7 +142,9 @@ class Svdf(Kernel):
             integer_product([feature_weights], no_bias, columns, input_zero_point, into_state),
             self._by_unit(by_filter.astype(np.int64)),
             vector_of(bias, filters // self.rank, "int32"),
-            ask([state_scale, scale_and_zero_point(time_weights)[0]], node.output, activation),
+            requantization(
+                [state_scale, scale_and_zero_point(time_weights)[0]], node.output, activation
+            ),
             state_zero_point,
         )
 

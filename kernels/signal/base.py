@@ -32,7 +32,7 @@ _TYPE_CODES = {"float32": 0, "int32": 2, "int16": 7}  # as the option T gives th
 class SignalKernel(Kernel):
     """TFLM takes these ops' options by their position among the sorted keys, whatever the names.
 
-    So do we, but a file whose names contradict their positions is refused.
+    These kernels do too, but a file whose names contradict their positions is refused.
     """
 
     def with_options(self, options: Mapping[str, Any], custom_data: bytes = b"") -> Self:

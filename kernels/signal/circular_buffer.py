@@ -4,36 +4,23 @@ from dataclasses import dataclass
 
 from motelite.kernels.common.checks import require, require_rank, require_type
 from motelite.kernels.common.data_movement import check_same_quantization, quantized_zero
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Kernel, State
 from motelite.kernels.node import Node
 from motelite.schema.errors import RestSkippedError
 from motelite.schema.tensor import TensorSpec
 
+_UNSTRIDED_SLOTS = (5, 13, 25)  # with no cycles_max, TFLM gives these a period of 1, others 2
+
 
 @dataclass(frozen=True, eq=False)
-class CircularBufferParams(Primitive):
-    """The last `slots` inputs [batches, row], oldest first. The model goes on once in a `period`.
-
-    The state is a copy of the output, and an int64 count of runs.
-    """
+class CircularBufferParams(Params):
+    """The input is [batches, row]. The state is a copy of the output, and a count of runs."""
 
     batches: int
     slots: int
     row: int
     period: int
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        buffer, remembered, runs = outputs
-        buffer[:, :-1] = remembered[:, 1:]
-        buffer[:, -1:] = inputs[0]
-        remembered[...] = buffer
-        runs += 1
-        if int(runs) % self.period:
-            raise RestSkippedError(f"stored its input, and gives a result every {self.period} runs")
-
-
-_UNSTRIDED_SLOTS = (5, 13, 25)  # with no cycles_max, TFLM gives these a period of 1, others 2
 
 
 @dataclass
@@ -60,13 +47,26 @@ class CircularBuffer(Kernel):
         default_period = 1 if slots in _UNSTRIDED_SLOTS else 2
         period = self.cycles_max if self.cycles_max > 0 else default_period
         self.may_skip_rest = period > 1
-        self.params = CircularBufferParams(batch, slots, width * depth, period)
+        self.params: CircularBufferParams = CircularBufferParams(
+            batch, slots, width * depth, period
+        )
         buffer = node.output.with_shape((batch, slots, width, depth))
-        # TFLM starts a variable tensor at its zero point, and leaves any other as blank memory.
+        # TFLM starts only a variable tensor at its zero point.
         zero = quantized_zero(node, buffer, self.types if buffer.is_variable else ())
         start = TensorSpec("int8", buffer.shape, buffer.quantization if zero else None)
         self.state = [State(start), State(TensorSpec("int64"))]
         return [buffer]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        buffer, history, runs = outputs
+        buffer[:, :-1] = history[:, 1:]
+        buffer[:, -1:] = inputs[0]
+        history[...] = buffer
+        runs += 1
+        if int(runs) % self.params.period:
+            raise RestSkippedError(
+                f"stored its input, and gives a result every {self.params.period} runs"
+            )
 
 
 KERNELS = {"CIRCULAR_BUFFER": CircularBuffer()}

@@ -1,32 +1,24 @@
-"""REAL, IMAG and COMPLEX_ABS."""
+"""REAL, IMAG and COMPLEX_ABS: one real number from each complex one."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from motelite.kernels.common.checks import require_type
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.schema.tensor import TensorSpec
 
-
-@dataclass(frozen=True, eq=False)
-class ComplexPartParams(Primitive):
-    """One real number from each complex one."""
-
-    part: str  # "real", "imag" or "abs"
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        outputs[0][...] = getattr(np, self.part)(inputs[0])
-
-
 _PART_TYPES = {"complex64": "float32", "complex128": "float64"}
 
 
-class ComplexPart(Kernel):
-    """One real number from each complex one."""
+@dataclass(frozen=True, eq=False)
+class ComplexPartParams(Params):
+    part: str  # "real", "imag" or "abs"
 
+
+class ComplexPart(Kernel):
     types = tuple(_PART_TYPES)
 
     def __init__(self, part: str) -> None:
@@ -36,8 +28,11 @@ class ComplexPart(Kernel):
         (values,) = node.operands(1)
         require_type(values, *self.types)
         require_type(node.output, _PART_TYPES[values.type])
-        self.params = ComplexPartParams(self._part)
+        self.params: ComplexPartParams = ComplexPartParams(self._part)
         return [node.output.with_shape(values.shape)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        outputs[0][...] = getattr(np, self.params.part)(inputs[0])
 
 
 KERNELS = {

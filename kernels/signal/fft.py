@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from motelite.kernels.common.checks import integers_of, require, require_type
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.signal.base import SignalKernel, result, split_last_axis
@@ -16,59 +16,7 @@ from motelite.schema.tensor import Shape, TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
-class _RealTransform(Primitive):
-    """Between `length` samples and length / 2 + 1 bins, stored as pairs: real, then imaginary."""
-
-    type: str  # float32, int16 or int32
-    signals: int
-    length: int
-
-
-@dataclass(frozen=True, eq=False)
-class RfftParams(_RealTransform):
-    """The bins of `given` samples and then zeros. Integers are divided by the length."""
-
-    given: int
-
-    @cached_property
-    def fixed(self) -> FixedPointFft:
-        return FixedPointFft(self.length, np.dtype(self.type), inverse=False)
-
-    @property
-    def scratch(self) -> list[TensorSpec]:
-        return [TensorSpec(self.type, (self.signals, self.length))]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        bins, padded = outputs[0].reshape(self.signals, self.length + 2), outputs[1]
-        padded[:, : self.given] = inputs[0].reshape(self.signals, self.given)
-        padded[:, self.given :] = 0
-        if self.type == "float32":
-            np.fft.rfft(padded, out=bins.view(np.complex64))
-        elif self.signals:
-            self.fixed.spectra_of(padded, bins)
-
-
-@dataclass(frozen=True, eq=False)
-class IrfftParams(_RealTransform):
-    """The samples that have these bins. Every type is divided by the length."""
-
-    @cached_property
-    def fixed(self) -> FixedPointFft:
-        return FixedPointFft(self.length, np.dtype(self.type), inverse=True)
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        bins = inputs[0].reshape(self.signals, self.length + 2)
-        samples = outputs[0].reshape(self.signals, self.length)
-        if self.type == "float32":
-            np.fft.irfft(bins.view(np.complex64), out=samples)
-        elif self.signals:
-            self.fixed.samples_of(bins, samples)
-
-
-@dataclass(frozen=True, eq=False)
-class Rfft2DParams(Primitive):
-    """The complex64 FFT of float32 planes, cropped or padded with zeros to `height` by `width`."""
-
+class Rfft2DParams(Params):
     batch: Shape
     height: int
     width: int
@@ -76,13 +24,6 @@ class Rfft2DParams(Primitive):
     @property
     def scratch(self) -> list[TensorSpec]:
         return [TensorSpec("float64", (*self.batch, self.height, self.width))]  # LiteRT's precision
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        spectra, padded = outputs
-        kept = inputs[0][..., : self.height, : self.width]
-        padded.fill(0)
-        padded[..., : kept.shape[-2], : kept.shape[-1]] = kept
-        spectra[...] = np.fft.rfft2(padded)
 
 
 class Rfft2D(Kernel):
@@ -98,13 +39,29 @@ class Rfft2D(Kernel):
         height, width = integers_of(lengths)
         require(min(height, width) >= 1, f"the lengths {height} and {width} must be positive")
         batch = values.shape[:-2]
-        self.params = Rfft2DParams(batch, height, width)
+        self.params: Rfft2DParams = Rfft2DParams(batch, height, width)
         return [result(node.output, "complex64", *batch, height, width // 2 + 1)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        spectra, padded = outputs
+        kept = inputs[0][..., : self.params.height, : self.params.width]
+        padded.fill(0)
+        padded[..., : kept.shape[-2], : kept.shape[-1]] = kept
+        spectra[...] = np.fft.rfft2(padded)
+
+
+@dataclass(frozen=True, eq=False)
+class _RealTransform(Params):
+    """Between `length` samples and length / 2 + 1 bins, stored as pairs: real, then imaginary."""
+
+    type: str  # float32, int16 or int32
+    signals: int
+    length: int
 
 
 @dataclass
 class _RealFft(SignalKernel):
-    """A transform along the last axis. Bins are stored as pairs: real, then imaginary."""
+    """A transform along the last axis."""
 
     T: int = 0
     fft_length: int = 0
@@ -125,6 +82,19 @@ class _RealFft(SignalKernel):
         )
 
 
+@dataclass(frozen=True, eq=False)
+class RfftParams(_RealTransform):
+    given: int  # the samples in each signal, which zeros then pad to `length`
+
+    @cached_property
+    def fixed(self) -> FixedPointFft:
+        return FixedPointFft(self.length, np.dtype(self.type), inverse=False)
+
+    @property
+    def scratch(self) -> list[TensorSpec]:
+        return [TensorSpec(self.type, (self.signals, self.length))]
+
+
 class Rfft(_RealFft):
     """Samples, padded with zeros to `fft_length`, to bins. Integers are divided by the length."""
 
@@ -133,9 +103,28 @@ class Rfft(_RealFft):
         self._check(samples)
         batch, length = split_last_axis(samples)
         require(length <= self.fft_length, f"{samples} is longer than fft_length {self.fft_length}")
-        self.params = RfftParams(samples.type, math.prod(batch), self.fft_length, length)
+        self.params: RfftParams = RfftParams(
+            samples.type, math.prod(batch), self.fft_length, length
+        )
         node.check_size(TensorSpec("int64", (*batch, self.fft_length)))
         return [result(node.output, samples.type, *batch, self.fft_length + 2)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        params = self.params
+        bins, padded = outputs[0].reshape(params.signals, params.length + 2), outputs[1]
+        padded[:, : params.given] = inputs[0].reshape(params.signals, params.given)
+        padded[:, params.given :] = 0
+        if params.type == "float32":
+            np.fft.rfft(padded, out=bins.view(np.complex64))
+        elif params.signals:
+            params.fixed.spectra_of(padded, bins)
+
+
+@dataclass(frozen=True, eq=False)
+class IrfftParams(_RealTransform):
+    @cached_property
+    def fixed(self) -> FixedPointFft:
+        return FixedPointFft(self.length, np.dtype(self.type), inverse=True)
 
 
 class Irfft(_RealFft):
@@ -148,8 +137,17 @@ class Irfft(_RealFft):
         needed = self.fft_length + 2
         require(length == needed, f"{bins} must have fft_length + 2 = {needed} values in a row")
         node.check_size(TensorSpec("int64", bins.shape))
-        self.params = IrfftParams(bins.type, math.prod(batch), self.fft_length)
+        self.params: IrfftParams = IrfftParams(bins.type, math.prod(batch), self.fft_length)
         return [result(node.output, bins.type, *batch, self.fft_length)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        params = self.params
+        bins = inputs[0].reshape(params.signals, params.length + 2)
+        samples = outputs[0].reshape(params.signals, params.length)
+        if params.type == "float32":
+            np.fft.irfft(bins.view(np.complex64), out=samples)
+        elif params.signals:
+            params.fixed.samples_of(bins, samples)
 
 
 KERNELS = {"RFFT2D": Rfft2D(), "SignalIrfft": Irfft(), "SignalRfft": Rfft()}

@@ -1,28 +1,19 @@
-"""FFTScale, the last step of an inverse FFT."""
+"""FFTScale: divides complex values by a scale, and may conjugate them, to end an inverse FFT."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_type
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.schema.tensor import Array, TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
-class FFTScaleParams(Primitive):
-    """The parts of complex64 values over float32 `divisors`. With one, only the real part is kept.
-
-    Each part is divided on its own: NumPy's complex division multiplies by a reciprocal.
-    """
-
-    divisors: Array
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        parts, scaled = (array.reshape(-1, 1).view(np.float32) for array in (inputs[0], outputs[0]))
-        np.divide(parts[:, : self.divisors.size], self.divisors, out=scaled)
+class FFTScaleParams(Params):
+    divisors: Array  # float32: of the real part and, if the output is complex, the imaginary one
 
 
 @dataclass
@@ -53,8 +44,13 @@ class FFTScale(Kernel):
         )
         divisors = [divisor, -divisor if self.conjugate else divisor]
         parts = 2 if node.output.type == "complex64" else 1
-        self.params = FFTScaleParams(np.array(divisors[:parts]))
+        self.params: FFTScaleParams = FFTScaleParams(np.array(divisors[:parts]))
         return [node.output.with_shape(values.shape)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        # Each part is divided on its own, as NumPy's complex division multiplies by a reciprocal.
+        parts, scaled = (array.reshape(-1, 1).view(np.float32) for array in (inputs[0], outputs[0]))
+        np.divide(parts[:, : self.params.divisors.size], self.params.divisors, out=scaled)
 
 
 KERNELS = {"FFTScale": FFTScale()}

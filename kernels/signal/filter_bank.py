@@ -1,4 +1,4 @@
-"""A mel filter bank, and the square root and logarithm of its channels."""
+"""SignalFilterBank, a mel filter bank, and the square root and logarithm of its channels."""
 
 import math
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from motelite.kernels.common.checks import require, require_type, value_of
+from motelite.kernels.common.checks import require, require_scalar, require_type, value_of
 from motelite.kernels.common.cost import VALUE
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.fixed_point import INT16_MAX
 from motelite.kernels.signal.base import (
@@ -28,7 +28,7 @@ LN_2 = round(math.log(2) * LOG_ONE)
 
 
 @dataclass(frozen=True, eq=False)
-class FilterBankParams(Primitive):
+class FilterBankParams(Params):
     """uint32 energies to uint64 channels, by the int16 weights and "unweights" in inputs 1 and 2.
 
     Channel c is band c by its unweights (the rising side of a triangle) plus band c + 1 by its
@@ -53,65 +53,6 @@ class FilterBankParams(Primitive):
     @property
     def work(self) -> int:
         return VALUE * int(self.widths.sum())
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (energies, weights, unweights, *_), (channels, sums) = inputs, outputs
-        bands, bins, positions = self.terms
-        terms = energies[bins].astype(np.int64)
-        sums.fill(0)
-        np.add.at(sums, bands, terms * weights[positions])
-        np.add.at(sums[1:], bands, terms * unweights[positions])
-        channels[...] = sums[1:-1]
-
-
-@dataclass(frozen=True, eq=False)
-class FilterBankSquareRootParams(Primitive):
-    """The nearest integer to the square root of each uint64, shifted right by input 1."""
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        channels, bits = inputs[0], inputs[1].item()
-        if not 0 <= bits <= 31:
-            raise OpError(f"the shift is {bits}, outside 0 to 31")
-        # A float64 root can be one too high just below a square, but rounds to the same result.
-        roots = np.minimum(np.sqrt(channels), UINT32_MAX).astype(np.uint64)
-        roots += channels > roots * (roots + 1)
-        # A root has half the bits of its square, which TFLM holds in 32 bits where it can.
-        largest = np.where(channels > UINT32_MAX, np.uint64(UINT32_MAX), np.uint64(0xFFFF))
-        outputs[0][...] = np.minimum(roots, largest) >> bits
-
-
-@dataclass(frozen=True, eq=False)
-class FilterBankLogParams(Primitive):
-    """scale * ln(uint32 << correction_bits) as int16, at most 32767. ln 0 is taken as 0."""
-
-    correction_bits: int
-    scale: int
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        corrected = np.maximum(inputs[0] << self.correction_bits, 1)
-        natural = (_log2(corrected) * LN_2 + LOG_ONE // 2) >> LOG_BITS
-        scaled = (natural * self.scale + LOG_ONE // 2) & UINT32_MAX
-        outputs[0][...] = np.minimum(scaled >> LOG_BITS, INT16_MAX)
-
-
-def _log2(values: Array) -> Array:
-    """In Q16. For 2^n * (1 + f) it is n + f, plus a correction from a table."""
-    exponents = bit_lengths(values) - 1
-    fractions = (values.astype(np.int64) << LOG_BITS >> exponents) - LOG_ONE
-    segments, offsets = np.divmod(fractions, LOG_ONE // LOG_SEGMENTS)
-    corrections, rises = log2_corrections()
-    # TFLM divides the offset by a whole octave rather than by a segment, so this adds little.
-    interpolated = corrections[segments] + (rises[segments] * offsets >> LOG_BITS)
-    logarithms: Array = (exponents << LOG_BITS) + fractions + interpolated
-    return logarithms
-
-
-@cache
-def log2_corrections() -> tuple[Array, Array]:
-    """log2(1 + f) - f at the start of each segment, and its rise to the next."""
-    fractions = np.linspace(0, 1, LOG_SEGMENTS + 1)
-    corrections = np.rint((np.log2(1 + fractions) - fractions) * LOG_ONE).astype(np.int64)
-    return corrections, np.diff(corrections)
 
 
 @dataclass
@@ -143,12 +84,22 @@ class FilterBank(SignalKernel):
         _require_inside(bins, energies)
         _require_inside(positions, weights)
         _require_inside(positions, unweights)
-        self.params = bank
+        self.params: FilterBankParams = bank
         return [result(node.output, "uint64", self.num_channels)]
 
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        (energies, weights, unweights, *_), (channels, sums) = inputs, outputs
+        bands, bins, positions = self.params.terms
+        terms = energies[bins].astype(np.int64)
+        sums.fill(0)
+        np.add.at(sums, bands, terms * weights[positions])
+        np.add.at(sums[1:], bands, terms * unweights[positions])
+        channels[...] = sums[1:-1]
 
-def _require_inside(indices: Array, spec: TensorSpec) -> None:
-    require(np.all((indices >= 0) & (indices < spec.size)), f"a band reaches outside {spec}")
+
+@dataclass(frozen=True, eq=False)
+class FilterBankSquareRootParams(Params):
+    """The nearest integer to the square root of each uint64, shifted right by input 1."""
 
 
 class FilterBankSquareRoot(SignalKernel):
@@ -160,15 +111,32 @@ class FilterBankSquareRoot(SignalKernel):
         channels, bits = node.operands(2)
         require_vector(channels, "uint64")
         require_type(bits, "int32")
-        require(bits.size == 1, f"{bits} must hold one value")
-        self.params = FilterBankSquareRootParams()
+        require_scalar(bits)
+        self.params: FilterBankSquareRootParams = FilterBankSquareRootParams()
         return [result(node.output, "uint32", channels.size)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        channels, bits = inputs[0], inputs[1].item()
+        if not 0 <= bits <= 31:
+            raise OpError(f"the shift is {bits}, outside 0 to 31")
+        # A float64 root can be one too high just below a square, but rounds to the same result.
+        roots = np.minimum(np.sqrt(channels), UINT32_MAX).astype(np.uint64)
+        roots += channels > roots * (roots + 1)
+        # A root has half the bits of its square, which TFLM holds in 32 bits where it can.
+        largest = np.where(channels > UINT32_MAX, np.uint64(UINT32_MAX), np.uint64(0xFFFF))
+        outputs[0][...] = np.minimum(roots, largest) >> bits
+
+
+@dataclass(frozen=True, eq=False)
+class FilterBankLogParams(Params):
+    """scale * ln(uint32 << correction_bits) as int16, at most 32767. ln 0 is taken as 0."""
+
+    correction_bits: int
+    scale: int
 
 
 @dataclass
 class FilterBankLog(SignalKernel):
-    """The natural logarithm of each channel, in fixed point."""
-
     input_correction_bits: int = 0
     output_scale: int = 1
 
@@ -179,8 +147,40 @@ class FilterBankLog(SignalKernel):
         require_vector(channels, "uint32")
         self.require_option("input_correction_bits", 0, 31)
         self.require_option("output_scale", 0)
-        self.params = FilterBankLogParams(self.input_correction_bits, self.output_scale)
+        self.params: FilterBankLogParams = FilterBankLogParams(
+            self.input_correction_bits, self.output_scale
+        )
         return [result(node.output, "int16", channels.size)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        corrected = np.maximum(inputs[0] << self.params.correction_bits, 1)
+        natural = (_log2(corrected) * LN_2 + LOG_ONE // 2) >> LOG_BITS
+        scaled = (natural * self.params.scale + LOG_ONE // 2) & UINT32_MAX
+        outputs[0][...] = np.minimum(scaled >> LOG_BITS, INT16_MAX)
+
+
+def _require_inside(indices: Array, spec: TensorSpec) -> None:
+    require(np.all((indices >= 0) & (indices < spec.size)), f"a band reaches outside {spec}")
+
+
+def _log2(values: Array) -> Array:
+    """In Q16. For 2^n * (1 + f) it is n + f, plus a correction from a table."""
+    exponents = bit_lengths(values) - 1
+    fractions = (values.astype(np.int64) << LOG_BITS >> exponents) - LOG_ONE
+    segments, offsets = np.divmod(fractions, LOG_ONE // LOG_SEGMENTS)
+    corrections, rises = log2_corrections()
+    # TFLM divides the offset by a whole octave rather than by a segment, so this adds little.
+    interpolated = corrections[segments] + (rises[segments] * offsets >> LOG_BITS)
+    logarithms: Array = (exponents << LOG_BITS) + fractions + interpolated
+    return logarithms
+
+
+@cache
+def log2_corrections() -> tuple[Array, Array]:
+    """log2(1 + f) - f at the start of each segment, and its rise to the next."""
+    fractions = np.linspace(0, 1, LOG_SEGMENTS + 1)
+    corrections = np.rint((np.log2(1 + fractions) - fractions) * LOG_ONE).astype(np.int64)
+    return corrections, np.diff(corrections)
 
 
 KERNELS = {

@@ -78,7 +78,7 @@ class FixedPointFft:
         packed[...] = self._complex_fft(packed)
 
     def _untangle(self, lower: Array, upper: Array) -> tuple[Array, Array]:
-        """The shares of the even and the odd samples in bins that mirror each other."""
+        """The contributions of the even and the odd samples in bins that mirror each other."""
         lower, upper = self._divide(lower, 2), self._divide(_conjugate(upper), 2)
         even, difference = (lower + upper).astype(self.dtype), (lower - upper).astype(self.dtype)
         odd = self._rotate(difference, self._untangling).astype(self.dtype)

@@ -1,4 +1,4 @@
-"""SignalFramer, SignalOverlapAdd."""
+"""SignalFramer cuts a stream into overlapping frames, and SignalOverlapAdd joins them again."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from motelite.kernels.common.checks import require, require_type
 from motelite.kernels.common.cost import STEP
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import State
 from motelite.kernels.node import Node
 from motelite.kernels.signal.base import SignalKernel, result, saturate_int16, split_last_axis
@@ -16,8 +16,8 @@ from motelite.schema.tensor import Shape, TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
-class FramerParams(Primitive):
-    """Windows on the `remembered` samples and then int16 [*batch, length], and a flag.
+class FramerParams(Params):
+    """The frames cover the last `remembered` samples and then the input, [*batch, length].
 
     The state is those samples, and an int32 count of the frames that are still to be zeros.
     """
@@ -31,58 +31,6 @@ class FramerParams(Primitive):
     @property
     def scratch(self) -> list[TensorSpec]:
         return [TensorSpec("int16", (*self.batch, self.remembered + self.length))]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        frames, valid, history, early_frames, timeline = outputs
-        shift_in(history, inputs[0], timeline)
-        windows = sliding_window_view(timeline, self.size, axis=-1)
-        frames[...] = windows[..., :: self.step, :]
-        early = max(int(early_frames), 0)
-        frames[..., :early, :] = 0
-        valid[...] = early == 0
-        early_frames[...] = max(early - frames.shape[-2], 0)
-
-
-@dataclass(frozen=True, eq=False)
-class OverlapAddParams(Primitive):
-    """The sum of frames [*batch, count, size] that start `step` apart.
-
-    The state is the steps that later frames will add to. int16 saturates after each frame.
-    """
-
-    type: str  # int16 or float32
-    batch: Shape
-    count: int
-    size: int
-    step: int
-
-    @property
-    def unfinished_steps(self) -> int:
-        return (self.size - 1) // self.step
-
-    @property
-    def scratch(self) -> list[TensorSpec]:
-        shape = (*self.batch, self.count + self.unfinished_steps, self.step)
-        return [TensorSpec("int32" if self.type == "int16" else "float32", shape)]
-
-    @property
-    def work(self) -> int:
-        return STEP * self.unfinished_steps
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (frames,), (samples, unfinished, timeline) = inputs, outputs
-        count, step, overlaps = self.count, self.step, self.unfinished_steps
-        timeline[..., :overlaps, :] = unfinished
-        timeline[..., overlaps:, :] = 0
-        # Taking the frames' last steps first adds to each sample in the order of the frames.
-        for lag in range(overlaps, -1, -1):
-            pieces = frames[..., lag * step : (lag + 1) * step]
-            sums = timeline[..., lag : lag + count, : pieces.shape[-1]]
-            sums += pieces
-            if self.type == "int16":
-                saturate_int16(sums)
-        samples[...] = timeline[..., :count, :].reshape(samples.shape)
-        unfinished[...] = timeline[..., count:, :]
 
 
 @dataclass
@@ -113,15 +61,50 @@ class Framer(SignalKernel):
             State(TensorSpec("int16", (*batch, remembered))),
             State(TensorSpec.of(np.int32(early_frames))),
         ]
-        self.params = FramerParams(batch, length, remembered, size, step)
+        self.params: FramerParams = FramerParams(batch, length, remembered, size, step)
         frames, valid = node.results(2)
         return [result(frames, "int16", *batch, length // step, size), result(valid, "bool")]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        frames, valid, history, early_frames, stream = outputs
+        shift_in(history, inputs[0], stream)
+        windows = sliding_window_view(stream, self.params.size, axis=-1)
+        frames[...] = windows[..., :: self.params.step, :]
+        early = max(int(early_frames), 0)
+        frames[..., :early, :] = 0
+        valid[...] = early == 0
+        early_frames[...] = max(early - frames.shape[-2], 0)
+
+
+@dataclass(frozen=True, eq=False)
+class OverlapAddParams(Params):
+    """The sum of frames [*batch, count, size] that start `step` apart.
+
+    The state is the steps that later frames will add to. int16 saturates after each frame.
+    """
+
+    type: str  # int16 or float32
+    batch: Shape
+    count: int
+    size: int
+    step: int
+
+    @property
+    def unfinished_steps(self) -> int:
+        return (self.size - 1) // self.step
+
+    @property
+    def scratch(self) -> list[TensorSpec]:
+        shape = (*self.batch, self.count + self.unfinished_steps, self.step)
+        return [TensorSpec("int32" if self.type == "int16" else "float32", shape)]
+
+    @property
+    def work(self) -> int:
+        return STEP * self.unfinished_steps
 
 
 @dataclass
 class OverlapAdd(SignalKernel):
-    """Adds up frames that start `frame_step` samples apart. int16 saturates after each frame."""
-
     T: int = 0
     frame_step: int = 0
 
@@ -134,9 +117,27 @@ class OverlapAdd(SignalKernel):
         *batch, count, size = frames.shape
         self.require_option("frame_step", 1, size)
         step = self.frame_step
-        self.params = added = OverlapAddParams(frames.type, tuple(batch), count, size, step)
-        self.state = [State(TensorSpec(frames.type, (*batch, added.unfinished_steps, step)))]
+        self.params: OverlapAddParams = OverlapAddParams(
+            frames.type, tuple(batch), count, size, step
+        )
+        self.state = [State(TensorSpec(frames.type, (*batch, self.params.unfinished_steps, step)))]
         return [result(node.output, frames.type, *batch, count * step)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        params = self.params
+        (frames,), (samples, unfinished, stream) = inputs, outputs
+        count, step, overlaps = params.count, params.step, params.unfinished_steps
+        stream[..., :overlaps, :] = unfinished
+        stream[..., overlaps:, :] = 0
+        # Taking the frames' last steps first adds to each sample in the order of the frames.
+        for lag in range(overlaps, -1, -1):
+            pieces = frames[..., lag * step : (lag + 1) * step]
+            sums = stream[..., lag : lag + count, : pieces.shape[-1]]
+            sums += pieces
+            if params.type == "int16":
+                saturate_int16(sums)
+        samples[...] = stream[..., :count, :].reshape(samples.shape)
+        unfinished[...] = stream[..., count:, :]
 
 
 KERNELS = {"SignalFramer": Framer(), "SignalOverlapAdd": OverlapAdd()}

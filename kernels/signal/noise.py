@@ -1,10 +1,10 @@
-"""Noise reduction on a filter bank's channels: spectral subtraction, then gain control."""
+"""SignalFilterBankSpectralSubtraction and SignalPCAN: noise reduction, then gain control."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import State
 from motelite.kernels.node import Node
 from motelite.kernels.signal.base import SignalKernel, bit_lengths, require_vector, result
@@ -13,10 +13,11 @@ from motelite.schema.tensor import Array, TensorSpec
 POSITION_BITS = 10  # of a position within an octave
 SNR_BITS = 12  # fraction bits of a signal-to-noise ratio
 PCAN_BITS = 6  # fraction bits of PCAN's output
+_GAIN_TABLE_SIZE = 125  # the gains at 0 and 1, then four entries for each octave up to 2^32
 
 
 @dataclass(frozen=True, eq=False)
-class SpectralSubtractionParams(Primitive):
+class SpectralSubtractionParams(Params):
     """The channels less their noise, and the noise, which is also the state.
 
     The noise is a running mix of itself and the signal, with `smoothing_bits` more fraction bits.
@@ -28,52 +29,6 @@ class SpectralSubtractionParams(Primitive):
     share_bits: int  # fraction bits of all three
     smoothing_bits: int
     clamping: bool  # keep the noise at or below the signal
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        cleaned, reported_noise, noise = outputs
-        channels, fraction_bits = inputs[0][: self.signal_shares.size], self.share_bits
-        signal = channels << self.smoothing_bits
-        noise[...] = (signal * self.signal_shares + noise * self.noise_shares) >> fraction_bits
-        removed = np.minimum(noise, signal)
-        if self.clamping:
-            noise[...] = removed
-        reported_noise[...] = noise
-        floor = channels * np.uint64(self.least_share) >> fraction_bits
-        np.maximum((signal - removed) >> self.smoothing_bits, floor.astype(np.uint32), out=cleaned)
-
-
-@dataclass(frozen=True, eq=False)
-class PcanParams(Primitive):
-    """Input 0 times a gain, which the int16 table in input 2 gives for the noise in input 1.
-
-    For the ratio r = (channel * gain) >> snr_shift, it gives r² / 4 below 2, and r - 1 above.
-    """
-
-    snr_shift: int
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        channels, noise, gain_table = inputs
-        gains = _gains(noise[: channels.size], gain_table).astype(np.uint32)
-        ratios = (np.multiply(channels, gains, dtype=np.uint64) >> self.snr_shift).astype(np.uint32)
-        below_knee = ratios * ratios >> (2 + 2 * SNR_BITS - PCAN_BITS)
-        above_knee = (ratios >> (SNR_BITS - PCAN_BITS)) - (1 << PCAN_BITS)
-        outputs[0][...] = np.where(ratios < 2 << SNR_BITS, below_knee, above_knee)
-
-
-def _gains(noise: Array, table: Array) -> Array:
-    """The table holds a quadratic for each octave of noise, from [2, 4) upwards."""
-    wide_noise = noise.astype(np.int64)
-    octaves = bit_lengths(noise | 2) - 1
-    positions = (wide_noise << POSITION_BITS >> octaves) - (1 << POSITION_BITS)
-    rows = 4 * octaves - 2
-    constant, linear, quadratic = table[rows], table[1:][rows], table[2:][rows]
-    slopes = (quadratic * positions >> 5) + (linear.astype(np.int64) << 5)
-    gains: Array = constant + ((slopes * positions + (1 << 14)) >> 15)
-    np.copyto(gains, table[wide_noise & 1], where=noise < 2)
-    return gains.astype(np.int16)
-
-
-_GAIN_TABLE_SIZE = 125  # the gains at 0 and 1, then four entries for each octave up to 2^32
 
 
 @dataclass
@@ -103,7 +58,7 @@ class SpectralSubtraction(SignalKernel):
         self.require_option("min_signal_remaining", 0)
         self.require_option("smoothing_bits", 0, 31)
         self.require_option("spectral_subtraction_bits", 0, 63)
-        self.params = SpectralSubtractionParams(
+        self.params: SpectralSubtractionParams = SpectralSubtractionParams(
             self._alternating("smoothing"),
             self._alternating("one_minus_smoothing"),
             self.min_signal_remaining,
@@ -114,12 +69,37 @@ class SpectralSubtraction(SignalKernel):
         self.state = [State(TensorSpec("uint32", (self.num_channels,)))]
         return [result(declared, "uint32", self.num_channels) for declared in node.results(2)]
 
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        params = self.params
+        cleaned, reported_noise, noise = outputs
+        channels, fraction_bits = inputs[0][: params.signal_shares.size], params.share_bits
+        signal = channels << params.smoothing_bits
+        noise[...] = (signal * params.signal_shares + noise * params.noise_shares) >> fraction_bits
+        removed = np.minimum(noise, signal)
+        if params.clamping:
+            noise[...] = removed
+        reported_noise[...] = noise
+        floor = channels * np.uint64(params.least_share) >> fraction_bits
+        np.maximum(
+            (signal - removed) >> params.smoothing_bits, floor.astype(np.uint32), out=cleaned
+        )
+
     def _alternating(self, option: str) -> Array:
-        shares = np.empty(self.num_channels, np.uint64)
+        coefficients = np.empty(self.num_channels, np.uint64)
         for parity, name in enumerate((option, f"alternate_{option}")):
             self.require_option(name, 0)
-            shares[parity::2] = getattr(self, name)
-        return shares
+            coefficients[parity::2] = getattr(self, name)
+        return coefficients
+
+
+@dataclass(frozen=True, eq=False)
+class PcanParams(Params):
+    """Input 0 times a gain, which the int16 table in input 2 gives for the noise in input 1.
+
+    For the ratio r = (channel * gain) >> snr_shift, it gives r² / 4 below 2, and r - 1 above.
+    """
+
+    snr_shift: int
 
 
 @dataclass
@@ -136,8 +116,31 @@ class Pcan(SignalKernel):
         require_vector(noise, "uint32", at_least=channels.size)
         require_vector(gain_table, "int16", at_least=_GAIN_TABLE_SIZE)
         self.require_option("snr_shift", 0, 63)
-        self.params = PcanParams(self.snr_shift)
+        self.params: PcanParams = PcanParams(self.snr_shift)
         return [result(node.output, "uint32", channels.size)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        channels, noise, gain_table = inputs
+        gains = _gains(noise[: channels.size], gain_table).astype(np.uint32)
+        ratios = (np.multiply(channels, gains, dtype=np.uint64) >> self.params.snr_shift).astype(
+            np.uint32
+        )
+        below_knee = ratios * ratios >> (2 + 2 * SNR_BITS - PCAN_BITS)
+        above_knee = (ratios >> (SNR_BITS - PCAN_BITS)) - (1 << PCAN_BITS)
+        outputs[0][...] = np.where(ratios < 2 << SNR_BITS, below_knee, above_knee)
+
+
+def _gains(noise: Array, table: Array) -> Array:
+    """The table holds a quadratic for each octave of noise, from [2, 4) upwards."""
+    wide_noise = noise.astype(np.int64)
+    octaves = bit_lengths(noise | 2) - 1
+    positions = (wide_noise << POSITION_BITS >> octaves) - (1 << POSITION_BITS)
+    rows = 4 * octaves - 2
+    constant, linear, quadratic = table[rows], table[1:][rows], table[2:][rows]
+    slopes = (quadratic * positions >> 5) + (linear.astype(np.int64) << 5)
+    gains: Array = constant + ((slopes * positions + (1 << 14)) >> 15)
+    np.copyto(gains, table[wide_noise & 1], where=noise < 2)
+    return gains.astype(np.int16)
 
 
 KERNELS = {"SignalFilterBankSpectralSubtraction": SpectralSubtraction(), "SignalPCAN": Pcan()}

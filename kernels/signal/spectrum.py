@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_type
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN
 from motelite.kernels.signal.base import SignalKernel, require_vector, result, saturate_int16
@@ -13,7 +13,7 @@ from motelite.schema.tensor import Array, TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
-class SignalWindowParams(Primitive):
+class SignalWindowParams(Params):
     """(input 0 [frames, size] * input 1 [size]) >> shift, saturated. All are int16."""
 
     frames: int
@@ -24,25 +24,92 @@ class SignalWindowParams(Primitive):
     def scratch(self) -> list[TensorSpec]:
         return [TensorSpec("int32", (self.frames, self.size))]
 
+
+@dataclass
+class SignalWindow(SignalKernel):
+    """Tapers frames. The weights repeat along the flattened input."""
+
+    shift: int = 0
+
+    types = ("int16",)
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        samples, weights = node.operands(2)
+        require_type(samples, *self.types)
+        require_vector(weights, "int16", at_least=1)
+        require(samples.size % weights.size == 0, f"{samples} is not whole windows of {weights}")
+        self.require_option("shift", 0, 31)
+        self.params: SignalWindowParams = SignalWindowParams(
+            samples.size // weights.size, weights.size, self.shift
+        )
+        return [result(node.output, "int16", *samples.shape)]
+
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         (samples, weights), (windowed, products) = inputs, outputs
         np.multiply(samples.reshape(products.shape), weights, out=products, dtype=np.int32)
-        products >>= self.shift
+        products >>= self.params.shift
         saturate_int16(products)
         windowed[...] = products.reshape(windowed.shape)
 
 
 @dataclass(frozen=True, eq=False)
-class FftAutoScaleParams(Primitive):
-    """int16 samples, shifted left by the headroom of their peak, and that number of bits."""
-
+class FftAutoScaleParams(Params):
     peak_overflows: bool  # as in TFLM, at a sample of -32768
+
+
+class FftAutoScale(SignalKernel):
+    """Shifts the samples left as far as their peak allows, and also gives that number of bits."""
+
+    types = ("int16",)
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        (samples,) = node.operands(1)
+        require_vector(samples, "int16")
+        if node.arithmetic.copies_bugs:
+            node.warn("TFLM's peak overflows at a sample of -32768, and the output can then wrap")
+        self.params: FftAutoScaleParams = FftAutoScaleParams(node.arithmetic.copies_bugs)
+        scaled, bits = node.results(2)
+        return [result(scaled, "int16", samples.size), result(bits, "int32")]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         (samples,), (scaled, bits) = inputs, outputs
-        peak = _overflowing_peak(samples) if self.peak_overflows else _peak(samples)
+        peak = _overflowing_peak(samples) if self.params.peak_overflows else _peak(samples)
         bits[...] = headroom = INT16_MAX.bit_length() - peak.bit_length() if peak else 0
         np.multiply(samples, 1 << headroom, out=scaled)
+
+
+@dataclass(frozen=True, eq=False)
+class EnergyParams(Params):
+    """real² + imaginary² of the int16 pairs from `start` up to `end`, as uint32. Others give 0."""
+
+    start: int
+    end: int
+
+
+@dataclass
+class Energy(SignalKernel):
+    end_index: int = 0
+    start_index: int = 0
+
+    types = ("int16",)
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        (bins,) = node.operands(1)
+        require_vector(bins, "int16")
+        self.require_option("start_index", 0)
+        self.require_option("end_index", 0, bins.size // 2)
+        self.params: EnergyParams = EnergyParams(self.start_index, self.end_index)
+        # TFLM lets the file choose any length that holds the bins asked for.
+        declared = node.output
+        fits = declared.rank == 1 and declared.size >= self.end_index
+        return [result(declared, "uint32", declared.size if fits else bins.size // 2)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        (bins,), (energies,) = inputs, outputs
+        start, end = self.params.start, self.params.end
+        squares = np.square(bins[2 * start : 2 * end], dtype=np.int32).view(np.uint32)
+        energies.fill(0)
+        np.add(squares[::2], squares[1::2], out=energies[start:end])
 
 
 def _peak(samples: Array) -> int:
@@ -60,75 +127,6 @@ def _overflowing_peak(samples: Array) -> int:
         recovered = (tail[1:] >= 0) | (tail[1:] <= tail[:-1])
         samples = tail[1:][np.logical_or.accumulate(recovered)]
     return int(np.abs(samples).max(initial=0))
-
-
-@dataclass(frozen=True, eq=False)
-class EnergyParams(Primitive):
-    """real² + imaginary² of the int16 pairs from `start` up to `end`, as uint32. Others give 0."""
-
-    start: int
-    end: int
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (bins,), (energies,) = inputs, outputs
-        start, end = self.start, self.end
-        squares = np.square(bins[2 * start : 2 * end], dtype=np.int32).view(np.uint32)
-        energies.fill(0)
-        np.add(squares[::2], squares[1::2], out=energies[start:end])
-
-
-@dataclass
-class SignalWindow(SignalKernel):
-    """Tapers frames. The weights repeat along the flattened input."""
-
-    shift: int = 0
-
-    types = ("int16",)
-
-    def configure(self, node: Node) -> list[TensorSpec]:
-        samples, weights = node.operands(2)
-        require_type(samples, *self.types)
-        require_vector(weights, "int16", at_least=1)
-        require(samples.size % weights.size == 0, f"{samples} is not whole windows of {weights}")
-        self.require_option("shift", 0, 31)
-        self.params = SignalWindowParams(samples.size // weights.size, weights.size, self.shift)
-        return [result(node.output, "int16", *samples.shape)]
-
-
-class FftAutoScale(SignalKernel):
-    """Shifts the samples left as far as their peak allows, and also gives that number of bits."""
-
-    types = ("int16",)
-
-    def configure(self, node: Node) -> list[TensorSpec]:
-        (samples,) = node.operands(1)
-        require_vector(samples, "int16")
-        if node.arithmetic.copies_bugs:
-            node.warn("TFLM's peak overflows at a sample of -32768, and the output can then wrap")
-        self.params = FftAutoScaleParams(node.arithmetic.copies_bugs)
-        scaled, bits = node.results(2)
-        return [result(scaled, "int16", samples.size), result(bits, "int32")]
-
-
-@dataclass
-class Energy(SignalKernel):
-    """The power in the bins from `start_index` up to `end_index`."""
-
-    end_index: int = 0
-    start_index: int = 0
-
-    types = ("int16",)
-
-    def configure(self, node: Node) -> list[TensorSpec]:
-        (bins,) = node.operands(1)
-        require_vector(bins, "int16")
-        self.require_option("start_index", 0)
-        self.require_option("end_index", 0, bins.size // 2)
-        self.params = EnergyParams(self.start_index, self.end_index)
-        # TFLM lets the file choose any length that holds the bins asked for.
-        declared = node.output
-        fits = declared.rank == 1 and declared.size >= self.end_index
-        return [result(declared, "uint32", declared.size if fits else bins.size // 2)]
 
 
 KERNELS = {

@@ -1,11 +1,11 @@
-"""Ops that remember samples between runs, to cut a stream into frames or join frames into one."""
+"""SignalDelay and SignalStacker, which keep samples or frames from one run to the next."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from motelite.kernels.common.checks import require_type
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import State
 from motelite.kernels.node import Node
 from motelite.kernels.signal.base import SignalKernel, require_vector, result, split_last_axis
@@ -13,8 +13,8 @@ from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
-class DelayParams(Primitive):
-    """int16 [*batch, length], late. The state is the last `delay` samples of each stream."""
+class DelayParams(Params):
+    """The input is [*batch, length]. The state is the last `delay` samples of each stream."""
 
     batch: Shape
     length: int
@@ -23,41 +23,6 @@ class DelayParams(Primitive):
     @property
     def scratch(self) -> list[TensorSpec]:
         return [TensorSpec("int16", (*self.batch, self.delay + self.length))]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        delayed, history, timeline = outputs
-        shift_in(history, inputs[0], timeline)
-        delayed[...] = timeline[..., : delayed.shape[-1]]
-
-
-def shift_in(history: Array, samples: Array, timeline: Array) -> None:
-    """Fill `timeline` with the history and then the samples. Its end is the next history."""
-    np.concatenate([history, samples], axis=-1, out=timeline)
-    history[...] = timeline[..., samples.shape[-1] :]
-
-
-@dataclass(frozen=True, eq=False)
-class StackerParams(Primitive):
-    """The last `depth` int16 frames as they stood at the latest step, and whether that is now.
-
-    The state is the recent frames, the last stack, and an int64 count of runs.
-    """
-
-    channels: int
-    depth: int
-    right_context: int
-    step: int
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        stack, valid, recent, last_stack, runs = outputs
-        frame = inputs[0][: self.channels]
-        recent[:-1] = recent[1:] if runs else frame
-        recent[-1] = frame
-        centre = int(runs) - self.right_context
-        valid[...] = centre >= 0 and centre % self.step == 0
-        np.copyto(last_stack, recent, where=valid)
-        stack[...] = last_stack.ravel()
-        runs += 1
 
 
 @dataclass
@@ -74,8 +39,23 @@ class Delay(SignalKernel):
         batch, length = split_last_axis(samples)
         self.require_option("delay_length", 0)
         self.state = [State(TensorSpec("int16", (*batch, self.delay_length)))]
-        self.params = DelayParams(batch, length, self.delay_length)
+        self.params: DelayParams = DelayParams(batch, length, self.delay_length)
         return [result(node.output, "int16", *samples.shape)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        delayed, history, stream = outputs
+        shift_in(history, inputs[0], stream)
+        delayed[...] = stream[..., : delayed.shape[-1]]
+
+
+@dataclass(frozen=True, eq=False)
+class StackerParams(Params):
+    """The state is the last `depth` frames, the last stack, and a count of runs."""
+
+    channels: int
+    depth: int
+    right_context: int
+    step: int
 
 
 @dataclass
@@ -102,11 +82,29 @@ class Stacker(SignalKernel):
         self.require_option("stacker_step", 1, depth)
         frames = TensorSpec("int16", (depth, self.num_channels))
         self.state = [State(frames), State(frames), State(TensorSpec("int64"))]
-        self.params = StackerParams(
+        self.params: StackerParams = StackerParams(
             self.num_channels, depth, self.stacker_right_context, self.stacker_step
         )
         stack, valid = node.results(2)
         return [result(stack, "int16", frames.size), result(valid, "bool")]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        params = self.params
+        stack, valid, recent, last_stack, runs = outputs
+        frame = inputs[0][: params.channels]
+        recent[:-1] = recent[1:] if runs else frame
+        recent[-1] = frame
+        centre = int(runs) - params.right_context
+        valid[...] = centre >= 0 and centre % params.step == 0
+        np.copyto(last_stack, recent, where=valid)
+        stack[...] = last_stack.ravel()
+        runs += 1
+
+
+def shift_in(history: Array, samples: Array, stream: Array) -> None:
+    """Fill `stream` with the history and then the samples. Its end is the next history."""
+    np.concatenate([history, samples], axis=-1, out=stream)
+    history[...] = stream[..., samples.shape[-1] :]
 
 
 KERNELS = {"SignalDelay": Delay(), "SignalStacker": Stacker()}
