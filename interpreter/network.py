@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from motelite._fork import delays_fork
 from motelite.interpreter import values
-from motelite.interpreter.batch import run_samples
 from motelite.interpreter.context import ExecutionContext
 from motelite.interpreter.entry import Entry, entry_point
 from motelite.interpreter.executor import Observer
@@ -156,6 +156,8 @@ class Network:
         threads = self.settings.threads if threads is None else threads
         check_threads(threads)
         arrays = list(map(values.stored_values, self.inputs, self.entry.in_order(batches, {})))
+        with delays_fork():
+            from motelite.interpreter.batch import run_samples
         outputs = run_samples(self.plans, self.entry, arrays, threads)
         return self.entry.results(outputs, False)
 
@@ -285,14 +287,10 @@ fresh, run_arrays, observe = Network.fresh, Network.run_arrays, Network.observe
 
 
 # Older pickles name the public kernels by these modules. A pickle imports this file before them.
-for _module in (
-    "layout.one_hot",
-    "layout.select",
-    "linear.quantization_symmetric",
-    "pointwise.prelu",
-    "signal.fft_scale",
-):
-    sys.modules[f"motelite.kernels.ops.{_module}"] = sys.modules["motelite.kernels"]
+_MOVED = ("layout.one_hot", "layout.select", "pointwise.prelu", "signal.fft_scale")
+for _name in (*_MOVED, "linear.quantization_symmetric"):
+    sys.modules[f"motelite.kernels.ops.{_name}"] = _alias = ModuleType(_name)
+    vars(_alias)["__getattr__"] = sys.modules["motelite.kernels"].__getattr__
 
 
 def _unpickle(

@@ -1,4 +1,9 @@
-"""The contract between an op and the interpreter: configure once, then execute."""
+"""Kernel, the base of every op: `configure` once, then `execute` for each run.
+
+These are TFLM's Prepare and Eval. `configure` checks the operands and works out a frozen record of
+numbers, `self.params`, which is TFLM's OpData. `execute` computes the op from that record in NumPy,
+and is the reference that the backends are tested against. prelu.py is a short example.
+"""
 
 import copy
 import functools
@@ -23,7 +28,7 @@ class State:
     """Memory that an op keeps from one run to the next. It starts as `spec.value`, or as zeros."""
 
     spec: TensorSpec
-    shared_as: str = ""  # ops that give the same name share the memory
+    shared_as: str = ""  # Ops that give the same name share the memory.
 
 
 class Kernel(ABC):
@@ -61,6 +66,8 @@ class Kernel(ABC):
             raise OpError(f"{type(self).__name__} has no execute()")
         self.params.execute(inputs, outputs)
 
+    # A kernel's author needs nothing below this line.
+
     @property
     def lowered(self) -> Params | None:
         """The params that a backend may compile. A user's own `execute` always runs in Python."""
@@ -70,6 +77,13 @@ class Kernel(ABC):
     @property
     def all_scratch(self) -> Sequence[TensorSpec]:
         return self.params.scratch if isinstance(self.params, Params) else self.scratch
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """A user's `params` may be anything, unless a builtin base class needs them for its own."""
+        old = self.params if name == "params" and value is not None else None
+        if old is not None and isinstance(old, Params) != isinstance(value, Params):
+            raise OpError(f"{type(self).__name__} sets self.params, as its base does; rename it")
+        super().__setattr__(name, value)
 
     def with_options(self, options: Mapping[str, Any], custom_data: bytes = b"") -> Self:
         """A fresh copy of this unconfigured kernel that has an op's options."""

@@ -2,11 +2,13 @@
 
 import pickle
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import motelite
+from motelite import kernels as public
 from motelite.kernels import PRelu
 from tests.golden.cases import _control as models
 from tests.golden.cases._control import doubled, floats
@@ -98,3 +100,50 @@ def test_a_kernel_is_held_to_the_declared_type():
     model = one_op("Mine", [floats(1)], [Tensor("int32", (1,))])
     with pytest.raises(motelite.OpError, match=r"op 0 \(Mine\): gives float32"):
         motelite.load(model, kernels={"Mine": Wrong})
+
+
+class OwnParams(Scale):
+    def configure(self, node):
+        self.params = np.float32([3, 4])
+        return super().configure(node)
+
+    def execute(self, inputs, outputs):
+        outputs[0][...] = inputs[0] * self.params
+
+
+@dataclass
+class ParamsOption(OwnParams):
+    params: float = 1.0
+    configure = Scale.configure
+
+
+@pytest.mark.parametrize(("kernel", "expected"), [(OwnParams, [3, 8]), (ParamsOption, [5, 10])])
+def test_a_kernel_may_use_the_name_params(backend, kernel, expected):
+    model = build(Graph(custom(floats(2), {"params": 5.0})))
+    net = motelite.load(model, backend=backend, kernels={"Mine": kernel})
+    assert net.run([1, 2]).tolist() == net.trace([1, 2])[1].tolist() == expected
+
+
+def test_overwriting_the_params_of_a_builtin_kernel_is_refused():
+    class Mine(PRelu):
+        def configure(self, node):
+            outputs = super().configure(node)
+            self.params = {"gain": 2}
+            return outputs
+
+    x = motelite.TensorSpec.of(np.int8([-8]), motelite.Quantization(0.5))
+    with pytest.raises(motelite.OpError, match=r"Mine sets self\.params"):
+        Mine()(x, x)
+
+
+@pytest.mark.parametrize("release", ["a6d6547", "eaec187"])
+def test_an_old_pickle_keeps_its_public_kernels(release):
+    """Each was written by that release, and must never be written again."""
+    path = Path(__file__).parent / "fixtures" / f"public_kernels_{release}.pickle"
+    net = pickle.loads(path.read_bytes())
+    rectified, scaled = net.run([-2, 4], np.complex64([2 + 8j, 4]))
+    assert (rectified.tolist(), scaled.tolist()) == ([-1, 4], [0.5 - 2j, 1])
+    held = net.settings.kernels
+    classes = {each if isinstance(each, type) else type(each) for each in held.values()}
+    assert classes == {getattr(public, name) for name in public.__all__}
+    assert held["ONE_HOT"].axis == 0
