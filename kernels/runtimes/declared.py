@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Container, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from motelite.schema.model import OMITTED, Operator, Subgraph
 from motelite.schema.tensor import ABSENT, Array, TensorSpec
 
 
-class DeclaredOp(NamedTuple):
+@dataclass(eq=False)
+class DeclaredOp:
     """Nothing about it has been checked yet, so whatever it lacks reads as absent."""
 
     op: Operator
@@ -23,7 +25,12 @@ class DeclaredOp(NamedTuple):
 
     @property
     def inputs(self) -> list[TensorSpec]:
+        """The inputs that are not omitted. `input` finds one by its position."""
         return [self.tensors[tensor] for tensor in self.op.inputs if tensor != OMITTED]
+
+    @property
+    def outputs(self) -> list[TensorSpec]:
+        return [self.tensors[tensor] for tensor in self.op.outputs]
 
     @property
     def output(self) -> TensorSpec:
@@ -41,7 +48,7 @@ class DeclaredOp(NamedTuple):
         return default if self.op.is_custom else self.op.options.get(name, default)
 
     def ratio(self, *inputs: int) -> Array:
-        """The product of these inputs' scales, over the output's, in float32."""
+        """The product of these inputs' scales divided by the output's scale, in float32."""
         factors = [_scales(self.input(position)) for position in inputs]
         with np.errstate(all="ignore"):
             product = math.prod((scales[:1] for scales in factors[:-1]), start=factors[-1])
@@ -56,7 +63,7 @@ def has_zero_point(spec: TensorSpec) -> bool:
 
 
 def densified_in(subgraph: Subgraph) -> frozenset[int]:
-    """The tensors that are sparse constants, expanded."""
+    """The outputs of DENSIFY ops, which runtimes treat as constants."""
     return frozenset(
         tensor for op in subgraph.operators if op.name == "DENSIFY" for tensor in op.outputs
     )

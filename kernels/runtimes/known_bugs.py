@@ -1,31 +1,26 @@
-"""Forms on which a runtime crashes or returns garbage, so that motelite gives the true result.
+"""The known bugs of LiteRT and TFLM that a model's file shows, op by op.
 
-Each comes with a warning, since that runtime will not agree. A kernel warns by itself where it
-takes its own numbers to tell, as with a multiplier that is too large.
+Loading a model under a runtime's arithmetic warns of them, and the check before flashing reports
+them. Where a bug shows only in a kernel's own numbers, such as a multiplier, that kernel warns.
+The bugs of CMSIS-NN and ESP-NN that depend on their buffers are in `interpreter/tools/device`.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from motelite.kernels.runtimes.declared import DeclaredOp, has_zero_point
-from motelite.schema.tensor import TensorSpec
+from motelite.kernels.runtimes import rules
+from motelite.kernels.runtimes.declared import DeclaredOp
+from motelite.kernels.runtimes.rules import LSTM, Rule, activation_of, is_per_channel
 
 TRUE_RESULT = "motelite gives the true result"
 
 _CONVOLUTIONS = "CONV_2D DEPTHWISE_CONV_2D TRANSPOSE_CONV"
-_SEQUENCE_LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
-_LSTMS = f"LSTM {_SEQUENCE_LSTM} BIDIRECTIONAL_SEQUENCE_LSTM"
+_LSTMS = f"LSTM {LSTM} BIDIRECTIONAL_SEQUENCE_LSTM"
 _NARROW = ("int8", "uint8", "int4", "int2")
 _Test = Callable[[DeclaredOp], object]
-
-
-class _Correction(NamedTuple):
-    runtime: str
-    ops: str  # their names
-    applies: _Test
-    fault: str
+_ONE_SCALE = "quantize that tensor with one scale"
+_EXPLICIT_SLICE = "slice every axis explicitly, and add new axes with a RESHAPE"
 
 
 def _has(x: str, weights: str = "") -> _Test:
@@ -37,20 +32,12 @@ def _is_hybrid(op: DeclaredOp) -> bool:
     return op.output.type == "float32" and any(x.type in _NARROW for x in op.inputs[1:3])
 
 
-def _is_per_channel(spec: TensorSpec) -> bool:
-    return spec.quantization is not None and spec.quantization.per_channel
-
-
 def _has_blocks(op: DeclaredOp) -> bool:
-    return bool(getattr(op.input(1).quantization, "block_size", 0))
+    return any(spec.quantization and spec.quantization.block_size for spec in op.inputs)
 
 
-def _is_plain(op: DeclaredOp, types: tuple[str, ...] = ("int16",)) -> bool:
-    return op.input(0).type in types and op.input(0).quantization is None
-
-
-def _has_narrow_bias(op: DeclaredOp) -> bool:
-    at = {"TRANSPOSE_CONV": 3, _SEQUENCE_LSTM: 13}.get(op.name, 2)
+def _has_int32_bias(op: DeclaredOp) -> bool:
+    at = {"TRANSPOSE_CONV": 3, LSTM: 13}.get(op.name, 2)
     return op.output.type == "int16" and not op.input(at).is_absent and op.input(at).type == "int32"
 
 
@@ -83,7 +70,7 @@ def _widens_with_peepholes(op: DeclaredOp) -> bool:
     return op.output.type == "int8" and is_wider
 
 
-def _confuses_directions(op: DeclaredOp) -> bool:
+def _mixes_directions(op: DeclaredOp) -> bool:
     time_major = op.option("time_major")
     if op.name.endswith("LSTM"):
         return bool(op.option("merge_outputs") and not time_major) and op.input(0).shape[:1] > (1,)
@@ -104,7 +91,7 @@ def _has_wrong_multiplier(op: DeclaredOp) -> bool:
     return depths != [*op.input(1).shape[-1:]]
 
 
-def _has_awkward_length(op: DeclaredOp) -> bool:
+def _has_unusual_fft_length(op: DeclaredOp) -> bool:
     length = op.op.options.get("fft_length")
     if op.output.type != "float32" or not isinstance(length, int) or length <= 0:
         return False
@@ -112,163 +99,240 @@ def _has_awkward_length(op: DeclaredOp) -> bool:
     return length == 2 or 30**64 % length != 0
 
 
-def _of(runtime: str, *rows: tuple[str, _Test, str]) -> tuple[_Correction, ...]:
-    return tuple(_Correction(runtime, *row) for row in rows)
+def _int32_bias(ops: str) -> Rule:
+    remedy = "quantize with int64 biases, the converter's default for int16"
+    return Rule(ops, _has_int32_bias, "reads the int32 bias of an int16 layer as int64", remedy)
 
 
-_BOTH: tuple[tuple[str, _Test, str], ...] = (
-    (_CONVOLUTIONS, lambda op: op.input(1).type == "int16", "misreads int16 weights"),
-    ("PRELU", lambda op: _is_per_channel(op.input(1)), "ignores alpha's scales for each channel"),
-    (
-        "MEAN SUM",
-        lambda op: _is_plain(op, ("int8", "uint8", "int16")),
-        "takes integers of 8 or 16 bits to be quantized, though these have no scale",
+def _unquantized_integers(ops: str) -> Rule:
+    def applies(op: DeclaredOp) -> bool:
+        return any(rules.lacks_scale(op, name) for name in ("int8", "uint8", "int16"))
+
+    return Rule(ops, applies, "misreads 8-bit and 16-bit integers with no scale", "use int32")
+
+
+_BOTH = (
+    Rule(_CONVOLUTIONS, lambda op: op.input(1).type == "int16", "misreads int16 weights"),
+    Rule("PRELU", lambda op: is_per_channel(op.input(1)), "ignores per-channel scales", _ONE_SCALE),
+    Rule(
+        "STRIDED_SLICE",
+        _has_odd_slice,
+        "misreads an empty ellipsis, or an index with a negative stride",
+        _EXPLICIT_SLICE,
     ),
-    (
+)
+_LITERT = (
+    *_BOTH,
+    _unquantized_integers("DIV MEAN SUM"),
+    Rule(
         "MEAN SUM",
         lambda op: op.input(0).quantization and not op.input(0).size,
         "fails on an empty input",
     ),
-    ("STRIDED_SLICE", _has_odd_slice, "misreads an empty ellipsis, or an index with a stride < 0"),
-    (
+    Rule(
         _LSTMS,
         lambda op: (
             op.output.type == "float32"
-            and op.option("fused_activation_function", "NONE") == "NONE"
+            and activation_of(op) == "NONE"
             and op.option("kernel_type", "FULL") == "FULL"
         ),
         "leaves values unwritten with the activation NONE",
     ),
-)
-_LITERT = _of(
-    "LiteRT",
-    *_BOTH,
-    (
+    Rule(
         "FULLY_CONNECTED",
         lambda op: {op.input(0).type, op.output.type} == {"int8", "int16"},
         "cannot go from int8 to int16, or back",
     ),
-    (
+    Rule(
         "FULLY_CONNECTED",
         lambda op: (
             _is_hybrid(op) and op.option("asymmetric_quantize_inputs") and not op.is_stored(1)
         ),
         "keeps the row sums of the first weights that it is given",
     ),
-    ("BATCH_MATMUL", _has_several_batch_axes, "takes the wrong rows' scales across batch axes"),
-    ("CONV_2D", _has("float32", "float16"), "misreads float16 weights"),
-    ("CONV_2D", _has("float32", "int2"), "misreads int2 weights"),
-    ("DEPTHWISE_CONV_2D", _has("int16", "int4"), "misreads int4 weights"),
-    ("DIV NOT_EQUAL", _is_plain, "takes int16 to be quantized, though this has no scale"),
-    ("SQUARED_DIFFERENCE", _has_wide_difference, "aborts at an output multiplier of 1 or more"),
-    ("GELU", _overflows_table("uint8"), "overflows at 2**31 steps of the output"),
-    ("PRELU", _has("int16", "int16"), "reads an int16 alpha as int8"),
-    ("POW", _has("int32"), "has no defined result if a power overflows"),
-    (
+    Rule("BATCH_MATMUL", _has_several_batch_axes, "takes the wrong rows' scales across batch axes"),
+    Rule("CONV_2D", _has("float32", "float16"), "misreads float16 weights"),
+    Rule("CONV_2D", _has("float32", "int2"), "misreads int2 weights"),
+    Rule("DEPTHWISE_CONV_2D", _has("int16", "int4"), "misreads int4 weights"),
+    Rule("NOT_EQUAL", lambda op: rules.lacks_scale(op, "int16"), "misreads int16 with no scale"),
+    Rule("", lambda op: any(x.palette_bits for x in op.inputs), "misreads compressed weights"),
+    Rule("SQUARED_DIFFERENCE", _has_wide_difference, "aborts at an output multiplier of 1 or more"),
+    Rule("GELU", _overflows_table("uint8"), "overflows at 2**31 LSBs of the output"),
+    Rule("PRELU", _has("int16", "int16"), "reads an int16 alpha as int8"),
+    Rule("POW", _has("int32"), "has no defined result if a power overflows"),
+    Rule(
         "GATHER EMBEDDING_LOOKUP",
         lambda op: any(x.type == "int4" and sum(x.shape[-1:]) % 2 for x in op.inputs),
         "misplaces int4 rows of odd length",
     ),
-    ("DILATE", lambda op: not op.input(0).size, "gives an empty axis a negative length"),
-    (_LSTMS, _has_odd_cell_scale, "needs a cell scale that is a power of two, 2**-15 to 2**-9"),
-    (_LSTMS, _widens_with_peepholes, "overruns peepholes with more outputs than cells"),
-    (
+    Rule("DILATE", lambda op: not op.input(0).size, "gives an empty axis a negative length"),
+    Rule(_LSTMS, _has_odd_cell_scale, "needs a cell scale that is a power of two, 2**-15 to 2**-9"),
+    Rule(_LSTMS, _widens_with_peepholes, "overruns peepholes with more outputs than cells"),
+    Rule(
         "BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN",
-        _confuses_directions,
-        "mixes up the sequences of this form",
+        _mixes_directions,
+        "mixes up the sequences in this layout",
     ),
-    ("SVDF", lambda op: op.input(4).type == "int8", "reads an int8 state as int16"),
+    Rule("SVDF", lambda op: op.input(4).type == "int8", "reads an int8 state as int16"),
 )
-_LITERT_REFERENCE = _of(
-    "LiteRT's reference kernel",
-    (
+_LITERT_REFERENCE = (
+    Rule(
         "FULLY_CONNECTED",
         lambda op: _has_blocks(op) and not getattr(op.input(1).quantization, "block_shape", ()),
-        "ignores blockwise scales",
+        "ignores blockwise scales in its reference kernel",
     ),
 )
-_TFLM = _of(
-    "TFLM",
-    *_BOTH,
-    (
-        f"{_CONVOLUTIONS} FULLY_CONNECTED SVDF {_SEQUENCE_LSTM}",
+
+# TFLM has no kernel for these types, and may not say so.
+_TFLM_TYPES = (
+    Rule(
+        f"{_CONVOLUTIONS} FULLY_CONNECTED SVDF {LSTM}",
         _is_hybrid,
-        "has no kernel for floats with integer weights, and may read those as floats",
+        "has no hybrid kernels, and may read integer weights as floats",
     ),
-    ("FULLY_CONNECTED", lambda op: op.input(1).sparsity, "reads sparse weights as dense"),
-    ("FULLY_CONNECTED", _has_blocks, "does not read the scales of blocks"),
-    (
-        "CONV_2D DEPTHWISE_CONV_2D",
-        lambda op: op.output.type == "int16" and any(map(has_zero_point, [op.input(0), op.output])),
+    Rule("MUL", lambda op: op.input(0).type == "int16" != op.output.type, "writes only int16"),
+    Rule("GREATER", _has("int16"), "misreads int16"),
+)
+TFLM_CRASHES = (
+    Rule("CONCATENATION", lambda op: not op.input(0).rank, "crashes on scalars", "use PACK"),
+    Rule("SVDF", lambda op: op.input(3).is_absent, "needs a bias", rules.GIVE_BIAS),
+)
+# TFLM gives garbage and no error.
+TFLM_GARBAGE = (
+    *_BOTH,
+    _unquantized_integers("ADD DIV MEAN MUL SQUARED_DIFFERENCE SUB SUM TRANSPOSE_CONV"),
+    _int32_bias(f"DEPTHWISE_CONV_2D TRANSPOSE_CONV {LSTM}"),
+    Rule("", _has_blocks, "ignores blockwise scales", "quantize that tensor per channel"),
+    Rule(
+        "",
+        lambda op: op.name != "DENSIFY" and any(spec.sparsity for spec in op.inputs),
+        "reads sparse weights as if they were dense",
+        "convert without EXPERIMENTAL_SPARSITY",
+    ),
+    Rule(
+        "ADD AVERAGE_POOL_2D CONV_2D DEPTHWISE_CONV_2D DIV FULLY_CONNECTED L2_POOL_2D MAX_POOL_2D "
+        "MUL SUB TRANSPOSE_CONV",
+        lambda op: activation_of(op) in ("TANH", "SIGN_BIT"),
+        "ignores a fused TANH or SIGN_BIT",
+        rules.SEPARATE_ACTIVATION,
+    ),
+    Rule(
+        _CONVOLUTIONS,
+        rules.has_int16_zero_point,
         "ignores the zero point of an int16 tensor",
+        rules.SYMMETRIC,
     ),
-    (
-        f"DEPTHWISE_CONV_2D TRANSPOSE_CONV {_SEQUENCE_LSTM}",
-        _has_narrow_bias,
-        "reads the int32 bias of an int16 layer as int64",
+    Rule("DEPTHWISE_CONV_2D", _has_wrong_multiplier, "trusts its depth_multiplier over the shapes"),
+    Rule(
+        "BATCH_MATMUL EMBEDDING_LOOKUP",
+        lambda op: any(map(is_per_channel, op.inputs)),
+        "ignores per-channel scales",
+        _ONE_SCALE,
     ),
-    ("DEPTHWISE_CONV_2D", _has_wrong_multiplier, "trusts its depth_multiplier over the shapes"),
-    (
-        "BATCH_MATMUL",
-        lambda op: op.output.type != "float32" and _is_per_channel(op.input(1)),
-        "ignores the scales for each channel",
-    ),
-    (
-        "MUL",
-        lambda op: _is_plain(op) or (op.input(0).type == "int16" != op.output.type),
-        "multiplies int16 only if that is quantized, and only into int16",
-    ),
-    ("GREATER", _has("int16"), "misreads int16"),
-    ("ELU", _overflows_table("int8"), "overflows at 2**31 steps of the output"),
-    (
-        "CAST",
-        lambda op: op.input(0).type == "float32" and "int" in op.output.type,
-        "has no defined result for a float outside the integer type",
-    ),
-    (
-        "MEAN",
-        lambda op: op.output.type == "float32" and not op.input(0).size,
+    Rule("ELU", _overflows_table("int8"), "overflows at 2**31 LSBs of the output"),
+    Rule("MEAN", lambda op: not op.input(0).size, "fails on an empty input"),
+    Rule(
+        "SUM",
+        lambda op: op.input(0).quantization and not op.input(0).size,
         "fails on an empty input",
     ),
-    (
+    Rule(
         "TFLite_Detection_PostProcess",
         lambda op: (
             op.op.options.get("max_classes_per_detection", 1) != 1
             and not op.op.options.get("use_regular_nms")
         ),
-        "writes past its outputs with several classes for each detection",
+        "writes past its outputs if max_classes_per_detection is above 1",
+        "export with max_classes_per_detection=1",
     ),
-    (
+    Rule(
         "STRIDED_SLICE",
         lambda op: any(map(op.option, ("ellipsis_mask", "new_axis_mask", "offset"))),
         "ignores ellipsis_mask, new_axis_mask and offset",
+        _EXPLICIT_SLICE,
     ),
-    ("SLICE", lambda op: not op.is_stored(2), "keeps the declared shape, whatever the size is"),
-    ("CONCATENATION", lambda op: op.inputs and not op.input(0).rank, "cannot join scalars"),
-    (
-        _SEQUENCE_LSTM,
-        lambda op: op.option("fused_activation_function", "NONE") != "TANH",
-        "has no activation but TANH",
+    Rule(
+        "STRIDED_SLICE",
+        lambda op: op.input(1).size < op.input(0).rank,
+        "needs a begin, an end and a stride for every axis",
+        _EXPLICIT_SLICE,
     ),
-    ("SVDF", lambda op: op.output.type == "int8" and op.input(3).is_absent, "needs a bias"),
-    ("SignalRfft SignalIrfft", _has_awkward_length, "fails at this length"),
-    ("CIRCULAR_BUFFER", lambda op: op.input(0).shape[:1] > (1,), "shifts only the first batch"),
+    Rule(LSTM, lambda op: activation_of(op) != "TANH", "has no activation but TANH", "use tanh"),
+    Rule("MIRROR_PAD", lambda op: not op.op.options, "reads a mode that the op does not have"),
+    Rule(
+        "SignalRfft SignalIrfft",
+        _has_unusual_fft_length,
+        "fails at this fft_length",
+        "use a power of two above 2",
+    ),
+    Rule(
+        "CIRCULAR_BUFFER",
+        lambda op: op.input(0).shape[:1] > (1,),
+        "shifts only the first batch",
+        "convert with a batch size of 1",
+    ),
 )
-_LIBRARIES = _of(
-    "This firmware",
-    ("FULLY_CONNECTED", _has_narrow_bias, "reads the int32 bias of an int16 layer as int64"),
+# TFLM goes wrong only for some input values.
+TFLM_FOR_SOME_INPUTS = (
+    Rule(
+        "CAST",
+        lambda op: op.input(0).type == "float32" and "int" in op.output.type,
+        "has no defined result for a float outside the integer type",
+        "clamp the values first",
+    ),
+    Rule(
+        "SLICE",
+        lambda op: not op.is_stored(2),
+        "keeps the declared output shape, whatever size is computed",
+        rules.STATIC_SHAPES,
+    ),
 )
-_TABLES = {
-    "LiteRT": _LITERT,
-    "LiteRT's reference kernels": _LITERT + _LITERT_REFERENCE,
-    "TFLM": _TFLM,
-    "TFLM with a kernel library": _TFLM + _LIBRARIES,
+# TFLM is wrong by a rule, which the kernels follow under its arithmetic.
+TFLM_COPIED = (
+    Rule(
+        "ADD",
+        lambda op: op.output.type == "int32" and activation_of(op) != "NONE",
+        "ignores a fused activation on int32",
+        rules.SEPARATE_ACTIVATION,
+    ),
+    Rule(
+        "ADD_N CUMSUM",
+        lambda op: rules.zero_point_of(op.input(0)),
+        "subtracts the input's zero point once too often",
+        "use ADD, or float32",
+    ),
+    Rule("RELU6", rules.requantizes, "does not requantize its output", rules.SAME_QUANTIZATION),
+    Rule(
+        "L2_NORMALIZATION LOGISTIC TANH",
+        lambda op: op.output.type == "int8" and rules.has_unusual_output(op),
+        "ignores the quantization of an int8 output",
+        rules.STANDARD_OUTPUT,
+    ),
+    Rule(
+        "PAD", rules.has_int16_zero_point, "pads int16 with 0, not the zero point", rules.SYMMETRIC
+    ),
+    Rule("DEQUANTIZE", lambda op: is_per_channel(op.input(0)), "uses the first scale", _ONE_SCALE),
+    Rule(
+        "SPACE_TO_BATCH_ND",
+        lambda op: rules.zero_point_of(op.output) and any(rules.values_of(op.input(2))),
+        "pads with 0, not the zero point",
+        "pad with a PAD op first, or convert so that the convolution keeps its own dilation",
+    ),
+)
+CMSIS_NN_AND_ESP_NN = (_int32_bias("FULLY_CONNECTED"),)
+
+_TFLM = _TFLM_TYPES + TFLM_CRASHES + TFLM_GARBAGE + TFLM_FOR_SOME_INPUTS
+# For each value of `Arithmetic.corrects`: the runtime, the bugs that are fixed, and those copied.
+_TABLES: dict[str, tuple[str, tuple[Rule, ...], tuple[Rule, ...]]] = {
+    "LiteRT": ("LiteRT", _LITERT, ()),
+    "LiteRT's reference kernels": ("LiteRT", _LITERT + _LITERT_REFERENCE, ()),
+    "TFLM": ("TFLM", _TFLM, TFLM_COPIED),
+    "TFLM with a kernel library": ("TFLM", _TFLM + CMSIS_NN_AND_ESP_NN, TFLM_COPIED),
 }
 
 
-def corrections(runtime: str, op: DeclaredOp) -> Iterator[str]:
-    if runtime.startswith("LiteRT") and any(x.palette_bits for x in op.inputs):
-        yield f"LiteRT takes the indices of compressed weights for their values; {TRUE_RESULT}"
-    for name, ops, applies, fault in _TABLES[runtime]:
-        if op.name in ops and op.name in ops.split() and applies(op):
-            yield f"{name} {fault}; {TRUE_RESULT}"
+def known_bugs(table: str, op: DeclaredOp) -> Iterator[str]:
+    """A warning for each bug that the runtime has in this op."""
+    runtime, fixed, copied = _TABLES[table]
+    for bugs, outcome in ((fixed, TRUE_RESULT), (copied, "motelite copies this bug")):
+        yield from (f"{runtime} {bug.cause}; {outcome}" for bug in bugs if bug.matches(op))

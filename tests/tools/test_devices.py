@@ -12,7 +12,7 @@ import pytest
 from motelite import InputError
 from motelite.interpreter.tools import check_tflm, measure_arena, with_offline_plan
 from motelite.interpreter.tools.device.devices import DEVICES
-from motelite.interpreter.tools.device.forms import FORMS
+from motelite.interpreter.tools.device.kernel_types import KERNEL_TYPES
 from tests.golden import recording
 from tests.support.builder import Graph, Op, Tensor, build, constant, one_op
 from tests.tools import device_models, fit_models
@@ -130,7 +130,7 @@ def test_notes_on_older_copies(content, note):
 @pytest.mark.parametrize("target", DEVICES)
 @pytest.mark.parametrize("rank", [0, 4])
 def test_ops_with_senseless_operands_raise_nothing(target, rank):
-    names = sorted(FORMS.keys() - {"CALL_ONCE", "IF", "WHILE"})
+    names = sorted(KERNEL_TYPES.keys() - {"CALL_ONCE", "IF", "WHILE"})
     ops = [
         Op(name, [int8(*[2] * rank) for _ in range(count)], [int8(*[3] * rank)])
         for name in names

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from motelite.interpreter.tools.device.forms import FORMS
+from motelite.interpreter.tools.device.kernel_types import KERNEL_TYPES
 from motelite.interpreter.tools.device.preflight import check_tflm
 from motelite.interpreter.tools.device.resolver import resolver_method
 from motelite.schema.files import open_model
@@ -92,11 +92,11 @@ def test_refusals_beyond_the_golden_cases(cause):
     ("content", "cause"),
     [
         (add_with_trailing_constant(), "after the flatbuffer"),
-        (one_op("ADD", [floats(4, 2), floats(2)], [floats(1, 2)], {}), "trusts the output shape"),
+        (one_op("ADD", [floats(4, 2), floats(2)], [floats(1, 2)], {}), "does not follow"),
     ],
     ids=["trailing-constant", "stale-shape"],
 )
-def test_mistakes_beyond_the_golden_cases(content, cause):
+def test_bugs_beyond_the_golden_cases(content, cause):
     (problem,) = check(content).problems
     assert (problem.kind, cause in problem.cause) == ("wrong", True)
     feeds = random_feeds(np.random.RandomState(0), content, 4)
@@ -124,7 +124,10 @@ def test_scratch_in_a_subgraph_that_is_never_called():
 
 @pytest.mark.parametrize("inputs", [0, 1, 5])
 def test_ops_with_senseless_operands_raise_nothing(inputs):
-    ops = [Op(name, [int8() for _ in range(inputs)], []) for name in sorted(FORMS.keys() - CALLS)]
+    ops = [
+        Op(name, [int8() for _ in range(inputs)], [])
+        for name in sorted(KERNEL_TYPES.keys() - CALLS)
+    ]
     assert len(check(build(Graph(ops))).problems) > 0.9 * len(ops)
 
 

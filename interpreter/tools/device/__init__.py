@@ -4,7 +4,7 @@
 libraries depart from the portable reference kernels, which the other modules describe.
 """
 
-# Each device's arithmetic, by its name. A command that checks no device imports only this.
+# The arithmetic that is bit-exact with each target. A command with no target imports only this.
 TARGETS = {
     "tflm": "tflm",
     "tflm-32": "tflm",

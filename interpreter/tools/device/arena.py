@@ -67,10 +67,10 @@ def measure_arena(
     """The arena that TFLM will plan, obeying the model's offline plan if it has one."""
     model, device = find_model(source, limits), device_named(target)
     micro = as_tflm_reads(model, limits)
-    timeline = Schedule(micro)
+    schedule = Schedule(micro)
     with located(model.source):
         offline_plan = read_offline_plan(model)
-    lifetimes = timeline.lifetimes(device, offline_plan)
+    lifetimes = schedule.lifetimes(device, offline_plan)
     buffers = [each.buffer for each in lifetimes]
     layout = plan_arena(buffers)
     problems, persistent = find_problems(micro, device), persistent_bytes(micro, device)
@@ -81,11 +81,11 @@ def measure_arena(
         activation_bytes=layout.size,
         lower_bound=lower_bound(buffers),
         has_offline_plan=offline_plan is not None,
-        peak=_peak(timeline, live_bytes(buffers)),
+        peak=_peak(schedule, live_bytes(buffers)),
         persistent_estimate=persistent,
         # The arena's own start may have to be aligned.
         sufficient_bytes=aligned(needed + ALIGNMENT, ALIGNMENT) if is_known else None,
-        pointer_bits=8 * device.records.pointer,
+        pointer_bits=8 * device.structs.pointer,
         problems=problems,
         buffers=tuple(map(_placement, lifetimes, layout.offsets)),
         target=device.name,
@@ -99,12 +99,12 @@ def with_offline_plan(
     model, device = find_model(source, limits), device_named(target)
     micro = as_tflm_reads(model, limits)
     _require_plannable(micro)
-    timeline = Schedule(micro)
+    schedule = Schedule(micro)
     with located(model.source):
         current = plan_arena(
-            [each.buffer for each in timeline.lifetimes(device, read_offline_plan(model))]
+            [each.buffer for each in schedule.lifetimes(device, read_offline_plan(model))]
         )
-    lifetimes = timeline.lifetimes(device, None)
+    lifetimes = schedule.lifetimes(device, None)
     layout = search_plan(lifetimes)
     # TFLM looks up the variables of every subgraph among the main one's offsets.
     is_misread = any(spec.is_variable for tensors in micro.tensors[1:] for spec in tensors)
@@ -118,7 +118,7 @@ def with_offline_plan(
 
 def _require_plannable(micro: MicroModel) -> None:
     source = micro.model.source
-    if any(site.op.name == "ethos-u" for site in micro.sites):
+    if any(op.name == "ethos-u" for op in micro.ops):
         raise InputError(f"{source}: Vela has compiled its offsets into the ethos-u op")
     if has_buffers_outside(micro.model):
         raise InputError(f"{source}: TFLM misreads this file; see motelite inspect --target tflm")
@@ -144,10 +144,10 @@ def _placement(each: Lifetime, offset: int) -> Placement:
     return Placement(each.subgraph, each.tensor, each.name, offset, size, _step(first), _step(last))
 
 
-def _peak(timeline: Schedule, live: Sequence[int]) -> Peak | None:
+def _peak(schedule: Schedule, live: Sequence[int]) -> Peak | None:
     peaks = (
-        Peak(site.op.name, site.subgraph, site.index, _step(time), size)
-        for time, (site, size) in enumerate(zip(timeline.moments, live, strict=False))
-        if site
+        Peak(op.name, op.subgraph, op.index, _step(time), size)
+        for time, (op, size) in enumerate(zip(schedule.op_at, live, strict=False))
+        if op
     )
     return max(peaks, key=lambda peak: peak.live_bytes, default=None)

@@ -7,40 +7,30 @@ from functools import partial
 from typing import NamedTuple
 
 from motelite.interpreter.planner import aligned
-from motelite.interpreter.tools.device.micro_model import arena_bytes
-from motelite.interpreter.tools.device.rules import (
-    GIVE_BIAS,
-    LSTM,
-    ONE_DENSE_SCALE,
-    SEPARATE_GROUPS,
-    SYMMETRIC,
-    SYMMETRIC_WEIGHTS,
-    Rule,
-    clamps,
-    has_int16_zero_point,
-    is_grouped,
-    is_per_channel,
-    narrow_bias,
-    needs_constant,
-    rank_limit,
-    values_of,
-    zero_point_of,
+from motelite.interpreter.tools.device.buffers import (
+    Requests,
+    by_window,
+    channel_multipliers,
+    dense_multipliers,
+    depth_of,
+    transposed_sums,
 )
-from motelite.interpreter.tools.device.scratch import Requests, by_window, depth_of, transposed_sums
-from motelite.interpreter.tools.device.sites import OpSite, window_of
-from motelite.interpreter.tools.device.tables import channel_multipliers, dense_multipliers
+from motelite.interpreter.tools.device.micro_model import arena_bytes, window_of
 from motelite.kernels.common.window import Window
+from motelite.kernels.runtimes import rules
+from motelite.kernels.runtimes.declared import DeclaredOp
+from motelite.kernels.runtimes.rules import LSTM, Rule, is_per_channel, zero_point_of
 
-_HELIUM_CHANNELS = 124  # a depthwise convolution takes this many at a time
+_HELIUM_CHANNELS = 124  # A depthwise convolution takes this many at a time.
 _REFERENCE_KERNEL = "build this op's reference kernel in place of CMSIS-NN's"
 
 
 def scratch(has_helium: bool) -> Requests:
-    def average_pool(site: OpSite) -> list[int]:
-        return [4 * depth_of(site.output)] if _is_integer(site) and not has_helium else []
+    def average_pool(op: DeclaredOp) -> list[int]:
+        return [4 * depth_of(op.output)] if _is_integer(op) and not has_helium else []
 
-    def matrix_product(site: OpSite) -> list[int]:
-        return [4 * depth_of(site.output)] if site.output.type == "int8" and has_helium else []
+    def matrix_product(op: DeclaredOp) -> list[int]:
+        return [4 * depth_of(op.output)] if op.output.type == "int8" and has_helium else []
 
     return {
         "CONV_2D": by_window(partial(_convolution, has_helium)),
@@ -49,63 +39,65 @@ def scratch(has_helium: bool) -> Requests:
         "FULLY_CONNECTED": partial(_dense, has_helium),
         "AVERAGE_POOL_2D": average_pool,
         "BATCH_MATMUL": matrix_product,
-        LSTM: lambda site: [arena_bytes(site.input(19))] * (3 if _is_integer(site) else 4),
+        LSTM: lambda op: [arena_bytes(op.input(19))] * (3 if _is_integer(op) else 4),
     }
 
 
-def tables(has_helium: bool) -> Requests:
-    """Mostly the sums of each row of weights, which a kernel multiplies by a zero point."""
+def persistent(has_helium: bool) -> Requests:
+    """These are mostly kernel sums: the sum of each row of weights, to multiply by a zero point."""
 
-    def multipliers(site: OpSite) -> list[int]:
-        return channel_multipliers(site) if _is_integer(site) else []
+    def multipliers(op: DeclaredOp) -> list[int]:
+        return channel_multipliers(op) if _is_integer(op) else []
 
-    def dense(site: OpSite) -> list[int]:
-        keeps_sums = has_helium and _needs_row_sums(site) and _has_constant_weights(site)
-        return dense_multipliers(site) + [4 * depth_of(site.output)] * keeps_sums
+    def dense(op: DeclaredOp) -> list[int]:
+        keeps_sums = has_helium and _needs_row_sums(op) and _has_constant_weights(op)
+        return dense_multipliers(op) + ([4 * depth_of(op.output)] if keeps_sums else [])
 
-    def svdf(site: OpSite) -> list[int]:
-        return [4 * sum(site.input(1).shape[:1])] if has_helium and _is_integer(site) else []
+    def svdf(op: DeclaredOp) -> list[int]:
+        return [4 * sum(op.input(1).shape[:1])] if has_helium and _is_integer(op) else []
 
     return {
         **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D"), multipliers),
         "FULLY_CONNECTED": dense,
         "SVDF": svdf,
-        LSTM: lambda site: [arena_bytes(site.input(13))] * 8 if _is_integer(site) else [],
+        LSTM: lambda op: [arena_bytes(op.input(13))] * 8 if _is_integer(op) else [],
     }
 
 
-def _is_integer(site: OpSite) -> bool:
-    return site.output.type in ("int8", "int16")
+def _is_integer(op: DeclaredOp) -> bool:
+    return op.output.type in ("int8", "int16")
 
 
 def _patches(has_helium: bool, patch: int) -> int:
-    """Room to gather the int8 inputs under a few positions of the filter."""
+    """The im2col buffer, which holds the int8 inputs under a few positions of the filter."""
     return 4 * aligned(patch, 16 if has_helium else 4)
 
 
-def _convolution(has_helium: bool, site: OpSite, window: Window) -> int:
-    depth = depth_of(site.input(0))
+def _convolution(has_helium: bool, op: DeclaredOp, window: Window) -> int:
+    depth = depth_of(op.input(0))
     patch = window.taps * depth
-    if site.output.type == "int16":
+    if op.output.type == "int16":
         return 8 * aligned(patch, 8) if has_helium else 4 * patch
-    if site.output.type != "int8":
+    if op.output.type != "int8":
         return 0
     return (
-        _patches(has_helium, patch) if is_grouped(site) else _ungrouped(has_helium, window, depth)
+        _patches(has_helium, patch)
+        if rules.is_grouped(op)
+        else _ungrouped(has_helium, window, depth)
     )
 
 
 def _ungrouped(has_helium: bool, window: Window, depth: int) -> int:
     if window.filter == window.dilation == (1, 1):
         return 0
-    if has_helium and (row := _Row.of(window, depth)) and not row.ends_meet:
+    if has_helium and (row := _Row.of(window, depth)) and not row.pads_overlap:
         taps = window.filter[1]
         return depth * max(taps + row.before, taps - 1 + row.padded_after)
     return _patches(has_helium, window.taps * depth)
 
 
 class _Row(NamedTuple):
-    """How Helium sees the padding of an image of one row. It copies the two ends to pad them."""
+    """The padding as arm_convolve_1_x_n sees it. That copies both ends of a row to pad them."""
 
     before: int
     after: int  # negative if the filter stops short of the end
@@ -123,11 +115,11 @@ class _Row(NamedTuple):
 
     @property
     def outputs_after(self) -> int:
-        """Those that it takes to reach into the padding at the end."""
+        """The number of outputs whose window reaches into the right padding."""
         return -(-self.after // self.stride) if self.after > 0 else self.after % 2
 
     @property
-    def ends_meet(self) -> bool:
+    def pads_overlap(self) -> bool:
         return -(-self.before // self.stride) + self.outputs_after > self.outputs
 
     @property
@@ -135,19 +127,19 @@ class _Row(NamedTuple):
         return self.outputs_after if (self.before + self.after) % 2 else self.before
 
     @property
-    def ends_well(self) -> bool:
+    def pads_correctly(self) -> bool:
         """It copies all but one tap's worth of input, which is right for only some strides."""
         copies_enough = (self.outputs_after - 1) * self.stride + 1 == self.after
         return self.after == 0 or (copies_enough and self.padded_after >= self.after)
 
 
-def _depthwise(has_helium: bool, site: OpSite, window: Window) -> int:
-    if site.output.type != "int8":
+def _depthwise(has_helium: bool, op: DeclaredOp, window: Window) -> int:
+    if op.output.type != "int8":
         return 0
-    batch, *_, depth = site.input(0).shape
-    outputs, is_packed = depth_of(site.output), site.input(1).type == "int4"
+    batch, *_, depth = op.input(0).shape
+    outputs, is_packed = depth_of(op.output), op.input(1).type == "int4"
     if has_helium and not is_packed and depth == 1 < outputs:
-        # It runs as a plain convolution, on a transposed copy of the weights.
+        # It runs as a regular convolution, on a transposed copy of the weights.
         return _ungrouped(has_helium, window, depth) + window.taps * outputs
     if depth != outputs or batch != 1 or window.dilation != (1, 1):
         return 0
@@ -156,53 +148,55 @@ def _depthwise(has_helium: bool, site: OpSite, window: Window) -> int:
     return 0 if window.filter == (3, 3) and not is_packed else 2 * window.taps * depth
 
 
-def _is_reversed(site: OpSite, window: Window) -> bool:
-    """Whether an int8 TRANSPOSE_CONV runs as a plain convolution with mirrored weights."""
-    return max(window.stride) <= 2 and depth_of(site.input(2)) > 16
+def _is_reversed(op: DeclaredOp, window: Window) -> bool:
+    """Whether an int8 TRANSPOSE_CONV runs as a regular convolution with mirrored weights."""
+    return max(window.stride) <= 2 and depth_of(op.input(2)) > 16
 
 
-def _transposed(has_helium: bool, site: OpSite) -> list[int]:
-    if site.output.type != "int8" or not (window := window_of(site)):
-        return transposed_sums(site)
-    if _is_reversed(site, window):
-        return [_patches(has_helium, window.taps * depth_of(site.input(2))), site.input(1).size]
+def _transposed(has_helium: bool, op: DeclaredOp) -> list[int]:
+    if op.output.type != "int8" or not (window := window_of(op)):
+        return transposed_sums(op)
+    if _is_reversed(op, window):
+        return [_patches(has_helium, window.taps * depth_of(op.input(2))), op.input(1).size]
     (down, across), (rows, columns) = window.stride, window.filter
-    width = (site.input(2).shape[2] - 1) * across + max(columns, down)  # `down`, as the library has
-    return [4 * depth_of(site.output) * max(rows, down) * width, 0]
+    width = (op.input(2).shape[2] - 1) * across + max(
+        columns, down
+    )  # The library uses `down` here.
+    return [4 * depth_of(op.output) * max(rows, down) * width, 0]
 
 
-def _has_int8_weights(site: OpSite) -> bool:
-    return site.output.type == site.input(1).type == "int8"
+def _has_int8_weights(op: DeclaredOp) -> bool:
+    return op.output.type == op.input(1).type == "int8"
 
 
-def _is_pointwise(site: OpSite) -> bool:
+def _is_pointwise(op: DeclaredOp) -> bool:
     """Whether a FULLY_CONNECTED runs as a 1x1 convolution."""
-    return _has_int8_weights(site) and site.output.rank > 2 and depth_of(site.input(1)) % 4 == 0
+    return _has_int8_weights(op) and op.output.rank > 2 and depth_of(op.input(1)) % 4 == 0
 
 
-def _needs_row_sums(site: OpSite) -> bool:
-    return _has_int8_weights(site) and not _is_pointwise(site)
+def _needs_row_sums(op: DeclaredOp) -> bool:
+    return _has_int8_weights(op) and not _is_pointwise(op)
 
 
-def _has_constant_weights(site: OpSite) -> bool:
-    return all(spec.is_absent or spec.value is not None for spec in site.inputs[1:])
+def _has_constant_weights(op: DeclaredOp) -> bool:
+    return all(spec.value is not None for spec in op.inputs[1:])
 
 
-def _dense(has_helium: bool, site: OpSite) -> list[int]:
-    if _is_pointwise(site) and not is_per_channel(site.input(1)):
-        return [8 * depth_of(site.output)]  # a multiplier and a shift for each channel
-    if has_helium and _needs_row_sums(site) and not _has_constant_weights(site):
-        return [4 * depth_of(site.output)]
+def _dense(has_helium: bool, op: DeclaredOp) -> list[int]:
+    if _is_pointwise(op) and not is_per_channel(op.input(1)):
+        return [8 * depth_of(op.output)]  # a multiplier and a shift for each channel
+    if has_helium and _needs_row_sums(op) and not _has_constant_weights(op):
+        return [4 * depth_of(op.output)]
     return []
 
 
-def _misplaces_rows(site: OpSite) -> bool:
-    window = window_of(site)
-    if site.output.type != "int8" or not window or _is_reversed(site, window):
+def _misplaces_rows(op: DeclaredOp) -> bool:
+    window = window_of(op)
+    if op.output.type != "int8" or not window or _is_reversed(op, window):
         return False
     # The kernel writes whole strides of rows, from a ring of rows as wide as the input reaches.
     (rows, columns), (down, across), (above, left) = window.filter, window.stride, window.before
-    (height, width), (_, input_height, input_width, _) = window.input, site.input(2).shape
+    (height, width), (_, input_height, input_width, _) = window.input, op.input(2).shape
     written = input_height * down - above
     ring_width = (input_width - 1) * across + max(columns, across)
     return (
@@ -213,74 +207,76 @@ def _misplaces_rows(site: OpSite) -> bool:
     )
 
 
-def _spoils_row(site: OpSite) -> bool:
-    window, depth = window_of(site), depth_of(site.input(0))
+def _corrupts_row(op: DeclaredOp) -> bool:
+    window, depth = window_of(op), depth_of(op.input(0))
     row = _Row.of(window, depth) if window else None
-    if site.output.type != "int8" or is_grouped(site) or not row:
+    if op.output.type != "int8" or rules.is_grouped(op) or not row:
         return False
-    if site.input(1).type == "int4":
-        return row.after < -1 or (row.after >= 0 and row.ends_meet)
-    return row.after < -1 or not (row.ends_meet or row.ends_well)
+    if op.input(1).type == "int4":
+        return row.after < -1 or (row.after >= 0 and row.pads_overlap)
+    return row.after < -1 or not (row.pads_overlap or row.pads_correctly)
 
 
-def _is_one_signal(site: OpSite) -> bool:
+def _is_one_row_of_one_channel(op: DeclaredOp) -> bool:
     """Whether a depthwise convolution spreads one row of one channel over several."""
-    window, is_spread = window_of(site), depth_of(site.input(0)) == 1 < depth_of(site.output)
+    window, is_spread = window_of(op), depth_of(op.input(0)) == 1 < depth_of(op.output)
     return (
-        _has_int8_weights(site)
+        _has_int8_weights(op)
         and is_spread
         and bool(window and window.input[0] == window.filter[0] == 1)
     )
 
 
-def _loses_weight_zero_point(site: OpSite) -> bool:
-    is_plain = site.output.type == "int8" and not is_per_channel(site.input(1))
-    return zero_point_of(site.input(1)) != 0 and (_is_pointwise(site) or not is_plain)
+def _loses_weight_zero_point(op: DeclaredOp) -> bool:
+    is_per_tensor_int8 = op.output.type == "int8" and not is_per_channel(op.input(1))
+    return zero_point_of(op.input(1)) != 0 and (_is_pointwise(op) or not is_per_tensor_int8)
 
 
-def _keeps_order(site: OpSite, rank: int) -> bool:
-    return site.output.type == "int8" and values_of(site.input(1)) == list(range(rank))
+def _keeps_order(op: DeclaredOp, rank: int) -> bool:
+    return op.output.type == "int8" and rules.values_of(op.input(1)) == list(range(rank))
 
 
-REFUSALS = (
+ERRORS = (
     Rule(
         "FULLY_CONNECTED",
-        lambda site: site.output.type == "int16" and is_per_channel(site.input(1)),
+        lambda op: op.output.type == "int16" and is_per_channel(op.input(1)),
         "takes only one scale for the weights of an int16 layer",
-        ONE_DENSE_SCALE,
+        rules.ONE_DENSE_SCALE,
     ),
     Rule(
         "FULLY_CONNECTED",
-        lambda site: not 2 <= site.output.rank <= 4,
+        lambda op: not 2 <= op.output.rank <= 4,
         "asserts that its output has 2 to 4 dimensions",
         "reshape around it",
     ),
     Rule(
         "TRANSPOSE_CONV",
-        lambda site: site.output.type == "int16" and site.input(3).is_absent,
+        lambda op: op.output.type == "int16" and op.input(3).is_absent,
         "follows a null pointer if an int16 layer has no bias",
-        GIVE_BIAS,
+        rules.GIVE_BIAS,
     ),
     Rule(
         "ADD CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED",
-        has_int16_zero_point,
+        rules.has_int16_zero_point,
         "has an int16 tensor with a zero point",
-        SYMMETRIC,
+        rules.SYMMETRIC,
     ),
-    rank_limit("BATCH_MATMUL", 4),
-    rank_limit("MAXIMUM MINIMUM", 4),
-    needs_constant(LSTM, "weights and biases", [*range(1, 9), *range(12, 16)], _REFERENCE_KERNEL),
+    rules.rank_limit("BATCH_MATMUL", 4),
+    rules.rank_limit("MAXIMUM MINIMUM", 4),
+    rules.needs_constant(
+        LSTM, "weights and biases", [*range(1, 9), *range(12, 16)], _REFERENCE_KERNEL
+    ),
 )
-HELIUM_REFUSALS = (
+HELIUM_ERRORS = (
     Rule(
         "SVDF",
-        lambda site: _is_integer(site) and site.input(1).value is None,
+        lambda op: _is_integer(op) and op.input(1).value is None,
         "needs its feature weights to be constant",
         _REFERENCE_KERNEL,
     ),
 )
 
-MISTAKES = (
+BUGS = (
     Rule(
         LSTM,
         _is_integer,
@@ -295,65 +291,64 @@ MISTAKES = (
     ),
     Rule(
         "TRANSPOSE_CONV",
-        lambda site: _is_integer(site) and clamps(site),
+        lambda op: _is_integer(op) and rules.clamps(op),
         "ignores its fused activation",
         _REFERENCE_KERNEL,
     ),
-    narrow_bias("FULLY_CONNECTED"),
     Rule(
         "FULLY_CONNECTED",
         _loses_weight_zero_point,
         "mishandles the zero point of its weights",
-        SYMMETRIC_WEIGHTS,
+        rules.SYMMETRIC_WEIGHTS,
     ),
     Rule(
         "CONV_2D",
-        lambda site: site.output.type == "int16" and is_grouped(site),
+        lambda op: op.output.type == "int16" and rules.is_grouped(op),
         "mixes up the groups of an int16 layer",
-        SEPARATE_GROUPS,
+        rules.SEPARATE_GROUPS,
     ),
     Rule(
         "DEPTHWISE_CONV_2D",
-        lambda site: site.input(1).type == "int4",
+        lambda op: op.input(1).type == "int4",
         "gets some values wrong with int4 weights",
         "use int8 weights",
     ),
     Rule(
         "SVDF",
-        lambda site: zero_point_of(site.input(4)),
+        lambda op: zero_point_of(op.input(4)),
         "ignores the zero point of its state",
         "quantize the state with a zero point of 0",
     ),
     Rule(
         "SOFTMAX",
-        lambda site: site.input(0).type == "int16" and depth_of(site.output) == 1,
+        lambda op: op.input(0).type == "int16" and depth_of(op.output) == 1,
         "gives -32768 for a single int16 class",
         "use LOGISTIC for one class",
     ),
     Rule(
         "TRANSPOSE",
-        lambda site: _keeps_order(site, 2),
+        lambda op: _keeps_order(op, 2),
         "swaps two axes of int8 that should stay",
         "leave it out",
     ),
-    rank_limit("PAD PADV2 TRANSPOSE", 4, "int8"),
+    rules.rank_limit("PAD PADV2 TRANSPOSE", 4, "int8"),
 )
-HELIUM_MISTAKES = (
+HELIUM_BUGS = (
     Rule(
         "CONV_2D",
-        _spoils_row,
+        _corrupts_row,
         "gets the end of a one-row image wrong for this width, stride and padding",
         "pad or crop the row first, so that a VALID filter ends on its last column",
     ),
     Rule(
         "DEPTHWISE_CONV_2D",
-        _is_one_signal,
+        _is_one_row_of_one_channel,
         "sizes its scratch by strides that it has not set, for one row of one channel",
         "make it a CONV_2D",
     ),
     Rule(
         "TRANSPOSE",
-        lambda site: _keeps_order(site, 4),
+        lambda op: _keeps_order(op, 4),
         "swaps two axes of int8 that should stay",
         "leave it out",
     ),
@@ -361,13 +356,13 @@ HELIUM_MISTAKES = (
 NOTES = (
     Rule(
         "FULLY_CONNECTED",
-        lambda site: _is_pointwise(site) and not is_per_channel(site.input(1)),
+        lambda op: _is_pointwise(op) and not is_per_channel(op.input(1)),
         "has one scale and over 2 dimensions, which can stop a TFLM that is built without NDEBUG",
         "build with NDEBUG, or give each channel a scale",
     ),
     Rule(
         "SVDF",
-        lambda site: site.input(4).type == "int8",
+        lambda op: op.input(4).type == "int8",
         "lets an int8 state wrap where the reference kernel saturates it",
         "evaluate the model with this target, or quantize the state to int16",
     ),

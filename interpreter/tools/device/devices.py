@@ -8,94 +8,108 @@ from motelite.interpreter.tools.device import (
     cmsis_nn,
     compression,
     esp_nn,
-    history,
-    records,
+    older_tflm,
+    struct_sizes,
 )
-from motelite.interpreter.tools.device.mistakes import MISTAKES, MISTAKES_IN_32_BITS
-from motelite.interpreter.tools.device.refusals import ASSERTIONS, REFUSALS
-from motelite.interpreter.tools.device.rules import Rule
-from motelite.interpreter.tools.device.scratch import Requests, reference_scratch
-from motelite.interpreter.tools.device.sites import OpSite
-from motelite.interpreter.tools.device.tables import reference_tables
+from motelite.interpreter.tools.device.buffers import (
+    Requests,
+    reference_persistent,
+    reference_scratch,
+)
+from motelite.interpreter.tools.device.kernel_errors import ASSERTIONS, ERRORS
+from motelite.interpreter.tools.device.micro_model import MicroOp
+from motelite.kernels.runtimes import known_bugs
+from motelite.kernels.runtimes.rules import Rule, scale_of
 from motelite.schema.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class Device:
     name: str
-    title: str  # as a sentence names it
-    records: records.RecordSizes
-    scratch: Requests  # alive while the op runs
-    tables: Requests  # kept for as long as the model is loaded
-    refusals: tuple[Rule, ...]  # it stops with an error, or crashes
-    mistakes: tuple[Rule, ...]  # it may give wrong values and no error
-    notes: tuple[Rule, ...]  # worth knowing, though the model may well be fine
+    title: str
+    structs: struct_sizes.StructSizes
+    scratch: Requests
+    persistent: Requests
+    errors: tuple[Rule, ...]  # TFLM stops with an error, or crashes.
+    bugs: tuple[Rule, ...]  # TFLM may give wrong values and no error.
+    notes: tuple[Rule, ...]  # These matter only to some builds or some inputs.
 
     @property
     def arithmetic(self) -> str:
-        """The one that gives its integers."""
         return TARGETS[self.name]
 
-    def scratch_sizes(self, site: OpSite) -> list[int]:
-        own = self.scratch[site.op.name](site) if site.op.name in self.scratch else []
-        return own + compression.expansion_scratch(site)
+    def scratch_sizes(self, op: MicroOp) -> list[int]:
+        own = self.scratch[op.name](op) if op.name in self.scratch else []
+        return own + compression.expansion_scratch(op)
 
-    def table_sizes(self, site: OpSite) -> list[int]:
-        return self.tables[site.op.name](site) if site.op.name in self.tables else []
+    def persistent_sizes(self, op: MicroOp) -> list[int]:
+        return self.persistent[op.name](op) if op.name in self.persistent else []
 
 
 _LAYERS = "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED"
+_SHIFT_OVERFLOW = Rule(
+    "MUL",
+    lambda op: scale_of(op.input(0)) * scale_of(op.input(1)) >= 2**31 * scale_of(op.output) > 0,
+    "shifts by more than 31 bits, since its scales give a multiplier of 2**31 or more",
+    "give the output a scale that fits the product",
+)
 _TFLM = Device(
     name="tflm",
     title="TensorFlow Lite Micro",
-    records=records.IN_64_BITS,
+    structs=struct_sizes.IN_64_BITS,
     scratch=reference_scratch(pointer_bytes=8),
-    tables=reference_tables(pointer_bytes=8),
-    refusals=REFUSALS + compression.REFUSALS,
-    mistakes=MISTAKES + compression.MISTAKES,
-    notes=compression.NOTES + ASSERTIONS + history.OLDER_TFLM,
+    persistent=reference_persistent(pointer_bytes=8),
+    errors=ERRORS + known_bugs.TFLM_CRASHES + compression.ERRORS,
+    bugs=known_bugs.TFLM_GARBAGE + known_bugs.TFLM_COPIED + compression.BUGS,
+    notes=known_bugs.TFLM_FOR_SOME_INPUTS + compression.NOTES + ASSERTIONS + older_tflm.OLDER_TFLM,
 )
 _TFLM_32 = replace(
     _TFLM,
     name="tflm-32",
     title="TensorFlow Lite Micro on a 32-bit core",
-    records=records.IN_32_BITS,
+    structs=struct_sizes.IN_32_BITS,
     scratch=reference_scratch(pointer_bytes=4),
-    tables=reference_tables(pointer_bytes=4),
-    refusals=(*_TFLM.refusals, history.BOOL_CAST),
-    mistakes=_TFLM.mistakes + MISTAKES_IN_32_BITS,
+    persistent=reference_persistent(pointer_bytes=4),
+    errors=(*_TFLM.errors, older_tflm.BOOL_CAST),
+    bugs=(*_TFLM.bugs, _SHIFT_OVERFLOW),
 )
 _CORTEX_M4 = replace(
     _TFLM_32,
     name="cortex-m4",
     title="TensorFlow Lite Micro with CMSIS-NN on a Cortex-M4",
-    records=records.WITH_CMSIS_NN,
+    structs=struct_sizes.WITH_CMSIS_NN,
     scratch={**_TFLM_32.scratch, **cmsis_nn.scratch(has_helium=False)},
-    tables={**_TFLM_32.tables, **cmsis_nn.tables(has_helium=False)},
-    refusals=_TFLM_32.refusals + cmsis_nn.REFUSALS,
-    mistakes=(
-        *_TFLM_32.mistakes,
-        *cmsis_nn.MISTAKES,
+    persistent={**_TFLM_32.persistent, **cmsis_nn.persistent(has_helium=False)},
+    errors=_TFLM_32.errors + cmsis_nn.ERRORS,
+    bugs=(
+        *_TFLM_32.bugs,
+        *cmsis_nn.BUGS,
+        *known_bugs.CMSIS_NN_AND_ESP_NN,
         compression.unexpanded_by("CMSIS-NN", f"{_LAYERS} TRANSPOSE_CONV"),
     ),
-    notes=cmsis_nn.NOTES + _TFLM_32.notes + history.OLDER_CMSIS_NN,
+    notes=cmsis_nn.NOTES + _TFLM_32.notes + older_tflm.OLDER_CMSIS_NN,
 )
 _CORTEX_M55 = replace(
     _CORTEX_M4,
     name="cortex-m55",
     title="TensorFlow Lite Micro with CMSIS-NN on a Cortex-M55",
     scratch={**_TFLM_32.scratch, **cmsis_nn.scratch(has_helium=True)},
-    tables={**_TFLM_32.tables, **cmsis_nn.tables(has_helium=True)},
-    refusals=_CORTEX_M4.refusals + cmsis_nn.HELIUM_REFUSALS,
-    mistakes=_CORTEX_M4.mistakes + cmsis_nn.HELIUM_MISTAKES,
+    persistent={**_TFLM_32.persistent, **cmsis_nn.persistent(has_helium=True)},
+    errors=_CORTEX_M4.errors + cmsis_nn.HELIUM_ERRORS,
+    bugs=_CORTEX_M4.bugs + cmsis_nn.HELIUM_BUGS,
 )
 _ESP32 = replace(
     _TFLM_32,
     name="esp32",
     title="TensorFlow Lite Micro with ESP-NN on an ESP32",
     scratch={**_TFLM_32.scratch, **esp_nn.SCRATCH},
-    refusals=_TFLM_32.refusals + esp_nn.REFUSALS,
-    mistakes=(*_TFLM_32.mistakes, *esp_nn.MISTAKES, compression.unexpanded_by("ESP-NN", _LAYERS)),
+    errors=_TFLM_32.errors + esp_nn.ERRORS,
+    bugs=(
+        *_TFLM_32.bugs,
+        *esp_nn.BUGS,
+        *known_bugs.CMSIS_NN_AND_ESP_NN,
+        compression.unexpanded_by("ESP-NN", _LAYERS),
+    ),
 )
 _ESP32_S3 = replace(
     _ESP32,

@@ -7,52 +7,41 @@ import math
 from collections.abc import Callable
 
 from motelite.interpreter.planner import aligned
-from motelite.interpreter.tools.device.micro_model import ALIGNMENT
-from motelite.interpreter.tools.device.rules import (
-    GIVE_BIAS,
-    ONE_DENSE_SCALE,
-    SEPARATE_GROUPS,
-    SYMMETRIC_WEIGHTS,
-    Rule,
-    is_grouped,
-    is_per_channel,
-    narrow_bias,
-    zero_point_of,
-)
-from motelite.interpreter.tools.device.scratch import (
+from motelite.interpreter.tools.device.buffers import (
     Requests,
     by_window,
     depth_of,
     unpacked_weights,
 )
-from motelite.interpreter.tools.device.sites import OpSite, window_of
+from motelite.interpreter.tools.device.micro_model import ALIGNMENT, window_of
 from motelite.kernels.common.window import Window
+from motelite.kernels.runtimes import rules
+from motelite.kernels.runtimes.declared import DeclaredOp
+from motelite.kernels.runtimes.rules import Rule, is_per_channel, zero_point_of
 
 # Above these many bytes, a depthwise kernel copies a few rows at a time.
 _MOST_PADDED, _MOST_WIDENED = 40 * 1024, 48 * 1024
 _AS_ROWS = "reshape its input to [rows, classes]"
 
 
-def _is_int8_softmax(site: OpSite) -> bool:
-    return site.input(0).type == site.output.type == "int8"
+def _is_int8_softmax(op: DeclaredOp) -> bool:
+    return op.input(0).type == op.output.type == "int8"
 
 
-def _overruns_scratch(site: OpSite) -> bool:
-    return _is_int8_softmax(site) and aligned(sum(_softmax(site)), ALIGNMENT) < 4 * depth_of(
-        site.output
-    )
+def _overruns_scratch(op: DeclaredOp) -> bool:
+    return _is_int8_softmax(op) and aligned(sum(_softmax(op)), ALIGNMENT) < 4 * depth_of(op.output)
 
 
-def _is_accelerated(site: OpSite) -> bool:
-    window = window_of(site)
-    return site.output.type == site.input(1).type == "int8" and bool(
+def _is_accelerated(op: DeclaredOp) -> bool:
+    window = window_of(op)
+    return op.output.type == op.input(1).type == "int8" and bool(
         window and window.dilation == (1, 1)
     )
 
 
-def _softmax(site: OpSite) -> list[int]:
+def _softmax(op: DeclaredOp) -> list[int]:
     """It is sized by dimension 1, though the classes are the last."""
-    return [4 * extent for extent in site.input(0).shape[1:2] if _is_int8_softmax(site)]
+    return [4 * extent for extent in op.input(0).shape[1:2] if _is_int8_softmax(op)]
 
 
 def _overhang(window: Window) -> list[int]:
@@ -66,8 +55,8 @@ def _grown(window: Window, *margins: list[int]) -> int:
     return math.prod(map(sum, zip(window.input, *margins, strict=True)))
 
 
-def _convolution(site: OpSite, window: Window) -> int:
-    depth, outputs, pixels = depth_of(site.input(0)), depth_of(site.output), _grown(window)
+def _convolution(op: DeclaredOp, window: Window) -> int:
+    depth, outputs, pixels = depth_of(op.input(0)), depth_of(op.output), _grown(window)
     rows, columns = window.filter
     if window.filter == window.stride == (1, 1):
         copied = outputs + (16 if pixels >= 8 else 0) + (pixels if depth % 8 else 0)
@@ -80,9 +69,9 @@ def _convolution(site: OpSite, window: Window) -> int:
     return 64 + outputs * per_output + depth * copies
 
 
-def _depthwise(site: OpSite, window: Window) -> int:
-    depth, pixels = depth_of(site.input(0)), _grown(window)
-    multiplier: int = site.op.options.get("depth_multiplier", 0)
+def _depthwise(op: DeclaredOp, window: Window) -> int:
+    depth, pixels = depth_of(op.input(0)), _grown(window)
+    multiplier: int = op.op.options.get("depth_multiplier", 0)
     weights = window.taps * depth * multiplier
     widened = 2 * (weights + pixels * depth)  # both as int16
     if multiplier != 1 or depth <= 3:
@@ -109,11 +98,9 @@ def _depthwise_3x3(window: Window, depth: int) -> int:
     return 16 + depth * (window.taps + copy)
 
 
-def _for_int8(size: Callable[[OpSite, Window], int]) -> Callable[[OpSite], list[int]]:
+def _for_int8(size: Callable[[DeclaredOp, Window], int]) -> Callable[[DeclaredOp], list[int]]:
     request = by_window(size)
-    return lambda site: (
-        unpacked_weights(site) + (request(site) if site.output.type == "int8" else [])
-    )
+    return lambda op: unpacked_weights(op) + (request(op) if op.output.type == "int8" else [])
 
 
 SCRATCH: Requests = {"SOFTMAX": _softmax}
@@ -122,21 +109,21 @@ S3_SCRATCH: Requests = {
     "DEPTHWISE_CONV_2D": _for_int8(_depthwise),
 }
 
-REFUSALS = (
+ERRORS = (
     Rule(
         "CONV_2D DEPTHWISE_CONV_2D",
-        lambda site: site.output.type == site.input(1).type == "int8" and site.input(2).is_absent,
+        lambda op: op.output.type == op.input(1).type == "int8" and op.input(2).is_absent,
         "follows a null pointer if an int8 layer has no bias",
-        GIVE_BIAS,
+        rules.GIVE_BIAS,
     ),
     Rule(
         "SOFTMAX",
-        lambda site: _is_int8_softmax(site) and site.output.rank < 2,
+        lambda op: _is_int8_softmax(op) and op.output.rank < 2,
         "sizes its scratch by a second dimension, which this int8 input lacks",
         _AS_ROWS,
     ),
 )
-MISTAKES = (
+BUGS = (
     Rule(
         "SOFTMAX",
         _overruns_scratch,
@@ -145,21 +132,20 @@ MISTAKES = (
     ),
     Rule(
         "CONV_2D",
-        lambda site: _is_accelerated(site) and is_grouped(site),
+        lambda op: _is_accelerated(op) and rules.is_grouped(op),
         "mixes up the groups of an int8 layer",
-        SEPARATE_GROUPS,
+        rules.SEPARATE_GROUPS,
     ),
     Rule(
         "FULLY_CONNECTED",
-        lambda site: site.output.type == "int16" and is_per_channel(site.input(1)),
+        lambda op: op.output.type == "int16" and is_per_channel(op.input(1)),
         "does not apply a scale for each channel in an int16 layer",
-        ONE_DENSE_SCALE,
+        rules.ONE_DENSE_SCALE,
     ),
-    narrow_bias("FULLY_CONNECTED"),
     Rule(
         "FULLY_CONNECTED",
-        lambda site: is_per_channel(site.input(1)) and zero_point_of(site.input(1)),
+        lambda op: is_per_channel(op.input(1)) and zero_point_of(op.input(1)),
         "mishandles the zero point of its weights",
-        SYMMETRIC_WEIGHTS,
+        rules.SYMMETRIC_WEIGHTS,
     ),
 )

@@ -9,8 +9,12 @@ from dataclasses import dataclass
 
 from motelite.interpreter.planner import Block, aligned
 from motelite.interpreter.tools.device.devices import Device
-from motelite.interpreter.tools.device.micro_model import ALIGNMENT, MicroModel, arena_bytes
-from motelite.interpreter.tools.device.sites import OpSite
+from motelite.interpreter.tools.device.micro_model import (
+    ALIGNMENT,
+    MicroModel,
+    MicroOp,
+    arena_bytes,
+)
 from motelite.schema.model import OMITTED
 
 UNUSED = 0
@@ -25,15 +29,15 @@ class Lifetime:
 
 
 class Schedule:
-    """`moments[time]` is the op that is running then, or None before the first."""
+    """`op_at[time]` is the op that is running then, or None before the first."""
 
     def __init__(self, micro: MicroModel) -> None:
         self._micro = micro
-        self._sites = {
-            subgraph: list(sites)
-            for subgraph, sites in itertools.groupby(micro.sites, lambda site: site.subgraph)
+        self._ops = {
+            subgraph: list(ops)
+            for subgraph, ops in itertools.groupby(micro.ops, lambda op: op.subgraph)
         }
-        self.moments: list[OpSite | None] = [None, None]
+        self.op_at: list[MicroOp | None] = [None, None]
         self._first: dict[object, int] = {}  # by (subgraph, tensor), or by the op for its scratch
         self._last: dict[object, int] = {}
         self._run(0)
@@ -42,7 +46,7 @@ class Schedule:
         """In TFLM's order, which breaks ties: each subgraph's tensors, then all scratch."""
         offsets = iter(fixed_offsets or ())
         # A handle points into its op's own data.
-        handles = {site.output for site in self._micro.sites if site.op.name == "VAR_HANDLE"}
+        handles = {op.output for op in self._micro.ops if op.name == "VAR_HANDLE"}
         found = []
         for subgraph, tensors in enumerate(self._micro.tensors):
             for tensor, spec in enumerate(tensors):
@@ -51,10 +55,10 @@ class Schedule:
                 if spec.value is None and not is_persistent and (size := arena_bytes(spec)):
                     buffer = self._buffer((subgraph, tensor), size, offset)
                     found.append(Lifetime(subgraph, tensor, spec.name, buffer))
-        for site in self._micro.sites:
-            name = f"scratch of {site.op.name}"
-            buffers = (self._buffer(site, size, None) for size in device.scratch_sizes(site))
-            found += (Lifetime(site.subgraph, None, name, buffer) for buffer in buffers)
+        for op in self._micro.ops:
+            name = f"scratch of {op.name}"
+            buffers = (self._buffer(op, size, None) for size in device.scratch_sizes(op))
+            found += (Lifetime(op.subgraph, None, name, buffer) for buffer in buffers)
         return found
 
     def _buffer(self, key: object, size: int, offset: int | None) -> Block:
@@ -68,19 +72,19 @@ class Schedule:
             return [(subgraph, tensor) for tensor in tensors if tensor != OMITTED]
 
         self._create(keys(graph.inputs))
-        for site in self._sites.get(subgraph, ()):
-            self.moments.append(site)
-            self._create([*keys(site.op.outputs), site])
-            for callee in site.op.subgraphs:
-                self.moments.append(site)
+        for op in self._ops.get(subgraph, ()):
+            self.op_at.append(op)
+            self._create([*keys(op.op.outputs), op])
+            for callee in op.op.subgraphs:
+                self.op_at.append(op)
                 self._run(callee)
-            self._use([*keys(site.op.inputs + site.op.outputs), site])
+            self._use([*keys(op.op.inputs + op.op.outputs), op])
         self._create(keys(graph.outputs))
 
     def _create(self, keys: list[object]) -> None:
         for key in keys:
-            self._first.setdefault(key, len(self.moments) - 1)
+            self._first.setdefault(key, len(self.op_at) - 1)
         self._use(keys)
 
     def _use(self, keys: list[object]) -> None:
-        self._last |= dict.fromkeys(keys, len(self.moments) - 1)
+        self._last |= dict.fromkeys(keys, len(self.op_at) - 1)

@@ -1,15 +1,22 @@
-"""A model as TFLM reads it, which is not always as the file means it."""
+"""A model as TFLM reads it, whether or not it can run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from motelite.interpreter.tools.device.sites import OpSite
+from motelite.interpreter.graph import Step
+from motelite.interpreter.loader import configure_alone
+from motelite.interpreter.settings import Settings
 from motelite.kernels.common.budget import Budget
+from motelite.kernels.common.window import Window
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.runtimes.declared import DeclaredOp
+from motelite.schema.errors import LimitError, OpError
 from motelite.schema.limits import Limits
 from motelite.schema.model import Model
 from motelite.schema.tensor import DTYPES, TensorSpec
 
-ALIGNMENT = 16  # of everything that a kernel gets from the arena
+ALIGNMENT = 16  # MicroArenaBufferAlignment()
 
 # These set their output's shape. Every other op trusts the one in the file.
 _SHAPING_OPS = (
@@ -18,11 +25,49 @@ _SHAPING_OPS = (
 )
 
 
+@dataclass(eq=False, kw_only=True)
+class MicroOp(DeclaredOp):
+    """A declared op with its place in the model. A model's ops share one `budget`."""
+
+    subgraph: int
+    index: int
+    budget: Budget
+
+    @property
+    def kernel(self) -> Kernel | None:
+        """None if the op is malformed, or cannot be configured without the rest of the model."""
+        return self._configured.kernel if isinstance(self._configured, Step) else None
+
+    @property
+    def computed_outputs(self) -> tuple[TensorSpec, ...]:
+        """The outputs as they follow from the inputs. There are none without a `kernel`."""
+        return self._configured.outputs if isinstance(self._configured, Step) else ()
+
+    @property
+    def error(self) -> str:
+        """Why the op is malformed, if it is."""
+        return self._configured if isinstance(self._configured, str) else ""
+
+    @cached_property
+    def _configured(self) -> Step | str | None:
+        limits = self.budget.limits
+        try:
+            return configure_alone(
+                self.op, self.tensors, Settings("tflm", limits=limits), self.budget
+            )
+        except OpError as error:
+            return str(error)
+        except LimitError:  # One op may be too large to run here, but the tables must fit.
+            if self.budget.bytes > limits.tensor_bytes:
+                raise
+            return None
+
+
 @dataclass(frozen=True, eq=False)
 class MicroModel:
     model: Model
     tensors: Sequence[Sequence[TensorSpec]]  # of each subgraph
-    sites: Sequence[OpSite]
+    ops: Sequence[MicroOp]
 
     @property
     def tensor_count(self) -> int:
@@ -31,17 +76,53 @@ class MicroModel:
 
 def as_tflm_reads(model: Model, limits: Limits) -> MicroModel:
     tensors = [list(graph.tensors) for graph in model.subgraphs]
-    sites, budget = [], Budget(limits)
+    ops, budget = [], Budget(limits)
     for number, graph in enumerate(model.subgraphs):
         for index, op in enumerate(graph.operators):
+            ops.append(MicroOp(op, tensors[number], subgraph=number, index=index, budget=budget))
             if op.name in _SHAPING_OPS:
-                shaped = OpSite(number, index, op, tensors[number], budget).computed_outputs
-                for tensor, spec in zip(op.outputs, shaped, strict=False):
+                for tensor, spec in zip(op.outputs, ops[-1].computed_outputs, strict=False):
                     tensors[number][tensor] = graph.tensors[tensor].with_shape(spec.shape)
-            sites.append(OpSite(number, index, op, tensors[number], budget))
-    return MicroModel(model, tensors, sites)
+    return MicroModel(model, tensors, ops)
 
 
 def arena_bytes(spec: TensorSpec) -> int:
     """A tensor's size. TFLM loads no model with a type that has none."""
     return spec.nbytes if spec.type in DTYPES else 0
+
+
+def window_of(op: DeclaredOp) -> Window | None:
+    """How a convolution's filter slides, if its shapes and options make sense.
+
+    That of a TRANSPOSE_CONV slides over the op's output.
+    """
+    image, weights, result = op.input(0), op.input(1), op.output
+    if op.name == "TRANSPOSE_CONV":
+        image, result = op.output, op.input(2)
+    if not all(spec.rank == 4 and spec.size for spec in (image, weights, result)):
+        return None
+    option = op.option
+    stride = tuple(option(f"stride_{axis}", 0) for axis in "hw")
+    dilation = tuple(option(f"dilation_{axis}_factor", 1) for axis in "hw")
+    try:
+        return Window.of(
+            option("padding", ""), image.shape[1:3], weights.shape[1:3], stride, dilation
+        )
+    except OpError:
+        return None
+
+
+def resource_variables(ops: Iterable[MicroOp]) -> dict[str, TensorSpec | None]:
+    """The model's resource variables by name, each with the largest value that it is seen with."""
+    variables: dict[str, TensorSpec | None] = {}
+    names: dict[TensorSpec, str] = {}
+    for op in ops:
+        if op.name == "VAR_HANDLE":
+            parts = (op.op.options.get(key) for key in ("container", "shared_name"))
+            names[op.output] = "/".join(str(part) for part in parts if part)
+            variables.setdefault(names[op.output], None)
+        elif op.name in ("ASSIGN_VARIABLE", "READ_VARIABLE") and op.input(0) in names:
+            value = op.output if op.outputs else op.input(1)
+            name = names[op.input(0)]
+            variables[name] = max(variables[name] or value, value, key=lambda spec: spec.size)
+    return variables

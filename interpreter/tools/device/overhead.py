@@ -4,60 +4,65 @@ from collections.abc import Sequence
 
 from motelite.interpreter.planner import aligned
 from motelite.interpreter.tools.device.devices import Device
-from motelite.interpreter.tools.device.micro_model import ALIGNMENT, MicroModel, arena_bytes
-from motelite.interpreter.tools.device.records import RecordSizes
-from motelite.interpreter.tools.device.sites import OpSite, resource_variables
+from motelite.interpreter.tools.device.micro_model import (
+    ALIGNMENT,
+    MicroModel,
+    MicroOp,
+    arena_bytes,
+    resource_variables,
+)
+from motelite.interpreter.tools.device.struct_sizes import StructSizes
 from motelite.schema.tensor import TensorSpec
 
 _REQUESTS_RESERVED = 12  # room for the next op's scratch requests
-# Other kernels may make two full tensors of each operand while they prepare.
-_LOOK_ONCE = ("FULLY_CONNECTED", "SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM")
+# Other kernels may allocate two temporary TfLiteTensors for each operand in Prepare.
+_ONE_TEMP_TENSOR = ("FULLY_CONNECTED", "SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM")
 
 
 def persistent_bytes(micro: MicroModel, device: Device) -> int:
-    """What TFLM calls the tail."""
-    sizes, main = device.records, micro.model.main
+    """The arena's tail section."""
+    sizes, main = device.structs, micro.model.main
     ports = (main.tensors[tensor] for tensor in main.inputs + main.outputs)
-    records = sum(sizes.pointer + _full_tensor(spec, sizes) for spec in ports)
-    return _tail_before_planning(micro, device) + records + 2 * ALIGNMENT
+    tensors = sum(sizes.pointer + _tflite_tensor(spec, sizes) for spec in ports)
+    return _tail_before_planning(micro, device) + tensors + 2 * ALIGNMENT
 
 
 def loading_bytes(micro: MicroModel, device: Device, buffer_count: int) -> int:
-    """The most that AllocateTensors holds at once. It borrows the room of the activations."""
-    sizes = device.records
-    requests = sum(len(device.scratch_sizes(site)) for site in micro.sites)
+    """The most that AllocateTensors holds at once. It borrows the head section."""
+    sizes = device.structs
+    requests = sum(len(device.scratch_sizes(op)) for op in micro.ops)
     planning = (
         sizes.pointer * len(micro.tensors)
         + sizes.planner_tensor * (micro.tensor_count + requests)
         + sizes.planner_buffer * buffer_count
     )
-    # While an op is prepared, the later ones have yet to make their tables.
+    # While an op is prepared, the later ones have yet to allocate their persistent buffers.
     preparing = to_come = 0
-    for site in reversed(micro.sites):
-        operands = sum(_full_tensor(spec, sizes) for spec in site.inputs + site.outputs)
-        preparing = max(preparing, operands * (1 if site.op.name in _LOOK_ONCE else 2) - to_come)
-        to_come += sum(device.table_sizes(site))
+    for op in reversed(micro.ops):
+        operands = sum(_tflite_tensor(spec, sizes) for spec in op.inputs + op.outputs)
+        preparing = max(preparing, operands * (1 if op.name in _ONE_TEMP_TENSOR else 2) - to_come)
+        to_come += sum(device.persistent_sizes(op))
     borrowed = sizes.scratch_request * (requests + _REQUESTS_RESERVED) + max(planning, preparing)
     return _block(borrowed) + _tail_before_planning(micro, device)
 
 
 def _tail_before_planning(micro: MicroModel, device: Device) -> int:
-    sizes = device.records
+    sizes = device.structs
     variables = [spec for tensors in micro.tensors for spec in tensors if spec.is_variable]
-    resources = resource_variables(micro.sites).values()
+    resources = resource_variables(micro.ops).values()
     return (
         sizes.allocators
         + sizes.subgraph * len(micro.tensors)
         + sizes.tensor * micro.tensor_count
         + sizes.resource_variable * len(resources)
         + sum(_block(arena_bytes(spec)) for spec in (*variables, *resources) if spec)
-        + sum(_op_bytes(site, device) for site in micro.sites)
-        + sum(_palette_records(tensors, sizes) for tensors in micro.tensors)
+        + sum(_op_bytes(op, device) for op in micro.ops)
+        + sum(_compression_bytes(tensors, sizes) for tensors in micro.tensors)
     )
 
 
-def _palette_records(tensors: Sequence[TensorSpec], sizes: RecordSizes) -> int:
-    """If a subgraph has compressed constants: a pointer for each tensor, and their records."""
+def _compression_bytes(tensors: Sequence[TensorSpec], sizes: StructSizes) -> int:
+    """If a subgraph has compressed constants: a pointer for each tensor, and their structs."""
     count = sum(spec.palette_bits > 0 for spec in tensors)
     return count and sizes.pointer * (1 + len(tensors) + 4 * count)
 
@@ -66,17 +71,17 @@ def _block(size: int) -> int:
     return aligned(size, ALIGNMENT)
 
 
-def _full_tensor(spec: TensorSpec, sizes: RecordSizes) -> int:
+def _tflite_tensor(spec: TensorSpec, sizes: StructSizes) -> int:
     if spec.quantization is None:
-        return 0 if spec.is_absent else sizes.full_tensor
-    return sizes.full_tensor + sizes.quantization + 4 * spec.quantization.scales.size
+        return sizes.tflite_tensor
+    return sizes.tflite_tensor + sizes.quantization + 4 * spec.quantization.scales.size
 
 
-def _op_bytes(site: OpSite, device: Device) -> int:
-    sizes = device.records
+def _op_bytes(op: MicroOp, device: Device) -> int:
+    sizes = device.structs
     return (
         sizes.node
-        + sizes.ops.get(site.op.name, sizes.usual_op)
-        + sizes.pointer * len(device.scratch_sizes(site))
-        + sum(map(_block, device.table_sizes(site)))
+        + sizes.ops.get(op.name, sizes.usual_op)
+        + sizes.pointer * len(device.scratch_sizes(op))
+        + sum(map(_block, device.persistent_sizes(op)))
     )

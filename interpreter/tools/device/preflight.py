@@ -8,12 +8,20 @@ from motelite.interpreter.graph import op_label
 from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.support import reachable_subgraphs
 from motelite.interpreter.tools.device.devices import Device, device_named
-from motelite.interpreter.tools.device.forms import FORMS, describe_forms, has_form
-from motelite.interpreter.tools.device.micro_model import MicroModel, as_tflm_reads
+from motelite.interpreter.tools.device.kernel_types import (
+    KERNEL_TYPES,
+    describe_types,
+    has_kernel_for_types,
+)
+from motelite.interpreter.tools.device.micro_model import (
+    MicroModel,
+    MicroOp,
+    as_tflm_reads,
+    resource_variables,
+)
 from motelite.interpreter.tools.device.resolver import resolver_code
-from motelite.interpreter.tools.device.rules import CONVERT_AGAIN, STATIC_SHAPES, first_broken
-from motelite.interpreter.tools.device.sites import OpSite, resource_variables
 from motelite.interpreter.tools.writing.notebook import brief
+from motelite.kernels.runtimes.rules import CONVERT_AGAIN, LSTM, STATIC_SHAPES, first_match
 from motelite.schema.errors import LimitError, ModelError, OpError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.offline_plan import read_offline_plan
@@ -22,7 +30,13 @@ from motelite.schema.writer import has_buffers_outside
 
 _SIZED_TYPES = (DTYPES.keys() - {"int2", "uint4"}) | {"bfloat16"}
 
-_UNROLL = "give the Keras layer unroll=True, so that it becomes plain ops"
+_STALE_SHAPE = "has an output shape in the file that does not follow from its inputs"
+# These kernels check the declared shape of their output, or its size. The others trust it.
+_CHECK_SHAPE = (
+    "BROADCAST_TO CEIL CUMSUM EXP EXPAND_DIMS FILL LOG_SOFTMAX PAD PADV2 ROUND STRIDED_SLICE"
+)
+_CHECK_SIZE = f"BATCH_MATMUL CIRCULAR_BUFFER SELECT_V2 SQUEEZE SVDF {LSTM}"
+_UNROLL = "give the Keras layer unroll=True, so that it becomes simple ops"
 
 # By the start of the op's name.
 _IN_PLACE_OF = {
@@ -46,15 +60,12 @@ _IN_PLACE_OF = {
 
 @dataclass(frozen=True)
 class Problem:
-    """`kind` is "missing op", "types", "refused", or "wrong" if TFLM may give no error.
-
-    That of a note is "note".
-    """
+    """`kind` is "missing op", "types", "refused", "note", or "wrong" if TFLM gives no error."""
 
     kind: str
     cause: str
     remedy: str
-    op: str | None = None  # these three are None for a problem of the whole file
+    op: str | None = None  # These three are None for a problem of the whole file.
     subgraph: int | None = None
     index: int | None = None
 
@@ -85,9 +96,9 @@ def check_tflm(
 ) -> Preflight:
     """Finds what the file itself shows. Errors that depend on input values are beyond it."""
     micro, device = as_tflm_reads(find_model(source, limits), limits), device_named(target)
-    variables = len(resource_variables(micro.sites))
-    code = resolver_code((site.op.name for site in micro.sites), variables)
-    versions = dict(sorted((site.op.name, site.op.version) for site in micro.sites))
+    variables = len(resource_variables(micro.ops))
+    code = resolver_code((op.name for op in micro.ops), variables)
+    versions = dict(sorted((op.name, op.op.version) for op in micro.ops))
     problems, notes = find_problems(micro, device), tuple(_notes(micro, device))
     return Preflight(problems, tuple(code), variables, device.name, notes, versions)
 
@@ -116,13 +127,13 @@ def find_problems(micro: MicroModel, device: Device) -> tuple[Problem, ...]:
     """At most one for each op, after those of the whole file."""
     problems = list(_file_problems(micro))
     called = set(reachable_subgraphs(micro.model, 0))
-    for site in micro.sites:
+    for op in micro.ops:
         if (
-            found := _refusal(site, device)
-            or _call_problem(micro, site, device, called)
-            or _mistake(site, device)
+            found := _error(op, device)
+            or _call_problem(micro, op, device, called)
+            or _bug(op, device)
         ):
-            problems.append(Problem(*found, site.op.name, site.subgraph, site.index))
+            problems.append(Problem(*found, op.name, op.subgraph, op.index))
     return tuple(problems)
 
 
@@ -130,9 +141,9 @@ def _notes(micro: MicroModel, device: Device) -> Iterator[Problem]:
     if name := micro.model.unaligned_array:
         cause = f"is in the array {name}, which is not aligned, so the core may fault on its values"
         yield Problem("note", cause, "declare it with alignas(16)")
-    for site in micro.sites:
-        if rule := first_broken(device.notes, site):
-            yield Problem("note", rule.cause, rule.remedy, site.op.name, site.subgraph, site.index)
+    for op in micro.ops:
+        if rule := first_match(device.notes, op):
+            yield Problem("note", rule.cause, rule.remedy, op.name, op.subgraph, op.index)
 
 
 def _file_problems(micro: MicroModel) -> Iterator[Problem]:
@@ -148,72 +159,84 @@ def _file_problems(micro: MicroModel) -> Iterator[Problem]:
         yield Problem("refused", str(error), "plan again from the model that has no plan")
 
 
-def _refusal(site: OpSite, device: Device) -> tuple[str, str, str] | None:
-    if site.op.name not in FORMS:
-        return "missing op", "has no kernel", _missing_op_remedy(site)
-    if not has_form(site):
-        return "types", f"has no kernel for {_signature(site)}", _type_remedy(site)
-    rule = first_broken(device.refusals, site)
-    return rule and ("refused", rule.cause, rule.remedy)
-
-
-def _mistake(site: OpSite, device: Device) -> tuple[str, str, str] | None:
-    if rule := first_broken(device.mistakes, site):
-        return "wrong", rule.cause, rule.remedy
-    # TFLM checks little, so an op that makes no sense may well run there.
-    if site.malformation:
-        remedy = (
-            f"if this is a recurrent layer's loop, {_UNROLL}" if site.subgraph else CONVERT_AGAIN
-        )
-        return "wrong", f"is malformed: {site.malformation}", remedy
+def _error(op: MicroOp, device: Device) -> tuple[str, str, str] | None:
+    if op.name not in KERNEL_TYPES:
+        return "missing op", "has no kernel", _missing_op_remedy(op)
+    if not has_kernel_for_types(op):
+        return "types", f"has no kernel for {_signature(op)}", _type_remedy(op)
+    if rule := first_match(device.errors, op):
+        return "refused", rule.cause, rule.remedy
+    if op.name in f"{_CHECK_SHAPE} {_CHECK_SIZE}".split() and _has_stale_shape(op):
+        return "refused", _STALE_SHAPE, STATIC_SHAPES
     return None
 
 
+def _bug(op: MicroOp, device: Device) -> tuple[str, str, str] | None:
+    if rule := first_match(device.bugs, op):
+        return "wrong", rule.cause, rule.remedy
+    if _has_stale_shape(op):
+        return "wrong", _STALE_SHAPE, STATIC_SHAPES
+    # TFLM checks little, so an op that makes no sense may well run there.
+    if op.error:
+        remedy = f"if this is a recurrent layer's loop, {_UNROLL}" if op.subgraph else CONVERT_AGAIN
+        return "wrong", f"is malformed: {op.error}", remedy
+    return None
+
+
+def _has_stale_shape(op: MicroOp) -> bool:
+    pairs = zip(op.computed_outputs, op.outputs, strict=False)
+    if op.name in _CHECK_SHAPE.split():
+        return any(computed.shape != declared.shape for computed, declared in pairs)
+    return any(computed.size != declared.size for computed, declared in pairs)
+
+
 def _call_problem(
-    micro: MicroModel, site: OpSite, device: Device, called: set[int]
+    micro: MicroModel, op: MicroOp, device: Device, called: set[int]
 ) -> tuple[str, str, str] | None:
-    if site.op.name in ("IF", "WHILE") and not _fits_callees(micro, site):
+    if op.name in ("IF", "WHILE") and not _fits_callees(micro, op):
         return "refused", "passes tensors whose sizes change between subgraphs", STATIC_SHAPES
-    if site.subgraph not in called and device.scratch_sizes(site):
+    if op.subgraph not in called and device.scratch_sizes(op):
         cause = "needs scratch in a subgraph that the main one never calls, which crashes TFLM"
         return "refused", cause, "convert one signature for each model"
     return None
 
 
-def _fits_callees(micro: MicroModel, site: OpSite) -> bool:
-    is_loop = site.op.name == "WHILE"
-    arguments = site.inputs if is_loop else site.inputs[1:]
-    for position, callee in enumerate(site.op.subgraphs):
+def _fits_callees(micro: MicroModel, op: MicroOp) -> bool:
+    is_loop = op.name == "WHILE"
+    arguments = op.inputs if is_loop else op.inputs[1:]
+    for position, callee in enumerate(op.op.subgraphs):
         graph = micro.model.subgraphs[callee]
         is_condition = is_loop and position == 0
-        ports = graph.inputs + (() if is_condition else graph.outputs)
-        passed = arguments + (() if is_condition else site.outputs)
-        if [micro.tensors[callee][port].size for port in ports] != [spec.size for spec in passed]:
+        boundary = graph.inputs + (() if is_condition else graph.outputs)
+        passed = arguments + ([] if is_condition else op.outputs)
+        if [micro.tensors[callee][port].size for port in boundary] != [
+            spec.size for spec in passed
+        ]:
             return False
     return True
 
 
-def _missing_op_remedy(site: OpSite) -> str:
+def _missing_op_remedy(op: MicroOp) -> str:
     for prefix, remedy in _IN_PLACE_OF.items():
-        if site.op.name.startswith(prefix):
+        if op.name.startswith(prefix):
             return remedy
-    if site.op.is_custom:
+    if op.op.is_custom:
         return "write a kernel and register it with AddCustom"
     return "rewrite that layer with other ops, or move it out of the model"
 
 
-def _signature(site: OpSite) -> str:
-    types = (spec.type for spec in site.inputs if not spec.is_absent)
-    return f"{', '.join(dict.fromkeys(types))} -> {site.output.type}"
+def _signature(op: MicroOp) -> str:
+    types = (spec.type for spec in op.inputs)
+    return f"{', '.join(dict.fromkeys(types))} -> {op.output.type}"
 
 
-def _type_remedy(site: OpSite) -> str:
-    types = {spec.type for spec in site.inputs + site.outputs}
-    weights = {spec.type for spec in site.inputs if spec.value is not None}
+def _type_remedy(op: MicroOp) -> str:
+    types = {spec.type for spec in op.inputs + op.outputs}
+    weights = {spec.type for spec in op.inputs if spec.value is not None}
     if "float16" in types:
         return "convert without float16 quantization"
     if "uint8" in types:
         return "use int8 in place of uint8; only QUANTIZE and DEQUANTIZE compute with that"
-    if site.output.type == "float32" and weights & {"int8", "int4", "int2"}:
+    if op.output.type == "float32" and weights & {"int8", "int4", "int2"}:
         return "it is hybrid: quantize the activations too, with a representative dataset"
-    return f"convert the op to types that it has: {describe_forms(site.op.name)}"
+    return f"convert the op to types that it has: {describe_types(op.name)}"

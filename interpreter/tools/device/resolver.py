@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from motelite.interpreter.tools.device.forms import FORMS
+from motelite.interpreter.tools.device.kernel_types import KERNEL_TYPES
 
 # The methods that are not simply the op's name in camel case.
 _METHODS = {
@@ -19,7 +19,7 @@ _METHODS = {
 
 def resolver_method(op_name: str) -> str | None:
     """The method of MicroMutableOpResolver that adds the op, if it has one."""
-    if op_name in _METHODS or op_name not in FORMS:
+    if op_name in _METHODS or op_name not in KERNEL_TYPES:
         return _METHODS.get(op_name)
     if op_name.startswith("Signal"):
         return op_name.replace("Signal", "Add")

@@ -8,9 +8,8 @@ from motelite.interpreter.graph import op_label
 from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings
-from motelite.interpreter.tools.device.sites import OpSite, resource_variables
+from motelite.interpreter.tools.device.micro_model import MicroOp, as_tflm_reads, resource_variables
 from motelite.interpreter.tools.writing.notebook import brief
-from motelite.kernels.common.budget import Budget
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.schema.errors import LimitError, ModelError, OpError
@@ -47,7 +46,7 @@ class OpSummary:
     macs: int | None  # None if the op cannot be configured before a run
     weight_bytes: int  # of its constant inputs, as the file stores them
     version: int
-    roundings: Mapping[str, str]  # of each stage that rescales integers, by the stage's name
+    roundings: Mapping[str, str]  # of each stage that requantizes integers, by the stage's name
 
 
 @brief(rows=lambda graph: graph.ops)
@@ -91,22 +90,15 @@ def summarize(
 ) -> ModelSummary:
     """A model's inputs, outputs, ops, state and metadata. `arithmetic` decides the roundings."""
     model = find_model(source, limits)
-    budget = Budget(limits)
-    sites = [
-        OpSite(number, index, op, graph.tensors, budget)
-        for number, graph in enumerate(model.subgraphs)
-        for index, op in enumerate(graph.operators)
-    ]
-    planned, cannot_run = _planned_kernels(
-        model, Settings(arithmetic, backend="numpy", limits=limits)
-    )
+    declared = as_tflm_reads(model, limits).ops
+    planned, cannot_run = plan_kernels(model, limits, arithmetic)
     # A plan also knows the weights and shapes that other ops compute.
-    kernels = {site: planned.get((site.subgraph, site.index)) or site.kernel for site in sites}
+    kernels = {op: planned.get((op.subgraph, op.index)) or op.kernel for op in declared}
     tensors = [_tensors(model, number) for number in range(len(model.subgraphs))]
     ops: list[list[OpSummary]] = [[] for _ in model.subgraphs]
-    for site in sites:
-        roundings = _roundings(planned.get((site.subgraph, site.index)))
-        ops[site.subgraph].append(_op(site, kernels[site], tensors[site.subgraph], roundings))
+    for op in declared:
+        roundings = _roundings(planned.get((op.subgraph, op.index)))
+        ops[op.subgraph].append(_op(op, kernels[op], tensors[op.subgraph], roundings))
     subgraphs = (
         SubgraphSummary(
             number,
@@ -123,42 +115,42 @@ def summarize(
         format=model.dialect,
         description=model.description,
         file_bytes=len(model.content),
-        weight_bytes=_weight_bytes([spec for site in sites for spec in site.inputs]),
+        weight_bytes=_weight_bytes([spec for op in declared for spec in op.inputs]),
         macs=sum(op.macs or 0 for listed in ops for op in listed),
         cannot_run=cannot_run,
         subgraphs=tuple(subgraphs),
         state=tuple(_state(model, kernels)),
         metadata={name: len(data) for name, data in model.metadata.items()},
         attached_files=_attached_sizes(model, limits),
-        has_loops=any(site.op.name in ("WHILE", "STABLEHLO_WHILE") for site in sites),
+        has_loops=any(op.name in ("WHILE", "STABLEHLO_WHILE") for op in declared),
     )
 
 
-def _planned_kernels(
-    model: Model, settings: Settings
+def plan_kernels(
+    model: Model, limits: Limits, arithmetic: str = "default"
 ) -> tuple[dict[tuple[int, int], Kernel], str | None]:
-    """The configured kernels by subgraph and op, and the first refusal of an entry point."""
-    plans = PlanCache(model, settings)
-    refusals: list[Exception] = []
+    """The configured kernels by subgraph and op, and why motelite cannot run the model, if so."""
+    plans = PlanCache(model, Settings(arithmetic, backend="numpy", limits=limits))
+    errors: list[Exception] = []
     for entry in sorted({0, *(signature.subgraph for signature in model.signatures)}):
         inputs = plans.declared_inputs(entry)
         try:
             plans.require_supported(entry)
         except OpError as error:
-            refusals.append(error)
+            errors.append(error)
             continue
         try:
             plans.for_entry(entry, [spec.shape for spec in inputs])
         except (OpError, ModelError, LimitError) as error:
             if not any(-1 in (spec.shape_signature or ())[1:] for spec in inputs):
-                refusals.append(error)  # otherwise the declared shapes are only placeholders
+                errors.append(error)  # Otherwise the declared shapes are only placeholders.
     kernels = {
         (plan.graph.subgraph, step.index): step.kernel
         for group in plans.from_loading.groups.values()
         for plan in group.values()
         for step in plan.graph.steps
     }
-    reasons = (str(error).removeprefix(f"{model.source}: ") for error in refusals)
+    reasons = (str(error).removeprefix(f"{model.source}: ") for error in errors)
     return kernels, next((reason.removeprefix("cannot run: ") for reason in reasons), None)
 
 
@@ -193,21 +185,21 @@ def _roundings(kernel: Kernel | None) -> dict[str, str]:
 
 
 def _op(
-    site: OpSite,
+    op: MicroOp,
     kernel: Kernel | None,
     tensors: Sequence[TensorSummary],
     roundings: Mapping[str, str],
 ) -> OpSummary:
     macs = kernel.lowered.macs if kernel and kernel.lowered else 0
     return OpSummary(
-        site.index,
-        site.op.name,
-        tuple(None if tensor == OMITTED else tensors[tensor] for tensor in site.op.inputs),
-        tuple(tensors[tensor] for tensor in site.op.outputs),
-        dict(site.op.options),
+        op.index,
+        op.name,
+        tuple(None if tensor == OMITTED else tensors[tensor] for tensor in op.op.inputs),
+        tuple(tensors[tensor] for tensor in op.op.outputs),
+        dict(op.op.options),
         macs if kernel else None,
-        _weight_bytes(site.inputs),
-        site.op.version,
+        _weight_bytes(op.inputs),
+        op.op.version,
         roundings,
     )
 
@@ -224,7 +216,7 @@ def _stored_bytes(spec: TensorSpec) -> int:
     return -(-count * bits // 8)
 
 
-def _state(model: Model, kernels: Mapping[OpSite, Kernel | None]) -> Iterator[StateSummary]:
+def _state(model: Model, kernels: Mapping[MicroOp, Kernel | None]) -> Iterator[StateSummary]:
     for graph in model.subgraphs:
         for spec in graph.tensors:
             if spec.is_variable:
@@ -232,10 +224,10 @@ def _state(model: Model, kernels: Mapping[OpSite, Kernel | None]) -> Iterator[St
     for name, value in resource_variables(kernels).items():
         type_name, shape = (value.type, value.shape) if value else (None, None)
         yield StateSummary("resource variable", name, type_name, shape)
-    for site, kernel in kernels.items():
-        for state in kernel.state if kernel and not site.op.subgraphs else ():
+    for op, kernel in kernels.items():
+        for state in kernel.state if kernel and not op.op.subgraphs else ():
             if not state.shared_as:
-                name = f"{op_label(site.subgraph, site.index)} ({site.op.name})"
+                name = f"{op_label(op.subgraph, op.index)} ({op.name})"
                 yield StateSummary("op state", name, state.spec.type, state.spec.shape)
 
 

@@ -6,30 +6,30 @@ changes in TFLM's repository.
 
 from collections.abc import Callable
 
-from motelite.interpreter.tools.device.rules import ONE_DENSE_SCALE, Rule, clamps, is_per_channel
-from motelite.interpreter.tools.device.sites import OpSite
+from motelite.kernels.runtimes.declared import DeclaredOp
+from motelite.kernels.runtimes.rules import ONE_DENSE_SCALE, Rule, clamps, is_per_channel
 
 _UPDATE = "use a TFLM from after that"
 
 
-def _until(month: str, ops: str, fault: str, applies: Callable[[OpSite], object]) -> Rule:
+def _until(month: str, ops: str, fault: str, applies: Callable[[DeclaredOp], object]) -> Rule:
     return Rule(ops, applies, f"{fault} in a TFLM from before {month}", _UPDATE)
 
 
 def _missing_until(month: str, ops: str, type_name: str = "") -> Rule:
     fault = f"has no kernel for {type_name}" if type_name else "has no kernel"
-    return _until(month, ops, fault, lambda site: type_name in ("", site.output.type))
+    return _until(month, ops, fault, lambda op: type_name in ("", op.output.type))
 
 
-def _has_batch(site: OpSite) -> bool:
-    return site.output.type != "float32" and sum(site.output.shape[:1]) > 1
+def _has_batch(op: DeclaredOp) -> bool:
+    return op.output.type != "float32" and sum(op.output.shape[:1]) > 1
 
 
-def _depends_on_centres(site: OpSite) -> bool:
+def _depends_on_centres(op: DeclaredOp) -> bool:
     """Enlarging by a whole factor picks the same pixels either way."""
-    sizes = zip(site.input(0).shape, site.output.shape, strict=False)
+    sizes = zip(op.input(0).shape, op.output.shape, strict=False)
     is_whole = all(old and new % old == 0 for old, new in sizes)
-    return bool(site.op.options.get("half_pixel_centers")) and not is_whole
+    return bool(op.op.options.get("half_pixel_centers")) and not is_whole
 
 
 # The wheel has this, but the firmware that the other devices describe is two months older.
@@ -38,7 +38,7 @@ BOOL_CAST = _missing_until("September 2026", "CAST", "bool")
 OLDER_TFLM = (
     Rule(
         "FULLY_CONNECTED",
-        lambda site: is_per_channel(site.input(1)),
+        lambda op: is_per_channel(op.input(1)),
         "has a scale for each channel: a TFLM from before June 2024 gives every channel the first, "
         "with no error, and one from before October 2024 refuses it",
         f"{_UPDATE}, or {ONE_DENSE_SCALE}",

@@ -2,14 +2,14 @@
 
 Types that a kernel accepts but misreads, such as int16 in GREATER, are left out.
 
-A form reads "inputs -> output". `|` separates alternatives and `_` is any type. Operands that a
-form does not reach, and inputs that are left out, may be anything.
+A signature reads "inputs -> output". `|` separates alternatives and `_` is any type. Omitted inputs,
+and those after the last that a signature lists, may have any type.
 """
 
 import itertools
 from collections.abc import Mapping
 
-from motelite.interpreter.tools.device.sites import OpSite
+from motelite.kernels.runtimes.declared import DeclaredOp
 
 _FLOAT = "float32"
 _TO_8 = "float32 int8"
@@ -19,9 +19,9 @@ _TO_64 = "float32 int8 int16 int32 int64"
 _INDEX = "int32|int64"
 
 
-def _each(types: str, form: str) -> tuple[str, ...]:
-    """`form` with each of `types` in place of T."""
-    return tuple(form.replace("T", name) for name in types.split())
+def _each(types: str, signature: str) -> tuple[str, ...]:
+    """`signature` with each of `types` in place of T."""
+    return tuple(signature.replace("T", name) for name in types.split())
 
 
 def _lstm(values: str, weights: str, bias: str, cell: str) -> str:
@@ -29,7 +29,7 @@ def _lstm(values: str, weights: str, bias: str, cell: str) -> str:
     return f"{' '.join(operands)} -> {values}"
 
 
-_FORMS_BY_OPS = {
+_TYPES_BY_OPS = {
     # Layers
     "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED": (
         "float32 float32 float32 -> float32",
@@ -51,7 +51,7 @@ _FORMS_BY_OPS = {
         _lstm("int8", "int8", "int32", "int16"),
         _lstm("int16", "int8", "int64", "int16"),
     ),
-    # One value at a time
+    # Elementwise ops
     "CEIL COS EXP FLOOR LOG NEG ROUND SIN SQRT SQUARE": _each(_FLOAT, "T -> T"),
     "ELU HARD_SWISH": _each(_TO_8, "T -> T"),
     "ABS LEAKY_RELU LOGISTIC RELU RELU6 RSQRT TANH": _each(_TO_16, "T -> T"),
@@ -84,7 +84,7 @@ _FORMS_BY_OPS = {
     "REDUCE_ALL": ("bool int32 -> bool",),
     "ARG_MAX ARG_MIN": _each(_TO_8, "T int32 -> int32"),
     "TFLite_Detection_PostProcess": ("float32 float32 float32 -> float32",),
-    # Moves
+    # Data movement
     "RESHAPE SQUEEZE": ("_ -> _",),
     "BROADCAST_TO": (f"_ {_INDEX} -> _",),
     "SHAPE": ("_ -> int32",),
@@ -127,30 +127,30 @@ _FORMS_BY_OPS = {
     "SignalFilterBankLog": ("uint32 -> int16",),
     "TFLM_DECODE": ("_ -> _",),
 }
-FORMS: Mapping[str, tuple[str, ...]] = {
-    name: forms for names, forms in _FORMS_BY_OPS.items() for name in names.split()
+KERNEL_TYPES: Mapping[str, tuple[str, ...]] = {
+    name: signatures for names, signatures in _TYPES_BY_OPS.items() for name in names.split()
 }
 
 
-def has_form(site: OpSite) -> bool:
+def has_kernel_for_types(op: DeclaredOp) -> bool:
     """Whether TFLM's kernel for the op, which must exist, takes these types."""
-    return any(_matches(form, site) for form in FORMS[site.op.name])
+    return any(_matches(signature, op) for signature in KERNEL_TYPES[op.name])
 
 
-def describe_forms(op_name: str) -> str:
-    """The op's forms as a remedy quotes them, with each run of one type named once."""
+def describe_types(op_name: str) -> str:
+    """The op's signatures as a remedy quotes them, with each run of one type named once."""
     described = []
-    for form in FORMS[op_name]:
-        inputs, _, output = form.partition(" -> ")
+    for signature in KERNEL_TYPES[op_name]:
+        inputs, _, output = signature.partition(" -> ")
         types = (name for name, _ in itertools.groupby(inputs.replace("_", "").split()))
         described.append(f"{', '.join(types) or 'any'} -> {output.replace('_', 'any')}")
     return "; ".join(described)
 
 
-def _matches(form: str, site: OpSite) -> bool:
-    inputs, _, output = form.partition(" -> ")
-    pairs = [*zip(inputs.split(), site.inputs, strict=False), (output, site.output)]
+def _matches(signature: str, op: DeclaredOp) -> bool:
+    inputs, _, output = signature.partition(" -> ")
+    pairs = [(allowed, op.input(at)) for at, allowed in enumerate(inputs.split())]
     return all(
         allowed == "_" or spec.is_absent or spec.type in allowed.split("|")
-        for allowed, spec in pairs
+        for allowed, spec in [*pairs, (output, op.output)]
     )

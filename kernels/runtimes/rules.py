@@ -1,12 +1,12 @@
-"""A rule about an op whose types TFLM has, and the terms that rules are written in."""
+"""A rule about what a runtime does with an op, and the predicates and remedies that rules share."""
 
 import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from motelite.interpreter.tools.device.sites import OpSite
 from motelite.kernels.common.checks import type_range
 from motelite.kernels.quantization.requantization import activation_bounds
+from motelite.kernels.runtimes.declared import DeclaredOp
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import TensorSpec
 
@@ -38,10 +38,13 @@ _FIXED_OUTPUTS = {
 
 
 class Rule(NamedTuple):
-    ops: str  # their names, or nothing for every op
-    is_broken_by: Callable[[OpSite], object]
-    cause: str
-    remedy: str
+    ops: str  # The ops' names, or "" for every op.
+    applies: Callable[[DeclaredOp], object]
+    cause: str  # This reads on from the name of the op or of the runtime.
+    remedy: str = CONVERT_AGAIN
+
+    def matches(self, op: DeclaredOp) -> bool:
+        return (not self.ops or op.name in self.ops.split()) and bool(self.applies(op))
 
 
 def zero_point_of(spec: TensorSpec) -> int:
@@ -60,79 +63,64 @@ def values_of(spec: TensorSpec) -> list[int]:
     return [] if spec.value is None else list(spec.value.ravel().tolist())
 
 
-def activation_of(site: OpSite) -> object:
-    return site.op.options.get("fused_activation_function", "NONE")
+def activation_of(op: DeclaredOp) -> object:
+    return op.option("fused_activation_function", "NONE")
 
 
-def clamps(site: OpSite) -> bool:
+def clamps(op: DeclaredOp) -> bool:
     """Whether a quantized op's fused activation cuts off more than its type does anyway."""
-    if site.output.type not in ("int8", "int16"):
+    if op.output.type not in ("int8", "int16"):
         return False
     try:
-        return activation_bounds(site.output, str(activation_of(site))) != type_range(site.output)
+        return activation_bounds(op.output, str(activation_of(op))) != type_range(op.output)
     except OpError:
         return False
 
 
-def requantizes(site: OpSite, tolerance: float = 0) -> bool:
-    source, output = site.input(0), site.output
+def requantizes(op: DeclaredOp, tolerance: float = 0) -> bool:
+    source, output = op.input(0), op.output
     rescales = abs(scale_of(source) - scale_of(output)) > tolerance
     return "int" in output.type and (rescales or zero_point_of(source) != zero_point_of(output))
 
 
-def has_int16_zero_point(site: OpSite) -> bool:
-    return any(zero_point_of(spec) for spec in site.inputs + site.outputs if spec.type == "int16")
+def has_int16_zero_point(op: DeclaredOp) -> bool:
+    return any(zero_point_of(spec) for spec in op.inputs + op.outputs if spec.type == "int16")
 
 
-def has_stale_shape(site: OpSite) -> bool:
-    pairs = zip(site.computed_outputs, site.outputs, strict=False)
-    return any(computed.size != declared.size for computed, declared in pairs)
+def is_grouped(op: DeclaredOp) -> bool:
+    return op.input(0).shape[-1:] != op.input(1).shape[-1:]
 
 
-def is_grouped(site: OpSite) -> bool:
-    return site.input(0).shape[-1:] != site.input(1).shape[-1:]
-
-
-def lacks_scale(site: OpSite, type_name: str) -> bool:
-    values = (spec for spec in site.inputs[:3] + site.outputs if spec.type == type_name)
+def lacks_scale(op: DeclaredOp, type_name: str) -> bool:
+    values = (spec for spec in op.inputs[:3] + op.outputs if spec.type == type_name)
     return any(spec.quantization is None for spec in values)
 
 
-def has_unusual_output(site: OpSite, tolerance: float = 1e-3) -> bool:
-    fixed = _FIXED_OUTPUTS.get((site.op.name, site.input(0).type, site.output.type))
+def has_unusual_output(op: DeclaredOp, tolerance: float = 1e-3) -> bool:
+    fixed = _FIXED_OUTPUTS.get((op.name, op.input(0).type, op.output.type))
     return fixed is not None and not (
-        math.isclose(scale_of(site.output), fixed[0], rel_tol=tolerance)
-        and zero_point_of(site.output) == fixed[1]
+        math.isclose(scale_of(op.output), fixed[0], rel_tol=tolerance)
+        and zero_point_of(op.output) == fixed[1]
     )
 
 
 def needs_constant(
     ops: str, what: str, positions: Iterable[int], remedy: str = STATIC_SHAPES
 ) -> Rule:
-    def is_computed(site: OpSite) -> bool:
-        return any(site.input(position).value is None for position in positions)
+    def is_computed(op: DeclaredOp) -> bool:
+        return any(op.input(position).value is None for position in positions)
 
     return Rule(ops, is_computed, f"needs its {what} to be constant", remedy)
 
 
 def rank_limit(ops: str, most: int, type_name: str = "") -> Rule:
-    def is_above(site: OpSite) -> bool:
-        rank = max(site.input(0).rank, site.output.rank)
-        return rank > most and type_name in ("", site.output.type)
+    def is_above(op: DeclaredOp) -> bool:
+        rank = max(op.input(0).rank, op.output.rank)
+        return rank > most and type_name in ("", op.output.type)
 
     of_type = f" of {type_name}" if type_name else ""
     return Rule(ops, is_above, f"takes at most {most} dimensions{of_type}", FEWER_DIMENSIONS)
 
 
-def narrow_bias(ops: str) -> Rule:
-    def has_one(site: OpSite) -> bool:
-        bias = site.input(3 if site.op.name == "TRANSPOSE_CONV" else 2)
-        return site.output.type == "int16" and not bias.is_absent and bias.type == "int32"
-
-    remedy = "quantize with int64 biases, the converter's default for int16"
-    return Rule(ops, has_one, "reads the int32 bias of an int16 layer as int64", remedy)
-
-
-def first_broken(rules: Iterable[Rule], site: OpSite) -> Rule | None:
-    relevant = (rule for rule in rules if not rule.ops or site.op.name in rule.ops.split())
-    return next((rule for rule in relevant if rule.is_broken_by(site)), None)
+def first_match(rules: Iterable[Rule], op: DeclaredOp) -> Rule | None:
+    return next((rule for rule in rules if rule.matches(op)), None)

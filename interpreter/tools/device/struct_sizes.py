@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, eq=False)
-class RecordSizes:
+class StructSizes:
     pointer: int
     allocators: int
     subgraph: int
-    tensor: int
+    tensor: int  # TfLiteEvalTensor
     node: int
     resource_variable: int
-    full_tensor: int  # made for inputs and outputs, and while an op is prepared
-    quantization: int  # of a full tensor, before its zero points
+    tflite_tensor: int  # Inputs and outputs have a TfLiteTensor, and so do operands in Prepare.
+    quantization: int  # TfLiteAffineQuantization, without its zero points
     scratch_request: int
     planner_tensor: int
     planner_buffer: int
-    usual_op: int  # an op's options and prepared values
-    ops: Mapping[str, int]  # the same, where that is not the usual size
+    usual_op: int  # An op's builtin data and OpData.
+    ops: Mapping[str, int]  # The same, for ops that differ from the usual size.
 
 
 def _by_op(ops_by_size: Mapping[int, str]) -> dict[str, int]:
@@ -26,14 +26,14 @@ def _by_op(ops_by_size: Mapping[int, str]) -> dict[str, int]:
 
 
 # Ops are rounded up to a few sizes.
-IN_64_BITS = RecordSizes(
+IN_64_BITS = StructSizes(
     pointer=8,
     allocators=480,
     subgraph=32,
     tensor=24,
     node=64,
     resource_variable=48,
-    full_tensor=64,
+    tflite_tensor=64,
     quantization=40,
     scratch_request=16,
     planner_tensor=32,
@@ -53,14 +53,14 @@ IN_64_BITS = RecordSizes(
 )
 
 # Measured on a Cortex-M4, with TF_LITE_STATIC_MEMORY defined as TFLM's own builds define it.
-IN_32_BITS = RecordSizes(
+IN_32_BITS = StructSizes(
     pointer=4,
     allocators=176,
     subgraph=8,
     tensor=12,
     node=32,
     resource_variable=20,
-    full_tensor=32,
+    tflite_tensor=32,
     quantization=16,
     scratch_request=12,
     planner_tensor=24,
