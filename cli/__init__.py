@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-_INTERRUPTED = 130  # what a shell reports for a program that SIGINT has ended
+_INTERRUPTED = 130  # A shell reports this for a program that SIGINT has ended.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     try:
-        from motelite.cli.dispatch import dispatch  # here, so that Ctrl-C is caught
+        from motelite.cli.dispatch import dispatch  # Ctrl-C during the import is caught too.
 
         return dispatch(argv)
     except KeyboardInterrupt:

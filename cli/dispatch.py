@@ -20,7 +20,7 @@ from motelite.schema.errors import MoteliteError
 
 _STANDARD_OUTPUTS = (1, 2)
 _BAD_INPUT = 2
-_PIPE_CLOSED = 141  # what a shell reports for a program that SIGPIPE has ended
+_PIPE_CLOSED = 141  # A shell reports this for a program that SIGPIPE has ended.
 
 
 def dispatch(argv: Sequence[str] | None) -> int:
@@ -81,7 +81,7 @@ class _Parser(argparse.ArgumentParser):
 def _define_command(parser: argparse.ArgumentParser, name: str) -> ModuleType:
     summary, example = COMMANDS[name]
     parser.description = f"{summary}.\n\nexample:\n  motelite {name} {example}"
-    command = load_module(f"{__package__}.commands.{name}")
+    command: ModuleType = load_module(f"{__package__}.commands.{name}")
     command.add_arguments(parser)
     parser.add_argument(
         "-q", "--quiet", action="store_true", help="print only results, warnings and errors"
@@ -141,5 +141,5 @@ def _reason(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
-        return f"cannot write to standard output: {error.strerror}"  # files name themselves
+        return f"cannot write to standard output: {error.strerror}"  # A file would be named.
     return one_line(error)

@@ -11,12 +11,7 @@ from typing import Any
 from motelite import models
 from motelite.cli.argument_types import at_least
 from motelite.cli.paths import paths_in
-from motelite.interpreter.network import (
-    Network,
-    find_model,
-    load,
-    model_of,
-)
+from motelite.interpreter.network import Network, find_model, load
 from motelite.interpreter.settings import BACKENDS
 from motelite.interpreter.tools.device import TARGETS
 from motelite.kernels.runtimes import ARITHMETICS, DEFAULT
@@ -156,7 +151,7 @@ def _check_device(args: argparse.Namespace, network: Network, arithmetic: str | 
 def other_arithmetic(args: argparse.Namespace) -> str | None:
     """The arithmetic that --against names, or None if it names a file or a model."""
     name: str = args.against.lower()
-    if name == args.arithmetic or {name, args.arithmetic} == {"default", "litert"}:
+    if name == args.arithmetic:
         raise InputError(f"both sides would be {name}; change --against or --arithmetic")
     if name in ARITHMETICS:
         if os.path.exists(args.against):
@@ -164,14 +159,14 @@ def other_arithmetic(args: argparse.Namespace) -> str | None:
                 f"this is the arithmetic; for the path, say ./{args.against}", stacklevel=1
             )
         return name
-    # With an ending it is surely meant as a file, whose reader says what is wrong.
+    # A name with a suffix is meant as a file, whose reader says what is wrong with it.
     if not Path(name).suffix and not any(map(os.path.exists, paths_in(args.against))):
-        raise InputError(f"{args.against} is not litert, tflm, a file or a folder")
+        raise InputError(f"{args.against} is not an arithmetic, a file or a folder")
     return None
 
 
 def is_bundled(args: argparse.Namespace, network: Network) -> bool:
-    return model_of(network).source == str(models.model_path(args.model))
+    return network.model.source == str(models.model_path(args.model))
 
 
 def _limit(text: str) -> tuple[str, int]:

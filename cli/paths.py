@@ -10,14 +10,14 @@ MODEL_ENDINGS = (".tflite", ".circle")
 
 def files_read(args: argparse.Namespace) -> list[Path]:
     """Every path that the arguments may name for reading, which no output may replace."""
-    options = ("model", "frontend", "labels", "against", "dataset")
+    options = ("model", "frontend", "labels", "against", "dataset", "preprocess")
     given = [str(getattr(args, option)) for option in options if getattr(args, option, None)]
     given += [*getattr(args, "inputs", []), *getattr(args, "earlier", [])]
     return [path for text in given for path in paths_in(text)]
 
 
 def paths_in(text: str) -> list[Path]:
-    """An argument may be a path, a bundled model, NAME=FILE or FILE:ARRAY."""
+    """An argument may be a path, a bundled model, NAME=FILE, FILE:ARRAY or FILE:FUNCTION."""
     readings = [text, text.partition("=")[2]]
     readings += [each.rpartition(":")[0] for each in readings]
     return [Path(each) for each in (*readings, models.model_path(text)) if each]

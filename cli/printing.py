@@ -79,14 +79,21 @@ def print_json(fields: Mapping[str, object]) -> None:
 
 
 def progress(
-    iterable: Iterable[_Item], description: str, total: float | None = None
-) -> Iterable[_Item]:
-    """The same items, with a progress bar if stderr is a terminal and --quiet was not given."""
+    iterable: Iterable[_Item], description: str, total: float | None = None, *, timed: bool = False
+) -> Iterator[_Item]:
+    """The same items, with a progress bar if stderr is a terminal and --quiet was not given.
+
+    For work that is `timed`, the bar is drawn between items, and not by a thread of its own.
+    """
     if _command.quiet or not sys.stderr.isatty():
-        return iterable
+        yield from iterable
+        return
     from rich.console import Console
     from rich.markup import escape
-    from rich.progress import track
+    from rich.progress import Progress
 
-    title = escape(visible(description))
-    return track(iterable, title, total, console=Console(stderr=True), transient=True)
+    # By default rich would send the results that a command prints meanwhile to stderr.
+    console = Console(stderr=True)
+    bar = Progress(console=console, transient=True, redirect_stdout=False, auto_refresh=not timed)
+    with bar:
+        yield from bar.track(iterable, total, description=escape(visible(description)))

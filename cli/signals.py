@@ -21,7 +21,7 @@ def unwinding_when_ended() -> Iterator[None]:
 
 @contextmanager
 def ending_at_once() -> Iterator[None]:
-    """For imports, which turn a KeyboardInterrupt into other errors, and leave nothing to tidy."""
+    """Let Ctrl-C end the process during imports, which turn it into other errors."""
     with _replacing(signal.SIGINT, signal.default_int_handler, signal.SIG_DFL):
         yield
 

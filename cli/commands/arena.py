@@ -1,7 +1,10 @@
 """`motelite arena`."""
 
 import argparse
-import dataclasses
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from motelite.cli.argument_types import file_ending_in
@@ -12,29 +15,29 @@ from motelite.cli.model_arguments import (
     load_model,
 )
 from motelite.cli.paths import MODEL_ENDINGS, files_read
-from motelite.cli.printing import (
-    print_json,
-    print_line,
-    print_table,
-    print_warning,
-)
+from motelite.cli.printing import print_error, print_json, print_line, print_table, progress
 from motelite.interpreter.graph import op_label
+from motelite.interpreter.tools.device import TARGETS
 from motelite.interpreter.tools.device.arena import Arena, measure_arena, with_offline_plan
 from motelite.interpreter.tools.device.plot import plot_arena
+from motelite.interpreter.tools.device.summary import plan_kernels
 from motelite.interpreter.tools.writing.files import write_files
 from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS, rendered
+from motelite.schema.tensor import short_name
 
 _BUFFERS_SHOWN = 10
+_TARGET_KEYS = ("activation_bytes", "persistent_estimate", "sufficient_bytes", "problems")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser)
-    add_target_argument(parser, "the device, if not tflm", default="tflm")
+    add_target_argument(parser, "show this device in detail, and not a row for each of")
     parser.add_argument(
+        "-o",
         "--write",
         type=file_ending_in(*MODEL_ENDINGS),
         metavar="PLANNED.tflite",
-        help="save the model with a better offline plan",
+        help="save the model with a better offline plan for the target, or else for tflm",
     )
     parser.add_argument(
         "--plot",
@@ -46,38 +49,67 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     model, limits = load_model(args), limits_of(args)
-    arena, planned, files = measure_arena(model, limits, target=args.target), None, {}
+    targets = [args.target] if args.target else list(TARGETS)
+    arenas = [measure_arena(model, target=each, limits=limits) for each in targets]
+    arena, planned, files = arenas[0], [], {}
     if args.write:
-        files[args.write] = with_offline_plan(model, limits, target=args.target)
-        planned = measure_arena(files[args.write], limits, target=args.target)
+        shown = partial(progress, description="searching for a plan")
+        content = with_offline_plan(model, target=arena.target, limits=limits, progress=shown)
+        planned = [measure_arena(content, target=each, limits=limits) for each in targets]
+        files[args.write] = content
     if args.plot:
-        figure = plot_arena(planned or arena, title=Path(args.write or args.model).name)
-        files[args.plot] = rendered(figure, args.plot)
+        title = f"{Path(args.write or args.model).name} on {arena.target}"
+        files[args.plot] = rendered(plot_arena((planned or arenas)[0], title), args.plot)
     write_files(files, keep=files_read(args))
 
-    _warn(arena)
+    _warn(arenas, planned)
     if args.json:
-        print_json(
-            {**dataclasses.asdict(arena), "planned": planned and dataclasses.asdict(planned)}
-        )
+        rows = {each.target: asdict(each) for each in arenas}
+        brief = {name: {key: row[key] for key in _TARGET_KEYS} for name, row in rows.items()}
+        new_plan = asdict(planned[0]) if planned else None
+        print_json({**rows[arena.target], "planned": new_plan, "targets": brief})
     else:
-        _print_sizes(arena)
-        _print_peak(arena)
+        if args.target:
+            _print_sizes(arena)
+            _print_peak(arena)
+        else:
+            _print_targets(arenas)
         if planned:
-            _print_saving(args.write, arena, planned)
+            _print_saving(args.write, arena, planned[0])
+
+    if not any(each.sufficient_bytes for each in arenas):
+        problem = min(arena.problems, key=lambda each: each.loads)
+        print_error(f"{args.target or 'TFLM'} cannot run this model: {problem}; {problem.remedy}")
+        return 1
+    if cause := plan_kernels(model, limits)[1]:
+        print_error(f"motelite cannot run this model: {cause}")
+        return 1
     return 0
 
 
-def _warn(arena: Arena) -> None:
-    if arena.problems:
-        verdict = (
-            "TFLM may give wrong values for this model"
-            if arena.sufficient_bytes
-            else "TFLM does not run this model as it is, so no size is known to be enough"
+def _warn(arenas: Sequence[Arena], planned: Sequence[Arena]) -> None:
+    if wrong := [each.target for each in arenas if each.problems and each.sufficient_bytes]:
+        advice = f"see motelite inspect --target {wrong[0]}"
+        warnings.warn(f"{', '.join(wrong)} may give wrong values; {advice}", stacklevel=1)
+    if any(each.activation_bytes < each.lower_bound for each in arenas):
+        warnings.warn("the offline plan overlaps tensors that are alive together", stacklevel=1)
+    pairs = zip(arenas, planned, strict=False)
+    if worse := [old.target for old, new in pairs if new.activation_bytes > old.activation_bytes]:
+        message = f"the new plan needs more on {', '.join(worse)}; plan with --target for those"
+        warnings.warn(message, stacklevel=1)
+
+
+def _print_targets(arenas: Sequence[Arena]) -> None:
+    rows = [
+        (
+            each.target,
+            f"{each.activation_bytes:,}",
+            f"{each.persistent_estimate:,}",
+            f"{each.sufficient_bytes:,}" if each.sufficient_bytes else "cannot run",
         )
-        print_warning(f"{verdict}; see motelite inspect --target {arena.target}")
-    if arena.activation_bytes < arena.lower_bound:
-        print_warning("the model's offline plan overlaps tensors that are alive together")
+        for each in arenas
+    ]
+    print_table(("target", "activations", "persistent", "sufficient"), rows, left=["target"])
 
 
 def _print_sizes(arena: Arena) -> None:
@@ -102,7 +134,7 @@ def _print_peak(arena: Arena) -> None:
     alive = [each for each in arena.buffers if each.first <= peak.step <= each.last]
     alive.sort(key=lambda each: -each.size)
     rows = [
-        ("-" if each.tensor is None else each.tensor, f"{each.size:,}", each.name)
+        ("-" if each.tensor is None else each.tensor, f"{each.size:,}", short_name(each.name))
         for each in alive[:_BUFFERS_SHOWN]
     ]
     if rest := alive[_BUFFERS_SHOWN:]:
@@ -115,6 +147,6 @@ def _print_saving(path: Path, arena: Arena, planned: Arena) -> None:
     if planned.activation_bytes == arena.activation_bytes:
         print_line(f"No smaller plan was found, so {path} is the model unchanged.")
         return
-    saving = f"{arena.activation_bytes:,} to {planned.activation_bytes:,} bytes"
+    saving = f"{arena.activation_bytes:,} to {planned.activation_bytes:,} bytes on {arena.target}"
     total = f"; {planned.sufficient_bytes:,} are sufficient" if planned.sufficient_bytes else ""
     print_line(f"Wrote {path}: activations go from {saving}{total}.")

@@ -12,7 +12,7 @@ from motelite.cli.model_arguments import (
     add_network_arguments,
     load_network,
 )
-from motelite.cli.printing import print_json, print_line, print_table
+from motelite.cli.printing import print_json, print_line, print_table, progress
 from motelite.interpreter.tools.debugging import bench
 
 _SHORTEST_DURATION = 0.001
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser)
     add_network_arguments(parser)
     add_input_arguments(parser)
-    parser.set_defaults(seed=0)  # so that inputs are random unless files are named
+    parser.set_defaults(seed=0)  # Inputs are random unless files are named.
     parser.add_argument(
         "--duration",
         type=number_from(_SHORTEST_DURATION),
@@ -43,8 +43,11 @@ def run(args: argparse.Namespace) -> int:
     network = load_network(args, expected_runs=None, instruction_set=args.instruction_set)
     load_seconds = perf_counter() - start
     inputs = load_inputs(args, network)
-    latency = bench.time_runs(network, inputs, args.duration / 2)
-    ops = bench.time_ops(network, inputs, args.duration / 2)
+    for stage in progress(("runs", "ops"), "timing", timed=True):
+        if stage == "runs":
+            latency = bench.time_runs(network, inputs, args.duration / 2)
+        else:
+            ops = bench.time_ops(network, inputs, args.duration / 2)
     instruction_set = bench.instruction_set(network)
     if args.json:
         print_json(
@@ -92,10 +95,10 @@ def _print_ops(ops: Sequence[bench.OpTime]) -> None:
     rows_and_total = [*rows, ("", "total", _microseconds(seconds), "", f"{macs:,}", "")]
     print_line()
     print_table(
-        ("op", "name", "us", "share", "MACs", "routine"), rows_and_total, ("name", "routine")
+        ("op", "name", "us", "time", "MACs", "routine"), rows_and_total, ("name", "routine")
     )
     print_line()
-    print_line("Op times are medians on one thread. A native op's leaves out the call from Python.")
+    print_line("Op times are medians on one thread. Native ops exclude the call from Python.")
 
 
 def _microseconds(seconds: float) -> str:

@@ -26,14 +26,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--arithmetic",
         default="tflm",
         type=str.lower,
+        choices=ARITHMETICS,
         metavar="|".join(ARITHMETICS),
-        help="whose integers to give (default: tflm, whatever the target)",
+        help="the runtime to be bit-exact with (default: tflm, whatever the target)",
     )
     add_target_argument(parser, "name the compiler's flags for this device")
 
 
 def run(args: argparse.Namespace) -> int:
-    # Given as another model, it is not checked against TFLM's faults, which compiled code lacks.
+    # Given as another model, it is not checked against TFLM's bugs, which compiled code lacks.
     network = load_network(args, model=args.model)
     recording = Recording(golden_run(args, network))
     written = compile_to_c(
@@ -49,5 +50,5 @@ def run(args: argparse.Namespace) -> int:
     print_line(f"wrote {', '.join(own)} and {kernels} headers of kernels to {args.output}")
     print_line(f"flash: {written.constant_bytes:,} bytes of constants, and the code")
     print_line(f"RAM: an arena of {written.arena_bytes:,} bytes{state}, and the stack")
-    print_line(f"it gives the integers of {args.arithmetic}; build it with {flags}")
+    print_line(f"it is bit-exact with {args.arithmetic}; build it with {flags}")
     return 0

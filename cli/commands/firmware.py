@@ -23,7 +23,7 @@ def add_folder_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", required=True, metavar="DIR", help="the folder to write to"
     )
     parser.add_argument(
-        "--name", default="model", help="the start of file names and C names (model)"
+        "--name", default="model", help="the prefix of files and C names (default: model)"
     )
     parser.add_argument(
         "--force", action="store_true", help="replace files that this command did not write"
@@ -32,7 +32,7 @@ def add_folder_arguments(parser: argparse.ArgumentParser) -> None:
 
 def golden_run(args: argparse.Namespace, network: Network) -> Run:
     if args.seed is None and not args.inputs and not is_bundled(args, network):
-        args.seed = 0  # any input will do for a self-test
+        args.seed = 0  # Any input will do for a self-test.
     return layers.load_run(args, network)
 
 

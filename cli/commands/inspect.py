@@ -11,7 +11,7 @@ from motelite.cli.model_arguments import (
     limits_of,
     load_model,
 )
-from motelite.cli.printing import print_json, print_line, print_table, print_warning
+from motelite.cli.printing import print_error, print_json, print_line, print_table
 from motelite.interpreter.graph import op_label
 from motelite.interpreter.tools.device.devices import DEVICES
 from motelite.interpreter.tools.device.preflight import Preflight, Problem, check_tflm
@@ -22,11 +22,12 @@ from motelite.interpreter.tools.device.summary import (
     TensorSummary,
     summarize,
 )
+from motelite.schema.tensor import short_name
 
-_PORT_HEADERS = ("", "tensor", "type", "quantization", "signature name", "name")
+_TENSOR_HEADERS = ("", "tensor", "type", "quantization", "signature name", "name")
 _LONGEST_OPTION = 40
 _USUAL_OPTIONS = {
-    "axis": None,  # an axis of 0 says something
+    "axis": None,  # An axis of 0 is shown.
     "dilation_h_factor": 1,
     "dilation_w_factor": 1,
     "quantized_bias_type": "float32",
@@ -43,21 +44,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     model, limits = load_model(args), limits_of(args)
-    if args.target and not args.rounding:
-        check = check_tflm(model, limits, target=args.target)
+    check = check_tflm(model, target=args.target, limits=limits) if args.target else None
+    summary = summarize(model, arithmetic=args.arithmetic, limits=limits)
+    if check and not args.rounding:
         if args.json:
-            print_json({"runs_in_tflm": not check.problems, **dataclasses.asdict(check)})
+            verdicts = {"runs_in_tflm": not check.problems, "cannot_run": summary.cannot_run}
+            print_json({**verdicts, **dataclasses.asdict(check)})
         else:
             _print_check(check)
-        return 1 if check.problems else 0
-    summary = summarize(model, limits, arithmetic=args.arithmetic)
-    if args.json:
+    elif args.json:
         print_json({**dataclasses.asdict(summary), "arithmetic": args.arithmetic})
     elif args.rounding:
         _print_roundings(summary, args.arithmetic)
     else:
         _print_summary(summary)
-    return 0
+
+    problems = check.problems if check else ()
+    if problems and args.rounding:
+        print_error(f"on {args.target}, {problems[0]}; leave out --rounding to list every problem")
+    if summary.cannot_run and not args.json:
+        print_line()
+        print_line(f"motelite cannot run this model: {summary.cannot_run}")
+    return 1 if problems or summary.cannot_run else 0
 
 
 def _print_roundings(summary: ModelSummary, arithmetic: str) -> None:
@@ -68,10 +76,6 @@ def _print_roundings(summary: ModelSummary, arithmetic: str) -> None:
         for op in graph.ops
     ]
     print_table(headers, rows, left=headers[1:])
-    if summary.cannot_run:
-        print_warning(
-            f"some ops are not shown, since motelite cannot run this: {summary.cannot_run}"
-        )
 
 
 def _roundings(op: OpSummary) -> str:
@@ -105,31 +109,39 @@ def _print_summary(summary: ModelSummary) -> None:
         print_line()
         headers = ("state", "name", "type")
         rows = [
-            (each.kind, each.name, f"{each.type}{list(each.shape or ())}" if each.type else "?")
+            (
+                each.kind,
+                short_name(each.name),
+                f"{each.type}{list(each.shape or ())}" if each.type else "?",
+            )
             for each in summary.state
         ]
         print_table(headers, rows, left=headers)
-    if summary.cannot_run:
-        print_line()
-        print_line(f"motelite cannot run this model: {summary.cannot_run}")
 
 
 def _print_subgraph(graph: SubgraphSummary) -> None:
-    ports = [_port_row("input", each) for each in graph.inputs]
-    ports += [_port_row("output", each) for each in graph.outputs]
-    if ports:
-        print_table(_PORT_HEADERS, ports, left=set(_PORT_HEADERS) - {"tensor"})
+    rows = [_tensor_row("input", each) for each in graph.inputs]
+    rows += [_tensor_row("output", each) for each in graph.outputs]
+    if rows:
+        print_table(_TENSOR_HEADERS, rows, left=set(_TENSOR_HEADERS) - {"tensor"})
         print_line()
     headers = ("op", "name", "version", "inputs", "outputs", "MACs", "weight bytes", "options")
     print_table(headers, map(_op_row, graph.ops), left=("name", "inputs", "outputs", "options"))
 
 
-def _port_row(role: str, tensor: TensorSummary) -> tuple[object, ...]:
+def _tensor_row(role: str, tensor: TensorSummary) -> tuple[object, ...]:
     described = f"{tensor.type}{list(tensor.shape)}"
     if -1 in (tensor.shape_signature or ()):
         described += f" of {list(tensor.shape_signature or ())}"
     names = ", ".join(f"{key}.{name}" for key, name in tensor.signature_names.items())
-    return role, tensor.index, described, tensor.quantization or "-", names or "-", tensor.name
+    return (
+        role,
+        tensor.index,
+        described,
+        tensor.quantization or "-",
+        names or "-",
+        short_name(tensor.name),
+    )
 
 
 def _op_row(op: OpSummary) -> tuple[object, ...]:
@@ -144,7 +156,7 @@ def _op_row(op: OpSummary) -> tuple[object, ...]:
 
 
 def _is_default(name: str, value: object) -> bool:
-    """Options that ask for nothing are left to --json."""
+    """Only --json shows the options that have their default value."""
     if name in _USUAL_OPTIONS:
         return value == _USUAL_OPTIONS[name]
     return isinstance(value, int | str) and value in (0, "", "NONE", "DEFAULT")
@@ -159,8 +171,8 @@ def _operands(tensors: Iterable[TensorSummary | None]) -> str:
 
 def _print_check(check: Preflight) -> None:
     count = len(check.problems)
-    verdict = f"{count} problem{'s' * (count > 1)} in" if count else "No problems in"
-    print_line(f"{verdict} {DEVICES[check.target].title}.")
+    verdict = {0: "No problems", 1: "1 problem"}.get(count, f"{count} problems")
+    print_line(f"{verdict} in {DEVICES[check.target].title}.")
     _print_problems(check.problems + check.notes)
     print_line()
     for line in check.resolver:
@@ -177,7 +189,8 @@ def _print_problems(found: Iterable[Problem]) -> None:
         alike.setdefault((problem.op, problem.cause, problem.remedy), []).append(problem)
     for (op, cause, remedy), problems in alike.items():
         print_line()
-        print_line(f"{'Note: ' * (problems[0].kind == 'note')}{op or 'The model'} {cause}")
+        prefix = "Note: " if problems[0].kind == "note" else ""
+        print_line(f"{prefix}{op or 'The model'} {cause}")
         if op:
             places = (op_label(each.subgraph or 0, each.index or 0) for each in problems)
             print_line(f"  at: {', '.join(places)}")

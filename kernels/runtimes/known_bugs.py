@@ -104,14 +104,19 @@ def _int32_bias(ops: str) -> Rule:
     return Rule(ops, _has_int32_bias, "reads the int32 bias of an int16 layer as int64", remedy)
 
 
-def _unquantized_integers(ops: str) -> Rule:
+def _unquantized(ops: str, types: str = "int8 uint8 int16") -> Rule:
     def applies(op: DeclaredOp) -> bool:
-        return any(rules.lacks_scale(op, name) for name in ("int8", "uint8", "int16"))
+        return any(rules.lacks_scale(op, name) for name in types.split())
 
-    return Rule(ops, applies, "misreads 8-bit and 16-bit integers with no scale", "use int32")
+    return Rule(ops, applies, "needs a scale for 8-bit and 16-bit integers", "use int32")
 
 
 _BOTH = (
+    Rule(
+        "MEAN SUM",
+        lambda op: op.input(0).quantization and not op.input(0).size,
+        "leaves its output unwritten if the input is empty",
+    ),
     Rule(_CONVOLUTIONS, lambda op: op.input(1).type == "int16", "misreads int16 weights"),
     Rule("PRELU", lambda op: is_per_channel(op.input(1)), "ignores per-channel scales", _ONE_SCALE),
     Rule(
@@ -123,12 +128,9 @@ _BOTH = (
 )
 _LITERT = (
     *_BOTH,
-    _unquantized_integers("DIV MEAN SUM"),
-    Rule(
-        "MEAN SUM",
-        lambda op: op.input(0).quantization and not op.input(0).size,
-        "fails on an empty input",
-    ),
+    _unquantized("DIV MEAN SUM"),
+    _unquantized("MUL", "int8 uint8"),
+    _unquantized("NOT_EQUAL", "int16"),
     Rule(
         _LSTMS,
         lambda op: (
@@ -154,7 +156,6 @@ _LITERT = (
     Rule("CONV_2D", _has("float32", "float16"), "misreads float16 weights"),
     Rule("CONV_2D", _has("float32", "int2"), "misreads int2 weights"),
     Rule("DEPTHWISE_CONV_2D", _has("int16", "int4"), "misreads int4 weights"),
-    Rule("NOT_EQUAL", lambda op: rules.lacks_scale(op, "int16"), "misreads int16 with no scale"),
     Rule("", lambda op: any(x.palette_bits for x in op.inputs), "misreads compressed weights"),
     Rule("SQUARED_DIFFERENCE", _has_wide_difference, "aborts at an output multiplier of 1 or more"),
     Rule("GELU", _overflows_table("uint8"), "overflows at 2**31 LSBs of the output"),
@@ -194,13 +195,14 @@ _TFLM_TYPES = (
     Rule("GREATER", _has("int16"), "misreads int16"),
 )
 TFLM_CRASHES = (
+    _unquantized("ADD SQUARED_DIFFERENCE SUB"),
     Rule("CONCATENATION", lambda op: not op.input(0).rank, "crashes on scalars", "use PACK"),
     Rule("SVDF", lambda op: op.input(3).is_absent, "needs a bias", rules.GIVE_BIAS),
 )
 # TFLM gives garbage and no error.
 TFLM_GARBAGE = (
     *_BOTH,
-    _unquantized_integers("ADD DIV MEAN MUL SQUARED_DIFFERENCE SUB SUM TRANSPOSE_CONV"),
+    _unquantized("DIV MEAN MUL SUM TRANSPOSE_CONV"),
     _int32_bias(f"DEPTHWISE_CONV_2D TRANSPOSE_CONV {LSTM}"),
     Rule("", _has_blocks, "ignores blockwise scales", "quantize that tensor per channel"),
     Rule(
@@ -224,16 +226,15 @@ TFLM_GARBAGE = (
     ),
     Rule("DEPTHWISE_CONV_2D", _has_wrong_multiplier, "trusts its depth_multiplier over the shapes"),
     Rule(
-        "BATCH_MATMUL EMBEDDING_LOOKUP",
+        "BATCH_MATMUL",
         lambda op: any(map(is_per_channel, op.inputs)),
         "ignores per-channel scales",
         _ONE_SCALE,
     ),
     Rule("ELU", _overflows_table("int8"), "overflows at 2**31 LSBs of the output"),
-    Rule("MEAN", lambda op: not op.input(0).size, "fails on an empty input"),
     Rule(
-        "SUM",
-        lambda op: op.input(0).quantization and not op.input(0).size,
+        "MEAN",
+        lambda op: op.output.type == "float32" and not op.input(0).size,
         "fails on an empty input",
     ),
     Rule(
@@ -311,7 +312,12 @@ TFLM_COPIED = (
     Rule(
         "PAD", rules.has_int16_zero_point, "pads int16 with 0, not the zero point", rules.SYMMETRIC
     ),
-    Rule("DEQUANTIZE", lambda op: is_per_channel(op.input(0)), "uses the first scale", _ONE_SCALE),
+    Rule(
+        "DEQUANTIZE EMBEDDING_LOOKUP",
+        lambda op: any(map(is_per_channel, op.inputs)),
+        "uses the first scale for every channel",
+        _ONE_SCALE,
+    ),
     Rule(
         "SPACE_TO_BATCH_ND",
         lambda op: rules.zero_point_of(op.output) and any(rules.values_of(op.input(2))),

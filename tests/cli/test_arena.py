@@ -4,7 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.builder import one_op
+from motelite.interpreter.tools.device import TARGETS
+from tests.support.builder import Tensor, one_op
 from tests.tools import fit_models as models
 from tests.tools.fit_models import floats
 
@@ -17,7 +18,7 @@ def model(cli):
 
 
 def test_table(cli, model):
-    finished = cli("arena", model)
+    finished = cli("arena", model, "--target", "tflm")
     assert (finished.status, finished.err) == (0, "")
     assert finished.out.splitlines()[1].split()[:2] == ["activations", "512"]
     assert "64-bit pointers" in finished.out
@@ -58,10 +59,36 @@ def test_without_matplotlib(cli, model, monkeypatch):
     assert (finished.status, "[plots]" in finished.err) == (2, True)
 
 
-def test_warnings(cli):
+def test_with_no_target_each_has_a_row(cli):
+    Path("m.tflite").write_bytes(models.convolutions())
+    rows = {line.split()[0]: line for line in cli("arena", "m.tflite").out.splitlines()}
+    report = cli("arena", "m.tflite", "--json").json
+    assert report["sufficient_bytes"] == report["targets"]["tflm"]["sufficient_bytes"]
+    for target in TARGETS:
+        size = cli("arena", "m.tflite", "--target", target, "--json").json["sufficient_bytes"]
+        assert rows[target].endswith(f" {size:,}")
+        assert report["targets"][target]["sufficient_bytes"] == size
+
+
+def test_a_model_that_only_some_targets_run(cli):
+    x = Tensor("int8", (3,), 0.5)
+    y = Tensor("int8", (3,), 1 / 256, -128)
+    Path("m.tflite").write_bytes(one_op("SOFTMAX", [x], [y], {"beta": 1.0}))
+    finished = cli("arena", "m.tflite")
+    failing = [line.split()[0] for line in finished.out.splitlines() if "cannot run" in line]
+    assert (finished.status, failing) == (0, ["esp32", "esp32-s3"])
+    assert cli("arena", "m.tflite", "--target", "esp32").status == 1
+
+
+@pytest.mark.parametrize("options", [[], ["--target", "tflm"]])
+def test_a_model_that_tflm_cannot_run_fails(cli, options):
     Path("gelu.tflite").write_bytes(one_op("GELU", [floats(4)], [floats(4)], {}))
-    finished = cli("arena", "gelu.tflite")
-    assert "TFLM does not run this model" in finished.err
-    assert "sufficient" not in finished.out
+    finished = cli("arena", "gelu.tflite", *options)
+    assert (finished.status, "op 0 (GELU) has no kernel" in finished.err) == (1, True)
+
+
+def test_an_overlapping_plan_warns_in_json_too(cli):
     Path("shared.tflite").write_bytes(models.chain(4, 8, metadata=models.offline_plan(0, -1, 0)))
-    assert "overlaps" in cli("arena", "shared.tflite").err
+    finished = cli("arena", "shared.tflite", "--json", "--quiet")
+    (warning,) = finished.json["warnings"]
+    assert "overlaps" in warning and finished.err == f"warning: {warning}\n"

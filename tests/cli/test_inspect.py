@@ -36,10 +36,18 @@ def test_a_model_that_cannot_run_with_odd_text(cli):
     ports = [Tensor("string", (1,), name="[bold]\x1b[2J")], [floats(1)]
     Path("odd.tflite").write_bytes(one_op("Odd\n", *ports, options))
     finished = cli("inspect", "odd.tflite")
-    assert finished.status == 0
-    assert r"[bold]\x1b[2J" in finished.out
+    assert finished.status == 1
+    assert "[bold]?[2J" in finished.out
     assert "motelite cannot run this model" in finished.out
     assert cli("inspect", "odd.tflite", "--json").json["subgraphs"][0]["ops"][0]["name"] == "Odd\n"
+
+
+def test_long_names_are_shortened_but_not_in_json(cli):
+    name = "sequential/dense/MatMul;" * 20
+    Path("long.tflite").write_bytes(models.chain(4, 2, name=name))
+    for command in (["inspect"], ["arena", "--target", "tflm"]):
+        assert max(map(len, cli(*command, "long.tflite").out.splitlines())) < 160
+        assert name in cli(*command, "long.tflite", "--json").out
 
 
 def test_tflm_passes(cli):

@@ -2,16 +2,23 @@
 
 import errno
 import os
+import re
+import shutil
 import subprocess
 import sys
+from argparse import Namespace
 from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from motelite import InputError
 from motelite.cli import printing
 from motelite.cli.commands import COMMANDS
 from motelite.cli.dispatch import _is_closed_pipe
+from motelite.cli.paths import files_read
+from motelite.interpreter.tools.writing.files import write_files
 from tests.support.builder import Tensor, constant, one_op
 from tests.support.small_models import echo_model
 
@@ -35,6 +42,62 @@ def test_help(cli, command):
     assert command in cli("--help").out
     finished = cli(command, "--help")
     assert finished.status == 0 and "MODEL" in finished.out
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_example_in_the_help_works(cli, command):
+    lines = cli(command, "--help").out.splitlines()
+    status = cli(*lines[lines.index("example:") + 1].split()[1:]).status
+    assert status == (1 if command == "compare" else 0)  # That example finds a difference.
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_output_has_a_short_flag(cli, command):
+    text = cli(command, "--help").out
+    assert ("  -o" in text) == bool(re.search(r"--(output|write) [A-Z]", text))
+
+
+def test_no_command_lists_them_all(cli):
+    finished = cli()
+    assert finished.status == 2 and all(f"  {name} " in finished.err for name in COMMANDS)
+
+
+def test_quiet_leaves_out_notes(cli):
+    noisy, quiet = cli("run", "digits_int8"), cli("run", "digits_int8", "--quiet")
+    assert noisy.err and (quiet.out, quiet.err) == (noisy.out, "")
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_completion(cli):
+    typed = "COMP_WORDS=(motelite arena --target cor); COMP_CWORD=3; _shtab_motelite"
+    script = f"{cli('--completion', 'bash').out}\n{typed}; echo ${{COMPREPLY[@]}}"
+    finished = subprocess.run(["bash"], input=script, capture_output=True, text=True)
+    assert finished.stdout.split() == ["cortex-m4", "cortex-m55"]
+
+
+@pytest.mark.parametrize(("terminal", "quiet"), [(True, False), (True, True), (False, False)])
+def test_progress_is_only_for_a_terminal(capsys, monkeypatch, terminal, quiet):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    with printing.reporting(quiet):
+        for item in printing.progress("ab", "[/counting]"):
+            printing.print_line(item)
+    out, err = capsys.readouterr()
+    assert (out, "[/counting]" in err) == ("a\nb\n", terminal and not quiet)
+
+
+@pytest.mark.parametrize(
+    ("option", "text"),
+    [("preprocess", "f.py:features"), ("model", "f.py:array"), ("dataset", "lr=0.1/f.py:x")],
+)
+def test_a_file_that_an_argument_names_is_never_replaced(tmp_path, monkeypatch, option, text):
+    monkeypatch.chdir(tmp_path)
+    file = Path(text.rpartition(":")[0])
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("mine")
+    os.link(file, "out.npz")
+    with pytest.raises(InputError, match="would replace the input"):
+        write_files({Path("out.npz"): b""}, files_read(Namespace(**{option: text})))
 
 
 def test_version(cli):
@@ -158,7 +221,7 @@ def test_a_kernels_warning_is_one_line(cli, tmp_path, command):
     x, y = Tensor("int8", (1, 2, 2), 1.0), Tensor("int8", (1, 2, 2), 1.0)
     weights = constant(np.ones((2, 2), np.int8), [0.5, 0.25], axis=1)
     (tmp_path / "m.tflite").write_bytes(one_op("BATCH_MATMUL", [x, weights], [y], {}))
-    finished = cli(command[0], "m.tflite", *command[1:])
+    finished = cli(command[0], "m.tflite", *command[1:], "--arithmetic", "litert")
     (line,) = (line for line in finished.err.splitlines() if not line.startswith("random:"))
     assert finished.status == 0
     assert line.startswith("warning: m.tflite: op 0 (BATCH_MATMUL): LiteRT takes the per-channel")
@@ -168,11 +231,12 @@ def test_a_kernels_warning_is_one_line(cli, tmp_path, command):
     ("arguments", "cause"),
     [
         (["run", "--output", ""], "an argument is empty"),
+        (["run", "--arith", "tflm"], "unrecognized arguments: --arith"),
         (["run", "--fast"], "unrecognized arguments: --fast"),
         (["run", "--sample-rate", "8000"], "for audio files"),
         (["eval", "--hop", "160"], "for audio files"),
-        (["eval", "--against", "litert"], "both sides would be litert"),
-        (["eval", "--against", "tfml"], "not litert, tflm, a file or a folder"),
+        (["eval", "--against", "default"], "both sides would be default"),
+        (["eval", "--against", "tfml"], "not an arithmetic, a file or a folder"),
         (["eval", "--predictions", "a.png", "--plot", "./a.png"], "must end in .csv"),
         (["arena", "--write", "planned.cc"], "must end in .tflite"),
     ],
@@ -187,7 +251,7 @@ def test_run_imports_nothing_heavy():
     finished = process("run", "digits_int8", python=["-X", "importtime"])
     imported = {line.split("|")[-1].strip() for line in finished.stderr.splitlines()}
     assert finished.returncode == 0 and "numpy" in imported
-    assert not imported & {"rich", "PIL", "soundfile", "matplotlib", "llvmlite.binding"}
+    assert not imported & {"rich", "shtab", "PIL", "soundfile", "matplotlib", "llvmlite.binding"}
 
 
 def test_a_console_that_is_not_utf8(tmp_path):

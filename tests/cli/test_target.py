@@ -39,6 +39,36 @@ def test_a_model_that_the_device_cannot_load(cli, command, options, status, ment
     assert finished.err.count("cannot run this model: op 0 (GELU) has no kernel") == mentions
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "inspect",
+        "inspect --rounding",
+        "arena",
+        "bench --duration 0.01",
+        "firmware random -o out",
+        "trace random",
+        "export random --output out",
+        "explain random --op 0 --at 0,0",
+        "compare random --against litert",
+    ],
+)
+@pytest.mark.parametrize(
+    "content",
+    [
+        one_op("GELU", [floats(1, 2)], [floats(1, 2)], {}),
+        one_op("ADD", [floats(1, 2), floats(1, 3)], [floats(1, 2)], {}),
+    ],
+    ids=["not-in-tflm", "malformed"],
+)
+def test_every_command_fails_on_a_model_that_cannot_run(cli, command, content):
+    Path("m.tflite").write_bytes(content)
+    name, *options = command.split()
+    finished = cli(name, "m.tflite", *options, "--target", "cortex-m4")
+    assert finished.status in (1, 2) and "op 0" in finished.out + finished.err
+    assert not Path("out").exists()
+
+
 def test_a_model_that_the_device_gets_wrong(cli):
     Path("row.tflite").write_bytes(layer(CONV, (1, 16, 4), (1, 3), 4, (1, 2), "VALID"))
     finished = cli("run", "row.tflite", "random", "--target", "cortex-m55", "--arithmetic", "tflm")

@@ -39,8 +39,12 @@ def test_what_tflm_misreads_or_refuses():
     dense = [Tensor("int8", (1, 8), 1), blocks, None], [Tensor("int8", (1, 2), 1)]
     inner = Tensor("int8", (2, 2, 2), [1, 1], axis=1)
     for kind, cause, model in (
-        ("wrong", "plain values", one_op("ADD", [x, with_palette(RNG, "float32", (8,), 2)], [y])),
-        ("wrong", "blocks", one_op("FULLY_CONNECTED", *dense, {})),
+        (
+            "wrong",
+            "as uncompressed",
+            one_op("ADD", [x, with_palette(RNG, "float32", (8,), 2)], [y]),
+        ),
+        ("wrong", "blockwise", one_op("FULLY_CONNECTED", *dense, {})),
         (
             "refused",
             "first axis or the last",

@@ -18,7 +18,7 @@ from tests.tools.fit_models import floats
 from tests.tools.tflm_wheel import needs_wheel
 
 # TFLM goes wrong in these only for some input values, which no file shows.
-DEPENDS_ON_VALUES = ("CAST-saturates", "DIV-small-quotients", "MEAN-of-nothing", "SOFTMAX-int")
+DEPENDS_ON_VALUES = ("CAST-saturates", "DIV-small-quotients", "SOFTMAX-int")
 CALLS = {"CALL_ONCE", "IF", "WHILE"}
 
 

@@ -10,7 +10,7 @@ from motelite.interpreter.tools.device.lifetimes import UNUSED, Lifetime, Schedu
 from motelite.interpreter.tools.device.micro_model import ALIGNMENT, MicroModel, as_tflm_reads
 from motelite.interpreter.tools.device.overhead import loading_bytes, persistent_bytes
 from motelite.interpreter.tools.device.preflight import Problem, find_problems
-from motelite.interpreter.tools.device.search import lower_bound, search_plan
+from motelite.interpreter.tools.device.search import Progress, lower_bound, search_plan
 from motelite.interpreter.tools.writing.notebook import brief
 from motelite.schema.errors import InputError, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
@@ -49,12 +49,12 @@ class Peak:
 class Arena:
     """Step n is op n unless the model calls subgraphs. Inputs start at -1, unused tensors at -2."""
 
-    activation_bytes: int  # exactly TFLM's "head", scratch included
+    activation_bytes: int  # This is exactly TFLM's head section, with scratch.
     lower_bound: int
     has_offline_plan: bool
     peak: Peak | None
-    persistent_estimate: int  # at least TFLM's "tail"
-    sufficient_bytes: int | None  # an arena that loads and runs, unless TFLM refuses the model
+    persistent_estimate: int  # This is at least TFLM's tail section.
+    sufficient_bytes: int | None  # The model loads and runs in this. None if it cannot run.
     pointer_bits: int
     problems: tuple[Problem, ...]
     buffers: tuple[Placement, ...]
@@ -93,9 +93,16 @@ def measure_arena(
 
 
 def with_offline_plan(
-    source: Source | Network, limits: Limits = DEFAULT_LIMITS, *, target: str = "tflm"
+    source: Source | Network,
+    limits: Limits = DEFAULT_LIMITS,
+    *,
+    target: str = "tflm",
+    progress: Progress = iter,
 ) -> bytes:
-    """The model's file with the best plan found. It is unchanged if TFLM does as well already."""
+    """The model's file with the best plan found. It is unchanged if TFLM does as well already.
+
+    `progress` may wrap the rounds of the search, to show them.
+    """
     model, device = find_model(source, limits), device_named(target)
     micro = as_tflm_reads(model, limits)
     _require_plannable(micro)
@@ -105,7 +112,7 @@ def with_offline_plan(
             [each.buffer for each in schedule.lifetimes(device, read_offline_plan(model))]
         )
     lifetimes = schedule.lifetimes(device, None)
-    layout = search_plan(lifetimes)
+    layout = search_plan(lifetimes, progress)
     # TFLM looks up the variables of every subgraph among the main one's offsets.
     is_misread = any(spec.is_variable for tensors in micro.tensors[1:] for spec in tensors)
     if layout.size >= current.size or is_misread:

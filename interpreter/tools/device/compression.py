@@ -28,7 +28,7 @@ def expansion_scratch(op: DeclaredOp) -> list[int]:
 
 
 def decoder_tables(op: DeclaredOp, pointer_bytes: int) -> list[int]:
-    """A list of decoders, and each one's DecodeState. Pruning also keeps a zero point per channel."""
+    """A list of DecodeStates, and each of them. Pruning also keeps a zero point per channel."""
     offsets = (each.quantization.zero_points for each in op.outputs if each.quantization)
     return [
         pointer_bytes * len(op.outputs),
@@ -47,7 +47,7 @@ def _expands_along_inner_axis(op: DeclaredOp) -> bool:
 
 def unexpanded_by(library: str, ops: str) -> Rule:
     """For the ops whose reference kernels a library replaces."""
-    cause = f"has a compressed constant, which {library}'s kernel takes for uncompressed"
+    cause = f"has a compressed constant, which {library}'s kernel reads as uncompressed"
     return Rule(ops, _compressed, cause, _WITH_DECODE)
 
 
@@ -63,7 +63,7 @@ BUGS = (
     Rule(
         "",
         lambda op: len(_compressed(op)) > len(expansion_scratch(op)),
-        "has a compressed constant, which its kernel takes for uncompressed",
+        "has a compressed constant, which its kernel reads as uncompressed",
         _WITH_DECODE,
     ),
 )

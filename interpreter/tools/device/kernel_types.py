@@ -2,8 +2,8 @@
 
 Types that a kernel accepts but misreads, such as int16 in GREATER, are left out.
 
-A signature reads "inputs -> output". `|` separates alternatives and `_` is any type. Omitted inputs,
-and those after the last that a signature lists, may have any type.
+A signature reads "inputs -> output". `|` separates alternatives and `_` is any type. Omitted
+inputs, and those after the last that a signature lists, may have any type.
 """
 
 import itertools

@@ -1,4 +1,4 @@
-"""A picture of the arena: each buffer as a box, from its first op to its last."""
+"""A plot of the arena: each buffer as a box, from its first op to its last."""
 
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,7 @@ def plot_arena(arena: Arena, title: str = "") -> "Figure":
     _draw_guides(axes, arena)
     axes.set_title(f"{drawable(title)}: {arena.activation_bytes:,} bytes", parse_math=False)
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
-    figure.draw_without_rendering()  # settles the size of the boxes, which the labels must fit
+    figure.draw_without_rendering()  # This settles the size of the boxes, which labels must fit.
     for buffer in arena.buffers:
         _label(axes, buffer)
     return figure

@@ -31,10 +31,10 @@ def whole_file(path: PathLike, keep: Iterable[PathLike] = ()) -> Iterator[Binary
     try:
         with io.BufferedWriter(_Draft(draft, path, mode)) as file:
             yield file
-        with _refusing(path):  # Windows cannot replace a file that another program has open
+        with _naming_errors(path):  # Windows cannot replace a file that another program has open.
             draft.replace(target)
     finally:
-        with suppress(OSError):  # it has its name now, or was never made
+        with suppress(OSError):  # It has been renamed, or was never made.
             draft.unlink()
 
 
@@ -43,7 +43,7 @@ class _Draft(io.FileIO):
 
     def __init__(self, draft: Path, path: PathLike, mode: int | None) -> None:
         self._path = path
-        with _refusing(path):
+        with _naming_errors(path):
             # The draft of a private file must be private from the moment that it exists.
             opener = partial(os.open, mode=0o666 if mode is None else mode)
             super().__init__(draft, "x", opener=opener)
@@ -51,11 +51,11 @@ class _Draft(io.FileIO):
                 draft.chmod(mode)  # The umask may have cleared some of its bits.
 
     def write(self, content: Any) -> int:
-        with _refusing(self._path):
+        with _naming_errors(self._path):
             return super().write(content)
 
     def close(self) -> None:
-        with _refusing(self._path):  # a network drive may report it only now
+        with _naming_errors(self._path):  # A network drive may report an error only now.
             super().close()
 
 
@@ -64,7 +64,7 @@ def write_files(files: Mapping[Path, bytes], keep: Iterable[PathLike] = ()) -> N
     kept = list(keep)
     with ExitStack() as drafts:
         for path, content in files.items():
-            with drafts.enter_context(whole_file(path, kept)) as file:  # few can be open at once
+            with drafts.enter_context(whole_file(path, kept)) as file:  # This closes it.
                 file.write(content)
 
 
@@ -90,8 +90,8 @@ def input_at(path: Path, inputs: Iterable[PathLike]) -> Path | None:
 
 
 @contextmanager
-def _refusing(path: PathLike) -> Iterator[None]:
-    """The system's own error would name the draft."""
+def _naming_errors(path: PathLike) -> Iterator[None]:
+    """Name `path` in an error, where the system would name the draft."""
     try:
         yield
     except OSError as error:
@@ -104,5 +104,5 @@ def _require_replaceable(path: PathLike, target: Path, keep: Iterable[PathLike])
         raise InputError(f"{path}: this is {kind}; name a file to write")
     if kept := input_at(target, keep):
         raise InputError(f"{path}: writing this would replace the input {kept}")
-    if not target.stat().st_mode & stat.S_IWUSR:  # a rename would not ask
+    if not target.stat().st_mode & stat.S_IWUSR:  # A rename would ignore this.
         raise InputError(f"{path}: the file is read-only")

@@ -61,34 +61,34 @@ def _fields(record: Any) -> dict[str, Any]:
     return dict(record._asdict())
 
 
-def _text(value: Any, spell: Callable[[Any], str]) -> str:
-    """`spell` is for plain values: `repr` or `str`."""
+def _text(value: Any, to_text: Callable[[Any], str]) -> str:
+    """`to_text` is `repr` or `str`, and is used for strings and numbers."""
     if isinstance(value, np.ndarray):
         return f"<{value.dtype}{list(value.shape)}>"
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, str | int | None):
-        text = spell(value)
+        text = to_text(value)
         half = _LONGEST_TEXT // 2
         return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}...{text[-half:]}"
     if isinstance(value, Collection):
-        return _items(value, spell)
+        return _items(value, to_text)
     if "__str__" in vars(type(value)):
         text = _text(str(value), str)
-        return text if spell is str else f"<{text}>"
+        return text if to_text is str else f"<{text}>"
     text = _brief_repr(value) if is_dataclass(value) and _is_flat(value) else ""
     return text if 0 < len(text) <= _LONGEST_TEXT else f"<{type(value).__name__}>"
 
 
-def _items(values: Collection[Any], spell: Callable[[Any], str]) -> str:
+def _items(values: Collection[Any], to_text: Callable[[Any], str]) -> str:
     if len(values) <= _MOST_ITEMS:
         if isinstance(values, Mapping):
-            text = ", ".join(f"{spell(key)}: {_text(values[key], spell)}" for key in values)
+            text = ", ".join(f"{to_text(key)}: {_text(values[key], to_text)}" for key in values)
         else:
-            text = ", ".join(_text(each, spell) for each in values)
+            text = ", ".join(_text(each, to_text) for each in values)
         if len(text) <= _LONGEST_TEXT:
             return f"{{{text}}}" if isinstance(values, Mapping) else f"[{text}]"
-    return f"<{len(values):,} item{'s' * (len(values) != 1)}>"
+    return "<1 item>" if len(values) == 1 else f"<{len(values):,} items>"
 
 
 def _is_flat(record: Any) -> bool:

@@ -1,4 +1,4 @@
-"""JSON that any parser accepts, from values that `json.dumps` would refuse or misspell."""
+"""JSON that any parser accepts, from values that `json.dumps` would refuse or write as NaN."""
 
 import json
 import math
@@ -9,18 +9,18 @@ import numpy as np
 
 def to_json(value: object, indent: int | None = None) -> str:
     """NaN and infinities become "nan", "inf" and "-inf", bytes hex, and a complex number a pair."""
-    return json.dumps(_plain(value), indent=indent, allow_nan=False)
+    return json.dumps(_serializable(value), indent=indent, allow_nan=False)
 
 
-def _plain(value: object) -> object:
+def _serializable(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist() if value.dtype.kind in "biu" else _plain(value.tolist())
+        return value.tolist() if value.dtype.kind in "biu" else _serializable(value.tolist())
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _serializable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_serializable(item) for item in value]
     if isinstance(value, complex):
-        return _plain([value.real, value.imag])
+        return _serializable([value.real, value.imag])
     if isinstance(value, bytes | bytearray):
         return value.hex()
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
