@@ -22,7 +22,6 @@ from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import ModelContext, Node, check_size
 from motelite.kernels.runtimes import arithmetic_named
 from motelite.kernels.runtimes.declared import DeclaredOp, densified_in
-from motelite.kernels.runtimes.known_bugs import corrections
 from motelite.schema.errors import LimitError, ModelError, OpError, located
 from motelite.schema.model import OMITTED, Model, Operator
 from motelite.schema.tensor import ABSENT, DTYPES, TensorSpec
@@ -159,8 +158,11 @@ def _node(
     op, arithmetic = declared.op, arithmetic_named(settings.arithmetic)
     for doubt in arithmetic.doubts_of(declared):
         warn(doubt)
-    for correction in corrections(arithmetic.for_op(declared).corrects, declared):
-        warn(correction)
+    if location and arithmetic.copies_bugs:
+        from motelite.kernels.runtimes.known_bugs import known_bugs
+
+        for bug in known_bugs(arithmetic.for_op(declared).corrects, declared):
+            warn(bug)
     return Node(
         inputs=inputs,
         outputs=tuple(declared.tensors[tensor] for tensor in op.outputs),

@@ -5,7 +5,7 @@ them. Where a bug shows only in a kernel's own numbers, such as a multiplier, th
 The bugs of CMSIS-NN and ESP-NN that depend on their buffers are in `interpreter/tools/device`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -288,7 +288,7 @@ TFLM_FOR_SOME_INPUTS = (
         rules.STATIC_SHAPES,
     ),
 )
-# TFLM is wrong by a rule, which the kernels follow under its arithmetic.
+# TFLM is wrong by a rule, which our kernels copy under its arithmetic. They warn by themselves.
 TFLM_COPIED = (
     Rule(
         "ADD",
@@ -328,17 +328,16 @@ TFLM_COPIED = (
 CMSIS_NN_AND_ESP_NN = (_int32_bias("FULLY_CONNECTED"),)
 
 _TFLM = _TFLM_TYPES + TFLM_CRASHES + TFLM_GARBAGE + TFLM_FOR_SOME_INPUTS
-# For each value of `Arithmetic.corrects`: the runtime, the bugs that are fixed, and those copied.
-_TABLES: dict[str, tuple[str, tuple[Rule, ...], tuple[Rule, ...]]] = {
-    "LiteRT": ("LiteRT", _LITERT, ()),
-    "LiteRT's reference kernels": ("LiteRT", _LITERT + _LITERT_REFERENCE, ()),
-    "TFLM": ("TFLM", _TFLM, TFLM_COPIED),
-    "TFLM with a kernel library": ("TFLM", _TFLM + CMSIS_NN_AND_ESP_NN, TFLM_COPIED),
+# For each value of `Arithmetic.corrects`: the runtime, and the bugs that motelite does not copy.
+_TABLES = {
+    "LiteRT": ("LiteRT", _LITERT),
+    "LiteRT's reference kernels": ("LiteRT", _LITERT + _LITERT_REFERENCE),
+    "TFLM": ("TFLM", _TFLM),
+    "TFLM with a kernel library": ("TFLM", _TFLM + CMSIS_NN_AND_ESP_NN),
 }
 
 
-def known_bugs(table: str, op: DeclaredOp) -> Iterator[str]:
-    """A warning for each bug that the runtime has in this op."""
-    runtime, fixed, copied = _TABLES[table]
-    for bugs, outcome in ((fixed, TRUE_RESULT), (copied, "motelite copies this bug")):
-        yield from (f"{runtime} {bug.cause}; {outcome}" for bug in bugs if bug.matches(op))
+def known_bugs(table: str, op: DeclaredOp) -> list[str]:
+    """A warning for each bug that will make the runtime disagree with motelite on this op."""
+    runtime, bugs = _TABLES[table]
+    return [f"{runtime} {bug.cause}; {TRUE_RESULT}" for bug in bugs if bug.matches(op)]
