@@ -67,5 +67,9 @@ def contents(model):
         for tensor in _items(subgraph, "Tensors"):
             described = _described(tensor)
             yield repr((described.type, described.shape, described.scale)).encode()
-    for buffer in _items(root, "Buffers"):
-        yield buffer.DataAsNumpy().tobytes() if buffer.DataLength() else b""
+    descriptions = {
+        each.Buffer() for each in _items(root, "Metadata") if each.Name() == b"TFLITE_METADATA"
+    }
+    for index, buffer in enumerate(_items(root, "Buffers")):
+        if buffer.DataLength() and index not in descriptions:
+            yield buffer.DataAsNumpy().tobytes()
