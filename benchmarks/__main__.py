@@ -12,7 +12,7 @@ from motelite.cli.argument_types import at_least, file_ending_in
 from motelite.cli.paths import MODEL_ENDINGS
 from motelite.cli.printing import print_note
 from motelite.interpreter.settings import BACKENDS
-from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS
+from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS
 from motelite.kernels.runtimes import ARITHMETICS
 
 _MEASUREMENTS = {"peers": peers, "batch": batch, "startup": startup, "scaling": scaling}
@@ -73,7 +73,7 @@ def _find(name: str, parser: argparse.ArgumentParser) -> list[Path]:
 
 def _chart_file(text: str) -> Path:
     """Checked first, so that a slip does not cost the whole measurement."""
-    path = file_ending_in(*PICTURE_ENDINGS)(text)
+    path = file_ending_in(*PLOT_ENDINGS)(text)
     if not path.parent.is_dir():
         raise argparse.ArgumentTypeError(f"there is no folder for {text!r}")
     return path

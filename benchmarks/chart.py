@@ -12,7 +12,7 @@ from benchmarks import markdown
 from benchmarks.results import Comparison
 from benchmarks.runtimes import PEERS
 from motelite.interpreter.tools.writing.files import whole_file
-from motelite.interpreter.tools.writing.pictures import drawable, new_figure, rendered
+from motelite.interpreter.tools.writing.plots import drawable, new_figure, rendered
 
 # Apart even for colour-blind readers.
 _COLOURS = dict(zip(PEERS, ("#0072b2", "#e69f00", "#009e73"), strict=True))

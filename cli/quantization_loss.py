@@ -17,7 +17,7 @@ from motelite.interpreter.tools.debugging.loss.measure import dataset_trials, lo
 from motelite.interpreter.tools.debugging.loss.pair import Trial, trials_of
 from motelite.interpreter.tools.inputs import read_inputs
 from motelite.interpreter.tools.writing.files import write_files
-from motelite.interpreter.tools.writing.pictures import new_figure, rendered
+from motelite.interpreter.tools.writing.plots import new_figure, rendered
 from motelite.schema.errors import InputError, LimitError
 
 _USUAL_RUNS = 100  # of the other model: one for each layer, or more

@@ -22,7 +22,7 @@ from motelite.interpreter.tools.device.arena import Arena, measure_arena, with_o
 from motelite.interpreter.tools.device.plot import plot_arena
 from motelite.interpreter.tools.device.summary import plan_kernels
 from motelite.interpreter.tools.writing.files import write_files
-from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS, rendered
+from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS, rendered
 from motelite.schema.tensor import short_name
 
 _BUFFERS_SHOWN = 10
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--plot",
-        type=file_ending_in(*PICTURE_ENDINGS),
+        type=file_ending_in(*PLOT_ENDINGS),
         metavar="FILE",
         help="draw the lifetimes as .png, .svg or .pdf; with --write, those of the new plan",
     )

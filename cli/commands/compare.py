@@ -19,7 +19,7 @@ from motelite.interpreter.tools.debugging.compare.layers import (
 from motelite.interpreter.tools.debugging.compare.report import describe_findings
 from motelite.interpreter.tools.debugging.compare.saved import holds_layers, read_saved
 from motelite.interpreter.tools.debugging.recording import Recording, record
-from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS
+from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS
 from motelite.schema.errors import InputError
 
 
@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--label-column", metavar="NAME", help="the column or array that has them")
     group.add_argument(
         "--plot",
-        type=file_ending_in(*PICTURE_ENDINGS),
+        type=file_ending_in(*PLOT_ENDINGS),
         metavar="FILE",
         help="draw the loss by layer as .png, .svg or .pdf",
     )

@@ -35,7 +35,7 @@ from motelite.interpreter.tools.scoring.requirements import Requirement
 from motelite.interpreter.tools.scoring.results import Evaluation, Prediction
 from motelite.interpreter.tools.scoring.tasks import TASKS
 from motelite.interpreter.tools.writing.files import whole_file
-from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS, new_figure, rendered
+from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS, new_figure, rendered
 from motelite.schema.errors import InputError
 
 _MOST_LISTED = 20  # samples
@@ -87,7 +87,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--plot",
-        type=file_ending_in(*PICTURE_ENDINGS),
+        type=file_ending_in(*PLOT_ENDINGS),
         metavar="FILE",
         help="draw the picture that suits the task: png, svg or pdf",
     )

@@ -32,7 +32,7 @@ from motelite.interpreter.tools.scoring.events import Events, events_in
 from motelite.interpreter.tools.scoring.outputs import Output, answer
 from motelite.interpreter.tools.scoring.scenes import plain_head, read_scene
 from motelite.interpreter.tools.writing.files import write_files, write_npz
-from motelite.interpreter.tools.writing.pictures import PICTURE_ENDINGS, rendered
+from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS, rendered
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
@@ -69,7 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_head_argument(parser)
     parser.add_argument(
         "--plot",
-        type=file_ending_in(*PICTURE_ENDINGS),
+        type=file_ending_in(*PLOT_ENDINGS),
         metavar="FILE",
         help="draw the answer as .png, .svg or .pdf",
     )

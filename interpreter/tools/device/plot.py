@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from motelite.interpreter.graph import op_label
 from motelite.interpreter.tools.device.arena import Arena, Placement
-from motelite.interpreter.tools.writing.pictures import DOTS_PER_INCH, drawable, new_figure
+from motelite.interpreter.tools.writing.plots import DOTS_PER_INCH, drawable, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

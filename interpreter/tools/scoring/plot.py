@@ -11,7 +11,7 @@ from motelite.interpreter.tools.scoring.events import Events
 from motelite.interpreter.tools.scoring.outputs import Output
 from motelite.interpreter.tools.scoring.regression import MOST_PLOTTED, Regression
 from motelite.interpreter.tools.scoring.results import Evaluation, shown
-from motelite.interpreter.tools.writing.pictures import drawable, new_figure
+from motelite.interpreter.tools.writing.plots import drawable, new_figure
 from motelite.schema.tensor import Array
 
 if TYPE_CHECKING:

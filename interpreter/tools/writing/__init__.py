@@ -1,1 +1,1 @@
-"""What the tools share for writing their results: files, JSON and pictures."""
+"""What the tools share for writing their results: files, C source, JSON, tables and plots."""

@@ -15,7 +15,7 @@ from motelite.interpreter.tools.debugging.wording import (
     short_place,
     verdict,
 )
-from motelite.interpreter.tools.writing.pictures import drawable, new_figure
+from motelite.interpreter.tools.writing.plots import drawable, new_figure
 from motelite.interpreter.tools.writing.tables import Grid, visible
 from motelite.schema.tensor import Array
 

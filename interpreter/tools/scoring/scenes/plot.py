@@ -9,7 +9,7 @@ from motelite.interpreter.tools.inputs.destination import Region
 from motelite.interpreter.tools.inputs.images import in_colour
 from motelite.interpreter.tools.scoring.scenes.keypoints import BODY, BONES
 from motelite.interpreter.tools.scoring.scenes.scene import Detection, Keypoint, Scene, Share
-from motelite.interpreter.tools.writing.pictures import drawable, new_figure
+from motelite.interpreter.tools.writing.plots import drawable, new_figure
 from motelite.schema.tensor import Array
 
 if TYPE_CHECKING:

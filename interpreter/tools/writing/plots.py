@@ -9,7 +9,7 @@ from motelite.schema.errors import MissingExtraError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PICTURE_ENDINGS = (".png", ".svg", ".pdf")
+PLOT_ENDINGS = (".png", ".svg", ".pdf")
 DOTS_PER_INCH = 130
 
 
