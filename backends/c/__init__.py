@@ -1,1 +1,1 @@
-"""The C backend: from a primitive to calls of the kernels in sources/. docs/compile.md uses it."""
+"""The C backend, which turns each op into calls of the kernels in sources/."""

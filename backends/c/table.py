@@ -1,75 +1,64 @@
-"""The routines in order. The first that does not decline a primitive writes its C."""
+"""The table of C routines. The first one that accepts an op's Params gives its calls."""
 
-import re
-from collections.abc import Iterable, Sequence
-from importlib.resources import files
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from motelite.backends.c.routine import CCall, CRoutine, CSite
+from motelite.backends.c.routine import Call, Site
 from motelite.backends.c.routines import (
+    binary,
+    conv,
+    data_movement,
+    elementwise,
     indexing,
-    layers,
-    moves,
-    pairs,
     recurrent,
     reductions,
     signal,
-    values,
 )
+from motelite.backends.slot import Slot
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.params import Params
 from motelite.kernels.common.vectorized import VectorizedWithTail
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import TensorSpec
 
-_MODULES = (layers, moves, indexing, pairs, values, reductions, recurrent, signal)
-ROUTINES: tuple[CRoutine, ...] = tuple(row for module in _MODULES for row in module.ROUTINES)
-MOST_BYTES = 2**30  # of a tensor or an arena, as kernels count in int32
+MAX_BYTES = 2**30  # Kernels index tensors and the arena with int32.
 
 
-class CTask(NamedTuple):
-    headers: list[str]  # the files' names
-    calls: list[CCall]
-    site: CSite
-
-
-def choose(params: Params, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]) -> CTask:
-    """Raises OpError with the cause that the last, most general routine gave."""
-    require(all(spec.nbytes <= MOST_BYTES for spec in (*inputs, *outputs)), "is too large")
-    if type(params) is VectorizedWithTail:
-        return _in_parts(params, inputs, outputs)
+def choose(
+    params: Params, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
+) -> tuple[list[Call], Site]:
+    """A routine declines by raising OpError. If all do, the last one gives the cause."""
+    require(all(spec.nbytes <= MAX_BYTES for spec in (*inputs, *outputs)), "is too large")
     types = (spec.type for spec in (*inputs, *outputs) if not spec.is_absent)
     cause = OpError(f"has no C kernel for this form, on {' and '.join(dict.fromkeys(types))}")
-    # Never a subclass of the primitive, which may compute something else.
-    for row in (row for row in ROUTINES if row.params is type(params)):
-        site = CSite(inputs, outputs)
-        try:
-            return CTask([f"mote_{row.header}.h"], row.calls(params, site), site)
-        except OpError as error:
-            cause = error
+    for params_type, routine in ROUTINES:
+        if params_type is type(params):  # A subclass may compute something else.
+            site = Site(inputs, outputs)
+            try:
+                return routine(params, site), site
+            except OpError as error:
+                cause = error
     raise cause
 
 
-def _in_parts(
-    split: VectorizedWithTail, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
-) -> CTask:
-    whole = CTask([], [], CSite(inputs, outputs))
-    for params, span in split.parts:
-        values = range(outputs[0].size)[span]
-        sides = ([spec.with_shape([len(values)]) for spec in side] for side in (inputs, outputs))
-        part = choose(params, *sides)
-        require(not part.site.scratch_bytes, "has no C kernel for this form")
-        whole.headers.extend(part.headers)
-        whole.calls.extend(call.from_value(values.start, whole.site) for call in part.calls)
-    return whole
+def _vectorized_with_tail(params: VectorizedWithTail, site: Site) -> list[Call]:
+    """Each part is lowered as a flat op of its own, and then moved to its range of elements."""
+    calls = []
+    for part, span in params.parts:
+        elements = range(site.outputs[0].size)[span]
+        flat = ([x.with_shape([len(elements)]) for x in xs] for xs in (site.inputs, site.outputs))
+        part_calls, part_site = choose(part, *flat)
+        require(not part_site.scratch_bytes, "has no C kernel for this form")
+        for call in part_calls:
+            for key, value in call.arguments.items():
+                if isinstance(value, Slot):
+                    call.arguments[key] = value.at(elements.start, site.spec_of(value).dtype.name)
+        calls += part_calls
+    return calls
 
 
-def sources(headers: Iterable[str]) -> dict[str, str]:
-    """The text of these headers and of all that they include, by name."""
-    found: dict[str, str] = {}
-    waiting = list(headers)
-    while waiting:
-        if (name := waiting.pop()) not in found:
-            found[name] = files(__package__).joinpath("sources", name).read_text("ascii")
-            waiting += re.findall(r'^#include "(.+)"', found[name], re.MULTILINE)
-    return dict(sorted(found.items()))
+_MODULES = (conv, data_movement, indexing, binary, elementwise, reductions, recurrent, signal)
+ROUTINES: list[tuple[type[Params], Callable[[Any, Site], list[Call]]]] = [
+    *(row for module in _MODULES for row in module.ROUTINES),
+    (VectorizedWithTail, _vectorized_with_tail),
+]

@@ -44,7 +44,7 @@ def test_only_the_kernels_in_use_are_written_and_the_sizes_are_told(cli):
     told = cli("compile", "digits_int8", "--target", "cortex-m4", "--output", "c", "--json").json
     assert told["arithmetic"] == "tflm"
     assert sorted(told["files"]) == sorted(path.name for path in Path("c").glob("*.[ch]"))
-    assert "mote_layers8.h" in told["files"]
+    assert "mote_conv_s8.h" in told["files"]
     assert not {"mote_fft.h", "mote_recurrent.h"} & set(told["files"])
     assert f"#define MODEL_ARENA_BYTES {told['arena_bytes']}" in Path("c/model.h").read_text()
 
@@ -62,7 +62,7 @@ def test_every_op_without_a_kernel_is_listed_and_nothing_is_written(cli):
     assert not Path("c").exists()
 
 
-@pytest.mark.parametrize("name", ["MODEL_V2", "model_", "Model", "tensor", "say"])
+@pytest.mark.parametrize("name", ["MODEL_V2", "model_", "Model", "tensor", "print", "n" * 100])
 def test_a_name_that_is_accepted_builds(cli, name):
     assert cli("compile", "digits_int8", "--name", name, "--output", ".").status == 0
     Path("main.c").write_text("int main(void) { return 0; }\n")

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.backends.c.table import sources
+from motelite.backends.c.headers import with_includes
 from motelite.interpreter.tools.device.compiled import source_of
 from motelite.interpreter.tools.device.firmware.interface import header_of, ports_of
 
@@ -96,7 +96,7 @@ class Batch:
         network, name = motelite.load(model, arithmetic, backend="numpy"), f"m{len(self._runs)}"
         source = source_of(network.fresh(**settings), name)
         self._files[f"{name}.h"] = header_of(ports_of(source.subgraph), name, source.arena_bytes)
-        self._files |= sources(source.headers) | {f"{name}.c": source.text}
+        self._files |= with_includes(source.headers) | {f"{name}.c": source.text}
         shown = [port.spec for port in ports_of(source.subgraph) if port.role == "output"]
         lines = [f'#include "{name}.c"', f"static void run_{name}(void) {{"]
         lines += [f"void *arena = junk({source.arena_bytes});", f"{name}_reset(arena);"]

@@ -1,1 +1,1 @@
-"""Each module lists its rows in ROUTINES, and fills in the structs of some headers."""
+"""Each module lists its (Params, routine) rows in ROUTINES."""

@@ -1,21 +1,12 @@
-"""Gathers and updates, and finding extremes and boxes."""
+"""GATHER, DYNAMIC_UPDATE_SLICE, ARG_MIN, ARG_MAX and TFLite_Detection_PostProcess."""
 
 import math
 
 import numpy as np
 
-from motelite.backends.c.routine import (
-    INPUT,
-    OUTPUT,
-    SECOND_INPUT,
-    CCall,
-    CheckedCall,
-    CRoutine,
-    CSite,
-    CSlot,
-    Struct,
-)
-from motelite.backends.c.routines.parts import type_name, view_struct
+from motelite.backends.c.routine import INPUT, OUTPUT, Call, CheckedCall, Site, Struct
+from motelite.backends.c.routines.structs import type_name, view_struct
+from motelite.backends.slot import Slot
 from motelite.kernels.arg_min_max import ArgMinMaxParams
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.copy import View
@@ -25,96 +16,95 @@ from motelite.kernels.rare.dynamic_update_slice import DynamicUpdateSliceParams
 from motelite.schema.tensor import Array
 
 
-def _pick(picked: GatherParams, site: CSite, scales: Array | None = None) -> list[CCall]:
-    table, indices = CSlot("input", picked.table), CSlot("input", 1 - picked.table)
+def _gather(params: GatherParams, site: Site, scales: Array | None = None) -> list[Call]:
+    table, indices = Slot("input", params.table), Slot("input", 1 - params.table)
     struct = Struct(
-        "picking",
+        "gather_params",
         index_type=type_name(site.inputs[indices.position].type),
-        batches=picked.batches,
-        outer=picked.outer,
-        count=picked.count,
-        axes=len(picked.extents),
-        extents=np.array(picked.extents, np.int32),
-        row_bytes=picked.row * site.inputs[table.position].dtype.itemsize,
+        batches=params.batches,
+        outer=params.outer,
+        count=params.count,
+        axes=len(params.extents),
+        extents=np.array(params.extents, np.int32),
+        row_bytes=params.row * site.inputs[table.position].dtype.itemsize,
         scales=scales,
         blocks=1 if scales is None else scales.shape[1],
     )
-    return [CheckedCall("pick_rows", picking=struct, table=table, indices=indices, output=OUTPUT)]
+    return [CheckedCall("gather", params=struct, table=table, indices=indices, output=OUTPUT)]
 
 
-def _pick_scaled(scaled: EmbeddingLookupParams, site: CSite) -> list[CCall]:
+def _embedding_lookup(params: EmbeddingLookupParams, site: Site) -> list[Call]:
     type_name(site.outputs[0].type, "float32")
-    return _pick(scaled.rows, site, scaled.scales.astype(np.float32))
+    return _gather(params.rows, site, params.scales.astype(np.float32))
 
 
-def _update(update: DynamicUpdateSliceParams, site: CSite) -> list[CCall]:
-    output, strides = site.outputs[0], View.of(update.shape).strides
-    last_starts = np.subtract(update.shape, update.update_shape)
+def _dynamic_update_slice(params: DynamicUpdateSliceParams, site: Site) -> list[Call]:
+    output, strides = site.outputs[0], View.of(params.shape).strides
+    last_starts = np.subtract(params.shape, params.update_shape)
     struct = Struct(
-        "update",
+        "update_params",
         index_type=type_name(site.inputs[2].type),
         axes=len(strides),
         width=output.dtype.itemsize,
-        room=np.array([last_starts, strides], np.int32).T,
-        count=math.prod(update.update_shape),
-        places=view_struct(View(update.update_shape, strides)),
+        limits=np.array([last_starts, strides], np.int32).T,
+        count=math.prod(params.update_shape),
+        offsets=view_struct(View(params.update_shape, strides)),
     )
-    starts = CSlot("input", 2)
+    update, starts = Slot("input", 1), Slot("input", 2)
     return [
-        CCall("copy", source=INPUT, target=OUTPUT, bytes=output.nbytes),
-        CCall("update_box", update=struct, values=SECOND_INPUT, starts=starts, output=OUTPUT),
+        Call("copy", source=INPUT, target=OUTPUT, bytes=output.nbytes),
+        Call("dynamic_update_slice", params=struct, values=update, starts=starts, output=OUTPUT),
     ]
 
 
-def _extreme(extreme: ArgMinMaxParams, site: CSite) -> list[CCall]:
-    lines = Struct(
-        "lines",
+def _arg_min_max(params: ArgMinMaxParams, site: Site) -> list[Call]:
+    struct = Struct(
+        "arg_params",
         input_type=type_name(site.inputs[0].type),
         output_type=type_name(site.outputs[0].type),
-        outer=extreme.outer,
-        depth=extreme.depth,
-        inner=extreme.inner,
+        outer=params.outer,
+        depth=params.depth,
+        inner=params.inner,
     )
-    largest = extreme.largest
-    return [CCall("extreme_positions", lines=lines, largest=largest, input=INPUT, output=OUTPUT)]
+    return [Call("arg_min_max", params=struct, is_max=params.largest, **site.operands())]
 
 
-def _detect(detection: DetectionParams, site: CSite) -> list[CCall]:
-    require(detection.anchors, "has no anchors")
+def _detection_postprocess(params: DetectionParams, site: Site) -> list[Call]:
+    require(params.anchors, "has no anchors")
     encodings, scores, anchors = (
         Struct(
-            "reals",
+            "anchor_matrix",
             type=type_name(spec.type),
             columns=spec.shape[-1],
             scale=float(scale),
             zero_point=float(zero_point),
         )
-        for spec, (scale, zero_point) in zip(site.inputs, detection.quantizations, strict=True)
+        for spec, (scale, zero_point) in zip(site.inputs, params.quantizations, strict=True)
     )
     struct = Struct(
-        "detection",
+        "detection_params",
         encodings=encodings,
         scores=scores,
         anchors=anchors,
-        divisors=np.array(detection.divisors, np.float32),
-        count=detection.anchors,
-        classes=detection.classes,
-        by_class=detection.by_class,
-        classes_per_box=detection.classes_per_box,
-        most=detection.most,
-        most_in_group=min(detection.most_in_group, detection.most),
-        rows=site.outputs[1].size,
-        lowest_score=float(detection.lowest_score),
-        overlap_limit=float(detection.overlap_limit),
+        box_scales=np.array(params.divisors, np.float32),
+        num_anchors=params.anchors,
+        num_classes=params.classes,
+        use_regular_nms=params.by_class,
+        classes_per_box=params.classes_per_box,
+        max_detections=params.most,
+        max_per_group=min(params.most_in_group, params.most),
+        output_rows=site.outputs[1].size,
+        score_threshold=float(params.lowest_score),
+        iou_threshold=float(params.overlap_limit),
     )
-    scratch = site.scratch(4 * (4 * detection.anchors + detection.most))
-    return [CheckedCall("detect", detection=struct, **site.operands(3), scratch=scratch)]
+    scratch = site.scratch(4 * (4 * params.anchors + params.most))
+    return [CheckedCall("detection_postprocess", params=struct, **site.operands(3), work=scratch)]
 
 
 ROUTINES = (
-    CRoutine(GatherParams, "indexing", _pick),
-    CRoutine(EmbeddingLookupParams, "indexing", _pick_scaled),
-    CRoutine(DynamicUpdateSliceParams, "indexing", _update),
-    CRoutine(ArgMinMaxParams, "indexing", _extreme),
-    CRoutine(DetectionParams, "boxes", _detect),
+    (GatherParams, _gather),
+    (EmbeddingLookupParams, _embedding_lookup),
+    (DynamicUpdateSliceParams, _dynamic_update_slice),
+    (ArgMinMaxParams, _arg_min_max),
+    (DetectionParams, _detection_postprocess),
 )

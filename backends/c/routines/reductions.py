@@ -1,29 +1,19 @@
-"""Pools, reductions along axes, and the normalizations of rows."""
+"""Pooling, MEAN and the other reductions, CUMSUM, SOFTMAX and L2_NORMALIZATION."""
 
 import math
 
 import numpy as np
 
-from motelite.backends.c.routine import (
-    INPUT,
-    OUTPUT,
-    SECOND_INPUT,
-    CCall,
-    CheckedCall,
-    CRoutine,
-    CSite,
-    Struct,
-    Value,
-)
-from motelite.backends.c.routines.parts import (
+from motelite.backends.c.routine import Call, CheckedCall, Site, Struct, Value
+from motelite.backends.c.routines.elementwise import function_name
+from motelite.backends.c.routines.structs import (
     NO_STAGE,
     stage_struct,
     type_name,
     view_struct,
-    window_lead,
+    window_gap,
     window_struct,
 )
-from motelite.backends.c.routines.values import function_name
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.rows import RowParams
@@ -38,28 +28,28 @@ from motelite.kernels.softmax import FloatSoftmax, Softmax8, Softmax16
 from motelite.schema.tensor import Shape
 
 
-def _pool(pool: PoolParams, site: CSite) -> list[CCall]:
+def _pool(pool: PoolParams, site: Site) -> list[Call]:
     width = site.inputs[0].dtype.itemsize
     fits = pool.is_float or pool.kind == "max" or pool.window.taps << 8 * width < 2**31
     require(fits, "has no C kernel for so large a window")
     struct = Struct(
-        "pool",
+        "pool_params",
         kind=f"MOTE_POOL_{pool.kind.upper()}",
         type=type_name(pool.input_type),
         window=window_struct(pool.window, pool.batches, pool.channels),
-        low=float(pool.low),
-        high=float(pool.high),
+        act_min=float(pool.low),
+        act_max=float(pool.high),
     )
     pixel = pool.channels * width
-    site.leads[0] = window_lead(pool.window, pool.batches, pixel, pixel)
-    return [CCall("pool_windows", pool=struct, input=INPUT, output=OUTPUT)]
+    site.min_gaps[0] = window_gap(pool.window, pool.batches, pixel, pixel)
+    return [Call("pool", pool=struct, **site.operands())]
 
 
-def _reduce(function: str, site: CSite, shape: Shape, axes: Shape, **how: Value) -> list[CCall]:
+def _reduce_call(function: str, site: Site, shape: Shape, axes: Shape, **args: Value) -> list[Call]:
     kept = [axis for axis in range(len(shape)) if axis not in axes]
     starts, offsets = (View.of(shape).transpose(part) for part in (kept, axes))
-    reduction = Struct(
-        "reduction",
+    struct = Struct(
+        "reduce_params",
         input_type=type_name(site.inputs[0].type),
         output_type=type_name(site.outputs[0].type),
         count=math.prod(starts.shape),
@@ -67,87 +57,91 @@ def _reduce(function: str, site: CSite, shape: Shape, axes: Shape, **how: Value)
         starts=view_struct(starts),
         offsets=view_struct(offsets),
     )
-    return [CCall(function, reduction=reduction, **how, input=INPUT, output=OUTPUT)]
+    return [Call(function, params=struct, **args, **site.operands())]
 
 
-def _sum(total: Sum, site: CSite) -> list[CCall]:
-    if total.is_float:
-        require(total.output == Clamp(), "has no C kernel for its activation")
-        how: dict[str, Value] = {"combine": "mote_float_add", "start": 0.0}
-        divisor = float(total.divisor)
-        return _reduce("fold_floats", site, total.shape, total.axes, **how, divisor=divisor)
-    zero, stage = total.input_zero_point, stage_struct(total.output)
-    return _reduce("sum_integers", site, total.shape, total.axes, zero_point=zero, stage=stage)
+def _mean_or_sum(params: Sum, site: Site) -> list[Call]:
+    if params.is_float:
+        require(params.output == Clamp(), "has no C kernel for its activation")
+        args: dict[str, Value] = {"combine": "mote_float_add", "start": 0.0}
+        divisor = float(params.divisor)
+        return _reduce_call(
+            "reduce_float", site, params.shape, params.axes, **args, divisor=divisor
+        )
+    args = {"zero_point": params.input_zero_point, "stage": stage_struct(params.output)}
+    return _reduce_call("quantized_mean_or_sum", site, params.shape, params.axes, **args)
 
 
-def _fold(fold: ReduceParams, site: CSite) -> list[CCall]:
+def _reduce_op(params: ReduceParams, site: Site) -> list[Call]:
     x = site.inputs[0]
     if x.type == "float32":
-        function, operation, one = "fold_floats", fold.combine, 1.0
+        function, operation, one = "reduce_float", params.combine, 1.0
     else:
-        operation = {"fmax": "maximum", "fmin": "minimum"}.get(fold.combine, fold.combine)
-        function, one = "fold_integers", 1
-    combine, identity = function_name(operation, x), fold.identity.item()
-    return _reduce(function, site, x.shape, fold.axes, combine=combine, start=identity, divisor=one)
+        operation = {"fmax": "maximum", "fmin": "minimum"}.get(params.combine, params.combine)
+        function, one = "reduce_integer", 1
+    combine, identity = function_name(operation, x), params.identity.item()
+    return _reduce_call(
+        function, site, x.shape, params.axes, combine=combine, start=identity, divisor=one
+    )
 
 
-def _integer_sum(total: IntegerSum, site: CSite) -> list[CCall]:
-    how: dict[str, Value] = {"combine": "mote_integer_add", "start": 0, "divisor": total.divisor}
-    return _reduce("fold_integers", site, site.inputs[0].shape, total.axes, **how)
+def _integer_sum(params: IntegerSum, site: Site) -> list[Call]:
+    args: dict[str, Value] = {"combine": "mote_integer_add", "start": 0, "divisor": params.divisor}
+    return _reduce_call("reduce_integer", site, site.inputs[0].shape, params.axes, **args)
 
 
-def _running_sum(running: CumSumParams | QuantizedCumSum, site: CSite) -> list[CCall]:
-    quantized = running if isinstance(running, QuantizedCumSum) else None
-    totals = running.totals if isinstance(running, QuantizedCumSum) else running
+def _cumsum(params: CumSumParams | QuantizedCumSum, site: Site) -> list[Call]:
+    quantized = params if isinstance(params, QuantizedCumSum) else None
+    cumsum = params.totals if isinstance(params, QuantizedCumSum) else params
     type_name(site.inputs[1].type, "int32")
     struct = Struct(
-        "running_sum",
+        "cumsum_params",
         type=type_name(site.inputs[0].type, "int8" if quantized else "float32"),
-        count=math.prod(totals.shape),
-        rank=len(totals.shape),
-        shape=np.array(totals.shape, np.int32),
-        is_exclusive=totals.exclusive,
-        is_reversed=totals.reverse,
+        count=math.prod(cumsum.shape),
+        rank=len(cumsum.shape),
+        shape=np.array(cumsum.shape, np.int32),
+        is_exclusive=cumsum.exclusive,
+        is_reversed=cumsum.reverse,
         zero_point=quantized.input_zero_point if quantized else 0,
         left_shift=quantized.left_shift if quantized else 0,
         stage=stage_struct(quantized.output if quantized else NO_STAGE),
     )
-    return [CheckedCall("running_totals", how=struct, input=INPUT, axis=SECOND_INPUT, to=OUTPUT)]
+    return [CheckedCall("cumsum", params=struct, **site.operands(2))]
 
 
-def _each_row(function: str, rowwise: RowParams, site: CSite, **how: Value) -> list[CCall]:
+def _row_call(function: str, params: RowParams, site: Site, **args: Value) -> list[Call]:
     rows = Struct(
         "rows",
-        rows=rowwise.rows,
-        depth=rowwise.depth,
+        rows=params.rows,
+        depth=params.depth,
         input_type=type_name(site.inputs[0].type),
         output_type=type_name(site.outputs[0].type),
     )
     site.work_in_place(0)
-    return [CCall(function, rows=rows, **how, input=INPUT, output=OUTPUT)]
+    return [Call(function, rows=rows, **args, **site.operands())]
 
 
-def _softmax8(softmax: Softmax8, site: CSite) -> list[CCall]:
+def _softmax8(softmax: Softmax8, site: Site) -> list[Call]:
     table = softmax.exponentials.astype(np.int32)
     last = int(np.flatnonzero(table != table[-1]).max(initial=-1)) + 1
-    return _each_row("softmax8", softmax, site, exponentials=table[: last + 1], last=last)
+    return _row_call("softmax_s8", softmax, site, exponentials=table[: last + 1], last=last)
 
 
-def _softmax16(softmax: Softmax16, site: CSite) -> list[CCall]:
-    return _each_row(
-        "softmax16",
+def _softmax16(softmax: Softmax16, site: Site) -> list[Call]:
+    return _row_call(
+        "softmax_s16",
         softmax,
         site,
-        rescaling=stage_struct(softmax.rescaling),
+        input_stage=stage_struct(softmax.rescaling),
         exp_table=softmax.exp_table.astype(np.int16),
-        inverse_table=softmax.inverse_table.astype(np.int16),
+        reciprocal_table=softmax.inverse_table.astype(np.int16),
     )
 
 
-def _table_softmax(softmax: TableSoftmax, site: CSite) -> list[CCall]:
+def _table_softmax(softmax: TableSoftmax, site: Site) -> list[Call]:
     type_name(site.outputs[0].type, "int8", "int16")
-    return _each_row(
-        "table_softmax",
+    return _row_call(
+        "softmax_float_lut",
         softmax,
         site,
         exponentials=softmax.exponentials.astype(np.float32),
@@ -156,38 +150,38 @@ def _table_softmax(softmax: TableSoftmax, site: CSite) -> list[CCall]:
     )
 
 
-def _log_softmax8(softmax: LogSoftmax8, site: CSite) -> list[CCall]:
+def _log_softmax8(softmax: LogSoftmax8, site: Site) -> list[Call]:
     exponents, terms = softmax.exponents.astype(np.int32), softmax.terms.astype(np.int32)
-    return _each_row("log_softmax8", softmax, site, exponents=exponents, terms=terms)
+    return _row_call("log_softmax_s8", softmax, site, exponents=exponents, terms=terms)
 
 
-def _unit_rows8(unit: L2Norm8, site: CSite) -> list[CCall]:
-    numbers = ("input_zero_point", "output_zero_point", "early_bits")
-    return _each_row("unit_rows8", unit, site, **{key: getattr(unit, key) for key in numbers})
+def _l2_norm8(params: L2Norm8, site: Site) -> list[Call]:
+    args = {key: getattr(params, key) for key in ("input_zero_point", "output_zero_point")}
+    return _row_call("l2_normalization_s8", params, site, **args, early_bits=params.early_bits)
 
 
-def _float_softmax(softmax: FloatSoftmax | FloatLogSoftmax, site: CSite) -> list[CCall]:
-    beta, takes_log = float(getattr(softmax, "beta", 1)), isinstance(softmax, FloatLogSoftmax)
-    return _each_row("float_softmax", softmax, site, beta=beta, takes_log=takes_log)
+def _float_softmax(softmax: FloatSoftmax | FloatLogSoftmax, site: Site) -> list[Call]:
+    beta, is_log = float(getattr(softmax, "beta", 1)), isinstance(softmax, FloatLogSoftmax)
+    return _row_call("softmax_float", softmax, site, beta=beta, is_log=is_log)
 
 
-def _float_unit_rows(unit: FloatL2Norm, site: CSite) -> list[CCall]:
-    return _each_row("float_unit_rows", unit, site)
+def _float_l2_norm(params: FloatL2Norm, site: Site) -> list[Call]:
+    return _row_call("l2_normalization_float", params, site)
 
 
 ROUTINES = (
-    CRoutine(PoolParams, "pools", _pool),
-    CRoutine(Sum, "reductions", _sum),
-    CRoutine(ReduceParams, "reductions", _fold),
-    CRoutine(IntegerSum, "reductions", _integer_sum),
-    CRoutine(CumSumParams, "reductions", _running_sum),
-    CRoutine(QuantizedCumSum, "reductions", _running_sum),
-    CRoutine(Softmax8, "rows", _softmax8),
-    CRoutine(Softmax16, "rows", _softmax16),
-    CRoutine(TableSoftmax, "rows", _table_softmax),
-    CRoutine(LogSoftmax8, "rows", _log_softmax8),
-    CRoutine(L2Norm8, "rows", _unit_rows8),
-    CRoutine(FloatSoftmax, "rows", _float_softmax),
-    CRoutine(FloatLogSoftmax, "rows", _float_softmax),
-    CRoutine(FloatL2Norm, "rows", _float_unit_rows),
+    (PoolParams, _pool),
+    (Sum, _mean_or_sum),
+    (ReduceParams, _reduce_op),
+    (IntegerSum, _integer_sum),
+    (CumSumParams, _cumsum),
+    (QuantizedCumSum, _cumsum),
+    (Softmax8, _softmax8),
+    (Softmax16, _softmax16),
+    (TableSoftmax, _table_softmax),
+    (LogSoftmax8, _log_softmax8),
+    (L2Norm8, _l2_norm8),
+    (FloatSoftmax, _float_softmax),
+    (FloatLogSoftmax, _float_softmax),
+    (FloatL2Norm, _float_l2_norm),
 )

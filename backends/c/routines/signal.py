@@ -1,11 +1,11 @@
-"""The Signal front end, and CIRCULAR_BUFFER."""
+"""TFLM's Signal ops, and CIRCULAR_BUFFER."""
 
 import math
 
 import numpy as np
 
-from motelite.backends.c.routine import CCall, CheckedCall, CRoutine, CSite, Struct, Value
-from motelite.backends.c.routines.parts import type_name
+from motelite.backends.c.routine import Call, CheckedCall, Site, Struct, Value
+from motelite.backends.c.routines.structs import type_name
 from motelite.kernels.common.checks import require
 from motelite.kernels.signal.circular_buffer import CircularBufferParams
 from motelite.kernels.signal.fft import IrfftParams, RfftParams
@@ -22,152 +22,158 @@ from motelite.kernels.signal.spectrum import EnergyParams, FftAutoScaleParams, S
 from motelite.kernels.signal.streams import DelayParams, StackerParams
 
 
-def _framing(
-    batch: tuple[int, ...], length: int, remembered: int, frames: int, size: int, step: int
+def _frame_struct(
+    streams: int, length: int, kept: int, frames: int, size: int, step: int
 ) -> Struct:
-    timeline = {"streams": math.prod(batch), "length": length, "remembered": remembered}
-    return Struct("framing", **timeline, frames=frames, size=size, step=step)
-
-
-def _delay(delay: DelayParams, site: CSite) -> list[CCall]:
-    framing = _framing(delay.batch, delay.length, delay.delay, 1, delay.length, 0)
-    return [CCall("cut_frames", framing=framing, **site.operands())]
-
-
-def _frames(frames: FramerParams, site: CSite) -> list[CCall]:
-    count = site.outputs[0].shape[-2]
-    framing = _framing(
-        frames.batch, frames.length, frames.remembered, count, frames.size, frames.step
+    return Struct(
+        "frame_params",
+        streams=streams,
+        length=length,
+        kept=kept,
+        frames=frames,
+        size=size,
+        step=step,
     )
-    samples, cut, valid, history, early = site.operands().values()
+
+
+def _delay(delay: DelayParams, site: Site) -> list[Call]:
+    params = _frame_struct(math.prod(delay.batch), delay.length, delay.delay, 1, delay.length, 0)
+    return [Call("framer", params=params, **site.operands())]
+
+
+def _framer(frames: FramerParams, site: Site) -> list[Call]:
+    count = site.outputs[0].shape[-2]
+    params = _frame_struct(
+        math.prod(frames.batch), frames.length, frames.remembered, count, frames.size, frames.step
+    )
+    samples, output, valid, history, pending = site.operands().values()
     return [
-        CCall("cut_frames", framing=framing, input=samples, output=cut, history=history),
-        CCall("blank_early_frames", framing=framing, output=cut, is_valid=valid, early=early),
+        Call("framer", params=params, input=samples, output=output, history=history),
+        Call("zero_early_frames", params=params, output=output, is_valid=valid, pending=pending),
     ]
 
 
-def _overlap(frames: OverlapAddParams, site: CSite) -> list[CCall]:
+def _overlap_add(frames: OverlapAddParams, site: Site) -> list[Call]:
     length, kept = frames.count * frames.step, frames.unfinished_steps * frames.step
-    framing = _framing(frames.batch, length, kept, frames.count, frames.size, frames.step)
-    return [
-        CCall("overlap_frames", framing=framing, type=type_name(frames.type), **site.operands())
-    ]
+    params = _frame_struct(
+        math.prod(frames.batch), length, kept, frames.count, frames.size, frames.step
+    )
+    return [Call("overlap_add", params=params, type=type_name(frames.type), **site.operands())]
 
 
-def _stack(stack: StackerParams, site: CSite) -> list[CCall]:
+def _stacker(stack: StackerParams, site: Site) -> list[Call]:
     require(stack.right_context + stack.step < 2**31 - 1, "has too long a step")
     queue = Struct(
         "queue", batches=1, depth=stack.depth, row_bytes=2 * stack.channels, period=stack.step
     )
-    return [CCall("stack_frames", queue=queue, context=stack.right_context, **site.operands())]
+    return [Call("stacker", queue=queue, context=stack.right_context, **site.operands())]
 
 
-def _latest(steps: CircularBufferParams, site: CSite) -> list[CCall]:
-    period = steps.period
+def _circular_buffer(params: CircularBufferParams, site: Site) -> list[Call]:
+    period = params.period
     require(period < 2**31, "has too long a period")
     queue = Struct(
-        "queue", batches=steps.batches, depth=steps.slots, row_bytes=steps.row, period=period
+        "queue", batches=params.batches, depth=params.slots, row_bytes=params.row, period=period
     )
-    return [CheckedCall("latest_steps", queue=queue, **site.operands())]
+    return [CheckedCall("circular_buffer", queue=queue, **site.operands())]
 
 
-def _per_value(function: str, site: CSite, inputs: int = 1, **how: Value) -> list[CCall]:
+def _in_place_call(function: str, site: Site, inputs: int = 1, **args: Value) -> list[Call]:
     site.work_in_place(0)
-    return [CCall(function, count=site.outputs[0].size, **how, **site.operands(inputs))]
+    return [Call(function, count=site.outputs[0].size, **args, **site.operands(inputs))]
 
 
-def _window(window: SignalWindowParams, site: CSite) -> list[CCall]:
-    return _per_value("apply_window", site, 2, size=window.size, shift=window.shift)
+def _window(window: SignalWindowParams, site: Site) -> list[Call]:
+    return _in_place_call("signal_window", site, 2, size=window.size, shift=window.shift)
 
 
-def _full_scale(_: FftAutoScaleParams, site: CSite) -> list[CCall]:
-    return _per_value("full_scale", site)
+def _fft_auto_scale(_: FftAutoScaleParams, site: Site) -> list[Call]:
+    return _in_place_call("fft_auto_scale", site)
 
 
-def _energies(bins: EnergyParams, site: CSite) -> list[CCall]:
-    return _per_value("bin_energies", site, start=bins.start, end=bins.end)
+def _energy(params: EnergyParams, site: Site) -> list[Call]:
+    return _in_place_call("energy", site, start=params.start, end=params.end)
 
 
-def _band_sums(sums: FilterBankParams, site: CSite) -> list[CCall]:
-    bands = np.array([sums.first_bins, sums.first_weights, sums.widths], np.int32).T
-    return [CCall("band_sums", count=len(bands), bands=bands, **site.operands(3))]
+def _filter_bank(params: FilterBankParams, site: Site) -> list[Call]:
+    bands = np.array([params.first_bins, params.first_weights, params.widths], np.int32).T
+    return [Call("filter_bank", count=len(bands), bands=bands, **site.operands(3))]
 
 
-def _roots(_: FilterBankSquareRootParams, site: CSite) -> list[CCall]:
-    return [CheckedCall("nearest_roots", count=site.outputs[0].size, **site.operands(2))]
+def _filter_bank_square_root(_: FilterBankSquareRootParams, site: Site) -> list[Call]:
+    return [CheckedCall("filter_bank_square_root", count=site.outputs[0].size, **site.operands(2))]
 
 
-def _logarithms(logarithms: FilterBankLogParams, site: CSite) -> list[CCall]:
-    bits, table = logarithms.correction_bits, log2_corrections()[0].astype(np.int16)
-    return _per_value("scaled_logarithms", site, bits=bits, scale=logarithms.scale, table=table)
+def _filter_bank_log(params: FilterBankLogParams, site: Site) -> list[Call]:
+    bits, table = params.correction_bits, log2_corrections()[0].astype(np.int16)
+    return _in_place_call("filter_bank_log", site, bits=bits, scale=params.scale, table=table)
 
 
-def _subtract_noise(noise: SpectralSubtractionParams, site: CSite) -> list[CCall]:
-    shares = np.stack([noise.signal_shares, noise.noise_shares], axis=1)
-    pairs = np.resize(shares, (2, 2)).astype(np.uint32)
-    require(
-        np.array_equal(np.resize(pairs, shares.shape), shares), "has no C kernel for its shares"
+def _spectral_subtraction(params: SpectralSubtractionParams, site: Site) -> list[Call]:
+    smoothing = np.stack([params.signal_shares, params.noise_shares], axis=1)
+    pairs = np.resize(smoothing, (2, 2)).astype(np.uint32)
+    is_periodic = np.array_equal(np.resize(pairs, smoothing.shape), smoothing)
+    require(is_periodic, "has no C kernel for its smoothing")
+    struct = Struct(
+        "spectral_subtraction_params",
+        channels=len(smoothing),
+        smoothing=pairs,
+        min_signal_remaining=params.least_share,
+        fraction_bits=params.share_bits,
+        smoothing_bits=params.smoothing_bits,
+        clamping=params.clamping,
     )
-    how = Struct(
-        "noise",
-        channels=len(shares),
-        shares=pairs,
-        least_share=noise.least_share,
-        share_bits=noise.share_bits,
-        smoothing_bits=noise.smoothing_bits,
-        is_clamped=noise.clamping,
-    )
-    return [CCall("subtract_noise", noise=how, **site.operands())]
+    return [Call("spectral_subtraction", params=struct, **site.operands())]
 
 
-def _noise_gain(gain: PcanParams, site: CSite) -> list[CCall]:
-    return _per_value("noise_gain", site, 3, shift=gain.snr_shift)
+def _pcan(params: PcanParams, site: Site) -> list[Call]:
+    return _in_place_call("pcan", site, 3, shift=params.snr_shift)
 
 
-def _fft(fft: RfftParams | IrfftParams, site: CSite) -> list[CCall]:
+def _fft(fft: RfftParams | IrfftParams, site: Site) -> list[Call]:
     is_inverse, is_float = isinstance(fft, IrfftParams), fft.type == "float32"
     points = fft.length if is_float else fft.length // 2
     radices, rest = split_into_radices(points)
     angles = 2 * np.pi * np.arange(points) / points
     if is_float:
         radices += [rest] * (rest > 1)
-        circle = np.stack([np.cos(angles), np.sin(angles if is_inverse else -angles)])
-        untangling = None
+        twiddles = np.stack([np.cos(angles), np.sin(angles if is_inverse else -angles)])
+        split_twiddles = None
     else:
-        circle = fft.fixed.on_circle(angles)
+        twiddles = fft.fixed.on_circle(angles)
         bins = np.arange(1, points // 2 + 1)
-        untangling = fft.fixed.on_circle(np.pi * (bins / points + 0.5)).T.astype(fft.type)
+        split_twiddles = fft.fixed.on_circle(np.pi * (bins / points + 0.5)).T.astype(fft.type)
     struct = Struct(
         "fft",
         type=type_name(fft.type),
         signals=fft.signals,
         length=fft.length,
-        given=getattr(fft, "given", fft.length),
+        input_length=getattr(fft, "given", fft.length),
         is_inverse=is_inverse,
         stages=len(radices),
         radices=np.array(radices, np.int32),
-        circle=circle.T.astype(fft.type),
-        untangling=untangling,
+        twiddles=twiddles.T.astype(fft.type),
+        split_twiddles=split_twiddles,
     )
     scratch = site.scratch(fft.length * np.dtype(fft.type).itemsize * (4 if is_float else 1))
-    function = "float_fft" if is_float else "fixed_fft"
-    return [CCall(function, fft=struct, **site.operands(), scratch=scratch)]
+    function = "rfft_float" if is_float else "rfft_fixed_point"
+    return [Call(function, fft=struct, **site.operands(), scratch=scratch)]
 
 
 ROUTINES = (
-    CRoutine(DelayParams, "streams", _delay),
-    CRoutine(FramerParams, "streams", _frames),
-    CRoutine(OverlapAddParams, "streams", _overlap),
-    CRoutine(StackerParams, "streams", _stack),
-    CRoutine(CircularBufferParams, "streams", _latest),
-    CRoutine(SignalWindowParams, "features", _window),
-    CRoutine(FftAutoScaleParams, "features", _full_scale),
-    CRoutine(EnergyParams, "features", _energies),
-    CRoutine(FilterBankParams, "features", _band_sums),
-    CRoutine(FilterBankSquareRootParams, "features", _roots),
-    CRoutine(FilterBankLogParams, "features", _logarithms),
-    CRoutine(SpectralSubtractionParams, "features", _subtract_noise),
-    CRoutine(PcanParams, "features", _noise_gain),
-    CRoutine(RfftParams, "fft", _fft),
-    CRoutine(IrfftParams, "fft", _fft),
+    (DelayParams, _delay),
+    (FramerParams, _framer),
+    (OverlapAddParams, _overlap_add),
+    (StackerParams, _stacker),
+    (CircularBufferParams, _circular_buffer),
+    (SignalWindowParams, _window),
+    (FftAutoScaleParams, _fft_auto_scale),
+    (EnergyParams, _energy),
+    (FilterBankParams, _filter_bank),
+    (FilterBankSquareRootParams, _filter_bank_square_root),
+    (FilterBankLogParams, _filter_bank_log),
+    (SpectralSubtractionParams, _spectral_subtraction),
+    (PcanParams, _pcan),
+    (RfftParams, _fft),
+    (IrfftParams, _fft),
 )

@@ -1,8 +1,7 @@
-/* What every kernel uses: element types, strided views, and the errors of a run.
+/* Element types, strided views and status codes, which every kernel uses.
 
-   A kernel is written once, for any shape and type, and reads both from a constant struct. Each
-   task of a model inlines its kernel, so the compiler sees those constants and keeps only the
-   loops that this task needs. */
+   A kernel is written once for any shape and type, and reads both from a constant struct. Each op
+   of a model inlines its kernel, so the compiler keeps only the loops that this op needs. */
 #ifndef MOTE_BASE_H
 #define MOTE_BASE_H
 
@@ -17,27 +16,27 @@
 #endif
 
 #ifdef __GNUC__
-#define MOTE_TASK static __attribute__((noinline))
+#define MOTE_NOINLINE static __attribute__((noinline))
 #define MOTE_MAY_ALIAS __attribute__((may_alias))
 #else
-#define MOTE_TASK static
+#define MOTE_NOINLINE static
 #define MOTE_MAY_ALIAS
 #endif
 
-/* Clang unrolls short loops unasked. */
+/* Clang unrolls short loops without a pragma. */
 #if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
 #define MOTE_UNROLL _Pragma("GCC unroll 4")
 #else
 #define MOTE_UNROLL
 #endif
 
-/* What a model's invoke function returns. */
+/* A model's invoke function returns one of these. */
 enum mote_status {
     MOTE_OK,
     MOTE_BAD_INDEX,
     MOTE_DIVISION_BY_ZERO,
-    MOTE_OUT_OF_RANGE, /* such as the root of a negative value */
-    MOTE_SKIP_THE_REST /* no error, and never returned: the later ops keep their last results */
+    MOTE_OUT_OF_RANGE, /* For example, an op took the square root of a negative value. */
+    MOTE_ABORT         /* This is kTfLiteAbort: later ops keep their last outputs. */
 };
 
 /* The same bytes of the arena hold different types in turn. */
@@ -58,35 +57,35 @@ enum mote_type {
     MOTE_FLOAT32
 };
 
-/* An integer of up to 32 bits. */
-MOTE_INLINE int32_t mote_get(enum mote_type type, const void *values, int32_t at) {
-    if (type == MOTE_INT8) return ((const int8_t *)values)[at];
-    if (type == MOTE_UINT8 || type == MOTE_BOOL) return ((const uint8_t *)values)[at];
-    if (type == MOTE_INT16) return ((const mote_int16 *)values)[at];
-    return ((const mote_int32 *)values)[at];
+/* Reads an integer of up to 32 bits. */
+MOTE_INLINE int32_t mote_get(enum mote_type type, const void *values, int32_t i) {
+    if (type == MOTE_INT8) return ((const int8_t *)values)[i];
+    if (type == MOTE_UINT8 || type == MOTE_BOOL) return ((const uint8_t *)values)[i];
+    if (type == MOTE_INT16) return ((const mote_int16 *)values)[i];
+    return ((const mote_int32 *)values)[i];
 }
 
-MOTE_INLINE int64_t mote_get64(enum mote_type type, const void *values, int32_t at) {
-    if (type == MOTE_INT64) return ((const mote_int64 *)values)[at];
-    if (type == MOTE_UINT32) return ((const mote_uint32 *)values)[at];
-    return mote_get(type, values, at);
+MOTE_INLINE int64_t mote_get64(enum mote_type type, const void *values, int32_t i) {
+    if (type == MOTE_INT64) return ((const mote_int64 *)values)[i];
+    if (type == MOTE_UINT32) return ((const mote_uint32 *)values)[i];
+    return mote_get(type, values, i);
 }
 
 /* Stores as many of the integer's low bits as the type has. */
-MOTE_INLINE void mote_set(enum mote_type type, void *values, int32_t at, int64_t value) {
-    if (type == MOTE_BOOL) ((uint8_t *)values)[at] = value != 0;
-    else if (type == MOTE_INT8 || type == MOTE_UINT8) ((uint8_t *)values)[at] = (uint8_t)value;
-    else if (type == MOTE_INT16) ((mote_int16 *)values)[at] = (int16_t)value;
-    else if (type == MOTE_INT64) ((mote_int64 *)values)[at] = value;
-    else ((mote_uint32 *)values)[at] = (uint32_t)value;
+MOTE_INLINE void mote_set(enum mote_type type, void *values, int32_t i, int64_t value) {
+    if (type == MOTE_BOOL) ((uint8_t *)values)[i] = value != 0;
+    else if (type == MOTE_INT8 || type == MOTE_UINT8) ((uint8_t *)values)[i] = (uint8_t)value;
+    else if (type == MOTE_INT16) ((mote_int16 *)values)[i] = (int16_t)value;
+    else if (type == MOTE_INT64) ((mote_int64 *)values)[i] = value;
+    else ((mote_uint32 *)values)[i] = (uint32_t)value;
 }
 
-MOTE_INLINE float mote_get_float(const void *values, int32_t at) {
-    return ((const mote_float *)values)[at];
+MOTE_INLINE float mote_get_float(const void *values, int32_t i) {
+    return ((const mote_float *)values)[i];
 }
 
-MOTE_INLINE void mote_set_float(void *values, int32_t at, float value) {
-    ((mote_float *)values)[at] = value;
+MOTE_INLINE void mote_set_float(void *values, int32_t i, float value) {
+    ((mote_float *)values)[i] = value;
 }
 
 MOTE_INLINE void mote_copy(const void *from, void *to, int32_t bytes) {
@@ -118,32 +117,32 @@ MOTE_INLINE float mote_clamp_float(float value, float low, float high) {
     return value < low ? low : value > high ? high : value;
 }
 
-/* The runtimes let these overflow. C allows that only for unsigned numbers. */
+/* TFLM lets these overflow, which C defines only for unsigned numbers. */
 MOTE_INLINE int32_t mote_wrapping_add(int32_t a, int32_t b) {
     return (int32_t)((uint32_t)a + (uint32_t)b);
 }
 
-MOTE_INLINE int32_t mote_wrapping_shift_left(int32_t value, int32_t shift) {
+MOTE_INLINE int32_t mote_wrapping_left_shift(int32_t value, int32_t shift) {
     return (int32_t)((uint32_t)value << shift);
 }
 
-/* A strided selection from a tensor, in which a stride of 0 broadcasts. */
+/* A strided view of a tensor. A stride of 0 broadcasts. */
 struct mote_view {
     int32_t offset;
     int32_t inner_axes;
-    const int32_t *axes; /* an extent and a stride for each inner axis, the innermost first */
+    const int32_t *axes; /* Each inner axis has a size and a stride, innermost first. */
     int32_t outer_stride;
 };
 
-/* Where in the tensor the view's n-th value is. */
-MOTE_INLINE int32_t mote_at(const struct mote_view *view, int32_t n) {
-    int32_t at = view->offset;
+/* Returns the flat index of the view's n-th element. */
+MOTE_INLINE int32_t mote_view_index(const struct mote_view *view, int32_t n) {
+    int32_t i = view->offset;
     for (int32_t axis = 0; axis < view->inner_axes; axis++) {
         const uint32_t extent = (uint32_t)view->axes[2 * axis];
-        at += (int32_t)((uint32_t)n % extent) * view->axes[2 * axis + 1];
+        i += (int32_t)((uint32_t)n % extent) * view->axes[2 * axis + 1];
         n = (int32_t)((uint32_t)n / extent);
     }
-    return at + n * view->outer_stride;
+    return i + n * view->outer_stride;
 }
 
 #endif

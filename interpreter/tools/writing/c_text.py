@@ -10,6 +10,7 @@ from motelite.schema.tensor import Array
 
 _TYPES = {"bool": "uint8_t", "float16": "float", "float32": "float", "float64": "double"}
 _VALUES_IN_A_ROW = 12
+_MAX_NAME_LENGTH = 100  # It starts file names, whose length every system limits.
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 # With the output folder on the include path, NAME.h would hide the system's header of that name.
 _SYSTEM_HEADER = re.compile(
@@ -25,6 +26,8 @@ def check_name(name: str) -> None:
     """A name that can start C identifiers, and name a file on any system."""
     if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
         raise InputError(f"the name {name!r} must be a letter followed by letters, digits or _")
+    if len(name) > _MAX_NAME_LENGTH:
+        raise InputError(f"the name has {len(name)} characters; use at most {_MAX_NAME_LENGTH}")
     if _WINDOWS_DEVICE.fullmatch(name):
         raise InputError(f"no file can have the name {name!r} on Windows; choose another")
     if _SYSTEM_HEADER.fullmatch(name):
@@ -45,12 +48,12 @@ def type_of(dtype: np.dtype[np.generic]) -> str:
 def number(value: float, suffix: str = "") -> str:
     """A suffix of "f" makes it a float. Infinities and NaN need math.h."""
     if isinstance(value, int):
-        if value == -(2**63):  # C reads this as the negation of a number that is too large
+        if value == -(2**63):  # C would read it as the negation of a number that overflows.
             return "INT64_MIN"
         return f"{value:d}u" if value >= 2**63 else f"{value:d}"
     if math.isfinite(value):
         return f"{np.float32(value) if suffix else value!s}{suffix}"
-    return "NAN" if math.isnan(value) else f"{'-' * (value < 0)}INFINITY"
+    return {math.inf: "INFINITY", -math.inf: "-INFINITY"}.get(value, "NAN")
 
 
 def define(name: str, value: str | float, suffix: str = "") -> str:
@@ -65,7 +68,7 @@ def rows(literals: list[str]) -> str:
 
 
 def constant_array(name: str, array: Array) -> str:
-    """The definition of a real array, flattened."""
+    """The definition of an array of integers or floats, flattened."""
     c_type = type_of(array.dtype)
     suffix = "f" if c_type == "float" else ""
     # C has no empty arrays.

@@ -5,14 +5,19 @@ from collections import Counter
 
 import numpy as np
 
-from motelite.backends.c.routine import CSlot, Struct, Value
+from motelite.backends.c.routine import Struct, Value
+from motelite.backends.slot import Slot
 from motelite.interpreter.tools.writing import c_text
 from motelite.schema.tensor import Array
 
-_LINE = 100
+_LINE_LENGTH = 100
 
 
-class CConstants:
+def slot_name(slot: Slot) -> str:
+    return f"{slot.space}{slot.position}"
+
+
+class Constants:
     def __init__(self) -> None:
         self.array_bytes = 0
         self._definitions: list[str] = []
@@ -20,7 +25,7 @@ class CConstants:
         self._taken = Counter[str]()
 
     def new_definitions(self) -> list[str]:
-        """Those that were made since the last call."""
+        """The definitions that were added since the last call."""
         definitions, self._definitions = self._definitions, []
         return definitions
 
@@ -31,7 +36,7 @@ class CConstants:
         return name if self._taken[name] == 1 else self.unique(f"{name}_{self._taken[name]}")
 
     def array(self, name: str, array: Array) -> str:
-        if array.dtype.kind == "c" or array.dtype == np.float16:  # kernels only ever move these
+        if array.dtype.kind == "c" or array.dtype == np.float16:  # Kernels only copy these.
             array = np.frombuffer(array.tobytes(), f"u{array.dtype.itemsize}")
         key = (array.dtype.name, array.tobytes())
         if key not in self._arrays:
@@ -42,8 +47,10 @@ class CConstants:
 
     def argument(self, owner: str, key: str, value: Value) -> str:
         """An expression for the value. A struct is defined, and passed by its address."""
-        if isinstance(value, CSlot):
-            return str(value)
+        if isinstance(value, Slot):
+            pointer = "const uint8_t *" if value.space == "input" else "uint8_t *"
+            name = slot_name(value)
+            return f"({pointer}){name} + {value.offset}" if value.offset else name
         if not isinstance(value, Struct | list):
             return self._literal(owner, key, value, "")
         name, parts = self.unique(f"{owner}_{key}"), value if isinstance(value, list) else [value]
@@ -63,20 +70,18 @@ class CConstants:
             return self._initializer(owner, value, indent)
         if isinstance(value, str) or value is None:
             return value or "NULL"
-        assert not isinstance(value, CSlot | list)
-        is_float = isinstance(value, float | np.floating)
-        return (
-            c_text.number(float(np.float32(value)), "f") if is_float else c_text.number(int(value))
-        )
+        assert not isinstance(value, Slot | list)
+        if isinstance(value, float | np.floating):
+            return c_text.number(float(np.float32(value)), "f")
+        return c_text.number(int(value))
 
     def _initializer(self, owner: str, struct: Struct, indent: str) -> str:
         """Members are named in comments, as C++ had no designated initializers before 2020."""
         inner, lines = f"{indent}    ", [""]
         for key, value in struct.members.items():
             member = f" /* {key} */ {self._literal(owner, key, value, inner)},"
-            if lines[-1] and (
-                "\n" in member + lines[-1] or len(inner + lines[-1] + member) > _LINE
-            ):
+            joined = inner + lines[-1] + member
+            if lines[-1] and ("\n" in joined or len(joined) > _LINE_LENGTH):
                 lines.append("")
             lines[-1] += member
         return "{\n" + "".join(f"{inner}{line[1:]}\n" for line in lines) + f"{indent}}}"

@@ -6,7 +6,7 @@ import numpy as np
 
 from motelite.interpreter.planner import aligned
 from motelite.interpreter.task import Buffer
-from motelite.interpreter.tools.device.compiled.constants import CConstants
+from motelite.interpreter.tools.device.compiled.constants import Constants
 from motelite.interpreter.tools.device.compiled.overlapping import ALIGNMENT
 from motelite.interpreter.tools.device.compiled.program import Procedure
 from motelite.interpreter.tools.writing import c_text
@@ -15,8 +15,8 @@ from motelite.kernels.kernel import starting_value
 
 class Memory:
     def __init__(self, name: str) -> None:
-        self.name, self.constants = name, CConstants()
-        self.state_bytes = 0  # so far: state gets its place when it is first addressed
+        self.name, self.constants = name, Constants()
+        self.state_bytes = 0  # It grows, as each state gets its offset when first addressed.
         self._state: dict[object, tuple[int, Buffer]] = {}
 
     def address(self, procedure: Procedure, buffer: Buffer, owner: str = "", frame: int = 0) -> str:
@@ -33,7 +33,7 @@ class Memory:
         return f"frame + {frame + procedure.offsets[buffer]}"
 
     def resets(self) -> Iterator[str]:
-        """The statements that give the state its starting values."""
+        """The statements that give the state its initial values."""
         for offset, buffer in self._state.values():
             start, note = starting_value(buffer.spec), f"/* {c_text.quoted(buffer.state)} */"
             if len(distinct := np.unique(np.frombuffer(start.tobytes(), np.uint8))) == 1:

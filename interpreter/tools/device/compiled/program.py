@@ -1,4 +1,4 @@
-"""From a Graph to placed tasks that each have their C: lower, passes, choose routines, place."""
+"""Lowers a Graph for C: runs the passes, chooses each task's routine, and plans the memory."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from motelite.backends.c.routine import CCall
-from motelite.backends.c.table import MOST_BYTES, choose
+from motelite.backends.c.routine import Call
+from motelite.backends.c.table import MAX_BYTES, choose
 from motelite.interpreter.graph import Graph, Step, op_label
 from motelite.interpreter.passes import PASSES
 from motelite.interpreter.placing import place
@@ -25,9 +25,8 @@ class Statement(NamedTuple):
     """A task with the calls of its kernels, or with the subgraphs that it runs in its scratch."""
 
     task: Task
-    headers: Sequence[str] = ()
-    calls: Sequence[CCall] = ()
-    leads: Mapping[int, int] = {}  # as `CSite.leads`
+    calls: Sequence[Call] = ()
+    min_gaps: Mapping[int, int] = {}  # See `Site.min_gaps`.
     callees: Sequence["Procedure"] = ()
 
 
@@ -51,23 +50,23 @@ class Procedure:
 
 
 def procedures_of(graph: Graph, plans: PlanCache) -> list[Procedure]:
-    """Callees before their callers, and so the graph's own last. Refuses with every op listed."""
+    """Callees come before callers, so `graph` is last. An OpError lists every unsupported op."""
     lowering = _Lowering(plans)
     lowering.procedure(graph, is_entry=True)
     if lowering.refused:
         raise OpError(f"{graph.model.source}: cannot compile to C: {listed(lowering.refused)}")
-    return list(lowering.made.values())
+    return list(lowering.procedures.values())
 
 
 class _Lowering:
     def __init__(self, plans: PlanCache) -> None:
         self._plans = plans
-        self.made: dict[Graph, Procedure] = {}
+        self.procedures: dict[Graph, Procedure] = {}
         self.refused: dict[tuple[str, str], list[str]] = defaultdict(list)
 
     def procedure(self, graph: Graph, is_entry: bool = False) -> Procedure:
-        if graph in self.made:
-            return self.made[graph]
+        if graph in self.procedures:
+            return self.procedures[graph]
         buffers = buffers_of(graph)
         tasks = lower(graph, buffers)
         passes = self._plans.settings.passes
@@ -82,33 +81,34 @@ class _Lowering:
                 self._refuse(graph, task.steps[0].index, str(error))
         if graph.pause and graph.pause.needs_value is not None:
             needed = graph.tensors[graph.pause.needs_value]
-            cause = f"needs {needed} to be a constant; the ops after it were not looked at"
+            cause = f"needs {needed} to be a constant; the ops after it were not checked"
             self._refuse(graph, graph.pause.resume_at, cause)
 
         tasks = [statement.task for statement in statements]
-        leads = [each.leads for each in statements]
+        min_gaps = [each.min_gaps for each in statements]
         inputs, outputs = ([buffers[n] for n in side] for side in (graph.inputs, graph.outputs))
         offsets, size = place(
-            tasks, inputs, outputs, ALIGNMENT, partial(with_overlaps, tasks, leads)
+            tasks, inputs, outputs, ALIGNMENT, partial(with_overlaps, tasks, min_gaps)
         )
-        if size > MOST_BYTES:
+        if size > MAX_BYTES:
             raise OpError(f"{graph.model.source}: an arena of {size:,} bytes is too large for C")
-        return self.made.setdefault(graph, Procedure(graph, statements, buffers, offsets, size))
+        self.procedures[graph] = Procedure(graph, statements, buffers, offsets, size)
+        return self.procedures[graph]
 
     def _statements(self, task: Task) -> list[Statement]:
         step = task.steps[0]
         if step.op.subgraphs:
             callees = [self.procedure(graph) for graph in self._called_graphs(step)]
-            frame = _bytes(max(callee.frame_bytes for callee in callees))
+            frame = _scratch(max(callee.frame_bytes for callee in callees))
             return [Statement(replace(task, scratch=(frame,)), callees=callees)]
         inputs, outputs = ([each.spec for each in side] for side in (task.inputs, task.outputs))
         if task.is_idle or not any(spec.size for spec in outputs):
             return []
         require(task.params, "has no C kernel")
         assert task.params
-        headers, calls, site = choose(task.params, inputs, outputs)
-        scratch = tuple(map(_bytes, site.scratch_bytes))
-        return [Statement(replace(task, scratch=scratch), headers, calls, site.leads)]
+        calls, site = choose(task.params, inputs, outputs)
+        scratch = tuple(map(_scratch, site.scratch_bytes))
+        return [Statement(replace(task, scratch=scratch), calls, site.min_gaps)]
 
     def _called_graphs(self, step: Step) -> list[Graph]:
         require(step.shapes_known, "gives shapes or variables that depend on data")
@@ -128,5 +128,5 @@ class _Lowering:
         self.refused[name, cause].append(op_label(graph.subgraph, index))
 
 
-def _bytes(size: int) -> Buffer:
+def _scratch(size: int) -> Buffer:
     return Buffer(TensorSpec("uint8", (size,)))

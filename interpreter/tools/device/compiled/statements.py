@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from motelite.backends.c.routine import CCall, CheckedCall, CSlot
+from motelite.backends.c.routine import Call, CheckedCall
+from motelite.backends.slot import Slot
 from motelite.interpreter.task import Buffer
-from motelite.interpreter.tools.device.compiled.constants import CConstants
+from motelite.interpreter.tools.device.compiled.constants import Constants, slot_name
 from motelite.interpreter.tools.device.compiled.memory import Memory
 from motelite.interpreter.tools.device.compiled.program import Procedure, Statement
 from motelite.kernels.control_flow import CallOnce, If, While
@@ -23,26 +24,24 @@ def task_function(
     parameters, addresses = [], []
     for operand in sorted({operand for call in calls for operand in call.operands}):
         buffer = spaces[operand.space][operand.position]
-        is_read_only = operand.space == "input" and not buffer.state
-        parameters.append(f"{'const ' * is_read_only}void *{operand}")
+        pointer = "const void *" if operand.space == "input" and not buffer.state else "void *"
+        parameters.append(pointer + slot_name(operand))
         addresses.append(memory.address(procedure, buffer, owner))
     lines = [line for call in calls for line in _kernel_call(call, owner, memory.constants)]
     name = memory.constants.unique(f"{owner}_{task.steps[-1].op.name.lower()}")
-    signature, call = (
-        f"{name}({', '.join(parameters) or 'void'})",
-        f"{name}({', '.join(addresses)})",
-    )
+    signature = f"{name}({', '.join(parameters) or 'void'})"
+    call = f"{name}({', '.join(addresses)})"
     if any(isinstance(each, CheckedCall) for each in calls):
         body = ["int status;", *lines, "return MOTE_OK;"]
-        return block(f"MOTE_TASK int {signature}", body), _checked(call)
-    return block(f"MOTE_TASK void {signature}", lines), f"{call};"
+        return block(f"MOTE_NOINLINE int {signature}", body), _checked(call)
+    return block(f"MOTE_NOINLINE void {signature}", lines), f"{call};"
 
 
-def _kernel_call(call: CCall, owner: str, constants: CConstants) -> Iterator[str]:
+def _kernel_call(call: Call, owner: str, constants: Constants) -> Iterator[str]:
     arguments = []
     for key, value in call.arguments.items():
-        if isinstance(value, list) and isinstance(value[0], CSlot):
-            yield f"const void *const {key}[] = {{{', '.join(map(str, value))}}};"
+        if isinstance(value, list) and (slots := [x for x in value if isinstance(x, Slot)]):
+            yield f"const void *const {key}[] = {{{', '.join(map(slot_name, slots))}}};"
             value = key
         arguments.append(constants.argument(owner, key, value))
     text = f"mote_{call.function}({', '.join(arguments)})"
@@ -60,12 +59,12 @@ def control_flow(
         return memory.address(owner, buffer, frame=0 if owner is procedure else frame)
 
     def copies(
-        giver: Procedure, sources: Sequence[Buffer], taker: Procedure, targets: Sequence[Buffer]
+        src: Procedure, sources: Sequence[Buffer], dst: Procedure, targets: Sequence[Buffer]
     ) -> list[str]:
         return [
-            f"memcpy({address(taker, target)}, {address(giver, source)}, {source.spec.nbytes});"
+            f"memcpy({address(dst, target)}, {address(src, source)}, {source.spec.nbytes});"
             for source, target in zip(sources, targets, strict=False)
-            if source.spec.type != "resource"  # a variable's handle is known beforehand
+            if source.spec.type != "resource"  # A variable's handle is known at compile time.
         ]
 
     def run(callee: Procedure, inputs: Sequence[Buffer], outputs: Sequence[Buffer]) -> list[str]:
@@ -79,12 +78,12 @@ def control_flow(
         then, otherwise = (run(callee, task.inputs[1:], task.outputs) for callee in callees)
         flag = address(procedure, task.inputs[0])
         return block(f"if (*({flag}))", then) + block("else", otherwise)
-    if type(kernel) is While:  # the loop's values live in its outputs
+    if type(kernel) is While:  # The loop's variables live in its outputs.
         (test, body), values = callees, task.outputs
         leave = f"if (!*({address(test, test.outputs[0])})) break;"
         loop = block("for (;;)", [*run(test, values, ()), leave, *run(body, values, values)])
         return copies(procedure, task.inputs, procedure, values) + loop
-    if type(kernel) is CallOnce:  # its one output is its state: whether it has been called
+    if type(kernel) is CallOnce:  # Its only output is a flag that says it has run.
         called = f"*({address(procedure, task.outputs[0])})"
         return block(f"if (!{called})", [*run(callees[0], (), ()), f"{called} = 1;"])
     return run(callees[0], task.inputs, task.outputs)

@@ -1,6 +1,6 @@
 """The C interface of a model and its self-test, which are the same whatever runs the model.
 
-The templates beside this file are C, but for their `$slots`. A name of the user's replaces `model`.
+The templates beside this file are C, but for their `$slots`. The user's name replaces `model`.
 """
 
 import re
@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motelite.interpreter.network import fresh, observe
 from motelite.interpreter.tools.debugging.recording import Run, subgraph_of
 from motelite.interpreter.tools.writing import c_text
 from motelite.schema.errors import InputError, located
@@ -20,7 +19,7 @@ from motelite.schema.tensor import DTYPES, Array, TensorSpec
 
 _KINDS = {"i": "SIGNED", "u": "UNSIGNED", "b": "UNSIGNED"}
 _UNPRINTABLE = ("resource", "int4", "uint4", "int2")
-_FLOAT_TOLERANCE = 1e-4  # of an output's largest magnitude
+_FLOAT_TOLERANCE = 1e-4  # This is relative to an output's largest magnitude.
 
 
 class Port(NamedTuple):
@@ -48,8 +47,8 @@ def ports_of(graph: Subgraph) -> list[Port]:
     ]
 
 
-def filled(template: str, name: str, /, **slots: str | int | Iterable[str]) -> str:
-    """A template of this folder. A slot that is given several lines has one below the other."""
+def render(template: str, name: str, /, **slots: str | int | Iterable[str]) -> str:
+    """Fill in a template of this folder. An iterable gives a slot one line for each item."""
     text = files(__package__).joinpath(template).read_text("ascii")
     names = {"model": name, "MODEL": name.upper()}
     text = re.sub(r'\b(model|MODEL)(?=_|\.h"|: )', lambda match: names[match[0]], text)
@@ -82,7 +81,7 @@ def header_of(ports: Sequence[Port], name: str, arena_bytes: int, more: str = ""
     constants = [c_text.define(f"{name}_arena_bytes", arena_bytes)]
     constants += (line for port in ports for line in _constants(name, port))
     functions = (f"{port.c_type} *{name}_{port.label}(void *arena);" for port in ports)
-    return filled("model.h", name, constants=constants, ports=functions, more=more)
+    return render("model.h", name, constants=constants, ports=functions, more=more)
 
 
 def _kind(spec: TensorSpec) -> str | None:
@@ -102,12 +101,12 @@ def _constants(name: str, port: Port) -> Iterator[str]:
 
 def _golden_values(run: Run, ports: Sequence[Port]) -> tuple[list[Array], list[bool]]:
     """Each port's values in every run, and whether each run reached all the outputs."""
-    network, source = fresh(run.network), run.model.source
+    network, source = run.network.fresh(), run.model.source
     runs, reached, done = [], [], set[int]()
     for inputs in (*run.earlier, run.inputs):
         arrays = Run(network, inputs).arrays
         done.clear()
-        runs.append([*arrays, *observe(network, arrays, lambda step, *_: done.add(step.index))])
+        runs.append([*arrays, *network.observe(arrays, lambda step, *_: done.add(step.index))])
         reached.append(len(done) == len(subgraph_of(network).operators))
         for port, array in zip(ports, runs[-1], strict=True):
             if array.size != port.spec.size:
@@ -127,25 +126,27 @@ def _golden_values(run: Run, ports: Sequence[Port]) -> tuple[list[Array], list[b
 def _self_test(run: Run, name: str, graph: Subgraph, ports: Sequence[Port]) -> str:
     golden, reached = _golden_values(run, ports)
     arrays = [c_text.constant_array("has_outputs", np.array(reached))]
-    places, print_inputs, set_inputs, check_outputs = [], [], [], []
+    null_checks, print_inputs, set_inputs, check_outputs = [], [], [], []
     for port, values in zip(ports, golden, strict=True):
-        place, array = f"{name}_{port.label}(arena)", f"{name}_golden_{port.label}"
-        known = f"{array} + run * {port.spec.size}"
+        pointer, array = f"{name}_{port.label}(arena)", f"{name}_golden_{port.label}"
+        expected = f"{array} + run * {port.spec.size}"
         arrays.append(c_text.constant_array(array, values))
-        places += [f"!{place}"] if port.spec.size else []
+        null_checks += [f"!{pointer}"] if port.spec.size else []
         if port.role == "input":
-            print_inputs.append(f"    say_tensor({port.tensor}, {place}, {name.upper()}_VALUES);")
-            set_inputs.append(f"        memcpy({place}, {known}, {port.spec.nbytes});")
+            print_inputs.append(
+                f"    print_tensor({port.tensor}, {pointer}, {name.upper()}_VALUES);"
+            )
+            set_inputs.append(f"        memcpy({pointer}, {expected}, {port.spec.nbytes});")
         else:
-            arguments = f"{port.tensor}, {place}, {known}, {_tolerance(values)}"
-            check_outputs.append(f"        if (check({arguments})) return 1;")
-    return filled(
+            arguments = f"{port.tensor}, {pointer}, {expected}, {_tolerance(values)}"
+            check_outputs.append(f"        if (check_output({arguments})) return 1;")
+    return render(
         "model_test.c",
         name,
         runs=len(reached),
         golden=arrays,
         tensors=_tensor_rows(graph),
-        has_no_ports=" || ".join(places) or "0",
+        has_null_tensor=" || ".join(null_checks) or "0",
         print_inputs=print_inputs,
         set_inputs=set_inputs,
         check_outputs=check_outputs,

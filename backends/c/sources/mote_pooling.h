@@ -1,6 +1,6 @@
-/* One value for each position of a window. Only the part that lies inside the input counts. */
-#ifndef MOTE_POOLS_H
-#define MOTE_POOLS_H
+/* AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D. Padding does not count towards an average. */
+#ifndef MOTE_POOLING_H
+#define MOTE_POOLING_H
 
 #include <float.h>
 
@@ -8,22 +8,22 @@
 
 enum mote_pooling { MOTE_POOL_AVERAGE, MOTE_POOL_MAX, MOTE_POOL_L2 };
 
-struct mote_pool {
+struct mote_pool_params {
     enum mote_pooling kind;
     enum mote_type type;
     struct mote_window window;
-    float low, high; /* whole numbers for an integer type */
+    float act_min, act_max; /* For an integer type these are whole numbers. */
 };
 
-/* Pools `rows` by `columns` values of one channel, of which the first is at `first`. */
-MOTE_INLINE int32_t mote_pool_integers(const struct mote_pool *pool, const void *input,
+/* Pools `rows` by `columns` values of one channel, starting at the flat index `first`. */
+MOTE_INLINE int32_t mote_pool_integers(const struct mote_pool_params *pool, const void *input,
                                        int32_t first, int32_t rows, int32_t columns) {
     int32_t total = pool->kind == MOTE_POOL_MAX ? INT32_MIN : 0;
     for (int32_t row = 0; row < rows; row++) {
         MOTE_UNROLL
         for (int32_t column = 0; column < columns; column++) {
-            const int32_t at = first + mote_pixel_at(&pool->window, 0, row, column);
-            const int32_t value = mote_get(pool->type, input, at);
+            const int32_t i = first + mote_pixel_index(&pool->window, 0, row, column);
+            const int32_t value = mote_get(pool->type, input, i);
             total = pool->kind == MOTE_POOL_MAX ? mote_max(total, value) : total + value;
         }
     }
@@ -31,23 +31,23 @@ MOTE_INLINE int32_t mote_pool_integers(const struct mote_pool *pool, const void 
         const int32_t count = rows * columns;
         total = (total < 0 ? total - count / 2 : total + count / 2) / count;
     }
-    return mote_clamp(total, (int32_t)pool->low, (int32_t)pool->high);
+    return mote_clamp(total, (int32_t)pool->act_min, (int32_t)pool->act_max);
 }
 
-MOTE_INLINE float mote_pool_floats(const struct mote_pool *pool, const void *input, int32_t first,
-                                   int32_t rows, int32_t columns) {
+MOTE_INLINE float mote_pool_floats(const struct mote_pool_params *pool, const void *input,
+                                   int32_t first, int32_t rows, int32_t columns) {
     float total = pool->kind == MOTE_POOL_MAX ? -FLT_MAX : 0;
     for (int32_t row = 0; row < rows; row++) {
         for (int32_t column = 0; column < columns; column++) {
-            const int32_t at = first + mote_pixel_at(&pool->window, 0, row, column);
-            const float value = mote_get_float(input, at);
+            const int32_t i = first + mote_pixel_index(&pool->window, 0, row, column);
+            const float value = mote_get_float(input, i);
             if (pool->kind == MOTE_POOL_MAX) total = value > total ? value : total;
             else total += pool->kind == MOTE_POOL_L2 ? value * value : value;
         }
     }
     if (pool->kind != MOTE_POOL_MAX) total /= (float)(rows * columns);
-    return mote_clamp_float(pool->kind == MOTE_POOL_L2 ? sqrtf(total) : total, pool->low,
-                            pool->high);
+    return mote_clamp_float(pool->kind == MOTE_POOL_L2 ? sqrtf(total) : total, pool->act_min,
+                            pool->act_max);
 }
 
 MOTE_INLINE int32_t mote_taps_inside(const struct mote_axis *axis, int32_t start) {
@@ -55,14 +55,14 @@ MOTE_INLINE int32_t mote_taps_inside(const struct mote_axis *axis, int32_t start
     return mote_min(start + axis->filter, axis->input) - mote_max(start, 0);
 }
 
-MOTE_INLINE void mote_pool_windows(const struct mote_pool *pool, const void *input, void *output) {
+MOTE_INLINE void mote_pool(const struct mote_pool_params *pool, const void *input, void *output) {
     const struct mote_window *window = &pool->window;
     for (int32_t pixel = 0; pixel < mote_output_pixels(window); pixel++) {
-        const struct mote_corner corner = mote_corner_of(window, pixel);
-        const int32_t rows = mote_taps_inside(&window->down, corner.y);
-        const int32_t columns = mote_taps_inside(&window->across, corner.x);
+        const struct mote_origin origin = mote_origin_of(window, pixel);
+        const int32_t rows = mote_taps_inside(&window->height, origin.y);
+        const int32_t columns = mote_taps_inside(&window->width, origin.x);
         const int32_t first =
-            mote_pixel_at(window, corner.batch, mote_max(corner.y, 0), mote_max(corner.x, 0));
+            mote_pixel_index(window, origin.batch, mote_max(origin.y, 0), mote_max(origin.x, 0));
         for (int32_t channel = 0; channel < window->channels; channel++) {
             const int32_t from = first + channel, to = pixel * window->channels + channel;
             if (pool->type == MOTE_FLOAT32) {
