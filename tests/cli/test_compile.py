@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.compiled.machines import MACHINES, SANITIZED
+from tests.backends.c.machines import MACHINES, SANITIZED
 from tests.support.builder import Graph, Op, Tensor, build, constant
 
 MAIN = """

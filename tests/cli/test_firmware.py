@@ -8,7 +8,7 @@ import pytest
 
 from motelite.interpreter.tools import measure_arena
 from motelite.schema.files import open_model
-from tests.compiled.machines import STRICT, require_toolchain
+from tests.backends.c.machines import STRICT, require_toolchain
 from tests.golden.cases._control import strided_stream
 from tests.support.builder import Graph, Op, Tensor, build, one_op
 from tests.tools import fit_models as models

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 import motelite
 from motelite.interpreter.tools.device.compiled import source_of
-from tests.compiled.machines import MACHINES, Batch
+from tests.backends.c.machines import MACHINES, Batch
 from tests.golden.cases._linear import INT8, pick
 from tests.native import models
 from tests.passes.layer_graphs import Layers

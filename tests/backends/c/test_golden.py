@@ -6,7 +6,7 @@ import re
 import pytest
 
 from motelite import InputError, OpError
-from tests.compiled.machines import MACHINES, SANITIZED, Batch
+from tests.backends.c.machines import MACHINES, SANITIZED, Batch
 from tests.golden import recording
 from tests.golden.answers import difference, right_answer
 

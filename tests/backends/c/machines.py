@@ -15,7 +15,7 @@ from motelite.backends.c.headers import with_includes
 from motelite.interpreter.tools.device.compiled import source_of
 from motelite.interpreter.tools.device.firmware.interface import header_of, ports_of
 
-BOARD = Path(__file__).parents[2] / "benchmarks" / "board"
+BOARD = Path(__file__).parents[3] / "benchmarks" / "board"
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wvla", "-Werror")
 _BARE = (
     *("-mfpu=auto", "-mfloat-abi=hard", "--specs=nano.specs", "-nostartfiles"),
