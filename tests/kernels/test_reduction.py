@@ -49,7 +49,7 @@ REFUSALS = [
         "TOPK_V2",
         [ones(40_000), 1],
         {"outputs": [TensorSpec("float32"), TensorSpec("int16")]},
-        "cannot hold the position",
+        "cannot hold the index",
     ),
     ("UNIQUE", [IMAGE], {}, "must have rank 1"),
     ("CUMSUM", [ROW, -2], {}, "axis -2 is outside"),

@@ -1,19 +1,16 @@
-"""What the golden cases cannot show: refusals, and forms that the runtimes get wrong."""
+"""What the golden LSTM cases cannot show: refusals, and forms that the runtimes get wrong."""
 
 import numpy as np
 import pytest
 
 import motelite
-from tests.golden.cases import recurrent_lstm_float, recurrent_lstm_integer, recurrent_rnn_svdf
-from tests.golden.cases._recurrent import LstmLayer, floats, state
-from tests.support.builder import Graph, Op, Tensor, build, constant
-from tests.support.data import random_feeds
+from motelite.schema.errors import OpError
+from tests.golden.cases import recurrent_lstm_float, recurrent_lstm_integer
+from tests.golden.cases._recurrent import LstmLayer, floats
+from tests.kernels.recurrent_ops import rng, run, with_fields, with_input
+from tests.support.builder import Op, Tensor
 
 SEQUENCE = "UNIDIRECTIONAL_SEQUENCE_LSTM"
-
-
-def rng():
-    return np.random.RandomState(0)
 
 
 def float_lstm(features=(), batches=2, steps=4, **options):
@@ -36,37 +33,9 @@ def bidirectional_lstm():
     return recurrent_lstm_float.bidirectional(rng(), "float32", (), "weighted", merge=False)
 
 
-def rnn():
-    inputs = [Tensor("float32", (2, 3)), *recurrent_rnn_svdf.rnn_layer(rng(), "int8", 2, 3, 4)]
-    return Op("RNN", inputs, [Tensor("float32", (2, 4))], {})
-
-
-def svdf(rank=2):
-    inputs = [Tensor("float32", (1, 3)), floats(rng(), 4, 3), floats(rng(), 4, 5), None]
-    return Op(
-        "SVDF", [*inputs, state("float32", 1, 20)], [Tensor("float32", (1, 2))], {"rank": rank}
-    )
-
-
-def with_input(op, position, tensor):
-    op.inputs[position] = tensor
-    return op
-
-
-def with_fields(op, position, **fields):
-    vars(op.inputs[position]).update(fields)
-    return op
-
-
 def with_intermediates(op, count):
     op.intermediates = [Tensor("int8", (0,), 0.01) for _ in range(count)]
     return op
-
-
-def run(op, feed=None, **settings):
-    model = build(Graph([op]))
-    feed = random_feeds(rng(), model)[0] if feed is None else feed
-    return motelite.load(model, backend="numpy", **settings).run(*feed)
 
 
 REFUSED = [
@@ -91,11 +60,6 @@ REFUSED = [
     (with_fields(basic_lstm(), 1, shape=(9, 9)), "must have shape"),
     (with_input(bidirectional_lstm(), 39, None), "must be float32"),
     (with_fields(bidirectional_lstm(), 39, shape=(9, 9, 2)), "must be as long as"),
-    (with_fields(rnn(), 0, shape=(1, 2, 3)), "must have rank 2"),
-    (with_fields(rnn(), 1, scale=[0.1, 0.2, 0.3], axis=1), "scaled by whole rows"),
-    (svdf(rank=0), "rank 0 does not divide"),
-    (svdf(rank=3), "rank 3 does not divide"),
-    (with_fields(svdf(), 4, shape=(1, 16)), "must hold 1 x 20 values"),
 ]
 
 
@@ -141,11 +105,11 @@ def test_merged_outputs_are_the_two_outputs_side_by_side_for_every_batch():
     np.testing.assert_array_equal(outputs(True, [8]), np.concatenate(outputs(False, [4, 4]), -1))
 
 
-def test_weights_may_have_a_scale_for_each_row():
-    """A row with twice the values at half the scale is the same row."""
-    op = rnn()
-    stored = op.inputs[1].value // 2
-    whole = run(with_input(op, 1, constant(stored, 0.004)))
-    factors = np.int8([1, 2, 2, 1])
-    by_row = run(with_input(op, 1, constant(stored * factors[:, None], 0.004 / factors)))
-    np.testing.assert_array_equal(by_row, whole)
+def test_an_integer_lstm_with_another_activation_is_refused_unless_a_runtime_is_named():
+    op = integer_lstm()
+    with_tanh = run(op, arithmetic="litert")
+    op.options["fused_activation_function"] = "RELU"
+    with pytest.raises(OpError, match="only TANH"):
+        run(op)
+    with pytest.warns(UserWarning, match="only TANH"):
+        np.testing.assert_array_equal(run(op, arithmetic="litert"), with_tanh)
