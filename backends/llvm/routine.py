@@ -4,12 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from motelite.backends.llvm.ir import Function
 from motelite.backends.llvm.targets import Target
+from motelite.backends.slot import Slot as Slot
 from motelite.kernels.common.params import ALIGNMENT as ALIGNMENT
 from motelite.kernels.common.params import Params, aligned_zeros
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -28,17 +29,6 @@ class Code(ABC):
     @abstractmethod
     def emit(self, function: Function, target: Target) -> None:
         """Emit the work for the tiles from `function.start` to `function.stop`."""
-
-
-class Slot(NamedTuple):
-    """An address that is known only when the call is bound to memory."""
-
-    space: Literal["input", "output", "scratch", "status"]
-    position: int = 0
-    offset: int = 0  # in bytes
-
-    def at(self, elements: int, kind: str) -> "Slot":
-        return self._replace(offset=self.offset + elements * np.dtype(kind).itemsize)
 
 
 OUTPUT = Slot("output")
