@@ -11,7 +11,7 @@ from motelite.kernels.common.params import Params
 
 # Each lists its rows in ROUTINES. Commonest first, as a module is imported only when reached.
 MODULES = (
-    *("convolution", "pooling", "softmax", "moves", "elementwise"),
+    *("convolution", "pooling", "softmax", "moves", "elementwise", "byte_table"),
     *("matmul", "transpose_convolution", "hybrid", "lstm", "svdf", "bilinear"),
     *("table_softmax", "vectors", "float_recurrence"),
     *("functions", "indexed", "ranking", "reductions", "normalizations", "boxes"),

@@ -6,7 +6,7 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.staging import overlapping
+from motelite.backends.llvm.routines.lanes import overlapping
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.resize import Bilinear, OptimizedBilinear
 

@@ -36,11 +36,8 @@ class BlockProducts(Code):
 
     def emit(self, function: Function, target: Target) -> None:
         x, weights, scales, output = function.arguments("int16", "int16", "float32", "float32")
-        lanes, terms, width = (
-            target.lanes,
-            self.blocks * self.block_size,
-            self.vectors * target.lanes,
-        )
+        lanes, terms = target.lanes, self.blocks * self.block_size
+        width = self.vectors * lanes
         for group in function.loop(function.start, function.stop):
             for first in function.loop(0, self.rows, self.rows_together):
                 # The last rows step back to stay inside.
@@ -89,11 +86,8 @@ def can_pack(weights: WeightBlocks, target: Target) -> bool:
 
 
 def block_call(weights: WeightBlocks, rows: int, x: Slot, sums: Slot, target: Target) -> Call:
-    (channels, blocks, size), lanes, terms = (
-        weights.values.shape,
-        target.lanes,
-        target.word_dot.terms,
-    )
+    channels, blocks, size = weights.values.shape
+    lanes, terms = target.lanes, target.word_dot.terms
     together = min(rows, _MOST_ROWS)
     vectors = min(max(target.registers // 4 // together, 1), 4, -(-channels // lanes))
     # A vector that would pass the last channel steps back.

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 from motelite.backends.llvm.ir import concatenate
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot, packed
+from motelite.backends.llvm.routines.lanes import bits_type
 from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, walk
 from motelite.backends.llvm.targets import Target
+from motelite.kernels.common.copy import View
 from motelite.kernels.common.lookup import Lookup
 
 
 @dataclass(frozen=True)
 class ShuffleTable(Formula):
-    def lanes(self, target: Target) -> int:
-        return 4 * target.lanes
+    registers = 4
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         (x, output, table), width = operands, self.lanes(target)
@@ -37,4 +38,34 @@ def _calls(lookup: Lookup, site: Site) -> list[Call]:
     return [walk(ShuffleTable(), operands, site.target)]
 
 
-BYTE_TABLE = Routine("table_by_shuffles", Lookup, _calls, _accepts)
+@dataclass(frozen=True)
+class LookUp(Formula):
+    cycles = 1.0
+    registers = 1
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        indices, table, output = operands
+        for lane in range(output.length):
+            output.element(lane).store(table.pointer[indices.element(lane).load()])
+
+
+def _can_look_up(lookup: Lookup, site: Site) -> bool:
+    """Any bits must be a valid index."""
+    return lookup.table.size == 1 << 8 * site.inputs[0].dtype.itemsize
+
+
+def _lookup_calls(lookup: Lookup, site: Site) -> list[Call]:
+    output = site.outputs[0]
+    kind, whole = bits_type(output), (output.size,)
+    operands = [
+        Operand(Slot("input"), bits_type(site.inputs[0]), View.of(whole)),
+        Operand.broadcast(packed(lookup.table, output.dtype.name), kind, (), whole),
+        Operand(OUTPUT, kind, View.of(whole)),
+    ]
+    return [walk(LookUp(), operands, site.target)]
+
+
+ROUTINES = (
+    Routine("table_by_shuffles", Lookup, _calls, _accepts),
+    Routine("table_lookup", Lookup, _lookup_calls, _can_look_up),
+)

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from motelite.backends.llvm.ir import Value
-from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
+from motelite.backends.llvm.routine import Call, Routine, Site
 from motelite.backends.llvm.routines.finish import Finish
 from motelite.backends.llvm.routines.float_maths import OPERATIONS
-from motelite.backends.llvm.routines.lanes import stored_type
 from motelite.backends.llvm.routines.rounding import round_half_away, round_to_even
-from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
+from motelite.backends.llvm.routines.walk import (
+    Cursor,
+    Formula,
+    WalkedStage,
+    elementwise_calls,
+)
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.add import QuantizedAdd
 from motelite.kernels.common.accumulators import largest_magnitude
@@ -20,17 +24,6 @@ from motelite.kernels.mul import QuantizedMul
 from motelite.kernels.prelu import PReluParams
 from motelite.kernels.quantization.affine import Dequantize, Quantize, QuantizeFloat64
 from motelite.kernels.quantization.requantization import Rounding
-
-
-def _calls(formula: Formula, site: Site, inputs: int, *tables: Operand) -> list[Call]:
-    """The formula's operands are the first `inputs` inputs, the output, then `tables`."""
-    output = site.outputs[0]
-    tensors = [(Slot("input", position), site.inputs[position]) for position in range(inputs)]
-    operands = [
-        Operand.broadcast(slot, stored_type(spec), spec.shape, output.shape)
-        for slot, spec in (*tensors, (OUTPUT, output))
-    ]
-    return [walk(formula, [*operands, *tables], site.target)]
 
 
 def _centred(stored: Cursor, zero_point: int) -> Value:
@@ -79,7 +72,7 @@ def _add_calls(add: QuantizedAdd, site: Site) -> list[Call]:
             addends.append(Addend(zero_point, 1 << add.left_shift, stage))
         tables.append(table)
     stage, table = WalkedStage.of(add.output, output.type, output.shape, sum(bounds))
-    return _calls(AddRescaled(tuple(addends), add.subtract, stage), site, 2, table, *tables)
+    return elementwise_calls(AddRescaled(tuple(addends), add.subtract, stage), site, table, *tables)
 
 
 @dataclass(frozen=True)
@@ -98,7 +91,7 @@ def _multiply_calls(multiply: QuantizedMul, site: Site) -> list[Call]:
     output = site.outputs[0]
     first, second = _largest_inputs(site, multiply.zero_points)
     stage, table = WalkedStage.of(multiply.output, output.type, output.shape, first * second)
-    return _calls(MultiplyRescaled(multiply.zero_points, stage), site, 2, table)
+    return elementwise_calls(MultiplyRescaled(multiply.zero_points, stage), site, table)
 
 
 @dataclass(frozen=True)
@@ -122,21 +115,7 @@ def _prelu_calls(prelu: PReluParams, site: Site) -> list[Call]:
     positive, positive_table = WalkedStage.of(prelu.positive, output.type, output.shape, x)
     negative, negative_table = WalkedStage.of(prelu.negative, output.type, output.shape, x * alpha)
     formula = PReluRescaled(zero_points, positive, negative)
-    return _calls(formula, site, 2, positive_table, negative_table)
-
-
-@dataclass(frozen=True)
-class PickExtremum(Formula):
-    largest: bool
-
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        first, second, output = operands
-        pick = Value.at_least if self.largest else Value.at_most
-        output.store(pick(first.load(), second.load()))
-
-
-def _extremum_calls(extremum: MaximumMinimumParams, site: Site) -> list[Call]:
-    return _calls(PickExtremum(extremum.largest), site, 2)
+    return elementwise_calls(formula, site, positive_table, negative_table)
 
 
 @dataclass(frozen=True)
@@ -152,11 +131,17 @@ class FloatFormula(Formula):
 
 
 def _float_binary_calls(binary: FloatBinary, site: Site) -> list[Call]:
-    return _calls(FloatFormula(binary.operation, (), Finish.of(binary.clamp, "float32")), site, 2)
+    return elementwise_calls(
+        FloatFormula(binary.operation, (), Finish.of(binary.clamp, "float32")), site
+    )
+
+
+def _extremum_calls(extremum: MaximumMinimumParams, site: Site) -> list[Call]:
+    return elementwise_calls(FloatFormula("maximum" if extremum.largest else "minimum"), site)
 
 
 def _float_unary_calls(unary: FloatUnary, site: Site) -> list[Call]:
-    return _calls(FloatFormula(unary.operation, unary.parameters), site, 1)
+    return elementwise_calls(FloatFormula(unary.operation, unary.parameters), site)
 
 
 @dataclass(frozen=True)
@@ -184,7 +169,7 @@ class Convert(Formula):
 def _conversion_calls(
     conversion: Quantize | QuantizeFloat64 | Dequantize, site: Site
 ) -> list[Call]:
-    return _calls(Convert(conversion), site, 1)
+    return elementwise_calls(Convert(conversion), site)
 
 
 def _is_narrow(params: Params, site: Site) -> bool:

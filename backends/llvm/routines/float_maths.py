@@ -14,14 +14,7 @@ _FORMATS = {
     "float64": (52, 1023, [1 / math.factorial(order) for order in range(1, 14)]),
 }
 # The same for 2**f, with |f| <= 1/2, to within 2e-7.
-_POWERS_OF_TWO = [
-    1,
-    0.693147181,
-    0.24022349,
-    0.0555038101,
-    0.00966636852,
-    0.00133813025,
-]
+_POWERS_OF_TWO = [1, 0.693147181, 0.24022349, 0.0555038101, 0.00966636852, 0.00133813025]
 
 
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
@@ -102,7 +95,7 @@ def _keeping_nans(result: Value, source: Value) -> Value:
     return result.where(source.compare("==", source), source) if source.is_float else result
 
 
-def _squared(x: Value) -> Value:
+def squared(x: Value) -> Value:
     return x * x
 
 
@@ -114,7 +107,7 @@ OPERATIONS: Mapping[str, Callable[..., Value]] = {
     "divide": Value.__truediv__,
     "maximum": lambda x, y: _keeping_nans(x.at_least(y), y),
     "minimum": lambda x, y: _keeping_nans(x.at_most(y), y),
-    "squared_difference": lambda x, y: _squared(x - y),
+    "squared_difference": lambda x, y: squared(x - y),
     "prelu": _prelu,
     "clamp": lambda x, low, high: x.at_least(low).at_most(high),
     "leaky_relu": _prelu,
@@ -123,7 +116,7 @@ OPERATIONS: Mapping[str, Callable[..., Value]] = {
     "tanh": tanh,
     "abs": lambda x: x.intrinsic("fabs"),
     "negative": Value.__neg__,
-    "square": _squared,
+    "square": squared,
     "sqrt": lambda x: x.intrinsic("sqrt"),
     "rsqrt": lambda x: x.like(1) / x.intrinsic("sqrt"),
 }

@@ -9,6 +9,7 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import Call, Code, Routine, Site, Slot, packed
+from motelite.backends.llvm.routines.float_maths import squared
 from motelite.backends.llvm.routines.lanes import fold_lanes, pieces
 from motelite.backends.llvm.routines.recurrence import (
     ACTIVATIONS,
@@ -79,16 +80,14 @@ class FloatCells(Code):
 
         def sums(place: _Place) -> Value:
             total = place(from_input).load() + place(from_hidden).load()
-            return (
-                total + place(peephole).load() * place(rows[2]).load()
-                if gate.has_peephole
-                else total
-            )
+            if gate.has_peephole:
+                total += place(peephole).load() * place(rows[2]).load()
+            return total
 
         if not gate.is_normalized:
             return lambda place: activation(sums(place))
         mean = self._mean(sums, table.function, target)
-        variance = self._mean(lambda place: _squared(sums(place) - mean), table.function, target)
+        variance = self._mean(lambda place: squared(sums(place) - mean), table.function, target)
         deviation = (variance + LEAST_VARIANCE).intrinsic("sqrt")
         return lambda place: activation(
             (sums(place) - mean) / deviation * place(weights).load() + place(bias).load()
@@ -108,10 +107,6 @@ class FloatCells(Code):
 
 def _cursor(at: Value | int, count: int, target: Target, row: Pointer) -> Cursor:
     return Cursor(row + at, 1, count, target.lanes)
-
-
-def _squared(x: Value) -> Value:
-    return x * x
 
 
 def _gate_table(gate: FloatGate, cells: int) -> list[Array]:

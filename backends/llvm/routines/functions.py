@@ -4,13 +4,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from motelite.backends.llvm.ir import Value, bits_of
-from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Routine, Site, Slot
+from motelite.backends.llvm.routine import STATUS, Call, Routine, Site
 from motelite.backends.llvm.routines import float_functions
 from motelite.backends.llvm.routines.elementwise import Addend
 from motelite.backends.llvm.routines.finish import Finish
 from motelite.backends.llvm.routines.float_maths import OPERATIONS
 from motelite.backends.llvm.routines.lanes import leave_to_numpy, stored_type
-from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
+from motelite.backends.llvm.routines.walk import (
+    Cursor,
+    Formula,
+    Operand,
+    WalkedStage,
+    elementwise_calls,
+)
 from motelite.backends.llvm.table import accepting
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.functions import NamedFunction
@@ -30,17 +36,6 @@ _RELATIONS = {
     "greater": ">",
     "greater_equal": ">=",
 }
-
-
-def _walk_all(formula: Formula, site: Site, *more: Operand) -> list[Call]:
-    """The formula's operands are all the inputs, the output, then `more`."""
-    shape = site.outputs[0].shape
-    slots = [*(Slot("input", position) for position in range(len(site.inputs))), OUTPUT]
-    operands = [
-        Operand.broadcast(slot, stored_type(spec), spec.shape, shape)
-        for slot, spec in zip(slots, (*site.inputs, *site.outputs), strict=True)
-    ]
-    return [walk(formula, [*operands, *more], site.target)]
 
 
 def _status(site: Site) -> Operand:
@@ -153,7 +148,9 @@ def _named_calls(function: NamedFunction, site: Site) -> list[Call]:
     if operation == "power" and exponent is not None and exponent.size == 1:
         operation = {2: "second_power", 3: "third_power"}.get(exponent.item(), operation)
     formula = ByName(operation, kind, Finish.of(function.clamp, stored_type(site.outputs[0])))
-    return _walk_all(formula, site, *([_status(site)] if _hard_cases(operation, kind) else []))
+    return elementwise_calls(
+        formula, site, *([_status(site)] if _hard_cases(operation, kind) else [])
+    )
 
 
 @dataclass(frozen=True)
@@ -188,7 +185,9 @@ def _can_cast(function: NamedFunction, site: Site) -> bool:
 
 def _cast_calls(function: NamedFunction, site: Site) -> list[Call]:
     bounds = tuple(map(int, function.parameters))
-    return _walk_all(CastValues(_input_type(site), site.outputs[0].dtype.name, bounds), site)
+    return elementwise_calls(
+        CastValues(_input_type(site), site.outputs[0].dtype.name, bounds), site
+    )
 
 
 def _addends(
@@ -220,7 +219,9 @@ def _can_compare(comparison: QuantizedComparison, site: Site) -> bool:
 
 def _comparison_calls(comparison: QuantizedComparison, site: Site) -> list[Call]:
     sides, tables = _addends(comparison.zero_points, 8, _rescales(comparison), site)
-    return _walk_all(CompareRescaled(sides, _RELATIONS[comparison.operation]), site, *tables)
+    return elementwise_calls(
+        CompareRescaled(sides, _RELATIONS[comparison.operation]), site, *tables
+    )
 
 
 @dataclass(frozen=True)
@@ -238,7 +239,7 @@ def _square_calls(square: QuantizedSquaredDifference, site: Site) -> list[Call]:
     output, add = site.outputs[0], square.difference
     sides, tables = _addends(add.zero_points, add.left_shift, add.rescales, site)
     stage, table = WalkedStage.of(square.output, output.type, output.shape)
-    return _walk_all(SquareRescaled(sides, stage), site, *tables, table)
+    return elementwise_calls(SquareRescaled(sides, stage), site, *tables, table)
 
 
 @dataclass(frozen=True)
@@ -257,7 +258,7 @@ class SumRescaled(Formula):
 
 def _sum_calls(total: QuantizedAddN, site: Site) -> list[Call]:
     stage, table = WalkedStage.of(total.output, site.outputs[0].type, site.outputs[0].shape)
-    return _walk_all(SumRescaled(total.offset, total.left_shift, stage), site, table)
+    return elementwise_calls(SumRescaled(total.offset, total.left_shift, stage), site, table)
 
 
 def _is_narrow(params: Params, site: Site) -> bool:
@@ -279,7 +280,7 @@ def _can_take_root(root: NonNegativeLookup, site: Site) -> bool:
 
 
 def _root_calls(root: NonNegativeLookup, site: Site) -> list[Call]:
-    check = _walk_all(RequireAtLeast(root.input_zero_point), site, _status(site))
+    check = elementwise_calls(RequireAtLeast(root.input_zero_point), site, _status(site))
     return check + next(accepting(root.lookup, site)).calls(root.lookup, site)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from motelite.backends.llvm.ir import Pointer, Value
-from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot, packed
+from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines import convolution
 from motelite.backends.llvm.routines.blockwise import block_call, can_pack
 from motelite.backends.llvm.routines.finish import Finish
@@ -152,10 +152,8 @@ def _calls(
     operands = [
         Operand.broadcast(sums, sum_type, shape, shape),
         Operand.broadcast(scales, "float32", hybrid.rows.scales_shape, shape),
-        *(
-            Operand.broadcast(packed(values, "float32"), "float32", values.shape, shape)
-            for values in (hybrid.weight_scales, hybrid.bias)
-        ),
+        Operand.constant(hybrid.weight_scales, "float32", shape),
+        Operand.constant(hybrid.bias, "float32", shape),
         Operand.broadcast(OUTPUT, "float32", shape, shape),
     ]
     formula = ScaleBack(hybrid.scales_in_turn, Finish.of(hybrid.output, "float32"))

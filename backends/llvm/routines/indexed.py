@@ -7,19 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer
-from motelite.backends.llvm.routine import (
-    OUTPUT,
-    STATUS,
-    Call,
-    Code,
-    Routine,
-    Site,
-    Slot,
-    packed,
+from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site, Slot, packed
+from motelite.backends.llvm.routines.lanes import (
+    bits_type,
+    leave_to_numpy,
+    overlapping,
+    power_of_two_within,
 )
-from motelite.backends.llvm.routines.lanes import leave_to_numpy, power_of_two_within
-from motelite.backends.llvm.routines.moves import bits_type, convert, fits_a_lane
-from motelite.backends.llvm.routines.staging import overlapping
+from motelite.backends.llvm.routines.moves import convert, fits_a_lane
 from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, Walk, walk
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import DynamicSlice, Slide, View
@@ -173,7 +168,7 @@ def _mark_calls(lines: OneHotParams, site: Site) -> list[Call]:
     index_type, kind = site.inputs[0].type, bits_type(site.outputs[0])
     operands = [
         Operand.broadcast(Slot("input"), index_type, (outer, 1, inner), shape),
-        Operand.broadcast(packed(np.arange(depth), index_type), index_type, (depth, 1), shape),
+        Operand.constant(np.arange(depth).reshape(-1, 1), index_type, shape),
         *(Operand.broadcast(Slot("input", position), kind, (), shape) for position in (2, 3)),
         Operand(OUTPUT, kind, View.of(shape)),
     ]

@@ -63,3 +63,17 @@ def pieces(
         yield at, lanes
     if rest:
         yield length - rest, rest
+
+
+def bits_type(spec: TensorSpec) -> str:
+    return f"uint{8 * spec.dtype.itemsize}"
+
+
+def overlapping(
+    function: Function, length: int, lanes: int, carrying: list[Value] | None = None
+) -> Iterator[Value | int]:
+    """Where each vector of a run starts. The last steps back, for work that may be done twice."""
+    if length:
+        yield from function.loop(0, length - length % lanes, lanes, carrying)
+        if length % lanes:
+            yield length - lanes

@@ -6,8 +6,7 @@ from typing import Any
 
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site
 from motelite.backends.llvm.routines.constant_channels import with_constant_channels_tamed
-from motelite.backends.llvm.routines.image import Image, layout_for
-from motelite.backends.llvm.routines.staging import Staging
+from motelite.backends.llvm.routines.image import Image, Staging, layout_for
 from motelite.backends.llvm.targets import Dot, Target
 from motelite.kernels.common.convolution import WindowedParams
 from motelite.kernels.common.layout import LayerWithLayouts, Layout

@@ -18,7 +18,6 @@ from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, Walke
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.kernels.recurrent.lstm_cell import IntegerLstm, Lstm, StatelessLstm
-from motelite.schema.tensor import Array, Shape
 
 _GATES = 4  # input, forget, candidate and output, in that order
 
@@ -32,9 +31,7 @@ class IntegerCells(Formula):
     high: int
     stages: tuple[WalkedStage, ...]
     cycles = 12.0
-
-    def lanes(self, target: Target) -> int:
-        return target.lanes
+    registers = 1
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         from_input, from_hidden, cell, hidden, output, *functions, kept, admitted, emitted = (
@@ -43,25 +40,23 @@ class IntegerCells(Formula):
 
         def gate(number: int) -> Value:
             first, second = (sums.load(number * self.cells) for sums in (from_input, from_hidden))
-            return look_up(functions[number], first.intrinsic("sadd.sat", second).saturate("int16"))
+            return _look_up(
+                functions[number], first.intrinsic("sadd.sat", second).saturate("int16")
+            )
 
         admit, forget, candidate, emit = map(gate, range(_GATES))
         old = self.stages[0](forget * cell.load().to("int32"), kept, target)
         new = self.stages[1](admit * candidate, admitted, target)
         updated = old.intrinsic("sadd.sat", new).at_least(self.low).at_most(self.high).to("int16")
         cell.store(updated)
-        result = self.stages[2](emit * look_up(functions[_GATES], updated), emitted, target)
+        result = self.stages[2](emit * _look_up(functions[_GATES], updated), emitted, target)
         hidden.store(result.to(hidden.pointer.kind))
         output.store(result.to(output.pointer.kind))
 
 
-def look_up(table: Cursor, values: Value) -> Value:
+def _look_up(table: Cursor, values: Value) -> Value:
     """As `look_up` among the primitives."""
     return entries_at(table.pointer, values.to("uint16")).to("int32")
-
-
-def table_operand(table: Array, shape: Shape) -> Operand:
-    return Operand.broadcast(np.ascontiguousarray(table, np.int16), "int16", (), shape)
 
 
 def _is_plain(lstm: Lstm, site: Site) -> bool:
@@ -72,7 +67,7 @@ def _integer_lstm_calls(lstm: IntegerLstm, site: Site) -> list[Call]:
     shape = (lstm.timeline.batches, lstm.cells)
     gates = (lstm.input_gate, lstm.forget_gate, lstm.candidate_gate, lstm.output_gate)
     functions = [
-        table_operand(table, shape)
+        Operand.broadcast(np.ascontiguousarray(table, np.int16), "int16", (), shape)
         for table in (*(gate.table for gate in gates if gate), lstm.squash)
     ]
     rescales = (lstm.kept, lstm.admitted, lstm.emitted)

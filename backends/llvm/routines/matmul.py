@@ -45,11 +45,8 @@ def _calls(product: MatMul, site: Site) -> list[Call]:
 
 def _stage_left(product: MatMul, dot: Dot, overrun: int, site: Site) -> tuple[list[Slot], Call]:
     """Where each left matrix will be, as [rows, terms], and the call that puts them there."""
-    count, size, kind = (
-        math.prod(product.left_batches),
-        product.rows * product.terms,
-        dot.input_type,
-    )
+    count, size = math.prod(product.left_batches), product.rows * product.terms
+    kind = dot.input_type
     staged = site.scratch(count * size + overrun, kind)
     stored = _matrices(count, product.rows, product.terms, product.left_transposed)
     source = Operand(Slot("input", 0), product.input_type, stored)

@@ -6,21 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.byte_table import BYTE_TABLE, ShuffleTable
+from motelite.backends.llvm.routines.byte_table import ShuffleTable
 from motelite.backends.llvm.routines.finish import Finish
+from motelite.backends.llvm.routines.lanes import bits_type
 from motelite.backends.llvm.routines.transposes import transposing
 from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, walk
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import Copy, View
-from motelite.kernels.common.lookup import Lookup
 from motelite.kernels.common.params import Params
 from motelite.kernels.concatenation import ConcatenationParams
 from motelite.kernels.select import SelectParams
 from motelite.schema.tensor import Array, TensorSpec
-
-
-def bits_type(spec: TensorSpec) -> str:
-    return f"uint{8 * spec.dtype.itemsize}"
 
 
 @dataclass(frozen=True)
@@ -108,35 +104,6 @@ def _select_calls(selection: SelectParams, site: Site) -> list[Call]:
 
 
 @dataclass(frozen=True)
-class LookUp(Formula):
-    cycles = 1.0
-
-    def lanes(self, target: Target) -> int:
-        return target.lanes
-
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        indices, table, output = operands
-        for lane in range(output.length):
-            output.element(lane).store(table.pointer[indices.element(lane).load()])
-
-
-def _can_look_up(lookup: Lookup, site: Site) -> bool:
-    """Any bits must be a valid index."""
-    return lookup.table.size == 1 << 8 * site.inputs[0].dtype.itemsize
-
-
-def _lookup_calls(lookup: Lookup, site: Site) -> list[Call]:
-    output = site.outputs[0]
-    kind, whole = bits_type(output), (output.size,)
-    operands = [
-        Operand(Slot("input"), bits_type(site.inputs[0]), View.of(whole)),
-        Operand.broadcast(packed(lookup.table, output.dtype.name), kind, (), whole),
-        Operand(OUTPUT, kind, View.of(whole)),
-    ]
-    return [walk(LookUp(), operands, site.target)]
-
-
-@dataclass(frozen=True)
 class ClampInPlace(Formula):
     finish: Finish
 
@@ -166,8 +133,6 @@ def _can_join(join: ConcatenationParams, site: Site) -> bool:
 
 ROUTINES = (
     Routine("strided_copy", Copy, _copy_calls, _can_copy),
-    BYTE_TABLE,
-    Routine("table_lookup", Lookup, _lookup_calls, _can_look_up),
     Routine("select_by_width", SelectParams, _select_calls, fits_a_lane),
     Routine("adjusted_join", ConcatenationParams, _join_calls, _can_join),
 )

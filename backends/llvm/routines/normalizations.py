@@ -10,7 +10,7 @@ from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines import fractions
 from motelite.backends.llvm.routines.finish import Finish
 from motelite.backends.llvm.routines.float_functions import power, wide_log
-from motelite.backends.llvm.routines.float_maths import decay
+from motelite.backends.llvm.routines.float_maths import decay, squared
 from motelite.backends.llvm.routines.rows import RowPasses
 from motelite.backends.llvm.routines.softmax import ByDistance
 from motelite.backends.llvm.targets import Target
@@ -55,15 +55,11 @@ def _log_softmax8_calls(rows: LogSoftmax8, site: Site) -> list[Call]:
     return LogSoftmax8Rows.calls(rows, site, rows.exponents, rows.terms)
 
 
-def _squared(values: Value) -> Value:
-    return values * values
-
-
 class FloatUnitLength(RowPasses):
     def emit_row(
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
     ) -> None:
-        norm = self.fold(x, Value.__add__, target, _squared).intrinsic("sqrt")
+        norm = self.fold(x, Value.__add__, target, squared).intrinsic("sqrt")
         norm = norm.at_least(SMALLEST_NORM)
         for at, values in self.vectors(x, target):
             (output + at).store(values / norm)
@@ -84,7 +80,7 @@ class UnitLength8(RowPasses):
         def centred(values: Value) -> Value:
             return values.to("int32") - self.zero_points[0]
 
-        total = self.fold(x, Value.__add__, target, lambda values: _squared(centred(values)))
+        total = self.fold(x, Value.__add__, target, lambda values: squared(centred(values)))
         multiplier, shift = fractions.inverse_sqrt_multiplier(total.to("int64"))
         shift = (shift + (7 - self.early_bits)).to("int32")
         left, right = shift.at_least(0) + self.early_bits, (-shift).at_least(0)
@@ -121,7 +117,7 @@ class Standardize(RowPasses):
         def centred(values: Value) -> Value:
             return (_wide(values) - mean).to("float32") if centres else values
 
-        squares = self.fold(x, Value.__add__, target, lambda part: _wide(_squared(centred(part))))
+        squares = self.fold(x, Value.__add__, target, lambda part: _wide(squared(centred(part))))
         size = (squares / self.depth + self.epsilon).intrinsic("sqrt").to("float32")
         for at, values in self.vectors(x, target):
             place = {1: row % self.channels, 2: at, 3: self.first_lane(row)}[self.factor_axis]
@@ -170,7 +166,7 @@ class RespondLocally(RowPasses):
             (squares + edge).store(zero)
             (squares + (edge + self.reach + self.depth)).store(zero)
         for at, values in self.vectors(x, target):
-            (squares + self.reach + at).store(_squared(values))
+            (squares + self.reach + at).store(squared(values))
         for at, values in self.vectors(x, target):
             total = [values.like(0)]
             for step in function.loop(0, 2 * self.reach, carrying=total):

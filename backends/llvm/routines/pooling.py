@@ -1,26 +1,15 @@
 """Pools, and sums along neighbouring axes: both fold a rectangle of pixels, channel by channel."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.backends.llvm.ir import Function, Pointer, Value
-from motelite.backends.llvm.routine import (
-    OUTPUT,
-    Argument,
-    Call,
-    Code,
-    Routine,
-    Site,
-    Slot,
-    packed,
-)
+from motelite.backends.llvm.ir import Function, Value
+from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.finish import Finish
+from motelite.backends.llvm.routines.lanes import overlapping
 from motelite.backends.llvm.routines.rounding import round_half_away
-from motelite.backends.llvm.routines.rows import RowPasses
-from motelite.backends.llvm.routines.staging import overlapping
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.pool import PoolParams
@@ -56,20 +45,17 @@ class FoldWindows(Code):
                 rectangle[field].to("int64") for field in range(_RECTANGLE_FIELDS)
             )
             for channel in overlapping(function, self.channels, length):
-                total = [self.nothing(function, lanes)]
+                total = [self._initial(function, lanes)]
                 for row in function.loop(0, rows, carrying=total):
                     line = image + first + channel + row * self.row_pitch
                     for column in function.loop(0, columns, carrying=total):
                         values = (line + column * self.channels).load(length).resize(lanes)
                         total[0] = self._combine(total[0], values.to(total[0].kind))
-                stored = self.result(total[0], rows * columns, table, target)
+                pooled = self._divide(total[0], rows * columns)
+                stored = finish(pooled, lambda field: table[field].spread(lanes), target)
                 (output + pixel * self.channels + channel).store(stored.resize(length))
 
-    def result(self, total: Value, count: Value, table: Pointer, target: Target) -> Value:
-        pooled = self._divide(total, count)
-        return self.finish(pooled, lambda field: table[field].spread(total.lanes), target)
-
-    def nothing(self, function: Function, lanes: int) -> Value:
+    def _initial(self, function: Function, lanes: int) -> Value:
         """The total of no pixels."""
         kind = self.input_type
         if self.kind == "max":
@@ -92,18 +78,10 @@ class FoldWindows(Code):
 
 
 def _call(code: FoldWindows, rectangles: Array, table: Array) -> list[Call]:
-    arguments: list[Argument] = [
-        Slot("input"),
-        packed(rectangles, "int32"),
-        packed(table, code.finish.table_type),
-        OUTPUT,
-    ]
+    tables = (packed(rectangles, "int32"), packed(table, code.finish.table_type))
     visits = int((rectangles[..., 1] * rectangles[..., 2]).sum())
-    return [
-        Call(
-            code, arguments, rectangles.size // _RECTANGLE_FIELDS, visits * (code.channels + 8) // 8
-        )
-    ]
+    pixels, cycles = rectangles.size // _RECTANGLE_FIELDS, visits * (code.channels + 8) // 8
+    return [Call(code, (Slot("input"), *tables, OUTPUT), pixels, cycles)]
 
 
 def _sum_fits(input_type: str, count: int, zero_point: int = 0) -> bool:
@@ -137,17 +115,12 @@ def _spread_axes(total: Sum) -> list[int]:
 
 
 def _can_sum(total: Sum, site: Site) -> bool:
-    """The summed axes must be neighbours, but for axes of one element between them."""
+    """The summed axes must be adjacent, ignoring those of size 1, and must not be the last."""
     axes = _spread_axes(total)
     between = total.shape[axes[0] : axes[-1] + 1] if axes else ()
     fits = _sum_fits(total.input_type, total.count, total.input_zero_point)
     one_stage = isinstance(total.output, Clamp) or total.output.real.size == 1
-    return fits and one_stage and math.prod(between) == total.count
-
-
-def _sums_rows(total: Sum, site: Site) -> bool:
-    """The summed axes are the last ones."""
-    return _can_sum(total, site) and _channels(total) == 1
+    return fits and one_stage and _channels(total) > 1 and math.prod(between) == total.count
 
 
 def _channels(total: Sum) -> int:
@@ -156,47 +129,18 @@ def _channels(total: Sum) -> int:
     return math.prod(total.shape[axes[-1] + 1 :] if axes else total.shape)
 
 
-def _sum_fold(total: Sum, site: Site) -> FoldWindows:
+def _sum_calls(total: Sum, site: Site) -> list[Call]:
     zero_point = total.input_zero_point
     largest = 0 if total.is_float else total.count * largest_magnitude(total.input_type, zero_point)
     finish = Finish.of(total.output, site.outputs[0].type, largest)
     start = -zero_point * total.count
-    return FoldWindows("sum", total.input_type, _channels(total), 0, finish, start, total.divisor)
-
-
-def _sum_calls(total: Sum, site: Site) -> list[Call]:
-    code = _sum_fold(total, site)
+    code = FoldWindows("sum", total.input_type, _channels(total), 0, finish, start, total.divisor)
     first = np.arange(site.outputs[0].size // code.channels) * total.count * code.channels
     rectangles = np.stack(np.broadcast_arrays(first, 1, total.count), axis=-1)
     return _call(code, rectangles, code.finish.table(total.output))
 
 
-@dataclass(frozen=True)
-class SumRows(RowPasses):
-    """With one channel, the lanes hold neighbouring terms. The third argument is the table."""
-
-    as_fold: FoldWindows
-    output_depth = 1
-
-    def emit_row(
-        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
-    ) -> None:
-        start = self.as_fold.nothing(x.function, target.lanes)
-        total = self.fold(x, Value.__add__, target, lambda values: values.to(start.kind))
-        output.store(self.as_fold.result(start + total, row, others[0], target).lane(0))
-
-
-def _row_sum_calls(total: Sum, site: Site) -> list[Call]:
-    fold = _sum_fold(total, site)
-    kinds = (total.input_type, fold.finish.output_type, fold.finish.table_type)
-    table = packed(fold.finish.table(total.output), fold.finish.table_type)
-    return [
-        SumRows(total.count, kinds, fold).call(site.outputs[0].size, Slot("input"), OUTPUT, table)
-    ]
-
-
 ROUTINES = (
     Routine("pool", PoolParams, _pool_calls, _can_pool),
-    Routine("sum_last_axes", Sum, _row_sum_calls, _sums_rows),
     Routine("sum_neighbouring_axes", Sum, _sum_calls, _can_sum),
 )

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines.heap import position_of, rank_row
-from motelite.backends.llvm.routines.lanes import count_zeros, lane_bits, stored_type
+from motelite.backends.llvm.routines.lanes import count_zeros, lane_bits, overlapping, stored_type
 from motelite.backends.llvm.routines.rows import RowPasses
-from motelite.backends.llvm.routines.staging import overlapping
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.arg_min_max import ArgMinMaxParams
 from motelite.kernels.rare.top_k import TopKParams

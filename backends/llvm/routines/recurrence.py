@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.backends.llvm.ir import Value
-from motelite.backends.llvm.routine import MOST_CALLS, Call, Site, Slot, packed
+from motelite.backends.llvm.routine import MOST_CALLS, Call, Site, Slot
 from motelite.backends.llvm.routines import hybrid
 from motelite.backends.llvm.routines.finish import Finish
 from motelite.backends.llvm.routines.float_maths import logistic, tanh
@@ -106,7 +106,7 @@ def _hybrid_calls(product: HybridProduct, x: Operand, result: Operand, site: Sit
     operands = [
         matrix(sums, "int32", *shape),
         Operand.broadcast(scales, "float32", (count, 1), shape),
-        *(_constant(values, shape) for values in (product.scales, product.bias)),
+        *(Operand.constant(values, "float32", shape) for values in (product.scales, product.bias)),
         result,
     ]
     return [
@@ -128,14 +128,11 @@ def _diagonal_call(product: DiagonalProduct, x: Operand, result: Operand, target
     shape = (count, *weights.shape)
     operands = [
         Operand.broadcast(x.address, "float32", (count, 1, columns), shape),
-        *(_constant(values.reshape(weights.shape), shape) for values in (weights, product.bias)),
+        Operand.constant(weights, "float32", shape),
+        Operand.constant(product.bias.reshape(weights.shape), "float32", shape),
         result._replace(view=View.of(shape)),
     ]
     return walk(MultiplyAdd(), operands, target)
-
-
-def _constant(values: Array, shape: tuple[int, ...]) -> Operand:
-    return Operand.broadcast(packed(values, "float32"), "float32", values.shape, shape)
 
 
 def can_follow_timeline(layer: Recurrence) -> bool:

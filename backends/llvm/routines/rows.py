@@ -8,8 +8,7 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import Argument, Call, Code
-from motelite.backends.llvm.routines.lanes import Combine, power_of_two_within
-from motelite.backends.llvm.routines.staging import overlapping
+from motelite.backends.llvm.routines.lanes import Combine, overlapping, power_of_two_within
 from motelite.backends.llvm.targets import Target
 
 _MOST_ABREAST = 32

@@ -9,11 +9,7 @@ from motelite.backends.llvm.ir import Pointer, Value, gather
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.finish import Finish
 from motelite.backends.llvm.routines.float_maths import decay
-from motelite.backends.llvm.routines.fractions import (
-    bit_length,
-    one_over_one_plus,
-    round_shift,
-)
+from motelite.backends.llvm.routines.fractions import bit_length, one_over_one_plus, round_shift
 from motelite.backends.llvm.routines.lanes import fold_lanes
 from motelite.backends.llvm.routines.rows import RowPasses
 from motelite.backends.llvm.targets import Target

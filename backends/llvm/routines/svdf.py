@@ -4,16 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
-from motelite.backends.llvm.routine import (
-    OUTPUT,
-    Argument,
-    Call,
-    Code,
-    Routine,
-    Site,
-    Slot,
-    packed,
-)
+from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.lanes import fold_lanes, power_of_two_within
 from motelite.backends.llvm.routines.recurrence import (
     ACTIVATIONS,
@@ -82,15 +73,14 @@ def _calls(svdf: SvdfParams, site: Site) -> list[Call]:
     kind, shape = newest.kind, output.shape
     sums = matrix(site.scratch(output.size, kind), kind, *shape)
     state = Slot("input", STATE_AT)
-    arguments: list[Argument] = [newest.start, state, packed(weights, state_type), sums.start]
+    arguments = (newest.start, state, packed(weights, state_type), sums.start)
     code = Remember(weights.shape, state_type, kind, svdf.state_zero_point)
     calls.append(Call(code, arguments, output.size, svdf.batches * weights.size))
 
     bias = svdf.bias
     if svdf.state_zero_point:
         bias = bias - svdf.state_zero_point * weights.sum(axis=(1, 2))
-    biases = Operand.broadcast(packed(bias, kind), kind, bias.shape, shape)
-    operands = [sums, biases, matrix(OUTPUT, output.type, *shape)]
+    operands = [sums, Operand.constant(bias, kind, shape), matrix(OUTPUT, output.type, *shape)]
     if isinstance(svdf.output, str):
         return [*calls, walk(ActivatedSum(2, svdf.output), operands, site.target)]
     stage, table = WalkedStage.of(svdf.output, output.type, shape)

@@ -107,13 +107,8 @@ class Tiling:
             channels = np.pad(channels, ((0, 0), (0, self._target.lanes)), constant_values=-1)
         if kind == "int16":  # there is room to do the output stage's first shift beforehand
             tile = tile.prescaled(self._target)
-        shape = (
-            len(channels),
-            self._terms.size // sums.dot.terms,
-            channels.shape[1],
-            sums.dot.terms,
-        )
-        blocks = aligned_array(shape, kind)
+        steps = self._terms.size // sums.dot.terms
+        blocks = aligned_array((len(channels), steps, channels.shape[1], sums.dot.terms), kind)
         for part in slabs(blocks):
             by_lane = by_run[channels[part]]
             if self._padding:

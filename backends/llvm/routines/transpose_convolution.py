@@ -47,11 +47,7 @@ def _phase(image: Image, first: Shape) -> tuple[Tiling, Array]:
     filters = layer.weights[:, top::down, left::across][:, ::-1, ::-1]
     weights, taps = centred(layer, filters.reshape(channels, -1)), filters.shape[1:3]
 
-    counts = (
-        layer.batches,
-        len(range(first[0], height, down)),
-        len(range(first[1], width, across)),
-    )
+    counts = (layer.batches, *map(len, map(range, first, window.input, window.stride)))
     corner = nearest + image.layout.before - taps + 1
     inputs = grid(counts, image.pitches) + corner @ image.pitches[1:]
     pixels = grid(counts, (height * width, down * width, across)) + first[0] * width + first[1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Value, concatenate
 from motelite.backends.llvm.routine import ALIGNMENT, Call
-from motelite.backends.llvm.routines.staging import overlapping
+from motelite.backends.llvm.routines.lanes import overlapping
 from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, merge_axes, walk
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from motelite.backends.llvm.ir import Function, Pointer, Value, gather
-from motelite.backends.llvm.routine import Argument, Call, Code, Slot, packed
+from motelite.backends.llvm.routine import OUTPUT, Argument, Call, Code, Site, Slot, packed
 from motelite.backends.llvm.routines.finish import Finish
+from motelite.backends.llvm.routines.lanes import stored_type
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.kernels.quantization.requantization import OutputStage
-from motelite.schema.tensor import Shape
+from motelite.schema.tensor import Array, Shape
 
 _MOST_GATHERED = 8
 
@@ -50,9 +51,10 @@ class Formula(ABC):
     """What to do with one vector of each operand. Subclasses are frozen dataclasses."""
 
     cycles = 0.25  # for each value, roughly
+    registers = 2  # a vector has as many values as fill this many registers with int32
 
     def lanes(self, target: Target) -> int:
-        return 2 * target.lanes
+        return self.registers * target.lanes
 
     def scattered_lanes(self, target: Target) -> int:
         """For when the lanes of some operand are not neighbours in memory."""
@@ -72,6 +74,10 @@ class Operand(NamedTuple):
         pairs = zip(reversed(shape), reversed(to), strict=False)
         assert all(own in (1, wanted) for own, wanted in pairs), "it would read past its end"
         return cls(address, kind, View.of(shape).broadcast_to(to))
+
+    @classmethod
+    def constant(cls, values: Array, kind: str, to: Shape) -> "Operand":
+        return cls.broadcast(packed(values, kind), kind, values.shape, to)
 
     @property
     def start(self) -> Slot:
@@ -121,6 +127,17 @@ def walk(formula: Formula, operands: Sequence[Operand], target: Target) -> Call:
     tiles = shape[0] if len(shape) > 1 else -(-shape[0] // code.lanes(target))
     size = math.prod(shape)
     return Call(code, addresses, tiles if size else 0, int(size * formula.cycles))
+
+
+def elementwise_calls(formula: Formula, site: Site, *extra: Operand) -> list[Call]:
+    """The body's operands are the op's inputs, broadcast, then its output, then `extra`."""
+    output = site.outputs[0]
+    inputs = [(Slot("input", position), spec) for position, spec in enumerate(site.inputs)]
+    operands = [
+        Operand.broadcast(slot, stored_type(spec), spec.shape, output.shape)
+        for slot, spec in (*inputs, (OUTPUT, output))
+    ]
+    return [walk(formula, [*operands, *extra], site.target)]
 
 
 def merge_axes(views: Sequence[View]) -> tuple[Shape, tuple[Shape, ...]]:

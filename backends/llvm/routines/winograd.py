@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from motelite.backends.llvm.ir import Value, concatenate
-from motelite.backends.llvm.routine import MOST_CALLS, OUTPUT, Call, Site, Slot, packed
+from motelite.backends.llvm.routine import MOST_CALLS, OUTPUT, Call, Site, Slot
 from motelite.backends.llvm.routines.image import Image, centred
 from motelite.backends.llvm.routines.tiling import Sums, Tiling
 from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
@@ -71,9 +71,7 @@ class CollectSums(Formula):
     channels: int
     stage: WalkedStage
     cycles = 4.0
-
-    def lanes(self, target: Target) -> int:
-        return target.lanes
+    registers = 1
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         products, bias, table, output = operands
@@ -112,8 +110,7 @@ def winograd_calls(image: Image, result: Layout) -> list[Call]:
     bias, largest = image.bias_and_bound(weights.reshape(outputs, -1))
     largest += int(np.abs(bias).max())
     stage, table = WalkedStage.of(layer.output, result.result_type, shape, largest, result.offset)
-    biases = Operand.broadcast(packed(bias, "int32"), "int32", bias.shape, shape)
-    sums = [_first_places(products, "int32", shape), biases, table]
+    sums = [_first_places(products, "int32", shape), Operand.constant(bias, "int32", shape), table]
     spreading = SpreadPatch(row_pitch, channels)
     collecting = CollectSums(result.pitches[1], outputs, stage)
     for batch, top in np.ndindex(layer.batches, down // band):

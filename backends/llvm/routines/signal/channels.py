@@ -63,9 +63,7 @@ def _bank_calls(bank: FilterBankParams, site: Site) -> list[Call]:
 
 class _ChannelFormula(Formula):
     cycles = 4.0
-
-    def lanes(self, target: Target) -> int:
-        return target.lanes
+    registers = 1
 
     def calls(self, site: Site, inputs: int, *others: Operand) -> list[Call]:
         """The operands are so many inputs, all outputs, then the `others`, which are broadcast."""

@@ -14,8 +14,12 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Site, Slot, packed
-from motelite.backends.llvm.routines.lanes import leave_to_numpy, pieces, power_of_two_within
-from motelite.backends.llvm.routines.staging import overlapping
+from motelite.backends.llvm.routines.lanes import (
+    leave_to_numpy,
+    overlapping,
+    pieces,
+    power_of_two_within,
+)
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.signal.fixed_point_fft import FixedPointFft, split_into_radices
 from motelite.schema.tensor import Array

@@ -51,9 +51,7 @@ class TakePart(Formula):
 
     part: str
     cycles = 2.0
-
-    def lanes(self, target: Target) -> int:
-        return target.lanes
+    registers = 1
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         both = operands[0].load().view("float32")
