@@ -16,13 +16,13 @@ _COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 
 
 @functools.cache
-def bits_of(kind: str) -> int:
-    return 1 if kind == "bool" else np.dtype(kind).itemsize * 8
+def bits_of(dtype: str) -> int:
+    return 1 if dtype == "bool" else np.dtype(dtype).itemsize * 8
 
 
 @functools.cache
-def type_text(kind: str, lanes: int) -> str:
-    element = _FLOATS.get(kind) or f"i{bits_of(kind)}"
+def type_text(dtype: str, lanes: int) -> str:
+    element = _FLOATS.get(dtype) or f"i{bits_of(dtype)}"
     return f"<{lanes} x {element}>" if lanes else element
 
 
@@ -32,7 +32,7 @@ class Value:
 
     function: "Function"
     text: str
-    kind: str
+    dtype: str
     lanes: int
 
     def __str__(self) -> str:
@@ -40,25 +40,25 @@ class Value:
 
     @property
     def type(self) -> str:
-        return type_text(self.kind, self.lanes)
+        return type_text(self.dtype, self.lanes)
 
     @property
     def is_float(self) -> bool:
-        return self.kind in _FLOATS
+        return self.dtype in _FLOATS
 
     @property
     def is_signed(self) -> bool:
-        return self.kind.startswith("int")
+        return self.dtype.startswith("int")
 
     def like(self, other: "ValueOrNumber") -> "Value":
-        """A number or a scalar, spread to this value's type."""
+        """`other` as an operand for this value: a number or a scalar is splatted to every lane."""
         if not isinstance(other, Value):
-            return self.function.constant(other, self.kind, self.lanes)
-        return other.spread(self.lanes) if self.lanes and not other.lanes else other
+            return self.function.constant(other, self.dtype, self.lanes)
+        return other.splat(self.lanes) if self.lanes and not other.lanes else other
 
-    def _binary(self, opcode: str, other: "ValueOrNumber", kind: str | None = None) -> "Value":
+    def _binary(self, opcode: str, other: "ValueOrNumber", dtype: str | None = None) -> "Value":
         instruction = f"{opcode} {self}, {self.like(other).text}"
-        return self.function.compute(instruction, kind or self.kind, self.lanes)
+        return self.function.compute(instruction, dtype or self.dtype, self.lanes)
 
     def __add__(self, other: "ValueOrNumber") -> "Value":
         return self._binary("fadd" if self.is_float else "add", other)
@@ -73,7 +73,7 @@ class Value:
         return self._binary("fdiv", other)
 
     def __floordiv__(self, other: "ValueOrNumber") -> "Value":
-        """Of integers that are not negative, as is `%`."""
+        """Unsigned division, so neither operand may be negative. The same holds for `%`."""
         return self._binary("udiv", other)
 
     def __mod__(self, other: "ValueOrNumber") -> "Value":
@@ -81,7 +81,7 @@ class Value:
 
     def __neg__(self) -> "Value":
         if self.is_float:
-            return self.function.compute(f"fneg {self}", self.kind, self.lanes)
+            return self.function.compute(f"fneg {self}", self.dtype, self.lanes)
         return self.like(0) - self
 
     def __and__(self, other: "ValueOrNumber") -> "Value":
@@ -107,10 +107,10 @@ class Value:
 
     def where(self, condition: "Value", otherwise: "ValueOrNumber") -> "Value":
         instruction = f"select {condition}, {self}, {self.like(otherwise)}"
-        return self.function.compute(instruction, self.kind, self.lanes)
+        return self.function.compute(instruction, self.dtype, self.lanes)
 
     def at_least(self, low: "ValueOrNumber") -> "Value":
-        """A NaN in this value stays, and one in `low` is passed over."""
+        """The maximum of the two. A NaN in this value is kept, and one in `low` is ignored."""
         if self.is_float:
             return self.like(low).where(self.compare("<", low), self)
         return self.intrinsic("smax" if self.is_signed else "umax", low)
@@ -123,37 +123,37 @@ class Value:
     def intrinsic(self, name: str, *others: "ValueOrNumber") -> "Value":
         """One of LLVM's intrinsics whose operands and result all have this type."""
         arguments = [self, *map(self.like, others)]
-        return self.function.call(f"llvm.{name}.{self.suffix}", self.kind, self.lanes, *arguments)
+        return self.function.call(f"llvm.{name}.{self.suffix}", self.dtype, self.lanes, *arguments)
 
     @property
     def suffix(self) -> str:
-        element = f"{'f' if self.is_float else 'i'}{bits_of(self.kind)}"
+        element = f"{'f' if self.is_float else 'i'}{bits_of(self.dtype)}"
         return f"v{self.lanes}{element}" if self.lanes else element
 
-    def to(self, kind: str) -> "Value":
+    def to(self, dtype: str) -> "Value":
         """Convert as C does. A float must be within the range of the integer that it becomes."""
-        widens = bits_of(kind) > bits_of(self.kind)
-        if self.is_float and kind not in _FLOATS:
-            opcode = "fptosi" if kind.startswith("int") else "fptoui"
-        elif not self.is_float and kind in _FLOATS:
+        widens = bits_of(dtype) > bits_of(self.dtype)
+        if self.is_float and dtype not in _FLOATS:
+            opcode = "fptosi" if dtype.startswith("int") else "fptoui"
+        elif not self.is_float and dtype in _FLOATS:
             opcode = "sitofp" if self.is_signed else "uitofp"
-        elif bits_of(kind) == bits_of(self.kind):
-            return Value(self.function, self.text, kind, self.lanes)
+        elif bits_of(dtype) == bits_of(self.dtype):
+            return Value(self.function, self.text, dtype, self.lanes)
         elif self.is_float:
             opcode = "fpext" if widens else "fptrunc"
         else:
             opcode = ("sext" if self.is_signed else "zext") if widens else "trunc"
-        instruction = f"{opcode} {self} to {type_text(kind, self.lanes)}"
-        return self.function.compute(instruction, kind, self.lanes)
+        instruction = f"{opcode} {self} to {type_text(dtype, self.lanes)}"
+        return self.function.compute(instruction, dtype, self.lanes)
 
-    def saturate(self, kind: str) -> "Value":
-        limits = np.iinfo(kind)
-        return self.at_least(int(limits.min)).at_most(int(limits.max)).to(kind)
+    def saturate(self, dtype: str) -> "Value":
+        limits = np.iinfo(dtype)
+        return self.at_least(int(limits.min)).at_most(int(limits.max)).to(dtype)
 
-    def view(self, kind: str) -> "Value":
-        """The same bits, as lanes of another type."""
-        lanes = self.lanes * bits_of(self.kind) // bits_of(kind)
-        return self.function.compute(f"bitcast {self} to {type_text(kind, lanes)}", kind, lanes)
+    def view(self, dtype: str) -> "Value":
+        """A bitcast to lanes of another type."""
+        lanes = self.lanes * bits_of(self.dtype) // bits_of(dtype)
+        return self.function.compute(f"bitcast {self} to {type_text(dtype, lanes)}", dtype, lanes)
 
     def shuffle(self, lanes: Iterable[int], second: "Value | None" = None) -> "Value":
         """The chosen lanes. Those of `second` are numbered after this value's."""
@@ -163,7 +163,7 @@ class Value:
         mask = [f"i32 {lane}" for lane in chosen]
         other = second or f"{self.type} zeroinitializer"
         instruction = f"shufflevector {self}, {other}, <{len(mask)} x i32> <{', '.join(mask)}>"
-        return self.function.compute(instruction, self.kind, len(mask))
+        return self.function.compute(instruction, self.dtype, len(mask))
 
     def resize(self, lanes: int) -> "Value":
         """The first lanes, or all of them followed by zeros."""
@@ -172,22 +172,22 @@ class Value:
     def split(self, lanes: int) -> list["Value"]:
         return [self.shuffle(range(at, at + lanes)) for at in range(0, self.lanes, lanes)]
 
-    def spread(self, lanes: int) -> "Value":
-        return gather([self]).shuffle([0] * lanes)
+    def splat(self, lanes: int) -> "Value":
+        return build_vector([self]).shuffle([0] * lanes)
 
     def lane(self, index: int) -> "Value":
-        return self.function.compute(f"extractelement {self}, i32 {index}", self.kind, 0)
+        return self.function.compute(f"extractelement {self}, i32 {index}", self.dtype, 0)
 
 
 ValueOrNumber = Value | int | float
 
 
-def gather(scalars: Sequence[Value]) -> Value:
-    function, kind = scalars[0].function, scalars[0].kind
-    vector = Value(function, "poison", kind, len(scalars))
+def build_vector(scalars: Sequence[Value]) -> Value:
+    function, dtype = scalars[0].function, scalars[0].dtype
+    vector = Value(function, "poison", dtype, len(scalars))
     for lane, scalar in enumerate(scalars):
         instruction = f"insertelement {vector}, {scalar}, i32 {lane}"
-        vector = function.compute(instruction, kind, len(scalars))
+        vector = function.compute(instruction, dtype, len(scalars))
     return vector
 
 
@@ -202,11 +202,11 @@ def concatenate(vectors: Sequence[Value]) -> Value:
 
 @dataclass(frozen=True, eq=False)
 class Pointer:
-    """An address of elements of `kind`. No access assumes any alignment."""
+    """An address of elements of `dtype`. No access assumes any alignment."""
 
     function: "Function"
     text: str
-    kind: str
+    dtype: str
 
     def __str__(self) -> str:
         return f"ptr {self.text}"
@@ -215,21 +215,21 @@ class Pointer:
         if elements == 0:
             return self
         index = elements.to("int64") if isinstance(elements, Value) else f"i64 {elements}"
-        text = self.function.name(f"getelementptr {type_text(self.kind, 0)}, {self}, {index}")
-        return Pointer(self.function, text, self.kind)
+        text = self.function.name(f"getelementptr {type_text(self.dtype, 0)}, {self}, {index}")
+        return Pointer(self.function, text, self.dtype)
 
     def __getitem__(self, index: Value | int) -> Value:
         return (self + index).load()
 
-    def of(self, kind: str) -> "Pointer":
-        return Pointer(self.function, self.text, kind)
+    def of(self, dtype: str) -> "Pointer":
+        return Pointer(self.function, self.text, dtype)
 
     def load(self, lanes: int = 0) -> Value:
-        instruction = f"load {type_text(self.kind, lanes)}, {self}, align 1"
-        return self.function.compute(instruction, self.kind, lanes)
+        instruction = f"load {type_text(self.dtype, lanes)}, {self}, align 1"
+        return self.function.compute(instruction, self.dtype, lanes)
 
     def load_pointer(self, index: int) -> "Pointer":
-        """Follow an entry of a table of 64-bit addresses."""
+        """Load a pointer from a table of 64-bit addresses."""
         text = self.function.name(f"inttoptr {self.of('int64')[index]} to ptr")
         return Pointer(self.function, text, "uint8")
 
@@ -250,9 +250,9 @@ class Function:
     def text(self) -> str:
         return "\n".join([*self._lines, "ret void", "}"])
 
-    def arguments(self, *kinds: str) -> list[Pointer]:
+    def arguments(self, *dtypes: str) -> list[Pointer]:
         table = Pointer(self, "%arguments", "int64")
-        return [table.load_pointer(position).of(kind) for position, kind in enumerate(kinds)]
+        return [table.load_pointer(position).of(dtype) for position, dtype in enumerate(dtypes)]
 
     def emit(self, instruction: str) -> None:
         self._lines.append(instruction)
@@ -262,24 +262,24 @@ class Function:
         self._lines.append(f"{name} = {instruction}")
         return name
 
-    def compute(self, instruction: str, kind: str, lanes: int) -> Value:
-        return Value(self, self.name(instruction), kind, lanes)
+    def compute(self, instruction: str, dtype: str, lanes: int) -> Value:
+        return Value(self, self.name(instruction), dtype, lanes)
 
-    def constant(self, number: float, kind: str, lanes: int = 0) -> Value:
-        if kind in _FLOATS:
+    def constant(self, number: float, dtype: str, lanes: int = 0) -> Value:
+        if dtype in _FLOATS:
             with np.errstate(over="ignore"):
-                text = "0x" + struct.pack(">d", np.dtype(kind).type(number)).hex()
+                text = "0x" + struct.pack(">d", np.dtype(dtype).type(number)).hex()
         else:
-            half = 1 << bits_of(kind) - 1
+            half = 1 << bits_of(dtype) - 1
             text = str((int(number) + half) % (2 * half) - half)
-        return Value(self, f"splat ({type_text(kind, 0)} {text})" if lanes else text, kind, lanes)
+        return Value(self, f"splat ({type_text(dtype, 0)} {text})" if lanes else text, dtype, lanes)
 
-    def call(self, symbol: str, kind: str, lanes: int, *arguments: Value) -> Value:
-        result = type_text(kind, lanes)
+    def call(self, symbol: str, dtype: str, lanes: int, *arguments: Value) -> Value:
+        result = type_text(dtype, lanes)
         types = ", ".join(argument.type for argument in arguments)
         self.declarations.add(f"declare {result} @{symbol}({types})")
         return self.compute(
-            f"call {result} @{symbol}({', '.join(map(str, arguments))})", kind, lanes
+            f"call {result} @{symbol}({', '.join(map(str, arguments))})", dtype, lanes
         )
 
     def loop(
@@ -291,17 +291,18 @@ class Function:
     ) -> Iterator[Value]:
         """`for index in function.loop(...)` emits its body once, as a loop in the machine code.
 
-        The body may replace items of `carrying`. They go on to the next pass, and out of the loop.
+        `carrying` holds the loop-carried values. The body may replace its items, which then become
+        phi nodes and are also valid after the loop.
         """
         first = self.start.like(start)
         if isinstance(start, int) and isinstance(stop, int):
             if stop - start <= step:
                 yield from [first] * (start < stop)
                 return
-            yield from self._passes(first, first.like(stop), step, carrying or [])
+            yield from self._counted_loop(first, first.like(stop), step, carrying or [])
             return
         for _ in self.when(first.compare("<", stop), carrying):
-            yield from self._passes(first, first.like(stop), step, carrying or [])
+            yield from self._counted_loop(first, first.like(stop), step, carrying or [])
 
     def when(self, condition: Value, carrying: list[Value] | None = None) -> Iterator[None]:
         """`for _ in function.when(...)` emits a body that runs only if `condition` holds."""
@@ -315,19 +316,19 @@ class Function:
         self.emit(f"br label %{after}")
         self._enter(after)
         carrying[:] = [
-            self.compute(_phi(old, before, new, last), new.kind, new.lanes)
+            self.compute(_phi(old, before, new, last), new.dtype, new.lanes)
             for old, new in zip(skipped, carrying, strict=True)
         ]
 
     def repeat(self, again: list[Value], carrying: list[Value] | None = None) -> Iterator[None]:
-        """Emits a body that runs once, and again for as long as it leaves `again[0]` true."""
+        """A do-while loop: the body runs again for as long as it leaves `again[0]` true."""
         carrying = carrying or []
         before, initial = self._block, list(carrying)
         body, after = self._label(), self._label()
         self.emit(f"br label %{body}")
         self._enter(body)
         place = len(self._lines)
-        carrying[:] = merged = [self.compute("", value.kind, value.lanes) for value in initial]
+        carrying[:] = merged = [self.compute("", value.dtype, value.lanes) for value in initial]
         yield
         for line, values in enumerate(zip(merged, initial, carrying, strict=True), start=place):
             phi, old, new = values
@@ -335,7 +336,7 @@ class Function:
         self.emit(f"br {again[0]}, label %{body}, label %{after}")
         self._enter(after)
 
-    def _passes(
+    def _counted_loop(
         self, first: Value, stop: Value, step: int, carrying: list[Value]
     ) -> Iterator[Value]:
         again: list[Value] = []

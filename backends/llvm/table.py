@@ -5,16 +5,16 @@ from typing import Any
 
 from motelite._lazy import load_module
 from motelite.backends.llvm.routine import MOST_ELEMENTS, Routine, Site
-from motelite.backends.llvm.routines.finish import can_finish
+from motelite.backends.llvm.routines.epilogue import has_epilogue
 from motelite.kernels.common.copy import Copy
 from motelite.kernels.common.params import Params
 
-# Each lists its rows in ROUTINES. Commonest first, as a module is imported only when reached.
+# Each module lists its routines in ROUTINES. The commonest come first, as imports are lazy.
 MODULES = (
-    *("convolution", "pooling", "softmax", "moves", "elementwise", "byte_table"),
-    *("matmul", "transpose_convolution", "hybrid", "lstm", "svdf", "bilinear"),
-    *("table_softmax", "vectors", "float_recurrence"),
-    *("functions", "indexed", "ranking", "reductions", "normalizations", "boxes"),
+    *("convolution", "pool", "softmax", "copy", "elementwise", "lookup"),
+    *("matmul", "transpose_conv", "hybrid", "lstm", "svdf", "resize_bilinear"),
+    *("table_softmax", "vectorized", "float_recurrence"),
+    *("functions", "gather", "ranking", "reduce", "normalizations", "detection"),
     *("signal.spectrum", "signal.fourier", "signal.channels", "signal.streams"),
 )
 
@@ -25,13 +25,13 @@ def routines() -> Iterator[Routine[Any]]:
 
 
 def obstacle(params: Params, site: Site) -> str | None:
-    """What keeps a primitive from every routine."""
+    """Why no routine can run these params, if there is such a reason."""
     sizes = [spec.size for spec in (*site.inputs, *site.outputs) if not spec.is_absent]
     if max(sizes, default=0) > MOST_ELEMENTS:
         return "a tensor is too large for native offsets"
     if 0 in sizes and not isinstance(params, Copy):
         return "a tensor is empty"
-    if not all(map(can_finish, params.stages().values())):
+    if not all(map(has_epilogue, params.stages().values())):
         return "no routine has its rounding rule"
     return None
 

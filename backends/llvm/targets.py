@@ -1,8 +1,8 @@
-"""The instruction sets. Routines are portable vector IR but for the few helpers here."""
+"""The instruction sets. Routines emit portable vector IR, except through the methods here."""
 
 from dataclasses import dataclass, replace
 
-from motelite.backends.llvm.ir import Function, Pointer, Value, concatenate, gather
+from motelite.backends.llvm.ir import Function, Pointer, Value, build_vector, concatenate
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ UNSIGNED_BYTE_QUADS = Dot(4, "uint8", "int8")
 
 
 def packed_order(registers: int, together: int, lanes: int) -> list[int]:
-    """Where each 32-bit lane of some registers lands, when every `together` are packed into one.
+    """Where each 32-bit lane ends up when groups of `together` registers are packed into one.
 
-    x86 packs each 128 bits by themselves, so four lanes of one register follow four of the other.
-    Interleaving, which spreads one register over several, takes the lanes from the same places.
+    x86 packs each 128 bits separately, so four lanes of one register follow four of the next.
+    Interleaving, which expands one register into several, reads its lanes in the same order.
     """
     return [
         (number // together * lanes + lane // 4 * 4) * together + number % together * 4 + lane % 4
@@ -51,7 +51,7 @@ class Target:
     def dot(self, dot: Dot, sums: Value, x: Value, weights: Value) -> Value:
         if sums.is_float:
             return x.intrinsic("fmuladd", weights, sums)
-        products = x.to(sums.kind) * weights.to(sums.kind)
+        products = x.to(sums.dtype) * weights.to(sums.dtype)
         for term in range(dot.terms):
             sums += products.shuffle(range(term, products.lanes, dot.terms))
         return sums
@@ -61,22 +61,22 @@ class Target:
         return ((values.to("int64") * multipliers.to("int64") + 2**30) >> 31).to("int32")
 
     @property
-    def product_gain(self) -> int:
-        """How far `high_multiply` shifts to the right beyond 30 bits."""
+    def high_mul_shift(self) -> int:
+        """How many bits beyond 30 `high_multiply` shifts its product to the right."""
         return 0
 
     @property
-    def product_order(self) -> list[int]:
-        """The order of lanes in which `high_multiply` has its result soonest."""
+    def high_mul_order(self) -> list[int]:
+        """The lane order in which `high_multiply` needs the fewest shuffles."""
         return list(range(self.lanes))
 
     def high_multiply(self, values: Value, multipliers: Value) -> Value:
-        """(values * multipliers) >> (30 + `product_gain`), for one register of int32."""
+        """(values * multipliers) >> (30 + `high_mul_shift`), for one register of int32."""
         return (values.to("int64") * multipliers.to("int64") >> 30).to("int32")
 
-    def pack(self, first: Value, second: Value, kind: str) -> Value:
+    def pack(self, first: Value, second: Value, dtype: str) -> Value:
         """Two registers saturated to a type of half the width, in `packed_order`."""
-        return concatenate([first, second]).saturate(kind)
+        return concatenate([first, second]).saturate(dtype)
 
     def interleave(self, first: Value, second: Value) -> list[Value]:
         """Two registers of alternating values: from the low half of each 128 bits, and the high."""
@@ -87,14 +87,14 @@ class Target:
 
     def look_up(self, table: Pointer, indices: Value) -> Value:
         """One register of bytes, from a table of 256."""
-        return gather([table[indices.lane(lane)] for lane in range(indices.lanes)])
+        return build_vector([table[indices.lane(lane)] for lane in range(indices.lanes)])
 
     def opaque(self, values: Value) -> Value:
-        """The same register, hidden from LLVM where it would combine operations badly."""
+        """The same value behind an optimization barrier, so that LLVM cannot combine it."""
         return values
 
     def pause(self, function: Function) -> None:
-        """Tell the core that it is waiting for another."""
+        """Emit the spin-wait hint, if the CPU has one."""
 
 
 class X86(Target):
@@ -102,35 +102,35 @@ class X86(Target):
         call, width = sums.function.call, 32 * self.lanes
         if dot.terms == 1:
             return super().dot(dot, sums, x, weights)
-        if self.byte_dot and sums.kind == "int32":
+        if self.byte_dot and sums.dtype == "int32":
             name = "vpdpbusd" if dot.terms == 4 else "vpdpwssd"
             return call(f"llvm.x86.avx512.{name}.{width}", "int32", self.lanes, sums, x, weights)
         name = "avx2.pmadd.wd" if width == 256 else "avx512.pmaddw.d.512"
-        total = sums + call(f"llvm.x86.{name}", "int32", self.lanes, x, weights).to(sums.kind)
-        # Regrouping these additions, as LLVM would, spills registers.
-        return self.opaque(total) if total.kind == "int32" else total
+        total = sums + call(f"llvm.x86.{name}", "int32", self.lanes, x, weights).to(sums.dtype)
+        # LLVM would reassociate these additions, and then spill registers.
+        return self.opaque(total) if total.dtype == "int32" else total
 
     def opaque(self, values: Value) -> Value:
         empty_assembly = f'call {values.type} asm "", "=v,0"({values})'
-        return values.function.compute(empty_assembly, values.kind, values.lanes)
+        return values.function.compute(empty_assembly, values.dtype, values.lanes)
 
     def saturating_rounding_doubling_high_mul(self, values: Value, multipliers: Value) -> Value:
         even, odd = self._products(values, multipliers)
         return self._high_halves((even + 2**30) << 1, (odd + 2**30) << 1)
 
     @property
-    def product_gain(self) -> int:
+    def high_mul_shift(self) -> int:
         return 2
 
     @property
-    def product_order(self) -> list[int]:
+    def high_mul_order(self) -> list[int]:
         return [first + lane for first in range(0, self.lanes, 4) for lane in (0, 2, 1, 3)]
 
     def high_multiply(self, values: Value, multipliers: Value) -> Value:
         return self._high_halves(*self._products(values, multipliers))
 
     def _products(self, values: Value, multipliers: Value) -> list[Value]:
-        """Of the even lanes, and of the odd ones, which must be moved to be multiplied."""
+        """The 64-bit products of the even lanes and of the odd ones, as pmuldq makes them."""
 
         def widened(factor: Value, odd: int) -> Value:
             moved = factor.shuffle(lane | odd for lane in range(self.lanes))
@@ -142,13 +142,13 @@ class X86(Target):
         lanes = ((lane | 1) + self.lanes * (lane % 2) for lane in range(self.lanes))
         return even.view("int32").shuffle(lanes, odd.view("int32"))
 
-    def pack(self, first: Value, second: Value, kind: str) -> Value:
-        name = {"int16": "packssdw", "int8": "packsswb", "uint8": "packuswb"}[kind]
+    def pack(self, first: Value, second: Value, dtype: str) -> Value:
+        name = {"int16": "packssdw", "int8": "packsswb", "uint8": "packuswb"}[dtype]
         name = f"avx2.{name}" if self.lanes == 8 else f"avx512.{name}.512"
-        return first.function.call(f"llvm.x86.{name}", kind, 2 * first.lanes, first, second)
+        return first.function.call(f"llvm.x86.{name}", dtype, 2 * first.lanes, first, second)
 
     def look_up(self, table: Pointer, indices: Value) -> Value:
-        """A shuffle picks from 16 bytes by the low four bits. Each other bit halves the choice."""
+        """pshufb looks up the low four bits, and each higher bit selects between two halves."""
         name = "avx2.pshuf.b" if self.lanes == 8 else "avx512.pshuf.b.512"
         low, everywhere = indices & 15, [lane % 16 for lane in range(indices.lanes)]
         is_set = {bit: (indices & bit).compare("!=", 0) for bit in (16, 32, 64, 128)}
@@ -179,14 +179,14 @@ class Neon(Target):
         return values.intrinsic("aarch64.neon.sqrdmulh", multipliers)
 
     @property
-    def product_gain(self) -> int:
+    def high_mul_shift(self) -> int:
         return 1
 
     def high_multiply(self, values: Value, multipliers: Value) -> Value:
         return values.intrinsic("aarch64.neon.sqdmulh", multipliers)
 
     def look_up(self, table: Pointer, indices: Value) -> Value:
-        """Each instruction picks from 64 bytes, and leaves the lanes whose index is beyond them."""
+        """Each tbx looks up 64 entries, and leaves the lanes whose index is outside them."""
         found = indices
         for first in range(0, 256, 64):
             parts = (table + first).load(64).split(16)

@@ -11,7 +11,7 @@ from motelite.interpreter.task import Task
 
 Pass = Callable[[Sequence[Task]], list[Task]]
 
-# In the order that they run. Aliasing is last, as the others take each buffer to be separate.
+# Aliasing runs last, because the other passes assume that buffers do not overlap.
 # A PAD between two transposes can be folded only once they are gone.
 PASSES: tuple[Pass, ...] = (
     fold_padding,

@@ -1,4 +1,4 @@
-"""PAD goes into the window of the convolution that follows it."""
+"""Folds a PAD into the padding of the convolution that reads it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,19 +13,19 @@ from motelite.kernels.common.copy import Copy, Move, View
 
 
 def fold_padding(tasks: Sequence[Task]) -> list[Task]:
-    return fold_into_readers(tasks, _with_wider_window)
+    return fold_into_readers(tasks, _fold_into_conv)
 
 
-def _with_wider_window(pad: Task, layer: Task) -> Task | None:
-    copy, filtering = pad.params, layer.params
+def _fold_into_conv(pad: Task, layer: Task) -> Task | None:
+    copy, conv = pad.params, layer.params
     if type(copy) is not Copy or len(copy.moves) != 1 or copy.fill is None:
         return None
-    if type(filtering) is not Convolution and type(filtering) is not Depthwise:
+    if type(conv) is not Convolution and type(conv) is not Depthwise:
         return None
-    (move,), window, padded = copy.moves, filtering.window, pad.outputs[0].spec
-    image, whole = pad.inputs[move.source], (filtering.batches, *window.input, filtering.channels)
+    (move,), window, padded = copy.moves, conv.window, pad.outputs[0].spec
+    image, whole = pad.inputs[move.source], (conv.batches, *window.input, conv.channels)
     inner = image.spec.shape
-    if copy.fill != filtering.input_zero_point or padded.shape != whole or len(inner) != len(whole):
+    if copy.fill != conv.input_zero_point or padded.shape != whole or len(inner) != len(whole):
         return None
 
     corner = tuple(map(int, np.unravel_index(move.write.offset, whole)))
@@ -37,10 +37,10 @@ def _with_wider_window(pad: Task, layer: Task) -> Task | None:
         return None
     before = tuple(map(int.__add__, window.before, corner[1:-1]))
     wider = replace(window, input=inner[1:-1], before=before)
-    # Routines may count on every window touching the image, as it does with SAME padding.
+    # Routines assume that every window overlaps the image, as it does with SAME padding.
     for axis, extent in enumerate(wider.input):
         reach = (wider.filter[axis] - 1) * wider.dilation[axis]
         if max(before[axis], wider.padded[axis] - before[axis] - extent) > reach:
             return None
     layer = reading(layer, pad.outputs[0], image)
-    return replace(layer, params=replace(filtering, window=wider))
+    return replace(layer, params=replace(conv, window=wider))

@@ -1,4 +1,4 @@
-"""The shape that several passes have: a task goes, because all who read its output absorb it."""
+"""The pattern that several passes share: remove a task when all its readers can absorb it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from motelite.interpreter.task import Buffer, Task
 
-# Given a task and one that reads its output, gives one that does the work of both, or None.
+# Takes a task and one of its readers, and returns a task that does the work of both, or None.
 Absorb = Callable[[Task, Task], Task | None]
 
 

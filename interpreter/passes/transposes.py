@@ -1,4 +1,4 @@
-"""A transpose, or any copy that only picks values, goes into the copy or product next to it."""
+"""Folds a TRANSPOSE, a slice or another strided copy into an adjacent copy or BATCH_MATMUL."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ def _absorb(first: Task, second: Task) -> Task | None:
     gather = gathered(first.params, output.size)
     if gather and first.inputs[gather.source].spec.type == output.type:
         if type(second.params) is MatMul:
-            return _product_of_source(first, gather, second, second.params)
+            return _matmul_of_source(first, gather, second, second.params)
         if type(second.params) is Copy:
             return _copy_from_source(first, gather, second, second.params)
     return _written_in_new_order(first, first.params, second)
@@ -40,8 +40,8 @@ def _copy_from_source(first: Task, gather: Move, second: Task, copy: Copy) -> Ta
     return replace(second, params=replace(copy, moves=tuple(moves)))
 
 
-def _product_of_source(first: Task, gather: Move, second: Task, product: MatMul) -> Task | None:
-    """A product can read either operand with its last two axes swapped."""
+def _matmul_of_source(first: Task, gather: Move, second: Task, matmul: MatMul) -> Task | None:
+    """BATCH_MATMUL can read either operand transposed, as with adj_x and adj_y."""
     middle, source = first.outputs[0], first.inputs[gather.source]
     *batches, rows, columns = (1, 1, *middle.spec.shape)
     order = (*range(len(batches)), len(batches) + 1, len(batches))
@@ -51,20 +51,20 @@ def _product_of_source(first: Task, gather: Move, second: Task, product: MatMul)
         return None
     is_left, is_right = (each is middle for each in second.inputs[:2])
     matrices = {False: (rows, columns), True: (columns, rows)}
-    if (is_left and matrices[product.left_transposed] != (product.rows, product.terms)) or (
-        is_right and matrices[product.right_transposed] != (product.terms, product.columns)
+    if (is_left and matrices[matmul.left_transposed] != (matmul.rows, matmul.terms)) or (
+        is_right and matrices[matmul.right_transposed] != (matmul.terms, matmul.columns)
     ):
-        return None  # it reads the operand in another shape
+        return None  # the matmul reads this operand in another shape
     swapped = replace(
-        product,
-        left_transposed=product.left_transposed != is_left,
-        right_transposed=product.right_transposed != is_right,
+        matmul,
+        left_transposed=matmul.left_transposed != is_left,
+        right_transposed=matmul.right_transposed != is_right,
     )
     return replace(reading(second, middle, source), params=swapped)
 
 
 def _written_in_new_order(first: Task, copy: Copy, second: Task) -> Task | None:
-    """Where the second only reorders all that the first wrote, the first can write it so."""
+    """If the second copy only permutes the first's output, the first can write it permuted."""
     middle = first.outputs[0]
     reorder = gathered(second.params, middle.spec.size) if len(second.outputs) == 1 else None
     if reorder is None or second.inputs[reorder.source : reorder.source + 1] != (middle,):

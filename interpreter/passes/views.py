@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from motelite.kernels.common.copy import Copy, Move, View
 
-_Axis = tuple[int, int, int]  # of a move: its extent, and its strides in reading and in writing
+_Axis = tuple[int, int, int]  # an axis of a move: its extent, read stride and write stride
 
 
 def simplified(move: Move) -> Move:
-    """The same move with as few axes as can be, in the order that they are written."""
+    """The same move with contiguous axes merged, and sorted by their write strides."""
     axes: list[_Axis] = []
     for extent, read, write in sorted(_axes(move), key=lambda axis: -abs(axis[2])):
         if axes and axes[-1][1:] == (read * extent, write * extent):
@@ -20,7 +20,7 @@ def simplified(move: Move) -> Move:
 
 
 def gathered(params: object, size: int) -> Move | None:
-    """The one move of a Copy that only fills its output of `size` values in order, if it is one."""
+    """The move of a Copy that has only one, if it fills all `size` output values in order."""
     if type(params) is not Copy or params.fill is not None or len(params.moves) != 1:
         return None
     move = simplified(params.moves[0])
@@ -28,10 +28,10 @@ def gathered(params: object, size: int) -> Move | None:
 
 
 def read_through(move: Move, gather: View) -> Move | None:
-    """`move` reads a tensor that was filled from `gather`. This one reads what that read.
+    """Compose two copies: `move` reads a tensor that was filled from the view `gather`.
 
-    An index into the tensor is a number whose digits are the positions on the axes of `gather`.
-    If no step of the move carries from one digit into the next, each is a stride in the source.
+    Think of an index into that tensor as a mixed-radix number, with a digit for each axis of
+    `gather`. If no axis of the move carries into the next digit, each is a stride in the source.
     """
     units = View.of(gather.shape).strides
     places = zip(units, gather.shape, strict=True)
@@ -52,7 +52,7 @@ def read_through(move: Move, gather: View) -> Move | None:
 
 
 def _split_at_digits(move: Move, gather: View) -> Iterator[_Axis]:
-    """The move's axes, each cut in two wherever it runs on from one digit into the next."""
+    """The move's axes, each split in two wherever it would carry into the next digit."""
     for extent, read, write in _axes(move):
         for unit in reversed(View.of(gather.shape).strides):
             inner = unit // abs(read) if read and unit % read == 0 else 1

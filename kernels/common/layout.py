@@ -13,16 +13,16 @@ from motelite.schema.tensor import Array, Shape, TensorSpec
 
 @dataclass(frozen=True)
 class Layout:
-    """How a buffer holds an image: stored = value + offset, inside a border."""
+    """How a buffer holds an NHWC tensor: stored = value + offset, with padding around it."""
 
     shape: Shape  # batches, height, width and channels
     value_type: str
     stored_type: str
     offset: int = 0
-    before: Shape = (0, 0)  # rows and columns of the border
+    before: Shape = (0, 0)  # rows and columns of padding
     after: Shape = (0, 0)
-    pad_value: int = 0  # the value that it stands for
-    slack: int = 0  # elements after the image, which may be read but mean nothing
+    pad_value: int = 0  # before the offset is added
+    slack: int = 0  # elements after the tensor, which vector loads may read but do not use
 
     @classmethod
     def plain(cls, shape: Shape, type: str) -> "Layout":
@@ -48,13 +48,13 @@ class Layout:
 
     @property
     def pitches(self) -> Shape:
-        """From one batch, row and column to the next."""
+        """The strides of a batch, a row and a column, in elements."""
         _, height, width, channels = self.padded
         return (height * width * channels, width * channels, channels)
 
     @property
     def corner(self) -> int:
-        """Where the first value is."""
+        """The index of the first value that is not padding."""
         return self.before[0] * self.pitches[1] + self.before[1] * self.pitches[2]
 
     @property

@@ -60,5 +60,11 @@ def test_equals_numpy_round_every_step(target):
 
 def test_the_trials_reach_quick_forms_and_general_ones():
     tiles = (job.calls[-1].code.tile for each in trials() for job in each.jobs(TARGETS[-1]))
-    forms = {type(tile.finish.rounding).__name__ for tile in tiles}
-    assert forms >= {"OneShift", "SmallFloat32", "TwoRoundings", "OneRounding", "FloatRounding"}
+    forms = {type(tile.epilogue.rounding).__name__ for tile in tiles}
+    assert forms >= {
+        "OneShift",
+        "SmallFloat32",
+        "DoubleRounding",
+        "SingleRounding",
+        "FloatRounding",
+    }

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from motelite.backends.llvm import compiler, host_target
-from motelite.backends.llvm.routines.finish import can_finish
+from motelite.backends.llvm.routines.epilogue import has_epilogue
 from motelite.backends.llvm.table import routines
 from motelite.backends.llvm.targets import TARGETS
 from motelite.kernels.common.params import Accumulation
@@ -65,6 +65,6 @@ def test_the_trials_reach_every_corner_of_the_last_stage():
             shifts_left |= bool(layer.output.left_shifts.any())
             if abs(layer.accumulators(trial.values)).max() > 2**31:
                 widths_beyond_32_bits.add(layer.output.accumulator_bits)
-    assert rules == {rule for rule in Rounding if can_finish(Requantization.of(0.5, rule))}
+    assert rules == {rule for rule in Rounding if has_epilogue(Requantization.of(0.5, rule))}
     assert shifts_left
     assert widths_beyond_32_bits == {32, 64}

@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass, replace
 import pytest
 
 from motelite.backends.llvm import host_target
-from motelite.backends.llvm.routines.finish import can_finish
+from motelite.backends.llvm.routines.epilogue import has_epilogue
 from motelite.kernels.common.lookup import Lookup
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from tests.native.cases import FAMILIES, trials
@@ -57,7 +57,7 @@ def test_every_rule_in_every_place_equals_numpy_or_is_declined(rounding):
         return replace(stage, rounding=rounding)
 
     changed = [trial for family in FAMILIES for trial in variants(family, rounded)]
-    if can_finish(Requantization.of(0.5, rounding)):
+    if has_epilogue(Requantization.of(0.5, rounding)):
         assert problems(changed, host_target()) == []
     else:
         assert [trial.name for trial in changed if any(trial.jobs(host_target()))] == []

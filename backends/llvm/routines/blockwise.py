@@ -1,7 +1,7 @@
-"""Rows of quantized values times 4-bit weights that have a scale for each block of terms.
+"""The GEMM of a hybrid FULLY_CONNECTED whose int4 weights are quantized blockwise.
 
-The weights stay packed, four to a 16-bit word, since reading them is what takes the time. A block
-is summed in integers, then scaled and added to a float total.
+The weights stay packed, four to a 16-bit word, because memory bandwidth is the limit. Each block is
+accumulated in integers, then scaled and added to a float total.
 """
 
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ from motelite.kernels.common.hybrid import WeightBlocks
 
 _IN_WORD = 4
 _TOP = 12  # a weight is multiplied in the top bits of its word, which keeps its sign
-_LONGEST_BLOCK = 2**31 // (255 * 2**15)  # whose sum fits in 32 bits
-_MOST_ROWS = 4
+_LONGEST_BLOCK = 2**31 // (255 * 2**15)  # so that a block's sum fits in 32 bits
+_MAX_ROWS = 4
 
 
 @dataclass(frozen=True)
-class BlockProducts(Code):
+class BlockwiseGemm(Code):
     """Arguments: int16 rows, weights, scales, and the float32 sums. A tile is a group of channels.
 
     Weights are [groups, words of a channel, lanes], and scales are [groups, blocks, lanes].
@@ -32,7 +32,7 @@ class BlockProducts(Code):
     blocks: int
     block_size: int
     rows_together: int
-    vectors: int  # of a group
+    vectors: int  # registers in a group of channels
 
     def emit(self, function: Function, target: Target) -> None:
         x, weights, scales, output = function.arguments("int16", "int16", "float32", "float32")
@@ -40,7 +40,7 @@ class BlockProducts(Code):
         width = self.vectors * lanes
         for group in function.loop(function.start, function.stop):
             for first in function.loop(0, self.rows, self.rows_together):
-                # The last rows step back to stay inside.
+                # The last tile overlaps the one before, so that it stays in bounds.
                 top = first.at_most(self.rows - self.rows_together)
                 totals = [function.constant(0, "float32", lanes)] * (
                     self.rows_together * self.vectors
@@ -61,7 +61,7 @@ class BlockProducts(Code):
                     (output + (top + row) * self.channels + start).store(total)
 
     def _block_sums(self, x: Pointer, words: Pointer, target: Target) -> list[Value]:
-        """Row by row."""
+        """The accumulators of one block, ordered by row and then by vector."""
         function, dot, lanes = x.function, target.word_dot, target.lanes
         sums = [function.constant(0, "int32", lanes)] * (self.rows_together * self.vectors)
         for term in function.loop(0, self.block_size, _IN_WORD * dot.terms, carrying=sums):
@@ -72,7 +72,7 @@ class BlockProducts(Code):
                 factors = [(each << 4 * step) & (15 << _TOP) for each in loaded]
                 for row in range(self.rows_together):
                     at = x + term + (row * self.blocks * self.block_size + step * dot.terms)
-                    values = at.of("int32" if dot.terms == 2 else "int16").load().spread(lanes)
+                    values = at.of("int32" if dot.terms == 2 else "int16").load().splat(lanes)
                     for number, factor in enumerate(factors, row * self.vectors):
                         sums[number] = target.dot(dot, sums[number], values.view("int16"), factor)
         return sums
@@ -88,9 +88,9 @@ def can_pack(weights: WeightBlocks, target: Target) -> bool:
 def block_call(weights: WeightBlocks, rows: int, x: Slot, sums: Slot, target: Target) -> Call:
     channels, blocks, size = weights.values.shape
     lanes, terms = target.lanes, target.word_dot.terms
-    together = min(rows, _MOST_ROWS)
+    together = min(rows, _MAX_ROWS)
     vectors = min(max(target.registers // 4 // together, 1), 4, -(-channels // lanes))
-    # A vector that would pass the last channel steps back.
+    # The last vector overlaps the one before, so that it stays in bounds.
     starts = np.arange(0, -(-channels // (vectors * lanes)) * vectors * lanes, lanes)
     chosen = np.add.outer(np.minimum(starts, channels - lanes), np.arange(lanes))
     chosen = chosen.reshape(-1, vectors * lanes)
@@ -101,5 +101,5 @@ def block_call(weights: WeightBlocks, rows: int, x: Slot, sums: Slot, target: Ta
         for step in range(_IN_WORD):
             words[part] |= nibbles[..., step, :].astype(np.uint16) << _TOP - 4 * step
     constants = (words, packed(weights.scales[chosen].swapaxes(1, 2), "float32"))
-    code = BlockProducts(rows, channels, blocks, size, together, vectors)
+    code = BlockwiseGemm(rows, channels, blocks, size, together, vectors)
     return Call(code, [x, *constants, sums], len(chosen), rows * weights.values.size // (2 * lanes))

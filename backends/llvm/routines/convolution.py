@@ -1,4 +1,8 @@
-"""Plain and depthwise convolutions, as a staging pass and tiles of products."""
+"""CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED: pack the input, then run an indirect GEMM.
+
+A fully connected layer is a 1x1 convolution. "8bit" and "16bit" in a routine's name are the width
+that the CPU multiplies in, so int8 layers use the 16-bit routines where it has no byte dot product.
+"""
 
 import math
 from dataclasses import fields, replace
@@ -6,70 +10,70 @@ from dataclasses import fields, replace
 import numpy as np
 
 from motelite.backends.llvm.routine import MOST_ELEMENTS, OUTPUT, Call, Site
-from motelite.backends.llvm.routines.depthwise import MOST_TAPS, sliding_calls
-from motelite.backends.llvm.routines.image import Image, centred, runs_of, usual_dot
+from motelite.backends.llvm.routines.depthwise import MAX_TAPS, sliding_calls
+from motelite.backends.llvm.routines.gemm import Gemm, Tiling, grid
 from motelite.backends.llvm.routines.layer import LayerRoutine
-from motelite.backends.llvm.routines.tiling import Sums, Tiling, grid
-from motelite.backends.llvm.routines.winograd import repays, winograd_calls
+from motelite.backends.llvm.routines.packing import LayerInput, centred, default_dot, runs_of
+from motelite.backends.llvm.routines.winograd import suits_winograd, winograd_calls
 from motelite.backends.llvm.targets import Dot, Target
 from motelite.kernels.common.convolution import Convolution, Depthwise, LinearParams, WindowedParams
 from motelite.kernels.common.layout import Layout
 from motelite.kernels.common.window import Window
 from motelite.schema.tensor import Array, Shape
 
-_MOST_TAPS_UNROLLED = 16
-_MOST_REPEATS = 256  # of a depth multiplier; staging makes each a lane of one shuffle
+_MAX_TAPS_UNROLLED = 16
+_MAX_DEPTH_MULTIPLIER = 256  # packing repeats each input channel with a single shuffle
 
 
-def _is_plane(layer: LinearParams) -> bool:
-    """Two spatial axes, and a padded image that offsets can span."""
+def _is_2d(layer: LinearParams) -> bool:
+    """Whether it has two spatial axes, and 32-bit offsets can span its padded input."""
     pixels = layer.batches * math.prod(layer.window.padded)
     small = pixels * max(layer.channels, len(layer.bias)) <= MOST_ELEMENTS
     return len(layer.window.input) == 2 and small
 
 
-def in_floats(layer: LinearParams, site: Site) -> bool:
-    return _is_plane(layer) and layer.is_float and layer.copy_allowance >= 4
+def runs_in_float(layer: LinearParams, site: Site) -> bool:
+    return _is_2d(layer) and layer.is_float and layer.copy_allowance >= 4
 
 
-def in_words(layer: LinearParams, site: Site) -> bool:
+def runs_in_16_bits(layer: LinearParams, site: Site) -> bool:
     in_bytes = not layer.is_float and layer.weights.dtype.itemsize == 1
     is_centred = layer.weights.dtype == np.int8 and not layer.weight_zero_point
-    return _is_plane(layer) and in_bytes and layer.copy_allowance >= (1 if is_centred else 2)
+    return _is_2d(layer) and in_bytes and layer.copy_allowance >= (1 if is_centred else 2)
 
 
-def _in_bytes(layer: LinearParams, site: Site) -> bool:
-    return in_words(layer, site) and _suits_bytes(layer, site.target)
+def _runs_in_8_bits(layer: LinearParams, site: Site) -> bool:
+    return runs_in_16_bits(layer, site) and _suits_bytes(layer, site.target)
 
 
 def _suits_bytes(layer: LinearParams, target: Target) -> bool:
     if target.byte_dot is None or layer.input_type not in ("int8", "uint8"):
         return False
-    # Each centred weight must be the sum of two signed bytes.
+    # Each weight, minus its zero point, must be the sum of two signed bytes.
     low, high = int(layer.weights.min()), int(layer.weights.max())
     return high - 254 <= layer.weight_zero_point <= low + 255
 
 
-def _depthwise_in_bytes(layer: Depthwise, site: Site) -> bool:
-    small = layer.window.taps <= MOST_TAPS and layer.multiplier <= _MOST_REPEATS
-    return small and _in_bytes(layer, site)
+def _depthwise_8_bits(layer: Depthwise, site: Site) -> bool:
+    small = layer.window.taps <= MAX_TAPS and layer.multiplier <= _MAX_DEPTH_MULTIPLIER
+    return small and _runs_in_8_bits(layer, site)
 
 
-def _depthwise_in_words(layer: Depthwise, site: Site) -> bool:
-    return in_words(layer, site) and layer.multiplier <= _MOST_REPEATS
+def _depthwise_16_bits(layer: Depthwise, site: Site) -> bool:
+    return runs_in_16_bits(layer, site) and layer.multiplier <= _MAX_DEPTH_MULTIPLIER
 
 
-def _depthwise_in_floats(layer: Depthwise, site: Site) -> bool:
-    return in_floats(layer, site) and layer.multiplier <= _MOST_REPEATS
+def _depthwise_float(layer: Depthwise, site: Site) -> bool:
+    return runs_in_float(layer, site) and layer.multiplier <= _MAX_DEPTH_MULTIPLIER
 
 
-def _suits_winograd(layer: Convolution, site: Site) -> bool:
-    has_room = layer.copy_allowance >= 4  # for 16 words in place of 9 weights
-    return in_words(layer, site) and has_room and repays(layer, site)
+def _can_use_winograd(layer: Convolution, site: Site) -> bool:
+    has_room = layer.copy_allowance >= 4  # for 16 int16 values in place of 9 weights
+    return runs_in_16_bits(layer, site) and has_room and suits_winograd(layer, site)
 
 
 def _has_one_channel(layer: Depthwise, site: Site) -> bool:
-    runs = in_floats(layer, site) or in_words(layer, site)
+    runs = runs_in_float(layer, site) or runs_in_16_bits(layer, site)
     return runs and layer.channels == 1 and layer.multiplier > 1
 
 
@@ -79,34 +83,34 @@ def _byte_dot(layer: LinearParams, target: Target) -> Dot:
 
 
 def _widest_dot(layer: LinearParams, target: Target) -> Dot:
-    return _byte_dot(layer, target) if _suits_bytes(layer, target) else usual_dot(layer, target)
+    return _byte_dot(layer, target) if _suits_bytes(layer, target) else default_dot(layer, target)
 
 
 def _multiplier(layer: Depthwise) -> int:
     return layer.multiplier
 
 
-def _convolution_calls(image: Image, result: Layout) -> list[Call]:
+def _convolution_calls(image: LayerInput, result: Layout) -> list[Call]:
     layer = image.layer
     assert isinstance(layer, Convolution)
     weights = centred(layer, layer.by_output_channel)
     group_pitch = layer.channels // layer.groups
-    weights, terms, merged = _side_by_side(image, weights, runs_of(image.taps, group_pitch))
-    sums = _sums(image, result, weights, terms, merged)
-    sums = replace(
-        sums, groups=layer.groups, group_pitch=group_pitch, may_widen=layer.copy_allowance >= 2
+    weights, terms, merged = _merge_pixels(image, weights, runs_of(image.taps, group_pitch))
+    gemm = _gemm(image, result, weights, terms, merged)
+    gemm = replace(
+        gemm, groups=layer.groups, group_pitch=group_pitch, may_widen=layer.copy_allowance >= 2
     )
     if image.dot.weight_type == "int8":
         low, high = int(weights.min()), int(weights.max())
-        sums = replace(sums, weight_offset=max(high - 127, 0) + min(low + 128, 0))
-    return _calls(image, weights, sums)
+        gemm = replace(gemm, weight_offset=max(high - 127, 0) + min(low + 128, 0))
+    return _calls(image, weights, gemm)
 
 
-def _side_by_side(image: Image, weights: Array, terms: Array) -> tuple[Array, Array, int]:
-    """Neighbouring pixels of few channels share a register, as one pixel under a wider filter.
+def _merge_pixels(image: LayerInput, weights: Array, terms: Array) -> tuple[Array, Array, int]:
+    """With few output channels, fill the lanes by merging adjacent pixels under a wider filter.
 
-    Returns its weights and terms, and how many pixels it stands for. It is only for signed bytes:
-    among floats, a zero weight would not hide a neighbour's NaN.
+    Returns that filter's weights and offsets, and the count of merged pixels. Only int8 weights are
+    merged: with floats, a zero weight would not hide a neighbour's NaN.
     """
     layer, channels = image.layer, len(weights)
     most = image.site.target.lanes // channels
@@ -122,51 +126,54 @@ def _side_by_side(image: Image, weights: Array, terms: Array) -> tuple[Array, Ar
     return wider.reshape(-1, len(read)), runs_of(read, 1), count
 
 
-def _one_channel_calls(image: Image, result: Layout) -> list[Call]:
+def _one_channel_calls(image: LayerInput, result: Layout) -> list[Call]:
     """With one input channel, a depthwise layer is a plain convolution."""
     shared = {field.name: getattr(image.layer, field.name) for field in fields(image.layer)}
     shared["weights"] = image.layer.weights.transpose(2, 0, 1)[..., np.newaxis]
     return _convolution_calls(replace(image, layer=Convolution(**shared)), result)
 
 
-def _depthwise_calls(image: Image, result: Layout) -> list[Call]:
+def _depthwise_calls(image: LayerInput, result: Layout) -> list[Call]:
     layer = image.layer
     merged = _pixels_to_merge(layer.window, image.channels, 2 * image.site.target.lanes)
     weights = np.tile(centred(layer, layer.by_output_channel), (merged, 1))
     terms = image.taps.reshape(-1, _run_of_taps(layer.window))
-    sums = replace(_sums(image, result, weights, terms, merged), depthwise=True)
-    return _calls(image, weights, sums)
+    gemm = replace(_gemm(image, result, weights, terms, merged), depthwise=True)
+    return _calls(image, weights, gemm)
 
 
-def _sums(image: Image, result: Layout, weights: Array, terms: Array, merged: int) -> Sums:
-    """`merged` neighbouring pixels count as one."""
+def _gemm(image: LayerInput, result: Layout, weights: Array, terms: Array, merged: int) -> Gemm:
+    """The layer as a GEMM, in which `merged` adjacent pixels count as one."""
     window = image.layer.window
     counts = (image.layer.batches, window.output[0], window.output[1] // merged)
 
-    def places(pitches: Shape, down: int = 1, across: int = 1) -> Array:
+    def offsets(pitches: Shape, down: int = 1, across: int = 1) -> Array:
         return grid(counts, (pitches[0], pitches[1] * down, pitches[2] * across * merged))
 
-    inputs, outputs = places(image.pitches, *window.stride), result.corner + places(result.pitches)
-    sums = image.sums(weights, inputs, outputs, terms, result.result_type)
-    return replace(sums, output_offset=result.offset)
+    inputs, outputs = (
+        offsets(image.pitches, *window.stride),
+        result.corner + offsets(result.pitches),
+    )
+    gemm = image.gemm(weights, inputs, outputs, terms, result.result_type)
+    return replace(gemm, output_offset=result.offset)
 
 
-def _calls(image: Image, weights: Array, sums: Sums) -> list[Call]:
-    tiling = Tiling(sums, image.site.target)
-    x, staging = image.stage(tiling.overrun)
-    return [*staging, tiling.call(x, weights, OUTPUT)]
+def _calls(image: LayerInput, weights: Array, gemm: Gemm) -> list[Call]:
+    tiling = Tiling(gemm, image.site.target)
+    x, packing = image.pack(tiling.overrun)
+    return [*packing, tiling.call(x, weights, OUTPUT)]
 
 
 def _run_of_taps(window: Window) -> int:
-    """All the taps if they may be unrolled, or else as many evenly spaced ones as may."""
-    if window.taps <= _MOST_TAPS_UNROLLED:
+    """How many taps to unroll: all if they are few, or else a divisor of a filter row."""
+    if window.taps <= _MAX_TAPS_UNROLLED:
         return window.taps
     line = window.filter[1] if window.filter[1] > 1 else window.filter[0]
-    return next(run for run in range(_MOST_TAPS_UNROLLED, 0, -1) if line % run == 0)
+    return next(run for run in range(_MAX_TAPS_UNROLLED, 0, -1) if line % run == 0)
 
 
 def _pixels_to_merge(window: Window, channels: int, width: int) -> int:
-    """At stride 1, neighbouring pixels are one pixel with more channels, which fills the lanes."""
+    """At stride 1, adjacent pixels can act as one pixel with more channels, to fill the lanes."""
     if window.stride[1] != 1:
         return 1
     choices = [count for count in range(1, width + 1) if window.output[1] % count == 0]
@@ -174,17 +181,19 @@ def _pixels_to_merge(window: Window, channels: int, width: int) -> int:
 
 
 _LAYER_ROUTINES = (
-    LayerRoutine("conv_byte_dot", Convolution, _byte_dot, _convolution_calls, _in_bytes),
-    LayerRoutine("conv_3x3_winograd", Convolution, usual_dot, winograd_calls, _suits_winograd),
-    LayerRoutine("conv_word_dot", Convolution, usual_dot, _convolution_calls, in_words),
-    LayerRoutine("conv_float", Convolution, usual_dot, _convolution_calls, in_floats),
-    LayerRoutine("depthwise_as_conv", Depthwise, _widest_dot, _one_channel_calls, _has_one_channel),
+    LayerRoutine("conv_gemm_8bit", Convolution, _byte_dot, _convolution_calls, _runs_in_8_bits),
+    LayerRoutine("conv_3x3_winograd", Convolution, default_dot, winograd_calls, _can_use_winograd),
+    LayerRoutine("conv_gemm_16bit", Convolution, default_dot, _convolution_calls, runs_in_16_bits),
+    LayerRoutine("conv_gemm_float", Convolution, default_dot, _convolution_calls, runs_in_float),
+    LayerRoutine(
+        "depthwise_conv_as_gemm", Depthwise, _widest_dot, _one_channel_calls, _has_one_channel
+    ),
     *(
         LayerRoutine(name, Depthwise, dot, calls, accepts, _multiplier)
         for name, dot, calls, accepts in (
-            ("depthwise_byte_dot", _byte_dot, sliding_calls, _depthwise_in_bytes),
-            ("depthwise_word_dot", usual_dot, _depthwise_calls, _depthwise_in_words),
-            ("depthwise_float", usual_dot, _depthwise_calls, _depthwise_in_floats),
+            ("depthwise_conv_8bit", _byte_dot, sliding_calls, _depthwise_8_bits),
+            ("depthwise_conv_16bit", default_dot, _depthwise_calls, _depthwise_16_bits),
+            ("depthwise_conv_float", default_dot, _depthwise_calls, _depthwise_float),
         )
     ),
 )
@@ -192,7 +201,7 @@ ROUTINES = tuple(row for routine in _LAYER_ROUTINES for row in routine.rows)
 
 
 def preferred_layout(layer: WindowedParams, site: Site) -> Layout | None:
-    """How the routine that takes this layer wants its image stored."""
+    """The input layout with which this layer's routine needs no packing."""
     routine = next((each for each in _LAYER_ROUTINES if each.takes(layer, site)), None)
     return routine.preferred_layout(layer, site.target) if routine else None
 

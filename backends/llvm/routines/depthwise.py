@@ -1,9 +1,9 @@
-"""Depthwise layers on byte dots: a register of channels slides down the image.
+"""DEPTHWISE_CONV_2D with byte dot products: a register of channels slides down the image.
 
-A dot instruction sums the four bytes of each lane. So four taps of one image row are interleaved
-until a lane holds one channel's four, and every output row that needs that image row takes its
-share before the next is read. A 3x3 filter then costs 8 shuffles and 12 dots for each register of
-results. A strip is a band of output rows, one register wide.
+A dot instruction sums the four bytes of each lane. So four taps of one input row are interleaved
+until each lane holds the four of one channel, and are added to every output row that needs them
+before the next input row is read. A 3x3 filter then costs 8 shuffles and 12 dots for each register
+of results. A strip is a band of output rows, one register wide.
 """
 
 import math
@@ -16,46 +16,46 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer, Value, concatenate
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, packed
-from motelite.backends.llvm.routines.image import Image, centred
-from motelite.backends.llvm.routines.tile import SumTile
-from motelite.backends.llvm.routines.tiling import grid
+from motelite.backends.llvm.routines.gemm import grid
+from motelite.backends.llvm.routines.packing import LayerInput, centred
+from motelite.backends.llvm.routines.tile import AccumulatorTile
 from motelite.backends.llvm.targets import Dot, Target
 from motelite.kernels.common.convolution import Depthwise
 from motelite.kernels.common.layout import Layout
 from motelite.schema.tensor import Array
 
-MOST_TAPS = 49  # all are unrolled
-_TERMS = 4  # of a byte dot, and so the registers of sums that one of bytes makes
-_MOST_ROWS = 16  # of a strip, so that its neighbour finds the same rows in the nearest cache
-_MOST_PIECES = 8  # of a register that is loaded pixel by pixel
+MAX_TAPS = 49  # all are unrolled
+_TERMS = 4  # bytes in a dot product, and so the int32 registers that one of bytes needs
+_MAX_ROWS = 16  # in a strip, so that the next strip finds the same input rows in L1
+_MAX_PIECES = 8  # loads that may be joined into one register, a pixel each
 
 
 @dataclass(frozen=True)
 class SlidingDepthwise(Code):
-    """Arguments: inputs, weights, biases, the stage's table, the strips, and the output.
+    """Arguments: input, weights, biases, the epilogue's table, the strips, and the output.
 
-    A strip is its count of rows, its block of constants, and where it starts in each image.
-    Weights are [blocks, filter rows, steps, lanes, taps of a step].
+    A strip is four int32: its count of rows, its block of channels, and its offsets in the input
+    and the output. Weights are [blocks, filter rows, steps, lanes, taps of a step].
     """
 
     dot: Dot
-    tile: SumTile
+    tile: AccumulatorTile
     steps: tuple[tuple[int, ...], ...]  # the taps that each dot of one filter row reads
-    pieces: tuple[int, ...]  # where the equal parts of a register of inputs lie
+    pieces: tuple[int, ...]  # the offsets of the equal parts of an input register
     filter_rows: int
     stride: int
     input_pitch: int
     output_pitch: int
 
     def emit(self, function: Function, target: Target) -> None:
-        tile, finish = self.tile, self.tile.finish
-        x, weights, biases, stage, strips, output = function.arguments(
+        tile, epilogue = self.tile, self.tile.epilogue
+        x, weights, biases, tables, strips, output = function.arguments(
             self.dot.input_type,
             "int8",
             tile.bias_type,
-            finish.table_type,
+            epilogue.table_type,
             "int32",
-            finish.output_type,
+            epilogue.output_type,
         )
         width = _TERMS * target.lanes
         block_size = self.filter_rows * len(self.steps) * width * _TERMS
@@ -63,20 +63,20 @@ class SlidingDepthwise(Code):
             strip = strips + number * 4
             rows, block, source = (strip[at] for at in range(3))
             start = output + strip[3]
-            bias, table = tile.of_block(biases, stage, block, target)
-            sliding = _Sliding(self, weights + block * block_size, bias, target)
+            bias, table = tile.of_block(biases, tables, block, target)
+            accumulators = _RowAccumulators(self, weights + block * block_size, bias, target)
             shared = max(self.filter_rows - self.stride, 0)  # rows that the next output reads too
-            sliding.read(x + source, range(shared))
-            for row in function.loop(0, rows.to("int64"), carrying=sliding.sums):
+            accumulators.read(x + source, range(shared))
+            for row in function.loop(0, rows.to("int64"), carrying=accumulators.sums):
                 top = x + source + row * (self.stride * self.input_pitch)
-                sliding.read(top, range(shared, self.filter_rows))
+                accumulators.read(top, range(shared, self.filter_rows))
                 outputs = [start + row * self.output_pitch]
-                tile.store(sliding.sums[:_TERMS], (bias, table), outputs, target)
-                del sliding.sums[:_TERMS]
+                tile.store(accumulators.sums[:_TERMS], (bias, table), outputs, target)
+                del accumulators.sums[:_TERMS]
 
 
-class _Sliding:
-    """The sums of the output rows that are begun but not finished, oldest first."""
+class _RowAccumulators:
+    """The accumulators of the output rows in progress, oldest first."""
 
     def __init__(
         self, code: SlidingDepthwise, weights: Pointer, bias: Pointer, target: Target
@@ -84,21 +84,27 @@ class _Sliding:
         self._code, self._weights, self._bias, self._target = code, weights, bias, target
         self.sums: list[Value] = []
         count = code.filter_rows * len(code.steps) * _TERMS
-        self._kept = list(map(self._load, range(count))) if 2 * count < target.registers else []
+        self._weight_registers = (
+            list(map(self._load, range(count))) if 2 * count < target.registers else []
+        )
 
     def read(self, top: Pointer, rows: range) -> None:
-        """Add these image rows to the sums. Row 0, at `top`, is the oldest output's first."""
+        """Accumulate these input rows. Row 0, at `top`, is the first of the oldest output row."""
         code = self._code
         for row in rows:
             if row % code.stride == 0:
-                self.sums += code.tile.first_sums(self._bias, self._target)
+                self.sums += code.tile.initial_sums(self._bias, self._target)
             start = top + row * code.input_pitch
             inputs = cache(lambda taps, start=start: self._interleaved(start, taps))
             for step, taps in enumerate(code.steps):
                 for at, total in enumerate(self.sums):
                     age, vector = divmod(at, _TERMS)
                     number = ((row - age * code.stride) * len(code.steps) + step) * _TERMS + vector
-                    weights = self._kept[number] if self._kept else self._load(number)
+                    weights = (
+                        self._weight_registers[number]
+                        if self._weight_registers
+                        else self._load(number)
+                    )
                     self.sums[at] = self._target.dot(code.dot, total, inputs(taps)[vector], weights)
 
     def _load(self, number: int) -> Value:
@@ -106,14 +112,14 @@ class _Sliding:
         return (self._weights + number * width).load(width)
 
     def _interleaved(self, row: Pointer, taps: Sequence[int]) -> list[Value]:
-        pieces, kind = self._code.pieces, self._code.dot.input_type
+        pieces, dtype = self._code.pieces, self._code.dot.input_type
         length = _TERMS * self._target.lanes // len(pieces)
         a, b, c, d = (
             concatenate([(row + (tap + at)).load(length) for at in pieces]) for tap in taps
         )
         pairs = zip(self._target.interleave(a, b), self._target.interleave(c, d), strict=True)
         return [
-            quads.view(kind)
+            quads.view(dtype)
             for first, second in pairs
             for quads in self._target.interleave(first.view("int16"), second.view("int16"))
         ]
@@ -124,25 +130,25 @@ class _Columns(NamedTuple):
 
     inputs: Array  # where each register's values start
     outputs: Array
-    length: int  # of the values that a register stores
+    length: int  # how many values each register stores
     pieces: tuple[int, ...] = (0,)
 
 
-def _columns(image: Image, width: int) -> _Columns:
-    """A register holds several pixels where they fill it better."""
+def _columns(image: LayerInput, width: int) -> _Columns:
+    """Cut an output row into registers. One holds several pixels if that fills it better."""
     window, channels = image.layer.window, image.channels
     pixels, stride = window.output[1], window.stride[1]
 
     def starts(count: int, size: int) -> Array:
-        """The last steps back to stay inside."""
+        """The last register overlaps the one before, so that it stays in bounds."""
         return np.minimum(np.arange(0, count, size), max(count - size, 0))
 
-    # Each place in a pixel at which a register can start needs a block of constants.
+    # Each channel at which a register can start needs its own block of weights.
     if stride == 1 and (channels < width or 4 * math.gcd(channels, width) >= width):
         flat = starts(pixels * channels, width)
         return _Columns(flat, flat, min(pixels * channels, width))
     count = width // channels
-    if width % channels == 0 and count <= min(pixels, _MOST_PIECES):
+    if width % channels == 0 and count <= min(pixels, _MAX_PIECES):
         first, pieces = starts(pixels, count) * channels, grid((count,), (stride * channels,))
         return _Columns(first * stride, first, width, tuple(pieces.tolist()))
     inputs, outputs = (
@@ -153,14 +159,14 @@ def _columns(image: Image, width: int) -> _Columns:
 
 
 def _rows_slide(layer: Depthwise, target: Target) -> bool:
-    """If not, all the taps are taken as one row, and each output reads them afresh."""
+    """Whether output rows can share input rows. If not, all taps are treated as one row."""
     window = layer.window
-    begun = -(-window.filter[0] // window.stride[0])
+    in_progress = -(-window.filter[0] // window.stride[0])
     shares = window.filter[1] > 1 and window.dilation[0] == 1 and window.output[0] > 1
-    return shares and begun <= target.registers // 5
+    return shares and in_progress <= target.registers // 5
 
 
-def sliding_calls(image: Image, result: Layout) -> list[Call]:
+def sliding_calls(image: LayerInput, result: Layout) -> list[Call]:
     layer, target = image.layer, image.site.target
     assert isinstance(layer, Depthwise)
     window, (batch_pitch, row_pitch, _) = layer.window, image.pitches
@@ -174,12 +180,14 @@ def sliding_calls(image: Image, result: Layout) -> list[Call]:
     first_channels, blocks = np.unique(columns.outputs % len(weights), return_inverse=True)
     channels = np.add.outer(first_channels, np.arange(width)) % len(weights)
     bias, largest = image.bias_and_bound(weights)
-    tile = SumTile.of(image.dot, bias, largest, layer.output, result.result_type, result.offset)
+    tile = AccumulatorTile.of(
+        image.dot, bias, largest, layer.output, result.result_type, result.offset
+    )
     tile = tile.shaped(1, _TERMS, columns.length).arranged(target, interleaved=_TERMS)
     by_lane = packed(np.moveaxis(by_step[channels[:, tile.sum_order]], 1, 3), "int8")
 
     height = window.output[0]
-    band = -(-height // -(-height // _MOST_ROWS))
+    band = -(-height // -(-height // _MAX_ROWS))
     batch, top = (axis.reshape(-1, 1) for axis in np.mgrid[: layer.batches, :height:band])
     down = window.stride[0] * row_pitch if height > 1 else 0
     strips = np.broadcast_arrays(
@@ -192,11 +200,11 @@ def sliding_calls(image: Image, result: Layout) -> list[Call]:
     code = SlidingDepthwise(
         image.dot, tile, steps, columns.pieces, rows, stride, input_pitch, result.pitches[1]
     )
-    x, staging = image.stage(width - columns.length)
+    x, packing = image.pack(width - columns.length)
     constants = tile.constants(bias, layer.output, channels)
     arguments = (x, by_lane, *constants, packed(np.stack(strips, axis=-1), "int32"), OUTPUT)
     count = strips[0].size
-    return [*staging, Call(code, arguments, count, count * band * (10 + 2 * rows * len(steps)))]
+    return [*packing, Call(code, arguments, count, count * band * (10 + 2 * rows * len(steps)))]
 
 
 def _steps(taps: Array, weights: Array) -> tuple[tuple[tuple[int, ...], ...], Array]:
@@ -204,9 +212,11 @@ def _steps(taps: Array, weights: Array) -> tuple[tuple[tuple[int, ...], ...], Ar
 
     A weight that is too large for a byte is the sum of two, each in a step of its own.
     """
-    spare = -len(taps) % _TERMS
-    steps = np.pad(taps, (0, spare), "edge").reshape(-1, _TERMS).tolist()
-    weights = np.pad(weights, ((0, 0), (0, 0), (0, spare))).reshape(*weights.shape[:2], -1, _TERMS)
+    padding = -len(taps) % _TERMS
+    steps = np.pad(taps, (0, padding), "edge").reshape(-1, _TERMS).tolist()
+    weights = np.pad(weights, ((0, 0), (0, 0), (0, padding))).reshape(
+        *weights.shape[:2], -1, _TERMS
+    )
     clipped = weights.clip(-128, 127)
     if (clipped != weights).any():
         steps, weights = steps * 2, np.concatenate([clipped, weights - clipped], axis=2)

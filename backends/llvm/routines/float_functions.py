@@ -1,4 +1,4 @@
-"""The rarer float functions on vectors. Some work in float64, and so round as a C library does."""
+"""The rarer float functions on vectors. Some work in float64, to round as libm does."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from motelite.backends.llvm.ir import Value
-from motelite.backends.llvm.routines.float_maths import (
+from motelite.backends.llvm.routines.float_math import (
     exp,
-    exp_less_one,
     exp_of_negative,
+    expm1,
     logistic,
     polynomial,
 )
@@ -23,8 +23,8 @@ def _magnitude(x: Value) -> Value:
 
 
 def rint(x: Value) -> Value:
-    """Ties go to even. From `whole` on, a float has no bits for a fraction."""
-    whole, size = 2.0 ** np.finfo(x.kind).nmant, _magnitude(x)
+    """Round half to even. A float of at least `whole` is already an integer."""
+    whole, size = 2.0 ** np.finfo(x.dtype).nmant, _magnitude(x)
     return (size + whole - whole).where(size.compare("<", whole), size).intrinsic("copysign", x)
 
 
@@ -37,24 +37,24 @@ def _is_odd(whole: Value) -> Value:
     return rint(whole * 0.5).compare("!=", whole * 0.5)
 
 
-def wide_log(x: Value) -> Value:
-    """Of float32, as float64: x = 2**e * m with m near 1, and log(m) = 2 * atanh(ratio)."""
+def log_float64(x: Value) -> Value:
+    """The float64 log of a float32: x = 2**e * m with m near 1, and log(m) = 2 * atanh(ratio)."""
     is_tiny = x.compare("<", 2.0**-126)
     bits = (x * 2.0**23).where(is_tiny, x).view("int32")
     exponent = (bits - int(np.float32(math.sqrt(0.5)).view(np.int32))) >> 23
     near_one = (bits - (exponent << 23)).view("float32").to("float64")
     ratio = (near_one - 1) / (near_one + 1)
     series = polynomial(ratio * ratio, [2 / order for order in range(1, 17, 2)]) * ratio
-    # Infinities and NaNs come in through the exponent, while the lanes are still narrow.
-    doublings = (exponent - 23).where(is_tiny, exponent).to("float32")
-    doublings = doublings.where(x.compare("<", math.inf), x).where(x.compare("!=", 0), -math.inf)
-    doublings = doublings.where(x.compare(">=", 0), math.nan)
-    return doublings.to("float64").intrinsic("fmuladd", math.log(2), series)
+    # Infinities and NaNs are put into the exponent, as selecting in float32 is cheaper.
+    log2 = (exponent - 23).where(is_tiny, exponent).to("float32")
+    log2 = log2.where(x.compare("<", math.inf), x).where(x.compare("!=", 0), -math.inf)
+    log2 = log2.where(x.compare(">=", 0), math.nan)
+    return log2.to("float64").intrinsic("fmuladd", math.log(2), series)
 
 
 def power(base: Value, exponent: Value) -> Value:
     size = _magnitude(base)
-    result = exp(wide_log(size) * exponent.to("float64")).to("float32")
+    result = exp(log_float64(size) * exponent.to("float64")).to("float32")
     result = result.where(size.compare("!=", 1) & exponent.compare("!=", 0), 1)
     is_whole = rint(exponent).compare("==", exponent)
     result = result.intrinsic("copysign", base).where(is_whole & _is_odd(exponent), result)
@@ -62,17 +62,17 @@ def power(base: Value, exponent: Value) -> Value:
     return result.like(math.nan).where(is_complex, result)
 
 
-def is_vast_angle(x: Value) -> Value:
-    """Beyond what `_wave` can bring near zero."""
+def is_huge_angle(x: Value) -> Value:
+    """Whether the angle is too large for the range reduction in `_sine`."""
     return _magnitude(x).compare(">", 2**24)
 
 
-def _wave(x: Value, lead: float) -> Value:
+def _sine(x: Value, phase: float) -> Value:
     """sin(x + lead * pi)."""
     angle = x.to("float64")
-    half_turns = rint(angle.intrinsic("fmuladd", 1 / math.pi, lead))
+    half_turns = rint(angle.intrinsic("fmuladd", 1 / math.pi, phase))
     for part in (_PI_HIGH, _PI_LOW):
-        angle = (half_turns - lead).intrinsic("fmuladd", -part, angle)
+        angle = (half_turns - phase).intrinsic("fmuladd", -part, angle)
     terms = [(-1) ** n / math.factorial(2 * n + 1) for n in range(9)]
     sine = polynomial(angle * angle, terms) * angle
     return (-sine).where(_is_odd(half_turns), sine).to("float32")
@@ -101,15 +101,15 @@ def approximate_gelu(x: Value) -> Value:
     return x * logistic((x * x * x * 0.044715 + x) * (2 * math.sqrt(2 / math.pi)))
 
 
-# The names are those of NamedFunction, but for the two small powers.
+# The keys are NamedFunction's operations, and two special cases of POW.
 FUNCTIONS: Mapping[str, Callable[..., Value]] = {
     **{each.__name__: each for each in (exp, rint, floor, power, gelu, approximate_gelu)},
     "ceil": lambda x: -floor(-x),
     "floor_divide": lambda x, y: floor(x.to("float64") / y.to("float64")),
-    "log": wide_log,
-    "sin": lambda x: _wave(x, 0),
-    "cos": lambda x: _wave(x, 0.5),
-    "elu": lambda x: exp_less_one(x).where(x.compare("<", 0), x),
+    "log": log_float64,
+    "sin": lambda x: _sine(x, 0),
+    "cos": lambda x: _sine(x, 0.5),
+    "elu": lambda x: expm1(x).where(x.compare("<", 0), x),
     "second_power": lambda x, _: x * x,
     "third_power": lambda x, _: x * x * x,
 }

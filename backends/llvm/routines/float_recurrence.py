@@ -1,4 +1,4 @@
-"""LSTMs and plain RNNs on float32 sequences, in all their forms."""
+"""Float and hybrid LSTM and RNN, and their UNIDIRECTIONAL_ and BIDIRECTIONAL_SEQUENCE forms."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
@@ -9,18 +9,18 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import Call, Code, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.float_maths import squared
-from motelite.backends.llvm.routines.lanes import fold_lanes, pieces
+from motelite.backends.llvm.routines.float_math import squared
 from motelite.backends.llvm.routines.recurrence import (
     ACTIVATIONS,
     ActivatedSum,
     Advance,
-    can_follow_timeline,
+    can_unroll_steps,
     matrix,
     product_calls,
     sequence_calls,
 )
-from motelite.backends.llvm.routines.walk import Cursor, Operand, walk
+from motelite.backends.llvm.routines.simd import horizontal_reduce, pieces
+from motelite.backends.llvm.routines.strided_loop import Cursor, Operand, strided_loop
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.recurrent.bidirectional import BidirectionalParams
 from motelite.kernels.recurrent.lstm_cell import LEAST_VARIANCE, FloatGate, FloatLstm
@@ -28,7 +28,7 @@ from motelite.kernels.recurrent.recurrence import Recurrence
 from motelite.kernels.recurrent.rnn import RnnParams
 from motelite.schema.tensor import Array
 
-_Place = Callable[[Pointer], Cursor]  # from the start of a row of cells, to one vector of it
+_Place = Callable[[Pointer], Cursor]  # maps the start of a row to the current vector in it
 
 
 class _Gate(NamedTuple):
@@ -39,8 +39,8 @@ class _Gate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FloatCells(Code):
-    """Arguments: both products' sums, the cell, two places for the result, and the gates' table.
+class FloatLstmCell(Code):
+    """Arguments: the input and recurrent matmuls, the cell state, two outputs, and a table.
 
     A tile is a batch. The table has three rows for each gate: see `_gate_table`.
     """
@@ -56,24 +56,24 @@ class FloatCells(Code):
         for batch in function.loop(function.start, function.stop):
             rows = [at + batch * pitch for at, pitch in zip(operands, self.pitches, strict=True)]
             cell, *results = rows[2:]
-            *admit, forget, candidate = (
+            *input_gate, forget, candidate = (
                 self._prepare(gate, rows, table, target) for gate in self.gates[:-1]
             )
             for place in self._places(function, target):
-                kept = forget(place)
-                admitted = admit[0](place) if admit else -kept + 1
-                updated = kept * place(cell).load() + admitted * candidate(place)
+                forget_value = forget(place)
+                input_value = input_gate[0](place) if input_gate else -forget_value + 1
+                updated = forget_value * place(cell).load() + input_value * candidate(place)
                 place(cell).store(updated.at_least(-self.clip).at_most(self.clip))
-            emit = self._prepare(self.gates[-1], rows, table, target)  # it peeps at the new cell
+            output_gate = self._prepare(self.gates[-1], rows, table, target)  # sees the new cell
             for place in self._places(function, target):
-                hidden = emit(place) * ACTIVATIONS[self.squash](place(cell).load())
+                hidden = output_gate(place) * ACTIVATIONS[self.squash](place(cell).load())
                 for result in results:
                     place(result).store(hidden)
 
     def _prepare(
         self, gate: _Gate, rows: Sequence[Pointer], table: Pointer, target: Target
     ) -> Callable[[_Place], Value]:
-        """Emit what a gate must know of the whole row. The result emits one vector of the gate."""
+        """Emit the gate's layer norm statistics, and return a function that emits one vector."""
         from_input, from_hidden = (sums + gate.first_row for sums in rows[:2])
         peephole, weights, bias = (table + (3 * gate.first_row + n * self.cells) for n in range(3))
         activation = ACTIVATIONS[gate.activation]
@@ -98,7 +98,7 @@ class FloatCells(Code):
         for at, count in pieces(function, self.cells, target.lanes, total):
             values = term(functools.partial(_cursor, at, count, target))
             total[0] += values.resize(count).resize(target.lanes)
-        return fold_lanes(total[0], Value.__add__) / self.cells
+        return horizontal_reduce(total[0], Value.__add__) / self.cells
 
     def _places(self, function: Function, target: Target) -> Iterator[_Place]:
         for at, count in pieces(function, self.cells, target.lanes):
@@ -110,7 +110,7 @@ def _cursor(at: Value | int, count: int, target: Target, row: Pointer) -> Cursor
 
 
 def _gate_table(gate: FloatGate, cells: int) -> list[Array]:
-    """Its peephole, and its layer norm's weights and bias, with zeros for any that it lacks."""
+    """The gate's peephole weights, and its layer norm's weights and bias. Absent ones are 0."""
     norm = gate.layer_norm
     rows = (gate.peephole, *((norm.weights, norm.bias) if norm else (None, None)))
     return [np.zeros(cells) if row is None else row for row in rows]
@@ -120,7 +120,7 @@ def _lstm_advance(lstm: FloatLstm, site: Site) -> Advance:
     cells, batches = lstm.cells, lstm.timeline.batches
     every = (lstm.input_gate, lstm.forget_gate, lstm.candidate_gate, lstm.output_gate)
     gates = [gate for gate in every if gate]
-    forms = tuple(
+    specs = tuple(
         _Gate(gate.rows.start, gate.activation, gate.peephole is not None, bool(gate.layer_norm))
         for gate in gates
     )
@@ -130,7 +130,7 @@ def _lstm_advance(lstm: FloatLstm, site: Site) -> Advance:
     def update(terms: Operand, recurrent: Operand, *results: Operand) -> list[Call]:
         operands = (terms, recurrent, cell, *results)
         pitches = tuple(operand.view.strides[0] for operand in operands)
-        code = FloatCells(cells, pitches, forms, lstm.squash, lstm.cell_clip)
+        code = FloatLstmCell(cells, pitches, specs, lstm.squash, lstm.cell_clip)
         return [
             Call(code, [*(each.start for each in operands), table], batches, 8 * cell.view.size)
         ]
@@ -143,7 +143,7 @@ def _lstm_advance(lstm: FloatLstm, site: Site) -> Advance:
     return lambda terms, recurrent, *results: [
         *update(terms, recurrent, wide, wide),
         *projecting,
-        walk(clip, [projected, *results], site.target),
+        strided_loop(clip, [projected, *results], site.target),
     ]
 
 
@@ -154,30 +154,36 @@ def _accepts(layer: Recurrence, site: Site) -> bool:
         activations = {layer.activation}
     else:
         return False
-    return activations <= ACTIVATIONS.keys() and can_follow_timeline(layer)
+    return activations <= ACTIVATIONS.keys() and can_unroll_steps(layer)
 
 
 def _calls(layer: Recurrence, site: Site, output: int = 0, first_column: int = 0) -> list[Call]:
     if isinstance(layer, FloatLstm):
         return sequence_calls(layer, site, _lstm_advance(layer, site), output, first_column)
     assert isinstance(layer, RnnParams)
-    formula = ActivatedSum(2, layer.activation)
+    body = ActivatedSum(2, layer.activation)
     return sequence_calls(
-        layer, site, lambda *operands: [walk(formula, operands, site.target)], output, first_column
+        layer,
+        site,
+        lambda *operands: [strided_loop(body, operands, site.target)],
+        output,
+        first_column,
     )
 
 
-def _accepts_both(both: BidirectionalParams, site: Site) -> bool:
-    return _accepts(both.forward, site) and _accepts(both.backward, site)
+def _accepts_bidirectional(params: BidirectionalParams, site: Site) -> bool:
+    return _accepts(params.forward, site) and _accepts(params.backward, site)
 
 
-def _both_calls(both: BidirectionalParams, site: Site) -> list[Call]:
-    last, first_column = len(site.outputs) - 1, site.outputs[-1].shape[-1] - both.backward.width
-    return _calls(both.forward, site) + _calls(both.backward, site, last, first_column)
+def _bidirectional_calls(params: BidirectionalParams, site: Site) -> list[Call]:
+    last, first_column = len(site.outputs) - 1, site.outputs[-1].shape[-1] - params.backward.width
+    return _calls(params.forward, site) + _calls(params.backward, site, last, first_column)
 
 
 ROUTINES = (
     Routine("lstm_float", FloatLstm, _calls, _accepts),
     Routine("rnn_float", RnnParams, _calls, _accepts),
-    Routine("both_directions", BidirectionalParams, _both_calls, _accepts_both),
+    Routine(
+        "bidirectional_sequence", BidirectionalParams, _bidirectional_calls, _accepts_bidirectional
+    ),
 )

@@ -1,4 +1,8 @@
-"""The pointwise functions that go by name: plain integers, comparisons, casts and rarer floats."""
+"""Elementwise ops that are chosen by name, and the rarer quantized ones.
+
+These are unquantized integer arithmetic, comparisons, logic, CAST, ADD_N, SQUARED_DIFFERENCE, and
+EXP, LOG, POW, SIN, GELU and the like.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,15 +10,15 @@ from dataclasses import dataclass
 from motelite.backends.llvm.ir import Value, bits_of
 from motelite.backends.llvm.routine import STATUS, Call, Routine, Site
 from motelite.backends.llvm.routines import float_functions
-from motelite.backends.llvm.routines.elementwise import Addend
-from motelite.backends.llvm.routines.finish import Finish
-from motelite.backends.llvm.routines.float_maths import OPERATIONS
-from motelite.backends.llvm.routines.lanes import leave_to_numpy, stored_type
-from motelite.backends.llvm.routines.walk import (
+from motelite.backends.llvm.routines.elementwise import ScaledInput
+from motelite.backends.llvm.routines.epilogue import Epilogue
+from motelite.backends.llvm.routines.float_math import OPERATIONS
+from motelite.backends.llvm.routines.simd import fall_back_if, stored_type
+from motelite.backends.llvm.routines.strided_loop import (
     Cursor,
-    Formula,
+    LoopBody,
+    LoopEpilogue,
     Operand,
-    WalkedStage,
     elementwise_calls,
 )
 from motelite.backends.llvm.table import accepting
@@ -27,7 +31,7 @@ from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.rare.add_n import QuantizedAddN
 from motelite.kernels.squared_difference import QuantizedSquaredDifference
 
-_MOST_TERMS = 32  # of one sum, which is unrolled
+_MAX_TERMS = 32  # of one sum, which is unrolled
 _RELATIONS = {
     "equal": "==",
     "less": "<",
@@ -43,21 +47,21 @@ def _status(site: Site) -> Operand:
 
 
 def _divide(x: Value, y: Value) -> Value:
-    """Toward zero. A processor may trap on a divisor of 0, and on -1 if the quotient overflows."""
+    """Truncating division. It avoids the divisors 0 and -1, on which a CPU may trap."""
     negates = y.compare("==", -1)
     safe = y.like(1).where(negates | y.compare("==", 0), y)
-    return (-x).where(negates, x.function.compute(f"sdiv {x}, {safe.text}", x.kind, x.lanes))
+    return (-x).where(negates, x.function.compute(f"sdiv {x}, {safe.text}", x.dtype, x.lanes))
 
 
 def _floor_divide(x: Value, y: Value) -> Value:
     quotient = _divide(x, y)
     rest = x - quotient * y
     signs_differ = rest.compare("<", 0).compare("!=", y.compare("<", 0))
-    return quotient - (rest.compare("!=", 0) & signs_differ).to(x.kind)
+    return quotient - (rest.compare("!=", 0) & signs_differ).to(x.dtype)
 
 
 def _sign(x: Value) -> Value:
-    return x.compare(">", 0).to(x.kind) - x.compare("<", 0).to(x.kind)
+    return x.compare(">", 0).to(x.dtype) - x.compare("<", 0).to(x.dtype)
 
 
 def _relation(name: str) -> Callable[[Value, Value], Value]:
@@ -76,7 +80,7 @@ _ON_INTEGERS: _Table = {
     **{name: OPERATIONS[name] for name in ("maximum", "minimum", "squared_difference")},
     "abs": lambda x: x.at_least(-x),
     "bitwise_xor": lambda x, y: (x | y) - (x & y),
-    "right_shift": lambda x, y: x >> y.at_least(0).at_most(bits_of(x.kind) - 1),
+    "right_shift": lambda x, y: x >> y.at_least(0).at_most(bits_of(x.dtype) - 1),
 }
 _DIVISIONS: _Table = {
     "divide": _divide,
@@ -91,40 +95,40 @@ _ON_BOOLS: _Table = {
 }
 
 
-def _operations_on(kind: str) -> _Table:
-    if kind == "float32":
+def _operations_on(dtype: str) -> _Table:
+    if dtype == "float32":
         return {**OPERATIONS, **_ON_NUMBERS, **float_functions.FUNCTIONS}
-    if kind.startswith("int"):
+    if dtype.startswith("int"):
         return {**_ON_INTEGERS, **_DIVISIONS}
-    return _ON_INTEGERS if kind.startswith("uint") else _ON_BOOLS if kind == "bool" else {}
+    return _ON_INTEGERS if dtype.startswith("uint") else _ON_BOOLS if dtype == "bool" else {}
 
 
-def _hard_cases(operation: str, kind: str) -> Callable[..., Value] | None:
-    """What tells the inputs that are an error, or are beyond the vector code."""
-    if kind != "float32":
+def _fallback_test(operation: str, dtype: str) -> Callable[..., Value] | None:
+    """A test for the inputs that NumPy must handle: errors, and angles that are too large."""
+    if dtype != "float32":
         return (lambda _, y: y.compare("==", 0)) if operation in _DIVISIONS else None
-    return float_functions.is_vast_angle if operation in ("sin", "cos") else None
+    return float_functions.is_huge_angle if operation in ("sin", "cos") else None
 
 
-def _loaded(operand: Cursor, kind: str) -> Value:
-    return operand.load().compare("!=", 0) if kind == "bool" else operand.load()
+def _loaded(operand: Cursor, dtype: str) -> Value:
+    return operand.load().compare("!=", 0) if dtype == "bool" else operand.load()
 
 
 @dataclass(frozen=True)
-class ByName(Formula):
+class NamedOperation(LoopBody):
     operation: str
     input_type: str
-    finish: Finish
+    epilogue: Epilogue
     cycles = 1.0
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        is_hard = _hard_cases(self.operation, self.input_type)
-        *inputs, output = operands[:-1] if is_hard else operands
+        needs_numpy = _fallback_test(self.operation, self.input_type)
+        *inputs, output = operands[:-1] if needs_numpy else operands
         values = [_loaded(each, self.input_type) for each in inputs]
-        if is_hard:
-            leave_to_numpy(operands[-1].pointer, is_hard(*values).resize(output.length))
+        if needs_numpy:
+            fall_back_if(operands[-1].pointer, needs_numpy(*values).resize(output.length))
         result = _operations_on(self.input_type)[self.operation](*values)
-        output.store(self.finish.clamp(result.to(output.pointer.kind)))
+        output.store(self.epilogue.clamp(result.to(output.pointer.dtype)))
 
 
 def _input_type(site: Site) -> str:
@@ -132,44 +136,46 @@ def _input_type(site: Site) -> str:
 
 
 def _has_name(function: NamedFunction, site: Site) -> bool:
-    kinds, output = {spec.dtype.name for spec in site.inputs}, site.outputs[0].dtype.name
+    dtypes, output = {spec.dtype.name for spec in site.inputs}, site.outputs[0].dtype.name
     return (
         function.operation in _operations_on(_input_type(site))
-        and kinds == {_input_type(site)}
-        and (output == "bool" if function.operation in _RELATIONS else output in kinds)
+        and dtypes == {_input_type(site)}
+        and (output == "bool" if function.operation in _RELATIONS else output in dtypes)
         and not function.parameters
-        and len(site.inputs) <= _MOST_TERMS
+        and len(site.inputs) <= _MAX_TERMS
     )
 
 
 def _named_calls(function: NamedFunction, site: Site) -> list[Call]:
-    operation, kind = function.operation, _input_type(site)
+    operation, dtype = function.operation, _input_type(site)
     exponent = site.inputs[-1].value
     if operation == "power" and exponent is not None and exponent.size == 1:
         operation = {2: "second_power", 3: "third_power"}.get(exponent.item(), operation)
-    formula = ByName(operation, kind, Finish.of(function.clamp, stored_type(site.outputs[0])))
+    body = NamedOperation(
+        operation, dtype, Epilogue.of(function.clamp, stored_type(site.outputs[0]))
+    )
     return elementwise_calls(
-        formula, site, *([_status(site)] if _hard_cases(operation, kind) else [])
+        body, site, *([_status(site)] if _fallback_test(operation, dtype) else [])
     )
 
 
 @dataclass(frozen=True)
-class CastValues(Formula):
+class Cast(LoopBody):
     input_type: str
     output_type: str
     bounds: tuple[int, ...]  # for floats that become integers
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         source, output = operands
-        x, kind = _loaded(source, self.input_type), output.pointer.kind
-        if (x.kind, kind) == ("uint32", "float32"):
+        x, dtype = _loaded(source, self.input_type), output.pointer.dtype
+        if (x.dtype, dtype) == ("uint32", "float32"):
             x = x.to("float64")  # exact; Bochs, which tests AVX-512, misrounds the direct way
         if not self.bounds:
-            output.store((x.compare("!=", 0) if self.output_type == "bool" else x).to(kind))
+            output.store((x.compare("!=", 0) if self.output_type == "bool" else x).to(dtype))
             return
         low, high = self.bounds
         above, below = x.compare(">", low), x.compare("<", high)
-        output.store(x.where(above & below, 0).to(kind).where(above, low).where(below, high))
+        output.store(x.where(above & below, 0).to(dtype).where(above, low).where(below, high))
 
 
 def _can_cast(function: NamedFunction, site: Site) -> bool:
@@ -185,22 +191,20 @@ def _can_cast(function: NamedFunction, site: Site) -> bool:
 
 def _cast_calls(function: NamedFunction, site: Site) -> list[Call]:
     bounds = tuple(map(int, function.parameters))
-    return elementwise_calls(
-        CastValues(_input_type(site), site.outputs[0].dtype.name, bounds), site
-    )
+    return elementwise_calls(Cast(_input_type(site), site.outputs[0].dtype.name, bounds), site)
 
 
-def _addends(
+def _scaled_inputs(
     zero_points: Sequence[int], shift: int, rescales: Sequence[Requantization], site: Site
-) -> tuple[tuple[Addend, ...], tuple[Operand, ...]]:
+) -> tuple[tuple[ScaledInput, ...], tuple[Operand, ...]]:
     shape = site.outputs[0].shape
-    stages, tables = zip(*(WalkedStage.of(each, "int32", shape) for each in rescales), strict=True)
-    return tuple(map(Addend, zero_points, [1 << shift] * 2, stages)), tables
+    stages, tables = zip(*(LoopEpilogue.of(each, "int32", shape) for each in rescales), strict=True)
+    return tuple(map(ScaledInput, zero_points, [1 << shift] * 2, stages)), tables
 
 
 @dataclass(frozen=True)
-class CompareRescaled(Formula):
-    sides: tuple[Addend, ...]
+class Comparison(LoopBody):
+    sides: tuple[ScaledInput, ...]
     relation: str
     cycles = 1.5
 
@@ -218,16 +222,14 @@ def _can_compare(comparison: QuantizedComparison, site: Site) -> bool:
 
 
 def _comparison_calls(comparison: QuantizedComparison, site: Site) -> list[Call]:
-    sides, tables = _addends(comparison.zero_points, 8, _rescales(comparison), site)
-    return elementwise_calls(
-        CompareRescaled(sides, _RELATIONS[comparison.operation]), site, *tables
-    )
+    sides, tables = _scaled_inputs(comparison.zero_points, 8, _rescales(comparison), site)
+    return elementwise_calls(Comparison(sides, _RELATIONS[comparison.operation]), site, *tables)
 
 
 @dataclass(frozen=True)
-class SquareRescaled(Formula):
-    sides: tuple[Addend, ...]
-    stage: WalkedStage
+class SquaredDifference(LoopBody):
+    sides: tuple[ScaledInput, ...]
+    stage: LoopEpilogue
     cycles = 2.0
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
@@ -235,18 +237,18 @@ class SquareRescaled(Formula):
         operands[2].store(self.stage(OPERATIONS["squared_difference"](x, y), operands[5], target))
 
 
-def _square_calls(square: QuantizedSquaredDifference, site: Site) -> list[Call]:
+def _squared_difference_calls(square: QuantizedSquaredDifference, site: Site) -> list[Call]:
     output, add = site.outputs[0], square.difference
-    sides, tables = _addends(add.zero_points, add.left_shift, add.rescales, site)
-    stage, table = WalkedStage.of(square.output, output.type, output.shape)
-    return elementwise_calls(SquareRescaled(sides, stage), site, *tables, table)
+    sides, tables = _scaled_inputs(add.zero_points, add.left_shift, add.rescales, site)
+    stage, table = LoopEpilogue.of(square.output, output.type, output.shape)
+    return elementwise_calls(SquaredDifference(sides, stage), site, *tables, table)
 
 
 @dataclass(frozen=True)
-class SumRescaled(Formula):
+class AddN(LoopBody):
     offset: int
     left_shift: int
-    stage: WalkedStage
+    stage: LoopEpilogue
     cycles = 1.5
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
@@ -256,39 +258,44 @@ class SumRescaled(Formula):
         output.store(self.stage(total << self.left_shift, table, target))
 
 
-def _sum_calls(total: QuantizedAddN, site: Site) -> list[Call]:
-    stage, table = WalkedStage.of(total.output, site.outputs[0].type, site.outputs[0].shape)
-    return elementwise_calls(SumRescaled(total.offset, total.left_shift, stage), site, table)
+def _add_n_calls(total: QuantizedAddN, site: Site) -> list[Call]:
+    stage, table = LoopEpilogue.of(total.output, site.outputs[0].type, site.outputs[0].shape)
+    return elementwise_calls(AddN(total.offset, total.left_shift, stage), site, table)
 
 
 def _is_narrow(params: Params, site: Site) -> bool:
-    return len(site.inputs) <= _MOST_TERMS and _input_type(site) in ("int8", "uint8", "int16")
+    return len(site.inputs) <= _MAX_TERMS and _input_type(site) in ("int8", "uint8", "int16")
 
 
 @dataclass(frozen=True)
-class RequireAtLeast(Formula):
+class RequireAtLeast(LoopBody):
     lowest: int
     cycles = 0.1
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         x, _, status = operands
-        leave_to_numpy(status.pointer, x.load().compare("<", self.lowest).resize(x.length))
+        fall_back_if(status.pointer, x.load().compare("<", self.lowest).resize(x.length))
 
 
-def _can_take_root(root: NonNegativeLookup, site: Site) -> bool:
-    return any(accepting(root.lookup, site))
+def _has_lookup_routine(params: NonNegativeLookup, site: Site) -> bool:
+    return any(accepting(params.lookup, site))
 
 
-def _root_calls(root: NonNegativeLookup, site: Site) -> list[Call]:
-    check = elementwise_calls(RequireAtLeast(root.input_zero_point), site, _status(site))
-    return check + next(accepting(root.lookup, site)).calls(root.lookup, site)
+def _checked_lookup_calls(params: NonNegativeLookup, site: Site) -> list[Call]:
+    check = elementwise_calls(RequireAtLeast(params.input_zero_point), site, _status(site))
+    return check + next(accepting(params.lookup, site)).calls(params.lookup, site)
 
 
 ROUTINES = (
-    Routine("named_function", NamedFunction, _named_calls, _has_name),
+    Routine("elementwise", NamedFunction, _named_calls, _has_name),
     Routine("cast", NamedFunction, _cast_calls, _can_cast),
-    Routine("compare_rescaled", QuantizedComparison, _comparison_calls, _can_compare),
-    Routine("squared_difference_rescaled", QuantizedSquaredDifference, _square_calls, _is_narrow),
-    Routine("sum_rescaled", QuantizedAddN, _sum_calls, _is_narrow),
-    Routine("checked_table_lookup", NonNegativeLookup, _root_calls, _can_take_root),
+    Routine("comparison_quantized", QuantizedComparison, _comparison_calls, _can_compare),
+    Routine(
+        "squared_difference_quantized",
+        QuantizedSquaredDifference,
+        _squared_difference_calls,
+        _is_narrow,
+    ),
+    Routine("add_n_quantized", QuantizedAddN, _add_n_calls, _is_narrow),
+    Routine("lut_non_negative", NonNegativeLookup, _checked_lookup_calls, _has_lookup_routine),
 )

@@ -1,9 +1,9 @@
-"""Ranking in machine code. A key is an int64: a value's rank above, and its position below."""
+"""A heap for top-k and NMS. A key is an int64, with a value's rank above its index."""
 
 from dataclasses import dataclass
 
 from motelite.backends.llvm.ir import Pointer, Value
-from motelite.backends.llvm.routines.lanes import any_lane, power_of_two_within
+from motelite.backends.llvm.routines.simd import any_lane, floor_power_of_two
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.quantization.fixed_point import INT32_MAX, INT32_MIN
 
@@ -19,7 +19,7 @@ def rank_of(values: Value) -> Value:
 
 
 def key_of(value: Value, position: Value) -> Value:
-    """Of equal values, the earlier has the larger key."""
+    """A value's key. Of two equal values, the one with the lower index has the larger key."""
     return (rank_of(value).to("int64") << 32) + (-position + INT32_MAX)
 
 
@@ -40,8 +40,8 @@ class Heap:
             key, other = key >> 32, other >> 32
         return key.compare(self.relation, other)
 
-    def rise(self, key: Value, hole: Value) -> None:
-        """Put a key into a free place, or above it. To push one, that place is the size."""
+    def sift_up(self, key: Value, hole: Value) -> None:
+        """Sift a key up from the free slot `hole`. To push a key, `hole` is the heap's size."""
         function, again, state = key.function, list[Value](), [hole]
         for _ in function.repeat(again, state):
             parent = (state[0] - 1).at_least(0) >> 1
@@ -51,7 +51,7 @@ class Heap:
             state[0] = parent
 
     def replace_top(self, key: Value, size: Value) -> None:
-        """The hole sinks to the bottom, which needs no guesses of a branch, and the key rises."""
+        """Move the hole down to a leaf, which needs no branches, and sift the key up from there."""
         function, again, state = key.function, list[Value](), [size.like(0)]
         for _ in function.when(size.compare(">", 1), state):
             for _ in function.repeat(again, state):
@@ -61,24 +61,24 @@ class Heap:
                 (self.keys + state[0]).store(self.keys[child])
                 state[0] = child
                 again.append((child * 2 + 1).compare("<", size))
-        self.rise(key, state[0])
+        self.sift_up(key, state[0])
 
     def pop(self, size: Value) -> Value:
-        """The top key. The heap is then one smaller."""
+        """Remove and return the top key. The caller decrements the size."""
         top = self.keys[0]
         self.replace_top(self.keys[size - 1], size - 1)
         return top
 
 
-def rank_row(x: Pointer, depth: int, keys: Pointer, count: int, target: Target) -> None:
+def top_k_keys(x: Pointer, depth: int, keys: Pointer, count: int, target: Target) -> None:
     """Leave the keys of the `count` largest values in `keys`, largest first."""
     function, heap = x.function, Heap(keys, "<")
     size = function.constant(count, "int64")
     for at in function.loop(0, count):
-        heap.rise(key_of(x[at], at), at)
-    lanes = power_of_two_within(min(2 * target.lanes, depth))
+        heap.sift_up(key_of(x[at], at), at)
+    lanes = floor_power_of_two(min(2 * target.lanes, depth))
     for first in function.loop(count, depth, lanes):
-        # Most vectors hold nothing that beats the least of those kept.
+        # Most vectors have no value above the smallest one kept, so they are skipped.
         ahead = rank_of((x + first.at_most(depth - lanes)).load(lanes))
         for _ in function.when(any_lane(ahead.compare(">", (keys[0] >> 32).to("int32")))):
             for at in function.loop(first, (first + lanes).at_most(depth)):

@@ -1,4 +1,4 @@
-"""Float activations against integer weights: quantize each row, multiply, and scale back."""
+"""Hybrid (dynamic-range) layers: quantize each input row, multiply in integers, and dequantize."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,39 +8,39 @@ from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines import convolution
 from motelite.backends.llvm.routines.blockwise import block_call, can_pack
-from motelite.backends.llvm.routines.finish import Finish
+from motelite.backends.llvm.routines.epilogue import Epilogue
 from motelite.backends.llvm.routines.rounding import round_half_away
-from motelite.backends.llvm.routines.rows import RowPasses
-from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, walk
+from motelite.backends.llvm.routines.rows import RowLoop
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.convolution import Convolution
 from motelite.kernels.common.hybrid import Hybrid
 from motelite.kernels.quantization_symmetric import SymmetricQuantizeParams
 from motelite.schema.tensor import TensorSpec
 
-MOST_TERMS = 2**31 // (255 * 128)  # whose sum fits in 32 bits
+MAX_TERMS = 2**31 // (255 * 128)  # so that a sum fits in 32 bits
 
 
 @dataclass(frozen=True)
-class SymmetricRows(RowPasses):
-    """As `quantize_symmetric`. The third argument takes the scales."""
+class QuantizeSymmetric(RowLoop):
+    """The native `quantize_symmetric`. The third argument receives the scales."""
 
     def emit_row(
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
     ) -> None:
-        # Magnitudes order as their bits do, and so a NaN comes out on top, as it does in NumPy.
-        reach = self.fold(x, Value.at_least, target, _magnitude_bits).view("float32")
-        reach = reach.where(reach.compare("!=", 0), 127)
-        (others[0] + row).store((reach / 127).to(others[0].kind))
-        factor = reach.like(127) / reach
+        # Magnitudes compare as their bits do, so a NaN is the maximum, as it is in NumPy.
+        max_abs = self.fold(x, Value.at_least, target, _magnitude_bits).view("float32")
+        max_abs = max_abs.where(max_abs.compare("!=", 0), 127)
+        (others[0] + row).store((max_abs / 127).to(others[0].dtype))
+        factor = max_abs.like(127) / max_abs
         for at, values in self.vectors(x, target):
-            steps = _round_within(values.to("float32") * factor, 0, -127)
-            (output + at).store(steps.to(output.kind))
+            quantized = _quantize(values.to("float32") * factor, 0, -127)
+            (output + at).store(quantized.to(output.dtype))
 
 
 @dataclass(frozen=True)
-class AsymmetricRows(RowPasses):
-    """As `quantize_asymmetric`, but the values are stored less their zero point."""
+class QuantizeAsymmetric(RowLoop):
+    """The native `quantize_asymmetric`. It stores the values minus their zero point."""
 
     def emit_row(
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
@@ -48,33 +48,33 @@ class AsymmetricRows(RowPasses):
         low = self.fold(x, lambda a, b: a.intrinsic("minimum", b), target).at_most(0)
         high = self.fold(x, Value.at_least, target).at_least(0)
         varies = low.compare("!=", high)
-        step = ((high - low).to("float64") / 255).where(varies, 1)
-        below, above = -low.to("float64") / step, high.to("float64") / step
+        wide_scale = ((high - low).to("float64") / 255).where(varies, 1)
+        below, above = -low.to("float64") / wide_scale, high.to("float64") / wide_scale
         from_below = (below + 128).compare("<", above + 127)
         ideal = (below - 128).where(from_below, above.like(127) - above).where(varies, 0)
-        zero_point = _round_within(ideal, 0, -128).to("float32")
-        scale = step.to("float32")
+        zero_point = _quantize(ideal, 0, -128).to("float32")
+        scale = wide_scale.to("float32")
         (others[0] + row).store(scale)
         factor = scale.like(1) / scale
         for at, values in self.vectors(x, target):
-            (output + at).store(_round_within(values * factor, zero_point, -128).to(output.kind))
+            (output + at).store(_quantize(values * factor, zero_point, -128).to(output.dtype))
 
 
 def _magnitude_bits(values: Value) -> Value:
     return values.to("float32").intrinsic("fabs").view("int32")
 
 
-def _round_within(steps: Value, zero_point: Value | int, low: int) -> Value:
-    """Round to a value from `low` to 127, less `zero_point`. A NaN is stored as 0."""
-    zero = -steps.like(zero_point)
-    known = steps.where(steps.compare("==", steps), zero)
+def _quantize(quantized: Value, zero_point: Value | int, low: int) -> Value:
+    """Quantize to `low`..127, and subtract `zero_point` again. A NaN quantizes to 0."""
+    zero = -quantized.like(zero_point)
+    known = quantized.where(quantized.compare("==", quantized), zero)
     return round_half_away(known.at_least(zero + low).at_most(zero + 127))
 
 
 @dataclass(frozen=True)
-class ScaleBack(Formula):
+class DequantizeSums(LoopBody):
     in_turn: bool
-    finish: Finish
+    epilogue: Epilogue
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         *inputs, output = operands
@@ -82,7 +82,7 @@ class ScaleBack(Formula):
         real = (
             sums * weight_scale * row_scale if self.in_turn else sums * (row_scale * weight_scale)
         )
-        output.store(self.finish.clamp(real + bias))
+        output.store(self.epilogue.clamp(real + bias))
 
 
 def _inner(hybrid: Hybrid, site: Site) -> tuple[Routine[Any] | None, Site]:
@@ -96,7 +96,7 @@ def _inner(hybrid: Hybrid, site: Site) -> tuple[Routine[Any] | None, Site]:
 def _has_short_rows(hybrid: Hybrid, site: Site) -> bool:
     contiguous = hybrid.rows.axis in (-1, len(hybrid.rows.shape) - 1)
     terms = hybrid.macs // site.outputs[0].size
-    return contiguous and terms <= MOST_TERMS
+    return contiguous and terms <= MAX_TERMS
 
 
 def _accepts(hybrid: Hybrid, site: Site) -> bool:
@@ -107,8 +107,8 @@ def _hybrid_calls(hybrid: Hybrid, site: Site) -> list[Call]:
     routine, inner = _inner(hybrid, site)
     assert routine is not None
 
-    def multiply(steps: Slot, sums: Slot) -> Iterator[Call]:
-        moved = {"input": steps, "output": sums}
+    def multiply(quantized: Slot, sums: Slot) -> Iterator[Call]:
+        moved = {"input": quantized, "output": sums}
         for call in routine.calls(hybrid.product, inner):
             arguments = [
                 moved.get(at.space, at)._replace(offset=at.offset) if isinstance(at, Slot) else at
@@ -130,25 +130,31 @@ def _blockwise_calls(hybrid: Hybrid, site: Site) -> list[Call]:
     weights, rows = hybrid.blocks, hybrid.rows.shape[0]
     assert weights is not None
 
-    def multiply(steps: Slot, sums: Slot) -> list[Call]:
-        return [block_call(weights, rows, steps, sums, site.target)]
+    def multiply(quantized: Slot, sums: Slot) -> list[Call]:
+        return [block_call(weights, rows, quantized, sums, site.target)]
 
     return _calls(hybrid, site, "int16", multiply)
 
 
 def _calls(
-    hybrid: Hybrid, site: Site, step_type: str, multiply: Callable[[Slot, Slot], Iterable[Call]]
+    hybrid: Hybrid,
+    site: Site,
+    quantized_type: str,
+    multiply: Callable[[Slot, Slot], Iterable[Call]],
 ) -> list[Call]:
-    """`multiply` is told where the quantized rows are, and where its sums go."""
+    """`multiply` gets the address of the quantized rows, and that of its accumulators."""
     product, size, depth = hybrid.product, site.inputs[0].size, hybrid.rows.shape[-1]
     shape, sum_type = product.output_shape, "float32" if product.is_float else "int32"
-    steps = site.scratch(size, step_type)
+    quantized = site.scratch(size, quantized_type)
     scales = site.scratch(size // depth, "float32")
     sums = site.scratch(site.outputs[0].size, sum_type)
 
-    rows = AsymmetricRows if hybrid.asymmetric else SymmetricRows
-    quantize = rows(depth, ("float32", step_type, "float32"))
-    calls = [quantize.call(size // depth, Slot("input"), steps, scales), *multiply(steps, sums)]
+    rows = QuantizeAsymmetric if hybrid.asymmetric else QuantizeSymmetric
+    quantize = rows(depth, ("float32", quantized_type, "float32"))
+    calls = [
+        quantize.call(size // depth, Slot("input"), quantized, scales),
+        *multiply(quantized, sums),
+    ]
     operands = [
         Operand.broadcast(sums, sum_type, shape, shape),
         Operand.broadcast(scales, "float32", hybrid.rows.scales_shape, shape),
@@ -156,8 +162,8 @@ def _calls(
         Operand.constant(hybrid.bias, "float32", shape),
         Operand.broadcast(OUTPUT, "float32", shape, shape),
     ]
-    formula = ScaleBack(hybrid.scales_in_turn, Finish.of(hybrid.output, "float32"))
-    return [*calls, walk(formula, operands, site.target)]
+    body = DequantizeSums(hybrid.scales_in_turn, Epilogue.of(hybrid.output, "float32"))
+    return [*calls, strided_loop(body, operands, site.target)]
 
 
 def _reads_floats(quantize: SymmetricQuantizeParams, site: Site) -> bool:
@@ -165,7 +171,7 @@ def _reads_floats(quantize: SymmetricQuantizeParams, site: Site) -> bool:
 
 
 def _symmetric_calls(quantize: SymmetricQuantizeParams, site: Site) -> list[Call]:
-    code = SymmetricRows(quantize.length, (quantize.input_type, "int8", quantize.input_type))
+    code = QuantizeSymmetric(quantize.length, (quantize.input_type, "int8", quantize.input_type))
     return [code.call(quantize.rows, Slot("input"), OUTPUT, Slot("output", 1))]
 
 

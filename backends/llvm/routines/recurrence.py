@@ -1,4 +1,4 @@
-"""What recurrent layers share: their matrix products, and the calls for each step in turn."""
+"""What LSTM, RNN and SVDF share: their matmuls, and the calls for each time step."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -9,11 +9,11 @@ import numpy as np
 from motelite.backends.llvm.ir import Value
 from motelite.backends.llvm.routine import MOST_CALLS, Call, Site, Slot
 from motelite.backends.llvm.routines import hybrid
-from motelite.backends.llvm.routines.finish import Finish
-from motelite.backends.llvm.routines.float_maths import logistic, tanh
-from motelite.backends.llvm.routines.moves import convert
-from motelite.backends.llvm.routines.tiling import Sums, Tiling, largest_sum
-from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, walk
+from motelite.backends.llvm.routines.copy import convert
+from motelite.backends.llvm.routines.epilogue import Epilogue
+from motelite.backends.llvm.routines.float_math import logistic, tanh
+from motelite.backends.llvm.routines.gemm import Gemm, Tiling, largest_sum
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
 from motelite.backends.llvm.targets import FLOATS, Target
 from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.common.copy import View
@@ -27,7 +27,7 @@ from motelite.kernels.recurrent.products import (
 from motelite.kernels.recurrent.recurrence import Recurrence
 from motelite.schema.tensor import Array
 
-# SIGN_BIT is left to NumPy: the last bits of a sum could turn its result over.
+# SIGN_BIT is left to NumPy, because the last bits of a float sum could flip its result.
 ACTIVATIONS: Mapping[str, Callable[[Value], Value]] = {
     "NONE": lambda x: x,
     "RELU": lambda x: x.at_least(0),
@@ -39,8 +39,8 @@ ACTIVATIONS: Mapping[str, Callable[[Value], Value]] = {
 
 
 @dataclass(frozen=True)
-class ActivatedSum(Formula):
-    """The first `terms` operands are added up. All the others get the result."""
+class ActivatedSum(LoopBody):
+    """Adds the first `terms` operands, and stores the activated sum in all the others."""
 
     terms: int
     activation: str = "NONE"
@@ -53,8 +53,8 @@ class ActivatedSum(Formula):
             destination.store(result)
 
 
-def matrix(address: Slot, kind: str, rows: int, columns: int) -> Operand:
-    return Operand(address, kind, View.of((rows, columns)))
+def matrix(address: Slot, dtype: str, rows: int, columns: int) -> Operand:
+    return Operand(address, dtype, View.of((rows, columns)))
 
 
 def input_vectors(site: Site, position: int, count: int) -> Operand:
@@ -63,26 +63,28 @@ def input_vectors(site: Site, position: int, count: int) -> Operand:
 
 
 def can_multiply(product: Product | None) -> bool:
-    return not isinstance(product, HybridProduct) or product.weights.shape[1] <= hybrid.MOST_TERMS
+    return not isinstance(product, HybridProduct) or product.weights.shape[1] <= hybrid.MAX_TERMS
 
 
 def product_calls(product: Product, x: Operand, site: Site) -> tuple[Operand, list[Call]]:
-    """Where the product of a whole `matrix` of vectors will be, and the calls that make it."""
+    """Multiply each row of `x`. Returns the result's operand, and the calls that fill it."""
     is_integer, target = isinstance(product, IntegerProduct), site.target
-    count, kind = x.view.shape[0], "int32" if is_integer else "float32"
-    result = matrix(site.scratch(count * product.rows, kind), kind, count, product.rows)
+    count, dtype = x.view.shape[0], "int32" if is_integer else "float32"
+    result = matrix(site.scratch(count * product.rows, dtype), dtype, count, product.rows)
     if isinstance(product, DiagonalProduct):
         return result, [_diagonal_call(product, x, result, target)]
     if isinstance(product, HybridProduct):
         return result, _hybrid_calls(product, x, result, site)
     stage = product.output if isinstance(product, IntegerProduct) else Clamp()
     if is_integer:
-        tiling, staged = _integer_tiling(product.weights, product.bias, stage, x.kind, count, site)
-        calls = [convert(x, Operand(staged, "int16", x.view), target)]
+        tiling, widened = _integer_tiling(
+            product.weights, product.bias, stage, x.dtype, count, site
+        )
+        calls = [convert(x, Operand(widened, "int16", x.view), target)]
     else:
-        tiling = Tiling(Sums.of_matrix(FLOATS, x.view.shape, product.bias, stage, kind, 0), target)
-        staged, calls = x.start, []
-    return result, [*calls, tiling.call(staged, product.weights, result.start)]
+        tiling = Tiling(Gemm.of_matrix(FLOATS, x.view.shape, product.bias, stage, dtype, 0), target)
+        widened, calls = x.start, []
+    return result, [*calls, tiling.call(widened, product.weights, result.start)]
 
 
 def _integer_tiling(
@@ -91,18 +93,18 @@ def _integer_tiling(
     """The tiles, and scratch for the int16 vectors that they read."""
     shape = (count, weights.shape[1])
     largest = largest_sum(weights, largest_magnitude(input_type, 0))
-    sums = Sums.of_matrix(site.target.word_dot, shape, bias, stage, "int32", largest)
+    sums = Gemm.of_matrix(site.target.word_dot, shape, bias, stage, "int32", largest)
     tiling = Tiling(sums, site.target)
     return tiling, site.scratch(count * shape[1] + tiling.overrun, "int16")
 
 
 def _hybrid_calls(product: HybridProduct, x: Operand, result: Operand, site: Site) -> list[Call]:
     (count, columns), shape = x.view.shape, result.view.shape
-    # Less its zero point, a quantized value is no larger than a uint8.
+    # Minus its zero point, a quantized value has no larger magnitude than a uint8.
     no_bias = np.zeros(product.rows, np.int64)
     tiling, steps = _integer_tiling(product.weights, no_bias, Clamp(), "uint8", count, site)
     scales, sums = site.scratch(count, "float32"), site.scratch(result.view.size, "int32")
-    rows = hybrid.AsymmetricRows if product.asymmetric else hybrid.SymmetricRows
+    rows = hybrid.QuantizeAsymmetric if product.asymmetric else hybrid.QuantizeSymmetric
     operands = [
         matrix(sums, "int32", *shape),
         Operand.broadcast(scales, "float32", (count, 1), shape),
@@ -112,12 +114,14 @@ def _hybrid_calls(product: HybridProduct, x: Operand, result: Operand, site: Sit
     return [
         rows(columns, ("float32", "int16", "float32")).call(count, x.start, steps, scales),
         tiling.call(steps, product.weights, sums),
-        walk(hybrid.ScaleBack(False, Finish.of(Clamp(), "float32")), operands, site.target),
+        strided_loop(
+            hybrid.DequantizeSums(False, Epilogue.of(Clamp(), "float32")), operands, site.target
+        ),
     ]
 
 
 @dataclass(frozen=True)
-class MultiplyAdd(Formula):
+class MultiplyAdd(LoopBody):
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         x, weights, bias, output = operands
         output.store(x.load() * weights.load() + bias.load())
@@ -132,14 +136,14 @@ def _diagonal_call(product: DiagonalProduct, x: Operand, result: Operand, target
         Operand.constant(product.bias.reshape(weights.shape), "float32", shape),
         result._replace(view=View.of(shape)),
     ]
-    return walk(MultiplyAdd(), operands, target)
+    return strided_loop(MultiplyAdd(), operands, target)
 
 
-def can_follow_timeline(layer: Recurrence) -> bool:
+def can_unroll_steps(layer: Recurrence) -> bool:
     return layer.timeline.steps <= MOST_CALLS and all(map(can_multiply, layer.products))
 
 
-# From one step's two products, the calls that fill the hidden state and that step's output.
+# Takes a time step's two matmul results, the hidden state and the output, and returns its calls.
 # All four operands have a row for each batch.
 Advance = Callable[[Operand, Operand, Operand, Operand], list[Call]]
 
@@ -150,13 +154,13 @@ def sequence_calls(
     """The results go to the output at that position, from `first_column` on."""
     timeline, spec = layer.timeline, site.outputs[output]
     steps, batches = timeline.steps, timeline.batches
-    # The products with the input do not depend on the state, so all steps are done at once.
+    # The input's matmul does not depend on the state, so it covers all time steps at once.
     x = input_vectors(site, layer.input_at, steps * batches)
     terms, calls = product_calls(layer.from_input, x, site)
     if layer.from_auxiliary:
         x = input_vectors(site, layer.auxiliary_at, steps * batches)
-        more, making = product_calls(layer.from_auxiliary, x, site)
-        calls += [*making, walk(ActivatedSum(2), [terms, more, terms], site.target)]
+        more, more_calls = product_calls(layer.from_auxiliary, x, site)
+        calls += [*more_calls, strided_loop(ActivatedSum(2), [terms, more, terms], site.target)]
     hidden = input_vectors(site, layer.hidden_at, batches)
     recurrent, each_step = product_calls(layer.from_hidden, hidden, site)
     columns = range(first_column, first_column + layer.width)

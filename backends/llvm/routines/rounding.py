@@ -1,7 +1,7 @@
-"""The rounding rules as vector code: from accumulators to values with their zero point added.
+"""Requantization as vector code: MultiplyByQuantizedMultiplier, plus the output zero point.
 
-Each rule of docs/arithmetic.md has a general form, which is right for any accumulator. The common
-ones have a quick form as well, which needs a bound on the accumulators.
+Each rounding rule has a general form, which is exact for any accumulator. The common rules also
+have a fast form, which needs a bound on the accumulators.
 """
 
 from abc import ABC, abstractmethod
@@ -17,23 +17,23 @@ from motelite.kernels.quantization.fixed_point import INT32_MAX, INT32_MIN
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.schema.tensor import Array
 
-# Loads one row of a rule's table, for the lanes at hand.
+# Loads one row of a rule's table, for the current channels.
 Fields = Callable[[int], Value]
 
 
 class RoundingCode(ABC):
-    """The part of a rule that is compiled in. Subclasses are frozen dataclasses."""
+    """The compiled part of a rounding rule. Subclasses are frozen dataclasses."""
 
     table_type: ClassVar[str] = "int32"
     fields: ClassVar[int] = 1
 
     @abstractmethod
     def table(self, stage: Requantization) -> list[Array]:
-        """Its `fields` rows, each with one entry for every channel, or one for all."""
+        """The rule's `fields` rows of constants, each per channel or per tensor."""
 
     @abstractmethod
     def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
-        """One register of int32. Values beyond the stage's clamp need only stay beyond it."""
+        """Requantize one register to int32. A result beyond the clamp need only stay beyond it."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ class OneShift(RoundingCode):
 
     shifts_left: bool
     ties_differ_by_sign: bool
-    prescaled: bool = False  # the sums arrive already multiplied by 2**`Target.product_gain`
-    swaps_lanes: bool = False  # the result is left in `Target.product_order`
+    prescaled: bool = False  # the sums arrive already multiplied by 2**`Target.high_mul_shift`
+    swaps_lanes: bool = False  # the result is left in `Target.high_mul_order`
 
     fields = 5
     MULTIPLIER, LEFT_SHIFT, NUDGE, NEGATIVE_NUDGE, RIGHT_SHIFT = range(5)
@@ -69,10 +69,10 @@ class OneShift(RoundingCode):
         if self.shifts_left:
             sums <<= fields(self.LEFT_SHIFT)
         if not self.prescaled:
-            sums <<= target.product_gain
+            sums <<= target.high_mul_shift
         product = target.high_multiply(sums, fields(self.MULTIPLIER))
         if self.swaps_lanes:
-            product = product.shuffle(target.product_order)
+            product = product.shuffle(target.high_mul_order)
         nudge = fields(self.NUDGE)
         if self.ties_differ_by_sign:
             nudge = fields(self.NEGATIVE_NUDGE).where(product.compare("<", 0), nudge)
@@ -111,7 +111,7 @@ class SmallFloat32(RoundingCode):
 
 
 @dataclass(frozen=True)
-class AnySums(RoundingCode):
+class GeneralForm(RoundingCode):
     """A general form. It clamps before adding the zero point, which could overflow."""
 
     rounding: Rounding
@@ -121,25 +121,31 @@ class AnySums(RoundingCode):
     high: int
 
     @abstractmethod
-    def rounded(self, sums: Value, fields: Fields, target: Target) -> Value: ...
+    def multiply_by_quantized_multiplier(
+        self, sums: Value, fields: Fields, target: Target
+    ) -> Value: ...
 
     def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
-        values = self.rounded(sums.to("int32") if self.wraps else sums, fields, target)
+        values = self.multiply_by_quantized_multiplier(
+            sums.to("int32") if self.wraps else sums, fields, target
+        )
         if not self.zero_point:
             return values
         low, high = (bound - self.zero_point for bound in (self.low, self.high))
         return values.at_least(max(low, INT32_MIN)).at_most(min(high, INT32_MAX)) + self.zero_point
 
 
-class TwoRoundings(AnySums):
+class DoubleRounding(GeneralForm):
     fields = 4
 
     def table(self, stage: Requantization) -> list[Array]:
-        # Values below this take one less, so that a tie rounds down.
+        # 1 is subtracted from values below this, so that a negative tie rounds away from zero.
         below = np.where(stage.ties_away, 0, INT32_MIN)
         return [stage.left_shifts, stage.multipliers, below, stage.right_shifts]
 
-    def rounded(self, sums: Value, fields: Fields, target: Target) -> Value:
+    def multiply_by_quantized_multiplier(
+        self, sums: Value, fields: Fields, target: Target
+    ) -> Value:
         left, multiplier, below, right = map(fields, range(4))
         high = target.saturating_rounding_doubling_high_mul(sums.to("int32") << left, multiplier)
         high -= high.compare("<", below).to("int32")
@@ -147,8 +153,8 @@ class TwoRoundings(AnySums):
         return (high >> right) + last_bit_lost
 
 
-class OneRounding(AnySums):
-    """In 64 bits, by the whole multiplier or by its top 16 bits."""
+class SingleRounding(GeneralForm):
+    """Single rounding of a 64-bit product, with the full multiplier or with its top 16 bits."""
 
     fields = 2
 
@@ -157,14 +163,16 @@ class OneRounding(AnySums):
             return [stage.short_multipliers, 15 - stage.shifts]
         return [stage.multipliers, 31 - stage.shifts]
 
-    def rounded(self, sums: Value, fields: Fields, target: Target) -> Value:
+    def multiply_by_quantized_multiplier(
+        self, sums: Value, fields: Fields, target: Target
+    ) -> Value:
         multiplier, shift = (fields(field).to("int64") for field in range(2))
         values = (sums.to("int64") * multiplier + (shift.like(1) << shift - 1)) >> shift
         return values.to("int32") if self.rounding is Rounding.WIDE else values.saturate("int32")
 
 
 @dataclass(frozen=True)
-class FloatRounding(AnySums):
+class FloatRounding(GeneralForm):
     may_overflow: bool
     offset: float
 
@@ -173,9 +181,11 @@ class FloatRounding(AnySums):
     def table(self, stage: Requantization) -> list[Array]:
         return [stage.real]
 
-    def rounded(self, sums: Value, fields: Fields, target: Target) -> Value:
-        kind = "float64" if self.rounding is Rounding.FLOAT64 else "float32"
-        product = sums.to(kind) * fields(0).to(kind)
+    def multiply_by_quantized_multiplier(
+        self, sums: Value, fields: Fields, target: Target
+    ) -> Value:
+        dtype = "float64" if self.rounding is Rounding.FLOAT64 else "float32"
+        product = sums.to(dtype) * fields(0).to(dtype)
         product = (product + self.offset if self.offset else product).to("float64")
         if self.may_overflow:
             product = product.at_least(INT32_MIN).at_most(INT32_MAX)
@@ -184,17 +194,17 @@ class FloatRounding(AnySums):
         return (product + 1.5 * 2**52).view("int64").to("int32")  # as in SmallFloat32
 
 
-_GENERAL_FORMS: dict[Rounding, type[TwoRoundings | OneRounding]] = {
-    Rounding.DOUBLE: TwoRoundings,
-    Rounding.DOUBLE_UP: TwoRoundings,
-    Rounding.SINGLE: OneRounding,
-    Rounding.WIDE: OneRounding,
+_GENERAL_FORMS: dict[Rounding, type[DoubleRounding | SingleRounding]] = {
+    Rounding.DOUBLE: DoubleRounding,
+    Rounding.DOUBLE_UP: DoubleRounding,
+    Rounding.SINGLE: SingleRounding,
+    Rounding.WIDE: SingleRounding,
 }
 RULES = (*_GENERAL_FORMS, Rounding.FLOAT32, Rounding.FLOAT32_AWAY, Rounding.FLOAT64)
 
 
 def rounding_code(stage: Requantization, largest: float) -> RoundingCode:
-    """The quickest form that is exact for accumulators of magnitudes up to `largest`."""
+    """The fastest form that is exact for accumulators of magnitudes up to `largest`."""
     rule, zero_point = stage.rounding, stage.zero_point
     general = (rule, stage.accumulator_bits == 32, zero_point, stage.low, stage.high)
     if rule not in _GENERAL_FORMS:
@@ -210,18 +220,18 @@ def rounding_code(stage: Requantization, largest: float) -> RoundingCode:
     # The product is at most twice the sum, so it and the nudge each stay within 2**30.
     fits = largest * 2**left < 2**29 and np.abs(OneShift.nudges(stage)).max() < 2**30
     if fits and rule is not Rounding.WIDE:
-        # How a negative tie rounds cannot show if the clamp starts at the zero point.
+        # Negative ties make no difference if the clamp starts at the zero point, as after ReLU.
         return OneShift(left > 0, rule is Rounding.DOUBLE and stage.low < zero_point)
     return _GENERAL_FORMS[rule](*general)
 
 
 def round_half_away(values: Value) -> Value:
-    """Floats that are known to fit, to int32."""
-    kind = np.dtype(values.kind).type
-    almost_half = float(np.nextafter(kind(0.5), kind(0)))
+    """Round floats that are known to fit in int32, with ties away from zero."""
+    dtype = np.dtype(values.dtype).type
+    almost_half = float(np.nextafter(dtype(0.5), dtype(0)))
     return (values + values.like(almost_half).intrinsic("copysign", values)).to("int32")
 
 
 def round_to_even(values: Value) -> Value:
-    """float32 values below 2**22, to int32, as in `SmallFloat32`."""
+    """Round float32 values below 2**22 to int32 with ties to even, as `SmallFloat32` does."""
     return (values + 1.5 * 2**23).view("int32") - 0x4B400000

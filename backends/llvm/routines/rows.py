@@ -1,4 +1,4 @@
-"""A loop for routines that must see a whole row before they write any of it."""
+"""A loop over rows, for ops such as softmax that read a whole row before they write it."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -8,23 +8,23 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import Argument, Call, Code
-from motelite.backends.llvm.routines.lanes import Combine, overlapping, power_of_two_within
+from motelite.backends.llvm.routines.simd import Combine, floor_power_of_two, overlapping_chunks
 from motelite.backends.llvm.targets import Target
 
-_MOST_ABREAST = 32
+_MAX_PARALLEL_ROWS = 32
 
 
 @dataclass(frozen=True)
 class Row:
-    """`depth` values, `inner` apart. If that is above 1, each lane follows a row of its own."""
+    """`depth` values at a stride of `inner`. If that is above 1, each lane has its own row."""
 
     depth: int
     inner: int = field(default=1, kw_only=True)
 
     @property
-    def abreast(self) -> int:
-        """How many neighbouring rows are worked on at once."""
-        return power_of_two_within(min(self.inner, _MOST_ABREAST))
+    def parallel_rows(self) -> int:
+        """How many adjacent rows are processed at once, one in each lane."""
+        return floor_power_of_two(min(self.inner, _MAX_PARALLEL_ROWS))
 
     def fold(
         self,
@@ -33,9 +33,9 @@ class Row:
         target: Target,
         term: Callable[[Value], Value] = lambda values: values,
     ) -> Value:
-        """Combine the terms of a row, into a scalar or into a lane for each row abreast."""
+        """Reduce a row's terms to a scalar, or those of parallel rows to a lane each."""
         if self.inner > 1:
-            lanes, step, end = self.abreast, self.inner, self.depth * self.inner
+            lanes, step, end = self.parallel_rows, self.inner, self.depth * self.inner
         else:
             lanes = step = self.lanes(x, target, registers=4 if self.depth > 128 else 1)
             end = self.depth - self.depth % lanes
@@ -44,7 +44,7 @@ class Row:
             total[0] = combine(total[0], term((x + at).load(lanes)))
         if self.inner > 1:
             return total[0]
-        # The vector is halved down to one lane, and takes in what is left of the row on the way.
+        # Halve the vector down to one lane, taking in the row's remainder on the way.
         result = total[0]
         while lanes := lanes // 2:
             result = combine(*result.split(lanes))
@@ -54,33 +54,33 @@ class Row:
         return result.lane(0)
 
     def lanes(self, x: Pointer, target: Target, registers: int = 1) -> int:
-        """The most that fit both the row and so many registers."""
-        room = registers * 4 * target.lanes // np.dtype(x.kind).itemsize
-        return power_of_two_within(min(room, self.depth))
+        """The most lanes that fit in both the row and so many registers."""
+        room = registers * 4 * target.lanes // np.dtype(x.dtype).itemsize
+        return floor_power_of_two(min(room, self.depth))
 
     def vectors(self, x: Pointer, target: Target) -> Iterator[tuple[Value | int, Value]]:
-        """Each place in the row, and the values there. The last two may overlap."""
+        """A loop that yields each offset in the row and its vector. The last two may overlap."""
         if self.inner > 1:
             for step in x.function.loop(0, self.depth * self.inner, self.inner):
-                yield step, (x + step).load(self.abreast)
+                yield step, (x + step).load(self.parallel_rows)
             return
-        lanes = power_of_two_within(min(target.lanes, self.depth))
-        for at in overlapping(x.function, self.depth, lanes):
+        lanes = floor_power_of_two(min(target.lanes, self.depth))
+        for at in overlapping_chunks(x.function, self.depth, lanes):
             yield at, (x + at).load(lanes)
 
 
 @dataclass(frozen=True)
-class RowPasses(Row, Code):
-    """Arguments, of the types in `kinds`: the input, the output, then others.
+class RowLoop(Row, Code):
+    """Arguments, of the types in `dtypes`: the input, the output, then others.
 
-    The input is [outer, depth, inner]. A tile is a row, or rows abreast; two tiles may share some.
+    The input is [outer, depth, inner]. A tile is one row or some parallel rows. Tiles may overlap.
     """
 
-    kinds: tuple[str, ...]
+    dtypes: tuple[str, ...]
 
     @property
     def tiles_across(self) -> int:
-        return -(-self.inner // self.abreast)
+        return -(-self.inner // self.parallel_rows)
 
     def call(self, outer: int, *arguments: Argument) -> Call:
         tiles = outer * self.tiles_across
@@ -91,7 +91,7 @@ class RowPasses(Row, Code):
         return self.depth
 
     def emit(self, function: Function, target: Target) -> None:
-        x, output, *others = function.arguments(*self.kinds)
+        x, output, *others = function.arguments(*self.dtypes)
         for tile in function.loop(function.start, function.stop):
             outer = tile // self.tiles_across * self.inner
             first = self.first_lane(tile)
@@ -100,7 +100,9 @@ class RowPasses(Row, Code):
 
     def first_lane(self, tile: Value) -> Value:
         """Where along `inner` a tile starts."""
-        return (tile % self.tiles_across * self.abreast).at_most(self.inner - self.abreast)
+        return (tile % self.tiles_across * self.parallel_rows).at_most(
+            self.inner - self.parallel_rows
+        )
 
     @abstractmethod
     def emit_row(

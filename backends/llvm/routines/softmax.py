@@ -1,17 +1,21 @@
-"""Softmax in each number format. The primitives' docstrings have the formulas."""
+"""SOFTMAX in float32, int8, uint8 and int16. kernels/softmax.py has the formulas."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.backends.llvm.ir import Pointer, Value, gather
+from motelite.backends.llvm.ir import Pointer, Value, build_vector
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.finish import Finish
-from motelite.backends.llvm.routines.float_maths import decay
-from motelite.backends.llvm.routines.fractions import bit_length, one_over_one_plus, round_shift
-from motelite.backends.llvm.routines.lanes import fold_lanes
-from motelite.backends.llvm.routines.rows import RowPasses
+from motelite.backends.llvm.routines.epilogue import Epilogue
+from motelite.backends.llvm.routines.fixed_point import (
+    bit_length,
+    one_over_one_plus,
+    rounding_right_shift,
+)
+from motelite.backends.llvm.routines.float_math import fast_exp
+from motelite.backends.llvm.routines.rows import RowLoop
+from motelite.backends.llvm.routines.simd import horizontal_reduce
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.rows import RowParams
 from motelite.kernels.softmax import SUM_INTEGER_BITS, FloatSoftmax, Softmax8, Softmax16
@@ -19,7 +23,7 @@ from motelite.schema.tensor import Array
 
 
 @dataclass(frozen=True)
-class FloatSoftmaxRows(RowPasses):
+class FloatSoftmaxRows(RowLoop):
     beta: float
 
     def emit_row(
@@ -30,7 +34,7 @@ class FloatSoftmaxRows(RowPasses):
         end = self.depth - lanes
 
         def exponentials(at: Value | int) -> Value:
-            return decay((x + at).load(lanes) - largest, self.beta)
+            return fast_exp((x + at).load(lanes) - largest, self.beta)
 
         # The last vector stays in registers. It may overlap the one before, but is counted once.
         last = exponentials(end)
@@ -38,14 +42,14 @@ class FloatSoftmaxRows(RowPasses):
         for at in function.loop(0, end, lanes, carrying=total):
             (output + at).store(terms := exponentials(at))
             total[0] += terms
-        share = largest.like(1) / fold_lanes(total[0], Value.__add__)
+        probability = largest.like(1) / horizontal_reduce(total[0], Value.__add__)
         for at in function.loop(0, end, lanes):
-            (output + at).store((output + at).load(lanes) * share)
-        (output + end).store(last * share)
+            (output + at).store((output + at).load(lanes) * probability)
+        (output + end).store(last * probability)
 
 
-def _has_plain_beta(softmax: FloatSoftmax, site: Site) -> bool:
-    """Both it and its inverse are well within float32."""
+def _has_moderate_beta(softmax: FloatSoftmax, site: Site) -> bool:
+    """Whether beta and its inverse are both well within float32's range."""
     return 1e-30 < softmax.beta < 1e30
 
 
@@ -54,8 +58,8 @@ def _float_softmax_calls(softmax: FloatSoftmax, site: Site) -> list[Call]:
     return [code.call(softmax.rows, Slot("input"), OUTPUT)]
 
 
-class ByDistance(RowPasses):
-    """8-bit rows, with two tables by the distance from the maximum. The second one is summed."""
+class TableSoftmaxLoop(RowLoop):
+    """8-bit rows, with two tables indexed by max - x. The entries of the second are summed."""
 
     @classmethod
     def calls(cls, rows: RowParams, site: Site, *tables: Array) -> list[Call]:
@@ -66,7 +70,7 @@ class ByDistance(RowPasses):
     def table_and_total(
         self, x: Pointer, tables: Sequence[Pointer], target: Target
     ) -> tuple[Pointer, Value]:
-        """The first table, moved so that a stored value is its index."""
+        """The first table, offset so that an input value indexes it, and the row's sum."""
         largest = self.fold(x, Value.at_least, target).to("int64")
         table, terms = (each + (-largest + 255) for each in tables)
         total, lanes = [largest.like(0)], min(self.depth, 4)
@@ -79,25 +83,25 @@ class ByDistance(RowPasses):
         self, x: Pointer, table: Pointer, target: Target
     ) -> Iterator[tuple[Value | int, Value]]:
         for at, values in self.vectors(x, target):
-            yield at, gather([table[x[at + lane]] for lane in range(values.lanes)])
+            yield at, build_vector([table[x[at + lane]] for lane in range(values.lanes)])
 
 
-class Softmax8Rows(ByDistance):
+class Softmax8Rows(TableSoftmaxLoop):
     def emit_row(
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
     ) -> None:
         table, total = self.table_and_total(x, others, target)
-        width, limits = bit_length(total), np.iinfo(output.kind)
+        width, limits = bit_length(total), np.iinfo(output.dtype)
         leading = (total << width.like(64) - width).to("uint64") >> 32
-        inverse = one_over_one_plus(leading.to("int64") - 2**31).to("int32").spread(target.lanes)
+        inverse = one_over_one_plus(leading.to("int64") - 2**31).to("int32").splat(target.lanes)
         # The last bit is shifted out by itself, so that rounding cannot overflow.
         shift = (width + (SUM_INTEGER_BITS - 2 - limits.bits)).at_most(31).to("int32")
         for at, exponentials in self.entries(x, table, target):
-            shares = target.saturating_rounding_doubling_high_mul(
+            probabilities = target.saturating_rounding_doubling_high_mul(
                 exponentials.resize(target.lanes), inverse
             )
-            stored = (((shares >> shift) + 1 >> 1) + limits.min).at_most(limits.max)
-            (output + at).store(stored.to(output.kind).resize(exponentials.lanes))
+            stored = (((probabilities >> shift) + 1 >> 1) + limits.min).at_most(limits.max)
+            (output + at).store(stored.to(output.dtype).resize(exponentials.lanes))
 
 
 def _softmax8_calls(softmax: Softmax8, site: Site) -> list[Call]:
@@ -105,8 +109,8 @@ def _softmax8_calls(softmax: Softmax8, site: Site) -> list[Call]:
 
 
 @dataclass(frozen=True)
-class Softmax16Rows(RowPasses):
-    rescaling: Finish
+class Softmax16Rows(RowLoop):
+    rescaling: Epilogue
 
     def emit_row(
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
@@ -115,26 +119,28 @@ class Softmax16Rows(RowPasses):
         largest = self.fold(x, Value.at_least, target).to("int32")
         total = [function.constant(0, "int64")]
         for at in function.loop(0, self.depth, carrying=total):
-            difference = (x[at].to("int32") - largest).spread(target.lanes)
+            difference = (x[at].to("int32") - largest).splat(target.lanes)
             scaled = self.rescaling(
-                difference, lambda field: fields[field].spread(target.lanes), target
+                difference, lambda field: fields[field].splat(target.lanes), target
             )
             exponential = _interpolate(exp_table, scaled.lane(0).to("int64") + (2**15 - 1))
             (output + at).store(exponential.to("int16"))
             total[0] += exponential
         width = bit_length(total[0])
-        inverse = _interpolate(inverse_table, round_shift(total[0] << 17, width) - 3 * 2**15)
+        inverse = _interpolate(
+            inverse_table, rounding_right_shift(total[0] << 17, width) - 3 * 2**15
+        )
         for at in function.loop(0, self.depth):
-            share = round_shift(output[at].to("int64") * inverse, width - 1)
-            (output + at).store(share.at_most(2**15 - 1).to("int16"))
+            probability = rounding_right_shift(output[at].to("int64") * inverse, width - 1)
+            (output + at).store(probability.at_most(2**15 - 1).to("int16"))
 
 
 def _softmax16_calls(softmax: Softmax16, site: Site) -> list[Call]:
-    finish = Finish.of(softmax.rescaling, "int32")
-    kinds = ("int16", "int16", finish.table_type, "int64", "int64")
-    code = Softmax16Rows(softmax.depth, kinds, finish)
-    tables = (finish.table(softmax.rescaling), softmax.exp_table, softmax.inverse_table)
-    return [code.call(softmax.rows, Slot("input"), OUTPUT, *map(packed, tables, kinds[2:]))]
+    epilogue = Epilogue.of(softmax.rescaling, "int32")
+    dtypes = ("int16", "int16", epilogue.table_type, "int64", "int64")
+    code = Softmax16Rows(softmax.depth, dtypes, epilogue)
+    tables = (epilogue.table(softmax.rescaling), softmax.exp_table, softmax.inverse_table)
+    return [code.call(softmax.rows, Slot("input"), OUTPUT, *map(packed, tables, dtypes[2:]))]
 
 
 def _interpolate(table: Pointer, value: Value) -> Value:
@@ -145,7 +151,7 @@ def _interpolate(table: Pointer, value: Value) -> Value:
 
 
 ROUTINES = (
-    Routine("softmax_8_bit", Softmax8, _softmax8_calls),
-    Routine("softmax_16_bit", Softmax16, _softmax16_calls),
-    Routine("softmax_float", FloatSoftmax, _float_softmax_calls, _has_plain_beta),
+    Routine("softmax_8bit", Softmax8, _softmax8_calls),
+    Routine("softmax_16bit", Softmax16, _softmax16_calls),
+    Routine("softmax_float", FloatSoftmax, _float_softmax_calls, _has_moderate_beta),
 )

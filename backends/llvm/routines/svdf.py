@@ -1,11 +1,10 @@
-"""SVDF: a matrix product, then one pass that moves each filter's history on and weighs it."""
+"""SVDF: the feature matmul, then one loop that shifts the state and applies the time weights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.lanes import fold_lanes, power_of_two_within
 from motelite.backends.llvm.routines.recurrence import (
     ACTIVATIONS,
     ActivatedSum,
@@ -14,14 +13,21 @@ from motelite.backends.llvm.routines.recurrence import (
     matrix,
     product_calls,
 )
-from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
+from motelite.backends.llvm.routines.simd import floor_power_of_two, horizontal_reduce
+from motelite.backends.llvm.routines.strided_loop import (
+    Cursor,
+    LoopBody,
+    LoopEpilogue,
+    Operand,
+    strided_loop,
+)
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.recurrent.svdf import STATE_AT, SvdfParams
 
 
 @dataclass(frozen=True)
-class Remember(Code):
-    """Arguments: the newest features, the state, time weights, sums. A tile is a batch's unit."""
+class ApplyTimeWeights(Code):
+    """Arguments: new features, state, time weights, sums. A tile is one unit of one batch."""
 
     shape: tuple[int, ...]  # units, rank, memory
     state_type: str  # also that of the weights
@@ -30,32 +36,36 @@ class Remember(Code):
 
     def emit(self, function: Function, target: Target) -> None:
         units, rank, memory = self.shape
-        kinds = (self.sum_type, self.state_type, self.state_type, self.sum_type)
-        newest, state, weights, output = function.arguments(*kinds)
-        lanes = power_of_two_within(min(memory, 2 * target.lanes))
-        last = (memory - 1) // lanes * lanes  # where the vector that takes the newest value starts
+        dtypes = (self.sum_type, self.state_type, self.state_type, self.sum_type)
+        newest, state, weights, output = function.arguments(*dtypes)
+        lanes = floor_power_of_two(min(memory, 2 * target.lanes))
+        last = (memory - 1) // lanes * lanes  # the start of the vector that gets the new value
         for tile in function.loop(function.start, function.stop):
             sums = [function.constant(0, self.sum_type, lanes)]
             for number in function.loop(0, rank, carrying=sums):
                 history = state + (tile * rank + number) * memory
                 filter_ = weights + (tile % units * rank + number) * memory
                 for at in function.loop(0, last, lanes, sums):
-                    self._keep((history + at + 1).load(lanes), history + at, filter_ + at, sums)
+                    self._accumulate(
+                        (history + at + 1).load(lanes), history + at, filter_ + at, sums
+                    )
                 count, latest = memory - last, newest[tile * rank + number] + self.zero_point
-                spread = latest.to(self.state_type).spread(count)
-                moved = (history + last).load(count).shuffle(range(1, count + 1), spread)
-                self._keep(moved, history + last, filter_ + last, sums)
-            (output + tile).store(fold_lanes(sums[0], Value.__add__))
+                splat = latest.to(self.state_type).splat(count)
+                moved = (history + last).load(count).shuffle(range(1, count + 1), splat)
+                self._accumulate(moved, history + last, filter_ + last, sums)
+            (output + tile).store(horizontal_reduce(sums[0], Value.__add__))
 
-    def _keep(self, values: Value, history: Pointer, weights: Pointer, sums: list[Value]) -> None:
+    def _accumulate(
+        self, values: Value, history: Pointer, weights: Pointer, sums: list[Value]
+    ) -> None:
         history.store(values)
         products = values.to(self.sum_type) * weights.load(values.lanes).to(self.sum_type)
         sums[0] += products.resize(sums[0].lanes)
 
 
 @dataclass(frozen=True)
-class RescaledSum(Formula):
-    stage: WalkedStage
+class AddBiasAndRequantize(LoopBody):
+    stage: LoopEpilogue
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         sums, bias, output, table = operands
@@ -70,21 +80,21 @@ def _accepts(svdf: SvdfParams, site: Site) -> bool:
 def _calls(svdf: SvdfParams, site: Site) -> list[Call]:
     output, weights, state_type = site.outputs[0], svdf.time_weights, site.inputs[STATE_AT].type
     newest, calls = product_calls(svdf.features, input_vectors(site, 0, svdf.batches), site)
-    kind, shape = newest.kind, output.shape
-    sums = matrix(site.scratch(output.size, kind), kind, *shape)
+    dtype, shape = newest.dtype, output.shape
+    sums = matrix(site.scratch(output.size, dtype), dtype, *shape)
     state = Slot("input", STATE_AT)
     arguments = (newest.start, state, packed(weights, state_type), sums.start)
-    code = Remember(weights.shape, state_type, kind, svdf.state_zero_point)
+    code = ApplyTimeWeights(weights.shape, state_type, dtype, svdf.state_zero_point)
     calls.append(Call(code, arguments, output.size, svdf.batches * weights.size))
 
     bias = svdf.bias
     if svdf.state_zero_point:
         bias = bias - svdf.state_zero_point * weights.sum(axis=(1, 2))
-    operands = [sums, Operand.constant(bias, kind, shape), matrix(OUTPUT, output.type, *shape)]
+    operands = [sums, Operand.constant(bias, dtype, shape), matrix(OUTPUT, output.type, *shape)]
     if isinstance(svdf.output, str):
-        return [*calls, walk(ActivatedSum(2, svdf.output), operands, site.target)]
-    stage, table = WalkedStage.of(svdf.output, output.type, shape)
-    return [*calls, walk(RescaledSum(stage), [*operands, table], site.target)]
+        return [*calls, strided_loop(ActivatedSum(2, svdf.output), operands, site.target)]
+    stage, table = LoopEpilogue.of(svdf.output, output.type, shape)
+    return [*calls, strided_loop(AddBiasAndRequantize(stage), [*operands, table], site.target)]
 
 
 ROUTINES = (Routine("svdf", SvdfParams, _calls, _accepts),)

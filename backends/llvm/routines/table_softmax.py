@@ -1,4 +1,4 @@
-"""8-bit softmax from float32 tables. The primitives' docstrings have the formulas."""
+"""8-bit SOFTMAX and LOG_SOFTMAX from float32 tables, as LiteRT's optimized kernels run them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +8,13 @@ import numpy as np
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.rounding import round_half_away, round_to_even
-from motelite.backends.llvm.routines.rows import RowPasses
+from motelite.backends.llvm.routines.rows import RowLoop
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.table_softmax import TableLogSoftmax, TableSoftmax
 
 
 @dataclass(frozen=True)
-class TableRows(RowPasses):
+class FloatTableSoftmax(RowLoop):
     """The third argument is the table, and the fourth holds one row's terms for each tile."""
 
     output_scale: float
@@ -35,26 +35,26 @@ class TableRows(RowPasses):
             scale, ratio = self.logarithm
             offset = (largest.to("float32") * scale + _log(total[0])) / self.output_scale
             for at, values in self.vectors(x, target):
-                steps = values.to("float32") * ratio - offset
-                steps = steps.like(-(2**17)).at_least(steps).at_most(2**17)
-                self._store(output + at, round_to_even(steps) + self.zero_point)
+                scaled = values.to("float32") * ratio - offset
+                scaled = scaled.like(-(2**17)).at_least(scaled).at_most(2**17)
+                self._store(output + at, round_to_even(scaled) + self.zero_point)
             return
         inverse = total[0].like(1) / (total[0] * self.output_scale)
         for at, values in self.vectors(terms, target):
-            shares = values.like(2**17).at_most(values * inverse)
-            if output.kind == "uint8":
-                self._store(output + at, (shares + 0.5).to("int32"))
+            scaled = values.like(2**17).at_most(values * inverse)
+            if output.dtype == "uint8":
+                self._store(output + at, (scaled + 0.5).to("int32"))
             else:
-                self._store(output + at, round_half_away(shares) + self.zero_point)
+                self._store(output + at, round_half_away(scaled) + self.zero_point)
 
     @staticmethod
     def _store(output: Pointer, values: Value) -> None:
-        output.store(values.saturate(output.kind))
+        output.store(values.saturate(output.dtype))
 
 
 def _log(value: Value) -> Value:
-    """Of a float32 from 1 up, in float64 so that it rounds correctly."""
-    bits = value.to("float64").spread(1).view("int64")
+    """The log of a float32 >= 1, computed in float64 so that it rounds correctly."""
+    bits = value.to("float64").splat(1).view("int64")
     exponent = (bits >> 52) - 1023
     fraction = (bits - (exponent << 52)).view("float64")
     # log(f) = 2 * (t + t**3 / 3 + t**5 / 5 + ...), where t = (f - 1) / (f + 1) < 1/3
@@ -66,18 +66,18 @@ def _log(value: Value) -> Value:
 
 
 def _calls(softmax: TableSoftmax | TableLogSoftmax, site: Site) -> list[Call]:
-    kinds = (site.inputs[0].type, site.outputs[0].type, "float32", "float32")
+    dtypes = (site.inputs[0].type, site.outputs[0].type, "float32", "float32")
     logarithm = None
     if isinstance(softmax, TableLogSoftmax):
         logarithm = (softmax.input_scale, softmax.ratio)
     output = (softmax.output_scale, softmax.output_zero_point)
-    code = TableRows(softmax.depth, kinds, *output, logarithm)
+    code = FloatTableSoftmax(softmax.depth, dtypes, *output, logarithm)
     terms = site.scratch(softmax.rows * softmax.depth, "float32")
     table = packed(softmax.exponentials, "float32")
     return [code.call(softmax.rows, Slot("input"), OUTPUT, table, terms)]
 
 
 ROUTINES = (
-    Routine("softmax_by_table", TableSoftmax, _calls),
-    Routine("log_softmax_by_table", TableLogSoftmax, _calls),
+    Routine("softmax_float_lut", TableSoftmax, _calls),
+    Routine("log_softmax_float_lut", TableLogSoftmax, _calls),
 )

@@ -1,7 +1,7 @@
-"""A tile of sums in registers, a few pixels by a block of channels: how it starts and ends.
+"""The microkernel's accumulators, pixels by channels: from the bias to the stored output.
 
-Instructions that narrow or interleave values reorder them too. So the lanes of a tile hold its
-channels in whichever order comes out right at the end, and its constants are packed to match.
+Instructions that narrow or interleave values also reorder them. So the lanes hold the channels in
+whichever order ends up right, and the weights and other constants are packed to match.
 """
 
 import math
@@ -13,88 +13,88 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import packed
-from motelite.backends.llvm.routines.finish import Finish
-from motelite.backends.llvm.routines.rounding import AnySums, OneShift
+from motelite.backends.llvm.routines.epilogue import Epilogue
+from motelite.backends.llvm.routines.rounding import GeneralForm, OneShift
 from motelite.backends.llvm.targets import Dot, Target, packed_order
 from motelite.kernels.quantization.requantization import Clamp, OutputStage
 from motelite.schema.tensor import Array
 
 
 @dataclass(frozen=True)
-class SumTile:
+class AccumulatorTile:
     sum_type: str
     bias_type: str  # if it is wider than the sums, the bias is added at the end
-    finish: Finish
-    is_uniform: bool  # all channels have one stage, so all blocks read one register of its table
+    epilogue: Epilogue
+    is_uniform: bool  # quantized per tensor, so all blocks share one register of the table
     pixels: int = 1
     vectors: int = 1  # registers for each pixel
     channels: int = 1  # how many of their lanes are stored
     sum_order: tuple[int, ...] = ()  # the channel in each lane of a pixel's sums
-    rounded_order: tuple[int, ...] = ()  # and after rounding
-    mixed: int = 1  # how many neighbouring registers share their channels out among them
+    rounded_order: tuple[int, ...] = ()  # the same after requantization
+    mixed: int = 1  # how many adjacent registers have their channels interleaved
     gain: int = 0  # weights and biases are multiplied by 2**gain
 
     @classmethod
     def of(
-        cls, dot: Dot, bias: Array, largest: int, stage: OutputStage, kind: str, offset: int
-    ) -> "SumTile":
-        """For sums of magnitudes up to `largest` before the bias. It has yet to be `shaped`."""
+        cls, dot: Dot, bias: Array, largest: int, stage: OutputStage, dtype: str, offset: int
+    ) -> "AccumulatorTile":
+        """`largest` bounds the sums before the bias. Call `shaped` and `arranged` next."""
         bound = largest + max(-bias.min().item(), bias.max().item())
-        finish = Finish.of(stage, kind, bound, offset)
-        wide = isinstance(finish.rounding, AnySums) and not finish.rounding.wraps
+        epilogue = Epilogue.of(stage, dtype, bound, offset)
+        wide = isinstance(epilogue.rounding, GeneralForm) and not epilogue.rounding.wraps
         sum_type = "int64" if wide and largest >= 2**31 else dot.sum_type
         is_uniform = isinstance(stage, Clamp) or stage.multipliers.size == 1
-        return cls(sum_type, "int64" if wide else dot.sum_type, finish, is_uniform)
+        return cls(sum_type, "int64" if wide else dot.sum_type, epilogue, is_uniform)
 
-    def shaped(self, pixels: int, vectors: int, channels: int) -> "SumTile":
+    def shaped(self, pixels: int, vectors: int, channels: int) -> "AccumulatorTile":
         return replace(self, pixels=pixels, vectors=vectors, channels=channels)
 
-    def arranged(self, target: Target, interleaved: int | None) -> "SumTile":
-        """With its lanes in the best order, or as interleaving so many inputs leaves them."""
-        finish, lanes = self.finish, target.lanes
+    def arranged(self, target: Target, interleaved: int | None) -> "AccumulatorTile":
+        """Choose the lane order: the cheapest, or the one that interleaving the inputs gives."""
+        epilogue, lanes = self.epilogue, target.lanes
         swap = list(range(self.vectors * lanes))
-        if isinstance(finish.rounding, OneShift):
-            swap = [first + lane for first in swap[::lanes] for lane in target.product_order]
-            finish = replace(finish, rounding=replace(finish.rounding, swaps_lanes=True))
-        mixed = interleaved or math.gcd(self.vectors, finish.registers_packed)
+        if isinstance(epilogue.rounding, OneShift):
+            swap = [first + lane for first in swap[::lanes] for lane in target.high_mul_order]
+            epilogue = replace(epilogue, rounding=replace(epilogue.rounding, swaps_lanes=True))
+        mixed = interleaved or math.gcd(self.vectors, epilogue.registers_packed)
         order = packed_order(self.vectors, mixed, lanes)
         swapped = [order[lane] for lane in swap]  # swapping twice changes nothing
         before, after = map(tuple, (order, swapped) if interleaved else (swapped, order))
-        return replace(self, finish=finish, sum_order=before, rounded_order=after, mixed=mixed)
+        return replace(self, epilogue=epilogue, sum_order=before, rounded_order=after, mixed=mixed)
 
-    def prescaled(self, target: Target) -> "SumTile":
-        """For weights that have room for the first shift of the rounding, which saves it."""
-        if not isinstance(self.finish.rounding, OneShift):
+    def prescaled(self, target: Target) -> "AccumulatorTile":
+        """Fold the rounding's first left shift into weights that have bits to spare."""
+        if not isinstance(self.epilogue.rounding, OneShift):
             return self
-        finish = replace(self.finish, rounding=replace(self.finish.rounding, prescaled=True))
-        return replace(self, finish=finish, gain=target.product_gain)
+        epilogue = replace(self.epilogue, rounding=replace(self.epilogue.rounding, prescaled=True))
+        return replace(self, epilogue=epilogue, gain=target.high_mul_shift)
 
     def constants(self, bias: Array, stage: OutputStage, blocks: Array) -> tuple[Array, Array]:
-        """Biases as [blocks, lanes], and the stage's table as [blocks, fields, lanes].
+        """The biases as [blocks, lanes], and the epilogue's table as [blocks, fields, lanes].
 
-        `blocks` has a row of the layer's channels for each block.
+        `blocks` has a row of channel indices for each block.
         """
-        table = self.finish.table(stage)
+        table = self.epilogue.table(stage)
         biases = bias[blocks[:, self.sum_order]] * 2**self.gain
         if self.is_uniform:
             fields = table.repeat(len(self.sum_order) // self.vectors, axis=1)
         else:
             orders = np.tile(self.sum_order, (len(table), 1))
-            if isinstance(self.finish.rounding, OneShift):
+            if isinstance(self.epilogue.rounding, OneShift):
                 orders[OneShift.NUDGE :] = self.rounded_order
             fields = table[np.arange(len(table))[:, np.newaxis], blocks[:, orders] % table.shape[1]]
-        return packed(biases, self.bias_type), packed(fields, self.finish.table_type)
+        return packed(biases, self.bias_type), packed(fields, self.epilogue.table_type)
 
     def of_block(
         self, biases: Pointer, table: Pointer, block: Value, target: Target
     ) -> tuple[Pointer, Pointer]:
         """One block's part of the `constants`."""
         width = self.vectors * target.lanes
-        pitch = 0 if self.is_uniform else self.finish.fields * width
+        pitch = 0 if self.is_uniform else self.epilogue.fields * width
         return biases + block * width, table + block * pitch
 
-    def first_sums(self, bias: Pointer, target: Target) -> list[Value]:
-        """Of one pixel."""
+    def initial_sums(self, bias: Pointer, target: Target) -> list[Value]:
+        """The initial accumulators of one pixel."""
         lanes, vectors = target.lanes, range(self.vectors)
         if self.bias_type == self.sum_type:
             return [(bias + vector * lanes).load(lanes) for vector in vectors]
@@ -119,16 +119,16 @@ class SumTile:
             values, vector = sums[register], register % self.vectors
             if self.bias_type != self.sum_type:
                 values = values.to(self.bias_type) + (bias + vector * lanes).load(lanes)
-            rounding = self.finish.rounding
+            rounding = self.epilogue.rounding
             return rounding(values, partial(field, vector), target) if rounding else values
 
-        together = max(self.mixed, self.finish.registers_packed)
+        together = max(self.mixed, self.epilogue.registers_packed)
         for first in range(0, len(sums), together):
             registers = range(first, min(first + together, len(sums)))
             # Values are numbered through the tile, so that pixel p's start at p * width.
             span = range(registers.start * lanes, registers.stop * lanes)
             order = [at - at % width + self.rounded_order[at % width] for at in span]
-            values = self.finish.narrowed(list(map(rounded, registers)), order, target)
+            values = self.epilogue.narrowed(list(map(rounded, registers)), order, target)
             for pixel, destination in enumerate(outputs):
                 start = max(span.start, pixel * width)
                 stop = min(span.stop, pixel * width + self.channels)

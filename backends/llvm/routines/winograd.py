@@ -12,9 +12,15 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Value, concatenate
 from motelite.backends.llvm.routine import MOST_CALLS, OUTPUT, Call, Site, Slot
-from motelite.backends.llvm.routines.image import Image, centred
-from motelite.backends.llvm.routines.tiling import Sums, Tiling
-from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, WalkedStage, walk
+from motelite.backends.llvm.routines.gemm import Gemm, Tiling
+from motelite.backends.llvm.routines.packing import LayerInput, centred
+from motelite.backends.llvm.routines.strided_loop import (
+    Cursor,
+    LoopBody,
+    LoopEpilogue,
+    Operand,
+    strided_loop,
+)
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.convolution import Convolution
 from motelite.kernels.common.copy import View
@@ -22,20 +28,20 @@ from motelite.kernels.common.layout import Layout
 from motelite.kernels.quantization.requantization import Clamp
 from motelite.schema.tensor import Array, Shape
 
-_PLACES = 16
+_POSITIONS = 16
 _FILTER_TRANSFORM = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]], np.int16)
-_LEAST_CHANNELS = _LEAST_PATCHES = 16  # with fewer, the transforms cost more than they save
-_MOST_CHANNELS = 2**31 // (4 * 9 * 255 * 255)  # four times any sum fits in 32 bits
-_BAND_BYTES = 100_000  # of products, which should stay in the core's own cache
+_MIN_CHANNELS = _MIN_PATCHES = 16  # with fewer, the transforms cost more than they save
+_MAX_CHANNELS = 2**31 // (4 * 9 * 255 * 255)  # four times any sum fits in 32 bits
+_BAND_BYTES = 100_000  # of products, so that they stay in L2
 
 Line = Sequence[Value]
 
 
-def _spread(d: Line) -> Line:
+def _input_transform(d: Line) -> Line:
     return [d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]]
 
 
-def _collect(m: Line) -> Line:
+def _output_transform(m: Line) -> Line:
     return [m[0] + m[1] + m[2], m[1] - m[2] - m[3]]
 
 
@@ -51,34 +57,34 @@ def _on_both_axes(transform: Callable[[Line], Line], x: Cursor, pitches: Sequenc
 
 
 @dataclass(frozen=True)
-class SpreadPatch(Formula):
+class InputTransform(LoopBody):
     row_pitch: int
     channels: int
     cycles = 1.5
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        patch, places = operands
-        spread = _on_both_axes(_spread, patch, (self.row_pitch, self.channels))
-        for place, values in enumerate(spread):
-            places.store(values, place * self.channels)
+        patch, positions = operands
+        transformed_input = _on_both_axes(_input_transform, patch, (self.row_pitch, self.channels))
+        for position, values in enumerate(transformed_input):
+            positions.store(values, position * self.channels)
 
 
 @dataclass(frozen=True)
-class CollectSums(Formula):
-    """Operands: the products, the bias, the stage's table, and the output."""
+class OutputTransform(LoopBody):
+    """Operands: the products, the bias, the epilogue's table, and the output."""
 
     row_pitch: int  # of the output
     channels: int
-    stage: WalkedStage
+    stage: LoopEpilogue
     cycles = 4.0
     registers = 1
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         products, bias, table, output = operands
-        sums = _on_both_axes(_collect, products, (4 * self.channels, self.channels))
+        sums = _on_both_axes(_output_transform, products, (4 * self.channels, self.channels))
         to_output = [0, self.channels, self.row_pitch, self.row_pitch + self.channels]
-        # The four pixels are finished side by side, since narrowing takes four registers.
-        values = self.stage.finish(
+        # The four pixels share one epilogue, since narrowing to bytes takes four registers.
+        values = self.stage.epilogue(
             concatenate([(each >> 2) + bias.load() for each in sums]),
             lambda field: concatenate([table.load(field * self.stage.channels)] * 4),
             target,
@@ -87,59 +93,68 @@ class CollectSums(Formula):
             output.store(part, offset)
 
 
-def repays(layer: Convolution, site: Site) -> bool:
+def suits_winograd(layer: Convolution, site: Site) -> bool:
     window, (height, width) = layer.window, layer.window.output
     plain = (window.filter, window.stride, window.dilation) == ((3, 3), (1, 1), (1, 1))
-    in_patches = height % 2 == width % 2 == 0 and height * width >= 4 * _LEAST_PATCHES
-    deep = min(layer.channels, len(layer.bias)) >= _LEAST_CHANNELS and layer.groups == 1
-    fits = layer.channels <= _MOST_CHANNELS and layer.input_type in ("int8", "uint8")
+    in_patches = height % 2 == width % 2 == 0 and height * width >= 4 * _MIN_PATCHES
+    deep = min(layer.channels, len(layer.bias)) >= _MIN_CHANNELS and layer.groups == 1
+    fits = layer.channels <= _MAX_CHANNELS and layer.input_type in ("int8", "uint8")
     return plain and in_patches and deep and fits and layer.batches * height <= MOST_CALLS
 
 
-def winograd_calls(image: Image, result: Layout) -> list[Call]:
+def winograd_calls(image: LayerInput, result: Layout) -> list[Call]:
     layer, site, (batch_pitch, row_pitch, channels) = image.layer, image.site, image.pitches
     weights, outputs = centred(layer, layer.weights), len(layer.bias)
-    staged, calls = image.stage(0)
+    packed_input, calls = image.pack(0)
     down, across = (extent // 2 for extent in layer.window.output)
-    most = max(_BAND_BYTES // (across * _PLACES * outputs * 4), 1)
+    most = max(_BAND_BYTES // (across * _POSITIONS * outputs * 4), 1)
     band = next(rows for rows in range(most, 0, -1) if down % rows == 0)
-    spread, products, multiply = _multiplication(weights, band * across, site)
+    transformed_input, products, multiply = _gemm(weights, band * across, site)
 
     patches = View((band, across, channels), (2 * row_pitch, 2 * channels, 1))
     shape = (band, across, outputs)
     bias, largest = image.bias_and_bound(weights.reshape(outputs, -1))
     largest += int(np.abs(bias).max())
-    stage, table = WalkedStage.of(layer.output, result.result_type, shape, largest, result.offset)
-    sums = [_first_places(products, "int32", shape), Operand.constant(bias, "int32", shape), table]
-    spreading = SpreadPatch(row_pitch, channels)
-    collecting = CollectSums(result.pitches[1], outputs, stage)
+    stage, table = LoopEpilogue.of(layer.output, result.result_type, shape, largest, result.offset)
+    sums = [
+        _first_position(products, "int32", shape),
+        Operand.constant(bias, "int32", shape),
+        table,
+    ]
+    transform_input = InputTransform(row_pitch, channels)
+    transform_output = OutputTransform(result.pitches[1], outputs, stage)
     for batch, top in np.ndindex(layer.batches, down // band):
-        source = staged.at(batch * batch_pitch + 2 * top * band * row_pitch, "int16")
-        inputs = [Operand(source, "int16", patches), _first_places(spread, "int16", patches.shape)]
+        source = packed_input.at(batch * batch_pitch + 2 * top * band * row_pitch, "int16")
+        inputs = [
+            Operand(source, "int16", patches),
+            _first_position(transformed_input, "int16", patches.shape),
+        ]
         start = result.corner + batch * result.pitches[0] + 2 * top * band * result.pitches[1]
         pixels = View(shape, (2 * result.pitches[1], 2 * result.pitches[2], 1), start)
         output = Operand(OUTPUT, result.stored_type, pixels)
-        collect = walk(collecting, [*sums, output], site.target)
-        calls += [walk(spreading, inputs, site.target), multiply, collect]
+        last = strided_loop(transform_output, [*sums, output], site.target)
+        calls += [strided_loop(transform_input, inputs, site.target), multiply, last]
     return calls
 
 
-def _multiplication(weights: Array, patches: int, site: Site) -> tuple[Slot, Slot, Call]:
-    """Where its inputs and results lie, as [patches, places, channels], and the call."""
+def _gemm(weights: Array, patches: int, site: Site) -> tuple[Slot, Slot, Call]:
+    """The scratch for the GEMM's input and output, as [patches, 16, channels], and its call."""
     outputs, *_, channels = weights.shape
     transformed = _FILTER_TRANSFORM @ weights.transpose(0, 3, 1, 2) @ _FILTER_TRANSFORM.T
-    # Each place has its own matrix, which makes them the groups of a 1x1 convolution.
-    matrices = transformed.transpose(2, 3, 0, 1).reshape(_PLACES * outputs, channels)
+    # Each of the 16 positions has its own matrix, so they are the groups of a 1x1 convolution.
+    matrices = transformed.transpose(2, 3, 0, 1).reshape(_POSITIONS * outputs, channels)
     no_bias = np.zeros(len(matrices), np.int32)
-    sums = Sums.of_matrix(site.target.word_dot, (patches, channels), no_bias, Clamp(), "int32", 0)
-    grouped = replace(sums, inputs=sums.inputs * _PLACES, groups=_PLACES, group_pitch=channels)
+    sums = Gemm.of_matrix(site.target.word_dot, (patches, channels), no_bias, Clamp(), "int32", 0)
+    grouped = replace(
+        sums, inputs=sums.inputs * _POSITIONS, groups=_POSITIONS, group_pitch=channels
+    )
     tiling = Tiling(grouped, site.target)
-    spread = site.scratch(patches * _PLACES * channels + tiling.overrun, "int16")
-    products = site.scratch(patches * _PLACES * outputs, "int32")
-    return spread, products, tiling.call(spread, matrices, products)
+    transformed_input = site.scratch(patches * _POSITIONS * channels + tiling.overrun, "int16")
+    products = site.scratch(patches * _POSITIONS * outputs, "int32")
+    return transformed_input, products, tiling.call(transformed_input, matrices, products)
 
 
-def _first_places(scratch: Slot, kind: str, shape: Shape) -> Operand:
+def _first_position(scratch: Slot, dtype: str, shape: Shape) -> Operand:
     _, across, channels = shape
-    strides = (across * _PLACES * channels, _PLACES * channels, 1)
-    return Operand(scratch, kind, View(shape, strides))
+    strides = (across * _POSITIONS * channels, _POSITIONS * channels, 1)
+    return Operand(scratch, dtype, View(shape, strides))

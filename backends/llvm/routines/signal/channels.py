@@ -1,4 +1,4 @@
-"""A filter bank, and what is then done to each of its channels."""
+"""The Signal library's FilterBank, its SquareRoot, Log and SpectralSubtraction, and PCAN."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Value
 from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.lanes import entries_at, leave_to_numpy
-from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, walk
+from motelite.backends.llvm.routines.simd import fall_back_if, gather_load
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.kernels.quantization.fixed_point import INT16_MAX
@@ -33,14 +33,14 @@ from motelite.kernels.signal.noise import (
 
 
 @dataclass(frozen=True)
-class WeighBands(Code):
+class FilterBank(Code):
     """Arguments: energies, weights, unweights, a row for each band, and the output."""
 
     bands: int
 
     def emit(self, function: Function, target: Target) -> None:
-        kinds = ("uint32", "int16", "int16", "int64", "int64")
-        energies, weights, unweights, table, output = function.arguments(*kinds)
+        dtypes = ("uint32", "int16", "int16", "int64", "int64")
+        energies, weights, unweights, table, output = function.arguments(*dtypes)
         zero = function.constant(0, "int64")
         rising = [zero]
         for band in function.loop(0, self.bands, carrying=rising):
@@ -50,59 +50,59 @@ class WeighBands(Code):
                 energy = energies[first_bin + at].to("int64")
                 for side, factors in enumerate((weights, unweights)):
                     sums[side] += energy * factors[first_weight + at].to("int64")
-            # The first band ends no channel. What it stores, the second replaces.
+            # No channel ends in the first band, so the second band overwrites what it stores.
             (output + (band - 1).at_least(0)).store(sums[0])
             rising[0] = sums[1]
 
 
-def _bank_calls(bank: FilterBankParams, site: Site) -> list[Call]:
+def _filter_bank_calls(bank: FilterBankParams, site: Site) -> list[Call]:
     bands = packed(np.column_stack([bank.first_bins, bank.first_weights, bank.widths]), "int64")
     inputs = [Slot("input", position) for position in range(3)]
-    return [Call(WeighBands(len(bands)), [*inputs, bands, OUTPUT], 1, 2 * int(bank.widths.sum()))]
+    return [Call(FilterBank(len(bands)), [*inputs, bands, OUTPUT], 1, 2 * int(bank.widths.sum()))]
 
 
-class _ChannelFormula(Formula):
+class _ChannelBody(LoopBody):
     cycles = 4.0
     registers = 1
 
     def calls(self, site: Site, inputs: int, *others: Operand) -> list[Call]:
-        """The operands are so many inputs, all outputs, then the `others`, which are broadcast."""
+        """The operands are the first `inputs` inputs, all outputs, then `others`, broadcast."""
         shape = site.outputs[0].shape
         places = [(Slot("input", at), spec) for at, spec in enumerate(site.inputs[:inputs])]
         places += [(Slot("output", at), spec) for at, spec in enumerate(site.outputs)]
         operands = [Operand(slot, spec.type, View.of(shape)) for slot, spec in places]
         operands += [each._replace(view=each.view.broadcast_to(shape)) for each in others]
-        return [walk(self, operands, site.target)]
+        return [strided_loop(self, operands, site.target)]
 
 
-_FIXED = View.of(())  # of an operand that stays in one place
+_FIXED = View.of(())  # the view of a scalar or a table, which the loop does not advance
 
 
 @dataclass(frozen=True)
-class RoundedRoot(_ChannelFormula):
+class SquareRoot(_ChannelBody):
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         channels, output, shift, status = operands
         squares, bits = channels.load(), shift.pointer.load()
-        leave_to_numpy(status.pointer, bits.compare(">", 31))
+        fall_back_if(status.pointer, bits.compare(">", 31))
         roots = squares.to("float64").intrinsic("sqrt").at_most(UINT32_MAX).to("uint64")
         roots += squares.compare(">", roots * (roots + 1)).to("uint64")
         largest = roots.like(UINT32_MAX).where(squares.compare(">", UINT32_MAX), 0xFFFF)
         output.store(roots.at_most(largest).to("uint32") >> (bits & 31))
 
 
-def _root_calls(roots: FilterBankSquareRootParams, site: Site) -> list[Call]:
+def _square_root_calls(roots: FilterBankSquareRootParams, site: Site) -> list[Call]:
     shift = Operand(Slot("input", 1), "uint32", _FIXED)
-    return RoundedRoot().calls(site, 1, shift, Operand(STATUS, "uint8", _FIXED))
+    return SquareRoot().calls(site, 1, shift, Operand(STATUS, "uint8", _FIXED))
 
 
 def _octave_and_fraction(values: Value, bits: int) -> tuple[Value, Value]:
-    """n and f, as int32, where a uint32 is 2^n * (1 + f). Its float64 holds just those."""
+    """n and f such that a uint32 is 2**n * (1 + f), taken from the bits of its float64."""
     parts = values.to("float64").view("int64") >> 52 - bits
     return (parts >> bits).to("int32") - 1023, parts.to("int32") & (1 << bits) - 1
 
 
 @dataclass(frozen=True)
-class TableLogarithm(_ChannelFormula):
+class Log(_ChannelBody):
     correction_bits: int
     scale: int
 
@@ -111,7 +111,7 @@ class TableLogarithm(_ChannelFormula):
         corrected = (channels.load() << self.correction_bits).at_least(1)
         octave, fraction = _octave_and_fraction(corrected, LOG_BITS)
         span = LOG_ONE // LOG_SEGMENTS
-        low, high = (entries_at(table.pointer + end, fraction // span) for end in (0, 1))
+        low, high = (gather_load(table.pointer + end, fraction // span) for end in (0, 1))
         correction = low + ((high - low) * (fraction % span) >> LOG_BITS)
         log2 = (octave << LOG_BITS) + fraction + correction
         natural = (log2.to("int64") * LN_2 + LOG_ONE // 2) >> LOG_BITS
@@ -121,11 +121,11 @@ class TableLogarithm(_ChannelFormula):
 
 def _log_calls(log: FilterBankLogParams, site: Site) -> list[Call]:
     table = Operand(packed(log2_corrections()[0], "int32"), "int32", _FIXED)
-    return TableLogarithm(log.correction_bits, log.scale).calls(site, 1, table)
+    return Log(log.correction_bits, log.scale).calls(site, 1, table)
 
 
 @dataclass(frozen=True)
-class TrackNoise(_ChannelFormula):
+class SpectralSubtraction(_ChannelBody):
     least_share: int
     share_bits: int
     smoothing_bits: int
@@ -146,16 +146,18 @@ class TrackNoise(_ChannelFormula):
 
 
 def _subtraction_calls(noise: SpectralSubtractionParams, site: Site) -> list[Call]:
-    formula = TrackNoise(noise.least_share, noise.share_bits, noise.smoothing_bits, noise.clamping)
+    body = SpectralSubtraction(
+        noise.least_share, noise.share_bits, noise.smoothing_bits, noise.clamping
+    )
     shares = (
         Operand(packed(values, "uint32"), "uint32", View.of(values.shape))
         for values in (noise.signal_shares, noise.noise_shares)
     )
-    return formula.calls(site, 1, *shares)
+    return body.calls(site, 1, *shares)
 
 
 @dataclass(frozen=True)
-class ApplyGain(_ChannelFormula):
+class Pcan(_ChannelBody):
     snr_shift: int
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
@@ -165,7 +167,7 @@ class ApplyGain(_ChannelFormula):
         # Below 2 the position is 0, which leaves only the constant.
         rows = (octave * 4 - 2).where(noise.compare(">=", 2), noise)
         constant, linear, quadratic = (
-            entries_at(table.pointer + term, rows).to("int32") for term in range(3)
+            gather_load(table.pointer + term, rows).to("int32") for term in range(3)
         )
         # The product may wrap, but only in bits that an int16 gain drops.
         slope = (quadratic * position >> 5) + (linear << 5)
@@ -176,14 +178,14 @@ class ApplyGain(_ChannelFormula):
         output.store(below_knee.where(ratio.compare("<", 2 << SNR_BITS), above_knee))
 
 
-def _gain_calls(gain: PcanParams, site: Site) -> list[Call]:
-    return ApplyGain(gain.snr_shift).calls(site, 2, Operand(Slot("input", 2), "int16", _FIXED))
+def _pcan_calls(gain: PcanParams, site: Site) -> list[Call]:
+    return Pcan(gain.snr_shift).calls(site, 2, Operand(Slot("input", 2), "int16", _FIXED))
 
 
 ROUTINES = (
-    Routine("band_sums", FilterBankParams, _bank_calls),
-    Routine("nearest_roots", FilterBankSquareRootParams, _root_calls),
-    Routine("table_logarithm", FilterBankLogParams, _log_calls),
-    Routine("subtract_noise", SpectralSubtractionParams, _subtraction_calls),
-    Routine("noise_gain", PcanParams, _gain_calls),
+    Routine("filter_bank", FilterBankParams, _filter_bank_calls),
+    Routine("filter_bank_square_root", FilterBankSquareRootParams, _square_root_calls),
+    Routine("filter_bank_log", FilterBankLogParams, _log_calls),
+    Routine("filter_bank_spectral_subtraction", SpectralSubtractionParams, _subtraction_calls),
+    Routine("pcan", PcanParams, _pcan_calls),
 )

@@ -1,8 +1,8 @@
-"""The real FFT of fixed_fft.py, step for step, in integers or in float64.
+"""The real FFT, in float64 or bit-exact with kernels/signal/fixed_point_fft.py.
 
-Every stage has one shape: it reads groups of `radix` neighbours, and writes the results to as many
-equal parts of another buffer. So all stages fill their vectors, once the points have been put in
-digit-reversed order. A buffer holds the real parts, and then the imaginary ones.
+Every stage has the same form: it reads groups of `radix` adjacent points, and writes the results to
+`radix` equal parts of another buffer. So once the points are in digit-reversed order, all stages
+use full vectors. A buffer holds the real parts, and then the imaginary ones.
 """
 
 import itertools
@@ -14,17 +14,17 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Site, Slot, packed
-from motelite.backends.llvm.routines.lanes import (
-    leave_to_numpy,
-    overlapping,
+from motelite.backends.llvm.routines.simd import (
+    fall_back_if,
+    floor_power_of_two,
+    overlapping_chunks,
     pieces,
-    power_of_two_within,
 )
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.signal.fixed_point_fft import FixedPointFft, split_into_radices
 from motelite.schema.tensor import Array
 
-# For each type of sample: how points are kept between stages, and how they are computed.
+# For each sample type: the type of the buffers between stages, and that of the arithmetic.
 _TYPES = {"int16": ("int16", "int32"), "int32": ("int32", "int64"), "float32": ("float64",) * 2}
 _PAIRED = 0  # each imaginary part follows its real one, as in the op's operands
 
@@ -69,7 +69,7 @@ class _Points(NamedTuple):
         return _Complex(*(part.to(self.computed_as) for part in parts))
 
     def store(self, at: Value | int, values: _Complex) -> None:
-        real, imaginary = (part.to(self.pointer.kind) for part in (values.real, values.imaginary))
+        real, imaginary = (part.to(self.pointer.dtype) for part in (values.real, values.imaginary))
         if self.apart == _PAIRED:
             order = (lane + part for lane in range(real.lanes) for part in (0, real.lanes))
             (self.pointer + at * 2).store(real.shuffle(order, imaginary))
@@ -100,15 +100,18 @@ class RealFft(Code):
         return split_into_radices(self.points)[0]
 
     def call(self, signals: int, site: Site) -> Call:
-        kept = _TYPES[self.type][0]
-        scratch = site.scratch(signals * 2 * self.length, kept)
+        buffer_type = _TYPES[self.type][0]
+        scratch = site.scratch(signals * 2 * self.length, buffer_type)
         order = np.arange(self.points).reshape(self.radices).T
-        tables = (packed(order, "int32"), packed(np.concatenate([*self._twiddles()], None), kept))
+        tables = (
+            packed(order, "int32"),
+            packed(np.concatenate([*self._twiddles()], None), buffer_type),
+        )
         cycles = signals * self.length * (2 + len(self.radices))
         return Call(self, [Slot("input"), OUTPUT, scratch, *tables, STATUS], signals, cycles)
 
     def _twiddles(self) -> Iterator[Array]:
-        """A buffer's worth for each stage, then those for untangling."""
+        """The twiddle factors of each stage, then those that split the real signal's spectrum."""
         points, span = self.points, 1
         for radix in self.radices:
             rest = points // (radix * span)
@@ -123,20 +126,24 @@ class RealFft(Code):
         return np.stack([np.cos(angles), np.sin(angles if self.inverse else -angles)])
 
     def emit(self, function: Function, target: Target) -> None:
-        length, (kept, computed) = self.length, _TYPES[self.type]
-        kinds = (self.type, self.type, kept, "int32", kept, "uint8")
-        x, output, scratch, order, twiddles, status = function.arguments(*kinds)
-        scratch += function.start * (2 * length)  # a window of tiles reuses that of its first
+        length, (buffer_type, computed) = self.length, _TYPES[self.type]
+        dtypes = (self.type, self.type, buffer_type, "int32", buffer_type, "uint8")
+        x, output, scratch, order, twiddles, status = function.arguments(*dtypes)
+        scratch += function.start * (
+            2 * length
+        )  # each range of tiles reuses its first tile's scratch
         lanes = 4 * target.lanes // np.dtype(computed).itemsize
         stages, pairs = len(self.radices), scratch + length
-        untangling = _Points(twiddles + stages * length, self.points // 2 + 1, computed)
+        split_twiddles = _Points(twiddles + stages * length, self.points // 2 + 1, computed)
         result = _Points(scratch + stages % 2 * length, self.points, computed)
         for signal in function.loop(function.start, function.stop):
             source = x + signal * self.pitch
             destination = output + signal * (length if self.inverse else length + 2)
             self._require_finite(source, status, lanes)
             if self.inverse:
-                self._tangle(self._paired(source), untangling, self._paired(pairs), lanes)
+                self._merge_spectrum(
+                    self._paired(source), split_twiddles, self._paired(pairs), lanes
+                )
             else:
                 self._pad(source, pairs, target.lanes)
             for point in function.loop(0, self.points):
@@ -148,7 +155,7 @@ class RealFft(Code):
                 for at, count in pieces(function, self.points, lanes):
                     self._paired(destination).store(at, result.load(at, count))
             else:
-                self._untangle(result, untangling, self._paired(destination), lanes)
+                self._split_spectrum(result, split_twiddles, self._paired(destination), lanes)
 
     def _paired(self, pointer: Pointer) -> _Points:
         return _Points(pointer, _PAIRED, _TYPES[self.type][1])
@@ -156,27 +163,27 @@ class RealFft(Code):
     def _require_finite(self, source: Pointer, status: Pointer, lanes: int) -> None:
         """How far a NaN or an infinity spreads depends on the algorithm, so NumPy decides."""
         for at, count in pieces(source.function, self.given * (self.type == "float32"), lanes):
-            leave_to_numpy(status, ((source + at).load(count) * 0).compare("!=", 0))
+            fall_back_if(status, ((source + at).load(count) * 0).compare("!=", 0))
 
     def _pad(self, samples: Pointer, padded: Pointer, lanes: int) -> None:
         function = samples.function
         for at, count in pieces(function, self.given, lanes):
-            (padded + at).store((samples + at).load(count).to(padded.kind))
+            (padded + at).store((samples + at).load(count).to(padded.dtype))
         for at, count in pieces(function, self.length - self.given, lanes):
-            (padded + self.given + at).store(function.constant(0, padded.kind, count))
+            (padded + self.given + at).store(function.constant(0, padded.dtype, count))
 
     def _transform(self, scratch: Pointer, twiddles: Pointer, lanes: int) -> None:
         function, first = scratch.function, 0
         for radix, run in itertools.groupby(self.radices):
             last, part = first + len([*run]), self.points // radix
-            count = power_of_two_within(min(lanes, part))
+            count = floor_power_of_two(min(lanes, part))
             for stage in function.loop(first, last):
                 places = (scratch + (stage + later & 1) * self.length for later in (0, 1))
                 before, after, turns = (
                     _Points(at, self.points, _TYPES[self.type][1])
                     for at in (*places, twiddles + stage * self.length)
                 )
-                for at in overlapping(function, part, count):
+                for at in overlapping_chunks(function, part, count):
                     groups = before.load(at * radix, count * radix)
                     terms = [self._divide(_every(groups, n, radix), radix) for n in range(radix)]
                     for n in range(1, radix):
@@ -211,7 +218,9 @@ class RealFft(Code):
         )
         return [sum(sums, first), *rising, *falling[::-1]]
 
-    def _untangle(self, packed: _Points, twiddles: _Points, bins: _Points, lanes: int) -> None:
+    def _split_spectrum(
+        self, packed: _Points, twiddles: _Points, bins: _Points, lanes: int
+    ) -> None:
         ends = self._divide(packed.load(0, 1), 2)
         zero = ends.real.like(0)
         bins.store(0, _Complex(ends.real + ends.imaginary, zero))
@@ -220,7 +229,9 @@ class RealFft(Code):
             # As in C, these sums are 32 bits wide whatever the sample type.
             bins.store(at, values.each(lambda v: _halved(v if v.is_float else v.to("int32"))))
 
-    def _tangle(self, bins: _Points, twiddles: _Points, packed: _Points, lanes: int) -> None:
+    def _merge_spectrum(
+        self, bins: _Points, twiddles: _Points, packed: _Points, lanes: int
+    ) -> None:
         first, last = bins.load(0, 1).real, bins.load(self.points, 1).real
         ends = _Complex(first + last, first - last)
         packed.store(0, self._divide(self._wrapped(ends), 2))
@@ -230,10 +241,10 @@ class RealFft(Code):
     def _mirrored(
         self, source: _Points, twiddles: _Points, lanes: int
     ) -> Iterator[tuple[Value | int, _Complex]]:
-        """Each bin is mixed with its mirror image. Yields places, and what is to go there."""
+        """Combine bin k with bin N - k. Yields output indices and their values."""
         pairs = self.points // 2
-        count = power_of_two_within(min(lanes, pairs))
-        for at in overlapping(source.pointer.function, pairs, count):
+        count = floor_power_of_two(min(lanes, pairs))
+        for at in overlapping_chunks(source.pointer.function, pairs, count):
             mirror = -at + (self.points - count)
             lower = self._divide(source.load(at + 1, count), 2)
             conjugates = self._wrapped(source.load(mirror, count).reversed().conjugate())
@@ -244,7 +255,7 @@ class RealFft(Code):
             yield mirror, (even - odd).conjugate().reversed()
 
     def _wrapped(self, values: _Complex) -> _Complex:
-        return values.each(lambda part: part.to(_TYPES[self.type][0]).to(part.kind))
+        return values.each(lambda part: part.to(_TYPES[self.type][0]).to(part.dtype))
 
     def _round(self, products: Value) -> Value:
         bits = 8 * np.dtype(self.type).itemsize - 1
@@ -254,7 +265,7 @@ class RealFft(Code):
         return values.each(lambda part: self._round(part * factor))
 
     def _divide(self, values: _Complex, divisor: int) -> _Complex:
-        """Integers are divided in both directions, and floats only on the way back."""
+        """Fixed point scales down in both directions, and floats only in the inverse FFT."""
         if self.type != "float32":
             return self._scale(values, np.iinfo(self.type).max // divisor)
         return self._scale(values, 1 / divisor) if self.inverse else values

@@ -1,4 +1,4 @@
-"""Fourier transforms of real signals, and complex numbers."""
+"""The Signal library's Rfft, Irfft and FFT scaling, and RFFT2D, REAL, IMAG and COMPLEX_ABS."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines.signal.fft import RealFft
-from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, walk
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.kernels.signal.complex_parts import ComplexPartParams
@@ -25,28 +25,28 @@ def _accepts(transform: RfftParams | IrfftParams, site: Site) -> bool:
     return _has_stages(transform.length)
 
 
-def _forward_calls(fft: RfftParams, site: Site) -> list[Call]:
+def _rfft_calls(fft: RfftParams, site: Site) -> list[Call]:
     return [RealFft(fft.type, fft.length, False, fft.given, fft.given).call(fft.signals, site)]
 
 
-def _inverse_calls(fft: IrfftParams, site: Site) -> list[Call]:
+def _irfft_calls(fft: IrfftParams, site: Site) -> list[Call]:
     given = fft.length + 2
     return [RealFft(fft.type, fft.length, True, given, given).call(fft.signals, site)]
 
 
 def _is_one_row(fft: Rfft2DParams, site: Site) -> bool:
-    """Which is how the converter writes an FFT of audio."""
+    """The converter writes a 1-D FFT of audio as an RFFT2D of height 1."""
     return fft.height == 1 and _has_stages(fft.width)
 
 
-def _row_calls(fft: Rfft2DParams, site: Site) -> list[Call]:
+def _rfft2d_calls(fft: Rfft2DParams, site: Site) -> list[Call]:
     rows, columns = site.inputs[0].shape[-2:]
     code = RealFft("float32", fft.width, False, min(columns, fft.width), rows * columns)
     return [code.call(math.prod(fft.batch), site)]
 
 
 @dataclass(frozen=True)
-class TakePart(Formula):
+class ComplexPart(LoopBody):
     """Each complex64 is read as one uint64."""
 
     part: str
@@ -64,37 +64,37 @@ class TakePart(Formula):
         operands[1].store(x.like(math.inf).where(infinite, x + y).intrinsic("sqrt").to("float32"))
 
 
-def _is_single(numbers: ComplexPartParams, site: Site) -> bool:
+def _is_complex64(params: ComplexPartParams, site: Site) -> bool:
     return site.inputs[0].type == "complex64"
 
 
-def _part_calls(numbers: ComplexPartParams, site: Site) -> list[Call]:
+def _part_calls(params: ComplexPartParams, site: Site) -> list[Call]:
     whole = View.of([site.outputs[0].size])
     operands = [Operand(Slot("input"), "uint64", whole), Operand(OUTPUT, "float32", whole)]
-    return [walk(TakePart(numbers.part), operands, site.target)]
+    return [strided_loop(ComplexPart(params.part), operands, site.target)]
 
 
 @dataclass(frozen=True)
-class DivideBy(Formula):
+class DivideBy(LoopBody):
     divisor: float
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         operands[1].store(operands[0].load() / self.divisor)
 
 
-def _divide_calls(divided: FFTScaleParams, site: Site) -> list[Call]:
+def _scale_calls(params: FFTScaleParams, site: Site) -> list[Call]:
     shape, calls = (site.inputs[0].size,), []
-    for part, divisor in enumerate(divided.divisors.tolist()):
+    for part, divisor in enumerate(params.divisors.tolist()):
         parts = Operand(Slot("input"), "float32", View(shape, (2,), part))
-        results = Operand(OUTPUT, "float32", View(shape, divided.divisors.shape, part))
-        calls.append(walk(DivideBy(divisor), [parts, results], site.target))
+        results = Operand(OUTPUT, "float32", View(shape, params.divisors.shape, part))
+        calls.append(strided_loop(DivideBy(divisor), [parts, results], site.target))
     return calls
 
 
 ROUTINES = (
-    Routine("real_fft", RfftParams, _forward_calls, _accepts),
-    Routine("inverse_real_fft", IrfftParams, _inverse_calls, _accepts),
-    Routine("real_fft_of_rows", Rfft2DParams, _row_calls, _is_one_row),
-    Routine("complex_part", ComplexPartParams, _part_calls, _is_single),
-    Routine("divide_parts", FFTScaleParams, _divide_calls),
+    Routine("rfft", RfftParams, _rfft_calls, _accepts),
+    Routine("irfft", IrfftParams, _irfft_calls, _accepts),
+    Routine("rfft2d", Rfft2DParams, _rfft2d_calls, _is_one_row),
+    Routine("complex_part", ComplexPartParams, _part_calls, _is_complex64),
+    Routine("fft_scale", FFTScaleParams, _scale_calls),
 )

@@ -1,4 +1,4 @@
-"""The steps before and after a fixed-point FFT."""
+"""The Signal library's Window, FftAutoScale and Energy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
-from motelite.backends.llvm.routines.fractions import bit_length
-from motelite.backends.llvm.routines.moves import fill
-from motelite.backends.llvm.routines.rows import RowPasses
-from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, walk
+from motelite.backends.llvm.routines.copy import fill
+from motelite.backends.llvm.routines.fixed_point import bit_length
+from motelite.backends.llvm.routines.rows import RowLoop
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.kernels.quantization.fixed_point import INT16_MAX
@@ -18,7 +18,7 @@ from motelite.kernels.signal.spectrum import EnergyParams, FftAutoScaleParams, S
 
 
 @dataclass(frozen=True)
-class Taper(Formula):
+class Window(LoopBody):
     shift: int
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
@@ -34,12 +34,12 @@ def _window_calls(window: SignalWindowParams, site: Site) -> list[Call]:
         Operand.broadcast(Slot("input", 1), "int16", shape[1:], shape),
         Operand(OUTPUT, "int16", View.of(shape)),
     ]
-    return [walk(Taper(window.shift), operands, site.target)]
+    return [strided_loop(Window(window.shift), operands, site.target)]
 
 
 @dataclass(frozen=True)
-class UseHeadroom(RowPasses):
-    """The third argument takes the number of bits."""
+class FftAutoScale(RowLoop):
+    """The third argument receives the shift."""
 
     def emit_row(
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
@@ -59,13 +59,13 @@ class UseHeadroom(RowPasses):
             (output + place).store(samples << bits.to("int16"))
 
 
-def _full_scale_calls(scale: FftAutoScaleParams, site: Site) -> list[Call]:
-    code = UseHeadroom(site.inputs[0].size, ("int16", "int16", "int32"))
+def _auto_scale_calls(scale: FftAutoScaleParams, site: Site) -> list[Call]:
+    code = FftAutoScale(site.inputs[0].size, ("int16", "int16", "int32"))
     return [code.call(1, Slot("input"), OUTPUT, Slot("output", 1))]
 
 
 @dataclass(frozen=True)
-class SquaredLength(Formula):
+class Energy(LoopBody):
     """Each bin is read as one int32."""
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
@@ -79,11 +79,11 @@ def _energy_calls(energies: EnergyParams, site: Site) -> list[Call]:
     chosen = whole.take(0, range(energies.start, energies.end))
     operands = [Operand(address, "int32", chosen) for address in (Slot("input"), OUTPUT)]
     zeros = fill(Operand(OUTPUT, "int32", whole), np.zeros(1, np.int32), site.target)
-    return [zeros, walk(SquaredLength(), operands, site.target)]
+    return [zeros, strided_loop(Energy(), operands, site.target)]
 
 
 ROUTINES = (
-    Routine("window_samples", SignalWindowParams, _window_calls),
-    Routine("full_scale", FftAutoScaleParams, _full_scale_calls),
-    Routine("bin_energies", EnergyParams, _energy_calls),
+    Routine("window", SignalWindowParams, _window_calls),
+    Routine("fft_auto_scale", FftAutoScaleParams, _auto_scale_calls),
+    Routine("energy", EnergyParams, _energy_calls),
 )

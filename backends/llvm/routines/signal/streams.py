@@ -1,4 +1,4 @@
-"""Streams and their frames: mostly copies, to and from state."""
+"""The Signal library's Delay, Framer, OverlapAdd and Stacker, and CIRCULAR_BUFFER."""
 
 import math
 from collections.abc import Sequence
@@ -17,9 +17,9 @@ from motelite.backends.llvm.routine import (
     Site,
     Slot,
 )
-from motelite.backends.llvm.routines.lanes import leave_to_numpy, pieces
-from motelite.backends.llvm.routines.moves import convert, fill
-from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, walk
+from motelite.backends.llvm.routines.copy import convert, fill
+from motelite.backends.llvm.routines.simd import fall_back_if, pieces
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.kernels.signal.circular_buffer import CircularBufferParams
@@ -32,18 +32,18 @@ def _outputs(site: Site) -> list[Slot]:
 
 
 def _windows_calls(site: Site, history: Slot, remembered: int, size: int, step: int) -> list[Call]:
-    """Put the samples after their history, and fill output 0 with windows on the two."""
+    """Append the samples to their history, and fill output 0 with sliding windows over both."""
     length = site.inputs[0].shape[-1]
     streams, span = site.inputs[0].size // length, remembered + length
     timeline, whole = site.scratch(streams * span, "int16"), View.of((streams, span))
-    older, newer, latest = (
+    older, newer, params = (
         whole.take(1, range(*ends)) for ends in ((remembered,), (remembered, span), (length, span))
     )
     windows = View((streams, length // step, size), (span, step, 1))
     copies = (
         (history, View.of(older.shape), timeline, older),
         (Slot("input"), View.of(newer.shape), timeline, newer),
-        (timeline, latest, history, View.of(latest.shape)),
+        (timeline, params, history, View.of(params.shape)),
         (timeline, windows, OUTPUT, View.of(windows.shape)),
     )
     return [
@@ -57,8 +57,8 @@ def _delay_calls(delay: DelayParams, site: Site) -> list[Call]:
 
 
 @dataclass(frozen=True)
-class BlankEarlyFrames(Code):
-    """Arguments: the frames, whether they are valid, and how many are still to be zeros."""
+class ZeroPrefill(Code):
+    """Arguments: the frames, the valid flag, and the count of prefill frames still to zero."""
 
     shape: tuple[int, int, int]  # streams, frames, samples
 
@@ -73,54 +73,57 @@ class BlankEarlyFrames(Code):
         state.store((early - count).at_least(0))
 
 
-def _frame_calls(framer: FramerParams, site: Site) -> list[Call]:
+def _framer_calls(framer: FramerParams, site: Site) -> list[Call]:
     frames, valid, history, early = _outputs(site)
-    blank = BlankEarlyFrames((math.prod(framer.batch), framer.length // framer.step, framer.size))
+    prefill = ZeroPrefill((math.prod(framer.batch), framer.length // framer.step, framer.size))
     calls = _windows_calls(site, history, framer.remembered, framer.size, framer.step)
-    return [*calls, Call(blank, [frames, valid, early], 1, 10)]
+    return [*calls, Call(prefill, [frames, valid, early], 1, 10)]
 
 
 @dataclass(frozen=True)
-class AddOnto(Formula):
+class Accumulate(LoopBody):
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         sums, terms = (operand.load() for operand in operands)
         operands[0].store(sums + terms if sums.is_float else sums.intrinsic("sadd.sat", terms))
 
 
-def _has_few_overlaps(added: OverlapAddParams, site: Site) -> bool:
-    return added.unfinished_steps < MOST_CALLS
+def _has_few_overlaps(params: OverlapAddParams, site: Site) -> bool:
+    return params.unfinished_steps < MOST_CALLS
 
 
-def _overlap_calls(added: OverlapAddParams, site: Site) -> list[Call]:
-    kind, count, step, overlaps = added.type, added.count, added.step, added.unfinished_steps
-    whole, target = View.of((math.prod(added.batch), count + overlaps, step)), site.target
-    timeline, frames = site.scratch(whole.size, kind), View.of((whole.shape[0], count, added.size))
+def _overlap_add_calls(params: OverlapAddParams, site: Site) -> list[Call]:
+    dtype, count, step, overlaps = params.type, params.count, params.step, params.unfinished_steps
+    whole, target = View.of((math.prod(params.batch), count + overlaps, step)), site.target
+    timeline, frames = (
+        site.scratch(whole.size, dtype),
+        View.of((whole.shape[0], count, params.size)),
+    )
 
     def steps(first: int, number: int, samples: int = step) -> Operand:
         chosen = whole.take(1, range(first, first + number))
-        return Operand(timeline, kind, chosen.take(2, range(samples)))
+        return Operand(timeline, dtype, chosen.take(2, range(samples)))
 
-    finished = Operand(OUTPUT, kind, View.of(steps(0, count).view.shape))
-    unfinished = Operand(Slot("output", 1), kind, View.of(steps(0, overlaps).view.shape))
+    finished = Operand(OUTPUT, dtype, View.of(steps(0, count).view.shape))
+    unfinished = Operand(Slot("output", 1), dtype, View.of(steps(0, overlaps).view.shape))
     calls = [convert(unfinished, steps(0, overlaps), target)]
-    calls.append(fill(steps(overlaps, count), np.zeros(1, kind), target))
+    calls.append(fill(steps(overlaps, count), np.zeros(1, dtype), target))
     for lag in range(overlaps, -1, -1):
-        read = frames.take(2, range(added.size)[lag * step :][:step])
-        operands = [steps(lag, count, read.shape[2]), Operand(Slot("input"), kind, read)]
-        calls.append(walk(AddOnto(), operands, target))
+        read = frames.take(2, range(params.size)[lag * step :][:step])
+        operands = [steps(lag, count, read.shape[2]), Operand(Slot("input"), dtype, read)]
+        calls.append(strided_loop(Accumulate(), operands, target))
     calls.append(convert(steps(0, count), finished, target))
     return [*calls, convert(steps(count, overlaps), unfinished, target)]
 
 
 def _move(source: Pointer, destination: Pointer, length: int, target: Target) -> None:
-    """The two may overlap, if the values move towards the front."""
-    lanes = 4 * target.lanes // np.dtype(source.kind).itemsize
+    """Copy `length` values. The ranges may overlap if the destination comes first."""
+    lanes = 4 * target.lanes // np.dtype(source.dtype).itemsize
     for at, count in pieces(source.function, length, lanes):
         (destination + at).store((source + at).load(count))
 
 
 @dataclass(frozen=True)
-class PushFrame(Code):
+class Stacker(Code):
     """Arguments: the input, then the outputs and state of StackerParams."""
 
     channels: int
@@ -129,8 +132,8 @@ class PushFrame(Code):
     step: int
 
     def emit(self, function: Function, target: Target) -> None:
-        kinds = ("int16", "int16", "uint8", "int16", "int16", "int64")
-        frame, stack, valid, recent, last_stack, state = function.arguments(*kinds)
+        dtypes = ("int16", "int16", "uint8", "int16", "int16", "int64")
+        frame, stack, valid, recent, last_stack, state = function.arguments(*dtypes)
         channels, size, runs = self.channels, self.depth * self.channels, state.load()
         _move(recent + channels, recent, size - channels, target)
         first = runs.like(0).where(runs.compare("==", 0), size - channels)
@@ -145,25 +148,25 @@ class PushFrame(Code):
         state.store(runs + 1)
 
 
-def _stack_calls(stacker: StackerParams, site: Site) -> list[Call]:
-    code = PushFrame(stacker.channels, stacker.depth, stacker.right_context, stacker.step)
+def _stacker_calls(stacker: StackerParams, site: Site) -> list[Call]:
+    code = Stacker(stacker.channels, stacker.depth, stacker.right_context, stacker.step)
     return [Call(code, [Slot("input"), *_outputs(site)], 1, site.outputs[0].size)]
 
 
 @dataclass(frozen=True)
-class PushStep(Code):
+class CircularBuffer(Code):
     """Arguments: the input, then the output and state of CircularBufferParams, and the status."""
 
     shape: tuple[int, int, int]  # batches, slots, row
     period: int
 
     def emit(self, function: Function, target: Target) -> None:
-        kinds = ("int8", "int8", "int8", "int64", "uint8")
-        newest, buffer, remembered, state, status = function.arguments(*kinds)
+        dtypes = ("int8", "int8", "int8", "int64", "uint8")
+        newest, buffer, remembered, state, status = function.arguments(*dtypes)
         (batches, slots, row), runs = self.shape, state.load() + 1
-        beat = runs.at_least(-runs) % self.period
-        leave_to_numpy(status, beat.compare("!=", 0))  # only Python can end a run early
-        for _ in function.when(beat.compare("==", 0)):
+        phase = runs.at_least(-runs) % self.period
+        fall_back_if(status, phase.compare("!=", 0))  # only Python can end a run early
+        for _ in function.when(phase.compare("==", 0)):
             for batch in function.loop(0, batches):
                 start, kept = batch * (slots * row), (slots - 1) * row
                 _move(remembered + start + row, buffer + start, kept, target)
@@ -172,15 +175,15 @@ class PushStep(Code):
             state.store(runs)
 
 
-def _latest_calls(latest: CircularBufferParams, site: Site) -> list[Call]:
-    code = PushStep((latest.batches, latest.slots, latest.row), latest.period)
+def _circular_buffer_calls(params: CircularBufferParams, site: Site) -> list[Call]:
+    code = CircularBuffer((params.batches, params.slots, params.row), params.period)
     return [Call(code, [Slot("input"), *_outputs(site), STATUS], 1, site.outputs[0].size // 8)]
 
 
 ROUTINES = (
-    Routine("delay_samples", DelayParams, _delay_calls),
-    Routine("cut_frames", FramerParams, _frame_calls),
-    Routine("overlap_frames", OverlapAddParams, _overlap_calls, _has_few_overlaps),
-    Routine("stack_frames", StackerParams, _stack_calls),
-    Routine("latest_steps", CircularBufferParams, _latest_calls),
+    Routine("delay", DelayParams, _delay_calls),
+    Routine("framer", FramerParams, _framer_calls),
+    Routine("overlap_add", OverlapAddParams, _overlap_add_calls, _has_few_overlaps),
+    Routine("stacker", StackerParams, _stacker_calls),
+    Routine("circular_buffer", CircularBufferParams, _circular_buffer_calls),
 )

@@ -1,4 +1,4 @@
-"""Bilinear resizing, a vector of channels at a time."""
+"""RESIZE_BILINEAR, a vector of channels at a time."""
 
 from dataclasses import dataclass
 
@@ -6,19 +6,19 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.lanes import overlapping
+from motelite.backends.llvm.routines.simd import overlapping_chunks
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.resize import Bilinear, OptimizedBilinear
 
 
 @dataclass(frozen=True)
-class Blend(Code):
+class ResizeBilinear(Code):
     """Arguments: the image, the output, then offsets and weights of the rows and of the columns.
 
     Those four are [positions, 2]. A tile is a row of the output.
     """
 
-    kind: str
+    dtype: str
     width: int
     channels: int
     sum_type: str
@@ -28,7 +28,7 @@ class Blend(Code):
     def emit(self, function: Function, target: Target) -> None:
         sum_type = self.sum_type
         image, output, rows, row_weights, columns, column_weights = function.arguments(
-            self.kind, self.kind, "int32", sum_type, "int32", sum_type
+            self.dtype, self.dtype, "int32", sum_type, "int32", sum_type
         )
         lanes = min(self.channels, 2 * target.lanes)
         for row in function.loop(function.start, function.stop):
@@ -38,19 +38,19 @@ class Blend(Code):
                     (columns[column * 2 + tap], column_weights[column * 2 + tap]) for tap in (0, 1)
                 ]
                 pixel = output + (row * self.width + column) * self.channels
-                for channel in overlapping(function, self.channels, lanes):
+                for channel in overlapping_chunks(function, self.channels, lanes):
                     total = function.constant(0, sum_type, lanes)
                     for offset, column_weight in taps:
                         for line, row_weight in lines:
                             corner = (line + offset + channel).load(lanes).to(sum_type)
                             total += corner * row_weight * column_weight
-                    (pixel + channel).store(self._round(total).to(self.kind))
+                    (pixel + channel).store(self._round(total).to(self.dtype))
 
     def _round(self, total: Value) -> Value:
         if total.is_float:
-            return (total + 0.5).to("int32") if self.kind == "uint8" else total
+            return (total + 0.5).to("int32") if self.dtype == "uint8" else total
         if self.ties_away:
-            total -= total.compare("<", 0).to(total.kind)
+            total -= total.compare("<", 0).to(total.dtype)
         return (total + (1 << self.shift - 1)) >> self.shift
 
 
@@ -65,11 +65,11 @@ def _calls(resize: Bilinear, site: Site) -> list[Call]:
         packed(columns.weights.T, sum_type),
     )
     rounding = (sum_type, 2 * resize.fraction_bits, resize.ties_away)
-    code = Blend(resize.input_type, columns.indices.shape[1], channels, *rounding)
+    code = ResizeBilinear(resize.input_type, columns.indices.shape[1], channels, *rounding)
     return [Call(code, [Slot("input"), OUTPUT, *tables], lines.size // 2, site.outputs[0].size)]
 
 
 ROUTINES = (
     Routine("resize_bilinear", Bilinear, _calls),
-    Routine("resize_bilinear_finely", OptimizedBilinear, _calls),
+    Routine("resize_bilinear_optimized", OptimizedBilinear, _calls),
 )

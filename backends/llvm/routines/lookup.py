@@ -1,45 +1,45 @@
-"""A table from bytes to bytes, which shuffles look up a register at a time."""
+"""Lookup tables, which run quantized activations such as LOGISTIC, TANH and HARD_SWISH."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from motelite.backends.llvm.ir import concatenate
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.lanes import bits_type
-from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, walk
+from motelite.backends.llvm.routines.simd import bits_type
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.lookup import Lookup
 
 
 @dataclass(frozen=True)
-class ShuffleTable(Formula):
+class ShuffleLookup(LoopBody):
     registers = 4
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         (x, output, table), width = operands, self.lanes(target)
         indices = x.load().to("uint8").resize(max(width, 1 << (x.lanes - 1).bit_length()))
         found = [target.look_up(table.pointer, part) for part in indices.split(width)]
-        output.store(concatenate(found).resize(x.lanes).to(output.pointer.kind))
+        output.store(concatenate(found).resize(x.lanes).to(output.pointer.dtype))
 
 
-def _accepts(lookup: Lookup, site: Site) -> bool:
+def _can_shuffle(lookup: Lookup, site: Site) -> bool:
     in_bytes = all(spec.type in ("int8", "uint8") for spec in (site.inputs[0], site.outputs[0]))
     return in_bytes and lookup.table.size == 256
 
 
-def _calls(lookup: Lookup, site: Site) -> list[Call]:
-    kind, whole = site.outputs[0].type, (site.outputs[0].size,)
+def _shuffle_calls(lookup: Lookup, site: Site) -> list[Call]:
+    dtype, whole = site.outputs[0].type, (site.outputs[0].size,)
     operands = [
         Operand.broadcast(Slot("input"), site.inputs[0].type, whole, whole),
-        Operand.broadcast(OUTPUT, kind, whole, whole),
-        Operand.broadcast(packed(lookup.table, kind), "uint8", (), whole),
+        Operand.broadcast(OUTPUT, dtype, whole, whole),
+        Operand.broadcast(packed(lookup.table, dtype), "uint8", (), whole),
     ]
-    return [walk(ShuffleTable(), operands, site.target)]
+    return [strided_loop(ShuffleLookup(), operands, site.target)]
 
 
 @dataclass(frozen=True)
-class LookUp(Formula):
+class ScalarLookup(LoopBody):
     cycles = 1.0
     registers = 1
 
@@ -50,22 +50,22 @@ class LookUp(Formula):
 
 
 def _can_look_up(lookup: Lookup, site: Site) -> bool:
-    """Any bits must be a valid index."""
+    """Every possible input must be a valid index."""
     return lookup.table.size == 1 << 8 * site.inputs[0].dtype.itemsize
 
 
 def _lookup_calls(lookup: Lookup, site: Site) -> list[Call]:
     output = site.outputs[0]
-    kind, whole = bits_type(output), (output.size,)
+    dtype, whole = bits_type(output), (output.size,)
     operands = [
         Operand(Slot("input"), bits_type(site.inputs[0]), View.of(whole)),
-        Operand.broadcast(packed(lookup.table, output.dtype.name), kind, (), whole),
-        Operand(OUTPUT, kind, View.of(whole)),
+        Operand.broadcast(packed(lookup.table, output.dtype.name), dtype, (), whole),
+        Operand(OUTPUT, dtype, View.of(whole)),
     ]
-    return [walk(LookUp(), operands, site.target)]
+    return [strided_loop(ScalarLookup(), operands, site.target)]
 
 
 ROUTINES = (
-    Routine("table_by_shuffles", Lookup, _calls, _accepts),
+    Routine("table_by_shuffles", Lookup, _shuffle_calls, _can_shuffle),
     Routine("table_lookup", Lookup, _lookup_calls, _can_look_up),
 )

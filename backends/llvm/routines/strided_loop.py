@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from motelite.backends.llvm.ir import Function, Pointer, Value, gather
+from motelite.backends.llvm.ir import Function, Pointer, Value, build_vector
 from motelite.backends.llvm.routine import OUTPUT, Argument, Call, Code, Site, Slot, packed
-from motelite.backends.llvm.routines.finish import Finish
-from motelite.backends.llvm.routines.lanes import stored_type
+from motelite.backends.llvm.routines.epilogue import Epilogue
+from motelite.backends.llvm.routines.simd import stored_type
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.kernels.quantization.requantization import OutputStage
 from motelite.schema.tensor import Array, Shape
 
-_MOST_GATHERED = 8
+_MAX_GATHERED = 8
 
 
 class Cursor(NamedTuple):
-    """Where `length` values of one operand are. Vectors have `lanes`, some perhaps spare."""
+    """The address of `length` values of one operand. Lanes beyond `length` are unused."""
 
     pointer: Pointer
     stride: int
@@ -32,10 +32,10 @@ class Cursor(NamedTuple):
     def load(self, offset: int = 0) -> Value:
         pointer = self.pointer + offset
         if self.stride == 0:
-            return pointer.load().spread(self.lanes)
+            return pointer.load().splat(self.lanes)
         if self.stride == 1:
             return pointer.load(self.length).resize(self.lanes)
-        return gather([pointer[lane * self.stride] for lane in range(self.length)]).resize(
+        return build_vector([pointer[lane * self.stride] for lane in range(self.length)]).resize(
             self.lanes
         )
 
@@ -47,8 +47,8 @@ class Cursor(NamedTuple):
             (self.element(lane) + offset).store(values.lane(lane))
 
 
-class Formula(ABC):
-    """What to do with one vector of each operand. Subclasses are frozen dataclasses."""
+class LoopBody(ABC):
+    """Emits the work on one vector of each operand. Subclasses are frozen dataclasses."""
 
     cycles = 0.25  # for each value, roughly
     registers = 2  # a vector has as many values as fill this many registers with int32
@@ -57,8 +57,8 @@ class Formula(ABC):
         return self.registers * target.lanes
 
     def scattered_lanes(self, target: Target) -> int:
-        """For when the lanes of some operand are not neighbours in memory."""
-        return min(self.lanes(target), max(_MOST_GATHERED, target.lanes))
+        """The vector's length when some operand is not contiguous."""
+        return min(self.lanes(target), max(_MAX_GATHERED, target.lanes))
 
     @abstractmethod
     def emit(self, operands: Sequence[Cursor], target: Target) -> None: ...
@@ -66,34 +66,34 @@ class Formula(ABC):
 
 class Operand(NamedTuple):
     address: Argument
-    kind: str
+    dtype: str
     view: View
 
     @classmethod
-    def broadcast(cls, address: Argument, kind: str, shape: Shape, to: Shape) -> "Operand":
+    def broadcast(cls, address: Argument, dtype: str, shape: Shape, to: Shape) -> "Operand":
         pairs = zip(reversed(shape), reversed(to), strict=False)
         assert all(own in (1, wanted) for own, wanted in pairs), "it would read past its end"
-        return cls(address, kind, View.of(shape).broadcast_to(to))
+        return cls(address, dtype, View.of(shape).broadcast_to(to))
 
     @classmethod
-    def constant(cls, values: Array, kind: str, to: Shape) -> "Operand":
-        return cls.broadcast(packed(values, kind), kind, values.shape, to)
+    def constant(cls, values: Array, dtype: str, to: Shape) -> "Operand":
+        return cls.broadcast(packed(values, dtype), dtype, values.shape, to)
 
     @property
     def start(self) -> Slot:
-        """Where its first value is, unless it is a constant."""
+        """The address of its first value. It must not be a constant."""
         assert isinstance(self.address, Slot)
-        return self.address.at(self.view.offset, self.kind)
+        return self.address.at(self.view.offset, self.dtype)
 
     def columns(self, first: int, count: int) -> "Operand":
         return self._replace(view=self.view.take(1, range(first, first + count)))
 
 
 @dataclass(frozen=True)
-class WalkedStage:
-    """An output stage inside a Walk, where its table is one more operand."""
+class LoopEpilogue:
+    """An epilogue inside a StridedLoop, which gets its table as one more operand."""
 
-    finish: Finish
+    epilogue: Epilogue
     channels: int
 
     @classmethod
@@ -104,32 +104,32 @@ class WalkedStage:
         shape: Shape,
         largest: float = math.inf,
         offset: int = 0,
-    ) -> tuple["WalkedStage", Operand]:
-        finish = Finish.of(stage, output_type, largest, offset)
-        table = finish.table(stage)
-        channels, kind = table.shape[1], finish.table_type
+    ) -> tuple["LoopEpilogue", Operand]:
+        epilogue = Epilogue.of(stage, output_type, largest, offset)
+        table = epilogue.table(stage)
+        channels, dtype = table.shape[1], epilogue.table_type
         along = (channels,) if channels > 1 else ()
-        return cls(finish, channels), Operand.broadcast(packed(table, kind), kind, along, shape)
+        return cls(epilogue, channels), Operand.broadcast(packed(table, dtype), dtype, along, shape)
 
     def __call__(self, sums: Value, table: Cursor, target: Target) -> Value:
-        return self.finish(sums, lambda field: table.load(field * self.channels), target)
+        return self.epilogue(sums, lambda field: table.load(field * self.channels), target)
 
 
-def walk(formula: Formula, operands: Sequence[Operand], target: Target) -> Call:
-    """Apply `formula` throughout the operands, whose views have one shape."""
+def strided_loop(body: LoopBody, operands: Sequence[Operand], target: Target) -> Call:
+    """The call that applies `body` to all the operands, whose views have one shape."""
     shape, strides = merge_axes([operand.view for operand in operands])
-    kinds = tuple(operand.kind for operand in operands)
-    code = Walk(formula, shape, kinds, strides)
+    dtypes = tuple(operand.dtype for operand in operands)
+    code = StridedLoop(body, shape, dtypes, strides)
     addresses = [
-        address.at(view.offset, kind) if isinstance(address, Slot) and view.offset else address
-        for address, kind, view in operands
+        address.at(view.offset, dtype) if isinstance(address, Slot) and view.offset else address
+        for address, dtype, view in operands
     ]
     tiles = shape[0] if len(shape) > 1 else -(-shape[0] // code.lanes(target))
     size = math.prod(shape)
-    return Call(code, addresses, tiles if size else 0, int(size * formula.cycles))
+    return Call(code, addresses, tiles if size else 0, int(size * body.cycles))
 
 
-def elementwise_calls(formula: Formula, site: Site, *extra: Operand) -> list[Call]:
+def elementwise_calls(body: LoopBody, site: Site, *extra: Operand) -> list[Call]:
     """The body's operands are the op's inputs, broadcast, then its output, then `extra`."""
     output = site.outputs[0]
     inputs = [(Slot("input", position), spec) for position, spec in enumerate(site.inputs)]
@@ -137,11 +137,11 @@ def elementwise_calls(formula: Formula, site: Site, *extra: Operand) -> list[Cal
         Operand.broadcast(slot, stored_type(spec), spec.shape, output.shape)
         for slot, spec in (*inputs, (OUTPUT, output))
     ]
-    return [walk(formula, [*operands, *extra], site.target)]
+    return [strided_loop(body, [*operands, *extra], site.target)]
 
 
 def merge_axes(views: Sequence[View]) -> tuple[Shape, tuple[Shape, ...]]:
-    """Drop axes of one element, and join neighbours that every view steps through evenly."""
+    """Drop axes of size 1, and merge adjacent axes that are contiguous in every view."""
     axes: list[tuple[int, Shape]] = []
     for axis, extent in enumerate(views[0].shape):
         steps = tuple(view.strides[axis] for view in views)
@@ -155,20 +155,20 @@ def merge_axes(views: Sequence[View]) -> tuple[Shape, tuple[Shape, ...]]:
 
 
 @dataclass(frozen=True)
-class Walk(Code):
+class StridedLoop(Code):
     """A tile is a step along the first axis, or a vector if that is the only axis."""
 
-    formula: Formula
+    body: LoopBody
     shape: Shape
-    kinds: tuple[str, ...]
+    dtypes: tuple[str, ...]
     strides: tuple[Shape, ...]  # for each operand
 
     def lanes(self, target: Target) -> int:
         scattered = any(strides[-1] not in (0, 1) for strides in self.strides)
-        return self.formula.scattered_lanes(target) if scattered else self.formula.lanes(target)
+        return self.body.scattered_lanes(target) if scattered else self.body.lanes(target)
 
     def emit(self, function: Function, target: Target) -> None:
-        self.emit_from(function.arguments(*self.kinds), target)
+        self.emit_from(function.arguments(*self.dtypes), target)
 
     def emit_from(self, pointers: Sequence[Pointer], target: Target) -> None:
         function = pointers[0].function
@@ -203,7 +203,7 @@ class Walk(Code):
     ) -> None:
         lanes = max(1 << (length - 1).bit_length(), target.lanes)
         moved = zip(self._advance(pointers, -1, index), self.strides, strict=True)
-        self.formula.emit([Cursor(at, steps[-1], length, lanes) for at, steps in moved], target)
+        self.body.emit([Cursor(at, steps[-1], length, lanes) for at, steps in moved], target)
 
     def _advance(self, pointers: Sequence[Pointer], axis: int, index: Value | int) -> list[Pointer]:
         pairs = zip(pointers, self.strides, strict=True)

@@ -1,25 +1,31 @@
-"""Outputs that lie a stride apart meet the same taps, so each such phase is a convolution."""
+"""TRANSPOSE_CONV. Outputs a stride apart use the same taps, so each such phase is a CONV_2D."""
 
 import math
 
 import numpy as np
 
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site
-from motelite.backends.llvm.routines.convolution import in_floats, in_words
-from motelite.backends.llvm.routines.image import Image, centred, layout_for, runs_of, usual_dot
-from motelite.backends.llvm.routines.tiling import Tiling, grid
+from motelite.backends.llvm.routines.convolution import runs_in_16_bits, runs_in_float
+from motelite.backends.llvm.routines.gemm import Tiling, grid
+from motelite.backends.llvm.routines.packing import (
+    LayerInput,
+    centred,
+    default_dot,
+    layout_for,
+    runs_of,
+)
 from motelite.kernels.common.transposed_convolution import TransposeConvolution
 from motelite.schema.tensor import Array, Shape
 
-_MOST_PHASES = 64  # each may be a function of its own
+_MAX_PHASES = 64  # each may be a function of its own
 
 
 def _has_few_phases(layer: TransposeConvolution, site: Site) -> bool:
-    """And every phase has a tap."""
+    """Whether the phases are few enough, and every one of them has a tap."""
     window = layer.window
     covered = all(taps >= step for taps, step in zip(window.filter, window.stride, strict=True))
-    plain = max(window.dilation) == 1 and math.prod(window.stride) <= _MOST_PHASES
-    return covered and plain and (in_floats(layer, site) or in_words(layer, site))
+    plain = max(window.dilation) == 1 and math.prod(window.stride) <= _MAX_PHASES
+    return covered and plain and (runs_in_float(layer, site) or runs_in_16_bits(layer, site))
 
 
 def _calls(layer: TransposeConvolution, site: Site) -> list[Call]:
@@ -28,21 +34,21 @@ def _calls(layer: TransposeConvolution, site: Site) -> list[Call]:
     before = (np.array(window.filter) - 1) // stride
     reached = (np.add(window.input, window.before) - 1) // stride + 1
     padded = before + np.maximum(window.output, reached)
-    dot = usual_dot(layer, site.target)
+    dot = default_dot(layer, site.target)
     layout = layout_for(layer, dot, window.output, tuple(before.tolist()), tuple(padded.tolist()))
-    image = Image(layer, site, dot, layout)
+    image = LayerInput(layer, site, dot, layout)
 
     firsts = np.ndindex(tuple(map(min, window.stride, window.input)))
     phases = [_phase(image, first) for first in firsts]
-    x, staging = image.stage(max(tiling.overrun for tiling, _ in phases))
-    return staging + [tiling.call(x, weights, OUTPUT) for tiling, weights in phases]
+    x, packing = image.pack(max(tiling.overrun for tiling, _ in phases))
+    return packing + [tiling.call(x, weights, OUTPUT) for tiling, weights in phases]
 
 
-def _phase(image: Image, first: Shape) -> tuple[Tiling, Array]:
-    """The tiles and weights for output pixel `first`, and those whole strides from it."""
+def _phase(image: LayerInput, first: Shape) -> tuple[Tiling, Array]:
+    """The tiling and weights of the phase that starts at output pixel `first`."""
     layer, window = image.layer, image.layer.window
     channels, (down, across), (height, width) = len(layer.bias), window.stride, window.input
-    # Its first tap meets input `nearest`, and each later one the input before.
+    # The phase's first tap reads input `nearest`, and each later tap reads one input earlier.
     nearest, (top, left) = np.divmod(np.add(first, window.before), window.stride)
     filters = layer.weights[:, top::down, left::across][:, ::-1, ::-1]
     weights, taps = centred(layer, filters.reshape(channels, -1)), filters.shape[1:3]
@@ -52,8 +58,8 @@ def _phase(image: Image, first: Shape) -> tuple[Tiling, Array]:
     inputs = grid(counts, image.pitches) + corner @ image.pitches[1:]
     pixels = grid(counts, (height * width, down * width, across)) + first[0] * width + first[1]
     terms = runs_of(grid(taps, image.pitches[1:]), layer.channels)
-    sums = image.sums(weights, inputs, pixels * channels, terms, image.site.outputs[0].type)
-    return Tiling(sums, image.site.target), weights
+    gemm = image.gemm(weights, inputs, pixels * channels, terms, image.site.outputs[0].type)
+    return Tiling(gemm, image.site.target), weights
 
 
-ROUTINES = (Routine("transpose_conv_by_phase", TransposeConvolution, _calls, _has_few_phases),)
+ROUTINES = (Routine("transpose_conv", TransposeConvolution, _calls, _has_few_phases),)

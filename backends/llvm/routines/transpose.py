@@ -1,4 +1,4 @@
-"""Copies that read along one axis and write along another, a square of registers at a time."""
+"""TRANSPOSE in registers, for copies whose input and output are contiguous on different axes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,22 +7,28 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Value, concatenate
 from motelite.backends.llvm.routine import ALIGNMENT, Call
-from motelite.backends.llvm.routines.lanes import overlapping
-from motelite.backends.llvm.routines.walk import Cursor, Formula, Operand, merge_axes, walk
+from motelite.backends.llvm.routines.simd import overlapping_chunks
+from motelite.backends.llvm.routines.strided_loop import (
+    Cursor,
+    LoopBody,
+    Operand,
+    merge_axes,
+    strided_loop,
+)
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 
-_PIECE = 16  # bytes: every target shuffles quickly within so many
-_MOST_WOVEN = 4  # lines, beyond which one shuffle of them all is no longer quick
+_PIECE = 16  # bytes; shuffles within 128 bits are fast on every target
+_MAX_INTERLEAVED = 4  # with more rows than this, a single shuffle is slow
 
 
 @dataclass(frozen=True)
-class Crossing(Formula):
-    """Each lane of the source starts a run of `count` values, which go to as many lines."""
+class Transpose(LoopBody):
+    """Each lane of the source starts `count` contiguous values, which go to `count` output rows."""
 
     width: int  # of an element, in bytes
     count: int
-    pitch: int  # from one line that is written to the next
+    pitch: int  # the stride between output rows
 
     def lanes(self, target: Target) -> int:
         return 4 * target.lanes // self.width
@@ -31,15 +37,15 @@ class Crossing(Formula):
         return self.lanes(target)
 
 
-class Squares(Crossing):
+class BlockTranspose(Transpose):
     def lanes(self, target: Target) -> int:
-        """Lines that are far apart push each other out of the cache, so they are written whole."""
+        """Write whole cache lines, as rows that are far apart evict each other."""
         return max(min(ALIGNMENT // self.width, 32), super().lanes(target))
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         (source, destination), side = operands, _PIECE // self.width
         run, register = min(side, self.count), 4 * target.lanes // self.width
-        for at in overlapping(source.pointer.function, self.count, run):
+        for at in overlapping_chunks(source.pointer.function, self.count, run):
             for first in range(0, source.length, register):
                 length = min(register, source.length - first)
                 runs = [(source.element(first + lane) + at).load(run) for lane in range(length)]
@@ -60,19 +66,19 @@ def _transposed(pieces: Sequence[Value], target: Target) -> list[Value]:
     return lines
 
 
-class Unweave(Crossing):
-    """The runs are short and lie end to end, as the colours of pixels do."""
+class Deinterleave(Transpose):
+    """Splits a few interleaved channels into planes, as from HWC to CHW."""
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         source, destination = operands
-        woven = source.pointer.load(source.length * self.count)
+        interleaved = source.pointer.load(source.length * self.count)
         for line in range(self.count):
-            values = woven.shuffle(range(line, woven.lanes, self.count))
+            values = interleaved.shuffle(range(line, interleaved.lanes, self.count))
             destination.store(values, line * self.pitch)
 
 
-class Weave(Crossing):
-    """The reverse of Unweave, so `pitch` is between the lines that are read."""
+class Interleave(Transpose):
+    """The reverse of Deinterleave, so `pitch` is the stride between input rows."""
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         source, destination = operands
@@ -81,24 +87,26 @@ class Weave(Crossing):
         destination.pointer.store(lines.shuffle(order.reshape(-1).tolist()))
 
 
-def transposing(read: Operand, write: Operand, target: Target) -> Call | None:
-    """The copy, if it is of this kind. The axes are in the order in which they are written."""
+def transpose_call(read: Operand, write: Operand, target: Target) -> Call | None:
+    """The call for this copy if it is a transpose. Its axes must be in the output's order."""
     shape, (read_steps, write_steps) = merge_axes([read.view, write.view])
     last = len(shape) - 1
     if write_steps[last] != 1 or read_steps[last] in (0, 1) or 1 not in read_steps:
         return None
-    along, width = read_steps.index(1), np.dtype(read.kind).itemsize
-    formula: Formula
-    if write_steps[along] == shape[last] <= _MOST_WOVEN:
-        formula, inside, vector = Weave(width, shape[last], read_steps[last]), last, along
+    along, width = read_steps.index(1), np.dtype(read.dtype).itemsize
+    body: LoopBody
+    if write_steps[along] == shape[last] <= _MAX_INTERLEAVED:
+        body, inside, vector = Interleave(width, shape[last], read_steps[last]), last, along
     else:
-        is_woven = read_steps[last] == shape[along] <= _MOST_WOVEN
-        formula = (Unweave if is_woven else Squares)(width, shape[along], write_steps[along])
+        is_interleaved = read_steps[last] == shape[along] <= _MAX_INTERLEAVED
+        body = (Deinterleave if is_interleaved else BlockTranspose)(
+            width, shape[along], write_steps[along]
+        )
         inside, vector = along, last
-    # The formula covers one axis by itself, and the walk does the others.
+    # The body covers one axis itself, and the loop covers the others.
     axes = [*(axis for axis in range(len(shape)) if axis not in (inside, vector)), vector]
     operands = [
         operand._replace(view=View(shape, steps, operand.view.offset).transpose(axes))
         for operand, steps in ((read, read_steps), (write, write_steps))
     ]
-    return walk(formula, operands, target)._replace(cycles=read.view.size * width // 16)
+    return strided_loop(body, operands, target)._replace(cycles=read.view.size * width // 16)

@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 
 from motelite.backends.llvm.ir import Value, ValueOrNumber
 
-WIDEST_EXPONENT = 200  # `exp` of a float64 stops here, far beyond the range of float32
-_LN2_HIGH = 355 / 512  # few enough bits that its products with small integers are exact
+MAX_EXPONENT = 200  # `exp` of a float64 stops here, far beyond the range of float32
+_LN2_HIGH = 355 / 512  # short, so that its products with small integers are exact
 # For each type: its fraction bits, the bias of its exponent, and a series for (exp(f) - 1) / f.
-# The short one interpolates at Chebyshev's points of |f| <= log(2) / 2, and is within 2e-8.
+# The float32 series is a Chebyshev fit for |f| <= log(2) / 2, with an error below 2e-8.
 _FORMATS = {
     "float32": (23, 127, [1, 0.5, 0.166665053, 0.041666465, 0.00836914849, 0.0013933641]),
     "float64": (52, 1023, [1 / math.factorial(order) for order in range(1, 14)]),
 }
-# The same for 2**f, with |f| <= 1/2, to within 2e-7.
+# A fit of 2**f for |f| <= 1/2, with an error below 2e-7.
 _POWERS_OF_TWO = [1, 0.693147181, 0.24022349, 0.0555038101, 0.00966636852, 0.00133813025]
 
 
@@ -25,54 +25,54 @@ def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     return total
 
 
-def _exp_parts(x: Value, more_doublings: ValueOrNumber = 0) -> tuple[Value, Value]:
-    """`power` and `rest` with exp(x) * 2**more_doublings = power * (1 + rest).
+def _exp_parts(x: Value, exponent_bias: ValueOrNumber = 0) -> tuple[Value, Value]:
+    """Returns `power` and `rest` such that exp(x) * 2**exponent_bias = power * (1 + rest).
 
-    `power` is 0 at the very bottom of the type's range, and x must not lead beyond that range.
+    `power` is 0 at the very bottom of the type's range. The result must not leave that range.
     """
-    bits, bias, terms = _FORMATS[x.kind]
-    # Adding it leaves the nearest integer in the low bits, as an exponent is stored.
-    rounder = x.like(more_doublings) + (1.5 * 2**bits + bias)
-    shifted = x.intrinsic("fmuladd", 1 / math.log(2), rounder)
-    whole = shifted - rounder
+    bits, bias, terms = _FORMATS[x.dtype]
+    # Adding this magic number leaves the nearest integer, as a biased exponent, in the low bits.
+    magic = x.like(exponent_bias) + (1.5 * 2**bits + bias)
+    shifted = x.intrinsic("fmuladd", 1 / math.log(2), magic)
+    whole = shifted - magic
     fraction = whole.intrinsic("fmuladd", -_LN2_HIGH, x)
     fraction = whole.intrinsic("fmuladd", _LN2_HIGH - math.log(2), fraction)
     series = polynomial(fraction, terms)
-    power = shifted.view(x.kind.replace("float", "int")) << bits
-    return power.view(x.kind), series * fraction
+    power = shifted.view(x.dtype.replace("float", "int")) << bits
+    return power.view(x.dtype), series * fraction
 
 
 def exp_of_negative(x: Value) -> Value:
-    """It is 0 below -88."""
+    """exp(x) for x <= 0. The result is 0 below -88."""
     power, rest = _exp_parts(x.at_least(-88))
     return power.intrinsic("fmuladd", rest, power)
 
 
-def decay(x: Value, rate: float) -> Value:
-    """exp(x * rate) for x <= 0 < rate, in fewer steps. It suits terms that are added to a 1.
+def fast_exp(x: Value, rate: float) -> Value:
+    """A faster exp(x * rate) for x <= 0 < rate, which suits the terms of a softmax.
 
-    The error is 2e-7 of the result near 1, and grows to 5e-6 of the very smallest results.
+    The relative error is 2e-7 near 1, and grows to 5e-6 for the very smallest results.
     """
-    doublings, rounder = rate / math.log(2), 1.5 * 2**23 + 127
-    x = x.at_least(-127 / doublings)
-    shifted = x.intrinsic("fmuladd", doublings, rounder)
-    fraction = x.intrinsic("fmuladd", doublings, shifted.like(rounder) - shifted)
+    log2_rate, magic = rate / math.log(2), 1.5 * 2**23 + 127
+    x = x.at_least(-127 / log2_rate)
+    shifted = x.intrinsic("fmuladd", log2_rate, magic)
+    fraction = x.intrinsic("fmuladd", log2_rate, shifted.like(magic) - shifted)
     return polynomial(fraction, _POWERS_OF_TWO) * (shifted.view("int32") << 23).view("float32")
 
 
 def exp(x: Value) -> Value:
-    """Of float32, or of a float64 whose result is then rounded to float32."""
-    if x.kind == "float64":
-        power, rest = _exp_parts(x.at_least(-WIDEST_EXPONENT).at_most(WIDEST_EXPONENT))
+    """exp(x) of a float32, or of a float64 whose result will be rounded to float32."""
+    if x.dtype == "float64":
+        power, rest = _exp_parts(x.at_least(-MAX_EXPONENT).at_most(MAX_EXPONENT))
         return power.intrinsic("fmuladd", rest, power)
-    # Working nearer to 1 keeps `power` in range, down to the denormals and up to infinity.
+    # Scaling towards 1 keeps `power` in range, down to the denormals and up to infinity.
     is_small = x.compare("<", 0)
     power, rest = _exp_parts(x.at_least(-104).at_most(89), x.like(32).where(is_small, -1))
     return power.intrinsic("fmuladd", rest, power) * x.like(2**-32).where(is_small, 2)
 
 
-def exp_less_one(x: Value) -> Value:
-    """For x <= 0. It keeps its precision near zero."""
+def expm1(x: Value) -> Value:
+    """exp(x) - 1 for x <= 0, which keeps its precision near zero."""
     power, rest = _exp_parts(x.at_least(-88))
     return power.intrinsic("fmuladd", rest, power - 1)
 
@@ -83,7 +83,7 @@ def logistic(x: Value) -> Value:
 
 
 def tanh(x: Value) -> Value:
-    drop = exp_less_one(x.intrinsic("fabs") * -2)
+    drop = expm1(x.intrinsic("fabs") * -2)
     return (drop / (drop + 2)).intrinsic("copysign", x)
 
 
@@ -99,7 +99,7 @@ def squared(x: Value) -> Value:
     return x * x
 
 
-# The names are those of FloatBinary and FloatUnary.
+# The keys are the operations of FloatBinary and FloatUnary.
 OPERATIONS: Mapping[str, Callable[..., Value]] = {
     "add": Value.__add__,
     "subtract": Value.__sub__,

@@ -1,4 +1,8 @@
-"""A layer's input as its products read it: in the multiplier's type, inside a border."""
+"""Packing a layer's input: converting it to the dot product's type, and padding it.
+
+The microkernel then needs no bounds checks and no im2col, as each filter row reads contiguous
+memory.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,8 +11,8 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer
 from motelite.backends.llvm.routine import Call, Code, Site, Slot
-from motelite.backends.llvm.routines.lanes import overlapping
-from motelite.backends.llvm.routines.tiling import Sums, grid, largest_sum
+from motelite.backends.llvm.routines.gemm import Gemm, grid, largest_sum
+from motelite.backends.llvm.routines.simd import overlapping_chunks
 from motelite.backends.llvm.targets import FLOATS, Dot, Target
 from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.common.convolution import LinearParams
@@ -19,19 +23,19 @@ _BYTE_OFFSETS = {("int8", "uint8"): 128, ("uint8", "int8"): -128}
 _FLAT_ROW = 2048  # values in a packed row, if no padding gives the image rows of its own
 
 
-def usual_dot(layer: LinearParams, target: Target) -> Dot:
+def default_dot(layer: LinearParams, target: Target) -> Dot:
     return FLOATS if layer.is_float else target.word_dot
 
 
 def centred(layer: LinearParams, weights: Array) -> Array:
-    """Weights less their zero point. They stay int8 if they can."""
+    """Weights minus their zero point. They stay int8 if they can."""
     if layer.weight_zero_point or weights.dtype == np.uint8:
         return np.subtract(weights, layer.weight_zero_point, dtype=np.int16)
     return weights
 
 
 def runs_of(taps: Array, length: int) -> Array:
-    """[runs, offsets]: `length` values from each tap, joining taps that follow on in memory."""
+    """The offsets of `length` values from each tap, as [runs, offsets] of contiguous runs."""
     terms = np.add.outer(taps, np.arange(length)).ravel()
     breaks = np.flatnonzero(np.diff(terms) != 1) + 1
     return terms.reshape(-1, math.gcd(len(terms), *breaks.tolist()))
@@ -40,7 +44,7 @@ def runs_of(taps: Array, length: int) -> Array:
 def layout_for(
     layer: LinearParams, dot: Dot, extent: Shape, before: Shape, padded: Shape
 ) -> Layout:
-    """Signed bytes are offset to suit a multiplier of unsigned ones, and the other way round."""
+    """The packed layout. int8 is offset by 128 for a dot product of uint8, and vice versa."""
     return Layout(
         shape=(layer.batches, *extent, layer.channels),
         value_type=layer.input_type,
@@ -53,16 +57,18 @@ def layout_for(
 
 
 @dataclass(frozen=True, eq=False)
-class Image:
+class LayerInput:
     layer: LinearParams
     site: Site
     dot: Dot
     layout: Layout
-    is_ready: bool = False  # the input is stored so already, and needs no copy
+    is_ready: bool = False  # the input already has this layout, and needs no copy
 
     @classmethod
-    def of(cls, layer: LinearParams, source: Layout, site: Site, dot: Dot, repeat: int) -> "Image":
-        """With each channel `repeat` times over, for a depth multiplier."""
+    def of(
+        cls, layer: LinearParams, source: Layout, site: Site, dot: Dot, repeat: int
+    ) -> "LayerInput":
+        """Each channel is packed `repeat` times over, for a depth multiplier."""
         window = layer.window
         if not source.is_plain:
             return cls(layer, site, dot, source, is_ready=True)
@@ -80,12 +86,12 @@ class Image:
 
     @property
     def taps(self) -> Array:
-        """Where each tap of the filter reads, from the first."""
+        """The input offset of each filter tap, relative to the first."""
         window, (_, row, column) = self.layer.window, self.pitches
         return grid(window.filter, (row * window.dilation[0], column * window.dilation[1]))
 
     def bias_and_bound(self, weights: Array) -> tuple[Array, int]:
-        """A bias that makes up for the zero point left in the values, and `Sums.largest`."""
+        """The bias with the input's zero point folded in, and the bound `Gemm.largest`."""
         layer, offset = self.layer, self.layout.offset
         bias = np.resize(layer.bias, len(weights))
         if layer.is_float:
@@ -93,12 +99,12 @@ class Image:
         bias = bias - (layer.input_zero_point + offset) * weights.sum(axis=1, dtype=np.int64)
         return bias, largest_sum(weights, largest_magnitude(layer.input_type, -offset))
 
-    def sums(self, weights: Array, inputs: Array, outputs: Array, terms: Array, kind: str) -> Sums:
+    def gemm(self, weights: Array, inputs: Array, outputs: Array, terms: Array, dtype: str) -> Gemm:
         bias, largest = self.bias_and_bound(weights)
-        return Sums(self.dot, inputs, outputs, terms, bias, self.layer.output, kind, largest)
+        return Gemm(self.dot, inputs, outputs, terms, bias, self.layer.output, dtype, largest)
 
-    def stage(self, overrun: int) -> tuple[Slot, list[Call]]:
-        """Where the layer's padding starts, and the call that puts the image there if need be."""
+    def pack(self, overrun: int) -> tuple[Slot, list[Call]]:
+        """The address of the padded input, and the call that packs it there if one is needed."""
         layout, source = self.layout, Slot("input", self.layer.source)
         if self.is_ready:
             assert overrun <= layout.slack
@@ -107,16 +113,16 @@ class Image:
         repeat = self.channels // self.layer.channels
         if layout.is_plain and repeat == 1 and not overrun:
             return source, []
-        staged = self.site.scratch(layout.size + overrun, layout.stored_type)
-        return staged, [Staging.call(source, layout, staged, repeat)]
+        packed = self.site.scratch(layout.size + overrun, layout.stored_type)
+        return packed, [PackInput.call(source, layout, packed, repeat)]
 
 
 @dataclass(frozen=True)
-class Staging(Code):
-    """Arguments: the staged image, and the image. A tile is one staged row."""
+class PackInput(Code):
+    """Arguments: the packed image, and the input. A tile is one packed row."""
 
-    input_type: str  # empty if only the border is written
-    staged_type: str
+    input_type: str  # empty if only the padding is written
+    packed_type: str
     offset: int  # added to every value
     pad_value: int  # the value of the padding
     repeat: int  # each value is written this many times
@@ -124,7 +130,7 @@ class Staging(Code):
     row_length: int  # values in a row of the input
     above: int
     below: int
-    left: int  # staged values in front of each row
+    left: int  # padding values in front of each row
     right: int
 
     @property
@@ -136,10 +142,10 @@ class Staging(Code):
         return self.above + self.rows + self.below
 
     @classmethod
-    def call(cls, image: Slot | None, layout: Layout, staged: Slot, repeat: int = 1) -> Call:
-        """With no image, it writes the border round one that a layer puts there."""
+    def call(cls, image: Slot | None, layout: Layout, packed: Slot, repeat: int = 1) -> Call:
+        """With no image, it writes only the padding around a layer's output."""
         batches, rows, columns, channels = layout.shape
-        if not layout.has_padding:  # any cut will do, and layers that cut alike share their code
+        if not layout.has_padding:  # any row length will do, and equal ones share their code
             pixels = batches * rows * columns
             most = min(max(_FLAT_ROW * repeat // channels, 1), pixels)
             columns = next(count for count in range(most, 0, -1) if pixels % count == 0)
@@ -147,7 +153,7 @@ class Staging(Code):
         (above, left), (below, right) = layout.before, layout.after
         code = cls(
             input_type=layout.value_type if image else "",
-            staged_type=layout.stored_type,
+            packed_type=layout.stored_type,
             offset=layout.offset,
             pad_value=layout.pad_value + layout.offset,
             repeat=repeat,
@@ -160,13 +166,13 @@ class Staging(Code):
         )
         tiles = batches * code.height
         written = layout.size if image else layout.size - math.prod(layout.shape)
-        return Call(code, [staged, image] if image else [staged], tiles, written // 8)
+        return Call(code, [packed, image] if image else [packed], tiles, written // 8)
 
     def emit(self, function: Function, target: Target) -> None:
-        staged, *images = function.arguments(*filter(None, (self.staged_type, self.input_type)))
+        packed, *images = function.arguments(*filter(None, (self.packed_type, self.input_type)))
         lanes = 4 * target.lanes
         for tile in function.loop(function.start, function.stop):
-            destination = staged + tile * self.pitch
+            destination = packed + tile * self.pitch
             batch = tile // self.height
             row = tile - batch * self.height - self.above
             inside = row.to("uint64").compare("<", self.rows)
@@ -182,8 +188,8 @@ class Staging(Code):
 
     def _convert(self, source: Pointer, destination: Pointer, lanes: int) -> None:
         lanes = min(lanes, self.row_length)
-        for at in overlapping(source.function, self.row_length, lanes):
-            values = (source + at).load(lanes).to(self.staged_type)
+        for at in overlapping_chunks(source.function, self.row_length, lanes):
+            values = (source + at).load(lanes).to(self.packed_type)
             if self.offset:
                 values += self.offset
             if self.repeat > 1:
@@ -192,5 +198,5 @@ class Staging(Code):
 
     def _fill(self, destination: Pointer, length: int, lanes: int) -> None:
         lanes, function = min(lanes, length), destination.function
-        for at in overlapping(function, length, lanes):
-            (destination + at).store(function.constant(self.pad_value, self.staged_type, lanes))
+        for at in overlapping_chunks(function, length, lanes):
+            (destination + at).store(function.constant(self.pad_value, self.packed_type, lanes))

@@ -1,4 +1,4 @@
-"""The two parts of an `VectorizedWithTail`, each by its own routine."""
+"""`VectorizedWithTail`: the vectorized part and the scalar tail each run in their own routine."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

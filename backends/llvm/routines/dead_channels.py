@@ -1,7 +1,7 @@
-"""Channels whose output never changes, which training often leaves behind.
+"""Dead channels, whose output never changes. Training often leaves some behind.
 
-Their weights have all but vanished, so the converter gives them a tiny scale and a huge bias. One
-such channel would keep its whole layer from the quick forms of rounding.
+Their weights are almost zero, so the converter gives them a tiny scale and a huge bias. One such
+channel would keep its whole layer from the fast forms of requantization.
 """
 
 from dataclasses import replace
@@ -19,19 +19,19 @@ AnyLayer = TypeVar("AnyLayer", bound=WindowedParams)
 _LARGE_BIAS, _LARGE_SHIFT = 2**27, 20
 
 
-def with_constant_channels_tamed(layer: AnyLayer) -> AnyLayer:
-    """The same outputs, where such a channel is its bias / 256, with no weights."""
+def simplify_dead_channels(layer: AnyLayer) -> AnyLayer:
+    """An equivalent layer, in which each dead channel has zero weights and outputs bias / 256."""
     stage, bias = layer.output, layer.bias
     if not isinstance(stage, Requantization) or len(stage.real) != len(bias):
         return layer
     extreme = (np.abs(bias) >= _LARGE_BIAS) | (stage.right_shifts >= _LARGE_SHIFT)
     if not extreme.any() or layer.copy_allowance < 2:  # it takes one more copy of the weights
         return layer
-    reach = magnitude_sums(layer.by_output_channel, layer.weight_zero_point)
-    reach *= largest_magnitude(layer.input_type, layer.input_zero_point)
-    # A stage is monotonic while nothing wraps, so equal ends mean that all between is equal.
-    lowest, highest = stage([bias - reach, bias + reach])
-    wraps = (np.abs(bias) + reach > INT32_MAX) | (stage.shifts > 0)
+    bound = magnitude_sums(layer.by_output_channel, layer.weight_zero_point)
+    bound *= largest_magnitude(layer.input_type, layer.input_zero_point)
+    # Requantization is monotonic unless it wraps, so equal extremes mean a constant output.
+    lowest, highest = stage([bias - bound, bias + bound])
+    wraps = (np.abs(bias) + bound > INT32_MAX) | (stage.shifts > 0)
     constant = extreme & ~wraps & (lowest == highest) & (np.abs(lowest) < 2**16)
     exact = Requantization.of(2**-8, stage.rounding)
     stage = replace(

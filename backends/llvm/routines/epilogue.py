@@ -1,4 +1,4 @@
-"""The output stage in registers: rescale the sums, narrow them to the stored type, and clamp."""
+"""The epilogue: an output stage in registers, which requantizes, narrows and clamps."""
 
 import math
 from collections.abc import Sequence
@@ -14,14 +14,14 @@ from motelite.kernels.quantization.requantization import Clamp, OutputStage, Req
 from motelite.schema.tensor import Array
 
 
-def can_finish(stage: OutputStage) -> bool:
-    """Never a subclass of a stage, which may compute something else."""
+def has_epilogue(stage: OutputStage) -> bool:
+    """Whether native code has this stage. A subclass may compute something else, so it has not."""
     return stage.rounding in RULES if type(stage) is Requantization else type(stage) is Clamp
 
 
 @dataclass(frozen=True)
-class Finish:
-    """The part of an output stage that is compiled in. The rest is in its `table`."""
+class Epilogue:
+    """The compiled part of an output stage. Its multipliers and shifts are in `table`."""
 
     output_type: str
     low: float
@@ -32,13 +32,13 @@ class Finish:
     @classmethod
     def of(
         cls, stage: OutputStage, output_type: str, largest: float = math.inf, offset: int = 0
-    ) -> "Finish":
+    ) -> "Epilogue":
         """`largest` bounds the accumulators' magnitude."""
         rounding = rounding_code(stage, largest) if isinstance(stage, Requantization) else None
         return cls(output_type, stage.low, stage.high, rounding, offset)
 
     def table(self, stage: OutputStage) -> Array:
-        """What differs between channels, as [fields, channels], or [fields, 1] for all alike."""
+        """The rounding's constants as [fields, channels], or [fields, 1] if they are per tensor."""
         if self.rounding is None or isinstance(stage, Clamp):
             return np.zeros((0, 1), self.table_type)
         return np.array(self.rounding.table(stage), self.table_type)
@@ -58,7 +58,7 @@ class Finish:
         return 4 // np.dtype(self.output_type).itemsize if narrows else 1
 
     def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
-        """The stored values, for any number of registers of sums."""
+        """The output values for any number of registers of accumulators."""
         if self.rounding is None:
             return self._with_offset(self.clamp(sums).to(self.output_type))
         registers = [
@@ -68,14 +68,14 @@ class Finish:
         return self.narrowed(registers, range(sums.lanes), target)
 
     def narrowed(self, registers: Sequence[Value], places: Sequence[int], target: Target) -> Value:
-        """The stored values, from rounded ones. `places` says where each of their lanes goes."""
+        """Saturate and clamp requantized registers. `places` is each lane's index in the result."""
         together, lanes = self.registers_packed, target.lanes
         # Packing takes two registers and saturates. The last is repeated to make up the number.
         count = max(together, 1 << (len(registers) - 1).bit_length())
         packed = [registers[min(number, len(registers) - 1)] for number in range(count)]
-        for kind in {1: (), 2: ("int16",), 4: ("int16", self.output_type)}[together]:
+        for dtype in {1: (), 2: ("int16",), 4: ("int16", self.output_type)}[together]:
             pairs = zip(packed[::2], packed[1::2], strict=True)
-            packed = [target.pack(first, second, kind) for first, second in pairs]
+            packed = [target.pack(first, second, dtype) for first, second in pairs]
         packed = [self.clamp(values).to(self.output_type) for values in packed]
         found_at = packed_order(count, together, lanes)
         order = [
@@ -92,11 +92,11 @@ class Finish:
         return values + self.offset if self.offset else values
 
     def clamp(self, values: Value) -> Value:
-        """Bounds that the type already keeps cost nothing."""
+        """Apply the activation's bounds, except those that the type already imposes."""
         if values.is_float:
             lowest, highest = -math.inf, math.inf
         else:
-            lowest, highest = np.iinfo(values.kind).min, np.iinfo(values.kind).max
+            lowest, highest = np.iinfo(values.dtype).min, np.iinfo(values.dtype).max
         if self.low > lowest:
             values = values.at_least(self.low)
         return values.at_most(self.high) if self.high < highest else values
