@@ -115,7 +115,7 @@ def _run_natively(network, feeds, answers, rng):
 
 
 def _run_guarded(task, target, rng):
-    from tests.native import guarded  # needs llvmlite
+    from tests.backends.llvm import guarded  # needs llvmlite
 
     trial = guarded.Trial.of_task(task, rng, values.array)
     job = guarded.Job(task.routine, task.calls, [each.spec.nbytes for each in task.scratch])

@@ -7,8 +7,8 @@ from numpy.testing import assert_array_equal
 import motelite
 from motelite.interpreter.tools.device.compiled import source_of
 from tests.backends.c.machines import MACHINES, Batch
+from tests.backends.llvm import models
 from tests.golden.cases._linear import INT8, pick
-from tests.native import models
 from tests.passes.layer_graphs import Layers
 from tests.support.builder import Graph, build
 from tests.support.data import random_feeds

@@ -8,9 +8,9 @@ import numpy as np
 from motelite.kernels.common.params import Accumulation
 from motelite.kernels.quantization.fixed_point import quantize_multiplier
 from motelite.kernels.quantization.requantization import Requantization, Rounding
+from tests.backends.llvm import models, recurrent_ops, signal_ops, small_ops
+from tests.backends.llvm.guarded import Trial, lowered_steps
 from tests.golden.case import ARITHMETICS
-from tests.native import models, recurrent_ops, signal_ops, small_ops
-from tests.native.guarded import Trial, lowered_steps
 from tests.support.builder import Graph, build
 from tests.support.data import random_array, type_range
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tests.backends.llvm.models import FEW, WIDTHS, _broadcasting, _like, _shape
 from tests.golden.cases._linear import ACTIVATIONS, pick, sizes
-from tests.native.models import FEW, WIDTHS, _broadcasting, _like, _shape
 from tests.support.builder import Op, Tensor, constant
 from tests.support.data import random_array, random_constant, random_scale, random_tensor
 

@@ -16,8 +16,8 @@ from motelite.kernels.common.window import Window
 from motelite.kernels.quantization.fixed_point import quantize_multiplier
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.schema.tensor import TensorSpec
-from tests.native import emulated
-from tests.native.guarded import Host, Trial, problems
+from tests.backends.llvm import emulated
+from tests.backends.llvm.guarded import Host, Trial, problems
 
 CHANNELS = 256
 X = np.arange(-2, 3, dtype=np.int8).reshape(-1, 1)

@@ -15,9 +15,9 @@ from motelite.backends.llvm.threads import Teamwork
 from motelite.interpreter.context import ExecutionContext
 from motelite.interpreter.network import plans_of
 from motelite.models import NAMES
-from tests.native import emulated
-from tests.native.cases import FAMILIES, trials
-from tests.native.guarded import NAMED, Launch, codes_of, run
+from tests.backends.llvm import emulated
+from tests.backends.llvm.cases import FAMILIES, trials
+from tests.backends.llvm.guarded import NAMED, Launch, codes_of, run
 from tests.support.data import random_array
 
 

@@ -8,8 +8,8 @@ from motelite.backends.llvm import host_target
 from motelite.backends.llvm.routines.epilogue import has_epilogue
 from motelite.kernels.common.lookup import Lookup
 from motelite.kernels.quantization.requantization import Requantization, Rounding
-from tests.native.cases import FAMILIES, trials
-from tests.native.guarded import problems
+from tests.backends.llvm.cases import FAMILIES, trials
+from tests.backends.llvm.guarded import problems
 
 
 class UnknownStage(Requantization):

@@ -9,10 +9,10 @@ from motelite.backends.llvm.table import routines
 from motelite.backends.llvm.targets import TARGETS
 from motelite.kernels.common.params import Accumulation
 from motelite.kernels.quantization.requantization import Requantization, Rounding
-from tests.native import emulated
-from tests.native.cases import FAMILIES, trials
-from tests.native.guarded import Trial, lowered_steps, problems
-from tests.native.models import FORMATS, depthwise
+from tests.backends.llvm import emulated
+from tests.backends.llvm.cases import FAMILIES, trials
+from tests.backends.llvm.guarded import Trial, lowered_steps, problems
+from tests.backends.llvm.models import FORMATS, depthwise
 from tests.support.builder import Graph, build
 
 ARM = [target for target in TARGETS if target.architecture == "aarch64"]

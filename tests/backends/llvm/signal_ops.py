@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from tests.backends.llvm.models import pick
+from tests.backends.llvm.small_ops import DrawnOp
 from tests.golden.cases.signal_features import of_every_magnitude
-from tests.native.models import pick
-from tests.native.small_ops import DrawnOp
 from tests.support.builder import Op, Tensor, constant
 from tests.support.data import random_array
 from tests.support.tables import TYPE_CODES

@@ -8,9 +8,9 @@ import pytest
 import motelite
 from motelite.backends.llvm import compiler, host_target
 from motelite.backends.llvm.driver import DRIVER
-from tests.native.cases import FAMILIES, trials
-from tests.native.emulated import assembly
-from tests.native.guarded import NAMED, codes_of
+from tests.backends.llvm.cases import FAMILIES, trials
+from tests.backends.llvm.emulated import assembly
+from tests.backends.llvm.guarded import NAMED, codes_of
 
 
 @pytest.mark.parametrize(

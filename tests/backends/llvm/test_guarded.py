@@ -11,8 +11,8 @@ import pytest
 
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Slot
 from motelite.backends.llvm.targets import TARGETS
-from tests.native import emulated
-from tests.native.guarded import NAMED, Host, Job, Trial, lowered_steps, problem
+from tests.backends.llvm import emulated
+from tests.backends.llvm.guarded import NAMED, Host, Job, Trial, lowered_steps, problem
 from tests.support.builder import Tensor, one_op
 
 SIZE = 40
@@ -72,8 +72,8 @@ def test_notices(code, complaint):
 @pytest.mark.skipif(os.name != "posix", reason="pages are protected only on POSIX")
 @pytest.mark.parametrize("at", [-1, SIZE])
 def test_a_stray_read_is_a_fault(at):
-    script = f"from tests.native.test_guarded import *; verdict(Negate('reads', {at}))"
-    ended = subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2])
+    script = f"from tests.backends.llvm.test_guarded import *; verdict(Negate('reads', {at}))"
+    ended = subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[3])
     assert ended.returncode < 0
 
 

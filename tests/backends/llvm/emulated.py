@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from motelite.backends.llvm import compiler
-from tests.native.guarded import StrayAccessError
+from tests.backends.llvm.guarded import StrayAccessError
 
 _SERVER = Path(__file__).with_name("server")
 

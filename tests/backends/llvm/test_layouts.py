@@ -10,8 +10,8 @@ from motelite.interpreter.network import plan_of
 from motelite.interpreter.passes.layouts import native_passes
 from motelite.interpreter.task import buffers_of, lower
 from motelite.kernels.common.layout import LayerWithLayouts
-from tests.native import emulated
-from tests.native.guarded import Host, Trial, problems
+from tests.backends.llvm import emulated
+from tests.backends.llvm.guarded import Host, Trial, problems
 from tests.passes.layer_graphs import Layers
 from tests.passes.on_and_off import tasks_with
 
