@@ -1,9 +1,7 @@
 """Pure functions from tasks to tasks. Each saves time or memory, and changes no visible value."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
-from motelite._lazy import load_module
 from motelite.interpreter.passes.aliasing import alias_copies
 from motelite.interpreter.passes.padding import fold_padding
 from motelite.interpreter.passes.transposes import fold_transposes
@@ -13,13 +11,4 @@ Pass = Callable[[Sequence[Task]], list[Task]]
 
 # Aliasing runs last, because the other passes assume that buffers do not overlap.
 # A PAD between two transposes can be folded only once they are gone.
-PASSES: tuple[Pass, ...] = (
-    fold_padding,
-    fold_transposes,
-    fold_padding,
-    alias_copies,
-)
-
-
-def passes_for(backend: Any) -> Any:
-    return load_module("motelite.interpreter.passes.layouts").native_passes(backend.target)
+PASSES: tuple[Pass, ...] = (fold_padding, fold_transposes, fold_padding, alias_copies)

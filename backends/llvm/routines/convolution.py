@@ -204,6 +204,3 @@ def preferred_layout(layer: WindowedParams, site: Site) -> Layout | None:
     """The input layout with which this layer's routine needs no packing."""
     routine = next((each for each in _LAYER_ROUTINES if each.takes(layer, site)), None)
     return routine.preferred_layout(layer, site.target) if routine else None
-
-
-reads_best = preferred_layout

@@ -157,6 +157,7 @@ class LocalResponseNorm(RowLoop):
     """The third argument is scratch for each row's squares, padded with `reach` zeros."""
 
     reach: int
+    window: int
     bias: float
     alpha: float
     beta: float
@@ -173,7 +174,7 @@ class LocalResponseNorm(RowLoop):
             (squares + self.reach + at).store(squared(values))
         for at, values in self.vectors(x, target):
             total = [values.like(0)]
-            for step in function.loop(0, 2 * self.reach, carrying=total):
+            for step in function.loop(0, self.window, carrying=total):
                 total[0] += (squares + (step + at)).load(values.lanes)
             factor = power(total[0] * self.alpha + self.bias, values.like(-self.beta))
             (output + at).store(factor * values)
@@ -181,7 +182,8 @@ class LocalResponseNorm(RowLoop):
 
 def _lrn_calls(norm: LrnParams, site: Site) -> list[Call]:
     dtypes, squares = ("float32",) * 3, site.scratch(norm.scratch[0].size, "float32")
-    code = LocalResponseNorm(norm.depth, dtypes, norm.reach, norm.bias, norm.alpha, norm.beta)
+    coefficients = (norm.bias, norm.alpha, norm.beta)
+    code = LocalResponseNorm(norm.depth, dtypes, norm.reach, norm.window, *coefficients)
     return [code.call(norm.rows, Slot("input"), OUTPUT, squares)]
 
 

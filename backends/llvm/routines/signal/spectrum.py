@@ -41,13 +41,15 @@ def _window_calls(window: SignalWindowParams, site: Site) -> list[Call]:
 class FftAutoScale(RowLoop):
     """The third argument receives the shift."""
 
+    peak_overflows: bool
+
     def emit_row(
         self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
     ) -> None:
         largest = self.fold(x, Value.at_least, target, lambda v: v.at_least(-v).to("uint16"))
-        peak = [largest.to("int64")]
+        peak = [largest.at_most(INT16_MAX).to("int64")]
         # TFLM's running maximum overflows at -32768, and then the order of the samples matters.
-        for _ in x.function.when(largest.compare(">", INT16_MAX), peak):
+        for _ in x.function.when(largest.compare(">", INT16_MAX) & self.peak_overflows, peak):
             peak[0] = peak[0].like(0)
             for at in x.function.loop(0, self.depth, carrying=peak):
                 sample = x[at].to("int64")
@@ -60,7 +62,7 @@ class FftAutoScale(RowLoop):
 
 
 def _auto_scale_calls(scale: FftAutoScaleParams, site: Site) -> list[Call]:
-    code = FftAutoScale(site.inputs[0].size, ("int16", "int16", "int32"))
+    code = FftAutoScale(site.inputs[0].size, ("int16", "int16", "int32"), scale.peak_overflows)
     return [code.call(1, Slot("input"), OUTPUT, Slot("output", 1))]
 
 
