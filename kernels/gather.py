@@ -32,7 +32,7 @@ class GatherParams(Params):
     row: int
     batches: int = 1
     outer: int = 1
-    table: int = 0  # which input it is
+    table: int = 0  # the table's position among the inputs
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:
@@ -54,7 +54,7 @@ class EmbeddingLookupParams(Params):
 
 @dataclass
 class Gather(DataMovement):
-    """Picks along `axis`. The first `batch_dims` axes of x and of the indices are shared."""
+    """Picks along `axis`. The first `batch_dims` axes of x and of the indices are batch axes."""
 
     axis: int = 0
     batch_dims: int = 0
@@ -64,15 +64,15 @@ class Gather(DataMovement):
         self.check_types(node, x, node.output)
         require_type(indices, *INDEX_TYPES)
         axis = resolve_axis(self.axis, x.rank)
-        shared = self.batch_dims + indices.rank if self.batch_dims < 0 else self.batch_dims
+        batch_dims = self.batch_dims + indices.rank if self.batch_dims < 0 else self.batch_dims
         require(
-            0 <= shared <= axis and x.shape[:shared] == indices.shape[:shared],
+            0 <= batch_dims <= axis and x.shape[:batch_dims] == indices.shape[:batch_dims],
             f"batch_dims {self.batch_dims} does not fit axis {axis} of {x} and {indices}",
         )
-        batches, outer = math.prod(x.shape[:shared]), math.prod(x.shape[shared:axis])
-        count, row = math.prod(indices.shape[shared:]), math.prod(x.shape[axis + 1 :])
+        batches, outer = math.prod(x.shape[:batch_dims]), math.prod(x.shape[batch_dims:axis])
+        count, row = math.prod(indices.shape[batch_dims:]), math.prod(x.shape[axis + 1 :])
         self.params: GatherParams = GatherParams((x.shape[axis],), count, row, batches, outer)
-        return [node.output.with_shape(replace_axis(x.shape, axis, *indices.shape[shared:]))]
+        return [node.output.with_shape(replace_axis(x.shape, axis, *indices.shape[batch_dims:]))]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         _gather(self.params, inputs, *outputs)
@@ -109,27 +109,27 @@ class EmbeddingLookup(DataMovement):
         if isinstance(self.params, GatherParams):
             _gather(self.params, inputs, *outputs)
             return
-        result, picked, numbers = outputs
-        _gather(self.params.rows, inputs, picked, numbers)
-        if picked.size:
-            scales = self.params.scales[numbers.reshape(-1)]
+        result, gathered, flat = outputs
+        _gather(self.params.rows, inputs, gathered, flat)
+        if gathered.size:
+            scales = self.params.scales[flat.reshape(-1)]
             blocks = (*scales.shape[:2], -1)
             # Old converters labelled signed weights as uint8.
-            np.multiply(picked.view(np.int8).reshape(blocks), scales, result.reshape(blocks))
+            np.multiply(gathered.view(np.int8).reshape(blocks), scales, result.reshape(blocks))
 
 
-def _gather(params: GatherParams, inputs: Arrays, result: Array, numbers: Array) -> None:
+def _gather(params: GatherParams, inputs: Arrays, result: Array, flat: Array) -> None:
     coordinates = inputs[1 - params.table].reshape(
         params.batches, 1, params.count, len(params.extents)
     )
     tables, rows = params.batches * params.outer, math.prod(params.extents)
     first_rows = np.arange(tables).reshape(params.batches, params.outer, 1) * rows
-    np.add(first_rows, row_numbers(coordinates, params.extents), out=numbers)
-    picked = result.reshape(*numbers.shape, params.row)
-    inputs[params.table].reshape(tables * rows, params.row).take(numbers, 0, picked, mode="clip")
+    np.add(first_rows, flat_indices(coordinates, params.extents), out=flat)
+    gathered = result.reshape(*flat.shape, params.row)
+    inputs[params.table].reshape(tables * rows, params.row).take(flat, 0, gathered, mode="clip")
 
 
-def row_numbers(coordinates: Array, extents: Shape) -> Array:
+def flat_indices(coordinates: Array, extents: Shape) -> Array:
     """The flat index, among prod(extents) rows, of the coordinates along the last axis."""
     for axis, extent in enumerate(extents if coordinates.size else ()):
         for index in (int(coordinates[..., axis].min()), int(coordinates[..., axis].max())):

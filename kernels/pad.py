@@ -6,17 +6,17 @@ from motelite.kernels.common.checks import require
 from motelite.kernels.common.copy import Move, View
 from motelite.kernels.common.data_movement import (
     DataMovement,
-    box,
     fill_move,
     paddings_of,
     quantized_zero,
     require_same_quantization,
+    subview,
 )
 from motelite.kernels.node import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
-# How many values at the edge a mirror leaves out.
-_MIRROR_GAPS = {"REFLECT": 1, "SYMMETRIC": 0}
+# How many values at the edge are not repeated in the padding.
+_MIRROR_OFFSETS = {"REFLECT": 1, "SYMMETRIC": 0}
 
 
 class Pad(DataMovement):
@@ -45,24 +45,26 @@ class MirrorPad(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, paddings = node.operands(2)
-        require(self.mode in _MIRROR_GAPS, f"mode {self.mode} is not REFLECT or SYMMETRIC")
-        gap = _MIRROR_GAPS[self.mode]
+        require(self.mode in _MIRROR_OFFSETS, f"mode {self.mode} is not REFLECT or SYMMETRIC")
+        offset = _MIRROR_OFFSETS[self.mode]
         before, after = paddings_of(paddings, x.rank)
         shape, middle = _padded(x, before, after)
         moves = [middle]
         # Axis by axis, mirror the part of the output that is filled so far. It is operand 2.
         for axis, (start, extent, end) in enumerate(zip(before, x.shape, shape, strict=True)):
-            most = max(extent - gap, 0)
+            limit = max(extent - offset, 0)
             require(
-                max(start, after[axis]) <= most,
-                f"{self.mode} can pad axis {axis} of {x} by at most {most}",
+                max(start, after[axis]) <= limit,
+                f"{self.mode} can pad axis {axis} of {x} by at most {limit}",
             )
             done = axis + 1
-            filled = box(View.of(shape), (0,) * done + before[done:], shape[:done] + x.shape[done:])
+            filled = subview(
+                View.of(shape), (0,) * done + before[done:], shape[:done] + x.shape[done:]
+            )
             stop = start + extent
             for written, mirror in (
-                (range(start), 2 * start - 1 + gap),
-                (range(stop, end), 2 * stop - 1 - gap),
+                (range(start), 2 * start - 1 + offset),
+                (range(stop, end), 2 * stop - 1 - offset),
             ):
                 read = range(mirror - written.start, mirror - written.stop, -1)
                 moves.append(Move(filled.take(axis, read), filled.take(axis, written), source=2))
@@ -72,7 +74,7 @@ class MirrorPad(DataMovement):
 def _padded(x: TensorSpec, before: Shape, after: Shape) -> tuple[Shape, Move]:
     """The padded shape, and the move that puts x in the middle of it."""
     shape = tuple(map(sum, zip(before, x.shape, after, strict=True)))
-    return shape, Move(View.of(x.shape), box(View.of(shape), before, x.shape))
+    return shape, Move(View.of(x.shape), subview(View.of(shape), before, x.shape))
 
 
 KERNELS = {"MIRROR_PAD": MirrorPad(), "PAD": Pad(), "PADV2": Pad()}

@@ -55,7 +55,7 @@ def _scalar_if_legacy(shape: Shape, x: TensorSpec) -> Shape:
 
 
 def _fit(shape: Shape, size: int) -> Shape | None:
-    """The shape with its -1 worked out, or None if it cannot hold `size` values."""
+    """The shape with its -1 inferred, or None if it cannot hold `size` values."""
     if shape.count(-1) > 1 or min(shape, default=0) < -1:
         return None
     known = math.prod(extent for extent in shape if extent > 0)
@@ -84,7 +84,7 @@ class ExpandDims(DataMovement):
 
 
 class Bitcast(Kernel):
-    """A narrower type adds a last axis for the parts of each value; a wider one uses it up."""
+    """A narrower type adds a last axis for the parts of each value; a wider one removes it."""
 
     types = WHOLE_BYTE_TYPES
 

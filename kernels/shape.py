@@ -1,4 +1,4 @@
-"""SHAPE, RANK and BROADCAST_ARGS. The first two are constants, so their users fold too."""
+"""SHAPE, RANK and BROADCAST_ARGS. The first two are folded into constants at load time."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from motelite.schema.tensor import TensorSpec
 _SHAPE_TYPES = ("int32", "int64")
 
 
-class ShapeOf(Kernel):
+class Shape(Kernel):
     types = MOVABLE_TYPES
 
     def configure(self, node: Node) -> list[TensorSpec]:
@@ -29,7 +29,7 @@ class ShapeOf(Kernel):
         return [node.output.with_value(x.shape)]
 
 
-class RankOf(Kernel):
+class Rank(Kernel):
     types = MOVABLE_TYPES
 
     def configure(self, node: Node) -> list[TensorSpec]:
@@ -62,4 +62,4 @@ class BroadcastArgs(Kernel):
         outputs[0][...] = np.where(first == 1, second, first)
 
 
-KERNELS = {"BROADCAST_ARGS": BroadcastArgs(), "RANK": RankOf(), "SHAPE": ShapeOf()}
+KERNELS = {"BROADCAST_ARGS": BroadcastArgs(), "RANK": Rank(), "SHAPE": Shape()}

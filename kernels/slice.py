@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from motelite.kernels.common.checks import integers_of, require, require_rank
 from motelite.kernels.common.copy import DynamicSlice, Slide, View, require_within
-from motelite.kernels.common.data_movement import DataMovement, box, require_vector
+from motelite.kernels.common.data_movement import DataMovement, require_vector, subview
 from motelite.kernels.node import Node
 from motelite.schema.tensor import TensorSpec
 
@@ -30,7 +30,7 @@ class Slice(DataMovement):
             starts.append(start)
             shape.append(extent - start if length == -1 else length)
             require_within(start, shape[axis], extent)
-        read = box(whole, starts, shape)
+        read = subview(whole, starts, shape)
         outputs = self.lower_view(node, shape, read)
         if dynamic_axes:
             self.params = DynamicSlice(read, tuple(dynamic_axes))

@@ -8,17 +8,17 @@ from motelite.kernels.common.checks import require
 from motelite.kernels.common.copy import Move, View
 from motelite.kernels.common.data_movement import (
     DataMovement,
-    box,
     divide_exactly,
     extents_of,
     interleave,
     paddings_of,
     quantized_zero,
+    subview,
 )
 from motelite.kernels.node import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
-_MOST_BLOCK_AXES = 4  # each one triples the number of moves
+_MAX_BLOCK_AXES = 4  # each one triples the number of moves
 
 
 class SpaceToBatch(DataMovement):
@@ -58,7 +58,7 @@ def _batch_operands(node: Node) -> tuple[TensorSpec, Shape, Shape, Shape]:
     block = extents_of(node, block_shape)
     require(0 not in block, f"{block_shape} must be positive")
     require(len(block) < x.rank, f"{x} has too few axes for blocks of {list(block)}")
-    require(len(block) <= _MOST_BLOCK_AXES, f"a block may have at most {_MOST_BLOCK_AXES} axes")
+    require(len(block) <= _MAX_BLOCK_AXES, f"a block may have at most {_MAX_BLOCK_AXES} axes")
     return x, block, *paddings_of(paddings, len(block))
 
 
@@ -67,8 +67,8 @@ def _matching_views(
 ) -> Iterator[tuple[View, View]]:
     """Pairs of views that hold the same values, and together cover the tensor of shape `space`.
 
-    Their axes are the batch, then for each axis of the block which block and where in it, then
-    all the rest as one.
+    A view's axes are [batch, block index, offset in block, ..., depth], with one such pair for
+    each spatial axis.
     """
     axes = len(block)
     batches, depth = space[0], math.prod(space[1 + axes :])
@@ -76,18 +76,18 @@ def _matching_views(
         (axes, *interleave(range(axes + 1, 2 * axes + 1), range(axes)), 2 * axes + 1)
     )
     batch_stride, *strides, _ = View.of((*space[: 1 + axes], depth)).strides
-    # The same grid laid over the image, where it overhangs by the paddings.
+    # This view indexes the unpadded image in the same way, so it starts before the first value.
     block_strides = [size * stride for size, stride in zip(block, strides, strict=True)]
     overhang = sum(padding * stride for padding, stride in zip(before, strides, strict=True))
     image = View(grid.shape, (batch_stride, *interleave(block_strides, strides), 1), -overhang)
     for runs in itertools.product(*map(_runs, before, space[1:], block)):
         ranges = [range(batches), *itertools.chain(*runs), range(depth)]
         starts, extents = [run.start for run in ranges], [run.stop - run.start for run in ranges]
-        yield box(image, starts, extents), box(grid, starts, extents)
+        yield subview(image, starts, extents), subview(grid, starts, extents)
 
 
 def _runs(start: int, length: int, block: int) -> list[tuple[range, range]]:
-    """Split a stretch of an axis into a partial block, whole blocks and another partial block."""
+    """Split a range of an axis into a partial block, whole blocks and another partial block."""
     first, head = divmod(start, block)
     last, tail = divmod(start + length, block)
     if first == last:

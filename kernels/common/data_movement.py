@@ -60,7 +60,7 @@ class DataMovement(Kernel):
         return self.lower(node, [tuple(shape)], [Move.gather(read)])
 
 
-def box(view: View, starts: Iterable[int], extents: Iterable[int]) -> View:
+def subview(view: View, starts: Iterable[int], extents: Iterable[int]) -> View:
     """The part of a view that has these extents, from these starts."""
     for axis, (start, extent) in enumerate(zip(starts, extents, strict=True)):
         view = view.take(axis, range(start, start + extent))

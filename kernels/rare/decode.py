@@ -13,10 +13,10 @@ from motelite.schema.compression import expand
 from motelite.schema.errors import ModelError, OpError
 from motelite.schema.tensor import Array, TensorSpec
 
-PALETTE, HUFFMAN, PRUNING = range(3)
-# Places in the header, and its size.
+LOOKUP_TABLE, HUFFMAN, PRUNING = range(3)
+# Byte offsets of the header's fields, and the header's size.
 _METHOD, _VERSION, _METHOD_VERSION, _WIDTHS, _PALETTE_SIZE, _HEADER = 0, 1, 4, 5, 6, 16
-_SYMBOL_WORK = STEP // 10  # Huffman codes are followed one at a time, in Python
+_SYMBOL_WORK = STEP // 10  # Huffman codes are decoded one at a time, in Python
 
 
 class Decode(Kernel):
@@ -40,7 +40,7 @@ class Decode(Kernel):
             method, versions = header[_METHOD], (header[_VERSION], header[_METHOD_VERSION])
             require(method in _METHODS, f"{output} is encoded by the unknown method {method}")
             require(versions == (1, 1), f"{ancillary} has the unknown versions {versions}")
-            if method == PALETTE and _has_unused_palettes(header, table, output):
+            if method == LOOKUP_TABLE and _has_unused_palettes(header, table, output):
                 cause = f"{output} has a palette for each channel, but one scale or none"
                 remedy = "compress it per tensor, or pass --arithmetic tflm"
                 require(node.arithmetic.copies_bugs, f"{cause}; {remedy}")
@@ -74,15 +74,15 @@ def _values(table: Array, count: int, spec: TensorSpec) -> Array:
 
 
 def _has_unused_palettes(header: bytes, table: Array, spec: TensorSpec) -> bool:
-    """The header names an axis of channels, but TFLM goes by the tensor's scales alone."""
-    meant = sum(spec.shape[header[_WIDTHS] >> 4 :][:1])
-    has_many = meant > 1 and table.size == meant * header[_PALETTE_SIZE] * spec.dtype.itemsize
+    """The header names a channel axis, but TFLM counts the channels by the tensor's scales."""
+    channels = sum(spec.shape[header[_WIDTHS] >> 4 :][:1])
+    has_many = channels > 1 and table.size == channels * header[_PALETTE_SIZE] * spec.dtype.itemsize
     return has_many and not (spec.quantization and spec.quantization.per_channel)
 
 
 def _from_palettes(encoded: Array, header: bytes, table: Array, spec: TensorSpec) -> Array:
-    by = spec.quantization
-    channels, axis = (by.scales.size, by.axis) if by else (1, 0)
+    quantization = spec.quantization
+    channels, axis = (quantization.scales.size, quantization.axis) if quantization else (1, 0)
     entries = header[_PALETTE_SIZE]
     palettes = _values(table, channels * entries, spec).reshape(channels, entries)
     return expand(encoded, header[_WIDTHS] & 7, palettes, spec.shape, axis)
@@ -128,7 +128,7 @@ def _from_huffman(encoded: Array, header: bytes, table: Array, spec: TensorSpec)
 
 
 _METHODS: dict[int, Callable[[Array, bytes, Array, TensorSpec], Array]] = {
-    PALETTE: _from_palettes,
+    LOOKUP_TABLE: _from_palettes,
     HUFFMAN: _from_huffman,
     PRUNING: _from_pruned,
 }

@@ -1,4 +1,4 @@
-"""TFLite_Detection_PostProcess: from an SSD's raw outputs to a short list of detections."""
+"""TFLite_Detection_PostProcess: decodes an SSD's boxes, and applies non-maximum suppression."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,8 +15,6 @@ from motelite.kernels.quantization.affine import dequantize
 from motelite.kernels.rare.top_k import descending_order
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
-_BLOCK = 128  # candidates that are compared in one NumPy call
-
 
 def overlaps(boxes: Array, others: Array) -> Array:
     """Intersection over union, or 0 with an empty box. The coordinates are on the first axis."""
@@ -28,6 +26,7 @@ def overlaps(boxes: Array, others: Array) -> Array:
 
 
 def overlap_work(calls: int, pairs: int) -> int:
+    """The cost of `overlaps`, in the units of common/cost.py."""
     return STEP * calls + 5 * VALUE * pairs
 
 
@@ -75,10 +74,10 @@ class DetectionParams(Primitive):
         encodings, all_scores, anchors = (dequantize(x, *how, out) for x, how, out in operands)
         boxes = self._decode(encodings[0, :, :4], anchors)
         scores = all_scores[0, :, -self.classes :]
-        candidates = scores.T if self.by_class else scores.max(axis=1)
-        survivors = self._survivors(boxes.T.copy(), candidates.ravel())
-        kept = np.fromiter(islice(survivors, self.most), np.intp)
-        (classes, chosen), rows = np.divmod(kept, max(self.anchors, 1)), np.arange(len(kept))
+        candidates = scores.T if self.by_class else scores.max(axis=1)[np.newaxis]
+        kept = list(islice(self._select(boxes.T.copy(), candidates), self.most))
+        classes, chosen = np.array(kept, np.intp).reshape(-1, 2).T
+        rows = np.arange(len(kept))
         if not self.by_class:
             classes = descending_order(scores[chosen])[:, : self.classes_per_box]
             rows = np.add.outer(rows * self.classes_per_box, np.arange(classes.shape[1]))
@@ -90,49 +89,29 @@ class DetectionParams(Primitive):
         count[0] = len(kept)
 
     def _decode(self, encodings: Array, anchors: Array) -> Array:
-        """An encoding moves and stretches its anchor, which is [y, x, height, width]."""
+        """DecodeCenterSizeBoxes: an encoding shifts and scales its anchor, [y, x, h, w]."""
         divisors = np.array(self.divisors, np.float32).astype(np.float64)
-        changes, sizes = encodings / divisors, anchors[:, 2:]
-        centres = (changes[:, :2] * sizes + anchors[:, :2]).astype(np.float32)
-        halves = (np.exp(changes[:, 2:]) / 2 * sizes).astype(np.float32)
-        require(not (halves < 0).any(), "an anchor has a negative height or width")
-        return np.hstack([centres - halves, centres + halves])
+        deltas, sizes = encodings / divisors, anchors[:, 2:]
+        centers = (deltas[:, :2] * sizes + anchors[:, :2]).astype(np.float32)
+        half_sizes = (np.exp(deltas[:, 2:]) / 2 * sizes).astype(np.float32)
+        require(not (half_sizes < 0).any(), "an anchor has a negative height or width")
+        return np.hstack([centers - half_sizes, centers + half_sizes])
 
-    def _survivors(self, boxes: Array, scores: Array) -> Iterator[int]:
-        """The candidates that are kept, each numbered group * anchors + anchor."""
-        kept: list[int] = []
+    def _select(self, boxes: Array, scores: Array) -> Iterator[tuple[int, int]]:
+        """Greedy NMS on scores of [groups, anchors]. Yields the group and anchor of each box."""
+        # A score of minus infinity marks a candidate that is out.
+        passes = (scores >= self.lowest_score) & (self.most_in_group > 0)
+        scores = np.where(passes, np.nan_to_num(scores.astype(np.float64)), -np.inf)
+        best = scores.max(axis=1, initial=-np.inf)
         room = np.full(self.groups, self.most_in_group)
-        for block in _best_first(scores, self.lowest_score):
-            block = block[room[block // self.anchors] > 0]
-            block = block[~self._suppresses(boxes, block, np.array(kept, np.intp)).any(axis=1)]
-            dropped = np.zeros(len(block), bool)
-            for at, suppressed in enumerate(self._suppresses(boxes, block, block)):
-                if not dropped[at] and room[group := block[at] // self.anchors]:
-                    yield block[at]
-                    kept.append(block[at])
-                    room[group] -= 1
-                    dropped |= suppressed
-
-    def _suppresses(self, boxes: Array, candidates: Array, others: Array) -> Array:
-        """Whether each candidate overlaps each of the others too much, and is of its group."""
-        found = np.equal.outer(candidates // self.anchors, others // self.anchors)
-        places = np.flatnonzero(found)
-        pairs = zip((candidates, others), np.divmod(places, max(len(others), 1)), strict=True)
-        sides = (boxes.take(side % self.anchors, axis=1).take(at, axis=1) for side, at in pairs)
-        found.flat[places] = overlaps(*sides) > self.overlap_limit
-        return np.asarray(found)
-
-
-def _best_first(scores: Array, lowest: float) -> Iterator[Array]:
-    """Blocks of the positions that reach `lowest`, in `descending_order`. It sorts as it goes."""
-    waiting, wanted = np.flatnonzero(scores >= lowest), 8 * _BLOCK
-    while waiting.size:
-        left = scores[waiting]
-        rest = max(left.size - wanted, 0)
-        is_next = left >= np.partition(left, rest)[rest]
-        ranked = waiting[is_next][descending_order(left[is_next])]
-        yield from (ranked[at : at + _BLOCK] for at in range(0, ranked.size, _BLOCK))
-        waiting, wanted = waiting[~is_next], 8 * wanted
+        while best[group := int(best.argmax())] > -np.inf:
+            row = scores[group]
+            anchor = int(row.argmax())
+            yield group, anchor
+            row[overlaps(boxes[:, anchor, np.newaxis], boxes) > self.overlap_limit] = -np.inf
+            row[anchor] = -np.inf
+            room[group] -= 1
+            best[group] = row.max() if room[group] else -np.inf
 
 
 @dataclass
@@ -141,7 +120,7 @@ class DetectionPostProcess(Kernel):
 
     Outputs: boxes as [top, left, bottom, right], classes, scores, and how many boxes were found.
     Zeros fill the rows that are left. The scores may start with a background class, which is
-    dropped. Regular suppression treats each class apart; the fast kind goes by a box's best class.
+    dropped. Regular NMS treats each class separately. Fast NMS uses only a box's best class.
     """
 
     num_classes: int = 0
@@ -165,7 +144,7 @@ class DetectionPostProcess(Kernel):
         self._check_options()
         operands = node.operands(3)
         self._check_inputs(*operands)
-        self.params = self._lower(operands)
+        self.params = self._params(operands)
         slots = TensorSpec("float32", (self.max_detections, self.max_classes_per_detection))
         rows = node.check_size(slots).size
         shapes = ((1, rows, 4), (1, rows), (1, rows), (1,))
@@ -173,7 +152,7 @@ class DetectionPostProcess(Kernel):
             require_type(spec, "float32")
         return [node.check_size(spec) for spec in map(TensorSpec.with_shape, results, shapes)]
 
-    def _lower(self, operands: Sequence[TensorSpec]) -> DetectionParams:
+    def _params(self, operands: Sequence[TensorSpec]) -> DetectionParams:
         most_in_group = min(self.max_detections, operands[2].shape[0])
         if self.use_regular_nms:
             most_in_group = min(most_in_group, self.detections_per_class)

@@ -1,4 +1,4 @@
-"""DILATE and STABLEHLO_PAD: spread the values of a tensor apart, with padding in the gaps."""
+"""DILATE and STABLEHLO_PAD: insert padding between the values of a tensor."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class Dilate(DataMovement):
         require_vector(dilations, x.rank)
         steps = extents_of(node, dilations)
         require(0 not in steps, f"{dilations} must be positive")
-        shape, middle = spread_out(x, (0,) * x.rank, (0,) * x.rank, steps)
+        shape, middle = pad_and_dilate(x, (0,) * x.rank, (0,) * x.rank, steps)
         node.check_size(x.with_shape(shape))
         return self.lower(node, [shape], [fill_move(shape, value, source=2), middle])
 
@@ -37,11 +37,11 @@ class StablehloPad(DataMovement):
         require_one_per_axis(x, edge_padding_low=before, edge_padding_high=after)
         require_one_per_axis(x, 0, interior_padding=self.interior_padding)
         steps = tuple(gap + 1 for gap in self.interior_padding)
-        shape, middle = spread_out(x, before, after, steps)
+        shape, middle = pad_and_dilate(x, before, after, steps)
         return self.lower(node, [shape], [fill_move(shape, value, source=1), middle])
 
 
-def spread_out(x: TensorSpec, before: Shape, after: Shape, steps: Shape) -> tuple[Shape, Move]:
+def pad_and_dilate(x: TensorSpec, before: Shape, after: Shape, steps: Shape) -> tuple[Shape, Move]:
     """The shape of x with padding and `steps` between values, and the move that places x in it.
 
     A negative padding crops.

@@ -1,4 +1,4 @@
-"""HASHTABLE_LOOKUP and EMBEDDING_LOOKUP_SPARSE."""
+"""HASHTABLE_LOOKUP and EMBEDDING_LOOKUP_SPARSE. EMBEDDING_LOOKUP is in gather.py."""
 
 import math
 from collections.abc import Sequence

@@ -40,8 +40,9 @@ class NonMaxSuppressionParams(Params):
 
 
 class NonMaxSuppression(Kernel):
-    """Inputs: boxes, scores, how many to keep, the overlap and score thresholds and, if `soft`,
-    sigma. Outputs: the kept indices, their scores if `soft`, and their number. The rest is zeros.
+    """Inputs: boxes, scores, max_output_size, iou_threshold, score_threshold, and V5's sigma.
+
+    Outputs: the selected indices, their scores in V5, and their count. Unused rows are zeros.
     """
 
     types = ("float32",)
@@ -54,29 +55,29 @@ class NonMaxSuppression(Kernel):
         return [TensorSpec(name) for name in self._output_types]
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
-        boxes, scores, most, *settings = node.operands(6 if self._soft else 5)
-        for spec in (boxes, scores, *settings):
+        boxes, scores, most, *thresholds = node.operands(6 if self._soft else 5)
+        for spec in (boxes, scores, *thresholds):
             require_type(spec, *self.types)
         require_rank(scores, 1)
         require(boxes.shape == (scores.size, 4), f"{boxes} must have 4 values for each of {scores}")
-        require_scalar(*settings)
+        require_scalar(*thresholds)
         *lists, count = results = node.results(len(self._output_types))
         for spec, name in zip(results, self._output_types, strict=True):
             require_type(spec, name)
         shape = [integer_of(most)]
         # With a sigma, a box may queue again for each one that is kept.
-        requeues = self._soft and (settings[-1].value is None or settings[-1].value.any())
+        requeues = self._soft and (thresholds[-1].value is None or thresholds[-1].value.any())
         self.params: NonMaxSuppressionParams = NonMaxSuppressionParams(
             scores.size, shape[0], self._soft, bool(requeues)
         )
         return [*(node.check_size(spec.with_shape(shape)) for spec in lists), count.with_shape(())]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (boxes, scores, _, *settings), (*lists, count) = inputs, outputs
+        (boxes, scores, _, *thresholds), (*lists, count) = inputs, outputs
         # Either pair of opposite corners may be given.
-        upright = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4).T
-        winners = _select(upright, scores, *(setting.item() for setting in settings))
-        kept = np.array(list(islice(winners, self.params.most))).reshape(-1, 2)
+        corners = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4).T
+        selected = _select(corners, scores, *(threshold.item() for threshold in thresholds))
+        kept = np.array(list(islice(selected, self.params.most))).reshape(-1, 2)
         count[...] = len(kept)
         for out, column in zip(lists, kept.T, strict=False):
             out.fill(0)
@@ -84,15 +85,15 @@ class NonMaxSuppression(Kernel):
 
 
 class _Candidate(float):
-    """A negated score, which alone is compared."""
+    """A box in the priority queue. It compares as its negated score, so the best comes first."""
 
     __slots__ = ("index", "seen")
     index: int
-    seen: int  # how many of the kept boxes have had their effect on the score
+    seen: int  # how many of the kept boxes have already decayed its score
 
 
 def _select(
-    boxes: Array, scores: Array, overlap_limit: float, score_limit: float, sigma: float = 0.0
+    boxes: Array, scores: Array, iou_threshold: float, score_threshold: float, sigma: float = 0.0
 ) -> Iterator[tuple[int, float]]:
     """The index and score of each box to keep, best first."""
     require(sigma >= 0, f"sigma {sigma} must not be negative")
@@ -107,7 +108,7 @@ def _select(
     def decays(ious: Array) -> Array:
         return correctly_rounded(np.exp)(-0.5 / sigma * ious * ious)
 
-    indices = np.flatnonzero(scores > score_limit)
+    indices = np.flatnonzero(scores > score_threshold)
     boxes, dropped = boxes.take(indices, axis=1), np.zeros(len(indices), bool)
     lowered_by = np.full(len(indices), -1)  # the last of the kept boxes that lowers each score
     for index, score in enumerate(scores[indices].tolist()):
@@ -121,12 +122,12 @@ def _select(
             newest_first = boxes.take(kept[best.seen :][::-1], axis=1)
             score = float(decays(overlaps(box, newest_first)).prod(initial=score))
         # LiteRT queues a kept box again too, which changes the heap's order of equal scores.
-        if score > score_limit:
+        if score > score_threshold:
             enqueue(best.index, score)
         if score == -best:
             yield indices[best.index], score
             ious = overlaps(box, boxes)
-            dropped |= ious >= overlap_limit
+            dropped |= ious >= iou_threshold
             dropped[best.index] = True
             if sigma:
                 lowered_by[decays(ious) != 1] = len(kept)

@@ -44,7 +44,7 @@ class ScaledProduct(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class QuantizedScaledProduct(ScaledProduct):
-    """From int8 to int8. Halves round away from zero."""
+    """From int8 to int8. Ties round away from zero."""
 
     input_scale: float
     input_zero_point: int
@@ -60,7 +60,7 @@ class QuantizedScaledProduct(ScaledProduct):
 
 @dataclass(frozen=True, eq=False)
 class FourBitInputProduct(ScaledProduct):
-    """Each block of float inputs is first rounded, halves to even, to 4 bits.
+    """Each block of float inputs is first rounded, ties to even, to 4 bits.
 
     Its scale is the least power of two that brings its largest magnitude within `limit` LSB.
     """
@@ -78,7 +78,7 @@ class FourBitInputProduct(ScaledProduct):
         outputs[0][...] = np.clip(sums, self.clamp.low, self.clamp.high).reshape(outputs[0].shape)
 
 
-# What each takes from every weight. The second centres -2, -1, 0 and 1 on zero.
+# Each quant_spec's weight zero point. That of -0.5 makes -2, -1, 0 and 1 symmetric about zero.
 _SPECS = {"int2_fp32_int4_e8m0_drq": 0.0, "cint2_fp32_int4_e8m0_drq": -0.5}
 
 
@@ -121,7 +121,7 @@ def by_block_shape(layer: LinearOperands, rows: int) -> ScaledProduct:
 
 
 def _real_bias(layer: LinearOperands) -> Array:
-    """No one scale of the weights could stand for the bias's, so its own counts."""
+    """Blockwise weights have no single scale for a channel, so the bias uses its own scale."""
     if layer.bias.is_absent:
         return layer.bias_values("float64")
     quantization = weight_quantization(layer.bias)

@@ -12,7 +12,7 @@ from motelite.kernels.common.data_movement import (
     quantized_zero,
 )
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.gather import gather_nd_params, row_numbers
+from motelite.kernels.gather import flat_indices, gather_nd_params
 from motelite.kernels.node import Node
 from motelite.schema.tensor import TensorSpec
 
@@ -33,11 +33,11 @@ class ScatterNd(DataMovement):
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         (indices, updates, _), rows = inputs, self._rows
-        numbers = row_numbers(indices.reshape(rows.count, len(rows.extents)), rows.extents)
+        flat = flat_indices(indices.reshape(rows.count, len(rows.extents)), rows.extents)
         terms = updates.reshape(rows.count, rows.row)
         output = outputs[0].reshape(math.prod(rows.extents), rows.row)
         output[...] = self._zero
-        np.add.at(output, numbers, terms - self._zero if self._zero else terms)
+        np.add.at(output, flat, terms - self._zero if self._zero else terms)
 
 
 class SparseToDense(DataMovement):
@@ -58,9 +58,9 @@ class SparseToDense(DataMovement):
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         (indices, _, values, default), rows = inputs, self._rows
-        numbers = row_numbers(indices.reshape(rows.count, len(rows.extents)), rows.extents)
+        flat = flat_indices(indices.reshape(rows.count, len(rows.extents)), rows.extents)
         outputs[0][...] = default.reshape(())
-        outputs[0].put(numbers, values)
+        outputs[0].put(flat, values)
 
 
 KERNELS = {"SCATTER_ND": ScatterNd(), "SPARSE_TO_DENSE": SparseToDense()}

@@ -72,7 +72,7 @@ class TopK(_ValuesAndIndices):
 
 
 class Unique(_ValuesAndIndices):
-    """The distinct values in order of appearance, and where each input stands among them.
+    """The distinct values in order of appearance, and each input value's index among them.
 
     The shape cannot be known without the answer, so `configure` does all the work.
     """

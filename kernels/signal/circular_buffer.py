@@ -1,4 +1,4 @@
-"""CIRCULAR_BUFFER, the memory of a streaming convolution."""
+"""CIRCULAR_BUFFER: keeps the latest inputs, for a streaming convolution."""
 
 from dataclasses import dataclass
 

@@ -24,23 +24,23 @@ def split_into_radices(points: int) -> tuple[list[int], int]:
     return radices[::-1], points
 
 
-class _Rotation(NamedTuple):
-    """Points on the unit circle, ready to multiply a complex array."""
+class _Twiddles(NamedTuple):
+    """Twiddle factors, laid out to multiply a complex array."""
 
     cosines: Array
     signed_sines: Array  # minus and plus the sines, along axis 0
 
     @classmethod
-    def of(cls, cosines: Array, sines: Array) -> "_Rotation":
+    def of(cls, cosines: Array, sines: Array) -> "_Twiddles":
         return cls(cosines[..., None], np.stack([-sines, sines])[..., None])
 
 
 class _Stage(NamedTuple):
-    """Joins `radix` transforms of `span` points into one."""
+    """Combines `radix` transforms of `span` points into one."""
 
     radix: int
     span: int
-    twiddles: _Rotation  # [radix, span]
+    twiddles: _Twiddles  # [radix, span]
     roots: Array  # [2, radix]: the radix's roots of unity
 
 
@@ -62,7 +62,7 @@ class FixedPointFft:
         real, imaginary = self._divide(packed[:, 0], 2)
         spectra[0, 0], spectra[0, -1] = real + imaginary, real - imaginary
         spectra[1, 0] = spectra[1, -1] = 0
-        even, odd = self._untangle(packed[:, self._lower], packed[:, self._upper])
+        even, odd = self._split_even_odd(packed[:, self._lower], packed[:, self._upper])
         # As in C, these sums are 32 bits wide whatever the sample type.
         spectra[:, self._lower] = (even + odd).astype(np.int32) >> 1
         spectra[:, self._upper] = _conjugate((even - odd).astype(np.int32)) >> 1
@@ -72,16 +72,16 @@ class FixedPointFft:
         spectra, packed = _as_complex(bins), _as_complex(samples)
         first, last = spectra[0, 0], spectra[0, -1]
         packed[:, 0] = self._divide(np.stack([first + last, first - last]), 2)
-        even, odd = self._untangle(spectra[:, self._lower], spectra[:, self._upper])
+        even, odd = self._split_even_odd(spectra[:, self._lower], spectra[:, self._upper])
         packed[:, self._lower] = even + odd
         packed[:, self._upper] = _conjugate(even - odd)
         packed[...] = self._complex_fft(packed)
 
-    def _untangle(self, lower: Array, upper: Array) -> tuple[Array, Array]:
+    def _split_even_odd(self, lower: Array, upper: Array) -> tuple[Array, Array]:
         """The contributions of the even and the odd samples in bins that mirror each other."""
         lower, upper = self._divide(lower, 2), self._divide(_conjugate(upper), 2)
         even, difference = (lower + upper).astype(self.dtype), (lower - upper).astype(self.dtype)
-        odd = self._rotate(difference, self._untangling).astype(self.dtype)
+        odd = self._multiply(difference, self._super_twiddles).astype(self.dtype)
         return even.astype(np.int64), odd
 
     def _complex_fft(self, values: Array) -> Array:
@@ -89,7 +89,7 @@ class FixedPointFft:
         shape = values.shape
         for stage in self._stages:
             parts = values.reshape(2, stage.span, stage.radix, -1).swapaxes(1, 2)
-            terms = self._rotate(self._divide(parts, stage.radix), stage.twiddles)
+            terms = self._multiply(self._divide(parts, stage.radix), stage.twiddles)
             values = self._butterfly(terms.reshape(2, stage.radix, -1), stage).astype(self.dtype)
         return values.reshape(shape)
 
@@ -105,15 +105,17 @@ class FixedPointFft:
         sums, differences = ahead + behind, ahead - behind
         cosines, sines = stage.roots[:, 1 : pairs + 1, None]
         if stage.radix == 3:
-            level, swing = first - (sums >> 1), self._round(differences * sines)
+            cosine_part, sine_part = first - (sums >> 1), self._round(differences * sines)
         else:
-            level = first + self._weigh_pairs(sums, cosines, 1)
-            swing = self._weigh_pairs(differences, sines, -1)
-        swing = _conjugate(swing)[::-1]  # times i
+            cosine_part = first + self._radix5_products(sums, cosines, 1)
+            sine_part = self._radix5_products(differences, sines, -1)
+        sine_part = _conjugate(sine_part)[::-1]  # times i
         total = first + sums.sum(axis=1, keepdims=True)
-        return np.concatenate([total, level + swing, (level - swing)[:, ::-1]], axis=1)
+        return np.concatenate(
+            [total, cosine_part + sine_part, (cosine_part - sine_part)[:, ::-1]], axis=1
+        )
 
-    def _weigh_pairs(self, pairs: Array, weights: Array, sign: int) -> Array:
+    def _radix5_products(self, pairs: Array, weights: Array, sign: int) -> Array:
         """For radix 5: (a, b) by (u, v) gives (au + bv, av + sign * bu), each product rounded."""
         straight, crossed = self._round(pairs * weights), self._round(pairs * weights[::-1])
         return np.stack([straight.sum(axis=1), crossed[:, 0] + sign * crossed[:, 1]], axis=1)
@@ -124,17 +126,17 @@ class FixedPointFft:
         return products
 
     def _divide(self, values: Array, divisor: int) -> Array:
-        reciprocal = np.int64(self._almost_one // divisor)
+        reciprocal = np.int64(self._max_value // divisor)
         return self._round(np.multiply(values, reciprocal, order="C"))
 
-    def _rotate(self, values: Array, by: _Rotation) -> Array:
+    def _multiply(self, values: Array, by: _Twiddles) -> Array:
         return self._round(values * by.cosines + values[::-1] * by.signed_sines)
 
     def on_circle(self, angles: Array) -> Array:
         """Cosines and sines in fixed point. Angles turn clockwise for the forward transform."""
         angles = angles if self.inverse else -angles
         exact = np.stack([np.cos(angles), np.sin(angles)])
-        rounded: Array = np.floor(0.5 + self._almost_one * exact)
+        rounded: Array = np.floor(0.5 + self._max_value * exact)
         return rounded.astype(np.int64)
 
     @cached_property
@@ -142,7 +144,7 @@ class FixedPointFft:
         return 8 * self.dtype.itemsize - 1
 
     @cached_property
-    def _almost_one(self) -> int:
+    def _max_value(self) -> int:
         return (1 << self._fraction_bits) - 1
 
     @cached_property
@@ -157,9 +159,9 @@ class FixedPointFft:
         return slice(last, last - self.length // 4, -1)
 
     @cached_property
-    def _untangling(self) -> _Rotation:
+    def _super_twiddles(self) -> _Twiddles:
         bins = np.arange(1, self.length // 4 + 1)
-        return _Rotation.of(*self.on_circle(np.pi * (bins / (self.length // 2) + 0.5)))
+        return _Twiddles.of(*self.on_circle(np.pi * (bins / (self.length // 2) + 0.5)))
 
     @cached_property
     def _stages(self) -> list[_Stage]:
@@ -167,21 +169,21 @@ class FixedPointFft:
         circle = self.on_circle(2 * np.pi * np.arange(points) / points)
         stages, span = [], 1
         for radix in split_into_radices(points)[0]:
-            turns = np.outer(np.arange(radix), np.arange(span)) * (points // (radix * span))
-            cosines, sines = circle[:, turns]
-            cosines[0] = self._almost_one + 1  # the first term is not rotated, so not rounded
+            exponents = np.outer(np.arange(radix), np.arange(span)) * (points // (radix * span))
+            cosines, sines = circle[:, exponents]
+            cosines[0] = self._max_value + 1  # the first term is not rotated, so not rounded
             roots = circle[:, :: points // radix]
-            stages.append(_Stage(radix, span, _Rotation.of(cosines, sines), roots))
+            stages.append(_Stage(radix, span, _Twiddles.of(cosines, sines), roots))
             span *= radix
         return stages
 
     @cached_property
     def _exact_butterflies(self) -> dict[int, Array]:
-        """DFTs of 2 and 4 points only add and subtract: real matrices of -1, 0 and 1."""
+        """DFTs of 2 and 4 points only add and subtract, so their matrices hold -1, 0 and 1."""
         matrices = {}
         for radix in (2, 4):
-            turns = np.outer(np.arange(radix), np.arange(radix)) / radix
-            cosines, sines = np.sign(self.on_circle(2 * np.pi * turns))
+            angles = 2 * np.pi * np.outer(np.arange(radix), np.arange(radix)) / radix
+            cosines, sines = np.sign(self.on_circle(angles))
             matrices[radix] = np.block([[cosines, -sines], [sines, cosines]])
         return matrices
 

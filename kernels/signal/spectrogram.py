@@ -15,7 +15,7 @@ from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.schema.tensor import Array, TensorSpec
 
-_QUIETEST_BAND = 1e-12  # keeps a logarithm finite
+_FILTERBANK_FLOOR = 1e-12  # keeps a logarithm finite
 
 
 @dataclass
@@ -75,7 +75,7 @@ class Mfcc(Kernel):
         rate = integer_of(sample_rate)
         require(self._bins >= 2, f"{spectrogram} must have at least 2 bins")
         require(0 < coefficients <= bands, f"{bands} bands cannot give {coefficients} coefficients")
-        # LiteRT reads the limits as whole numbers.
+        # LiteRT reads the limits as integers.
         self._lowest, self._highest = np.trunc(
             [self.lower_frequency_limit, self.upper_frequency_limit]
         )
@@ -89,7 +89,7 @@ class Mfcc(Kernel):
         return [node.output.with_shape((channels, frames, coefficients))]
 
     @cached_property
-    def _filters(self) -> Array:
+    def _mel_filterbank(self) -> Array:
         """[bins, bands]: triangles that are evenly spaced in mels, and overlap by half."""
         bands = self.filterbank_channel_count
         corners, spacing = np.linspace(
@@ -101,15 +101,15 @@ class Mfcc(Kernel):
         return np.where(bins >= first_bin, np.maximum(triangles, 0), 0)
 
     @cached_property
-    def _cosines(self) -> Array:
+    def _dct(self) -> Array:
         """[bands, coefficients]: the DCT-II."""
         bands = self.filterbank_channel_count
         angles = np.outer(np.arange(bands) + 0.5, np.arange(self.dct_coefficient_count))
         return np.asarray(np.sqrt(2 / bands) * np.cos(angles * np.pi / bands))
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        bands = np.sqrt(inputs[0], dtype=np.float64) @ self._filters
-        outputs[0][...] = np.log(np.maximum(bands, _QUIETEST_BAND)) @ self._cosines
+        bands = np.sqrt(inputs[0], dtype=np.float64) @ self._mel_filterbank
+        outputs[0][...] = np.log(np.maximum(bands, _FILTERBANK_FLOOR)) @ self._dct
 
 
 def _mels(hertz: ArrayLike) -> Array:

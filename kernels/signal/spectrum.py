@@ -27,7 +27,7 @@ class SignalWindowParams(Params):
 
 @dataclass
 class SignalWindow(SignalKernel):
-    """Tapers frames. The weights repeat along the flattened input."""
+    """Applies a window function to each frame. The weights repeat along the flattened input."""
 
     shift: int = 0
 
@@ -119,7 +119,8 @@ def _peak(samples: Array) -> int:
 def _overflowing_peak(samples: Array) -> int:
     """The largest magnitude as TFLM finds it, with a running maximum that -32768 overflows.
 
-    That maximum then forgets all before, and stays negative while the samples rise towards zero.
+    The overflow discards the earlier samples. The maximum is then negative, and it stays so for as
+    long as each sample is negative and above the last.
     """
     overflows = (samples == INT16_MIN).nonzero()[0]
     if overflows.size:

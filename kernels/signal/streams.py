@@ -27,7 +27,7 @@ class DelayParams(Params):
 
 @dataclass
 class Delay(SignalKernel):
-    """The stream, `delay_length` samples late. It starts with zeros."""
+    """Delays the stream by `delay_length` samples. It starts with zeros."""
 
     delay_length: int = 0
 
@@ -60,9 +60,10 @@ class StackerParams(Params):
 
 @dataclass
 class Stacker(SignalKernel):
-    """Every `stacker_step` runs, a frame between its neighbours, and whether the stack is new.
+    """Every `stacker_step` runs, outputs a frame with its left and right context, and a flag.
 
-    The first frame stands in for those before it. Between stacks the last one is repeated.
+    The first frame is repeated as its own left context. In the other runs, the flag is false and
+    the last stack is output again.
     """
 
     num_channels: int = 0

@@ -1,4 +1,7 @@
-"""STABLEHLO_SCATTER and the REDUCE_WINDOW ops, which combine values by their region's op."""
+"""STABLEHLO_GATHER, STABLEHLO_SCATTER and the REDUCE_WINDOW ops, from JAX and PyTorch exporters.
+
+Scatter and reduce_window combine values by the one op of their region, such as ADD or MAXIMUM.
+"""
 
 import math
 from collections.abc import Sequence
@@ -18,13 +21,12 @@ from motelite.kernels.common.checks import (
 )
 from motelite.kernels.common.copy import Copy
 from motelite.kernels.common.cost import SWEEP
-from motelite.kernels.common.data_movement import DataMovement, fill_move
+from motelite.kernels.common.data_movement import INDEX_TYPES, DataMovement, fill_move
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.node import Node
-from motelite.kernels.rare.dilate import require_one_per_axis, spread_out
-from motelite.kernels.rare.stablehlo_gather import IndexedWindows
+from motelite.kernels.rare.dilate import pad_and_dilate, require_one_per_axis
 from motelite.kernels.runtimes.declared import has_zero_point
-from motelite.schema.tensor import Shape, TensorSpec
+from motelite.schema.tensor import Array, Shape, TensorSpec
 
 _COMBINERS: dict[str, np.ufunc] = {
     **dict.fromkeys(("STABLEHLO_ADD", "ADD"), np.add),
@@ -37,8 +39,113 @@ _COMBINERS: dict[str, np.ufunc] = {
 _LOGICAL = {"ALL": "LOGICAL_AND", "ANY": "LOGICAL_OR"}
 
 
+@dataclass(frozen=True)
+class IndexedWindows:
+    """Windows into an operand, each starting at an index vector, laid out as one `packed` tensor.
+
+    The packed tensor is a gather's output or a scatter's updates. Its `window_axes` run along a
+    window, and its other axes are those of the indices.
+    """
+
+    operand: TensorSpec
+    indices: TensorSpec
+    vector_axis: int  # of the indices; one past their last if each vector is a single number
+    indexed_axes: Shape  # the operand's axis for each entry of a vector
+    collapsed_axes: Shape  # the operand's axes along which a window is one value, and has no axis
+    window_axes: Shape
+
+    def __post_init__(self) -> None:
+        indices, rank = self.indices, self.operand.rank
+        require_type(indices, *INDEX_TYPES)
+        require(0 <= self.vector_axis <= indices.rank, f"{indices} has no axis {self.vector_axis}")
+        length = (*indices.shape, 1)[self.vector_axis]
+        require(length == len(self.indexed_axes), f"{indices} does not fit {self.indexed_axes}")
+        packed_rank = len(self._batch_shape) + len(self.window_axes)
+        for axes, limit in (
+            (sorted(self.indexed_axes), rank),
+            (sorted(self.collapsed_axes), rank),
+            (list(self.window_axes), packed_rank),
+        ):
+            require(
+                axes == [axis for axis in range(limit) if axis in axes],
+                f"axes {axes} must be distinct, in order, and inside a tensor of rank {limit}",
+            )
+        require(
+            len(self.window_axes) + len(self.collapsed_axes) == rank,
+            f"each axis of {self.operand} must be either kept or dropped by a window",
+        )
+
+    @property
+    def _batch_shape(self) -> Shape:
+        return self.indices.shape[: self.vector_axis] + self.indices.shape[self.vector_axis + 1 :]
+
+    @property
+    def kept_axes(self) -> list[int]:
+        return [axis for axis in range(self.operand.rank) if axis not in self.collapsed_axes]
+
+    def packed_shape(self, window_shape: Sequence[int]) -> Shape:
+        shape = list(self._batch_shape)
+        for axis, extent in zip(self.window_axes, window_shape, strict=True):
+            shape.insert(axis, extent)
+        return tuple(shape)
+
+    def starts(self, indices: Array) -> list[Array]:
+        """Where the windows start on each of the operand's axes. These broadcast to `packed`."""
+        if self.vector_axis == indices.ndim:
+            indices = indices[..., np.newaxis]
+        shape = self.packed_shape([1] * len(self.window_axes))
+        starts = [np.zeros(shape, np.int64)] * self.operand.rank
+        for entry, axis in enumerate(self.indexed_axes):
+            start = indices.take(entry, self.vector_axis)
+            starts[axis] = np.asarray(start, np.int64).reshape(shape)
+        return starts
+
+    def positions(self, starts: Sequence[Array], packed_shape: Shape) -> tuple[Array, ...]:
+        """For each of the operand's axes, the index along it of every packed value."""
+        offsets = np.indices(packed_shape, sparse=True)
+        along = dict(zip(self.kept_axes, (offsets[axis] for axis in self.window_axes), strict=True))
+        return tuple(
+            np.broadcast_to(start + along.get(axis, 0), packed_shape)
+            for axis, start in enumerate(starts)
+        )
+
+
 @dataclass
-class _Combining(DataMovement):
+class StablehloGather(DataMovement):
+    """Start indices are clamped, so that each slice lies inside the operand."""
+
+    offset_dims: Shape = ()
+    collapsed_slice_dims: Shape = ()
+    start_index_map: Shape = ()
+    index_vector_dim: int = 0
+    slice_sizes: Shape = ()
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        x, indices = node.operands(2)
+        self.check_types(node, x, node.output)
+        sizes, collapsed = self.slice_sizes, self.collapsed_slice_dims
+        require_one_per_axis(x, 0, slice_sizes=sizes)
+        self._windows = windows = IndexedWindows(
+            x, indices, self.index_vector_dim, self.start_index_map, collapsed, self.offset_dims
+        )
+        self._last_starts = [extent - size for extent, size in zip(x.shape, sizes, strict=True)]
+        require(min(self._last_starts, default=0) >= 0, f"slices of {list(sizes)} exceed {x}")
+        require(all(sizes[axis] == 1 for axis in collapsed), "a collapsed axis must have size 1")
+        shape = windows.packed_shape([sizes[axis] for axis in windows.kept_axes])
+        node.check_size(TensorSpec("int64", shape))
+        return [node.output.with_shape(shape)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        (x, indices), (result,) = inputs, outputs
+        starts = [
+            np.clip(start, 0, last)
+            for start, last in zip(self._windows.starts(indices), self._last_starts, strict=True)
+        ]
+        result[...] = x[self._windows.positions(starts, result.shape)]
+
+
+@dataclass
+class _RegionKernel(DataMovement):
     """The region's op works on the integers of a quantized tensor, and ignores its scale."""
 
     region: tuple[str, ...] = ()
@@ -66,7 +173,7 @@ class _Combining(DataMovement):
 
 
 @dataclass
-class StablehloScatter(_Combining):
+class StablehloScatter(_RegionKernel):
     """An update outside the operand is dropped. With an empty region, the last update wins."""
 
     update_window_dims: Shape = ()
@@ -108,7 +215,7 @@ class StablehloScatter(_Combining):
 
 
 @dataclass
-class StablehloReduceWindow(_Combining):
+class StablehloReduceWindow(_RegionKernel):
     """Input 1 fills the padding and the gaps of a dilated base, and starts each window's result."""
 
     window_dimensions: Shape = ()
@@ -133,7 +240,7 @@ class StablehloReduceWindow(_Combining):
         require_one_per_axis(x, 1, base_dilations=gaps, window_dilations=dilations)
         padding = self.padding or (0, 0) * x.rank
         require(len(padding) == 2 * x.rank, f"padding must have two entries per axis of {x}")
-        padded, middle = spread_out(x, padding[::2], padding[1::2], gaps)
+        padded, middle = pad_and_dilate(x, padding[::2], padding[1::2], gaps)
         self.scratch = [node.check_size(TensorSpec(x.type, padded))]
         self._pad = Copy((fill_move(padded, initial, source=1), middle))
         spans = [(size - 1) * step + 1 for size, step in zip(sizes, dilations, strict=True)]
@@ -176,6 +283,7 @@ class ReduceWindow(StablehloReduceWindow):
 
 KERNELS = {
     "REDUCE_WINDOW": ReduceWindow(),
+    "STABLEHLO_GATHER": StablehloGather(),
     "STABLEHLO_REDUCE_WINDOW": StablehloReduceWindow(),
     "STABLEHLO_SCATTER": StablehloScatter(),
 }
