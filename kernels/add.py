@@ -1,37 +1,47 @@
-"""ADD, SUB."""
+"""ADD and SUB: y = x1 + x2, or x1 - x2, and then a fused activation. The inputs broadcast.
+
+Quantized inputs first go to a common scale. Each product is a MultiplyByQuantizedMultiplier:
+
+    common = 2 * max(scale1, scale2)
+    sum    = (x1 << left_shift) * (scale1 / common) + (x2 << left_shift) * (scale2 / common)
+    y      = sum * (common / (2**left_shift * output_scale))
+
+Here x1, x2 and y are the quantized values less their zero points. left_shift is 20, or 15 for
+int16.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from motelite.kernels.common.binary import Binary, scales_and_zero_points
 from motelite.kernels.common.checks import QUANTIZED_TYPES
-from motelite.kernels.common.elementwise import (
-    QuantizedBinary,
-)
-from motelite.kernels.common.functions import NamedFunction
+from motelite.kernels.common.elementwise import QuantizedBinary
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.common.pointwise import power_of_two, vectorized_with_tail
+from motelite.kernels.common.pointwise import (
+    NUMBERS,
+    broadcasts,
+    check_elementwise,
+    has_quantized_operand,
+    power_of_two,
+    scales_and_zero_points,
+    unquantized_binary,
+)
+from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.requantization import Requantization, Rounding
-from motelite.kernels.runtimes.known_bugs import TRUE_RESULT
-from motelite.kernels.runtimes.overflow import expect_fraction
-from motelite.kernels.runtimes.rescaling import KernelVariant, Scales
+from motelite.kernels.runtimes.overflow import expect_fraction, saturating, warn_corrected
+from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
 class QuantizedAdd(QuantizedBinary):
-    """accumulator = rescales[0](x0 << left_shift) + or - rescales[1](x1 << left_shift).
-
-    The rescales are bare, with one multiplier each, of at most 1.
-    """
+    """TFLM's ArithmeticParams. `output` requantizes the sum that `accumulate` returns."""
 
     left_shift: int
-    rescales: tuple[Requantization, Requantization]
+    rescales: tuple[Requantization, Requantization]  # the inputs' multipliers, each at most 1
     subtract: bool = False
 
     stage_fields = ("rescales", "output")
@@ -41,91 +51,119 @@ class QuantizedAdd(QuantizedBinary):
         return [*super().scratch, TensorSpec("int8", self.shape or (1,))]
 
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
-        first, second, spare = self._centre(inputs, scratch)
-        for term, rescale in zip((first, second), self.rescales, strict=True):
-            term <<= self.left_shift
-            rescale.apply(term, spare)
+        first, second, spare = self.subtract_zero_points(inputs, scratch)
+        for x, requantization in zip((first, second), self.rescales, strict=True):
+            x <<= self.left_shift
+            requantization.apply(x, spare)
         (np.subtract if self.subtract else np.add)(first, second, out=first)
         return first
 
 
 @dataclass
-class Add(Binary):
+class Add(Kernel):
+    fused_activation_function: str = "NONE"
     pot_scale_int16: bool = False
 
+    types = NUMBERS
     op, operation = "ADD", "add"
 
-    def lower(self, node: Node) -> Primitive:
-        is_int32_add = (self.op, node.output.type) == ("ADD", "int32")
-        if is_int32_add and not node.arithmetic.activates_int32_add:
-            return NamedFunction("add")
-        return super().lower(node)
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types, arity=2)
+        kind, activation = node.output.type, self.fused_activation_function
+        if not has_quantized_operand(node):
+            is_ignored = (self.op, kind) == (
+                "ADD",
+                "int32",
+            ) and not node.arithmetic.activates_int32_add
+            if is_ignored and activation != "NONE":
+                node.warn(f"{node.arithmetic.name} ignores the fused {activation} of an int32 ADD")
+                activation = "NONE"
+            self.params = unquantized_binary(node, self.operation, activation)
+        elif kind in node.arithmetic.integer_multiplier_add_types:
+            self.params = self._xnnpack(node)
+        else:
+            self.params = self._power_of_two(node) or self._general(node)
+        return node.outputs
 
-    def lower_quantized(self, node: Node) -> Primitive:
-        may_shift = self.pot_scale_int16 and node.arithmetic.shifts_power_of_two_inputs
-        if may_shift and (shifting := self._by_shifting(node)):
-            return shifting
-        kind = node.output.type
-        if kind in node.arithmetic.whole_factor_add_types:
-            return self._by_whole_factors(node)
-        lower = partial(self.on_common_scale, left_shift=15 if kind == "int16" else 20)
-        lanes = node.arithmetic.rescaling(KernelVariant(self.op, kind, "input")).lanes
-        if lanes > 1 and any(x.size != node.output.size for x in node.inputs):
-            return lower(replace(node, arithmetic=node.arithmetic.for_leftovers))
-        return vectorized_with_tail(node, lanes, lower)
+    def _general(self, node: Node) -> Primitive:
+        """The formula above. LiteRT's optimized ADD rounds whole vectors by another rule."""
+        lanes = node.arithmetic.rule_for(KernelVariant(self.op, node.output.type, "input")).lanes
+        if lanes == 1 or broadcasts(node):
+            return self._on_common_scale(replace(node, arithmetic=node.arithmetic.for_tail))
+        from motelite.kernels.common.vectorized import vectorized_with_tail
 
-    def _by_whole_factors(self, node: Node) -> QuantizedAdd:
-        """Each input's scale, in output steps, is rounded to the 21 bits that the larger has."""
-        (*scales, output), zero_points = scales_and_zero_points(node)
-        ratios, bits = np.array(scales, np.float32) / np.float32(output), 21
+        return vectorized_with_tail(node, lanes, lambda part, _: self._on_common_scale(part))
+
+    def _on_common_scale(self, node: Node) -> QuantizedAdd:
+        (scale1, scale2, _), _ = scales_and_zero_points(node)
+        common, left_shift = 2 * max(scale1, scale2), 15 if node.output.type == "int16" else 20
+        output = self._output(node, "output", common / 2**left_shift)
+        expect_fraction(node, output.real.item())
+        output = saturating(output, largest=2**31)
+        return add_params(node, self.op, "input", (scale1, scale2), common, left_shift, output)
+
+    def _power_of_two(self, node: Node) -> QuantizedAdd | None:
+        """LiteRT's int16 form, in which one input has the output's scale and one is 2**k finer."""
+        is_allowed = self.pot_scale_int16 and node.arithmetic.shifts_power_of_two_inputs
+        if not is_allowed or node.output.type != "int16" or (self.op == "ADD" and broadcasts(node)):
+            return None
+        scales, _ = scales_and_zero_points(node)
+        first, second, exponent = map(power_of_two, scales)
+        if first is None or second is None or max(first, second) != exponent:
+            return None
+        if abs(first - second) >= 16:
+            warn_corrected(node, f"LiteRT cannot shift an int16 by {abs(first - second)} bits")
+        # Doubling the inputs makes the first rounding exact, which leaves a RoundingDivideByPOT.
+        output, common = self._output(node, "shifted", scales[2]), 2.0 ** (exponent + 1)
+        return add_params(node, self.op, "shifted", (2.0**first, 2.0**second), common, 1, output)
+
+    def _xnnpack(self, node: Node) -> QuantizedAdd:
+        """Each input is multiplied by an integer of up to 21 bits, and the sum is shifted once."""
+        (*scales, output_scale), zero_points = scales_and_zero_points(node)
+        ratios, bits = np.array(scales, np.float32) / np.float32(output_scale), 21
         shift = bits - math.frexp(ratios.max())[1]
-        # The inputs are shifted left by all of those bits, so these rescalings lose nothing.
+        # The inputs are shifted left by all 21 bits, so these two multiplications are exact.
         first, second = (
             Requantization.of(round(math.ldexp(ratio, shift)) / 2**bits, Rounding.SINGLE)
             for ratio in ratios
         )
-        stage = self.stage(node, 2.0**-shift, form="output", over=[1.0])
-        subtract = self.op != "ADD"
-        return QuantizedAdd(stage, node.output.shape, zero_points, bits, (first, second), subtract)
+        output, shape = self._output(node, "output", 2.0**-shift, over=[1.0]), node.output.shape
+        return QuantizedAdd(output, shape, zero_points, bits, (first, second), self.op == "SUB")
 
-    def on_common_scale(self, node: Node, left_shift: int, power: int = 1) -> QuantizedAdd:
-        """Inputs go to twice the larger scale. The last stage expects their sum to `power`."""
-        scales, _ = scales_and_zero_points(node)
-        common = 2 * max(scales[:2])
-        stage = self.stage(node, *[common / 2**left_shift] * power, form="output")
-        if power == 1:
-            expect_fraction(node, stage.real.item())
-        return self._sum(node, "input", scales, common, left_shift, stage)
-
-    def _by_shifting(self, node: Node) -> QuantizedAdd | None:
-        """The int16 form in which one input has the output's scale, and the other is 2**k finer."""
-        scales, _ = scales_and_zero_points(node)
-        first, second, output = map(power_of_two, scales)
-        if node.output.type != "int16" or first is None or second is None:
-            return None
-        broadcasts = any(x.size != node.output.size for x in node.inputs)
-        if max(first, second) != output or (broadcasts and self.op == "ADD"):
-            return None
-        if abs(first - second) >= 16:
-            node.warn(f"LiteRT cannot shift an int16 by {abs(first - second)} bits; {TRUE_RESULT}")
-        # Doubled values make the first of the two roundings exact, which leaves a rounding shift.
-        stage = self.stage(node, scales[2], form="shifted")
-        return self._sum(node, "shifted", [2.0**first, 2.0**second], 2.0 ** (output + 1), 1, stage)
-
-    def _sum(
-        self, node: Node, form: str, scales: Scales, into: float, shift: int, stage: Requantization
-    ) -> QuantizedAdd:
-        ask = partial(
-            node.arithmetic.requantization, KernelVariant(self.op, node.output.type, form)
+    def _output(
+        self, node: Node, form: str, scale: float, over: Sequence[float] = ()
+    ) -> Requantization:
+        variant, activation = (
+            KernelVariant(self.op, node.output.type, form),
+            self.fused_activation_function,
         )
-        rescales = ask(scales[:1], None, over=[into]), ask(scales[1:2], None, over=[into])
-        zero_points, subtract = scales_and_zero_points(node)[1], self.op != "ADD"
-        return QuantizedAdd(stage, node.output.shape, zero_points, shift, rescales, subtract)
+        return node.arithmetic.requantization(variant, [scale], node.output, activation, over)
 
 
 class Sub(Add):
     types = ("float32", *QUANTIZED_TYPES, "int32", "int64")
     op, operation = "SUB", "subtract"
+
+
+def add_params(
+    node: Node,
+    op: str,
+    form: str,
+    scales: Sequence[float],
+    common: float,
+    left_shift: int,
+    output: Requantization,
+) -> QuantizedAdd:
+    """Params that take the inputs from their `scales` to the `common` one. Only ADD adds them."""
+    variant, (_, zero_points) = (
+        KernelVariant(op, node.output.type, form),
+        scales_and_zero_points(node),
+    )
+    first, second = (
+        node.arithmetic.requantization(variant, [x], None, over=[common]) for x in scales
+    )
+    shape = node.output.shape
+    return QuantizedAdd(output, shape, zero_points, left_shift, (first, second), op != "ADD")
 
 
 KERNELS = {"ADD": Add(), "SUB": Sub()}

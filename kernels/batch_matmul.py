@@ -1,24 +1,34 @@
-"""BATCH_MATMUL."""
+"""BATCH_MATMUL: left @ right over the last two axes, which `adj_x` and `adj_y` transpose.
+
+The other axes broadcast. `right` takes the place of a layer's weights, so the multipliers are as in
+conv.py. The NumPy code is in common/matmul.py, unless `right` is one constant matrix.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import broadcast_shape, require, require_same_type, require_type
+from motelite.kernels.common.checks import (
+    broadcast_shape,
+    require,
+    require_same_type,
+    require_type,
+    scale_and_zero_point,
+)
 from motelite.kernels.common.linear import LinearOperands, LinearQuantization
 from motelite.kernels.fully_connected import matrix_product
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.kernels.quantization.weights import weight_quantization
+from motelite.kernels.runtimes.declared import has_zero_point
+from motelite.kernels.runtimes.overflow import copies_bug
 from motelite.schema.tensor import ABSENT, TensorSpec
 
 
 @dataclass
 class BatchMatMul(Kernel):
-    """left @ right over the last two axes, which `adj_x` and `adj_y` swap. Batches broadcast."""
-
     adj_x: bool = False
     adj_y: bool = False
     asymmetric_quantize_inputs: bool = False
@@ -43,25 +53,30 @@ class BatchMatMul(Kernel):
             has_weight_zero_point=True,
             asymmetric=self.asymmetric_quantize_inputs,
         )
-        self.params = matrix_product(layer, self._numbers(layer), left.shape, self.adj_x)
+        self.params = matrix_product(layer, _quantization(layer), left.shape, self.adj_x)
         return [node.output.with_shape((*batches, rows, columns))]
 
-    @staticmethod
-    def _numbers(layer: LinearOperands) -> LinearQuantization:
-        if (layer.input.type, layer.node.output.type) == ("int8", "int32"):
-            # The sums are stored as they are, so there is no rule to choose.
-            return layer.unscaled(Requantization.of(1.0, Rounding.FLOAT64), "int8")
-        require_same_type(layer.input, layer.node.output)
-        numbers = layer.numbers()
-        is_integer = layer.input.type != "float32"
-        per_channel = is_integer and weight_quantization(layer.weights).per_channel
-        if per_channel and not layer.node.arithmetic.matmul_reads_channel_scales:
-            layer.node.warn(
-                f"LiteRT takes the per-channel scales of {layer.weights} to be 0, so this "
-                "BATCH_MATMUL gives only zeros; the tflm arithmetic computes the real product"
-            )
-            numbers["output"] = layer.requantization(np.zeros(1))
-        return numbers
+
+def _quantization(layer: LinearOperands) -> LinearQuantization:
+    node, operands = layer.node, (layer.input, layer.weights)
+    if (layer.input.type, node.output.type) == ("int8", "int32"):
+        # The output is the accumulators themselves, so there is no rounding to choose.
+        sums = layer.raw_sums(Requantization.of(1.0, Rounding.FLOAT64), "int8")
+        warning = "LiteRT ignores the inputs' zero points when the output is int32"
+        if any(map(has_zero_point, operands)) and not copies_bug(node, warning):
+            left, right = (scale_and_zero_point(x)[1] if has_zero_point(x) else 0 for x in operands)
+            return sums | {"input_zero_point": left, "weight_zero_point": right}
+        return sums
+    require_same_type(layer.input, node.output)
+    quantization = layer.quantization()
+    per_channel = layer.input.type != "float32" and weight_quantization(layer.weights).per_channel
+    if per_channel and not node.arithmetic.matmul_reads_channel_scales:
+        node.warn(
+            f"LiteRT takes the per-channel scales of {layer.weights} to be 0, so this "
+            "BATCH_MATMUL gives only zeros; the default arithmetic computes the true product"
+        )
+        quantization["output"] = layer.requantization(np.zeros(1))
+    return quantization
 
 
 KERNELS = {"BATCH_MATMUL": BatchMatMul()}

@@ -1,37 +1,26 @@
-"""CAST."""
+"""CAST: converts values as C does, whatever their quantization, but a float saturates."""
 
 from collections.abc import Sequence
 
-from motelite.kernels.common.checks import (
-    require_type,
-)
 from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.common.params import Primitive
-from motelite.kernels.common.pointwise import (
-    NUMBERS,
-    Pointwise,
-)
+from motelite.kernels.common.pointwise import NUMBERS, check_elementwise
+from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.quantize import (
-    NARROW_RANGES,
-    stored_range,
-)
+from motelite.kernels.quantization.affine import SUB_BYTE_RANGES, quantized_range
 from motelite.schema.tensor import TensorSpec
 
 
-class Cast(Pointwise):
-    """Converts the stored values, whatever their quantization."""
+class Cast(Kernel):
+    types = (*NUMBERS, "float64", "complex64", "bool", "uint16", "uint32", *SUB_BYTE_RANGES)
 
-    types = (*NUMBERS, "float64", "complex64", "bool", "uint16", "uint32", *NARROW_RANGES)
-
-    def check_types(self, inputs: Sequence[TensorSpec], output: TensorSpec) -> None:
-        require_type(output, *self.types)
-
-    def lower(self, node: Node) -> Primitive:
-        (x,), output = node.inputs, node.output
-        if output.dtype.kind in "iu" and (x.dtype.kind in "fc" or output.type in NARROW_RANGES):
-            return NamedFunction("saturating_cast", stored_range(output))
-        return NamedFunction("cast")
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types, output_types=self.types)
+        x, y = node.inputs[0], node.output
+        if y.dtype.kind in "iu" and (x.dtype.kind in "fc" or y.type in SUB_BYTE_RANGES):
+            self.params = NamedFunction("saturating_cast", quantized_range(y))
+        else:
+            self.params = NamedFunction("cast")
+        return [y]
 
 
 KERNELS = {"CAST": Cast()}

@@ -1,30 +1,31 @@
-"""EQUAL, LESS and the other four."""
+"""EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER and GREATER_EQUAL. The inputs broadcast.
 
+Quantized inputs are compared as real values rounded to 1/256, so close ones count as equal:
+
+    side = MultiplyByQuantizedMultiplier((x - zero_point) << 8, scale)
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    is_quantized,
-    require_same_type,
-    require_type,
-    scale_and_zero_point,
-)
+from motelite.kernels.common.checks import is_quantized, scale_and_zero_point
+from motelite.kernels.common.float_fallback import quantization_differs
+from motelite.kernels.common.functions import NamedFunction
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.common.pointwise import NUMBERS, NumpyOp
+from motelite.kernels.common.pointwise import NUMBERS, check_elementwise
+from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.requantization import Requantization
-from motelite.kernels.runtimes.overflow import expect_fraction
+from motelite.kernels.runtimes.overflow import copies_bug, expect_fraction
 from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
 class QuantizedComparison(Primitive):
-    """Compares real values rounded to 1/256, as the runtimes do, so close ones count as equal."""
-
     operation: str  # the name of a NumPy ufunc
     zero_points: tuple[int, ...]
     rescales: tuple[Requantization | float, ...]  # a scale of 1 or more is applied in float64
@@ -33,35 +34,44 @@ class QuantizedComparison(Primitive):
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         sides = []
-        for stored, zero_point, rescale in zip(
-            inputs, self.zero_points, self.rescales, strict=True
-        ):
-            x = np.subtract(stored, zero_point, dtype=np.int64) << 8
-            sides.append(np.rint(x * rescale) if isinstance(rescale, float) else rescale(x))
+        for values, zero_point, scale in zip(inputs, self.zero_points, self.rescales, strict=True):
+            x = np.subtract(values, zero_point, dtype=np.int64) << 8
+            sides.append(np.rint(x * scale) if isinstance(scale, float) else scale(x))
         getattr(np, self.operation)(*sides, out=outputs[0])
 
 
-class Comparison(NumpyOp):
+class Comparison(Kernel):
     def __init__(self, operation: str, ordering: bool = True) -> None:
-        super().__init__(operation, NUMBERS if ordering else (*NUMBERS, "bool"), arity=2)
-        self.ordering = ordering
+        self.operation, self.ordering = operation, ordering
+        self.types = NUMBERS if ordering else (*NUMBERS, "bool")
 
-    def check_types(self, inputs: Sequence[TensorSpec], output: TensorSpec) -> None:
-        require_same_type(*inputs)
-        require_type(output, "bool")
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types, arity=2, output_types=["bool"])
+        if not any(map(is_quantized, node.inputs)) or self._ignores_scales(node):
+            self.params = NamedFunction(self.operation)
+            return node.outputs
 
-    def lower(self, node: Node) -> Primitive:
-        # LiteRT orders int16 values as they are stored, whatever their scales.
-        as_stored = self.ordering and node.inputs[0].type == "int16"
-        if as_stored or not any(map(is_quantized, node.inputs)):
-            return super().lower(node)
         scales, zero_points = zip(*map(scale_and_zero_point, node.inputs), strict=True)
         expect_fraction(node, max(scales))
-        ask = partial(
-            node.arithmetic.requantization, KernelVariant("COMPARISON", node.inputs[0].type)
+        warning = "values less than 1/256 apart can count as equal, as in the runtimes"
+        if min(scales) < 2**-8 and not copies_bug(node, warning):
+            # Scaling both sides by a power of two keeps their order, and resolves every LSB.
+            gain = 2.0 ** (-7 - math.frexp(min(scales))[1])
+            scales = tuple(scale * gain for scale in scales)
+        variant = KernelVariant("COMPARISON", node.inputs[0].type)
+        multipliers = tuple(
+            node.arithmetic.requantization(variant, [scale], None, over=[1]) if scale < 1 else scale
+            for scale in scales
         )
-        rescales = tuple(ask([scale], None, over=[1]) if scale < 1 else scale for scale in scales)
-        return QuantizedComparison(self.operation, zero_points, rescales)
+        self.params = QuantizedComparison(self.operation, zero_points, multipliers)
+        return node.outputs
+
+    def _ignores_scales(self, node: Node) -> bool:
+        """LiteRT orders int16 values as they are, which is right if they share one quantization."""
+        if not self.ordering or node.inputs[0].type != "int16":
+            return False
+        warning = "the scales and zero points of its int16 inputs are ignored, as in LiteRT"
+        return not quantization_differs(*node.inputs) or copies_bug(node, warning)
 
 
 KERNELS = {

@@ -1,19 +1,56 @@
-"""CONV_2D, DEPTHWISE_CONV_2D and CONV_3D."""
+"""CONV_2D. The filter is [output channels, height, width, input channels of one group].
 
-import math
+With quantized tensors, each output channel c has a multiplier and a shift of its own:
+
+    multiplier[c], shift[c] = QuantizeMultiplier(input_scale * filter_scale[c] / output_scale)
+
+The ratio is formed in float64. int8 rounds twice, in MultiplyByQuantizedMultiplier, and 16x8 rounds
+its 64-bit sums once, with a 16-bit multiplier. XNNPACK multiplies in float32 instead.
+`LinearOperands.requantization` in common/linear.py asks the runtime's table for the rule.
+
+`reference_conv` is the whole int8 computation. `Convolution.execute`, in common/convolution.py,
+gives the same integers by im2col and one matrix product.
+"""
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_rank, require_same_type, require_type
 from motelite.kernels.common.convolution import Convolution
-from motelite.kernels.common.hybrid import RowLayout, WeightedSums
 from motelite.kernels.common.linear import INPUT_TYPES, LinearOperands
 from motelite.kernels.common.window import Window
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
+from motelite.kernels.quantization.fixed_point import multiply_by_quantized_multiplier
+from motelite.kernels.quantization.requantization import Requantization
 from motelite.schema.tensor import Array, Shape, TensorSpec
+
+
+def reference_conv(params: Convolution, image: Array) -> Array:
+    """TFLM's ConvPerChannel, one value at a time: int8 in and out, with an int32 accumulator."""
+    window, filters, output = params.window, params.weights, params.output
+    assert isinstance(output, Requantization)
+    multipliers, shifts = (np.resize(x, len(filters)) for x in (output.multipliers, output.shifts))
+    result = np.empty(params.output_shape, np.int8)
+    for batch, out_y, out_x, channel in np.ndindex(result.shape):
+        group = channel // (len(filters) // params.groups)
+        accumulator = int(params.bias[channel])
+        for filter_y, filter_x, depth in np.ndindex(filters.shape[1:]):
+            y = out_y * window.stride[0] + filter_y * window.dilation[0] - window.before[0]
+            x = out_x * window.stride[1] + filter_x * window.dilation[1] - window.before[1]
+            if 0 <= y < window.input[0] and 0 <= x < window.input[1]:  # Padding adds nothing.
+                value = int(image[batch, y, x, group * filters.shape[3] + depth])
+                weight = int(filters[channel, filter_y, filter_x, depth])
+                accumulator += (value - params.input_zero_point) * weight
+        scaled = multiply_by_quantized_multiplier(
+            accumulator, multipliers[channel], shifts[channel]
+        )
+        clamped = min(max(int(scaled) + output.zero_point, output.low), output.high)
+        result[batch, out_y, out_x, channel] = clamped
+    return result
 
 
 @dataclass
@@ -21,7 +58,7 @@ class ConvKernel(Kernel):
     """The options and checks of every op that filters a [batch, height, width, channels] image."""
 
     padding: str = "SAME"
-    stride_h: int = 0  # so an op with no options is refused, as the runtimes do
+    stride_h: int = 0  # An op with no options is refused, as it is by the runtimes.
     stride_w: int = 0
     dilation_h_factor: int = 1
     dilation_w_factor: int = 1
@@ -39,6 +76,7 @@ class ConvKernel(Kernel):
     def layer(
         self, node: Node, image: TensorSpec, weights: TensorSpec, bias: TensorSpec, axis: int
     ) -> LinearOperands:
+        """The checked operands. `axis` is the filter's axis of output channels."""
         require_type(image, *self.types)
         require_same_type(image, node.output)
         require_rank(image, self.rank)
@@ -50,29 +88,23 @@ class ConvKernel(Kernel):
             self.op, node, image, weights, bias, axis, activation, bias_type, asymmetric=True
         )
 
-    def lower(
-        self, layer: LinearOperands, product: WeightedSums, in_turn: bool = False
-    ) -> Sequence[TensorSpec]:
-        """Set the primitive and return the outputs. A hybrid layer gives each image one scale."""
-        batches, *image = layer.input.shape
-        rows = RowLayout((batches, math.prod(image)), 1, (batches, *(1 for _ in image)))
-        self.params = layer.finish(product, rows, in_turn)
+    def lower(self, layer: LinearOperands, product: Any) -> Sequence[TensorSpec]:
+        self.params = layer.hybrid(product) if layer.is_hybrid else product
         return [layer.node.output.with_shape(product.output_shape)]
 
 
 class Conv2D(ConvKernel):
-    """Weights are [output channels, height, width, channels of one group]."""
-
     op = "CONV_2D"
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         image, weights, bias = node.operands(2, 1)
         layer = self.layer(node, image, weights, bias, axis=0)
-        # LiteRT quantizes the input symmetrically unless the weights' scales really differ.
+        # LiteRT quantizes a hybrid layer's input symmetrically, unless the filter's scales differ.
         varied = layer.is_hybrid and not layer.is_blockwise and np.ptp(layer.weight_scales()) > 0
         layer = replace(layer, asymmetric=bool(varied))
-        product = convolution_of(self, layer, layer.weight_values())
-        return self.lower(layer, product, in_turn=layer.asymmetric)
+        conv = convolution_of(self, layer, layer.weight_values())
+        self.params = layer.hybrid(conv, scales_in_turn=bool(varied)) if layer.is_hybrid else conv
+        return [node.output.with_shape(conv.output_shape)]
 
 
 def convolution_of(op: ConvKernel, layer: LinearOperands, filters: Array) -> Convolution:
@@ -89,7 +121,7 @@ def convolution_of(op: ConvKernel, layer: LinearOperands, filters: Array) -> Con
         weights=filters,
         groups=groups,
         copy_allowance=layer.node.copy_allowance,
-        **layer.numbers(),
+        **layer.quantization(),  # the bias, the zero points, and the multipliers and shifts
     )
 
 

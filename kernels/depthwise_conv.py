@@ -1,4 +1,8 @@
-"""DEPTHWISE_CONV_2D."""
+"""DEPTHWISE_CONV_2D: a CONV_2D in which output channel c reads input channel c // multiplier.
+
+The filter is [1, height, width, output channels], and the shapes give the depth multiplier.
+Quantization is as in conv.py. The NumPy code is `Depthwise`, in common/convolution.py.
+"""
 
 from collections.abc import Sequence
 
@@ -10,8 +14,6 @@ from motelite.schema.tensor import TensorSpec
 
 
 class DepthwiseConv2D(ConvKernel):
-    """Weights are [1, height, width, output channels]. The shapes give the depth multiplier."""
-
     op = "DEPTHWISE_CONV_2D"
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
@@ -22,14 +24,15 @@ class DepthwiseConv2D(ConvKernel):
             weights.shape[0] == 1 and layer.channels % channels == 0,
             f"filter {weights} must be [1, height, width, a multiple of {channels}]",
         )
-        product = Depthwise(
+        conv = Depthwise(
             window=self.window((height, width), weights.shape[1:3]),
             batches=batches,
             channels=channels,
             weights=layer.weight_values()[0],
-            **layer.numbers(),
+            **layer.quantization(),
         )
-        return self.lower(layer, product)
+        self.params = layer.hybrid(conv) if layer.is_hybrid else conv
+        return [node.output.with_shape(conv.output_shape)]
 
 
 KERNELS = {"DEPTHWISE_CONV_2D": DepthwiseConv2D()}

@@ -1,15 +1,26 @@
-"""DIV."""
+"""DIV: y = x1 / x2, and then a fused activation. The inputs broadcast.
 
+Integers with no scale round toward zero. With quantized tensors, whose zero points are left out
+here, x1 is multiplied by a fixed-point reciprocal:
+
+    y = x1 * GetReciprocal(x2) * (scale1 / (scale2 * output_scale))
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.binary import Binary, scales_and_zero_points
 from motelite.kernels.common.checks import QUANTIZED_TYPES
-from motelite.kernels.common.elementwise import (
-    check_divisor,
-)
+from motelite.kernels.common.elementwise import check_divisor
 from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.pointwise import (
+    check_elementwise,
+    has_quantized_operand,
+    scales_and_zero_points,
+    unquantized_binary,
+)
+from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.fixed_point import (
     rounding_divide_by_pot,
@@ -17,59 +28,66 @@ from motelite.kernels.quantization.fixed_point import (
 )
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.quantization.transcendental import bit_length, reciprocal
-from motelite.kernels.runtimes.known_bugs import TRUE_RESULT
-from motelite.schema.tensor import Array
+from motelite.kernels.runtimes.overflow import copies_bug, warn_corrected
+from motelite.kernels.runtimes.rescaling import KernelVariant
+from motelite.schema.tensor import TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
 class QuantizedDiv(Primitive):
-    """x0 times the fixed-point reciprocal of x1, where x = stored - its zero point.
-
-    Each quotient keeps 31 significant bits, so each adds a shift of its own to that of `stage`.
-    """
+    """Each quotient keeps 31 significant bits, so it adds its own shift to the multiplier's."""
 
     zero_points: tuple[int, int]
     stage: Requantization
+    wraps_shift: bool  # whether a right shift above 31 goes wrong, as in the runtimes' x86 code
 
     stage_fields = ("stage",)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        dividend, divisor = (
-            np.subtract(stored, zero_point, dtype=np.int64)
-            for stored, zero_point in zip(inputs, self.zero_points, strict=True)
-        )
+        output = self.stage
+        dividend = np.subtract(inputs[0], self.zero_points[0], dtype=np.int64)
+        divisor = np.subtract(inputs[1], self.zero_points[1], dtype=np.int64)
         check_divisor(divisor)
         dividend = dividend * np.sign(divisor)
         inverse, inverse_shift = reciprocal(np.abs(divisor), 31)
         headroom = 31 - bit_length(np.where(dividend < 0, ~dividend, dividend))
         quotient = saturating_rounding_doubling_high_mul(dividend << headroom, inverse)
-        product = saturating_rounding_doubling_high_mul(quotient, self.stage.multipliers[0])
-        steps = _unchecked_shift_right(product, inverse_shift + headroom - self.stage.shifts[0])
-        outputs[0][...] = np.clip(steps + self.stage.zero_point, self.stage.low, self.stage.high)
+        product = saturating_rounding_doubling_high_mul(quotient, output.multipliers[0])
+        shift = inverse_shift + headroom - output.shifts[0]
+        if self.wraps_shift:
+            shift = np.where(shift < 64, shift, shift - 64)  # The rounding mask has 64 bits.
+        # A negative shift can be left out, since every quotient but 0 already saturates.
+        y = rounding_divide_by_pot(product, np.clip(shift, 0, 62))
+        if self.wraps_shift:  # The shift is taken modulo 32, and all but negative values round up.
+            y = np.where(shift > 31, (product >> shift % 32) + (product >= 0), y)
+        outputs[0][...] = np.clip(y + output.zero_point, output.low, output.high)
 
 
-def _unchecked_shift_right(values: Array, shift: Array) -> Array:
-    """A rounding shift, as the runtimes' x86 code makes it when `shift` may be above 31.
+@dataclass
+class Div(Kernel):
+    fused_activation_function: str = "NONE"
 
-    A quotient that should round to 0 then keeps some of its bits: the processor takes the shift
-    modulo 32, and whatever is not negative is rounded up. The 64-bit mask wraps round at 64.
-    """
-    shift = np.where(shift < 64, shift, shift - 64)
-    # At a shift of 0 every quotient but 0 already saturates.
-    rounded = rounding_divide_by_pot(values, np.clip(shift, 0, 31))
-    return np.where(shift > 31, (values >> shift % 32) + (values >= 0), rounded)
-
-
-class Div(Binary):
     types = ("float32", *QUANTIZED_TYPES, "int32")
-    op, operation = "DIV", "divide"
 
-    def lower_quantized(self, node: Node) -> Primitive:
-        (first, second, output), zero_points = scales_and_zero_points(node)
-        stage = self.stage(node, first, over=[second, output])
-        if stage.shifts.item() > 31 - 8 * node.output.dtype.itemsize:
-            node.warn(f"the runtimes lose a quotient that needs a shift to the left; {TRUE_RESULT}")
-        return QuantizedDiv(zero_points, stage)
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types, arity=2)
+        y, activation = node.output, self.fused_activation_function
+        if not has_quantized_operand(node):
+            self.params = unquantized_binary(node, "divide", activation)
+            return node.outputs
+
+        (scale1, *over), zero_points = scales_and_zero_points(node)
+        output = node.arithmetic.requantization(
+            KernelVariant("DIV", y.type), [scale1], y, activation, over
+        )
+        shift, bits = output.shifts.item(), 8 * y.dtype.itemsize
+        if shift > 31 - bits:
+            warn_corrected(node, "the runtimes lose a quotient that needs a shift to the left")
+        warning = "a quotient below half an LSB can land far from 0, as in the runtimes"
+        self.params = QuantizedDiv(
+            zero_points, output, shift < bits - 1 and copies_bug(node, warning)
+        )
+        return node.outputs
 
 
 KERNELS = {"DIV": Div()}

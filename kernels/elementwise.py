@@ -1,116 +1,148 @@
-"""The pointwise ops by name. Most are one row here, and need no class of their own."""
+"""The elementwise ops that are one NumPy function: ABS, EXP, SQRT, POW, the logical ops and more.
+
+Each is a row of KERNELS. Those with a quantized form of their own name a function that builds it.
+"""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    QUANTIZED_TYPES,
-    is_quantized,
-    scale_and_zero_point,
-    type_range,
-)
-from motelite.kernels.common.lookup import (
-    LookupSource,
-    NonNegativeLookup,
-    Rescale,
-)
+from motelite.kernels.common.checks import QUANTIZED_TYPES, is_quantized, type_range
+from motelite.kernels.common.elementwise import UNARY_OPERATIONS, FloatUnary
+from motelite.kernels.common.float_fallback import float_fallback, quantization_differs
+from motelite.kernels.common.functions import NamedFunction
+from motelite.kernels.common.lookup import Lookup, NonNegativeLookup
 from motelite.kernels.common.params import Primitive
-from motelite.kernels.common.pointwise import FLOATS, NumpyOp
-from motelite.kernels.common.unary import (
-    Unary,
-    UnaryOperands,
-    through_float,
-)
+from motelite.kernels.common.pointwise import FLOATS, check_elementwise
+from motelite.kernels.common.unary import TableBuilder
+from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.quantization import transcendental
-from motelite.kernels.quantization.fixed_point import (
-    multiply_by_quantized_multiplier,
-)
+from motelite.kernels.quantization.fixed_point import multiply_by_quantized_multiplier
 from motelite.kernels.quantization.function_tables import correctly_rounded
+from motelite.kernels.quantization.transcendental import inverse_sqrt_multiplier
+from motelite.kernels.runtimes.overflow import guard_overflow
 from motelite.kernels.runtimes.rescaling import KernelVariant
-from motelite.schema.tensor import Array
+from motelite.schema.tensor import TensorSpec
 
 
-def quantized_abs(op: UnaryOperands, x: Array) -> Rescale:
-    return replace(op.rescale("ABS"), absolute=True)
+class Elementwise(Kernel):
+    """`operation` is as in NamedFunction."""
+
+    def __init__(
+        self,
+        operation: str,
+        types: tuple[str, ...],
+        arity: int = 1,
+        quantized: Callable[[TableBuilder], Primitive] | None = None,
+    ) -> None:
+        self.operation, self.types, self.arity, self.quantized = operation, types, arity, quantized
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types, self.arity)
+        x = node.inputs[0]
+        # An op that takes int32 also takes narrower integers with no scale. Others need a scale.
+        needs_scale = x.type in QUANTIZED_TYPES and "int32" not in self.types
+        if self.quantized and (needs_scale or is_quantized(x)):
+            self.params = self.quantized(TableBuilder(node))
+        elif x.type == "float32" and self.operation in UNARY_OPERATIONS:
+            self.params = FloatUnary(self.operation)
+        else:
+            self.params = NamedFunction(self.operation)
+            if is_quantized(x) and "float32" in self.types and self._depends_on_scales(node):
+                self.params = float_fallback(self, node) or self.params
+        return node.outputs
+
+    def _depends_on_scales(self, node: Node) -> bool:
+        """Whether it is wrong to apply the operation to the integers, as the runtimes do."""
+        if quantization_differs(*node.inputs, node.output):
+            return True
+        quantization = node.inputs[0].quantization
+        if quantization is None or self.operation in ("maximum", "minimum"):
+            return False
+        is_unit_free = self.operation == "floor_modulo" or (quantization.scales == 1).all()
+        return bool(quantization.zero_points.any()) or not is_unit_free
 
 
-def quantized_exp(op: UnaryOperands, x: Array) -> Array | LookupSource:
-    return through_float(op, x, correctly_rounded(np.exp))
+def _abs(table: TableBuilder) -> Lookup:
+    return table.of_source(replace(table.requantize("ABS"), absolute=True))
 
 
-def quantized_log(op: UnaryOperands, x: Array) -> Array | LookupSource:
-    lowest = np.float32(op.output_scale) * (type_range(op.output)[0] - op.output_zero_point)
-    logarithm = correctly_rounded(np.log)
-    return through_float(op, x, lambda real: np.where(real > 0, logarithm(real), lowest))
+def _exp(table: TableBuilder) -> Lookup:
+    return table.of_function(correctly_rounded(np.exp))
 
 
-def quantized_sqrt(op: UnaryOperands, x: Array) -> Array:
-    return op.store(np.trunc(np.sqrt(op.real(np.maximum(x, 0))) / np.float32(op.output_scale)))
-
-
-def quantized_rsqrt(op: UnaryOperands, x: Array) -> Array | LookupSource:
-    highest = type_range(op.output)[1]
-    if op.input.type == "int16" and op.arithmetic.interpolates_rsqrt:
-        at_zero = np.float32(op.output_scale) * highest
-        return through_float(op, x, lambda real: np.where(real > 0, 1 / np.sqrt(real), at_zero))
-    fraction_bits = 20
-    multiplier, shift = transcendental.inverse_sqrt_multiplier(np.maximum(x, 0))
-    inverse_root = multiply_by_quantized_multiplier(1, multiplier, shift + fraction_bits)
-    family, over = (
-        KernelVariant("RSQRT", op.input.type),
-        [math.sqrt(op.input_scale), op.output_scale],
+def _log(table: TableBuilder) -> Lookup:
+    lowest = np.float32(table.output_scale) * (
+        type_range(table.output)[0] - table.output_zero_point
     )
-    stage = op.arithmetic.requantization(family, [2.0**-fraction_bits], op.output, over=over)
-    return np.where(x > 0, stage(inverse_root), highest)
+    return table.of_function(lambda x: np.where(x > 0, correctly_rounded(np.log)(x), lowest))
 
 
-class Root(Unary):
-    """As in the runtimes, a negative quantized input is an error, since no integer is NaN."""
-
-    def lower(self, node: Node) -> Primitive:
-        params, x = super().lower(node), node.inputs[0]
-        if not is_quantized(x) or (zero_point := scale_and_zero_point(x)[1]) == type_range(x)[0]:
-            return params
-        return NonNegativeLookup(params, zero_point, str(x))
+def _sqrt(table: TableBuilder) -> Primitive:
+    """The runtimes truncate the result, rather than round it."""
+    roots = np.sqrt(table.dequantize(np.maximum(table.x, 0)))
+    return _non_negative(table, table.of_values(np.trunc(roots / np.float32(table.output_scale))))
 
 
-_BIT_PATTERNS = (*QUANTIZED_TYPES, "uint16", "int32", "uint32")
+def _rsqrt(table: TableBuilder) -> Primitive:
+    """1 / sqrt(x) by GetInvSqrtQuantizedMultiplierExp, with 20 fraction bits. 0 saturates."""
+    node, highest = table.node, type_range(table.output)[1]
+    if table.type == "int16" and node.arithmetic.interpolates_rsqrt:
+        at_zero = np.float32(table.output_scale) * highest
+        lookup = table.of_function(lambda x: np.where(x > 0, 1 / np.sqrt(x), at_zero))
+        return _non_negative(table, lookup)
+    multiplier, shift = inverse_sqrt_multiplier(np.maximum(table.x, 0))
+    inverse_root = multiply_by_quantized_multiplier(1, multiplier, shift + 20)
+    variant, over = (
+        KernelVariant("RSQRT", table.type),
+        [math.sqrt(table.input_scale), table.output_scale],
+    )
+    output = node.arithmetic.requantization(variant, [2.0**-20], table.output, over=over)
+    y = np.where(table.x > 0, guard_overflow(node, output, 2**20)(inverse_root), highest)
+    return _non_negative(table, Lookup(y.astype(table.output.dtype)))
+
+
+def _non_negative(table: TableBuilder, lookup: Lookup) -> Primitive:
+    """As in the runtimes, the root of a negative value is an error, since no integer is NaN."""
+    if table.x.min() >= 0:
+        return lookup
+    return NonNegativeLookup(lookup, table.input_zero_point, str(table.node.inputs[0]))
+
+
+_INTEGERS = (*QUANTIZED_TYPES, "uint16", "int32", "uint32")
 _SIGNED = ("float32", "int8", "int16")
 _SIGNED_32 = (*_SIGNED, "int32")
-_BYTES = ("float32", "int8", "uint8")
-_REAL_NUMBERS = (*FLOATS, "float64", *_BIT_PATTERNS, "int64", "uint64", "bool")
-
+_REAL_NUMBERS = (*FLOATS, "float64", *_INTEGERS, "int64", "uint64", "bool")
 
 KERNELS = {
-    "POW": NumpyOp("power", ("float32", "int32"), arity=2),
-    "FLOOR_DIV": NumpyOp("floor_divide", _SIGNED_32, arity=2),
-    "FLOOR_MOD": NumpyOp("floor_modulo", (*_SIGNED_32, "int64"), arity=2),
-    "ATAN2": NumpyOp("arctan2", (*FLOATS, "float64"), arity=2),
-    "BITWISE_XOR": NumpyOp("bitwise_xor", _BIT_PATTERNS, arity=2),
-    "RIGHT_SHIFT": NumpyOp("right_shift", _BIT_PATTERNS, arity=2),
-    "LOGICAL_AND": NumpyOp("logical_and", ("bool",), arity=2),
-    "LOGICAL_OR": NumpyOp("logical_or", ("bool",), arity=2),
-    "LOGICAL_NOT": NumpyOp("logical_not", ("bool",)),
-    "SIGN": NumpyOp("sign", ("float32", "float64", "int32")),
-    "CEIL": NumpyOp("ceil", ("float32",)),
-    "FLOOR": NumpyOp("floor", FLOATS),
-    "ROUND": NumpyOp("rint", FLOATS),
-    "SIN": NumpyOp("sin", FLOATS),
-    "COS": NumpyOp("cos", FLOATS),
-    "ABS": Unary("abs", quantized_abs, _SIGNED_32),
-    "NEG": Unary("negative", None, (*_SIGNED_32, "int64", "float16")),
-    "SQUARE": Unary("square", None, ("float32",)),
-    "EXP": Unary("exp", quantized_exp, _SIGNED),
-    "LOG": Unary("log", quantized_log, _SIGNED),
-    "SQRT": Root("sqrt", quantized_sqrt, _SIGNED),
-    "RSQRT": Root("rsqrt", quantized_rsqrt, _SIGNED),
-    "STABLEHLO_AND": NumpyOp("bitwise_and", (*_BIT_PATTERNS, "int64", "uint64", "bool"), arity=2),
-    "STABLEHLO_SHIFT_LEFT": NumpyOp("left_shift", ("int8", "int16", "int32"), arity=2),
-    "STABLEHLO_ADD": NumpyOp("add", _REAL_NUMBERS, arity=2),
-    "STABLEHLO_MULTIPLY": NumpyOp("multiply", _REAL_NUMBERS, arity=2),
-    "STABLEHLO_MAXIMUM": NumpyOp("maximum", _REAL_NUMBERS, arity=2),
-    "STABLEHLO_MINIMUM": NumpyOp("minimum", _REAL_NUMBERS, arity=2),
+    "ABS": Elementwise("abs", _SIGNED_32, quantized=_abs),
+    "EXP": Elementwise("exp", _SIGNED, quantized=_exp),
+    "LOG": Elementwise("log", _SIGNED, quantized=_log),
+    "SQRT": Elementwise("sqrt", _SIGNED, quantized=_sqrt),
+    "RSQRT": Elementwise("rsqrt", _SIGNED, quantized=_rsqrt),
+    "NEG": Elementwise("negative", (*_SIGNED_32, "int64", "float16")),
+    "SQUARE": Elementwise("square", ("float32",)),
+    "POW": Elementwise("power", ("float32", "int32"), arity=2),
+    "FLOOR_DIV": Elementwise("floor_divide", _SIGNED_32, arity=2),
+    "FLOOR_MOD": Elementwise("floor_modulo", (*_SIGNED_32, "int64"), arity=2),
+    "ATAN2": Elementwise("arctan2", (*FLOATS, "float64"), arity=2),
+    "BITWISE_XOR": Elementwise("bitwise_xor", _INTEGERS, arity=2),
+    "RIGHT_SHIFT": Elementwise("right_shift", _INTEGERS, arity=2),
+    "LOGICAL_AND": Elementwise("logical_and", ("bool",), arity=2),
+    "LOGICAL_OR": Elementwise("logical_or", ("bool",), arity=2),
+    "LOGICAL_NOT": Elementwise("logical_not", ("bool",)),
+    "SIGN": Elementwise("sign", ("float32", "float64", "int32")),
+    "CEIL": Elementwise("ceil", ("float32",)),
+    "FLOOR": Elementwise("floor", FLOATS),
+    "ROUND": Elementwise("rint", FLOATS),
+    "SIN": Elementwise("sin", FLOATS),
+    "COS": Elementwise("cos", FLOATS),
+    "STABLEHLO_AND": Elementwise("bitwise_and", (*_INTEGERS, "int64", "uint64", "bool"), arity=2),
+    "STABLEHLO_SHIFT_LEFT": Elementwise("left_shift", ("int8", "int16", "int32"), arity=2),
+    "STABLEHLO_ADD": Elementwise("add", _REAL_NUMBERS, arity=2),
+    "STABLEHLO_MULTIPLY": Elementwise("multiply", _REAL_NUMBERS, arity=2),
+    "STABLEHLO_MAXIMUM": Elementwise("maximum", _REAL_NUMBERS, arity=2),
+    "STABLEHLO_MINIMUM": Elementwise("minimum", _REAL_NUMBERS, arity=2),
 }

@@ -1,19 +1,32 @@
-"""ELU."""
+"""ELU: y = x where x >= 0, and exp(x) - 1 elsewhere. The int8 form is a table of the float one."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from motelite.kernels.common import functions
-from motelite.kernels.common.lookup import LookupSource
-from motelite.kernels.common.unary import Unary, UnaryOperands, through_float, through_library
+from motelite.kernels.common.functions import NamedFunction, elu
+from motelite.kernels.common.pointwise import check_elementwise
+from motelite.kernels.common.unary import TableBuilder
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
 from motelite.kernels.quantization.function_tables import correctly_rounded
-from motelite.schema.tensor import Array
+from motelite.schema.tensor import TensorSpec
 
 
-def quantized_elu(op: UnaryOperands, x: Array) -> Array | LookupSource:
-    if op.arithmetic.elu_subtracts_one:
-        exponential = correctly_rounded(np.exp)
-        return through_float(op, x, lambda real: np.where(real < 0, exponential(real) - 1, real))
-    return through_library(op, x, functions.elu, where=x < 0)
+class Elu(Kernel):
+    types = ("float32", "int8")
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types)
+        if node.output.type == "float32":
+            self.params = NamedFunction("elu")
+        elif node.arithmetic.elu_subtracts_one:
+            exp = correctly_rounded(np.exp)
+            self.params = TableBuilder(node).of_function(lambda x: np.where(x < 0, exp(x) - 1, x))
+        else:
+            table = TableBuilder(node)
+            self.params = table.of_libm_function(elu, inexact=table.x < 0)
+        return node.outputs
 
 
-KERNELS = {"ELU": Unary("elu", quantized_elu, ("float32", "int8"))}
+KERNELS = {"ELU": Elu()}

@@ -1,4 +1,9 @@
-"""FULLY_CONNECTED and BATCH_MATMUL."""
+"""FULLY_CONNECTED: y = x @ weights.T + bias, and then a fused activation.
+
+The weights are [units, terms]. The input, of any shape, is read as rows of that length. With
+constant weights this is a 1x1 convolution, and its multipliers are as in conv.py. TFLM rounds as
+it does for CONV_2D, but LiteRT's reference kernel multiplies each accumulator in float64.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -15,25 +20,18 @@ from motelite.kernels.common.checks import (
     require_type,
     value_of,
 )
-from motelite.kernels.common.convolution import BlockConvolution, Convolution
-from motelite.kernels.common.hybrid import RowLayout, TanhActivated
+from motelite.kernels.common.convolution import Convolution
 from motelite.kernels.common.linear import FLOATS, INPUT_TYPES, LinearOperands, LinearQuantization
-from motelite.kernels.common.matmul import MatMul
 from motelite.kernels.common.params import Accumulation, Primitive
 from motelite.kernels.common.window import Window
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.kernels.quantization.weights import weight_quantization
-from motelite.kernels.runtimes.declared import has_zero_point
-from motelite.kernels.runtimes.overflow import expect_int32
 from motelite.schema.tensor import Shape, TensorSpec
 
 
 @dataclass
 class FullyConnected(Kernel):
-    """Weights are [units, terms]. The input, of any shape, is read as rows of that many terms."""
-
     fused_activation_function: str = "NONE"
     weights_format: str = "DEFAULT"
     keep_num_dims: bool = False
@@ -48,71 +46,65 @@ class FullyConnected(Kernel):
             self.weights_format == "DEFAULT",
             f"weights format {self.weights_format} is not supported; convert the model again",
         )
-        values, weights, bias = node.operands(2, 1)
+        x, weights, bias = node.operands(2, 1)
         require_rank(weights, 2)
-        require_type(node.output, *(("float32",) if values.type == "float32" else QUANTIZED_TYPES))
+        require_type(node.output, *(("float32",) if x.type == "float32" else QUANTIZED_TYPES))
         # Only LiteRT's hybrid kernel applies a fused TANH.
-        is_hybrid = values.type == "float32" and weights.type not in FLOATS
-        squashes = is_hybrid and self.fused_activation_function == "TANH"
-        heeds_zero_point = values.type in node.arithmetic.weight_zero_point_types
-        if values.type == "int16" and has_zero_point(weights) and not heeds_zero_point:
-            node.warn(f"{node.arithmetic.name} ignores the zero point of {weights}")
+        is_hybrid = x.type == "float32" and weights.type not in FLOATS
+        applies_tanh = is_hybrid and self.fused_activation_function == "TANH"
         layer = LinearOperands(
             "FULLY_CONNECTED",
             node,
-            values,
+            x,
             weights,
             bias,
             channel_axis=0,
-            activation="NONE" if squashes else self.fused_activation_function,
+            activation="NONE" if applies_tanh else self.fused_activation_function,
             bias_type=self.quantized_bias_type,
-            has_weight_zero_point=heeds_zero_point,
+            has_weight_zero_point=x.type in node.arithmetic.weight_zero_point_types,
             asymmetric=self.asymmetric_quantize_inputs,
         )
         units, terms = weights.shape
-        leading = self._leading_shape(values, terms)
-        product = self._product(layer, math.prod(leading), terms)
-        self.params = TanhActivated(product) if squashes else product
+        leading = self._leading_shape(x, terms)
+        self.params = product = self._product(layer, math.prod(leading), terms)
+        if applies_tanh:
+            from motelite.kernels.common.hybrid import TanhActivated
+
+            self.params = TanhActivated(product)
         return [node.output.with_shape((*leading, units))]
 
     def _product(self, layer: LinearOperands, rows: int, terms: int) -> Primitive:
         if self.quant_spec is None and (layer.is_hybrid or not layer.has_block_shape):
-            numbers = layer.numbers()
-            stage = numbers["output"]
-            if isinstance(stage, Requantization) and stage.rounding is Rounding.FLOAT64:
-                width = layer.input.dtype.itemsize + layer.weights.dtype.itemsize
-                largest = terms * 256.0**width + np.abs(numbers["bias"]).max(initial=0)
-                expect_int32(layer.node, largest * stage.real.max(initial=0))
-            return matrix_product(layer, numbers, (rows, terms))
+            return matrix_product(layer, layer.quantization(), (rows, terms))
         from motelite.kernels.rare import scaled_weights
 
         if self.quant_spec is None:
             return scaled_weights.by_block_shape(layer, rows)
         return scaled_weights.by_quant_spec(layer, rows, self.quant_spec)
 
-    def _leading_shape(self, values: TensorSpec, terms: int) -> Shape:
+    def _leading_shape(self, x: TensorSpec, terms: int) -> Shape:
         """The output's shape, but for its last axis."""
         if self.keep_num_dims or not terms:
-            require(values.shape[-1:] == (terms,), f"{values} must end with an axis of {terms}")
-            return values.shape[:-1] if self.keep_num_dims else (math.prod(values.shape[:-1]),)
-        require(values.size % terms == 0, f"{values} does not divide into rows of {terms}")
-        return (values.size // terms,)
+            require(x.shape[-1:] == (terms,), f"{x} must end with an axis of {terms}")
+            return x.shape[:-1] if self.keep_num_dims else (math.prod(x.shape[:-1]),)
+        require(x.size % terms == 0, f"{x} does not divide into rows of {terms}")
+        return (x.size // terms,)
 
 
 def matrix_product(
-    layer: LinearOperands, numbers: LinearQuantization, left: Shape, transposed: bool = False
+    layer: LinearOperands, quantization: LinearQuantization, left: Shape, transposed: bool = False
 ) -> Accumulation:
     """The input, read as matrices of shape `left`, times the weights' matrices."""
     at_run_time = layer.weights.value is None and not layer.needs_converted_weights
     if at_run_time or transposed or math.prod(layer.weights.shape[:-2]) != 1:
-        return _matmul(layer, numbers, left, transposed)
+        return _matmul(layer, quantization, left, transposed)
     rows, terms = math.prod(left[:-1]), left[-1]
     kind: Callable[..., Convolution] = Convolution
-    allowance, in_rows = (
-        layer.node.copy_allowance,
-        (layer.weights.rank, layer.channel_axis) == (2, 0),
-    )
-    if layer.is_blockwise and in_rows and allowance < 4:  # no room for floats
+    allowance = layer.node.copy_allowance
+    in_rows = (layer.weights.rank, layer.channel_axis) == (2, 0)
+    if layer.is_blockwise and in_rows and allowance < 4:  # There is no room for floats.
+        from motelite.kernels.common.hybrid import BlockConvolution
+
         by_channel, blocks = value_of(layer.weights), weight_quantization(layer.weights)
         scales, offsets = (
             each.reshape(layer.channels, -1, 1) for each in (blocks.scales, blocks.zero_points)
@@ -127,14 +119,17 @@ def matrix_product(
         channels=terms,
         weights=filters,
         copy_allowance=allowance,
-        **numbers,
+        **quantization,
     )
-    return layer.finish(product, RowLayout((rows, terms), 1, (rows, 1)))
+    return layer.hybrid(product, ((rows, terms), 1, (rows, 1))) if layer.is_hybrid else product
 
 
 def _matmul(
-    layer: LinearOperands, numbers: LinearQuantization, left: Shape, transposed: bool
+    layer: LinearOperands, quantization: LinearQuantization, left: Shape, transposed: bool
 ) -> Accumulation:
+    """For weights that arrive during the run, or that are several matrices."""
+    from motelite.kernels.common.matmul import MatMul
+
     right = layer.weights
     require(not layer.needs_converted_weights, f"{right} can only be one matrix, with no adj_x")
     rank = max(len(left), right.rank)
@@ -151,11 +146,10 @@ def _matmul(
         left_transposed=transposed,
         right_transposed=layer.channel_axis == right.rank - 2,
         weight_type=right.dtype.name,
-        **numbers,
+        **quantization,
     )
-    return layer.finish(
-        product, RowLayout(left, -2 if transposed else -1, (*left_batches, rows, 1))
-    )
+    layout = (left, -2 if transposed else -1, (*left_batches, rows, 1))
+    return layer.hybrid(product, layout) if layer.is_hybrid else product
 
 
 KERNELS = {"FULLY_CONNECTED": FullyConnected()}

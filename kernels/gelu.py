@@ -1,31 +1,34 @@
-"""GELU."""
+"""GELU: y = x * erfc(-x / sqrt(2)) / 2. The quantized forms are tables of the float one.
 
+With `approximate`, y = x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))) / 2.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
-from motelite.kernels.common import functions
-from motelite.kernels.common.params import Primitive
-from motelite.kernels.common.pointwise import Pointwise
-from motelite.kernels.common.unary import ACTIVATION_TYPES, Unary, through_float
+from motelite.kernels.common.checks import QUANTIZED_TYPES
+from motelite.kernels.common.functions import NamedFunction, approximate_gelu, gelu
+from motelite.kernels.common.pointwise import FLOATS, check_elementwise
+from motelite.kernels.common.unary import TableBuilder
+from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.quantization.function_tables import RealFunction
-
-
-def from_function(function: RealFunction, types: tuple[str, ...]) -> Unary:
-    """An op whose quantized form is a table of its float form."""
-    rule = partial(through_float, function=function)
-    return Unary(function.__name__, rule, types)
+from motelite.schema.tensor import TensorSpec
 
 
 @dataclass
-class Gelu(Pointwise):
+class Gelu(Kernel):
     approximate: bool = False
 
-    types = ACTIVATION_TYPES
+    types = (*FLOATS, *QUANTIZED_TYPES)
 
-    def lower(self, node: Node) -> Primitive:
-        function = functions.approximate_gelu if self.approximate else functions.gelu
-        return from_function(function, self.types).lower(node)
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types)
+        function = approximate_gelu if self.approximate else gelu
+        if node.output.type in FLOATS:
+            self.params = NamedFunction(function.__name__)
+        else:
+            self.params = TableBuilder(node).of_function(function)
+        return node.outputs
 
 
 KERNELS = {"GELU": Gelu()}

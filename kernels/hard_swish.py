@@ -1,49 +1,70 @@
-"""HARD_SWISH."""
+"""HARD_SWISH: y = x * gate, where gate = clamp(x + 3, 0, 6) / 6.
+
+The 8-bit forms compute both factors in 16-bit fixed point, with 16-bit multipliers.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from motelite.kernels.common.checks import require
-from motelite.kernels.common.unary import Unary, UnaryOperands
-from motelite.kernels.elementwise import _BYTES
+from motelite.kernels.common.elementwise import FloatUnary
+from motelite.kernels.common.lookup import Lookup
+from motelite.kernels.common.pointwise import check_elementwise
+from motelite.kernels.common.unary import TableBuilder
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
 from motelite.kernels.quantization.fixed_point import (
     quantize_multiplier,
     rounding_divide_by_pot,
     saturating_left_shift,
     saturating_rounding_doubling_high_mul,
 )
-from motelite.schema.tensor import Array
+from motelite.kernels.runtimes.overflow import copies_bug
+from motelite.schema.tensor import Array, TensorSpec
 
 
-def quantized_hard_swish(op: UnaryOperands, x: Array) -> Array:
-    """x * gate in 16-bit fixed point, where the gate rises from 0 at -3 to 1 at 3."""
-    fine, fine_scale = x << 7, op.input_scale / 2**7
-    multiplier, shift = _short_multiplier(op, fine_scale / (3 / 2**15))
+class HardSwish(Kernel):
+    types = ("float32", "int8", "uint8")
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types)
+        self.params = FloatUnary("hard_swish") if node.output.type == "float32" else _table(node)
+        return node.outputs
+
+
+def _table(node: Node) -> Lookup:
+    table = TableBuilder(node)
+    x, scale = table.x << 7, table.input_scale / 2**7  # TFLM's hires_input_scale
+    # The ramp, TFLM's "reluish" value, goes from -1 to 1 as x goes from -3 to 3.
+    multiplier, shift = _multiplier16(node, scale / (3 / 2**15))
     # The last doubling comes after the product, so that only it can saturate to any effect.
-    ramp = saturating_rounding_doubling_high_mul(
-        saturating_left_shift(fine, max(shift - 1, 0), 16), multiplier, 16
-    )
-    ramp = saturating_left_shift(ramp, 1, 16) if shift > 0 else _shift_int16(op, ramp, -shift)
+    ramp = saturating_left_shift(x, max(shift - 1, 0), 16)
+    ramp = saturating_rounding_doubling_high_mul(ramp, multiplier, 16)
+    ramp = saturating_left_shift(ramp, 1, 16) if shift > 0 else _shift_right16(node, ramp, -shift)
     gate = (ramp + 2**15) >> 1
-    multiplier, shift = _short_multiplier(op, fine_scale / op.output_scale)
+    multiplier, shift = _multiplier16(node, scale / table.output_scale)
     require(shift <= 0, "the input's scale must be below 128 times the output's")
-    gated = gate * saturating_rounding_doubling_high_mul(fine, multiplier, 16)
-    return op.store(_shift_int16(op, np.sign(gated) * (np.abs(gated) >> 15), -shift))
+    product = gate * saturating_rounding_doubling_high_mul(x, multiplier, 16)
+    y = np.sign(product) * (np.abs(product) >> 15)  # SaturatingDoublingHighMul truncates.
+    return table.of_values(_shift_right16(node, y, -shift))
 
 
-def _shift_int16(op: UnaryOperands, values: Array, shift: int) -> Array:
-    """A rounding shift to the right. From 16 on, the runtimes' mask no longer fits in an int16."""
-    if shift < 16:
-        return rounding_divide_by_pot(values, shift)
-    op.warn(f"its scales call for a shift of {shift} bits, which gives 1 or -1 as in the runtimes")
-    return np.where(values < 0, -1, 1)
+def _shift_right16(node: Node, values: Array, shift: int) -> Array:
+    """RoundingDivideByPOT of an int16. From a shift of 16, the runtimes' mask overflows."""
+    warning = f"its scales call for a shift of {shift} bits, which gives 1 or -1 as in the runtimes"
+    if shift >= 16 and copies_bug(node, warning):
+        return np.where(values < 0, -1, 1)
+    return rounding_divide_by_pot(values, shift)
 
 
-def _short_multiplier(op: UnaryOperands, real: float) -> tuple[int, int]:
+def _multiplier16(node: Node, real: float) -> tuple[int, int]:
+    """QuantizeMultiplier, and then DownScaleInt32ToInt16Multiplier."""
     require(real < 2**30, "the scales give a multiplier above 2**30, which no runtime can apply")
-    if op.input.type in op.arithmetic.float32_hard_swish_types:
+    if node.output.type in node.arithmetic.float32_hard_swish_types:
         real = float(np.float32(real))
     multiplier, shift = quantize_multiplier(real)
     return min(int(rounding_divide_by_pot(multiplier, 16)), 2**15 - 1), int(shift)
 
 
-KERNELS = {"HARD_SWISH": Unary("hard_swish", quantized_hard_swish, _BYTES)}
+KERNELS = {"HARD_SWISH": HardSwish()}

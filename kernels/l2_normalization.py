@@ -1,4 +1,4 @@
-"""L2_NORMALIZATION."""
+"""L2_NORMALIZATION: y = x / sqrt(sum(x * x)), along the last axis."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,8 @@ from motelite.kernels.common.checks import (
     scale_and_zero_point,
     type_range,
 )
-from motelite.kernels.common.rows import RowParams, require_quantization, rows_and_depth
+from motelite.kernels.common.float_fallback import float_fallback
+from motelite.kernels.common.rows import RowParams, quantization_mismatch, rows_and_depth
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.fixed_point import multiply_by_quantized_multiplier
@@ -30,25 +31,22 @@ class FloatL2Norm(RowParams):
 
 @dataclass(frozen=True, eq=False)
 class L2Norm8(RowParams):
-    """The input's scale cancels out, and the output is in units of 1/128."""
+    """The input's scale cancels out, and the output's is 1/128."""
 
     input_zero_point: int
     output_zero_point: int
     early_bits: int  # how much of the factor 2**7 goes into x, not into the multiplier's shift
 
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
-        centred = np.subtract(x, self.input_zero_point, dtype=np.int64)
-        multiplier, shift = inverse_sqrt_multiplier(np.square(centred).sum(axis=1, keepdims=True))
-        steps = multiply_by_quantized_multiplier(
-            centred << self.early_bits, multiplier, shift + 7 - self.early_bits
-        )
-        out[...] = np.clip(steps, -128, 127) + self.output_zero_point
+        x = np.subtract(x, self.input_zero_point, dtype=np.int64)
+        multiplier, shift = inverse_sqrt_multiplier(np.square(x).sum(axis=1, keepdims=True))
+        shift += 7 - self.early_bits
+        y = multiply_by_quantized_multiplier(x << self.early_bits, multiplier, shift)
+        out[...] = np.clip(y, -128, 127) + self.output_zero_point
 
 
 @dataclass
 class L2Normalization(Kernel):
-    """x / sqrt(sum(x * x)) along the last axis."""
-
     fused_activation_function: str = "NONE"
 
     types = ("float32", "int8", "uint8")
@@ -63,10 +61,13 @@ class L2Normalization(Kernel):
             self.params = FloatL2Norm(*rows_and_depth(x))
         else:
             middle = type_range(x)[0] + 128
-            require_quantization(node, 1 / 128, middle, only_warn=x.type == "int8")
             _, zero_point = scale_and_zero_point(x)
             early_bits = 7 if x.type == "uint8" else 0
             self.params = L2Norm8(*rows_and_depth(x), zero_point, middle, early_bits)
+            if mismatch := quantization_mismatch(node, 1 / 128, middle):
+                require(x.type == "int8", mismatch)
+                fallback = float_fallback(self, node, f"{mismatch}; its integers ignore that")
+                self.params = fallback or self.params
         return [node.output.with_shape(x.shape)]
 
 

@@ -1,35 +1,41 @@
-"""LEAKY_RELU."""
+"""LEAKY_RELU: y = x where x >= 0, and x * alpha elsewhere.
 
+With quantized tensors, each branch is one MultiplyByQuantizedMultiplier, as in PRELU.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from motelite.kernels.common.checks import QUANTIZED_TYPES
-from motelite.kernels.common.lookup import Rescale
-from motelite.kernels.common.params import Primitive
-from motelite.kernels.common.pointwise import Pointwise
-from motelite.kernels.common.unary import Unary, UnaryOperands, coarsely_rescaled
+from motelite.kernels.common.elementwise import FloatUnary
+from motelite.kernels.common.pointwise import check_elementwise
+from motelite.kernels.common.unary import TableBuilder
+from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
+from motelite.kernels.runtimes.overflow import guard_overflow
 from motelite.kernels.runtimes.rescaling import KernelVariant
-from motelite.schema.tensor import Array
-
-
-def quantized_leaky_relu(op: UnaryOperands, x: Array, alpha: float) -> Array | Rescale:
-    if op.input.type in op.arithmetic.coarse_multiplier_types:
-        return coarsely_rescaled(op, x, alpha)
-    family, scales = KernelVariant("LEAKY_RELU", op.input.type), [op.input_scale, abs(alpha)]
-    leak = op.arithmetic.requantization(family, scales, None, over=[op.output_scale])
-    return replace(op.rescale(family.op), leak=leak, leak_sign=-1 if alpha < 0 else 1)
+from motelite.schema.tensor import TensorSpec
 
 
 @dataclass
-class LeakyRelu(Pointwise):
+class LeakyRelu(Kernel):
     alpha: float = 0.0
 
     types = ("float32", *QUANTIZED_TYPES)
 
-    def lower(self, node: Node) -> Primitive:
-        rule = partial(quantized_leaky_relu, alpha=self.alpha)
-        return Unary("leaky_relu", rule, self.types, self.alpha).lower(node)
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types)
+        if node.output.type == "float32":
+            self.params = FloatUnary("leaky_relu", (self.alpha,))
+        elif node.output.type in node.arithmetic.q8_multiplier_types:
+            self.params = TableBuilder(node).of_q8_multiplier(self.alpha)
+        else:
+            table, variant = TableBuilder(node), KernelVariant("LEAKY_RELU", node.output.type)
+            scales, sign = [table.input_scale, abs(self.alpha)], -1 if self.alpha < 0 else 1
+            leak = node.arithmetic.requantization(variant, scales, None, over=[table.output_scale])
+            leak, identity = guard_overflow(node, leak, table.largest), table.requantize(variant.op)
+            self.params = table.of_source(replace(identity, leak=leak, leak_sign=sign))
+        return node.outputs
 
 
 KERNELS = {"LEAKY_RELU": LeakyRelu()}

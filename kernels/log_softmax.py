@@ -1,11 +1,10 @@
-"""LOG_SOFTMAX."""
+"""LOG_SOFTMAX: y = (x - max) - log(sum(exp(x - max))), along the last axis."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common import table_softmax
 from motelite.kernels.common.checks import (
     require_same_type,
     require_type,
@@ -13,18 +12,12 @@ from motelite.kernels.common.checks import (
     type_range,
 )
 from motelite.kernels.common.rows import RowParams, require_quantization, rows_and_depth
+from motelite.kernels.common.table_softmax import TableLogSoftmax, table_fields
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.fixed_point import rounding_divide_by_pot
 from motelite.kernels.quantization.logarithm import logarithm
-from motelite.kernels.softmax import (
-    LOG_OUTPUT_SHIFT,
-    SUM_INTEGER_BITS,
-    expect_sums,
-    exponent_table,
-    exponential_table,
-    table_fields,
-)
+from motelite.kernels.softmax import LOG_OUTPUT_SHIFT, SUM_INTEGER_BITS, exponent_tables
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -39,18 +32,17 @@ class FloatLogSoftmax(RowParams):
 
 @dataclass(frozen=True, eq=False)
 class LogSoftmax8(RowParams):
-    """Both tables are indexed by max - x. The output's highest value stands for 0."""
+    """The output has scale 1/16, and its zero point is the type's highest value."""
 
-    exponents: Array
-    terms: Array
+    exponents: Array  # x - max in Q5.26, indexed by max - x
+    terms: Array  # their exponentials in Q12.19
 
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         distances = np.subtract(x.max(axis=1, keepdims=True), x, dtype=np.intp)
         total = self.terms[distances].sum(axis=1, keepdims=True)
         logs = self.exponents[distances] - logarithm(total, SUM_INTEGER_BITS)
-        steps = rounding_divide_by_pot(logs, LOG_OUTPUT_SHIFT)
-        limits = np.iinfo(out.dtype)
-        out[...] = np.clip(steps + limits.max, limits.min, limits.max)
+        y, limits = rounding_divide_by_pot(logs, LOG_OUTPUT_SHIFT), np.iinfo(out.dtype)
+        out[...] = np.clip(y + limits.max, limits.min, limits.max)
 
 
 class LogSoftmax(Kernel):
@@ -62,16 +54,16 @@ class LogSoftmax(Kernel):
         require_same_type(x, node.output)
         if x.type == "float32":
             self.params = FloatLogSoftmax(*rows_and_depth(x))
-        elif node.arithmetic.exponentials != "fixed point":
-            require_quantization(node, 1 / 16, type_range(x)[1])
-            scale = scale_and_zero_point(x)[0]
-            self.params = table_softmax.TableLogSoftmax(*table_fields(node, scale), scale)
-        else:
-            require_quantization(node, 1 / 16, type_range(x)[1])
-            exponents = exponent_table(scale := scale_and_zero_point(x)[0])
-            expect_sums(node, scale, exponential_table(exponents))
-            terms = rounding_divide_by_pot(exponential_table(exponents), SUM_INTEGER_BITS)
+            return [node.output.with_shape(x.shape)]
+
+        require_quantization(node, 1 / 16, type_range(x)[1])
+        scale, _ = scale_and_zero_point(x)
+        if node.arithmetic.exponentials == "fixed point":
+            exponents, exponentials = exponent_tables(node, scale, sum_limit=2**12)
+            terms = rounding_divide_by_pot(exponentials, SUM_INTEGER_BITS)
             self.params = LogSoftmax8(*rows_and_depth(x), exponents, terms)
+        else:
+            self.params = TableLogSoftmax(*table_fields(node, scale), scale)
         return [node.output.with_shape(x.shape)]
 
 

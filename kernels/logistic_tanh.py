@@ -1,99 +1,101 @@
-"""LOGISTIC, TANH."""
+"""LOGISTIC, y = 1 / (1 + exp(-x)), and TANH.
+
+For 8 bits, LiteRT tabulates the float function and TFLM uses gemmlowp's fixed-point one. For int16
+both interpolate in a table of 256 values, and the output is Q0.15.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 
-from motelite.kernels.common import functions
-from motelite.kernels.common.checks import (
-    require,
-)
-from motelite.kernels.common.lookup import (
-    LookupSource,
-    Sigmoid16,
-    every_value,
-)
-from motelite.kernels.common.pointwise import power_of_two
-from motelite.kernels.common.unary import (
-    ACTIVATION_TYPES,
-    Unary,
-    UnaryOperands,
-    through_float,
-    through_float_to_even,
-    through_library,
-)
-from motelite.kernels.quantization import activation_tables, function_tables, transcendental
+from motelite.kernels.common.checks import QUANTIZED_TYPES, require
+from motelite.kernels.common.elementwise import FloatUnary
+from motelite.kernels.common.functions import NamedFunction, logistic
+from motelite.kernels.common.lookup import Lookup, Sigmoid16, every_value
+from motelite.kernels.common.pointwise import FLOATS, check_elementwise, power_of_two
+from motelite.kernels.common.unary import TableBuilder
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
+from motelite.kernels.quantization import function_tables, transcendental
 from motelite.kernels.quantization.fixed_point import (
     multiply_by_quantized_multiplier,
     quantize_multiplier,
+    round_half_away,
     rounding_divide_by_pot,
     saturating_left_shift,
     wrap_int32,
 )
-from motelite.schema.tensor import Array
+from motelite.kernels.runtimes.overflow import copies_bug
+from motelite.schema.tensor import TensorSpec
 
 
-def quantized_logistic(op: UnaryOperands, x: Array) -> Array | LookupSource:
-    if op.input.type == "int16":
-        return _sigmoid16(op, is_tanh=False, snapped=(-12,))
-    if op.input.type in op.arithmetic.even_table_types:
-        return through_float_to_even(op, x, lambda real: 1 / (1 + np.exp(-real)))
-    if op.input.type in op.arithmetic.fixed_point_sigmoid_types and op.output_zero_point == -128:
-        return _fixed_point_sigmoid(op, x, transcendental.logistic, 8, -128)
-    return through_float(op, x, functions.logistic)
+class LogisticTanh(Kernel):
+    types = (*FLOATS, *QUANTIZED_TYPES)
+
+    def __init__(self, operation: str) -> None:
+        self.operation, self.is_tanh = operation, operation == "tanh"
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types)
+        kind = node.output.type
+        if kind in FLOATS:
+            self.params = (FloatUnary if kind == "float32" else NamedFunction)(self.operation)
+        else:
+            self.params = (self._table16 if kind == "int16" else self._table8)(TableBuilder(node))
+        return node.outputs
+
+    def _table8(self, table: TableBuilder) -> Lookup:
+        arithmetic = table.node.arithmetic
+        tflm_runs_it = self.is_tanh or table.output_zero_point == -128
+        if table.type in arithmetic.fixed_point_sigmoid_types and tflm_runs_it:
+            return self._fixed_point8(table)
+        if self.is_tanh:
+            return table.of_libm_function(np.tanh, inexact=table.x != 0)
+        if table.type in arithmetic.even_table_types:
+            return table.of_function_to_even(lambda x: 1 / (1 + np.exp(-x)))
+        return table.of_function(logistic)
+
+    def _fixed_point8(self, table: TableBuilder) -> Lookup:
+        """The input becomes Q4.27. The output's scale and zero point are fixed."""
+        node, x, (bits, zero_point) = table.node, table.x, (7, 0) if self.is_tanh else (8, -128)
+        is_usual = math.isclose(table.output_scale, 2**-bits, rel_tol=0.01)
+        if not is_usual or table.output_zero_point != zero_point:
+            node.warn(f"{node.arithmetic.name} ignores the scale and zero point of {node.output}")
+        multiplier, shift = quantize_multiplier(table.input_scale * 2**27)
+        radius = math.floor(15 * 2.0 ** (27 - int(shift)))  # CalculateInputRadius
+        function = transcendental.tanh if self.is_tanh else transcendental.logistic
+        y = function(multiply_by_quantized_multiplier(x, multiplier, shift), 4)
+        y = np.clip(rounding_divide_by_pot(y, 31 - bits) + zero_point, -128, 127)
+        return Lookup(np.select([x <= -radius, x >= radius], [-128, 127], y).astype(np.int8))
+
+    def _table16(self, table: TableBuilder) -> Lookup:
+        require(table.output_zero_point == 0, f"{table.output} must have zero point 0")
+        require(power_of_two(table.output_scale) == -15, f"{table.output} must have scale 1/32768")
+        scale, exponent = table.input_scale, power_of_two(table.input_scale)
+        if exponent == -12 or (exponent == -11 and self.is_tanh):
+            scale = 2.0**exponent
+            if table.node.arithmetic.gemmlowp_int16_sigmoids:
+                x = saturating_left_shift(every_value("int16"), exponent + 12, 16)  # Q3.12
+                function = transcendental.tanh if self.is_tanh else transcendental.logistic
+                return table.of_values(function(x, 3, bits=16))
+        real = min(scale * 3 * 4096, 2**31)
+        # The multiplier is truncated, not rounded, as soon as it fills 15 bits.
+        shift = next((shift for shift in range(31) if real * 2**shift > (2**15 - 1) / 2), 31)
+        multiplier = int(real * 2**shift)
+        if multiplier < 2**16:
+            return table.of_source(
+                Sigmoid16(self.is_tanh, table.input_zero_point, multiplier, shift)
+            )
+        if copies_bug(
+            table.node,
+            f"its input's scale {scale:.4g} is 16/3 or more, so inputs beyond "
+            f"{2**31 // multiplier} LSB from 0 wrap around, as in the runtimes",
+        ):
+            lookup = function_tables.table_tanh if self.is_tanh else function_tables.table_logistic
+            return table.of_values(lookup(wrap_int32(table.x * multiplier)))
+        y = (np.tanh if self.is_tanh else logistic)(table.x * scale)
+        return table.of_values(round_half_away(y * 2**15))
 
 
-def quantized_tanh(op: UnaryOperands, x: Array) -> Array | LookupSource:
-    if op.input.type == "int16":
-        return _sigmoid16(op, is_tanh=True, snapped=(-12, -11))
-    if op.input.type in op.arithmetic.fixed_point_sigmoid_types:
-        return _fixed_point_sigmoid(op, x, transcendental.tanh, 7, 0)
-    return through_library(op, x, np.tanh, where=x != 0)
-
-
-def _fixed_point_sigmoid(
-    op: UnaryOperands, x: Array, function: Callable[[Array, int], Array], bits: int, zero_point: int
-) -> Array:
-    """The output has `bits` fraction bits and this zero point, whatever the model declares."""
-    integer_bits = 4
-    multiplier, shift = quantize_multiplier(op.input_scale * 2 ** (31 - integer_bits))
-    radius = math.floor((2**integer_bits - 1) * 2.0 ** (31 - integer_bits - int(shift)))
-    fraction = function(multiply_by_quantized_multiplier(x, multiplier, shift), integer_bits)
-    stored = np.clip(rounding_divide_by_pot(fraction, 31 - bits) + zero_point, -128, 127)
-    return np.select([x <= -radius, x >= radius], [-128, 127], stored)
-
-
-def _sigmoid16(op: UnaryOperands, is_tanh: bool, snapped: tuple[int, ...]) -> Array | Sigmoid16:
-    """Input scales close to 2**`snapped` count as exactly that."""
-    require(op.output_zero_point == 0, f"{op.output} must have zero point 0")
-    require(power_of_two(op.output_scale) == -15, f"{op.output} must have scale 1/32768")
-    exponent = power_of_two(op.input_scale)
-    if exponent in snapped and op.arithmetic.series_sigmoids:
-        gate = saturating_left_shift(every_value("int16"), int(exponent == -11), 16)
-        bits = activation_tables.GATE_INTEGER_BITS
-        table = (
-            activation_tables.tanh_table(False, bits)
-            if is_tanh
-            else activation_tables.logistic_table(False)
-        )
-        return np.asarray(table[gate])
-    scale = 2.0**exponent if exponent is not None and exponent in snapped else op.input_scale
-    real = min(scale * 3 * 4096, 2**31)
-    # The multiplier is cut off, not rounded, as soon as it fills 15 bits.
-    shift = next((shift for shift in range(31) if real * 2**shift > (2**15 - 1) / 2), 31)
-    multiplier, x = int(real * 2**shift), every_value("int16") - op.input_zero_point
-    if multiplier < 2**16:
-        return Sigmoid16(is_tanh, op.input_zero_point, multiplier, shift)
-    op.warn(
-        f"its input's scale {op.input_scale:.4g} is 16/3 or more, so inputs beyond "
-        f"{2**31 // multiplier} steps from 0 wrap around, as in the runtimes"
-    )
-    function = function_tables.table_tanh if is_tanh else function_tables.table_logistic
-    return function(wrap_int32(x * multiplier))
-
-
-KERNELS = {
-    "LOGISTIC": Unary("logistic", quantized_logistic, ACTIVATION_TYPES),
-    "TANH": Unary("tanh", quantized_tanh, ACTIVATION_TYPES),
-}
+KERNELS = {"LOGISTIC": LogisticTanh("logistic"), "TANH": LogisticTanh("tanh")}

@@ -1,34 +1,49 @@
-"""MAXIMUM, MINIMUM."""
+"""MAXIMUM and MINIMUM: y = max(x1, x2), or min(x1, x2). The inputs broadcast.
 
+The runtimes compare quantized values as they are, which is right if all share one quantization.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.binary import Binary
+from motelite.kernels.common.float_fallback import float_fallback, quantization_differs
 from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.pointwise import (
+    NUMBERS,
+    check_elementwise,
+    has_quantized_operand,
+    unquantized_binary,
+)
+from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
+from motelite.schema.tensor import TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
 class MaximumMinimumParams(Primitive):
-    """output = the larger, or the smaller, of two stored integers of the output's type."""
-
     largest: bool
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         (np.maximum if self.largest else np.minimum)(inputs[0], inputs[1], out=outputs[0])
 
 
-class Maximum(Binary):
-    operation = "maximum"
+class MaximumMinimum(Kernel):
+    types = NUMBERS
 
-    def lower_quantized(self, node: Node) -> Primitive:
-        # Both runtimes compare the stored values, and ignore the scales.
-        return MaximumMinimumParams(largest=self.operation == "maximum")
+    def __init__(self, operation: str) -> None:
+        self.operation = operation
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types, arity=2)
+        if not has_quantized_operand(node):
+            self.params = unquantized_binary(node, self.operation)
+        else:
+            self.params = MaximumMinimumParams(largest=self.operation == "maximum")
+            if quantization_differs(*node.inputs, node.output):
+                self.params = float_fallback(self, node) or self.params
+        return node.outputs
 
 
-class Minimum(Maximum):
-    operation = "minimum"
-
-
-KERNELS = {"MAXIMUM": Maximum(), "MINIMUM": Minimum()}
+KERNELS = {"MAXIMUM": MaximumMinimum("maximum"), "MINIMUM": MaximumMinimum("minimum")}

@@ -1,4 +1,9 @@
-"""MUL."""
+"""MUL: y = x1 * x2, and then a fused activation. The inputs broadcast.
+
+With quantized tensors, whose zero points are left out here:
+
+    y = MultiplyByQuantizedMultiplier(x1 * x2, scale1 * scale2 / output_scale)
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,59 +11,82 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from motelite.kernels.common.binary import Binary, scales_and_zero_points
-from motelite.kernels.common.checks import is_quantized, require, require_same_type
-from motelite.kernels.common.elementwise import (
-    QuantizedBinary,
+from motelite.kernels.common.accumulators import largest_magnitude
+from motelite.kernels.common.checks import QUANTIZED_TYPES, is_quantized, require
+from motelite.kernels.common.elementwise import QuantizedBinary
+from motelite.kernels.common.params import Arrays
+from motelite.kernels.common.pointwise import (
+    NUMBERS,
+    check_elementwise,
+    has_quantized_operand,
+    power_of_two,
+    scales_and_zero_points,
+    unquantized_binary,
 )
-from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.common.pointwise import NUMBERS, power_of_two
+from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
+from motelite.kernels.runtimes.overflow import copies_bug, guard_overflow
+from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
 class QuantizedMul(QuantizedBinary):
-    """accumulator = x0 * x1."""
+    """`output` requantizes the product that `accumulate` returns."""
 
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
-        first, second = self._centre(inputs, scratch)
+        first, second = self.subtract_zero_points(inputs, scratch)
         first *= second
         return first
 
 
-class Mul(Binary):
+@dataclass
+class Mul(Kernel):
+    fused_activation_function: str = "NONE"
+
     types = (*NUMBERS, "uint32", "complex64")
-    op, operation = "MUL", "multiply"
 
-    def check_types(self, inputs: Sequence[TensorSpec], output: TensorSpec) -> None:
-        narrows = inputs[0].type == "int16" and is_quantized(output)
-        require_same_type(*inputs, *([] if narrows else [output]))
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        kind, activation = node.operands(2)[0].type, self.fused_activation_function
+        may_narrow = kind == "int16" and is_quantized(node.output)
+        node = check_elementwise(node, self.types, 2, QUANTIZED_TYPES if may_narrow else ())
+        if not has_quantized_operand(node):
+            self.params = unquantized_binary(node, "multiply", activation)
+            return node.outputs
 
-    def lower_quantized(self, node: Node) -> Primitive:
-        (first, second, output), zero_points = scales_and_zero_points(node)
-        if node.output.type == node.inputs[0].type:
-            stage = self.stage(node, first, second, _wrapping(node, first * second / output))
+        if kind in node.arithmetic.saturating_mul_types:
+            node = replace(node, arithmetic=replace(node.arithmetic, copies_bugs=False))
+        (scale1, scale2, output_scale), zero_points = scales_and_zero_points(node)
+        real, requantization = scale1 * scale2 / output_scale, node.arithmetic.requantization
+        if node.output.type == kind:
+            scales = [scale1, scale2, _overflow_factor(node, real)]
+            output = requantization(KernelVariant("MUL", kind), scales, node.output, activation)
+            largest = math.prod(largest_magnitude(kind, zero_point) for zero_point in zero_points)
+            output = guard_overflow(node, output, largest)
         else:
             # From int16 to 8 bits, LiteRT multiplies fractions: it drops 15 bits, and then 8.
-            require(
-                power_of_two(first * second / output) == -23,
-                "from int16 to 8 bits, the inputs' scales must multiply to the output's / 2**23",
-            )
-            stage = self.stage(node, 2.0**-23, output, form="narrowing")
-            stage = replace(stage, multipliers=np.array([2**16]), shifts=np.array([-8]))
-        return QuantizedMul(stage, node.output.shape, zero_points)
+            cause = "from int16 to 8 bits, the inputs' scales must multiply to the output's / 2**23"
+            require(power_of_two(real) == -23, cause)
+            variant = KernelVariant("MUL", kind, "narrowing")
+            output = requantization(variant, [2.0**-23, output_scale], node.output, activation)
+            output = replace(output, multipliers=np.array([2**16]), shifts=np.array([-8]))
+        self.params = QuantizedMul(output, node.output.shape, zero_points)
+        return node.outputs
 
 
-def _wrapping(node: Node, real: float) -> float:
-    """The factor that a vast multiplier loses, as x86 shifts modulo 32 and Arm shifts all bits out.
+def _overflow_factor(node: Node, real: float) -> float:
+    """What brings a multiplier of 2**31 or more into range. For any other, it is 1.
 
-    Converters write one for a product that was always zero while they measured its range.
+    Converters write such a multiplier for a product that was always zero during calibration.
     """
     _, shift = math.frexp(real)
     if shift < 32:
         return 1.0
-    node.warn(f"its scales give the multiplier {real:.3g}, which overflows as in the runtimes")
+    if not copies_bug(
+        node, f"its scales give the multiplier {real:.3g}, which overflows as in the runtimes"
+    ):
+        return math.ldexp(1, 17 - shift)  # From 2**16 on, every product but 0 saturates.
+    # x86 takes the shift modulo 32, and Arm shifts every bit out.
     count = shift % 2**node.arithmetic.shift_count_bits
     return math.ldexp(count < 32, count - shift)
 

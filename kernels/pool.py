@@ -1,4 +1,13 @@
-"""AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D."""
+"""AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D, over [batches, height, width, channels].
+
+`total` and `count` are taken over the part of a window that lies inside the input:
+
+    average   total = sum(x)      y = total / count, with ties away from zero for integers
+    max       total = max(x)      y = total; a NaN is skipped
+    l2        total = sum(x * x)  y = sqrt(total / count), for floats only
+
+Quantized values are pooled as they are, zero point included, and their sums do not wrap.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +24,7 @@ from motelite.kernels.common.checks import (
     type_range,
 )
 from motelite.kernels.common.cost import SWEEP
+from motelite.kernels.common.float_fallback import float_fallback, quantization_differs
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.common.window import Window
 from motelite.kernels.kernel import Kernel
@@ -28,25 +38,26 @@ PoolKind = Literal["average", "max", "l2"]
 
 @dataclass(frozen=True, eq=False)
 class PoolParams(Primitive):
-    """output = clamp(pooled, low, high), over input 0 as [batches, height, width, channels].
-
-    With `total` and `count` taken over the part of a window that lies inside the input:
-
-        average   total = sum(x)      pooled = total / count, ties away from zero for integers
-        max       total = max(x)      pooled = total; a NaN is passed over
-        l2        total = sum(x * x)  pooled = sqrt(total / count), for floats only
-
-    Integers are pooled as stored, zero point included, and their sums do not wrap. No window is
-    empty or dilated, and the filter is less than twice the input on each axis.
-    """
+    """No window is empty or dilated, and the filter is less than twice the input on each axis."""
 
     kind: PoolKind
     window: Window
     batches: int
     channels: int
     input_type: str
-    low: float  # whole numbers for an integer type
+    low: float  # the fused activation's range, which is whole numbers for an integer type
     high: float
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        result, *scratch = outputs
+        if not result.size:
+            return
+        pooled = self._total(inputs[0], scratch)
+        if self.kind != "max":
+            self._divide(pooled, spare=result)
+        if self.kind == "l2":
+            np.sqrt(pooled, out=pooled)
+        result[...] = np.minimum(np.maximum(pooled, self.low, out=pooled), self.high, out=pooled)
 
     @property
     def is_float(self) -> bool:
@@ -85,17 +96,6 @@ class PoolParams(Primitive):
     def work(self) -> int:
         passes = zip(self.scratch[1:], self.window.filter, strict=True)
         return SWEEP * sum(totals.size * taps for totals, taps in passes)
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        result, *scratch = outputs
-        if not result.size:
-            return
-        pooled = self._total(inputs[0], scratch)
-        if self.kind != "max":
-            self._divide(pooled, spare=result)
-        if self.kind == "l2":
-            np.sqrt(pooled, out=pooled)
-        result[...] = np.minimum(np.maximum(pooled, self.low, out=pooled), self.high, out=pooled)
 
     @property
     def _sum_type(self) -> str:
@@ -146,8 +146,6 @@ class PoolParams(Primitive):
 
 
 class Pool2D(Kernel):
-    """As in the runtimes, stored integers are pooled as they are and never rescaled."""
-
     padding: str = "SAME"
     stride_w: int = 0
     stride_h: int = 0
@@ -168,6 +166,8 @@ class Pool2D(Kernel):
         window = _trimmed(Window.of(self.padding, (height, width), taps, stride))
         bounds = self._bounds(node.output, node.arithmetic)
         self.params = pool = PoolParams(self.kind, window, batches, channels, image.type, *bounds)
+        if quantization_differs(image, node.output):
+            self.params = float_fallback(self, node) or pool
         return [node.output.with_shape(pool.output_shape)]
 
     def _bounds(self, output: TensorSpec, arithmetic: Arithmetic) -> tuple[float, float]:
@@ -181,7 +181,7 @@ class Pool2D(Kernel):
 
 
 def _trimmed(window: Window) -> Window:
-    """The same pooling, without the taps that only ever meet padding."""
+    """The same pooling, without the filter taps that only ever cover padding."""
     taps, before = [], []
     for axis, extent in enumerate(window.input):
         last_start = max(window.output[axis] - 1, 0) * window.stride[axis]

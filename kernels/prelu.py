@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.common.checks import (
     broadcast_shape,
     quantization_of,
@@ -26,6 +27,7 @@ from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.requantization import Requantization
+from motelite.kernels.runtimes.overflow import guard_overflow
 from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
@@ -73,12 +75,16 @@ class PRelu(Kernel):
         input_scale, input_zero_point = scale_and_zero_point(x)
         alpha_scales, alpha_zero_point = _channel_scales(alpha)
         requantization, variant = node.arithmetic.requantization, KernelVariant("PRELU", x.type)
+        positive = requantization(variant, [input_scale], output)
+        negative = requantization(variant, [input_scale, alpha_scales], output)
+        largest_x = largest_magnitude(x.type, input_zero_point)
+        largest_product = largest_x * largest_magnitude(alpha.type, alpha_zero_point)
         self.params = PReluParams(
             output.shape,
             input_zero_point,
             alpha_zero_point,
-            positive=requantization(variant, [input_scale], output),
-            negative=requantization(variant, [input_scale, alpha_scales], output),
+            guard_overflow(node, positive, largest_x),
+            guard_overflow(node, negative, largest_product),
         )
         return [output]
 

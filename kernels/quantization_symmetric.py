@@ -1,4 +1,4 @@
-"""QuantizationSymmetric, the first step of a hybrid kernel, as an op of its own."""
+"""QuantizationSymmetric, which is a hybrid kernel's SymmetricQuantizeFloats as an op of its own."""
 
 import math
 from collections.abc import Sequence
@@ -10,20 +10,12 @@ from motelite.kernels.common.checks import require_rank, require_same_type, requ
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.quantization.dynamic import (
-    quantize_symmetric,
-)
+from motelite.kernels.quantization.dynamic import quantize_symmetric
 from motelite.schema.tensor import TensorSpec
 
 
 @dataclass(frozen=True)
 class SymmetricQuantizeParams(Primitive):
-    """For each row of input 0, with r = max|x| and in float32:
-
-    output 0 = clamp(round(x * (127 / r)), -127, 127), ties away from zero
-    output 1 = r / 127, or 1 for a row of zeros
-    """
-
     rows: int
     length: int
     input_type: str  # float32 or float16, as are the scales

@@ -1,86 +1,66 @@
-"""From one number format to another: QUANTIZE, DEQUANTIZE, FAKE_QUANT, CAST and BUCKETIZE."""
+"""QUANTIZE, from floats (AffineQuantize) or from other quantized values (Requantize):
+
+    y = round(x / scale) + zero_point
+    y = MultiplyByQuantizedMultiplier(x - input_zero_point, input_scale / scale) + zero_point
+
+Either result is clamped to the output's type.
+"""
 
 from collections.abc import Sequence
-from functools import partial
 
-from motelite.kernels.common.checks import (
-    QUANTIZED_TYPES,
-    quantization_of,
-    require,
-    require_type,
-    scale_and_zero_point,
-    type_range,
-)
+from motelite.kernels.common.checks import QUANTIZED_TYPES, quantization_of, scale_and_zero_point
 from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.common.lookup import Lookup
 from motelite.kernels.common.params import Primitive
-from motelite.kernels.common.pointwise import (
-    FLOATS,
-    Pointwise,
-    vectorized_with_tail,
-)
-from motelite.kernels.common.unary import (
-    UnaryOperands,
-    coarsely_rescaled,
-    tabulate,
-)
+from motelite.kernels.common.pointwise import FLOATS, check_elementwise
+from motelite.kernels.common.unary import TableBuilder
+from motelite.kernels.common.vectorized import vectorized_with_tail
+from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.quantization.affine import Quantize, QuantizeFloat64
+from motelite.kernels.quantization.affine import (
+    Quantize,
+    QuantizeFloat64,
+    channel_parameters,
+    quantized_range,
+)
 from motelite.kernels.runtimes.rescaling import KernelVariant
-from motelite.schema.tensor import Array, Quantization, TensorSpec
-
-NARROW_RANGES = {"int4": (-8, 7), "uint4": (0, 15), "int2": (-2, 1)}
+from motelite.schema.tensor import TensorSpec
 
 
-class QuantizeOp(Pointwise):
-    """From floats to integers, or from one scale and integer type to another."""
-
+class QuantizeOp(Kernel):
     types = (*FLOATS, *QUANTIZED_TYPES, "int32")
 
-    def check_types(self, inputs: Sequence[TensorSpec], output: TensorSpec) -> None:
-        more = ("int4", "uint4") if inputs[0].type in FLOATS else ("int32",)
-        require_type(output, *QUANTIZED_TYPES, *more)
-
-    def lower(self, node: Node) -> Primitive:
-        kind, result = node.inputs[0].type, node.output.type
-        if kind in FLOATS:
-            return _from_float(node)
-        if kind == result and kind in node.arithmetic.coarse_multiplier_types:
-            return tabulate(coarsely_rescaled, node)
-        lanes = node.arithmetic.rescaling(KernelVariant("QUANTIZE", kind, result)).lanes
-        # With no right shift there are no ties for vector code to round in its own way.
-        shifts = scale_and_zero_point(node.inputs[0])[0] < scale_and_zero_point(node.output)[0] / 2
-        return vectorized_with_tail(node, lanes if shifts else 1, _from_integers)
-
-
-def stored_range(spec: TensorSpec) -> tuple[int, int]:
-    return NARROW_RANGES.get(spec.type) or type_range(spec)
-
-
-def _from_integers(node: Node) -> Primitive:
-    x, rescale = node.inputs[0], UnaryOperands.of(node).rescale("QUANTIZE", form=node.output.type)
-    return rescale if x.type == "int32" else Lookup.of(rescale, x, node.output)
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        from_float = node.operands(1)[0].type in FLOATS
+        more_types = ("int4", "uint4") if from_float else ("int32",)
+        node = check_elementwise(node, self.types, output_types=(*QUANTIZED_TYPES, *more_types))
+        self.params = _from_float(node) if from_float else _from_integers(node)
+        return node.outputs
 
 
 def _from_float(node: Node) -> Primitive:
-    output = node.output
-    low, high = stored_range(output)
-    if node.inputs[0].type == "float32" and not quantization_of(output).per_channel:
-        numbers = (*scale_and_zero_point(output), low, high)
-        if lanes := dict(node.arithmetic.reciprocal_lanes).get(output.type):
-            finely = partial(QuantizeFloat64, *numbers)
-            return vectorized_with_tail(
-                node, lanes, lambda _: finely(True), lambda _: finely(False)
-            )
-        return Quantize(*numbers)
-    parameters = *channel_parameters(output, quantization_of(output)), low, high
-    return NamedFunction("quantize", parameters)
+    output, quantization = node.output, quantization_of(node.output)
+    if node.inputs[0].type != "float32" or quantization.per_channel:
+        parameters = (*channel_parameters(output, quantization), *quantized_range(output))
+        return NamedFunction("quantize", parameters)
+    fields = (*scale_and_zero_point(output), *quantized_range(output))
+    if lanes := dict(node.arithmetic.reciprocal_lanes).get(output.type):
+        return vectorized_with_tail(node, lanes, lambda _, tail: QuantizeFloat64(*fields, not tail))
+    return Quantize(*fields)
 
 
-def channel_parameters(spec: TensorSpec, quantization: Quantization) -> tuple[Array, Array]:
-    fits = quantization.block_size or quantization.axis >= 0 or not quantization.per_channel
-    require(fits, f"{spec} does not fit its {quantization}")
-    return quantization.broadcast(spec.shape)
+def _from_integers(node: Node) -> Primitive:
+    table, result = TableBuilder(node), node.output.type
+    if table.type == result and result in node.arithmetic.q8_multiplier_types:
+        return table.of_q8_multiplier()
+
+    def configure(part: Node, _: bool) -> Primitive:
+        requantize = TableBuilder(part).requantize("QUANTIZE", form=result)
+        return requantize if table.type == "int32" else table.of_source(requantize)
+
+    lanes = node.arithmetic.rule_for(KernelVariant("QUANTIZE", table.type, result)).lanes
+    # With no right shift, there are no ties for vector code to round in its own way.
+    shifts_right = table.input_scale < table.output_scale / 2
+    return vectorized_with_tail(node, lanes if shifts_right else 1, configure)
 
 
 KERNELS = {"QUANTIZE": QuantizeOp()}

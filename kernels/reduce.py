@@ -1,7 +1,11 @@
-"""Ops that collapse the axes named by their second input: MEAN, SUM and the REDUCE ops."""
+"""MEAN, SUM and the REDUCE ops, over the axes that their second input lists.
+
+A quantized sum is TFLM's QuantizedMeanOrSum, in which only MEAN divides by the count:
+
+    y = MultiplyByQuantizedMultiplier(sum(x - zero_point), input_scale / output_scale / count)
+"""
 
 import math
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,9 +26,8 @@ from motelite.kernels.common.cost import STEP
 from motelite.kernels.common.params import Accumulation, Arrays, Primitive
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
-from motelite.kernels.quantization.requantization import Clamp, Requantization, Rounding
-from motelite.kernels.runtimes import Arithmetic
-from motelite.kernels.runtimes.overflow import expect_int32
+from motelite.kernels.quantization.requantization import Clamp, Requantization
+from motelite.kernels.runtimes.overflow import guard_overflow
 from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
@@ -71,16 +74,6 @@ class Sum(Accumulation):
         return sums
 
 
-def identity_of(combine: np.ufunc, spec: TensorSpec) -> Array:
-    """What combining no values gives. For a float maximum the runtimes stop short of infinity."""
-    if combine.identity is not None:
-        return np.array(combine.identity, spec.dtype)
-    if spec.type == "bool":
-        return np.array(combine is np.fmin)
-    limits = np.finfo(spec.dtype) if spec.dtype.kind == "f" else np.iinfo(spec.dtype)
-    return np.array(limits.max if combine is np.fmin else limits.min, spec.dtype)
-
-
 @dataclass(frozen=True, eq=False)
 class ReduceParams(Primitive):
     """Combines the values along `axes`, starting from `identity`."""
@@ -98,7 +91,7 @@ class ReduceParams(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class IntegerSum(Primitive):
-    """The sum in 64 bits, divided toward zero, then wrapped into the output's type."""
+    """Integers with no scale are summed in 64 bits, divided toward zero, and wrapped to fit."""
 
     axes: tuple[int, ...]
     divisor: int
@@ -110,7 +103,7 @@ class IntegerSum(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class QuantizedProduct(Primitive):
-    """Multiplies `count` factors in order, rescaling after each step and once more at the end."""
+    """Multiplies `count` factors in order, requantizing after each so as to stay in 32 bits."""
 
     output: Requantization
     axes: tuple[int, ...]
@@ -129,144 +122,123 @@ class QuantizedProduct(Primitive):
             return
         leading = np.moveaxis(inputs[0], self.axes, range(len(self.axes)))
         factors = leading.reshape(self.count, out.size).astype(np.int64) - self.input_zero_point
-        stage = self.output
-        step = Requantization.of(stage.real, stage.rounding, stage.accumulator_bits)
+        output = self.output
+        requantize = Requantization.of(output.real, output.rounding, output.accumulator_bits)
         product = factors[0]
-        # Each step rounds the one before, so only the outputs can be worked on together.
+        # Each product depends on the rounding of the last, so this loop cannot be vectorized.
         for factor in factors[1:]:
-            product = step(product * factor)
-        stage.apply(product, out)
+            product = requantize(product * factor)
+        output.apply(product, out)
 
 
 NUMBER_TYPES: tuple[str, ...] = ("float32", *QUANTIZED_TYPES, "int32", "int64")
 
 
-@dataclass
-class Reducer(Kernel):
-    """The axes may be negative or repeated. A scalar ignores them."""
+class Reduce(Kernel):
+    """`combine` is the NumPy function that joins two values. MEAN adds, and `averages`."""
 
     keep_dims: bool = False
 
-    types = (*NUMBER_TYPES, "bool")
+    def __init__(
+        self,
+        combine: np.ufunc,
+        types: tuple[str, ...] = (*NUMBER_TYPES, "bool"),
+        averages: bool = False,
+    ) -> None:
+        self.combine, self.types, self.averages = combine, types, averages
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
-        x, axes = node.operands(2)
+        x, axis_input = node.operands(2)
         require_type(x, *self.types)
         require_same_type(x, node.output)
-        named = set(integers_of(axes)) if x.rank else set()
-        self._axes = tuple(sorted({resolve_axis(axis, x.rank) for axis in named}))
-        self._count = math.prod(x.shape[axis] for axis in self._axes)
-        self._prepare(x, node.output, node.arithmetic)
-        stage = self.params.output if isinstance(self.params, Sum) else None
-        if isinstance(stage, Requantization) and stage.rounding is Rounding.FLOAT32_AWAY:
-            expect_int32(node, self._count * 2 ** (8 * x.dtype.itemsize) * stage.real.item())
-        shape = (
-            1 if axis in self._axes else extent
-            for axis, extent in enumerate(x.shape)
-            if self.keep_dims or axis not in self._axes
-        )
-        return [node.output.with_shape(shape)]
-
-    @abstractmethod
-    def _prepare(self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic) -> None: ...
-
-
-class Reduce(Reducer):
-    """A reduction that is one NumPy function of the stored values."""
-
-    def __init__(self, combine: np.ufunc, types: tuple[str, ...] = Reducer.types) -> None:
-        self.combine, self.types = combine, types
-
-    def _prepare(self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic) -> None:
-        if x.quantization and is_quantized(x):
-            same = x.quantization.same_as(output.quantization)
-            require(same, f"{output} must be quantized like {x}")
-        self.params = ReduceParams(self.combine.__name__, self._axes, identity_of(self.combine, x))
-
-
-class ReduceSum(Reducer):
-    """Plain integers wrap in their own type."""
-
-    averages = False
-
-    def _prepare(self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic) -> None:
-        if x.type == "float32":
-            divisor = float(self._count if self.averages else 1)
-            self.params = Sum(Clamp(), x.shape, self._axes, x.type, divisor=divisor)
-        elif is_quantized(x):
-            stage, zero_point = self._stage(x, output, arithmetic)
-            self.params = Sum(stage, x.shape, self._axes, x.type, zero_point)
+        # The axes may be negative or repeated. A scalar ignores them.
+        named = set(integers_of(axis_input)) if x.rank else set()
+        axes = tuple(sorted({resolve_axis(axis, x.rank) for axis in named}))
+        count = math.prod(x.shape[axis] for axis in axes)
+        if self.combine is np.add:
+            self.params = self._sum(node, axes, count)
+        elif self.combine is np.multiply and is_quantized(x):
+            self.params = _quantized_product(node, axes, count)
         else:
-            self.params = IntegerSum(self._axes, max(self._count, 1) if self.averages else 1)
+            if x.quantization and is_quantized(x):
+                same = x.quantization.same_as(node.output.quantization)
+                require(same, f"{node.output} must be quantized like {x}")
+            identity = identity_of(self.combine, x)
+            is_extreme = x.type == "float32" and self.combine.identity is None
+            if is_extreme and count and not node.arithmetic.copies_bugs:
+                identity = np.asarray(np.copysign(np.inf, identity), x.dtype)
+            self.params = ReduceParams(self.combine.__name__, axes, identity)
+        kept = [axis for axis in range(x.rank) if self.keep_dims or axis not in axes]
+        return [node.output.with_shape(1 if axis in axes else x.shape[axis] for axis in kept)]
 
-    def _stage(
-        self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic
-    ) -> tuple[Requantization, int]:
-        """The stage, and the zero point to take from each term.
-
-        The named forms add up the stored values, and allow for the zero point after the product.
-        """
-        op, count = "MEAN" if self.averages else "SUM", self._count
-        scale, zero_point = scale_and_zero_point(x)
-        output_scale, output_zero_point = scale_and_zero_point(output)
-        form = {key[:2]: key[2] for key in arithmetic.sum_forms}.get((op, x.type)) if count else ""
-        is_pooling = self.keep_dims and x.rank == 4 and self._axes == (1, 2)
-        form = form if form and (is_pooling or form != "pooling") else ""
-        ask = partial(arithmetic.requantization, KernelVariant(op, x.type, form), output=output)
-        ratio = np.float32(scale) / np.float32(output_scale)
-        if form == "one offset":  # in float32, for both zero points
-            ratio *= 1 / np.float32(count if self.averages else 1)
-            offset = float(output_zero_point - np.float32(count * zero_point) * ratio)
-            return replace(ask([ratio], over=[1.0]), zero_point=0, offset=offset), 0
-        if form == "input offset":
-            return replace(ask([scale]), offset=float(-zero_point * ratio * count)), 0
-        if form == "pooling":  # in whole steps of the output
-            steps = zero_point * np.float32(scale) / np.float32(output_scale)
-            steps = np.clip(steps + np.copysign(np.float32(0.5), steps), -(2**30), 2**30)
-            stage = ask([scale], over=[count, output_scale], channels=x.shape[-1])
-            return replace(stage, zero_point=output_zero_point - int(steps)), 0
-        stage = ask([scale])
-        return _divided(stage, count) if self.averages and count else stage, zero_point
-
-
-class Mean(ReduceSum):
-    """The mean of plain integers rounds toward zero."""
-
-    types = NUMBER_TYPES
-    averages = True
-
-
-def _divided(stage: Requantization, count: int) -> Requantization:
-    """Divide the multiplier by `count`, rounding down. A left shift first keeps its bits."""
-    shift = min(count.bit_length() - 1, 32, 31 + int(stage.shifts[0]))
-    multipliers = (stage.multipliers << shift) // count
-    return replace(
-        stage, real=stage.real / count, multipliers=multipliers, shifts=stage.shifts - shift
-    )
-
-
-class ReduceProd(Reducer):
-    """A quantized product is rescaled after every factor, so that it stays within 32 bits."""
-
-    def _prepare(self, x: TensorSpec, output: TensorSpec, arithmetic: Arithmetic) -> None:
+    def _sum(self, node: Node, axes: tuple[int, ...], count: int) -> Primitive:
+        x, divisor = node.inputs[0], count if self.averages else 1
+        if x.type == "float32":
+            return Sum(Clamp(), x.shape, axes, x.type, divisor=float(divisor))
         if not is_quantized(x):
-            self.params = ReduceParams("multiply", self._axes, identity_of(np.multiply, x))
-            return
-        scale, zero_point = scale_and_zero_point(x)
-        output_scale, _ = scale_and_zero_point(output)
-        require(self._count, f"a quantized product needs a value to multiply, but {x} has none")
-        family, root = (
-            KernelVariant("REDUCE_PROD", x.type, sum_bits=64),
-            output_scale ** (1 / self._count),
-        )
-        stage = arithmetic.requantization(family, [scale], output, over=[root])
-        self.params = QuantizedProduct(stage, self._axes, self._count, zero_point)
+            return IntegerSum(axes, max(divisor, 1))
+        variant = KernelVariant("MEAN" if self.averages else "SUM", x.type)
+        form = dict(node.arithmetic.sum_forms).get(variant[:2]) if count else None
+        is_pooling = self.keep_dims and x.rank == 4 and axes == (1, 2)
+        if form and (is_pooling or form != "pooling"):
+            output, zero_point = _optimized_sum(node, variant._replace(form=form), count), 0
+        else:
+            scale, zero_point = scale_and_zero_point(x)
+            output = node.arithmetic.requantization(variant, [scale], node.output)
+            output = _divided(output, count) if self.averages and count else output
+        output = guard_overflow(node, output, largest=count * 256**x.dtype.itemsize)
+        return Sum(output, x.shape, axes, x.type, zero_point)
+
+
+def _divided(output: Requantization, count: int) -> Requantization:
+    """Divide the multiplier by `count`, rounding down. A left shift first keeps its bits."""
+    shift = min(count.bit_length() - 1, 32, 31 + int(output.shifts[0]))
+    multipliers, shifts = (output.multipliers << shift) // count, output.shifts - shift
+    return replace(output, real=output.real / count, multipliers=multipliers, shifts=shifts)
+
+
+def _optimized_sum(node: Node, variant: KernelVariant, count: int) -> Requantization:
+    """XNNPACK and LiteRT's optimized kernels allow for the input's zero point after the product."""
+    scale, zero_point = scale_and_zero_point(node.inputs[0])
+    output_scale, output_zero_point = scale_and_zero_point(node.output)
+    requantization = partial(node.arithmetic.requantization, variant, output=node.output)
+    ratio = np.float32(scale) / np.float32(output_scale)
+    if variant.form == "one offset":  # One float32 offset stands for both zero points.
+        ratio *= 1 / np.float32(count if variant.op == "MEAN" else 1)
+        offset = float(output_zero_point - np.float32(count * zero_point) * ratio)
+        return replace(requantization([ratio], over=[1.0]), zero_point=0, offset=offset)
+    if variant.form == "input offset":
+        return replace(requantization([scale]), offset=float(-zero_point * ratio * count))
+    # The "pooling" form rounds the input's zero point to whole LSBs of the output.
+    lsbs = zero_point * np.float32(scale) / np.float32(output_scale)
+    lsbs = np.clip(lsbs + np.copysign(np.float32(0.5), lsbs), -(2**30), 2**30)
+    output = requantization([scale], over=[count, output_scale], channels=node.inputs[0].shape[-1])
+    return replace(output, zero_point=output_zero_point - int(lsbs))
+
+
+def _quantized_product(node: Node, axes: tuple[int, ...], count: int) -> QuantizedProduct:
+    x, (output_scale, _) = node.inputs[0], scale_and_zero_point(node.output)
+    scale, zero_point = scale_and_zero_point(x)
+    require(count, f"a quantized product needs a value to multiply, but {x} has none")
+    variant, root = KernelVariant("REDUCE_PROD", x.type, sum_bits=64), output_scale ** (1 / count)
+    output = node.arithmetic.requantization(variant, [scale], node.output, over=[root])
+    return QuantizedProduct(output, axes, count, zero_point)
+
+
+def identity_of(combine: np.ufunc, spec: TensorSpec) -> Array:
+    """What combining no values gives. For a float maximum the runtimes stop short of infinity."""
+    if combine.identity is not None:
+        return np.array(combine.identity, spec.dtype)
+    if spec.type == "bool":
+        return np.array(combine is np.fmin)
+    limits = np.finfo(spec.dtype) if spec.dtype.kind == "f" else np.iinfo(spec.dtype)
+    return np.array(limits.max if combine is np.fmin else limits.min, spec.dtype)
 
 
 KERNELS = {
-    "MEAN": Mean(),
-    "SUM": ReduceSum(),
-    "REDUCE_PROD": ReduceProd(),
+    "MEAN": Reduce(np.add, NUMBER_TYPES, averages=True),
+    "SUM": Reduce(np.add),
+    "REDUCE_PROD": Reduce(np.multiply),
     "REDUCE_MAX": Reduce(np.fmax),
     "REDUCE_MIN": Reduce(np.fmin),
     "REDUCE_ANY": Reduce(np.logical_or, ("bool",)),

@@ -1,33 +1,45 @@
-"""RELU, RELU6, RELU_N1_TO_1, RELU_0_TO_1."""
+"""RELU, RELU6, RELU_N1_TO_1 and RELU_0_TO_1: y = clamp(x, low, high).
 
+A quantized x is first requantized to the output's scale and zero point.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
-from motelite.kernels.common.lookup import Rescale
-from motelite.kernels.common.unary import Rule, Unary, UnaryOperands
-from motelite.kernels.elementwise import _BYTES
+from motelite.kernels.common.elementwise import FloatUnary
+from motelite.kernels.common.float_fallback import quantization_differs
+from motelite.kernels.common.pointwise import check_elementwise
+from motelite.kernels.common.unary import TableBuilder
+from motelite.kernels.kernel import Kernel
+from motelite.kernels.node import Node
 from motelite.kernels.quantization.requantization import Clamp
-from motelite.schema.tensor import Array
+from motelite.schema.tensor import TensorSpec
 
 
-def quantized_relu(op: UnaryOperands, x: Array, activation: str) -> Rescale:
-    return op.rescale("RELU", activation)
+class Relu(Kernel):
+    def __init__(self, activation: str, *more_types: str) -> None:
+        self.activation, self.types = activation, ("float32", "int8", "uint8", *more_types)
 
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types)
+        x, y = node.inputs[0], node.output
+        if x.type == "float32":
+            clamp = Clamp.of(self.activation)
+            self.params = FloatUnary("clamp", (clamp.low, clamp.high))
+            return [y]
 
-def quantized_relu6(op: UnaryOperands, x: Array) -> Rescale:
-    rescales = op.input.type in op.arithmetic.rescaled_relu6_types
-    return quantized_relu(op if rescales else replace(op, output=op.input), x, "RELU6")
-
-
-def relu(activation: str, types: tuple[str, ...], rule: Rule | None = None) -> Unary:
-    clamp = Clamp.of(activation)
-    rescaling = partial(quantized_relu, activation=activation)
-    return Unary("clamp", rule or rescaling, types, clamp.low, clamp.high)
+        table = TableBuilder(node)
+        if self.activation == "RELU6" and x.type not in node.arithmetic.requantized_relu6_types:
+            if quantization_differs(x, y):
+                node.warn(f"{node.arithmetic.name} ignores the scale and zero point of {y}")
+            table = TableBuilder(replace(node, outputs=(x,)))
+        self.params = table.of_source(table.requantize("RELU", self.activation))
+        return [y]
 
 
 KERNELS = {
-    "RELU": relu("RELU", (*_BYTES, "int16")),
-    "RELU6": relu("RELU6", (*_BYTES, "int16"), quantized_relu6),
-    "RELU_N1_TO_1": relu("RELU_N1_TO_1", _BYTES),
-    "RELU_0_TO_1": relu("RELU_0_TO_1", _BYTES),
+    "RELU": Relu("RELU", "int16"),
+    "RELU6": Relu("RELU6", "int16"),
+    "RELU_N1_TO_1": Relu("RELU_N1_TO_1"),
+    "RELU_0_TO_1": Relu("RELU_0_TO_1"),
 }

@@ -1,4 +1,4 @@
-"""SOFTMAX and LOG_SOFTMAX, along the last axis."""
+"""SOFTMAX: y = e / sum(e) along the last axis, where e = exp((x - max) * beta)."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from motelite.kernels.common import table_softmax
 from motelite.kernels.common.checks import (
     QUANTIZED_TYPES,
     require,
@@ -15,8 +14,14 @@ from motelite.kernels.common.checks import (
     scale_and_zero_point,
     type_range,
 )
-from motelite.kernels.common.lookup import Lookup
-from motelite.kernels.common.rows import RowParams, require_quantization, rows_and_depth
+from motelite.kernels.common.float_fallback import float_fallback
+from motelite.kernels.common.params import Primitive
+from motelite.kernels.common.rows import (
+    RowParams,
+    quantization_mismatch,
+    require_quantization,
+    rows_and_depth,
+)
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.fixed_point import (
@@ -32,28 +37,25 @@ from motelite.kernels.quantization.function_tables import (
     interpolate,
     interpolation_table,
 )
-from motelite.kernels.quantization.logarithm import LOG_INTEGER_BITS
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.quantization.transcendental import (
     bit_length,
     exp_of_negative,
     one_over_one_plus,
 )
-from motelite.kernels.runtimes.known_bugs import TRUE_RESULT
+from motelite.kernels.runtimes.overflow import guard_overflow, warn_corrected
 from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, TensorSpec
 
-SUM_INTEGER_BITS = 12  # of the sum of 8-bit exponentials, which leaves 19 fraction bits
-# Exponents are held as logarithms are, so that LOG_SOFTMAX can subtract one from the other.
-EXPONENT_FRACTION_BITS = 31 - LOG_INTEGER_BITS
-LOG_OUTPUT_SHIFT = EXPONENT_FRACTION_BITS - 4  # its output is in sixteenths
+EXPONENT_INTEGER_BITS = 5  # kScaledDiffIntegerBits: (x - max) * beta is Q5.26
+EXPONENT_FRACTION_BITS = 31 - EXPONENT_INTEGER_BITS
+SUM_INTEGER_BITS = 12  # kAccumulationIntegerBits: the sum of exponentials is Q12.19
+LOG_OUTPUT_SHIFT = EXPONENT_FRACTION_BITS - 4  # LOG_SOFTMAX's output is in sixteenths.
 SMALLEST_NORM = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class FloatSoftmax(RowParams):
-    """output = e / sum(e), where e = exp((x - max) * beta), all in float32."""
-
     beta: float
 
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
@@ -61,6 +63,17 @@ class FloatSoftmax(RowParams):
         out *= self.beta
         np.exp(out, out=out)
         out /= out.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Float16Softmax(RowParams):
+    beta: float
+
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        wide = x.astype(np.float32)
+        exponentials = np.exp((wide - wide.max(axis=1, keepdims=True)) * self.beta)
+        # LiteRT keeps the exponentials in the output while it sums them in float32.
+        out[...] = exponentials.astype(np.float16) / exponentials.sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +85,8 @@ class Softmax8(RowParams):
         e = exponentials[max - x]
         total = sum(terms[max - x]), which is `width` bits long
         inverse = one_over_one_plus(floor(total * 2**(32 - width)) - 2**31)
-        share = round(round(e * inverse / 2**31) / 2**(width + 11 - bits))
-        output = min(share + the type's lowest value, its highest)
+        y = round(round(e * inverse / 2**31) / 2**(width + 11 - bits))
+        output = min(y + the type's lowest value, its highest)
 
     `total` does not wrap. It needs more than 31 bits only if depth >= 4096, and the last shift
     passes 31 only if depth >= 512.
@@ -93,19 +106,19 @@ class Softmax8(RowParams):
         return [TensorSpec("int64", (self.rows, self.depth))] * 2
 
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
-        distances, shares = scratch
+        distances, y = scratch
         np.subtract(x.max(axis=1, keepdims=True), x, out=distances, dtype=np.int64)
-        total = self.terms.take(distances, out=shares, mode="clip").sum(axis=1, keepdims=True)
+        total = self.terms.take(distances, out=y, mode="clip").sum(axis=1, keepdims=True)
         width = bit_length(total)
         leading = total << np.maximum(32 - width, 0) >> np.maximum(width - 32, 0)
-        self.exponentials.take(distances, out=shares, mode="clip")
-        shares *= one_over_one_plus(leading - 2**31)
+        self.exponentials.take(distances, out=y, mode="clip")
+        y *= one_over_one_plus(leading - 2**31)
         limits = np.iinfo(out.dtype)
         for shift in (31, width + SUM_INTEGER_BITS - 1 - limits.bits):
-            shares += 1 << shift - 1
-            shares >>= shift
-        shares += limits.min
-        out[...] = np.minimum(shares, limits.max, out=shares)
+            y += 1 << shift - 1
+            y >>= shift
+        y += limits.min
+        out[...] = np.minimum(y, limits.max, out=y)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,21 +149,6 @@ class Softmax16(RowParams):
         out[...] = np.minimum(rounding_divide_by_pot(exponentials * inverse, width - 1), 2**15 - 1)
 
 
-def _saturating_lookup(table: Array, values: Array) -> Array:
-    return interpolate(table, np.clip(values, -(2**15), 2**15 - 1))
-
-
-@dataclass(frozen=True, eq=False)
-class Float16Softmax(RowParams):
-    beta: float
-
-    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
-        wide = x.astype(np.float32)
-        exponentials = np.exp((wide - wide.max(axis=1, keepdims=True)) * self.beta)
-        # LiteRT keeps the exponentials in the output while it sums them in float32.
-        out[...] = exponentials.astype(np.float16) / exponentials.sum(axis=1, keepdims=True)
-
-
 @dataclass
 class Softmax(Kernel):
     beta: float = 0.0
@@ -169,93 +167,82 @@ class Softmax(Kernel):
             self.params = Float16Softmax(rows, depth, self.beta)
         else:
             require(self.beta >= 0, f"beta {self.beta} must not be negative for {x}")
-            step = scale_and_zero_point(x)[0] * self.beta
-            self.params = (_softmax16 if x.type == "int16" else _softmax8)(node, step)
+            scale = scale_and_zero_point(x)[0] * self.beta
+            self.params = (
+                _softmax16(node, scale) if x.type == "int16" else self._softmax8(node, scale)
+            )
         return [node.output.with_shape(x.shape)]
 
+    def _softmax8(self, node: Node, scale: float) -> Primitive:
+        """Here and below, `scale` is the input's times beta."""
+        x, output = node.inputs[0], node.output
+        if node.arithmetic.exponentials != "fixed point":
+            from motelite.kernels.common import table_softmax
 
-def table_fields(node: Node, step: float) -> tuple[int, int, Array, float, int]:
-    exponents = np.float32(-step) * np.arange(256, dtype=np.float32)
-    table = correctly_rounded(np.exp)(exponents)
-    return (*rows_and_depth(node.inputs[0]), table, *scale_and_zero_point(node.output))
-
-
-def _softmax8(node: Node, step: float) -> RowParams:
-    x, output = node.inputs[0], node.output
-    low, high = type_range(output)
-    if node.arithmetic.exponentials == "uint16" and output.type == x.type:
-        return table_softmax.Table16Softmax(*table_fields(node, step))
-    if node.arithmetic.exponentials != "fixed point":
-        return table_softmax.TableSoftmax(*table_fields(node, step))
-    require_quantization(node, 1 / (high - low + 1), low, only_warn=output.type != "int8")
-    exponentials = exponential_table(exponent_table(step))
-    expect_sums(node, step, exponentials, most=2**9 if output.type == x.type else 2**12)
-    return Softmax8(*rows_and_depth(x), x.type, output.type, exponentials)
+            on_arm = node.arithmetic.exponentials == "uint16" and output.type == x.type
+            kind = table_softmax.Table16Softmax if on_arm else table_softmax.TableSoftmax
+            return kind(*table_softmax.table_fields(node, scale))
+        low, high = type_range(output)
+        if mismatch := quantization_mismatch(node, 1 / (high - low + 1), low):
+            require(output.type != "int8", mismatch)
+            if fallback := float_fallback(self, node, f"{mismatch}; its integers ignore that"):
+                return fallback
+        _, exponentials = exponent_tables(node, scale, 2**9 if output.type == x.type else 2**12)
+        return Softmax8(*rows_and_depth(x), x.type, output.type, exponentials)
 
 
-def expect_sums(node: Node, step: float, exponentials: Array, most: int = 2**12) -> None:
-    """The runtimes fail once a row's exponentials add up to `most`, which its values decide.
+def exponent_scaling(scale: float) -> tuple[int, int, int]:
+    """PreprocessSoftmaxScaling and CalculateInputRadius: a multiplier, a shift and -diff_min."""
+    real = min(scale * 2**EXPONENT_FRACTION_BITS, INT32_MAX)
+    multiplier, shift = map(int, quantize_multiplier(real))
+    radius = (2**EXPONENT_INTEGER_BITS - 1) * 2.0 ** (EXPONENT_FRACTION_BITS - shift)
+    return multiplier, shift, int(radius)
 
-    Most classifiers of 1,000 classes could get there, so the measure is an evenly spread row.
-    """
+
+def exponent_tables(node: Node, scale: float, sum_limit: int) -> tuple[Array, Array]:
+    """For each max - x from 0 to 255, the exponent in Q5.26 and its exponential in Q0.31."""
+    (multiplier, shift, radius), distances = exponent_scaling(scale), np.arange(256)
+    exponents = multiply_by_quantized_multiplier(-distances, multiplier, shift)
+    exponents[distances > radius] = INT32_MIN  # The runtimes skip these.
+    exponentials = np.where(
+        distances > radius, 0, exp_of_negative(exponents, EXPONENT_INTEGER_BITS)
+    )
+    # The runtimes fail if a row's sum reaches `sum_limit`. Most classifiers of 1,000 classes could
+    # get there on some input, so the warning is only for those that do on an evenly spread row.
     _, depth = rows_and_depth(node.inputs[0])
-    if depth >= 2**12 or depth * exponentials.mean() >= most * 2**31:
-        node.warn(f"the runtimes' sum over {depth} classes can overflow; {TRUE_RESULT}")
-    if step * 2**EXPONENT_FRACTION_BITS <= 1:
-        node.warn(f"the runtimes abort if beta times the scale is {step:.3g}; {TRUE_RESULT}")
+    if depth >= 2**12 or depth * exponentials.mean() >= sum_limit * 2**31:
+        warn_corrected(node, f"the runtimes' sum over {depth} classes can overflow")
+    if scale * 2**EXPONENT_FRACTION_BITS <= 1:
+        warn_corrected(node, f"the runtimes abort if beta times the scale is {scale:.3g}")
+    return exponents, exponentials
 
 
-def _softmax16(node: Node, step: float) -> Softmax16 | Lookup:
+def _softmax16(node: Node, scale: float) -> Primitive:
     require_quantization(node, 2**-15, 0)
-    if node.inputs[0].shape[-1] == 1 and not node.arithmetic.softmax_saturates:
-        node.warn(f"{node.arithmetic.name} gives -32768 for a single int16 class")
+    arithmetic, (rows, depth), span = node.arithmetic, rows_and_depth(node.inputs[0]), 2**16 - 1
+    if depth == 1 and not arithmetic.softmax_saturates:
+        from motelite.kernels.common.lookup import Lookup
+
+        node.warn(f"{arithmetic.name} gives -32768 for a single int16 class")
         return Lookup(np.full(2**16, -(2**15), np.int16))
-    if node.inputs[0].shape[-1] > 2**16:
-        node.warn(f"the runtimes' sum over more than 65,536 classes can overflow; {TRUE_RESULT}")
-    precision, span = np.dtype(node.arithmetic.softmax_table_type).type, 2**16 - 1
-    exp = correctly_rounded(np.exp)
+    if depth > 2**16:
+        warn_corrected(node, "the runtimes' sum over more than 65,536 classes can overflow")
 
     def table(function: RealFunction, width: float, zero_point: int) -> Array:
         # The runtimes pass these scales as float32, whatever they then compute in.
         input_scale, output_scale = np.array([width / span, 2 / span], np.float32).tolist()
-        return interpolation_table(function, input_scale, zero_point, output_scale, 0, precision)
+        precision = np.dtype(arithmetic.softmax_table_type).type
+        return interpolation_table(function, input_scale, zero_point, output_scale, precision)
 
-    return Softmax16(
-        *rows_and_depth(node.inputs[0]),
-        node.arithmetic.requantization(
-            KernelVariant("SOFTMAX", "int16"), [step], None, over=[10 / span]
-        ),
-        exp_table=table(exp, 10, 2**15 - 1),
-        inverse_table=table(lambda x: 1 / (1 + x), 1, -(2**15)),
-    )
+    variant = KernelVariant("SOFTMAX", "int16")
+    to_exponent = arithmetic.requantization(variant, [scale], None, over=[10 / span])
+    exp_table = table(correctly_rounded(np.exp), 10, 2**15 - 1)
+    inverse_table = table(lambda x: 1 / (1 + x), 1, -(2**15))
+    return Softmax16(rows, depth, guard_overflow(node, to_exponent, span), exp_table, inverse_table)
 
 
-def exponent_scaling(step: float) -> tuple[int, int, int]:
-    """The multiplier and shift that turn a distance below a row's maximum into an exponent.
-
-    Then the furthest distance that the runtimes take, since a product beyond it might overflow.
-    """
-    real = min(step * 2**EXPONENT_FRACTION_BITS, INT32_MAX)
-    multiplier, shift = map(int, quantize_multiplier(real))
-    return (
-        multiplier,
-        shift,
-        int((2**LOG_INTEGER_BITS - 1) * 2.0 ** (EXPONENT_FRACTION_BITS - shift)),
-    )
-
-
-def exponent_table(step: float) -> Array:
-    """-step * distance in fixed point, for 256 distances. INT32_MIN marks one that is left out."""
-    (multiplier, shift, furthest), distances = exponent_scaling(step), np.arange(256)
-    return np.where(
-        distances <= furthest,
-        multiply_by_quantized_multiplier(-distances, multiplier, shift),
-        INT32_MIN,
-    )
-
-
-def exponential_table(exponents: Array) -> Array:
-    return np.where(exponents == INT32_MIN, 0, exp_of_negative(exponents, LOG_INTEGER_BITS))
+def _saturating_lookup(table: Array, values: Array) -> Array:
+    return interpolate(table, np.clip(values, -(2**15), 2**15 - 1))
 
 
 KERNELS = {"SOFTMAX": Softmax()}

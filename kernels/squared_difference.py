@@ -1,19 +1,31 @@
-"""SQUARED_DIFFERENCE."""
+"""SQUARED_DIFFERENCE: y = (x1 - x2)**2. The inputs broadcast.
+
+Quantized inputs are subtracted as in SUB, with a left shift of 7, or of 0 for int16. Then:
+
+    y = MultiplyByQuantizedMultiplier(difference**2, (common / 2**left_shift)**2 / output_scale)
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from motelite.kernels.add import Add, QuantizedAdd
-from motelite.kernels.common.params import Accumulation, Arrays, Primitive
+from motelite.kernels.add import QuantizedAdd, add_params
+from motelite.kernels.common.params import Accumulation, Arrays
+from motelite.kernels.common.pointwise import (
+    check_elementwise,
+    has_quantized_operand,
+    scales_and_zero_points,
+    unquantized_binary,
+)
+from motelite.kernels.kernel import Kernel
 from motelite.kernels.node import Node
+from motelite.kernels.runtimes.overflow import guard_overflow
+from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
 class QuantizedSquaredDifference(Accumulation):
-    """accumulator = the square of the accumulator of `difference`."""
-
-    difference: QuantizedAdd
+    difference: QuantizedAdd  # only its accumulators are used
 
     stage_fields = ("difference", "output")
 
@@ -27,13 +39,26 @@ class QuantizedSquaredDifference(Accumulation):
         return values
 
 
-class SquaredDifference(Add):
+class SquaredDifference(Kernel):
     types = ("float32", "int8", "int16", "int32")
-    op, operation = "SQUARED_DIFFERENCE", "squared_difference"
 
-    def lower_quantized(self, node: Node) -> Primitive:
-        difference = self.on_common_scale(node, 0 if node.output.type == "int16" else 7, power=2)
-        return QuantizedSquaredDifference(difference.output, difference)
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types, arity=2)
+        if not has_quantized_operand(node):
+            self.params = unquantized_binary(node, "squared_difference")
+            return node.outputs
+
+        (*scales, _), _ = scales_and_zero_points(node)
+        common, left_shift = 2 * max(scales), 0 if node.output.type == "int16" else 7
+        variant, lsb = (
+            KernelVariant("SQUARED_DIFFERENCE", node.output.type, "output"),
+            common / 2**left_shift,
+        )
+        output = node.arithmetic.requantization(variant, [lsb, lsb], node.output)
+        output = guard_overflow(node, output, largest=2**30)
+        difference = add_params(node, variant.op, "input", scales, common, left_shift, output)
+        self.params = QuantizedSquaredDifference(output, difference)
+        return node.outputs
 
 
 KERNELS = {"SQUARED_DIFFERENCE": SquaredDifference()}

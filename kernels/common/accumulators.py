@@ -1,4 +1,4 @@
-"""Going through large weights a few rows at a time, so that no temporary array is as large."""
+"""Bounds on accumulators, which show what type can hold them and whether they overflow."""
 
 import math
 from functools import lru_cache
@@ -26,12 +26,12 @@ _SLAB_VALUES = 2**18
 
 
 def slabs(array: Array, values_in_row: int = 0) -> list[slice]:
-    """Runs of the first axis. There is always one."""
+    """Slices of the first axis, small enough for temporary arrays. There is always one."""
     rows = max(_SLAB_VALUES // (values_in_row or math.prod(array.shape[1:]) or 1), 1)
     return [slice(first, first + rows) for first in range(0, len(array) or 1, rows)]
 
 
 def magnitude_sums(weights: Array, zero_point: int = 0) -> Array:
     """sum(|weight - zero_point|) for each row of a matrix of integers."""
-    centred = (np.subtract(weights[rows], zero_point, dtype=np.int32) for rows in slabs(weights))
-    return np.concatenate([np.abs(slab, out=slab).sum(axis=1, dtype=np.int64) for slab in centred])
+    parts = (np.subtract(weights[rows], zero_point, dtype=np.int32) for rows in slabs(weights))
+    return np.concatenate([np.abs(slab, out=slab).sum(axis=1, dtype=np.int64) for slab in parts])

@@ -1,4 +1,7 @@
-"""Constant filters slid over an image. A fully connected layer is the 1x1 case."""
+"""The NumPy code of convolutions with constant filters. FULLY_CONNECTED is the 1x1 case.
+
+Sums of integers are made in a float type that holds them exactly, so that BLAS can make them.
+"""
 
 import math
 from abc import abstractmethod
@@ -22,7 +25,7 @@ from motelite.kernels.quantization.requantization import Requantization
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 _CACHED_VALUES = 2**16  # about as many floats as stay in a core's cache
-_HELD_VALUES = 2**20  # copied patches are many times the size of the image
+_IM2COL_VALUES = 2**20  # a limit on the im2col buffer, which is many times the size of the image
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,19 +101,19 @@ class WindowedParams(LinearParams):
         ]
 
     @cached_property
-    def _shortcut(self) -> FoldedRounding | None:
+    def _folded_rounding(self) -> FoldedRounding | None:
         if type(self.output) is not Requantization:
             return None
         pixels = math.prod(self.output_shape[:-1])
         return FoldedRounding.of(self.output, self.bias, self.largest_sum, pixels)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        if self._shortcut is None:
+        if self._folded_rounding is None:
             super().execute(inputs, outputs)
         else:
             result, padded, sums, spare, *more = outputs
             self._filter(inputs[0], padded, sums, more)
-            self._shortcut.apply(sums, spare, result)
+            self._folded_rounding.apply(sums, spare, result)
 
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
         padded, sums, accumulators, *more = scratch
@@ -131,7 +134,7 @@ class WindowedParams(LinearParams):
 
 @dataclass(frozen=True, eq=False)
 class Convolution(WindowedParams):
-    """`weights` is [output channels, *window.filter, channels / groups]."""
+    """im2col, then a matrix product. `weights` is [output channels, *filter, channels / groups]."""
 
     groups: int = 1
 
@@ -160,7 +163,9 @@ class Convolution(WindowedParams):
         """How many leading axes of the output NumPy loops over, so that its patches stay small."""
         pixels, patch = self.output_shape[:-1], self.window.taps * self.channels
         last = len(pixels) - 1
-        return next((n for n in range(last) if math.prod(pixels[n:]) * patch <= _HELD_VALUES), last)
+        return next(
+            (n for n in range(last) if math.prod(pixels[n:]) * patch <= _IM2COL_VALUES), last
+        )
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:
@@ -197,23 +202,6 @@ class Convolution(WindowedParams):
             return
         for part in slabs(self.bias[:outputs], values_in_row=groups * terms):
             np.matmul(columns, self._widened(part), out=by_group[..., part])
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class BlockConvolution(Convolution):
-    """Floats times integer weights that are too many to keep dequantized.
-
-    Each run of a row of `weights` has a scale and a zero point: [output channels, runs, 1].
-    """
-
-    scales: Array
-    zero_points: Array
-
-    def _widened(self, outputs: slice) -> Array:
-        scales = self.scales[outputs]
-        runs = self.weights[outputs].reshape(*scales.shape[:2], -1)
-        real = np.subtract(runs, self.zero_points[outputs], dtype=np.float32) * scales
-        return np.asarray(real.reshape(1, len(real), -1).swapaxes(1, 2))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Arithmetic on each value by itself. Inputs 0 and 1 broadcast to the output's shape."""
+"""The params that elementwise ops share. Inputs 0 and 1 broadcast to the output's shape."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from motelite.schema.tensor import Array, Shape, TensorSpec
 
 @dataclass(frozen=True, eq=False)
 class QuantizedBinary(Accumulation):
-    """Two quantized inputs, each of which is centred: x = stored - its zero point."""
+    """An op of two quantized inputs, which are widened to int64 in its scratch arrays."""
 
     shape: Shape  # of the output
     zero_points: tuple[int, int]
@@ -22,10 +22,10 @@ class QuantizedBinary(Accumulation):
     def scratch(self) -> Sequence[TensorSpec]:
         return [TensorSpec("int64", self.shape or (1,))] * 2
 
-    def _centre(self, inputs: Arrays, scratch: Arrays) -> Arrays:
-        for stored, zero_point, centred in zip(inputs, self.zero_points, scratch, strict=False):
-            centred[...] = stored
-            centred -= zero_point
+    def subtract_zero_points(self, inputs: Arrays, scratch: Arrays) -> Arrays:
+        for x, zero_point, widened in zip(inputs, self.zero_points, scratch, strict=False):
+            widened[...] = x
+            widened -= zero_point
         return scratch
 
 

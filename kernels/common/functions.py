@@ -1,4 +1,4 @@
-"""Pointwise functions by name, with those that NumPy lacks or defines unlike the runtimes."""
+"""Elementwise functions by name, with those that NumPy lacks or defines unlike the runtimes."""
 
 import functools
 import math
@@ -19,7 +19,7 @@ from motelite.schema.tensor import Array
 
 @dataclass(frozen=True, eq=False)
 class NamedFunction(Primitive):
-    """output = clamp(operation(*inputs, *parameters)), for forms too rare to have a record.
+    """output = clamp(operation(*inputs, *parameters)), for forms too rare to have params.
 
     `operation` is a key of FUNCTIONS, or else the name of a NumPy ufunc.
     """

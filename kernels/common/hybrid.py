@@ -1,4 +1,4 @@
-"""Float activations against integer weights, by quantizing the activations during the run."""
+"""Hybrid layers, which have integer weights and quantize their float input during the run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from motelite.kernels.common.matmul import MatMul
 from motelite.kernels.common.params import Accumulation, Arrays, Primitive
 from motelite.kernels.common.transposed_convolution import TransposeConvolution
 from motelite.kernels.quantization.dynamic import quantize_rows
-from motelite.schema.tensor import Array, Shape, TensorSpec
+from motelite.schema.tensor import Array, Quantization, Shape, TensorSpec
 
 WeightedSums = Convolution | Depthwise | TransposeConvolution | MatMul
 
@@ -30,6 +30,34 @@ class WeightBlocks:
 
     values: Array  # int8: [output channels, blocks, terms of a block]
     scales: Array  # float32: [output channels, blocks]
+
+    @classmethod
+    def of(cls, values: Array, quantization: Quantization) -> "WeightBlocks | None":
+        """None unless the values are a symmetric int8 matrix whose rows are whole blocks."""
+        size, is_symmetric = quantization.block_size, not quantization.zero_points.any()
+        if values.dtype != np.int8 or values.ndim != 2 or not values.size:
+            return None
+        if not is_symmetric or values.shape[1] % size:
+            return None
+        scales = quantization.scales.reshape(len(values), -1)
+        return cls(values.reshape(*scales.shape, size), scales)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BlockConvolution(Convolution):
+    """Floats times integer weights that are too many to keep dequantized.
+
+    Each block of a row of `weights` has a scale and a zero point: [output channels, blocks, 1].
+    """
+
+    scales: Array
+    zero_points: Array
+
+    def _widened(self, outputs: slice) -> Array:
+        scales = self.scales[outputs]
+        blocks = self.weights[outputs].reshape(*scales.shape[:2], -1)
+        real = np.subtract(blocks, self.zero_points[outputs], dtype=np.float32) * scales
+        return np.asarray(real.reshape(1, len(real), -1).swapaxes(1, 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +94,12 @@ class Hybrid(Accumulation):
         ]
 
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
-        centred, accumulators, *more = scratch
+        values, accumulators, *more = scratch
         operands = list(inputs)
-        real, operands[self.product.source] = inputs[self.product.source], centred
+        real, operands[self.product.source] = inputs[self.product.source], values
         rows = real.reshape(self.rows.shape).swapaxes(self.rows.axis, -1)
         quantized = quantize_rows(rows, self.asymmetric)
-        centred.swapaxes(self.rows.axis, -1)[...] = quantized.centred
+        values.swapaxes(self.rows.axis, -1)[...] = quantized.centred
         accumulators[...] = self.product.accumulate(operands, more)
         row_scales = quantized.scales.reshape(self.rows.scales_shape)
         if self.scales_in_turn:

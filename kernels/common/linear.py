@@ -1,19 +1,24 @@
-"""What all linear ops share: the number formats of an input, its weights and a bias."""
+"""What convolutions, FULLY_CONNECTED and BATCH_MATMUL share: their types and quantization."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
+from motelite.kernels.common.accumulators import magnitude_sums
 from motelite.kernels.common.checks import require, require_type, scale_and_zero_point, value_of
-from motelite.kernels.common.hybrid import Hybrid, RowLayout, WeightBlocks, WeightedSums
 from motelite.kernels.common.params import Accumulation
 from motelite.kernels.node import Node
 from motelite.kernels.quantization.requantization import Clamp, OutputStage, Requantization
 from motelite.kernels.quantization.weights import weight_quantization
+from motelite.kernels.runtimes.overflow import copies_bug, guard_overflow
 from motelite.kernels.runtimes.rescaling import KernelVariant
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.schema.tensor import Array, Shape, TensorSpec
+
+if TYPE_CHECKING:
+    from motelite.kernels.common.hybrid import WeightedSums
 
 _NARROW = ("int8", "int4", "int2")
 FLOATS = ("float32", "float16")
@@ -34,7 +39,7 @@ INPUT_TYPES = tuple(_WEIGHT_TYPES)
 
 
 class LinearQuantization(TypedDict):
-    """The fields of a product that come from number formats, and not from geometry."""
+    """The fields of a layer's params that come from its quantization, and not from its shapes."""
 
     output: OutputStage
     bias: Array
@@ -45,7 +50,7 @@ class LinearQuantization(TypedDict):
 
 @dataclass(frozen=True, eq=False)
 class LinearOperands:
-    """The checked operands of a linear op, and the op's own choices among the formats."""
+    """The checked operands of a linear op, and the options that bear on their quantization."""
 
     op: str
     node: Node
@@ -55,7 +60,7 @@ class LinearOperands:
     channel_axis: int  # the weights' axis of output channels
     activation: str = "NONE"
     bias_type: str = "int64"  # what a bias that is left out would have been
-    has_weight_zero_point: bool = False  # for signed weights; the runtimes mostly ignore it
+    has_weight_zero_point: bool = False  # whether the runtime reads that of signed weights
     asymmetric: bool = False  # how a hybrid layer quantizes its input
 
     def __post_init__(self) -> None:
@@ -100,14 +105,14 @@ class LinearOperands:
             return values.view(np.int8)  # early converters labelled these bytes uint8
         return values.astype(np.float32, copy=False) if self.input.type == "float32" else values
 
-    def numbers(self) -> LinearQuantization:
+    def quantization(self) -> LinearQuantization:
         if self.is_blockwise:  # the weights are dequantized, so the sums are floats
-            return self.unscaled(Clamp(), "float32")
+            return self.raw_sums(Clamp(), "float32")
         if self.is_hybrid:
-            return self.unscaled(Clamp(), "int16" if self.asymmetric else "int8")
+            return self.raw_sums(Clamp(), "int16" if self.asymmetric else "int8")
         if self.input.type == "float32":
             stage = Clamp.of(self.activation)
-            return self.unscaled(stage, "float32") | {"bias": self.bias_values("float32")}
+            return self.raw_sums(stage, "float32") | {"bias": self.bias_values("float32")}
         return LinearQuantization(
             output=self.requantization(self.weight_scales()),
             bias=self.bias_values("int64"),
@@ -116,7 +121,7 @@ class LinearOperands:
             weight_zero_point=self._weight_zero_point(),
         )
 
-    def unscaled(self, stage: OutputStage, input_type: str) -> LinearQuantization:
+    def raw_sums(self, stage: OutputStage, input_type: str) -> LinearQuantization:
         """Plain sums of products, with no zero points and no bias."""
         return LinearQuantization(
             output=stage,
@@ -126,33 +131,34 @@ class LinearOperands:
             weight_zero_point=0,
         )
 
-    def finish(
-        self, product: WeightedSums, rows: RowLayout, scales_in_turn: bool = False
+    def hybrid(
+        self,
+        product: "WeightedSums",
+        rows: tuple[Shape, int, Shape] | None = None,
+        scales_in_turn: bool = False,
     ) -> Accumulation:
-        """The whole op, given its product. Only a hybrid layer has more to do."""
-        if not self.is_hybrid:
-            return product
+        """A hybrid layer around its product. `rows` is a RowLayout; by default, one per image."""
+        from motelite.kernels.common.hybrid import Hybrid, RowLayout, WeightBlocks
+
+        if rows is None:
+            batches, *image = self.input.shape
+            rows = (batches, math.prod(image)), 1, (batches, *(1 for _ in image))
+        quantization, blocks = weight_quantization(self.weights), None
+        if not self.is_blockwise:
+            require(not self._applies_zero_point(), f"hybrid {self.weights} must have zero point 0")
+        elif self.channel_axis == 0:
+            blocks = WeightBlocks.of(value_of(self.weights), quantization)
         return Hybrid(
             output=Clamp.of(self.activation),
             product=product,
-            rows=rows,
+            rows=RowLayout(*rows),
             # For blocks with no stated shape, LiteRT does not look at the option.
             asymmetric=self.asymmetric or (self.is_blockwise and not self.has_block_shape),
             weight_scales=np.ones(1, np.float32) if self.is_blockwise else self.weight_scales(),
             bias=self.bias_values("float32"),
             scales_in_turn=scales_in_turn,
-            blocks=self._weight_blocks() if self.is_blockwise else None,
+            blocks=blocks,
         )
-
-    def _weight_blocks(self) -> WeightBlocks | None:
-        """Of a matrix whose rows are output channels, and each a whole number of blocks."""
-        quantization, values = weight_quantization(self.weights), value_of(self.weights)
-        size, in_rows = quantization.block_size, values.ndim == 2 and self.channel_axis == 0
-        is_centred = values.dtype == np.int8 and not quantization.zero_points.any()
-        if not (in_rows and is_centred and values.size and values.shape[1] % size == 0):
-            return None
-        scales = quantization.scales.reshape(self.channels, -1)
-        return WeightBlocks(values.reshape(*scales.shape, size), scales)
 
     def weight_scales(self) -> Array:
         quantization = weight_quantization(self.weights)
@@ -168,28 +174,62 @@ class LinearOperands:
             return np.zeros(self.channels, dtype)
         return value_of(self.bias).astype(dtype, copy=False).ravel()
 
-    def _weight_zero_point(self) -> int:
-        per_tensor = not weight_quantization(self.weights).per_channel
-        if self.weights.type == "uint8" or (self.has_weight_zero_point and per_tensor):
-            return scale_and_zero_point(self.weights)[1]
-        return 0
-
     def requantization(self, weight_scales: Array) -> Requantization:
-        absent_type = dict(self.node.arithmetic.absent_biases).get(self.op, self.bias_type)
-        bias_type = absent_type if self.bias.is_absent else self.bias.type
-        narrows = self.op == "FULLY_CONNECTED" and self.node.arithmetic.narrows_unbiased_sums
-        if narrows and self.bias.is_absent and bias_type != "int64":
-            bias_type = "int32"
-        wide = self.input.type == "int16" and (bias_type != "int32" or self.weights.type == "int16")
-        family = KernelVariant(
+        """The channels' multipliers, input_scale * weight_scale / output_scale, and their rounding.
+
+        The runtime's table gives the rounding for this op, these types and this accumulator.
+        """
+        arithmetic = self.node.arithmetic
+        variant = KernelVariant(
             self.op,
             self.input.type,
             form="dense" if self.weights.sparsity is None else "sparse",
-            sum_bits=64 if wide else 32,
+            sum_bits=self._accumulator_bits(),
             weights=self.weights.type,
             bias="" if self.bias.is_absent else self.bias.type,
             per_channel=weight_quantization(self.weights).per_channel,
         )
-        node, scales = self.node, (scale_and_zero_point(self.input)[0], weight_scales)
-        ask = node.arithmetic.requantization
-        return ask(family, scales, node.output, self.activation, channels=self.channels)
+        scales = (scale_and_zero_point(self.input)[0], weight_scales)
+        output = arithmetic.requantization(
+            variant, scales, self.node.output, self.activation, channels=self.channels
+        )
+        return guard_overflow(self.node, output, self._largest_accumulators(output))
+
+    def _accumulator_bits(self) -> int:
+        """16x8 sums in 64 bits, unless it has an int32 bias or the runtime acts as if it had."""
+        arithmetic, bias_type = self.node.arithmetic, self.bias.type
+        if self.bias.is_absent:
+            bias_type = dict(arithmetic.absent_biases).get(self.op, self.bias_type)
+            narrows = self.op == "FULLY_CONNECTED" and arithmetic.narrows_unbiased_sums
+            bias_type = "int32" if narrows and bias_type != "int64" else bias_type
+        is_wide = bias_type != "int32" or self.weights.type == "int16"
+        return 64 if self.input.type == "int16" and is_wide else 32
+
+    def _largest_accumulators(self, output: Requantization) -> Array:
+        """A bound for each channel. The weights are read only if their type's bound is too high."""
+        terms, bias = (
+            self.weights.size // max(self.channels, 1),
+            np.abs(self.bias_values("float64")),
+        )
+        largest_input = 256.0**self.input.dtype.itemsize
+        largest = largest_input * terms * 256.0**self.weights.dtype.itemsize + bias
+        if self.weights.value is None or not (largest * output.real >= 2**30).any():
+            return np.asarray(largest)
+        rows = np.moveaxis(self.weights.value, self.channel_axis, 0).reshape(self.channels, terms)
+        zero_point = int(weight_quantization(self.weights).zero_points.max())
+        return np.asarray(largest_input * magnitude_sums(rows, zero_point) + bias)
+
+    def _weight_zero_point(self) -> int:
+        per_tensor = not weight_quantization(self.weights).per_channel
+        is_read = self.weights.type == "uint8" or (self.has_weight_zero_point and per_tensor)
+        if not is_read and not self._applies_zero_point():
+            return 0
+        require(per_tensor, f"{self.weights} must have one scale, or zero points of 0")
+        return scale_and_zero_point(self.weights)[1]
+
+    def _applies_zero_point(self) -> bool:
+        """For weights that the runtime assumes to be symmetric."""
+        if not weight_quantization(self.weights).zero_points.any():
+            return False
+        name = self.node.arithmetic.name
+        return not copies_bug(self.node, f"{name} ignores the zero point of {self.weights}")

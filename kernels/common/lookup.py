@@ -1,6 +1,5 @@
 """Functions of one integer, and tables that hold their result for every 8- or 16-bit value."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +8,12 @@ from motelite.kernels.common.checks import require
 from motelite.kernels.common.params import Arrays, Primitive, Record
 from motelite.kernels.quantization import function_tables
 from motelite.kernels.quantization.requantization import Requantization
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.schema.tensor import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Rescale(Primitive):
-    """stored = output(x), where x is input 0 less its zero point, or else the magnitude of that.
+    """Requantize: y = output(x), where x is input 0 less its zero point, or the `absolute` of that.
 
     With a `leak`, a negative x gives leak_sign * leak(x), offset and clamped as `output` is.
     """
@@ -27,8 +26,8 @@ class Rescale(Primitive):
 
     stage_fields = ("output", "leak")
 
-    def __call__(self, stored: Array) -> Array:
-        x, output = stored - self.input_zero_point, self.output
+    def __call__(self, values: Array) -> Array:
+        x, output = values - self.input_zero_point, self.output
         result = output(np.abs(x) if self.absolute else x)
         if self.leak is None:
             return result
@@ -41,12 +40,12 @@ class Rescale(Primitive):
 
 @dataclass(frozen=True, eq=False)
 class Interpolation(Record):
-    """An int16 function as 513 evenly spaced samples, with straight lines between them."""
+    """LUTLookup: an int16 function as 513 samples, with linear interpolation between them."""
 
     samples: Array
 
-    def __call__(self, stored: Array) -> Array:
-        return function_tables.interpolate(self.samples, stored)
+    def __call__(self, values: Array) -> Array:
+        return function_tables.interpolate(self.samples, values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +57,8 @@ class Sigmoid16(Record):
     multiplier: int
     shift: int
 
-    def __call__(self, stored: Array) -> Array:
-        scaled = (stored - self.input_zero_point) * self.multiplier + (1 << self.shift >> 1)
+    def __call__(self, values: Array) -> Array:
+        scaled = (values - self.input_zero_point) * self.multiplier + (1 << self.shift >> 1)
         table = function_tables.table_tanh if self.is_tanh else function_tables.table_logistic
         return table(scaled >> self.shift)
 
@@ -72,13 +71,9 @@ class Lookup(Primitive):
     """output = table[the bits of input 0, read as unsigned]."""
 
     table: Array
-    source: LookupSource | None = None  # gives the same values, where a table would be too large
-
-    @classmethod
-    def of(cls, function: Callable[[Array], Array], x: TensorSpec, output: TensorSpec) -> "Lookup":
-        """Tabulate `function`, which gets every stored value of x's type as int64."""
-        source = function if isinstance(function, LookupSource) else None
-        return cls(function(every_value(x.type)).astype(output.dtype), source)
+    source: LookupSource | None = (
+        None  # computes the same values, for code with no room for a table
+    )
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         bits = inputs[0].reshape(-1).view(f"u{inputs[0].itemsize}")
@@ -100,5 +95,5 @@ class NonNegativeLookup(Primitive):
 
 
 def every_value(integer_type: str) -> Array:
-    """As int64, in the order of a table."""
+    """Every value of the type, as int64, in the order of a table."""
     return np.arange(2 ** np.iinfo(integer_type).bits).astype(integer_type).astype(np.int64)

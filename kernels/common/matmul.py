@@ -70,8 +70,8 @@ class MatMul(Accumulation):
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
         left, right, sums, accumulators = scratch
         np.matmul(
-            _centre(inputs[0], self.input_zero_point, self.left_transposed, left),
-            _centre(inputs[1], self.weight_zero_point, self.right_transposed, right),
+            _subtract_zero_point(inputs[0], self.input_zero_point, self.left_transposed, left),
+            _subtract_zero_point(inputs[1], self.weight_zero_point, self.right_transposed, right),
             out=sums,
         )
         accumulators[...] = sums
@@ -79,6 +79,6 @@ class MatMul(Accumulation):
         return accumulators
 
 
-def _centre(stored: Array, zero_point: int, transposed: bool, out: Array) -> Array:
-    np.subtract(stored.reshape(out.shape), zero_point, out=out, dtype=out.dtype)
+def _subtract_zero_point(values: Array, zero_point: int, transposed: bool, out: Array) -> Array:
+    np.subtract(values.reshape(out.shape), zero_point, out=out, dtype=out.dtype)
     return out.mT if transposed else out

@@ -1,4 +1,4 @@
-"""What the ops that work along the last axis ask of their operands."""
+"""What SOFTMAX and the other ops that work along the last axis share."""
 
 import math
 from abc import abstractmethod
@@ -22,7 +22,8 @@ class RowParams(Primitive):
             self.on_rows(*(array.reshape(self.rows, -1) for array in (*inputs, *outputs)))
 
     @abstractmethod
-    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None: ...
+    def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
+        """`execute`, on arrays that have that shape and are not empty."""
 
 
 def rows_and_depth(spec: TensorSpec) -> tuple[int, int]:
@@ -30,20 +31,18 @@ def rows_and_depth(spec: TensorSpec) -> tuple[int, int]:
     return math.prod(spec.shape[:-1]), spec.shape[-1]
 
 
-def require_quantization(
-    node: Node, scale: float, zero_point: int, only_warn: bool = False
-) -> None:
-    """For an op whose integers have one fixed meaning. Old files write 1/255 for 1/256.
-
-    `only_warn` is for the forms that a runtime runs whatever their output declares.
-    """
-    output = node.output
-    declared_scale, declared_zero_point = scale_and_zero_point(output)
+def quantization_mismatch(node: Node, scale: float, zero_point: int) -> str:
+    """Says how the output departs from the fixed quantization that a kernel writes, if it does."""
+    declared_scale, declared_zero_point = scale_and_zero_point(node.output)
+    # Old files write 1/255 for 1/256.
     if math.isclose(declared_scale, scale, rel_tol=0.01) and declared_zero_point == zero_point:
-        return
-    cause = (
-        f"{output} must have scale 1/{1 / scale:g} and zero point {zero_point}, "
-        f"but has {output.quantization}"
+        return ""
+    return (
+        f"{node.output} must have scale 1/{1 / scale:g} and zero point {zero_point}, "
+        f"but has {node.output.quantization}"
     )
-    require(only_warn, cause)
-    node.warn(f"{cause}; as in the runtimes, its integers ignore that")
+
+
+def require_quantization(node: Node, scale: float, zero_point: int) -> None:
+    mismatch = quantization_mismatch(node, scale, zero_point)
+    require(not mismatch, mismatch)

@@ -1,9 +1,10 @@
-"""An elementwise op that a runtime computes in one way for whole vectors, and then in another."""
+"""For an elementwise op whose vector loop rounds unlike the scalar loop over its tail."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.node import Node
 from motelite.schema.tensor import TensorSpec
 
 
@@ -31,3 +32,20 @@ class VectorizedWithTail(Primitive):
             own = [scratch.pop(0) for _ in params.scratch]
             operands = [values.reshape(-1)[span] for values in inputs]
             params.execute(operands, [result.reshape(-1)[span], *own])
+
+
+def vectorized_with_tail(
+    node: Node, lanes: int, configure: Callable[[Node, bool], Primitive]
+) -> Primitive:
+    """`configure(node, is_tail)` gives the params of each part. The op must not broadcast."""
+    tail, left_over = replace(node, arithmetic=node.arithmetic.for_tail), node.output.size % lanes
+    count = node.output.size - left_over
+    if not (count and left_over):
+        return configure(tail, True) if left_over else configure(node, False)
+
+    def flat(whole: Node, size: int) -> Node:
+        inputs = tuple(replace(x, shape=(size,), value=None) for x in whole.inputs)
+        return replace(whole, inputs=inputs, outputs=(whole.output.with_shape((size,)),))
+
+    vectors, rest = configure(flat(node, count), False), configure(flat(tail, left_over), True)
+    return VectorizedWithTail(count, vectors, rest)

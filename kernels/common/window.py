@@ -25,6 +25,7 @@ class Window:
     def of(
         cls, padding: str, image: Shape, filter: Shape, stride: Shape, dilation: Shape | None = None
     ) -> "Window":
+        """ComputePaddingHeightWidth and ComputeOutSize, for any number of axes."""
         dilation = dilation or (1,) * len(image)
         require(padding in ("SAME", "VALID"), f"padding {padding} is not SAME or VALID")
         for name, values in (("filter", filter), ("stride", stride), ("dilation", dilation)):
@@ -53,19 +54,10 @@ class Window:
     @cached_property
     def padded(self) -> Shape:
         """The extent of the input with its padding on both sides."""
-        axes = zip(
-            self.input,
-            self.filter,
-            self.stride,
-            self.dilation,
-            self.before,
-            self.output,
-            strict=True,
-        )
-        return tuple(
-            max(before + extent, _span(outputs, step, (taps - 1) * gap + 1))
-            for extent, taps, step, gap, before, outputs in axes
-        )
+        axes = zip(self.filter, self.dilation, self.stride, self.output, strict=True)
+        spans = (_span(count, step, (taps - 1) * gap + 1) for taps, gap, step, count in axes)
+        ends = zip(self.before, self.input, spans, strict=True)
+        return tuple(max(before + extent, span) for before, extent, span in ends)
 
     def interior(self, padded: Array) -> Array:
         """The part of a padded [batch, ..., channels] array that holds the input."""
@@ -75,7 +67,7 @@ class Window:
     def patches(self, padded: Array) -> Array:
         """A view of a padded array as [batch, *output, *filter, channels]."""
         batch, *spatial, channel = padded.strides
-        # An axis of one element is never stepped along, and its step may be absurd.
+        # An axis of one element gets a stride of 0, since its own may be too large for NumPy.
         steps = (
             stride * step * (count > 1)
             for counts, spacing in ((self.output, self.stride), (self.filter, self.dilation))

@@ -22,24 +22,24 @@ class QuantizedRows(NamedTuple):
 
 
 def quantize_symmetric(rows: Array) -> QuantizedRows:
-    """Along the last axis of a float32 array, map the largest magnitude to 127."""
-    reach = np.abs(rows).max(axis=-1, keepdims=True, initial=0)
-    reach[reach == 0] = 127  # an all-zero row has scale 1
-    values = _to_int8(round_half_away(rows * (127 / reach)), -127)
-    return QuantizedRows(values, reach / 127, np.zeros(reach.shape, np.int16))
+    """SymmetricQuantizeFloats: along the last axis, the largest magnitude becomes 127."""
+    largest = np.abs(rows).max(axis=-1, keepdims=True, initial=0)
+    largest[largest == 0] = 127  # an all-zero row has scale 1
+    values = _to_int8(round_half_away(rows * (127 / largest)), -127)
+    return QuantizedRows(values, largest / 127, np.zeros(largest.shape, np.int16))
 
 
 def quantize_asymmetric(rows: Array) -> QuantizedRows:
-    """Along the last axis of a float32 array, map the range, with zero in it, to -128..127."""
+    """AsymmetricQuantizeFloats: along the last axis, the range, with 0 in it, becomes -128..127."""
     low = rows.min(axis=-1, keepdims=True, initial=0)
     high = rows.max(axis=-1, keepdims=True, initial=0)
     all_zero = low == high
-    step = np.where(all_zero, 1, (high - low).astype(np.float64) / 255)
-    below, above = -low / step, high / step
+    scale = np.where(all_zero, 1, (high - low).astype(np.float64) / 255)
+    below, above = -low / scale, high / scale
     # Either end gives the zero point. The one nearer to zero loses less to rounding.
     ideal = np.where(128 + below < 127 + above, below - 128, 127 - above)
     zero_points = _to_int8(round_half_away(np.where(all_zero, 0, ideal)), -128).astype(np.int16)
-    scales = step.astype(np.float32)
+    scales = scale.astype(np.float32)
     values = _to_int8(round_half_away(rows * (1 / scales)) + zero_points, -128)
     return QuantizedRows(values, scales, zero_points)
 
@@ -48,7 +48,7 @@ def quantize_rows(rows: Array, asymmetric: bool) -> QuantizedRows:
     return quantize_asymmetric(rows) if asymmetric else quantize_symmetric(rows)
 
 
-def _to_int8(steps: Array, lowest: int) -> Array:
-    clamped = np.minimum(np.maximum(steps, lowest), 127)
+def _to_int8(values: Array, lowest: int) -> Array:
+    clamped = np.minimum(np.maximum(values, lowest), 127)
     clamped[np.isnan(clamped)] = 0  # casting a NaN differs between CPUs
     return np.asarray(clamped, np.int8)

@@ -1,4 +1,4 @@
-"""The integer operations that quantized arithmetic is built from. Values are held in int64."""
+"""The fixed-point operations of gemmlowp and TFLite, bit-exact. Values are held in int64."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
 
 
 def round_half_away(values: ArrayLike) -> Array:
-    """Round to nearest, ties away from zero, in the values' own float type."""
+    """TfLiteRound: to nearest, with ties away from zero, in the values' own float type."""
     values = np.asarray(values)
     # Adding a half would round the float just below one half up to 1.
     almost_half = np.nextafter(values.dtype.type(0.5), values.dtype.type(0))
@@ -18,7 +18,7 @@ def round_half_away(values: ArrayLike) -> Array:
 
 
 def quantize_multiplier(real: ArrayLike) -> tuple[Array, Array]:
-    """The 31-bit multiplier and the shift for which real = multiplier * 2**(shift - 31)."""
+    """QuantizeMultiplier: the multiplier and shift with real = multiplier * 2**(shift - 31)."""
     fraction, exponent = np.frexp(np.asarray(real, np.float64))
     multiplier = (fraction * 2**31 + np.copysign(0.5, fraction)).astype(np.int64)
     carried = multiplier == 2**31
@@ -35,19 +35,23 @@ def wrap_int32(values: ArrayLike) -> Array:
 def saturating_rounding_doubling_high_mul(
     left: ArrayLike, right: ArrayLike, bits: int = 32
 ) -> Array:
-    """The product of two fractions of `bits` bits, ties upward. Only -1 * -1 saturates."""
+    """SaturatingRoundingDoublingHighMul: left * right / 2**(bits - 1), with ties upward.
+
+    Only the product of the two lowest values saturates.
+    """
     product = np.multiply(left, right, dtype=np.int64)
     return np.asarray(np.minimum((product + (1 << bits - 2)) >> bits - 1, (1 << bits - 1) - 1))
 
 
 def rounding_divide_by_pot(values: ArrayLike, shift: ArrayLike) -> Array:
-    """Divide by 2**shift, ties away from zero."""
+    """RoundingDivideByPOT: values / 2**shift, with ties away from zero."""
     values, shift = np.asarray(values, np.int64), np.asarray(shift, np.int64)
     half = (1 << shift) >> 1
     return np.asarray((values + half - ((values < 0) & (shift > 0))) >> shift)
 
 
 def saturating_left_shift(values: ArrayLike, shift: ArrayLike, bits: int = 32) -> Array:
+    """SaturatingRoundingMultiplyByPOT, for a shift that is not negative."""
     shifted = np.asarray(values, np.int64) << np.asarray(shift, np.int64)
     return np.asarray(np.clip(shifted, -(1 << bits - 1), (1 << bits - 1) - 1))
 
@@ -55,9 +59,8 @@ def saturating_left_shift(values: ArrayLike, shift: ArrayLike, bits: int = 32) -
 def multiply_by_quantized_multiplier(
     values: ArrayLike, multiplier: ArrayLike, shift: ArrayLike
 ) -> Array:
-    """Multiply by multiplier * 2**(shift - 31) with `Rounding.DOUBLE`, for any broadcast shapes."""
+    """MultiplyByQuantizedMultiplier: values * multiplier * 2**(shift - 31), rounded twice."""
     shift = np.asarray(shift, np.int64)
-    raised = wrap_int32(np.asarray(values, np.int64) << np.maximum(shift, 0))
-    return rounding_divide_by_pot(
-        saturating_rounding_doubling_high_mul(raised, multiplier), np.maximum(-shift, 0)
-    )
+    shifted = wrap_int32(np.asarray(values, np.int64) << np.maximum(shift, 0))
+    product = saturating_rounding_doubling_high_mul(shifted, multiplier)
+    return rounding_divide_by_pot(product, np.maximum(-shift, 0))

@@ -28,16 +28,12 @@ def interpolation_table(
     input_scale: float,
     input_zero_point: int,
     output_scale: float,
-    output_zero_point: int = 0,
     precision: type[np.floating[Any]] = np.float32,
 ) -> Array:
-    """513 samples of `function` across an int16 input, for `interpolate`, made in `precision`.
-
-    As in the runtimes, the output's zero point is not added to the samples.
-    """
+    """LUTPopulate for int16: 513 samples of `function`, computed in `precision`."""
     ends = np.array([-(2**15), 2**15 - 1])
     first, last = precision(input_scale) * (ends - input_zero_point).astype(precision)
-    lowest, highest = precision(output_scale) * (ends - output_zero_point).astype(precision)
+    lowest, highest = precision(output_scale) * ends.astype(precision)
     step, gain = (last - first) / _INTERVALS, 2**16 / (highest - lowest)
     knots = first + np.arange(_INTERVALS + 1, dtype=precision) * step
     exact = function(knots) * gain
@@ -52,7 +48,7 @@ def interpolation_table(
 
 
 def interpolate(table: Array, values: ArrayLike) -> Array:
-    """Look int16 values up in an `interpolation_table`."""
+    """LUTLookup: interpolate int16 values in an `interpolation_table`."""
     interval, offset = np.divmod(np.asarray(values, np.int64) + 2**15, 2**16 // _INTERVALS)
     base = table[interval]
     slope = (table[interval + 1] - base).astype(np.int16)
@@ -85,7 +81,7 @@ def _upper_logistic(position: Array, fraction_bits: int, saturated: int) -> Arra
 
 @cache
 def logistic_samples() -> Array:
-    """2**16 * logistic(i / 24) for i < 256, raised by half the sag of the line to the next one."""
+    """sigmoid_table_uint16: 2**16 * logistic(i / 24), plus half the error of interpolating."""
     curve = 2**16 / (1 + np.exp(-np.arange(513) / 48))
     left, middle, right = curve[:-1:2], curve[1::2], curve[2::2]
     samples = np.rint(left + (middle - (left + right) / 2) / 2).astype(np.int64)

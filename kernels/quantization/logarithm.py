@@ -1,4 +1,4 @@
-"""The natural logarithm in fixed point, rounded step by step as the runtimes do."""
+"""The natural logarithm in fixed point, bit-exact with the runtimes'."""
 
 import math
 
@@ -17,13 +17,13 @@ _FOURTH_ROOT_OF_2 = 2**0.25
 
 
 def logarithm(raw: Array, integer_bits: int) -> Array:
-    """log(x) for x >= 1, with LOG_INTEGER_BITS. `raw` has 31 - integer_bits fraction bits."""
+    """log_x_for_x_greater_than_or_equal_to_1, from a value with `integer_bits` to Q5.26."""
     excess = np.maximum(bit_length(raw) - 31, 0)
     fraction, quarters = _split(raw >> excess)
     quarters += 4 * (integer_bits + excess)
     # The two parts are added with one spare integer bit.
     whole = multiply(quarters << 28 - LOG_INTEGER_BITS, _fraction(math.log(2)))
-    numerator, denominator_less_one = _log_near_centre(fraction)
+    numerator, denominator_less_one = _log_near_midpoint(fraction)
     numerator = rounding_divide_by_pot(numerator, LOG_INTEGER_BITS + 1)
     rest = multiply(numerator, one_over_one_plus(denominator_less_one))
     return saturating_left_shift(whole + rest, 1)
@@ -44,11 +44,11 @@ def _split(x: Array) -> tuple[Array, Array]:
     return np.minimum(shifted, stretched), np.maximum(-4 * shift - 1, -4 * headroom - 3)
 
 
-def _log_near_centre(r: Array) -> tuple[Array, Array]:
-    """A rational approximation to log(r / centre), where the centre of r's range is 2**(-1/4)."""
+def _log_near_midpoint(r: Array) -> tuple[Array, Array]:
+    """A rational approximation to log(r / midpoint), where r's geometric midpoint is 2**(-1/4)."""
     root = _FOURTH_ROOT_OF_2
-    centre = _fraction(1 / root)
-    middle, offset = rounding_divide_by_pot(r + centre, 1), 2 * (r - centre)
+    midpoint = _fraction(1 / root)
+    middle, offset = rounding_divide_by_pot(r + midpoint, 1), 2 * (r - midpoint)
     square = multiply(offset, offset)
     cubic = multiply(multiply(offset, square), _fraction(root * 11 / 240))
     quadratic = _fraction(2 / root - root) + offset + multiply(square, _fraction(root / 20))

@@ -1,4 +1,4 @@
-"""The last stage of an op, as a value: how accumulators become stored outputs."""
+"""An op's output stage, which turns accumulators into its quantized or clamped outputs."""
 
 import math
 from collections.abc import Iterator
@@ -28,11 +28,11 @@ _ACTIVATION_RANGES = {
 
 
 class Rounding(Enum):
-    """How an accumulator is multiplied by a real number. docs/arithmetic.md has the formulas."""
+    """How an accumulator is multiplied by a real number. docs/runtimes.md has the formulas."""
 
-    DOUBLE = "double rounding"
-    SINGLE = "single rounding"
-    WIDE = "16-bit multiplier"
+    DOUBLE = "double rounding"  # MultiplyByQuantizedMultiplier
+    SINGLE = "single rounding"  # the same, when built with TFLITE_SINGLE_ROUNDING
+    WIDE = "16-bit multiplier"  # its overload for an int64 accumulator
     FLOAT64 = "float64 product"
     FLOAT32 = "float32 product"
     DOUBLE_UP = "double rounding with all ties upward"
@@ -45,7 +45,7 @@ class Rounding(Enum):
 
 @dataclass(frozen=True)
 class Clamp:
-    """The last stage of a float op: the range of its fused activation."""
+    """CalculateActivationRange: a float op's output stage is its fused activation's range."""
 
     low: float = -math.inf
     high: float = math.inf
@@ -62,14 +62,14 @@ class Clamp:
 
 
 def activation_bounds(output: TensorSpec, activation: str, even: bool = False) -> tuple[int, int]:
-    """The stored values of a quantized tensor that a fused activation lets through.
+    """CalculateActivationRangeQuantized: the quantized range of a fused activation.
 
-    A limit halfway between two of them goes away from zero, or else to the `even` one.
+    A limit halfway between two integers goes away from zero, or else to the `even` one.
     """
     scale, zero_point = scale_and_zero_point(output)
     clamp = Clamp.of(activation)
-    steps = np.array([clamp.low, clamp.high], np.float32) / np.float32(scale)
-    limits = np.rint(steps + zero_point) if even else round_half_away(steps) + zero_point
+    lsbs = np.array([clamp.low, clamp.high], np.float32) / np.float32(scale)
+    limits = np.rint(lsbs + zero_point) if even else round_half_away(lsbs) + zero_point
     lowest, highest = type_range(output)
     low, high = (int(min(max(limit, lowest), highest)) for limit in limits.tolist())
     return low, high
@@ -77,7 +77,7 @@ def activation_bounds(output: TensorSpec, activation: str, even: bool = False) -
 
 @dataclass(frozen=True, eq=False)
 class Requantization:
-    """stored = clamp(round(accumulator * real) + zero_point, low, high).
+    """output = clamp(round(accumulator * real) + zero_point, low, high).
 
     The three arrays have one entry per channel, on the accumulators' last axis, or a single entry
     for all. real is close to multiplier * 2**(shift - 31). Accumulators wrap at
@@ -93,7 +93,7 @@ class Requantization:
     high: int = INT32_MAX
     accumulator_bits: int = 32
     offset: float = 0.0  # is added to a float32 product before that is rounded
-    upward_channels: int = 0  # in double rounding, so many of the first take all ties upward
+    upward_channels: int = 0  # in double rounding, this many leading channels round ties upward
 
     def __post_init__(self) -> None:
         largest = 14 if self.rounding is Rounding.WIDE else 30
@@ -104,7 +104,7 @@ class Requantization:
 
     @classmethod
     def of(cls, real: ArrayLike, rounding: Rounding, bits: int = 32) -> "Requantization":
-        """A bare rescaling of accumulators of so many bits, with no zero point or clamp."""
+        """A multiplication alone, of accumulators of so many bits, with no zero point or clamp."""
         return cls(*_fixed_point(real), rounding, accumulator_bits=bits)
 
     @classmethod
@@ -116,7 +116,7 @@ class Requantization:
         rounding: Rounding = Rounding.DOUBLE,
         accumulator_bits: int = 32,
     ) -> "Requantization":
-        """Rescaling into a quantized tensor, through a fused activation, by one fixed rule.
+        """Requantization into a quantized tensor, through a fused activation, by one fixed rule.
 
         A built-in op asks `Arithmetic.requantization` instead.
         """
@@ -125,20 +125,20 @@ class Requantization:
         return cls(*_fixed_point(real), rounding, zero_point, low, high, accumulator_bits)
 
     def apply(self, accumulators: Array, out: Array) -> None:
-        """Write the stored values to `out`. The int64 `accumulators` are overwritten."""
+        """Write the quantized values to `out`. The int64 `accumulators` are overwritten."""
         for _ in self.steps(accumulators, out):
             pass
         out[...] = accumulators
 
     def __call__(self, accumulators: ArrayLike) -> Array:
-        """The stored values, as a new int64 array."""
+        """The quantized values, as a new int64 array."""
         values = np.array(accumulators, np.int64, ndmin=1)
         out = np.empty_like(values)
         self.apply(values, out)
         return out.reshape(np.shape(accumulators))
 
     def steps(self, values: Array, spare: Array) -> Iterator[str]:
-        """Turn int64 `values` into stored values in place, naming each step once it is done.
+        """Turn int64 `values` into quantized values in place, naming each step once it is done.
 
         `spare` is any integer array of their shape, which is overwritten.
         """

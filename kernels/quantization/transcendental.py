@@ -1,4 +1,4 @@
-"""exp, 1/x, logistic, tanh and 1/sqrt(x) in fixed point, rounded step by step as the runtimes do.
+"""exp, 1/x, logistic, tanh and 1/sqrt(x) in fixed point, bit-exact with gemmlowp's.
 
 A raw value of `bits` bits (32 or 16) with `integer_bits` stands for
 raw / 2**(bits - 1 - integer_bits). A "fraction" has no integer bits, and its largest raw value
@@ -14,7 +14,9 @@ from motelite.kernels.quantization.fixed_point import (
     INT32_MAX,
     rounding_divide_by_pot,
     saturating_left_shift,
-    saturating_rounding_doubling_high_mul,
+)
+from motelite.kernels.quantization.fixed_point import (
+    saturating_rounding_doubling_high_mul as multiply,
 )
 from motelite.schema.tensor import Array
 
@@ -25,7 +27,7 @@ def bit_length(values: ArrayLike) -> Array:
 
 
 def exp_of_negative(raw: ArrayLike, integer_bits: int, bits: int = 32) -> Array:
-    """exp(x) for x <= 0, as a fraction."""
+    """exp_on_negative_values: exp(x) for x <= 0, as a fraction."""
     x = np.asarray(raw, np.int64)
     fraction_bits = bits - 1 - integer_bits
     quarter = 1 << fraction_bits - 2
@@ -35,19 +37,17 @@ def exp_of_negative(raw: ArrayLike, integer_bits: int, bits: int = 32) -> Array:
     result = _exp_of_last_quarter(rest << integer_bits, bits)
     for bit in range(min(integer_bits + 2, 7)):
         factor = _constant(math.exp(-(2**bit) / 4), 0, bits)
-        result = np.where(
-            quarters >> bit & 1, saturating_rounding_doubling_high_mul(result, factor, bits), result
-        )
+        result = np.where(quarters >> bit & 1, multiply(result, factor, bits), result)
     return np.select([x == 0, x < -32 << fraction_bits], [_one(bits), 0], result)
 
 
 def one_over_one_plus(fraction: ArrayLike, bits: int = 32) -> Array:
-    """1 / (1 + x) for a fraction x >= 0, as a fraction."""
+    """one_over_one_plus_x_for_x_in_0_1: 1 / (1 + x) for a fraction x >= 0, as a fraction."""
     return saturating_left_shift(_two_over_one_plus(fraction, bits), 1, bits)
 
 
 def reciprocal(raw: ArrayLike, integer_bits: int) -> tuple[Array, Array]:
-    """The fraction and the right shift for which 1 / x = fraction / 2**shift. x > 0, in 32 bits."""
+    """GetReciprocal: the fraction and shift with 1 / x = fraction / 2**shift, for x > 0."""
     x = np.asarray(raw, np.int64)
     leading_zeros = 32 - bit_length(x)
     return one_over_one_plus((x << leading_zeros) - 2**31), integer_bits - leading_zeros
@@ -70,13 +70,12 @@ def tanh(raw: ArrayLike, integer_bits: int, bits: int = 32) -> Array:
 
 
 def inverse_sqrt_multiplier(values: ArrayLike) -> tuple[Array, Array]:
-    """The multiplier and shift with which `rescale` divides by sqrt(value). 0 counts as 1."""
+    """GetInvSqrtQuantizedMultiplierExp: the multiplier and shift of 1 / sqrt(max(value, 1))."""
     values = np.asarray(values, np.int64)
     # Move each value into [2**27, 2**29) by whole powers of four, whose roots are shifts.
     fours = (29 - bit_length(values)) >> 1
     normal = values << 2 * np.maximum(fours, 0) >> 2 * np.maximum(-fours, 0)
     half = rounding_divide_by_pot(normal >> 1, 1)
-    multiply = saturating_rounding_doubling_high_mul
     root = np.full_like(values, _constant(1, 3))
     for _ in range(5):  # Newton's method, with three integer bits
         cube = saturating_left_shift(multiply(multiply(root, root), root), 6)
@@ -98,28 +97,20 @@ def _constant(real: float, integer_bits: int, bits: int = 32) -> int:
 
 def _exp_of_last_quarter(fraction: Array, bits: int) -> Array:
     """exp(x) for -1/4 <= x < 0: a Taylor series to the fourth power, around -1/8."""
-
-    def multiply(left: ArrayLike, right: ArrayLike) -> Array:
-        return saturating_rounding_doubling_high_mul(left, right, bits)
-
     x = fraction + _constant(1 / 8, 0, bits)
-    square = multiply(x, x)
-    tail = rounding_divide_by_pot(multiply(square, square), 2) + multiply(square, x)
-    series = x + rounding_divide_by_pot(multiply(tail, _constant(1 / 3, 0, bits)) + square, 1)
-    centre = _constant(math.exp(-1 / 8), 0, bits)
-    return np.asarray(np.minimum(centre + multiply(centre, series), _one(bits)))
+    square = multiply(x, x, bits)
+    tail = rounding_divide_by_pot(multiply(square, square, bits), 2) + multiply(square, x, bits)
+    series = x + rounding_divide_by_pot(multiply(tail, _constant(1 / 3, 0, bits), bits) + square, 1)
+    at_eighth = _constant(math.exp(-1 / 8), 0, bits)
+    return np.asarray(np.minimum(at_eighth + multiply(at_eighth, series, bits), _one(bits)))
 
 
 def _two_over_one_plus(fraction: ArrayLike, bits: int) -> Array:
     """2 / (1 + x) with two integer bits: a straight-line guess, then three Newton steps."""
     half_sum = rounding_divide_by_pot(np.asarray(fraction, np.int64) + _one(bits), 1)
-    slope = saturating_rounding_doubling_high_mul(half_sum, _constant(-32 / 17, 2, bits), bits)
+    slope = multiply(half_sum, _constant(-32 / 17, 2, bits), bits)
     estimate = _constant(48 / 17, 2, bits) + slope
     for _ in range(3):
-        error = _constant(1, 2, bits) - saturating_rounding_doubling_high_mul(
-            half_sum, estimate, bits
-        )
-        estimate += saturating_left_shift(
-            saturating_rounding_doubling_high_mul(estimate, error, bits), 2, bits
-        )
+        error = _constant(1, 2, bits) - multiply(half_sum, estimate, bits)
+        estimate += saturating_left_shift(multiply(estimate, error, bits), 2, bits)
     return np.asarray(estimate)

@@ -1,4 +1,4 @@
-"""The quantization of stored weights."""
+"""The quantization of weights."""
 
 from dataclasses import replace
 
@@ -11,23 +11,23 @@ from motelite.schema.tensor import Quantization, TensorSpec
 
 def weight_quantization(spec: TensorSpec) -> Quantization:
     """As `quantization_of`, but some scales may be 0: converters give that to a dead channel."""
-    stored = spec.quantization
-    if stored is None or not stored.per_channel or stored.scales.all():
+    declared = spec.quantization
+    if declared is None or not declared.per_channel or declared.scales.all():
         return quantization_of(spec)
-    live = np.where(stored.scales == 0, 1, stored.scales)
-    checked = Quantization(live, stored.zero_points, stored.axis, stored.block_size)
+    live = np.where(declared.scales == 0, 1, declared.scales)
+    checked = Quantization(live, declared.zero_points, declared.axis, declared.block_size)
     quantization_of(replace(spec, quantization=checked))
-    return stored
+    return declared
 
 
 def dequantized_as(spec: TensorSpec, node: Node) -> Quantization:
     """The quantization by which this arithmetic turns the tensor into floats."""
-    stored = weight_quantization(spec)
+    declared = weight_quantization(spec)
     is_misread = spec.type in node.arithmetic.first_channel_scale_types
-    if not (is_misread and stored.per_channel) or stored.block_size:
-        return stored
+    if not (is_misread and declared.per_channel) or declared.block_size:
+        return declared
     node.warn(
         f"TFLM gives every channel of {spec} the first one's scale, so its floats are wrong; "
-        "the litert arithmetic computes the real values"
+        "the default arithmetic computes the real values"
     )
-    return Quantization(stored.scales[0], stored.zero_points[0])
+    return Quantization(declared.scales[0], declared.zero_points[0])

@@ -1,14 +1,45 @@
-"""Where runtimes part ways: a table for each, in a file of its own, that only `configure` reads."""
+"""Where the runtimes' integers differ: one table for each, which only `configure` reads."""
 
+from collections.abc import Iterator, Mapping
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from motelite._lazy import lazy_names
 from motelite.kernels.runtimes.arithmetic import Arithmetic
-from motelite.kernels.runtimes.firmware import CMSIS_NN, ESP_NN
 from motelite.kernels.runtimes.litert import DEFAULT, LITERT
-from motelite.kernels.runtimes.tflm import TFLM
-from motelite.kernels.runtimes.xnnpack import XNNPACK
 from motelite.schema.errors import InputError
 
+if TYPE_CHECKING:
+    from motelite.kernels.runtimes.tflm import TFLM
+
 __all__ = ["ARITHMETICS", "DEFAULT", "LITERT", "TFLM", "Arithmetic", "arithmetic_named"]
-ARITHMETICS = {each.name: each for each in (DEFAULT, LITERT, TFLM, XNNPACK, CMSIS_NN, ESP_NN)}
+__getattr__ = lazy_names(__name__, {"TFLM": "tflm"})
+
+_TABLES = {
+    "default": "litert:DEFAULT",
+    "litert": "litert:LITERT",
+    "tflm": "tflm:TFLM",
+    "xnnpack": "xnnpack:XNNPACK",
+    "cmsis-nn": "firmware:CMSIS_NN",
+    "esp-nn": "firmware:ESP_NN",
+}
+
+
+class _Arithmetics(Mapping[str, Arithmetic]):
+    """A runtime's table is imported when it is first looked up."""
+
+    def __getitem__(self, name: str) -> Arithmetic:
+        table: Arithmetic = resolve_name(f"{__name__}.{_TABLES[name]}")
+        return table
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_TABLES)
+
+    def __len__(self) -> int:
+        return len(_TABLES)
+
+
+ARITHMETICS = _Arithmetics()
 
 
 def arithmetic_named(name: str | Arithmetic) -> Arithmetic:

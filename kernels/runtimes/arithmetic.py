@@ -1,4 +1,4 @@
-"""The questions that an arithmetic answers. docs/runtime-differences.md has the answers."""
+"""The ways in which runtimes' integers differ. docs/runtimes.md describes each runtime's."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -6,24 +6,25 @@ from functools import cached_property
 
 import numpy as np
 
-from motelite.kernels.common.checks import require, scale_and_zero_point
+from motelite.kernels.common.checks import scale_and_zero_point
 from motelite.kernels.quantization.requantization import Requantization, Rounding, activation_bounds
 from motelite.kernels.runtimes.declared import DeclaredOp
 from motelite.kernels.runtimes.rescaling import KernelVariant, RequantizationRule, Scales
+from motelite.schema.errors import OpError
 from motelite.schema.tensor import TensorSpec
 
 
 @dataclass(frozen=True)
 class LstmRules:
-    # Logistic and tanh interpolate in the table of the int16 ops, not in fixed-point series.
+    # Logistic and tanh interpolate in the table of the int16 ops, rather than use gemmlowp's.
     interpolates: bool
     # The recurrent product saturates at int16 before it is added to the input's, not only after.
     saturates_recurrent_term: bool
-    # The cell's two products are rescaled with double rounding, not by one rounding shift.
+    # The cell's two products are requantized with double rounding, not by one rounding shift.
     rounds_cell_twice: bool
     # The hidden state is quantized as the op's fifth intermediate says, not as its own tensor.
     reads_intermediate: bool
-    # A cell clip smaller than one step of the cell turns clipping off, rather than clipping to 0.
+    # A cell clip smaller than one LSB of the cell turns clipping off, rather than clipping to 0.
     ignores_tiny_clip: bool
     # A run goes on from the last one. If not, it leaves the state tensors alone, with a warning.
     keeps_state: bool = True
@@ -34,9 +35,9 @@ class Arithmetic:
     """One runtime's rules. A field that ends in `_types` lists the types for which it holds."""
 
     name: str
-    # The first row that covers a family decides its rounding and the precision of its multiplier.
+    # The first row that covers a variant decides its rounding and the precision of its multiplier.
     rescalings: tuple[RequantizationRule, ...]
-    # Whose faults to warn of: a table in corrections.py.
+    # Whose bugs to warn of: a table in known_bugs.py.
     corrects: str
 
     # An int16 layer with no bias sums as if it had one of `quantized_bias_type`, or of this type.
@@ -56,14 +57,14 @@ class Arithmetic:
     # HARD_SWISH rounds its multipliers to float32.
     float32_hard_swish_types: tuple[str, ...]
     # RELU6 converts to the output's scale and zero point, rather than only clamping.
-    rescaled_relu6_types: tuple[str, ...]
-    # int16 RSQRT interpolates a table, rather than taking Newton steps as int8 does.
+    requantized_relu6_types: tuple[str, ...]
+    # int16 RSQRT interpolates a table, rather than using Newton's method as int8 does.
     interpolates_rsqrt: bool
     # DEQUANTIZE and EMBEDDING_LOOKUP give all channels the first one's scale, with a warning.
     first_channel_scale_types: tuple[str, ...]
     # The float type in which int16 SOFTMAX works out its exp and 1 / (1 + x) tables.
     softmax_table_type: str
-    # PAD, and then SPACE_TO_BATCH_ND, fill with the zero point rather than with a stored 0.
+    # PAD, and then SPACE_TO_BATCH_ND, fill with the zero point rather than with the integer 0.
     pad_zero_point_types: tuple[str, ...]
     batch_pad_zero_point_types: tuple[str, ...]
     # SVDF adds its state's zero point after saturating, so it may wrap. Otherwise it is ignored.
@@ -76,20 +77,22 @@ class Arithmetic:
     # Where the runtime returns garbage, a kernel returns the same garbage, with a warning.
     # Otherwise it gives the true result, or refuses the op.
     copies_bugs: bool = True
+    # LOCAL_RESPONSE_NORMALIZATION sums channels c - radius to c + radius - 1, which is one too few.
+    lrn_omits_last_channel: bool = True
 
     # From here on: formulas of faster kernels, which no reference kernel has.
-    # A fused activation's limit that lies halfway between two stored values takes the even one.
+    # A fused activation's limit that lies halfway between two integers takes the even one.
     even_limit_ops: tuple[str, ...] = ()
-    # ADD and SUB multiply each input by a whole number of 21 bits, and shift the sum once.
-    whole_factor_add_types: tuple[str, ...] = ()
+    # ADD and SUB multiply each input by an integer of 21 bits, and shift the sum once.
+    integer_multiplier_add_types: tuple[str, ...] = ()
     # LEAKY_RELU, and QUANTIZE within one type, have multipliers with 8 fraction bits.
-    coarse_multiplier_types: tuple[str, ...] = ()
+    q8_multiplier_types: tuple[str, ...] = ()
     # Quantized ELU takes exp(x) - 1 in float32, which is coarse near 0, rather than expm1(x).
     elu_subtracts_one: bool = False
     # The tables of LOGISTIC, TANH and ELU add the zero point in float32, and round ties to even.
     even_table_types: tuple[str, ...] = ()
-    # int16 LOGISTIC and TANH use the LSTM's fixed-point series, at the input scales that it has.
-    series_sigmoids: bool = False
+    # int16 LOGISTIC and TANH use gemmlowp's fixed-point functions, at input scales that suit them.
+    gemmlowp_int16_sigmoids: bool = False
     # For whole vectors of so many values, QUANTIZE to each type multiplies floats by 1 / scale.
     reciprocal_lanes: tuple[tuple[str, int], ...] = ()
     # RESIZE_BILINEAR has 11-bit weights from float32 positions, and rounds ties upward.
@@ -98,83 +101,81 @@ class Arithmetic:
     fixed_point_nearest_types: tuple[str, ...] = ()
     # A 16x8 FULLY_CONNECTED with no bias sums in 32 bits, unless `quantized_bias_type` is int64.
     narrows_unbiased_sums: bool = False
-    # How MEAN and SUM of each type take away the input's zero point. See `ReduceSum`.
-    sum_forms: tuple[tuple[str, str, str], ...] = ()
+    # How MEAN and SUM of each type subtract the input's zero point. See reduce.py.
+    sum_forms: tuple[tuple[tuple[str, str], str], ...] = ()
     # 8-bit SOFTMAX and LOG_SOFTMAX take exponentials in "fixed point", "float32" or "uint16".
     exponentials: str = "fixed point"
+    # MUL overflows by no rule that is reproduced here, so it saturates, with a warning.
+    saturating_mul_types: tuple[str, ...] = ()
 
-    # From here on: slips of a kernel library. Each comes with a warning.
+    # From here on: bugs of TFLM or of a kernel library. Each comes with a warning.
+    # int16 TRANSPOSE_CONV takes the zero points of its input and output to be 0.
+    symmetric_int16_transpose_conv: bool = False
     # A quantized TRANSPOSE_CONV applies its fused activation.
     activates_transpose_conv: bool = True
-    # FULLY_CONNECTED heeds the zero point of weights with one scale, for these inputs.
+    # FULLY_CONNECTED reads the zero point of weights with one scale, for these inputs.
     weight_zero_point_types: tuple[str, ...] = ("int8", "int16")
     # SVDF saturates an int8 state. If not, it saturates at int16 and keeps the low byte.
     svdf_saturates_state: bool = True
-    # int16 SOFTMAX saturates the share of a lone class, which is 32768, rather than wrapping it.
+    # int16 SOFTMAX saturates a single class's output of 32768, rather than wrapping it.
     softmax_saturates: bool = True
     # TRANSPOSE swaps the axes of a matrix even if its order is (0, 1).
     always_transposes_types: tuple[str, ...] = ()
-    # The core reads so many bits of a shift's count, which only a vast MUL multiplier can tell.
+    # The core reads so many bits of a shift's count, which matters for a MUL multiplier >= 2**31.
     shift_count_bits: int = 5
 
-    # The ops that these kernels decline run by the rules of `fallback`.
+    # An op that these kernels do not support runs by the rules of `fallback`.
     fallback: "Arithmetic | None" = None
-    declines: Callable[[DeclaredOp], bool] | None = None
+    supports: Callable[[DeclaredOp], bool] | None = None
     # Warnings for an op where the runtime fails, or gives what no rule here reproduces.
-    doubts: Callable[[DeclaredOp], Iterable[str]] | None = None
+    warnings: Callable[[DeclaredOp], Iterable[str]] | None = None
 
     def for_op(self, op: DeclaredOp) -> "Arithmetic":
         """The rules of the kernels that would run this op."""
-        if self.fallback and self.declines and self.declines(op):
+        if self.fallback and self.supports and not self.supports(op):
             return self.fallback.for_op(op)
         return self
 
     def doubts_of(self, op: DeclaredOp) -> Iterator[str]:
-        yield from self.doubts(op) if self.doubts else ()
+        yield from self.warnings(op) if self.warnings else ()
         if self.fallback and self.for_op(op) is not self:
             yield from self.fallback.doubts_of(op)
 
     @cached_property
-    def for_leftovers(self) -> "Arithmetic":
+    def for_tail(self) -> "Arithmetic":
         """The rules for the values that are left over after the last whole vector."""
         return replace(self, rescalings=tuple(row for row in self.rescalings if row.lanes == 1))
 
-    def rescaling(self, family: KernelVariant) -> RequantizationRule:
-        if (row := self._rows.get(family)) is None:
-            rows = [row for row in self.rescalings if row.covers(family)]
-            require(rows, f"the {self.name} arithmetic has no rescaling for {family.op}")
-            row = self._rows[family] = rows[0]
-        return row
-
-    @cached_property
-    def _rows(self) -> dict[KernelVariant, RequantizationRule]:
-        """Those that have been looked up."""
-        return {}
+    def rule_for(self, variant: KernelVariant) -> RequantizationRule:
+        rule = next((rule for rule in self.rescalings if rule.covers(variant)), None)
+        if rule is None:
+            raise OpError(f"the {self.name} arithmetic has no requantization for {variant.op}")
+        return rule
 
     def requantization(
         self,
-        family: KernelVariant,
+        variant: KernelVariant,
         scales: Scales,
         output: TensorSpec | None,
         activation: str = "NONE",
         over: Scales = (),
         channels: int = 0,
     ) -> Requantization:
-        """The stage that stores accumulators whose unit is the product of `scales` in `output`.
+        """How accumulators whose scale is the product of `scales` are requantized to `output`.
 
         `over` takes the place of the output's scale. With no output, nothing is added or clamped.
         `channels` is for kernels whose vectors run along the channels.
         """
-        rounding, precision, _, lanes = self.rescaling(family)
+        rounding, precision, _, lanes = self.rule_for(variant)
         if output is None:
-            return Requantization.of(precision.ratio(scales, over), rounding, family.sum_bits)
+            return Requantization.of(precision.ratio(scales, over), rounding, variant.sum_bits)
         real = precision.ratio(scales, over or scale_and_zero_point(output)[:1])
         upward = 0
         if rounding is Rounding.DOUBLE_UP and (left_over := channels % lanes):
             rounding, upward = Rounding.DOUBLE, channels - left_over
             real = np.broadcast_to(real, channels) if upward else real
-        stage = Requantization.to(output, real, activation, rounding, family.sum_bits)
-        if family.op in self.even_limit_ops:
+        result = Requantization.to(output, real, activation, rounding, variant.sum_bits)
+        if variant.op in self.even_limit_ops:
             low, high = activation_bounds(output, activation, even=True)
-            stage = replace(stage, low=low, high=high)
-        return replace(stage, upward_channels=upward) if upward else stage
+            result = replace(result, low=low, high=high)
+        return replace(result, upward_channels=upward) if upward else result

@@ -1,4 +1,4 @@
-"""Which 8-bit ops LiteRT hands to XNNPACK. It decides from the file, op by op."""
+"""Which 8-bit ops LiteRT delegates to XNNPACK. It decides from the file, op by op."""
 
 from collections.abc import Callable, Iterator, Mapping
 
@@ -9,7 +9,7 @@ from motelite.kernels.runtimes.optimized import BYTES
 from motelite.schema.tensor import Array, TensorSpec
 
 LAYERS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL")
-_MOVERS = (
+_DATA_MOVEMENT = (
     *("MAX_POOL_2D", "RESIZE_BILINEAR", "PAD", "TRANSPOSE", "SLICE", "STRIDED_SLICE", "SPLIT"),
     *("SPACE_TO_DEPTH", "DEPTH_TO_SPACE"),
 )
@@ -18,34 +18,33 @@ _BELOW_256 = float(np.nextafter(np.float32(256), np.float32(0)))
 _FAILS = "so LiteRT's default interpreter may fail to load this model"
 
 
-def declines(op: DeclaredOp) -> bool:
-    takes, x = _CONDITIONS.get(op.name), _main_input(op)
+def is_delegated(op: DeclaredOp) -> bool:
+    condition, x = _CONDITIONS.get(op.name), _main_input(op)
     same_type = x.type == op.output.type or (op.name, x.type) == ("QUANTIZE", "float32")
-    return not (takes and _is_activation(op.output) and same_type and takes(op))
+    return bool(condition and _is_activation(op.output) and same_type and condition(op))
 
 
-def doubts(op: DeclaredOp) -> Iterator[str]:
+def warnings(op: DeclaredOp) -> Iterator[str]:
     x, weights = _main_input(op), op.input(1)
-    if op.name in LAYERS and not declines(op):
+    if op.name in LAYERS and is_delegated(op):
         largest = op.ratio(2 if op.name == "TRANSPOSE_CONV" else 0, 1).max()
         if largest >= 256:
             yield f"its scales give the multiplier {largest:.4g}, which is 256 or more, {_FAILS}"
         if weights.type != "uint8" and has_zero_point(weights):
             yield f"{weights} is signed and has a zero point, {_FAILS}"
-        if op.name == "TRANSPOSE_CONV" and not _spreads_evenly(op):
+        if op.name == "TRANSPOSE_CONV" and not _matches_output(op):
             yield f"{x} does not match the output shape, and XNNPACK would give another shape"
     is_unlike = x.quantization and not x.quantization.same_as(op.output.quantization)
-    if op.name in _MOVERS and _is_activation(x) and is_unlike:
+    if op.name in _DATA_MOVEMENT and _is_activation(x) and is_unlike:
         yield f"its output is not quantized as {x} is, {_FAILS}"
-    if (op.name, x.type, weights.type) == ("BATCH_MATMUL", "float32", "int8") and not op.is_stored(
-        1
-    ):
-        yield f"XNNPACK gives only zeros, as {weights} is not a constant; this is the real product"
+    is_hybrid = (x.type, weights.type) == ("float32", "int8")
+    if op.name == "BATCH_MATMUL" and is_hybrid and not op.is_stored(1):
+        yield f"XNNPACK gives only zeros, as {weights} is not a constant; this is the true product"
     if (op.name, x.type) == ("QUANTIZE", "float16") and op.output.type in BYTES:
-        yield "XNNPACK divides in float16, so a value may be a step away"
+        yield "XNNPACK divides in float16, so a value may be 1 LSB away"
 
 
-def _spreads_evenly(op: DeclaredOp) -> bool:
+def _matches_output(op: DeclaredOp) -> bool:
     """Whether a TRANSPOSE_CONV's input is what the forward convolution would make of its output."""
     shape, strides = op.input(0).value, (op.option("stride_h"), op.option("stride_w"))
     if shape is None or op.option("padding", "SAME") == "SAME":
@@ -63,12 +62,8 @@ def _main_input(op: DeclaredOp) -> TensorSpec:
 
 def _is_activation(spec: TensorSpec) -> bool:
     quantization = spec.quantization
-    return (
-        spec.type in BYTES
-        and quantization is not None
-        and not quantization.per_channel
-        and not quantization.axis
-    )
+    per_tensor = quantization is not None and not (quantization.per_channel or quantization.axis)
+    return spec.type in BYTES and per_tensor
 
 
 def _has_usable_shapes(op: DeclaredOp) -> bool:
@@ -100,18 +95,18 @@ def _leaky_relu(op: DeclaredOp) -> bool:
     return in_range and _quantize(op)
 
 
-def _has_stored_indices(op: DeclaredOp, position: int = 1) -> bool:
+def _has_constant_indices(op: DeclaredOp, position: int = 1) -> bool:
     return op.is_stored(position) and op.input(position).type == "int32"
 
 
 def _resize(op: DeclaredOp) -> bool:
-    return _has_stored_indices(op) and op.input(0).rank == op.output.rank == 4
+    return _has_constant_indices(op) and op.input(0).rank == op.output.rank == 4
 
 
 def _reduce(op: DeclaredOp) -> bool:
     axes = op.input(1)
     few = axes.rank <= 1 and 0 < axes.size <= _MOST_AXES
-    return _has_stored_indices(op) and few and op.input(0).rank > 0
+    return _has_constant_indices(op) and few and op.input(0).rank > 0
 
 
 def _max_pool(op: DeclaredOp) -> bool:
@@ -121,7 +116,7 @@ def _max_pool(op: DeclaredOp) -> bool:
     )
 
 
-def _has_stored_operands(op: DeclaredOp, bias_at: int = 2) -> bool:
+def _has_constant_operands(op: DeclaredOp, bias_at: int = 2) -> bool:
     """The weights, which may have no dead channel, and the bias, which must state its scale."""
     weights, bias = op.input(1).quantization, op.input(bias_at)
     if not (op.is_stored(1) and weights and (weights.scales > 0).all()):
@@ -136,12 +131,8 @@ def _has_stored_operands(op: DeclaredOp, bias_at: int = 2) -> bool:
 
 def _convolution(op: DeclaredOp) -> bool:
     has_all = op.input(1).type == op.output.type and op.input(2).rank == 1
-    return (
-        has_all
-        and op.input(0).rank == op.output.rank == 4
-        and _has_stored_operands(op)
-        and _has_usable_shapes(op)
-    )
+    is_image = op.input(0).rank == op.output.rank == 4
+    return has_all and is_image and _has_constant_operands(op) and _has_usable_shapes(op)
 
 
 def _depthwise(op: DeclaredOp) -> bool:
@@ -152,12 +143,12 @@ def _transpose_convolution(op: DeclaredOp) -> bool:
     weights, strides = op.input(1), (op.option("stride_h"), op.option("stride_w"))
     covers = all(taps >= stride for taps, stride in zip(weights.shape[1:], strides, strict=False))
     fits = weights.type == op.output.type and (covers or op.option("padding", "SAME") != "SAME")
-    return fits and _has_stored_indices(op, 0) and _has_stored_operands(op, bias_at=3)
+    return fits and _has_constant_indices(op, 0) and _has_constant_operands(op, bias_at=3)
 
 
 def _fully_connected(op: DeclaredOp) -> bool:
     weights = op.input(1)
-    if not _has_stored_operands(op) or weights.rank != 2 or weights.sparsity is not None:
+    if not _has_constant_operands(op) or weights.rank != 2 or weights.sparsity is not None:
         return False
     if weights.type == "int2" and weights.quantization:
         return weights.shape[1] % 4 == 0 and weights.quantization.scales.size == weights.shape[0]

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import partial
 
 from motelite.kernels.quantization.requantization import Rounding
-from motelite.kernels.runtimes.rescaling import Precision, RequantizationRule
+from motelite.kernels.runtimes.rescaling import Precision, rule
 from motelite.kernels.runtimes.tflm import TFLM
 
 _ONE_SCALE = partial(
-    RequantizationRule.of,
+    rule,
     op=("FULLY_CONNECTED", "BATCH_MATMUL", "LSTM"),
     input=("int8", "int16"),
     form=("dense", "common", "free_scale"),
@@ -24,10 +24,8 @@ OLDER_TFLM = replace(
     rescalings=(
         _ONE_SCALE(Rounding.WIDE, Precision.FLOAT32_PRODUCT, sum_bits=64),
         _ONE_SCALE(Rounding.DOUBLE, Precision.FLOAT32_PRODUCT),
-        RequantizationRule.of(
-            Rounding.DOUBLE, Precision.FLOAT32, op=("DIV", "LEAKY_RELU", "RELU", "SUB", "SVDF")
-        ),
-        RequantizationRule.of(Rounding.DOUBLE, Precision.FLOAT32_PRODUCT, op="RSQRT"),
+        rule(Rounding.DOUBLE, Precision.FLOAT32, op=("DIV", "LEAKY_RELU", "RELU", "SUB", "SVDF")),
+        rule(Rounding.DOUBLE, Precision.FLOAT32_PRODUCT, op="RSQRT"),
         *TFLM.rescalings,
     ),
     float32_hard_swish_types=("int8", "uint8"),

@@ -5,17 +5,17 @@ from functools import partial
 
 from motelite.kernels.quantization.requantization import Rounding
 from motelite.kernels.runtimes.arithmetic import Arithmetic, LstmRules
-from motelite.kernels.runtimes.rescaling import Precision, RequantizationRule
+from motelite.kernels.runtimes.rescaling import Precision, rule
 
 FIXED_POINT = (
     # This product runs in LiteRT's matrix library, not in a reference kernel.
-    RequantizationRule.of(Rounding.DOUBLE_UP, Precision.FLOAT64, op="LSTM", form="basic"),
-    RequantizationRule.of(Rounding.WIDE, Precision.FLOAT64, sum_bits=64),
-    RequantizationRule.of(Rounding.DOUBLE, Precision.FLOAT64),
+    rule(Rounding.DOUBLE_UP, Precision.FLOAT64, op="LSTM", form="basic"),
+    rule(Rounding.WIDE, Precision.FLOAT64, sum_bits=64),
+    rule(Rounding.DOUBLE, Precision.FLOAT64),
 )
-# Its kernel for sparse weights works in fixed point.
+# FULLY_CONNECTED multiplies in float64, unless its weights are sparse.
 float64_fully_connected = partial(
-    RequantizationRule.of, Rounding.FLOAT64, Precision.FLOAT64, op="FULLY_CONNECTED", form="dense"
+    rule, Rounding.FLOAT64, Precision.FLOAT64, op="FULLY_CONNECTED", form="dense"
 )
 _LSTM = LstmRules(
     interpolates=False,
@@ -28,9 +28,7 @@ LITERT = Arithmetic(
     name="litert",
     rescalings=(
         float64_fully_connected(weights=("int8", "uint8", "int4", "int2")),
-        RequantizationRule.of(
-            Rounding.DOUBLE, Precision.FLOAT32, op="LSTM", form=("common", "extended")
-        ),
+        rule(Rounding.DOUBLE, Precision.FLOAT32, op="LSTM", form=("common", "extended")),
         *FIXED_POINT,
     ),
     corrects="LiteRT's reference kernels",
@@ -42,7 +40,7 @@ LITERT = Arithmetic(
     add_n_repeats_zero_point=False,
     fixed_point_sigmoid_types=(),
     float32_hard_swish_types=("int8", "uint8"),
-    rescaled_relu6_types=("int8", "uint8", "int16"),
+    requantized_relu6_types=("int8", "uint8", "int16"),
     interpolates_rsqrt=True,
     first_channel_scale_types=(),
     softmax_table_type="float64",
@@ -60,4 +58,10 @@ LITERT = Arithmetic(
     ),
 )
 # With no runtime named: the reference kernels' integers, wherever those are right.
-DEFAULT = replace(LITERT, name="default", copies_bugs=False)
+DEFAULT = replace(
+    LITERT,
+    name="default",
+    copies_bugs=False,
+    matmul_reads_channel_scales=True,
+    lrn_omits_last_channel=False,
+)

@@ -1,4 +1,4 @@
-"""The rows of an arithmetic's table of rescalings, and what a kernel looks them up by."""
+"""The rules that say how a runtime requantizes, and the key by which a kernel finds its own."""
 
 from collections.abc import Sequence
 from enum import Enum
@@ -47,22 +47,21 @@ class Precision(Enum):
 
 
 class RequantizationRule(NamedTuple):
-    """A row. It covers a family if each field named in `where` has one of the listed values."""
+    """A rule covers a variant if each field named in `where` has one of the listed values."""
 
     rounding: Rounding
     precision: Precision
     where: tuple[tuple[str, tuple[object, ...]], ...]
-    # It holds for whole vectors of so many values. Those left over take the next row.
+    # It holds for whole vectors of so many values. Those left over take the next rule.
     lanes: int = 1
 
-    @classmethod
-    def of(cls, rounding: Rounding, precision: Precision, **where: object) -> "RequantizationRule":
-        """Each keyword is a field of `KernelVariant`, with one value or a tuple of them."""
-        listed = ((key, one if isinstance(one, tuple) else (one,)) for key, one in where.items())
-        return cls(rounding, precision, tuple(listed))
+    def covers(self, variant: KernelVariant) -> bool:
+        return all(getattr(variant, field) in values for field, values in self.where)
 
-    def by(self, lanes: int) -> "RequantizationRule":
-        return self._replace(lanes=lanes)
 
-    def covers(self, family: KernelVariant) -> bool:
-        return all(getattr(family, field) in values for field, values in self.where)
+def rule(
+    rounding: Rounding, precision: Precision, lanes: int = 1, **where: object
+) -> RequantizationRule:
+    """Each keyword is a field of `KernelVariant`, with one value or a tuple of them."""
+    listed = ((key, one if isinstance(one, tuple) else (one,)) for key, one in where.items())
+    return RequantizationRule(rounding, precision, tuple(listed), lanes)

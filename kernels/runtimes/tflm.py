@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from motelite.kernels.quantization.requantization import Rounding
 from motelite.kernels.runtimes.litert import FIXED_POINT, LITERT, float64_fully_connected
-from motelite.kernels.runtimes.rescaling import Precision, RequantizationRule
+from motelite.kernels.runtimes.rescaling import Precision, rule
 
 TFLM = replace(
     LITERT,
@@ -14,7 +14,7 @@ TFLM = replace(
         float64_fully_connected(weights=("uint8", "int2")),
         float64_fully_connected(weights="int4", per_channel=True),
         float64_fully_connected(weights="int4", input="int16"),
-        RequantizationRule.of(Rounding.DOUBLE, Precision.FLOAT32, op="LSTM", form="extended"),
+        rule(Rounding.DOUBLE, Precision.FLOAT32, op="LSTM", form="extended"),
         *FIXED_POINT,
     ),
     corrects="TFLM",
@@ -26,10 +26,11 @@ TFLM = replace(
     add_n_repeats_zero_point=True,
     fixed_point_sigmoid_types=("int8",),
     float32_hard_swish_types=("uint8",),
-    rescaled_relu6_types=("uint8",),
+    requantized_relu6_types=("uint8",),
     interpolates_rsqrt=False,
     elu_subtracts_one=True,
     first_channel_scale_types=("int8", "uint8", "int16"),
+    symmetric_int16_transpose_conv=True,
     softmax_table_type="float32",
     pad_zero_point_types=("int8", "uint8"),
     batch_pad_zero_point_types=("uint8", "int16"),

@@ -7,13 +7,13 @@ from functools import partial
 from motelite.kernels.quantization.requantization import Rounding
 from motelite.kernels.runtimes.delegation import LAYERS
 from motelite.kernels.runtimes.optimized import BYTES, OPTIMIZED, upward
-from motelite.kernels.runtimes.rescaling import Precision, RequantizationRule
+from motelite.kernels.runtimes.rescaling import Precision, rule
 from motelite.kernels.runtimes.xnnpack import XNNPACK
 
 _OPTIMIZED_ON_ARM = replace(
     OPTIMIZED,
     rescalings=(
-        RequantizationRule.of(
+        rule(
             Rounding.SINGLE,
             Precision.FLOAT64,
             op=("CONV_2D", "FULLY_CONNECTED"),
@@ -28,21 +28,21 @@ XNNPACK_ON_ARM = replace(
     XNNPACK,
     name="XNNPACK on Arm",
     rescalings=(
-        RequantizationRule.of(Rounding.SINGLE, Precision.FLOAT32, op=LAYERS, input="uint8"),
-        RequantizationRule.of(Rounding.SINGLE, Precision.FLOAT32, op="MUL", input=BYTES),
+        rule(Rounding.SINGLE, Precision.FLOAT32, op=LAYERS, input="uint8"),
+        rule(Rounding.SINGLE, Precision.FLOAT32, op="MUL", input=BYTES),
         *XNNPACK.rescalings,
     ),
     fallback=_OPTIMIZED_ON_ARM,
 )
 
-_by_product = partial(RequantizationRule.of, precision=Precision.FLOAT32_PRODUCT)
+_by_product = partial(rule, precision=Precision.FLOAT32_PRODUCT)
 # On x86-64. Its delegate takes no quantized op, and only its matrix library has vector code.
 TFLITE_RUNTIME = replace(
     OPTIMIZED,
     name="tflite-runtime 2.14",
     rescalings=(
         _by_product(Rounding.WIDE, op="FULLY_CONNECTED", sum_bits=64, per_channel=False),
-        RequantizationRule.of(Rounding.WIDE, Precision.FLOAT64, op="FULLY_CONNECTED", sum_bits=64),
+        rule(Rounding.WIDE, Precision.FLOAT64, op="FULLY_CONNECTED", sum_bits=64),
         _by_product(
             Rounding.DOUBLE_UP,
             op=("FULLY_CONNECTED", "BATCH_MATMUL"),
@@ -51,8 +51,8 @@ TFLITE_RUNTIME = replace(
         ),
         _by_product(Rounding.DOUBLE, op=LAYERS, input="uint8"),
         upward(op=("CONV_2D", "FULLY_CONNECTED"), sum_bits=32),
-        RequantizationRule.of(Rounding.DOUBLE, Precision.FLOAT32, op="MEAN", form="pooling"),
-        *OPTIMIZED.for_leftovers.rescalings,
+        rule(Rounding.DOUBLE, Precision.FLOAT32, op="MEAN", form="pooling"),
+        *OPTIMIZED.for_tail.rescalings,
     ),
     reciprocal_lanes=tuple((kind, sys.maxsize) for kind in (*BYTES, "int16")),  # never a vector
 )

@@ -87,11 +87,11 @@ def test_zero_over_a_divisor_that_needs_a_shift_of_64_bits():
 def test_a_table_entry_that_the_c_library_decides_warns(arithmetic):
     scale = np.arctanh(92.5 / 128) / 16
     x, y = Tensor("uint8", (1,), scale, 123), Tensor("uint8", (1,), 2**-7, 128)
-    with pytest.warns(UserWarning, match="stored value 107 is so near a tie"):
+    with pytest.warns(UserWarning, match="quantized value 107 is so near a tie"):
         motelite.load(one_op("TANH", [x], [y]), arithmetic)
 
 
 def test_an_int16_add_of_scales_far_apart_warns():
     x, y, z = (Tensor("int16", (16,), scale) for scale in (20.7, 0.00039, 0.0016))
-    with pytest.warns(UserWarning, match=r"op 0 \(ADD\): .* a step away"):
+    with pytest.warns(UserWarning, match=r"op 0 \(ADD\): .* 1 LSB away"):
         motelite.load(one_op("ADD", [x, y], [z], {"pot_scale_int16": False}), "xnnpack")

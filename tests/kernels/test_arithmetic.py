@@ -12,14 +12,14 @@ from motelite import Quantization, TensorSpec
 from motelite.kernels.quantization.requantization import Rounding
 from motelite.kernels.registry import find_kernel
 from motelite.kernels.runtimes import TFLM
-from motelite.kernels.runtimes.rescaling import KernelVariant, Precision, RequantizationRule
+from motelite.kernels.runtimes.rescaling import KernelVariant, Precision, rule
 from tests.kernels.exact import round_twice, ties_up
 
 VALUES = np.arange(-128, 128, dtype=np.int8)
 
 
 def with_row(rounding, precision=Precision.FLOAT64, **where):
-    row = RequantizationRule.of(rounding, precision, **where)
+    row = rule(rounding, precision, **where)
     return replace(TFLM, name="changed", rescalings=(row, *TFLM.rescalings))
 
 
@@ -60,7 +60,9 @@ def test_each_precision_forms_the_multiplier_in_its_own_floats():
 
 
 def test_no_rule_is_a_default():
-    with pytest.raises(motelite.OpError, match="the bare arithmetic has no rescaling for QUANTIZE"):
+    with pytest.raises(
+        motelite.OpError, match="bare arithmetic has no requantization for QUANTIZE"
+    ):
         quartered("QUANTIZE", replace(TFLM, name="bare", rescalings=()))
 
 

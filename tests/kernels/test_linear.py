@@ -60,7 +60,7 @@ def test_per_channel_matmul_warns_where_litert_gives_zeros():
     operands = int8s(1, 3), int8s(3, 2, scale=[1, 2], axis=1)
     assert find_kernel("BATCH_MATMUL")(*operands, arithmetic="tflm").tolist() == [[3, 6]]
     with pytest.warns(UserWarning, match="only zeros"):
-        assert find_kernel("BATCH_MATMUL")(*operands).tolist() == [[0, 0]]
+        assert find_kernel("BATCH_MATMUL")(*operands, arithmetic="litert").tolist() == [[0, 0]]
 
 
 def test_float16_weights_and_bias_are_widened():

@@ -25,7 +25,7 @@ BIAS = constant(np.zeros(16, np.int32), 1.0)
         ("TRANSPOSE", [tensor(1.0), constant([1, 0])], tensor(2.0), {}, "not quantized as"),
         ("MUL", [tensor(16.0), tensor(16.0)], tensor(1.0), {}, "can wrap"),
         ("BATCH_MATMUL", [FLOATS, tensor(1.0, (16, 16))], FLOATS, {}, "only zeros"),
-        ("REDUCE_PROD", [tensor(1.0), constant([0])], tensor(2.0), {}, "copies the stored"),
+        ("REDUCE_PROD", [tensor(1.0), constant([0])], tensor(2.0), {}, "copies the input"),
         ("QUANTIZE", [Tensor("float16", (1, 16))], tensor(1.0), None, "in float16"),
     ],
     ids=lambda value: value if isinstance(value, str) and value.isupper() else "",
