@@ -7,9 +7,7 @@ from typing import Any
 
 from motelite.cli.printing import print_json
 from motelite.interpreter.tools.debugging.compare.differences import Difference
-from motelite.interpreter.tools.debugging.compare.layers import (
-    Finding,
-)
+from motelite.interpreter.tools.debugging.compare.layers import Finding
 from motelite.interpreter.tools.debugging.loss.tally import LayerError
 from motelite.interpreter.tools.debugging.recording import Activation
 

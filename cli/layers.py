@@ -1,6 +1,9 @@
-"""What trace, compare, explain and export share: the run that they look into, and its layers."""
+"""What trace, compare, explain and export share: the arguments that choose one run."""
 
 import argparse
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from motelite.cli.argument_types import at_least
 from motelite.cli.input_arguments import (
@@ -10,22 +13,37 @@ from motelite.cli.input_arguments import (
     report,
 )
 from motelite.cli.model_arguments import add_model_arguments, add_network_arguments
-from motelite.cli.printing import print_warning
-from motelite.interpreter.network import (
-    Network,
-)
+from motelite.interpreter.network import Network
 from motelite.interpreter.tools.debugging.loss.pair import Feed, Trial, paired_feeds
 from motelite.interpreter.tools.debugging.recording import Run
 from motelite.interpreter.tools.inputs import read_inputs
+from motelite.interpreter.tools.inputs.streaming import feeds_of
 from motelite.kernels.common.params import Arrays
 from motelite.schema.errors import InputError
 
 
-def add_run_arguments(parser: argparse.ArgumentParser, own_arithmetic: bool = False) -> None:
+class Samples(NamedTuple):
+    """The runs that INPUT... stands for: the rows of an array, or the windows of a recording."""
+
+    network: Network
+    earlier: Sequence[Arrays]
+    inputs: Sequence[Arrays]
+    is_stream: bool  # State carries over from one to the next.
+
+    def run(self, position: int) -> Run:
+        if position >= (count := len(self.inputs)):
+            raise InputError(f"there is no window {position}: INPUT has {count}, counted from 0")
+        before = self.inputs[:position] if self.is_stream else []
+        return Run(self.network, self.inputs[position], [*self.earlier, *before])
+
+
+def add_run_arguments(
+    parser: argparse.ArgumentParser, own_arithmetic: bool = False, arithmetic: str = "default"
+) -> None:
     add_model_arguments(parser)
-    add_network_arguments(parser, own_arithmetic)
+    add_network_arguments(parser, own_arithmetic, arithmetic=arithmetic)
     add_input_arguments(parser)
-    group = parser.add_argument_group("models with state")
+    group = parser.add_argument_group("choosing the run")
     group.add_argument(
         "--earlier",
         action="append",
@@ -37,22 +55,32 @@ def add_run_arguments(parser: argparse.ArgumentParser, own_arithmetic: bool = Fa
         "--window",
         type=at_least(0),
         metavar="N",
-        help="the window of a recording to look at, after running the ones before it (default: 0)",
+        help="the sample of INPUT, or the window of a recording, counted from 0",
     )
 
 
-def load_run(args: argparse.Namespace, network: Network, inputs: Arrays | None = None) -> Run:
-    """The run that the arguments describe. `inputs` stand in for INPUT..."""
-    if inputs is None:
-        return load_trial(args, network).run
-    return Run(network, inputs, [stored for stored, _ in _earlier_feeds(args, network)])
+def load_samples(
+    args: argparse.Namespace, network: Network, given: Arrays | None = None
+) -> Samples:
+    """`given` stands in for INPUT..."""
+    earlier = [quantized for quantized, _ in _earlier_feeds(args, network)]
+    if given is not None:
+        return Samples(network, earlier, [given], is_stream=False)
+    inputs = read_and_report(args, network)
+    is_stream = network.has_state and not any(each.names for each in inputs)
+    return Samples(network, earlier, feeds_of([each.windows for each in inputs]), is_stream)
+
+
+def load_run(args: argparse.Namespace, network: Network) -> Run:
+    samples = load_samples(args, network)
+    if args.window is None and (count := len(samples.inputs)) > 1:
+        warnings.warn(f"this is the first of {count} samples; --window picks another", stacklevel=1)
+    return samples.run(args.window or 0)
 
 
 def load_trial(args: argparse.Namespace, network: Network) -> Trial:
-    """That run, with the real values that its inputs were made from."""
+    """The chosen run, with the real values that its inputs were made from."""
     earlier, feeds = _earlier_feeds(args, network), paired_feeds(read_and_report(args, network))
-    if args.window is None and len(feeds) > 1:
-        print_warning(f"this is the first of {len(feeds)} windows; --window picks another")
     if (window := args.window or 0) >= len(feeds):
         raise InputError(f"there is no window {window}: the input has {len(feeds)}, counted from 0")
     return Trial.ending(network, [*earlier, *feeds[: window + 1]])

@@ -9,9 +9,7 @@ from motelite.cli.model_arguments import load_network
 from motelite.cli.printing import print_json, print_line, print_table
 from motelite.interpreter.tools.debugging.explain import explain_value
 from motelite.interpreter.tools.debugging.recording import record
-from motelite.interpreter.tools.debugging.wording import (
-    format_number,
-)
+from motelite.interpreter.tools.debugging.wording import format_number
 
 _FLOAT_DIGITS = 9
 
@@ -37,9 +35,9 @@ def run(args: argparse.Namespace) -> int:
         print_json({"arithmetic": args.arithmetic, **found.activation.identity(), **value})
         return 0
     print_line(f"{found.activation}, at {list(found.index)}")
-    stages_shown = [*found.stages, ("stored", found.stored, f"real value {found.real:.7g}")]
+    stages_shown = [*found.stages, ("output", found.stored, f"real value {found.real:.7g}")]
     rows = [(name, format_number(value, _FLOAT_DIGITS), note) for name, value, note in stages_shown]
-    print_table(("step", "value", "note"), rows, left=("step", "note"))
+    print_table(("stage", "value", "note"), rows, left=("stage", "note"))
     return 0
 
 

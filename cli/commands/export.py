@@ -14,7 +14,7 @@ from motelite.interpreter.tools.debugging.recording import record
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    layers.add_run_arguments(parser)
+    layers.add_run_arguments(parser, arithmetic="tflm")
     parser.add_argument(
         "--format", type=str.lower, choices=FORMATS, default="c", help="hex is for $readmemh"
     )
@@ -45,6 +45,6 @@ def run(args: argparse.Namespace) -> int:
         print_json({"folder": args.output, "ops": ops, "files": files})
     else:
         more = f" and {len(files) - 1} .hex files" if len(files) > 1 else ""
-        share = f"{len(ops)} of {len(recording.layers)} ops"
-        print_line(f"wrote {files[0]}{more} to {args.output}, for {share}")
+        count = f"{len(ops)} of {len(recording.layers)} ops"
+        print_line(f"wrote {files[0]}{more} to {args.output}, for {count}")
     return 0

@@ -22,6 +22,7 @@ _HEADERS = ("shape", "min", "max", "at lowest", "at highest", "headroom")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     layers.add_run_arguments(parser)
     parser.add_argument(
+        "-o",
         "--output",
         type=file_ending_in(".npz"),
         metavar="LAYERS.npz",
@@ -45,12 +46,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _row(activation: Activation, usage: Usage) -> list[object]:
-    shares = (usage.saturated_low, usage.saturated_high)
+    fractions = (usage.saturated_low, usage.saturated_high)
     bits = f"{usage.headroom_bits} of {usage.accumulator_bits} bits"
     return [
         *layer_cells(activation),
         f"{activation.spec.type}{list(activation.spec.shape)}",
         *(format_number(extreme, 4) for extreme in (usage.lowest, usage.highest)),
-        *("" if share is None else f"{share:.1%}" for share in shares),
+        *("" if fraction is None else f"{fraction:.1%}" for fraction in fractions),
         bits if usage.accumulator_bits else "",
     ]

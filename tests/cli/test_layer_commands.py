@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.builder import Graph, Op, Tensor, build, constant
 
-# With this input LiteRT and TFLM part by one step in op 6.
+# With this input LiteRT and TFLM part by 1 LSB in op 6.
 MISMATCH = ("digits_int8", "--seed", 773)
 
 
@@ -45,12 +45,52 @@ def test_a_folder_with_missing_layers_and_a_changed_value(cli, layers):
     assert finished.status == 1
     assert "1 value differs, at [0, 6, 1, 9]" in finished.out
     assert "No known cause reproduces op 3." in finished.out
-    assert "skipped: notes.md" in finished.err
+
+
+def test_every_sample_is_checked(cli, layers):
+    same = np.full((1, 8, 8, 1), -128, np.int8)
+    np.save("same.npy", np.concatenate([same] * 3))
+    np.save("mixed.npy", np.concatenate([same, same, layers["t0_image"]]))
+    agreed = cli("compare", "digits_int8", "same.npy", "--against", "tflm")
+    assert (agreed.status, "All 3 samples agree" in agreed.out) == (0, True)
+    found = cli("compare", "digits_int8", "mixed.npy", "--against", "tflm", "--json")
+    assert (found.status, found.json["sample"], found.json["first_difference"]["op"]) == (1, 2, 6)
+    arguments = ("compare", "digits_int8", "mixed.npy", "--against", "tflm.npz")
+    assert "--window 2" in cli(*arguments).err
+    assert cli(*arguments, "--window", 2, "--arithmetic", "tflm").status == 0
+
+
+@pytest.mark.parametrize(
+    ("files", "against", "status"),
+    [
+        ({"op0.txt": "{conv}", "output.txt": "{output}", "op0_weights.txt": "1"}, "", 0),
+        ({"op0.txt": "{conv}"}, "op0.txt", 0),
+        ({"a.log": "op0:\n{conv}\noutput:\n{output}"}, "a.log", 0),
+        ({"output.txt": "{output}", "result.txt": "1 2 3"}, "", 1),
+        ({"output.txt": "{output}", "op6.json": "[1, 2, 3]"}, "", 1),
+        ({"op0.txt": "{conv}"}, "", 1),
+        ({"a.log": "op0:\n{conv}\nHardFault"}, "a.log", 1),
+        ({"a.log": "input:\n{image}\nHardFault"}, "a.log", 1),
+        ({"a.log": "op0:\n{conv}\noutput:\n-121 -128 -"}, "a.log", 1),
+        ({"output.txt": "{rounded}"}, "output.txt", 1),
+    ],
+)
+def test_what_is_not_checked_in_full_is_inconclusive(cli, layers, files, against, status):
+    keys = {"image": "t0_image", "conv": "t3_conv", "output": "t16_probabilities"}
+    texts = {name: " ".join(map(str, layers[key].flat)) for name, key in keys.items()}
+    rounded = " ".join(f"{each / 256 + 0.5:.2f}" for each in layers[keys["output"]].flat)
+    Path("board").mkdir()
+    for name, text in files.items():
+        Path("board", name).write_text(text.format(**texts, rounded=rounded))
+    arguments = ("compare", *MISMATCH, "--arithmetic", "tflm", "--against", Path("board", against))
+    finished, report = cli(*arguments), cli(*arguments, "--json").json
+    assert (finished.status, "Inconclusive" in finished.out) == (status, bool(status))
+    assert (report["equal"], report["first_difference"]) == (not status, None)
 
 
 def test_exported_hex_files_are_dumps_too(cli):
     assert cli("export", "digits_int16", "--format", "hex", "--output", "vectors").status == 0
-    finished = cli("compare", "digits_int16", "--against", "vectors")
+    finished = cli("compare", "digits_int16", "--against", "vectors", "--arithmetic", "tflm")
     assert (finished.status, "8 of 9 tensors" in finished.out) == (0, True)
 
 
@@ -82,13 +122,13 @@ def test_explain_ends_at_the_traced_value(cli, layers):
     arguments = ("explain", *MISMATCH, "--arithmetic", "tflm", "--op", 2, "--at", "[0, 3, 4, 5]")
     stored = layers["t8_depthwise"][0, 3, 4, 5]
     assert cli(*arguments, "--json").json["stages"][-1]["value"] == stored
-    assert cli(*arguments).out.splitlines()[-1].split()[:2] == ["stored", str(stored)]
+    assert cli(*arguments).out.splitlines()[-1].split()[:2] == ["output", str(stored)]
 
 
-def test_export_warns_of_vectors_that_fixed_point_cannot_give(cli):
+def test_export_is_for_tflm_unless_told_otherwise(cli):
     arguments = ("export", "digits_int8", "--op", 6, "--name", "dense", "--output", "port")
-    assert "--arithmetic tflm" in cli(*arguments).err
-    assert "warning" not in cli(*arguments, "--arithmetic", "tflm").err
+    assert "--arithmetic tflm" in cli(*arguments, "--arithmetic", "litert").err
+    assert "warning" not in cli(*arguments).err
     header = Path("port/dense.h").read_text()
     assert ("dense_op6_weights[2560]" in header, "op0" in header) == (True, False)
 
@@ -96,8 +136,8 @@ def test_export_warns_of_vectors_that_fixed_point_cannot_give(cli):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["compare", "--against", "litert"], "both sides would be litert"),
-        (["compare", "--against", "tfml"], "not litert, tflm, a file or a folder"),
+        (["compare", "--against", "default"], "both sides would be default"),
+        (["compare", "--against", "tfml"], "tfml is not"),
         (["compare", "--against", "gone.npz"], "gone.npz: cannot open"),
         (["compare", "--against", "."], "nothing here is named after a layer"),
         (["compare", "--against", "tflm", "--tolerance", "nan"], "0 or more"),

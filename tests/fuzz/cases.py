@@ -8,7 +8,7 @@ import numpy as np
 
 import motelite
 from motelite.interpreter.tools import InputOptions, read_inputs
-from motelite.interpreter.tools.debugging.compare.glimpses import difference_from
+from motelite.interpreter.tools.debugging.compare.differences import difference_from
 from motelite.interpreter.tools.debugging.compare.saved import read_saved
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.debugging.trace import write_trace

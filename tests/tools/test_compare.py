@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import motelite
+from motelite.interpreter.tools import assert_same_layers, measure_loss
 from motelite.interpreter.tools.debugging.compare.layers import compare_layers
-from motelite.interpreter.tools.debugging.loss.measure import compare_models
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.models import model_path
 from motelite.schema.errors import InputError
@@ -169,13 +169,51 @@ def test_recording_leaves_the_networks_state_alone():
     assert network.run(x).tolist() == [2, 4]
 
 
-def test_floats_have_a_tolerance_and_nan_is_a_difference():
-    model = one_op("ABS", [Tensor("float32", (3,))], [Tensor("float32", (3,))])
-    ours = recorded(model, np.float32([100, 1, np.nan]))
-    close = {1: np.float32([100.001, 1.001, np.nan])}
-    assert not starts(ours, close)
-    assert compare_layers(ours, close, tolerance=0)[1].difference.count == 2
-    assert starts(ours, {1: np.float32([100, np.nan, 0])})[1].difference.count == 2
+@pytest.mark.parametrize(
+    ("ours", "theirs", "passes"),
+    [
+        ([100, 1, 0], [100.005, 1.0001, 1e-5], True),
+        ([np.inf, 1], [np.inf, 1], True),
+        ([640, 0.06], [640, 0], False),
+        ([1e9, 0.06], [1e9, 0], False),
+        ([1e-9, 2e-9], [0, 0], False),
+        ([np.inf, 1], [5, 1], False),
+        ([1, 2], [1, np.nan], False),
+        ([1, np.nan], [1, np.nan], False),
+    ],
+)
+def test_floats_are_compared_element_by_element(ours, theirs, passes):
+    x, y = (Tensor("float32", (len(ours),)) for _ in "xy")
+    recording = recorded(one_op("ABS", [x], [y]), np.float32(ours))
+    assert compare_layers(recording, {1: np.float32(theirs)}).passed == passes
+
+
+class Zeros(motelite.Kernel):
+    def configure(self, node):
+        return [node.output.with_shape(node.inputs[0].shape)]
+
+    def execute(self, inputs, outputs):
+        outputs[0][...] = 0
+
+
+@pytest.mark.parametrize("arithmetic", ["tflm", "default"])
+def test_a_kernel_that_writes_zeros_is_caught(arithmetic):
+    network = motelite.load(DIGITS, arithmetic, backend="numpy", kernels={"PRELU": Zeros})
+    with pytest.raises(AssertionError, match=r"(?s)op 1 PRELU.*Cause: .*your own \(PRELU\)"):
+        assert_same_layers(record(Run(network, [IMAGE])), "tflm")
+
+
+def test_a_custom_op_cannot_check_itself():
+    x, y = (Tensor("float32", (2,)) for _ in "xy")
+    network = motelite.load(one_op("Mine", [x], [y]), kernels={"Mine": Zeros})
+    with pytest.raises(InputError, match="tflm has no kernel of its own for Mine"):
+        assert_same_layers(record(Run(network, [np.float32([1, 2])])), "tflm")
+
+
+def test_a_runtime_is_named_before_the_default_arithmetic():
+    ours = recorded(dense(), column(-6, -2, 1, 2, 5), arithmetic="tflm")
+    (cause,) = starts(ours, "default")[2].causes[:1]
+    assert cause == "the litert arithmetic: float64 product in place of double rounding"
 
 
 def test_an_op_that_refuses_the_other_sides_values_leaves_the_origin_unknown():
@@ -187,9 +225,12 @@ def test_an_op_that_refuses_the_other_sides_values_leaves_the_origin_unknown():
     assert [each.origin for each in findings] == ["starts here", "unknown"]
 
 
-def test_an_input_alone_is_not_a_comparison():
-    with pytest.raises(InputError, match="none of its ops"):
-        compare_layers(recorded(DIGITS, IMAGE), {0: IMAGE})
+def test_what_was_not_checked_fails_the_assertion():
+    ours = recorded(DIGITS, IMAGE)
+    assert_same_layers(ours, {CONV: ours.values[CONV]})
+    for theirs in ({}, {0: IMAGE}, {CONV: ours.values[CONV], "logits": IMAGE}):
+        with pytest.raises(AssertionError, match="inconclusive"):
+            assert_same_layers(ours, theirs)
 
 
 def test_xnnpack_on_arm_is_told_from_xnnpack():
@@ -235,8 +276,8 @@ def test_models_are_matched_across_conversions_and_without_names():
     qx, qy, qz = (Tensor("int8", (4,), scale) for scale in (0.25, 0.5, 1.0))
     ops = [Op("QUANTIZE", [x], [qx]), Op("ADD", [qx, qx], [qy], {}), Op("MUL", [qy, qy], [qz], {})]
     quantized = build(Graph([*ops, Op("DEQUANTIZE", [qz], [z])]))
-    ours = recorded(quantized, np.float32([0.25, 0.5, 0.75, 1]))
-    _, _, doubled, squared, output = compare_models(ours, motelite.load(original))
+    loss = measure_loss(quantized, original, np.float32([[0.25, 0.5, 0.75, 1]]))
+    _, _, doubled, squared, output = loss.layers
     assert [each.match.layer.step.index for each in (doubled, squared, output)] == [0, 1, 1]
     assert (doubled.largest_error, doubled.snr_db) == (0, np.inf)
     exact = np.array([0.25, 1, 2.25, 4])  # double rounding takes two up by 0.75
@@ -247,4 +288,4 @@ def test_models_are_matched_across_conversions_and_without_names():
 
 def test_a_model_with_another_input_is_refused():
     with pytest.raises(InputError, match=r"takes int8\[5, 1\], but .* takes 'image'"):
-        compare_models(recorded(DIGITS, IMAGE), motelite.load(dense()))
+        measure_loss(DIGITS, dense(), IMAGE)

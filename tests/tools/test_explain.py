@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.tools.debugging.explain import explain
+from motelite.interpreter.tools.debugging.explain import explain_value
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.models import NAMES
 from motelite.schema.errors import InputError
@@ -12,7 +12,7 @@ from tests.support.data import random_array
 
 def explained(model, inputs, index):
     recording = record(Run(motelite.load(model, "tflm", backend="numpy"), inputs))
-    return explain(recording, 0, index)
+    return explain_value(recording, 0, index)
 
 
 def values(explanation):
@@ -28,6 +28,13 @@ def test_a_layer_worked_by_hand():
     multiplier = 3 * 2**29  # 0.1875 is 0.75 / 4
     assert values(found) == [-32, 5, -27, multiplier, -2, -27, -27 * multiplier, -20, -5, -12, -7]
     assert (found.stored, found.real) == (-7, 0)
+
+
+def test_stages_have_the_names_of_tflms_functions():
+    found = explained("digits_int8", [np.zeros((1, 8, 8, 1), np.int8)], 0)
+    notes = " ".join(stage.detail for stage in found.stages)
+    names = ("QuantizeMultiplier", "SaturatingRoundingDoublingHighMul", "RoundingDivideByPOT")
+    assert all(name in notes for name in (*names, "MultiplyByQuantizedMultiplier"))
 
 
 def test_an_average_at_the_padded_edge():
@@ -48,13 +55,13 @@ def test_a_product_that_broadcasts():
 
 @pytest.mark.parametrize("arithmetic", ["litert", "tflm"])
 @pytest.mark.parametrize("name", NAMES)
-def test_the_stages_end_at_the_stored_value(name, arithmetic):
+def test_the_stages_end_at_the_output_value(name, arithmetic):
     rng, network = np.random.RandomState(0), motelite.load(name, arithmetic, backend="numpy")
     recording = record(Run(network, [random_array(rng, network.inputs[0].type, (1, 8, 8, 1))]))
     for op in (0, 1, 2, 3, 4, 6):
         output = recording.layers[op].outputs[0]
         for flat in rng.randint(output.size, size=10):
-            found = explain(recording, op, [flat])
+            found = explain_value(recording, op, [flat])
             assert found.stages[-1].value == found.stored == output.flat[flat]
 
 
@@ -71,4 +78,4 @@ def test_the_stages_end_at_the_stored_value(name, arithmetic):
 def test_refusals(op, index, cause):
     network = motelite.load("digits_int8", backend="numpy")
     with pytest.raises(InputError, match=cause):
-        explain(record(Run(network, [np.zeros((1, 8, 8, 1), np.int8)])), op, index)
+        explain_value(record(Run(network, [np.zeros((1, 8, 8, 1), np.int8)])), op, index)

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 import motelite
+from motelite.interpreter import tools
 from motelite.interpreter.tools.debugging.export.formats import export
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.writing.folders import write_folder
 from motelite.schema.errors import InputError
-from tests.support.builder import Graph, Op, Tensor, build, one_op
+from tests.support.builder import Graph, Op, Tensor, build, constant, one_op
 from tests.support.data import random_array, random_constant, random_scale
 
 HOSTILE = '../*/ #error "x" /* ??/\n@0 é\\'
@@ -110,6 +111,28 @@ def test_a_table_is_indexed_by_the_inputs_bits():
     model = one_op("RELU", [Tensor("int8", (1,), 1.0, -3)], [Tensor("int8", (1,), 1.0, -3)])
     table = exported(model, np.int8([0])).layers[0].fields["table"]
     assert table.tolist() == [*range(128), *[-3] * 126, -2, -1]
+
+
+def tie(arithmetic):
+    """5 / 4 is 1 in float64. Double rounding gives 2.5, then 3 / 2, then 2."""
+    x, y = Tensor("int8", (1, 1), 1.0), Tensor("int8", (1, 1), 4.0)
+    model = one_op("FULLY_CONNECTED", [x, constant(np.int8([[1]]), 1.0), None], [y], {})
+    return tools.record_run(motelite.load(model, arithmetic), np.int8([[5]]))
+
+
+def test_with_no_runtime_named_the_vectors_follow_from_the_multipliers(tmp_path):
+    fields = tools.layer_parameters(tie("default"), 0)
+    assert [fields[name].item() for name in ("multiplier", "shift", "output0")] == [2**30, -1, 2]
+    tools.export_layers(tie("default"), tmp_path, "json")
+    content = json.loads((tmp_path / "model.json").read_text())
+    assert (content["arithmetic"], content["layers"][0]["output0"]["values"]) == ("tflm", [2])
+
+
+@pytest.mark.parametrize("arithmetic", ["litert", "xnnpack"])
+def test_an_op_that_requantizes_in_float_has_no_multiplier(arithmetic):
+    fields = tools.layer_parameters(tie(arithmetic), 0)
+    assert (fields["real_multiplier"].item(), fields["output0"].item()) == (0.25, 1)
+    assert not {"multiplier", "shift"} & set(fields)
 
 
 def test_a_name_must_be_an_identifier():

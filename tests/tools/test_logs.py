@@ -1,5 +1,6 @@
 """Serial logs, as monitors, loggers and debuggers save them."""
 
+import tracemalloc
 import zlib
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import motelite
 from motelite.cli import main
 from motelite.interpreter.tools import read_inputs
-from motelite.interpreter.tools.debugging.compare.glimpses import Bounds, Checksum
+from motelite.interpreter.tools.debugging.compare.differences import Checksum, PartialTensor
 from motelite.interpreter.tools.debugging.compare.layers import compare_layers
 from motelite.interpreter.tools.debugging.compare.saved import read_saved
 from motelite.interpreter.tools.debugging.recording import Run, record
@@ -59,7 +60,7 @@ def read(tmp_path):
         return {t: plain(v) for t, v in read_saved(tmp_path / name, network).values(ours).items()}
 
     def plain(shown):
-        if isinstance(shown, Bounds):
+        if isinstance(shown, PartialTensor):
             return shown.low.tolist(), shown.high.tolist()
         return shown if isinstance(shown, Checksum) else shown.ravel().tolist()
 
@@ -175,6 +176,36 @@ def test_only_the_first_values(read, text):
     assert read(text, "op0.txt") == {1: (VALUES[:3], VALUES[:3])}
 
 
+def test_a_shape_is_not_a_printing(read):
+    assert read(f"Output shape: 1 6\nOutput:\n{ROW}") == {3: VALUES}
+
+
+def test_a_looping_log_is_not_kept_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr("motelite._text._SAMPLE_BYTES", 1000)
+    network, path = motelite.load(chain("x", "y"), backend="numpy"), tmp_path / "board.log"
+    path.write_text(f"output:\n{ROW}\n")
+    read_saved(path, network)  # This imports what it needs.
+    path.write_text(f"[12:00:00] output:\n[12:00:00] {ROW}\n" * 1500)
+    tracemalloc.start()
+    try:
+        read_saved(path, network)
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_log_has_a_limit(tmp_path):
+    (tmp_path / "board.log").write_text(f"output:\n{ROW}\n" * 1000)
+    network = motelite.load(chain("x", "y"), limits=motelite.Limits(file_bytes=10_000))
+    with pytest.raises(motelite.LimitError, match="10,000 bytes at most"):
+        read_saved(tmp_path / "board.log", network)
+
+
+def test_an_unclosed_gdb_string_is_scanned_once(read):
+    """A scan from each of its quotes would take many minutes."""
+    assert read('$1 = "' + r"\"" * 200_000 + f"\nop0:\n{ROW}") == {1: VALUES}
+
+
 def test_microprintf_floats(read):
     text = "-1.25*2^2 1.375*2^3 1.0*2^-127 1.0*2^-1 Inf -1.0*2^0"
     assert read(text, "op0.txt", "float32") == {1: [-5, 11, 0, 0.5, np.inf, -1]}
@@ -198,6 +229,8 @@ def test_few_digits_leave_a_choice(read):
     ("text", "cause"),
     [
         (f"op0:\n{ROW}\nop0:\n1 2 3 4 5 6", "lines 2 and 4 give it differently"),
+        (f"op0:\n{ROW}\nop0:\n1 2 3", "lines 2 and 4 give it differently"),
+        (f"op0:\n{ROW}\nop0:\n{ROW} 7", "lines 2 and 4 give it differently"),
         ("op0: crc32 1\nop0: crc32 2", "lines 1 and 2 give it differently"),
         ("op0:\n0,5\n1,6\n2,7", "3 rows of index and value, or all 6 values"),
         ("op0:\n1\n2\nwatchdog\n4", "from line 5 may go on from those at line 2, or be something"),
@@ -209,7 +242,7 @@ def test_few_digits_leave_a_choice(read):
         ("op0:\n1 2 3 4 5 6\n7", "it has 7 values"),
         ("op0:\ntime: 3", "it has 1 values"),
         ("op0:\ny[0]=1, y[1]=2", "values, but"),
-        ("op0:\n2.0 4.0 6.0", "stored or dequantized"),
+        ("op0:\n2.0 4.0 6.0", "quantized or dequantized"),
         ("op0:\n0.125 0.750", "or real values that fit scale 0.5"),
         ("op0:\n$1 = {0 <repeats 999999999 times>}", "too many times"),
         (ROW, "headings like `tensor 17:`"),
@@ -267,7 +300,8 @@ def test_first_values_are_not_taken_for_the_whole(board):
 @pytest.mark.parametrize(
     ("show", "arithmetic", "status", "said"),
     [
-        (first(5), "tflm", 0, "Only the first values were given: 45 of 4,692 were compared."),
+        (first(10), "tflm", 0, "Only the first values were given: 90 of 4,692 were compared."),
+        (first(5), "tflm", 1, "Inconclusive: the other side has only 5 of the 10 values"),
         (checksum, "tflm", 0, "Compared by checksum: the input, op 0"),
         (checksum, "litert", 1, "the checksum is "),
     ],

@@ -1,4 +1,4 @@
-"""How one output value came to be, read from the records that the kernels themselves run."""
+"""How one output value came to be, read from the params that the kernels themselves use."""
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +24,13 @@ from motelite.kernels.quantization.requantization import Clamp, Requantization, 
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, Shape
 
+# TFLM's functions, by the last stages of each rounding rule.
+_HIGH_MUL, _MULTIPLY = "SaturatingRoundingDoublingHighMul", "MultiplyByQuantizedMultiplier"
+_TFLM_NAMES = {
+    Rounding.DOUBLE: (_HIGH_MUL, f"RoundingDivideByPOT, which ends {_MULTIPLY}"),
+    Rounding.SINGLE: (f"{_MULTIPLY}, with TFLITE_SINGLE_ROUNDING",),
+    Rounding.WIDE: (f"{_MULTIPLY}, for an int64",),
+}
 _POOL_TOTALS = {"average": "sum", "max": "largest value", "l2": "sum of squares"}
 
 
@@ -39,28 +46,24 @@ class Explanation:
     activation: Activation
     index: Shape
     stages: Sequence[Stage]
-    stored: float  # what the run really wrote, which the stages end at
+    stored: float  # the value that the run wrote, at which the stages end
     real: float
 
 
 def explain_value(recording: Recording, op: int, at: int | Sequence[int]) -> Explanation:
     """How an op came to one value. `at` is a flat position, or an index for each axis."""
-    return explain(recording, op, np.ravel(at).tolist())
-
-
-def explain(recording: Recording, op: int, index: Sequence[int]) -> Explanation:
-    layer = recording.layer(op)
+    layer, index = recording.layer(op), np.ravel(at).tolist()
     where = f"{recording.run.model.source}: op {op} ({layer.step.op.name})"
     activation = next(
         (each for each in recording.activations.values() if each.layer is layer), None
     )
     if activation is None:
         raise InputError(f"{where} writes no values")
-    place = _Place(layer, _resolve(index, activation.value.shape, where), where)
+    element = _Element(layer, _resolve(index, activation.value.shape, where), where)
     with np.errstate(all="ignore"):
-        stages = list(_stages(layer.step.kernel.lowered, place))
-        real = place.of(dequantize(activation.spec, activation.value))
-    return Explanation(activation, place.index, stages, place.of(activation.value), real)
+        stages = list(_stages(layer.step.kernel.lowered, element))
+        real = element.of(dequantize(activation.spec, activation.value))
+    return Explanation(activation, element.index, stages, element.of(activation.value), real)
 
 
 def _resolve(index: Sequence[int], shape: Shape, where: str) -> Shape:
@@ -75,7 +78,7 @@ def _resolve(index: Sequence[int], shape: Shape, where: str) -> Shape:
 
 
 @dataclass(frozen=True, eq=False)
-class _Place:
+class _Element:
     """One element of a layer's output."""
 
     layer: Layer
@@ -100,125 +103,128 @@ class _Place:
 
 
 @singledispatch
-def _stages(params: object, place: _Place) -> Iterator[Stage]:
+def _stages(params: object, element: _Element) -> Iterator[Stage]:
     raise InputError(
-        f"{place.where} cannot be explained; explain follows convolutions, FULLY_CONNECTED, "
+        f"{element.where} cannot be explained; explain follows convolutions, FULLY_CONNECTED, "
         "BATCH_MATMUL, ADD, SUB, MUL, PRELU, MEAN, SUM, the pools and table lookups"
     )
 
 
 @_stages.register
-def _accumulation(params: Accumulation, place: _Place, how: str = "") -> Iterator[Stage]:
-    accumulator = place.of(params.accumulators(place.layer.inputs))
+def _accumulation(params: Accumulation, element: _Element, how: str = "") -> Iterator[Stage]:
+    accumulator = element.of(params.accumulators(element.layer.inputs))
     yield Stage("accumulator", accumulator, how)
     if isinstance(params.output, Clamp):
-        yield _clamp(place, params.output.low, params.output.high)
+        yield _clamp(element, params.output.low, params.output.high)
     else:
-        yield from _requantize(params.output, accumulator, place)
+        yield from _requantize(params.output, accumulator, element)
 
 
 @_stages.register
-def _weighting(params: LinearParams | MatMul, place: _Place) -> Iterator[Stage]:
+def _linear(params: LinearParams | MatMul, element: _Element) -> Iterator[Stage]:
     unbiased = replace(params, bias=np.zeros_like(params.bias))
     input_term = _minus("input", params.input_zero_point)
     weight_term = _minus("weight", params.weight_zero_point)
-    total = place.of(unbiased.accumulators(place.layer.inputs))
+    total = element.of(unbiased.accumulators(element.layer.inputs))
     yield Stage("sum of products", total, f"{input_term} * {weight_term}")
-    yield Stage("bias", place.channel_of(params.bias).item(), f"of channel {place.index[-1]}")
-    yield from _accumulation(params, place, "sum + bias")
+    yield Stage("bias", element.channel_of(params.bias).item(), f"of channel {element.index[-1]}")
+    yield from _accumulation(params, element, "sum + bias")
 
 
 @_stages.register
-def _add(params: QuantizedAdd, place: _Place) -> Iterator[Stage]:
+def _add(params: QuantizedAdd, element: _Element) -> Iterator[Stage]:
     for position, rescale in enumerate(params.rescales):
-        centred = yield from _centre(place, position, params.zero_points[position])
+        centred = yield from _centre(element, position, params.zero_points[position])
         raised = int(centred) << params.left_shift
         yield Stage(f"shift left by {params.left_shift}", raised, "for precision")
-        *stages, _, _ = _requantize(rescale, raised, place)  # it has no zero point or clamp
+        *stages, _, _ = _requantize(rescale, raised, element)  # it has no zero point or clamp
         yield from stages
     how = "difference" if params.subtract else "sum"
-    yield from _accumulation(params, place, f"the {how} of the rescaled inputs")
+    yield from _accumulation(params, element, f"the {how} of the requantized inputs")
 
 
 @_stages.register
-def _multiply(params: QuantizedMul, place: _Place) -> Iterator[Stage]:
+def _multiply(params: QuantizedMul, element: _Element) -> Iterator[Stage]:
     for position, zero_point in enumerate(params.zero_points):
-        yield from _centre(place, position, zero_point)
-    yield from _accumulation(params, place, "their product")
+        yield from _centre(element, position, zero_point)
+    yield from _accumulation(params, element, "their product")
 
 
 @_stages.register
-def _prelu(params: PReluParams, place: _Place) -> Iterator[Stage]:
-    x = yield from _centre(place, 0, params.input_zero_point)
+def _prelu(params: PReluParams, element: _Element) -> Iterator[Stage]:
+    x = yield from _centre(element, 0, params.input_zero_point)
     if x >= 0:
         yield Stage("accumulator", x, "not negative, so alpha plays no part")
-        yield from _requantize(params.positive, x, place)
+        yield from _requantize(params.positive, x, element)
     else:
-        alpha = yield from _centre(place, 1, params.alpha_zero_point)
+        alpha = yield from _centre(element, 1, params.alpha_zero_point)
         yield Stage("accumulator", x * alpha, "negative, so times alpha")
-        yield from _requantize(params.negative, x * alpha, place)
+        yield from _requantize(params.negative, x * alpha, element)
 
 
 @_stages.register
-def _pool(params: PoolParams, place: _Place) -> Iterator[Stage]:
-    layer = place.layer
-    count = int(params.counts[place.index[1:3]].item())
-    total = place.of(params.totals(layer.inputs))
+def _pool(params: PoolParams, element: _Element) -> Iterator[Stage]:
+    layer = element.layer
+    count = int(params.counts[element.index[1:3]].item())
+    total = element.of(params.totals(layer.inputs))
     yield Stage("values in the window", count, "padding is not counted")
-    yield Stage(_POOL_TOTALS[params.kind], total, "of the values as they are stored")
+    yield Stage(_POOL_TOTALS[params.kind], total, "of the values, with no zero point subtracted")
     if params.kind != "max":
         low, high = (-np.inf, np.inf) if params.is_float else type_range(layer.step.outputs[0])
         (pooled,) = layer.outputs_with(replace(params, low=low, high=high))
         name = "root of the mean" if params.kind == "l2" else "divide by the count"
-        yield Stage(name, place.of(pooled), "" if params.is_float else "ties away from zero")
-    yield _clamp(place, params.low, params.high)
+        yield Stage(name, element.of(pooled), "" if params.is_float else "ties away from zero")
+    yield _clamp(element, params.low, params.high)
 
 
 @_stages.register
-def _float_binary(params: FloatBinary, place: _Place) -> Iterator[Stage]:
-    yield from (Stage(f"input {position}", place.input(position)) for position in (0, 1))
-    (unclamped,) = place.layer.outputs_with(replace(params, clamp=Clamp()))
-    yield Stage(params.operation, place.of(unclamped), "in float32")
-    yield _clamp(place, params.clamp.low, params.clamp.high)
+def _float_binary(params: FloatBinary, element: _Element) -> Iterator[Stage]:
+    yield from (Stage(f"input {position}", element.input(position)) for position in (0, 1))
+    (unclamped,) = element.layer.outputs_with(replace(params, clamp=Clamp()))
+    yield Stage(params.operation, element.of(unclamped), "in float32")
+    yield _clamp(element, params.clamp.low, params.clamp.high)
 
 
 @_stages.register
-def _lookup(params: Lookup, place: _Place) -> Iterator[Stage]:
-    yield Stage("input 0", place.input(0))
+def _lookup(params: Lookup, element: _Element) -> Iterator[Stage]:
+    yield Stage("input 0", element.input(0))
     size = f"of {params.table.size}, which `export` writes"
-    yield Stage("table entry", place.of(place.layer.outputs[0]), size)
+    yield Stage("table entry", element.of(element.layer.outputs[0]), size)
 
 
-def _centre(place: _Place, position: int, zero_point: int) -> Generator[Stage, None, float]:
-    stored = place.input(position)
-    yield Stage(f"input {position}", stored)
-    yield Stage("subtract its zero point", stored - zero_point, str(zero_point))
-    return stored - zero_point
+def _centre(element: _Element, position: int, zero_point: int) -> Generator[Stage, None, float]:
+    value = element.input(position)
+    yield Stage(f"input {position}", value)
+    yield Stage("subtract its zero point", value - zero_point, str(zero_point))
+    return value - zero_point
 
 
-def _requantize(whole: Requantization, accumulator: float, place: _Place) -> Iterator[Stage]:
-    real, multiplier, shift = map(place.channel_of, (whole.real, whole.multipliers, whole.shifts))
+def _requantize(whole: Requantization, accumulator: float, element: _Element) -> Iterator[Stage]:
+    real, multiplier, shift = map(element.channel_of, (whole.real, whole.multipliers, whole.shifts))
     stage = replace(whole, real=real, multipliers=multiplier, shifts=shift)
     if whole.upward_channels:
-        upward = place.index[-1] < whole.upward_channels
+        upward = element.index[-1] < whole.upward_channels
         rule = Rounding.DOUBLE_UP if upward else Rounding.DOUBLE
         stage = replace(stage, rounding=rule, upward_channels=0)
     if stage.rounding.is_float:
         yield Stage("real multiplier", real.item(), f"rule: {stage.rounding.value}")
     else:
-        yield Stage("multiplier", multiplier.item(), f"{real.item():.9g} * 2**(31 - shift)")
+        yield Stage("multiplier", multiplier.item(), f"QuantizeMultiplier({real.item():.9g})")
         yield Stage("shift", shift.item(), f"rule: {stage.rounding.value}")
     values = np.array([accumulator], np.int64)
     *rounded, offset, clamped = (
         Stage(name, values.item()) for name in stage.steps(values, np.empty_like(values))
     )
+    names = _TFLM_NAMES.get(stage.rounding, ())
+    for position, name in enumerate(names, -len(names)):
+        rounded[position] = rounded[position]._replace(detail=name)
     yield from rounded
     yield offset._replace(detail=str(stage.zero_point))
     yield clamped._replace(detail=f"{stage.low} to {stage.high}")
 
 
-def _clamp(place: _Place, low: float, high: float) -> Stage:
-    return Stage("clamp", place.of(place.layer.outputs[0]), f"{low} to {high}")
+def _clamp(element: _Element, low: float, high: float) -> Stage:
+    return Stage("clamp", element.of(element.layer.outputs[0]), f"{low} to {high}")
 
 
 def _minus(name: str, zero_point: int) -> str:

@@ -11,16 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from motelite.interpreter.graph import Step
-from motelite.interpreter.network import (
-    Network,
-    Source,
-    as_network,
-    entry_of,
-    fresh,
-    model_of,
-    observe,
-    settings_of,
-)
+from motelite.interpreter.network import Network, Source, as_network
 from motelite.interpreter.tools.writing.notebook import brief
 from motelite.interpreter.values import stored_values
 from motelite.kernels.common.params import Arrays, Params
@@ -45,11 +36,11 @@ class Run:
 
     @property
     def model(self) -> Model:
-        return model_of(self.network)
+        return self.network.model
 
     @property
     def rules(self) -> Arithmetic:
-        return arithmetic_named(settings_of(self.network).arithmetic)
+        return arithmetic_named(self.network.settings.arithmetic)
 
     @property
     def arithmetic(self) -> str:
@@ -57,20 +48,20 @@ class Run:
 
     @property
     def arrays(self) -> list[Array]:
-        entry = entry_of(self.network)
+        entry = self.network.entry
         return list(map(stored_values, entry.inputs, entry.in_order(self.inputs, {})))
 
     @property
     def provenance(self) -> dict[str, Any]:
-        """What a file of ours says of the run that it came from."""
+        """The fields that identify this run in a trace or an export."""
         return {
             "model_crc32": zlib.crc32(self.model.content),
             "arithmetic": self.arithmetic,
             "earlier_runs": len(self.earlier),
         }
 
-    def with_arithmetic(self, arithmetic: str | Arithmetic) -> "Run":
-        return replace(self, network=fresh(self.network, arithmetic=arithmetic))
+    def with_settings(self, **settings: Any) -> "Run":
+        return replace(self, network=self.network.fresh(**settings))
 
 
 @brief()
@@ -92,7 +83,7 @@ class Layer:
         return bool(has_variable or step.kernel.state or step.op.subgraphs)
 
     def outputs_with(self, params: Params) -> Arrays:
-        """What the op would have written if it had been lowered to `params`."""
+        """What the op would have written with other `params`."""
         kernel = copy.copy(self.step.kernel)
         kernel.params = params
         operands = zip(self.step.inputs, self.inputs, strict=True)
@@ -114,7 +105,7 @@ class Activation:
         return f"{self.layer or 'the input'}, tensor {self.tensor} {self.spec}"
 
     def identity(self) -> dict[str, Any]:
-        """How reports and files name it."""
+        """The fields that identify it in reports and files."""
         step = self.layer.step if self.layer else None
         return {
             "op": step.index if step else None,
@@ -146,12 +137,12 @@ class Recording:
         return self.layers[op]
 
 
-# Gives the outputs that an op would have had, if it worked in another way.
+# Returns the outputs that another implementation of the op would have written.
 Variation = Callable[[Layer], Arrays]
 
 
 def subgraph_of(network: Network) -> Subgraph:
-    return model_of(network).subgraphs[entry_of(network).subgraph]
+    return network.model.subgraphs[network.entry.subgraph]
 
 
 def record_run(
@@ -189,12 +180,12 @@ class _Recorder:
 
     def play(self) -> None:
         run = self.recording.run
-        network, entry = fresh(run.network), entry_of(run.network)
+        network, entry = run.network.fresh(), run.network.entry
         for inputs in run.earlier:
-            observe(network, inputs, self._keep_variables)
+            network.observe(inputs, self._keep_variables)
         for tensor, spec, array in zip(entry.input_tensors, entry.inputs, run.arrays, strict=True):
             self._keep(Activation(tensor, spec.with_shape(array.shape), array.astype(spec.dtype)))
-        observe(network, [self._current[tensor] for tensor in entry.input_tensors], self._keep_op)
+        network.observe([self._current[tensor] for tensor in entry.input_tensors], self._keep_op)
 
     def _keep_op(self, step: Step, inputs: Arrays, outputs: Arrays) -> None:
         found = list(map(self._as_found, step.op.inputs, step.inputs))
@@ -223,5 +214,5 @@ class _Recorder:
         tensor, value = activation.tensor, activation.value
         given = self._given.get(tensor, value)
         self._current[tensor] = given if given.shape == value.shape else value
-        if activation.spec.type != "resource":  # a handle's number means nothing elsewhere
+        if activation.spec.type != "resource":  # A handle means nothing to another runtime.
             self.recording.activations[tensor] = activation

@@ -29,7 +29,7 @@ class Usage:
 
     lowest: float | None = None
     highest: float | None = None
-    saturated_low: float | None = None  # the share of values that are the type's lowest
+    saturated_low: float | None = None  # the fraction of values that are the type's lowest
     saturated_high: float | None = None
     accumulator_bits: int | None = None
     headroom_bits: int | None = None  # unused by the largest accumulator; below 0 it overflowed
@@ -58,13 +58,13 @@ def _headroom(layer: Layer | None) -> tuple[int, int] | tuple[None, None]:
 
 
 def key_of(activation: Activation) -> str:
-    """Its name in a trace: unique, and safe as a file name if the archive is unpacked."""
+    """Its key in a trace, which is unique, and safe as a file name if the archive is unpacked."""
     name = re.sub("[^A-Za-z0-9]+", "_", activation.spec.name).lstrip("_")[:_NAME_LENGTH]
     return f"t{activation.tensor}_{name}".rstrip("_")
 
 
 def write_trace(recording: Recording, path: PathLike, keep: Iterable[PathLike] = ()) -> None:
-    """Save the recording in the layout of docs/formats.md. `path` may not be one of `keep`."""
+    """Save the recording in the layout of docs/mismatch.md. `path` may not be one of `keep`."""
     activations = recording.activations.values()
     tensors = [
         {"key": key_of(each), **each.identity(), **_scales_of(each.spec)} for each in activations
@@ -103,7 +103,7 @@ def _is_of(listed: Mapping[str, Any], spec: TensorSpec | None) -> bool:
     if spec is None:
         return False
     wanted = {"type": spec.type, **_scales_of(spec)}
-    # As text, so that a scale of NaN equals itself.
+    # They are compared as text, so that a scale of NaN equals itself.
     return all(repr(listed[field]) == repr(value) for field, value in wanted.items())
 
 

@@ -1,9 +1,10 @@
-"""How reports speak of layers and numbers."""
+"""Formats layers, differences and numbers for reports."""
 
 from collections.abc import Sequence
 
 from motelite.interpreter.tools.debugging.compare.differences import Difference
 from motelite.interpreter.tools.debugging.recording import Activation
+from motelite.schema.tensor import short_name
 
 LAYER_HEADERS = ("op", "kind", "tensor")
 _NAME_WIDTH = 32
@@ -11,15 +12,10 @@ _MOST_LISTED = 8
 
 
 def layer_cells(activation: Activation) -> list[object]:
-    """Under LAYER_HEADERS."""
+    """The cells under LAYER_HEADERS."""
     step = activation.layer.step if activation.layer else None
-    tensor = f"{activation.tensor} {short_name(activation.spec.name)}"
+    tensor = f"{activation.tensor} {short_name(activation.spec.name, _NAME_WIDTH)}"
     return [step.index if step else "", step.op.name if step else "input", tensor]
-
-
-def short_name(name: str) -> str:
-    """A converter's names start alike, with the model's own, so the end is what is kept."""
-    return name if len(name) <= _NAME_WIDTH else f"...{name[3 - _NAME_WIDTH :]}"
 
 
 def short_place(activation: Activation) -> str:
@@ -52,8 +48,8 @@ def format_number(value: float | None, digits: int = 7) -> str:
     return f"{value:d}" if isinstance(value, int) else f"{value:.{digits}g}"
 
 
-def percent(share: float | None, decimals: int = 2) -> str:
-    return "" if share is None else f"{share:.{decimals}%}"
+def percent(fraction: float | None, decimals: int = 2) -> str:
+    return "" if fraction is None else f"{fraction:.{decimals}%}"
 
 
 def listed(items: Sequence[str]) -> str:

@@ -26,7 +26,7 @@ _S3_LANES = 8
 class Build(NamedTuple):
     cause: str
     arithmetic: Arithmetic
-    touches: Callable[[Layer], bool]  # a model with no such op cannot tell this build
+    touches: Callable[[Layer], bool]  # whether the build changes that op
     vary: Variation | None = None  # for the ops that it touches
 
 
@@ -58,7 +58,7 @@ def _is_s3_pointwise(layer: Layer) -> bool:
 
 
 def _without_nudge(layer: Layer) -> Arrays:
-    """Whole vectors of pixels cut off the first of the two roundings."""
+    """In whole vectors of pixels, SaturatingRoundingDoublingHighMul truncates."""
     conv, result = layer.step.kernel.lowered, layer.outputs[0].copy()
     assert isinstance(conv, Convolution) and isinstance(conv.output, Requantization)
     stage = conv.output
@@ -66,12 +66,12 @@ def _without_nudge(layer: Layer) -> Arrays:
     whole = pixels.shape[1] // _S3_LANES * _S3_LANES
     sums = conv.accumulators(layer.inputs).reshape(pixels.shape)[:, :whole]
     high = wrap_int32(sums << stage.left_shifts) * stage.multipliers >> 31
-    stored = rounding_divide_by_pot(high, stage.right_shifts) + stage.zero_point
-    pixels[:, :whole] = np.clip(stored, stage.low, stage.high)
+    quantized = rounding_divide_by_pot(high, stage.right_shifts) + stage.zero_point
+    pixels[:, :whole] = np.clip(quantized, stage.low, stage.high)
     return [result]
 
 
-def _is_dense_by_channel(layer: Layer) -> bool:
+def _is_per_channel_fully_connected(layer: Layer) -> bool:
     step, dense = layer.step, layer.step.kernel.lowered
     stage = dense.output if isinstance(dense, Accumulation) else None
     is_dense = step.op.name == "FULLY_CONNECTED" and isinstance(stage, Requantization)
@@ -83,9 +83,9 @@ def _with_first_scale(layer: Layer) -> Arrays:
     assert isinstance(dense, Accumulation) and isinstance(dense.output, Requantization)
     assert weights.quantization
     own = dense.output
-    family = KernelVariant("FULLY_CONNECTED", x.type, "dense", own.accumulator_bits, weights.type)
+    variant = KernelVariant("FULLY_CONNECTED", x.type, "dense", own.accumulator_bits, weights.type)
     scales = scale_and_zero_point(x)[0], weights.quantization.scales[0]
-    stage = OLDER_TFLM.requantization(family, scales, layer.step.outputs[0])
+    stage = OLDER_TFLM.requantization(variant, scales, layer.step.outputs[0])
     return layer.outputs_with(replace(dense, output=replace(stage, low=own.low, high=own.high)))
 
 
@@ -100,7 +100,7 @@ BUILDS = (
         "a TFLM from before June 2024, which gives every channel of a FULLY_CONNECTED the first "
         "one's scale",
         OLDER_TFLM,
-        _is_dense_by_channel,
+        _is_per_channel_fully_connected,
         _with_first_scale,
     ),
 )

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 from motelite.interpreter.tools.debugging.compare.builds import BUILDS, Build
-from motelite.interpreter.tools.debugging.compare.glimpses import Glimpse, difference_from
-from motelite.interpreter.tools.debugging.compare.variations import (
+from motelite.interpreter.tools.debugging.compare.differences import Dump, difference_from
+from motelite.interpreter.tools.debugging.compare.op_changes import (
     Change,
     double_changes,
     single_changes,
@@ -20,18 +20,20 @@ from motelite.interpreter.tools.debugging.recording import Layer, Recording, Run
 from motelite.kernels.common.convolution import LinearParams
 from motelite.kernels.common.params import Accumulation, Arrays
 from motelite.kernels.quantization.requantization import Requantization
-from motelite.kernels.runtimes import ARITHMETICS
+from motelite.kernels.runtimes import ARITHMETICS, DEFAULT
 from motelite.kernels.runtimes.unlisted import UNLISTED
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array
 
 _MOST_STALE_RUNS = 4
+# No runtime has the default arithmetic, so a runtime that explains a difference is named first.
+_RUNTIMES = {name: each for name, each in ARITHMETICS.items() if each is not DEFAULT}
 # A cause's description, and the tensors that the other side would hold if it were the true one.
 _Trial = tuple[str, Mapping[int, Array]]
 
 
 @dataclass(frozen=True)
-class _Recoding:
+class _Layout:
     """Another way to hold the same tensor."""
 
     name: str
@@ -60,35 +62,33 @@ def _reverse_channels(array: Array) -> Array:
     return array[..., ::-1].copy() if array.ndim > 2 else array
 
 
-_RECODINGS = (
-    _Recoding("a zero point off by 128 (int8 and uint8 confused)", _flip_top_bit, _flip_top_bit),
-    _Recoding("channel order: channels first (NCHW)", _to_channels_first, _from_channels_first),
-    _Recoding("channel order: reversed (as BGR for RGB)", _reverse_channels, _reverse_channels),
+_LAYOUTS = (
+    _Layout("a zero point off by 128 (int8 and uint8 confused)", _flip_top_bit, _flip_top_bit),
+    _Layout("channel order: channels first (NCHW)", _to_channels_first, _from_channels_first),
+    _Layout("channel order: reversed (as BGR for RGB)", _reverse_channels, _reverse_channels),
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Inquiry:
+class CauseSearch:
     """`suspects` has each tensor in which an error starts, with the ops that it may start in."""
 
     ours: Recording
-    theirs: Mapping[int, Array]  # the tensors that the other side showed whole
-    shown: Mapping[int, Array | Glimpse]  # those, and the ones that it showed less of
+    theirs: Mapping[int, Array]  # the tensors that the other side gave in full
+    dumps: Mapping[int, Dump]  # those, and the partial ones
     suspects: Mapping[int, Collection[int]]
     tolerance: float
 
     def causes(self) -> dict[int, list[str]]:
         """For each tensor the causes that reproduce it. Those that explain the most come first."""
         found: dict[int, list[str]] = {tensor: [] for tensor in self.suspects}
-        for trials in (Inquiry._single_causes, Inquiry._double_causes):
-            unexplained = {
-                tensor: ops for tensor, ops in self.suspects.items() if not found[tensor]
-            }
-            inquiry = replace(self, suspects=unexplained)
-            with warnings.catch_warnings(action="ignore"):  # of runs that nobody asked for
-                for cause, values in trials(inquiry) if unexplained else ():
+        for trials in (CauseSearch._single_causes, CauseSearch._double_causes):
+            unexplained = {tensor: ops for tensor, ops in self.suspects.items() if not found[tensor]}
+            search = replace(self, suspects=unexplained)
+            with warnings.catch_warnings(action="ignore"):  # The user asked for none of these runs.
+                for cause, values in trials(search) if unexplained else ():
                     for tensor in unexplained.keys() & values.keys():
-                        is_new = not cause.startswith(tuple(found[tensor]))  # nor a narrower form
+                        is_new = not cause.startswith(tuple(found[tensor]))  # or a special case
                         if is_new and self._reproduces(tensor, values[tensor]):
                             found[tensor].append(cause)
         counts = Counter(cause for causes in found.values() for cause in causes)
@@ -99,13 +99,17 @@ class Inquiry:
 
     def _reproduces(self, tensor: int, value: Array) -> bool:
         fits = value.shape == self.ours.activations[tensor].value.shape
-        return fits and not difference_from(self.shown[tensor], value, self.tolerance)
+        return fits and not difference_from(self.dumps[tensor], value, self.tolerance)
 
     def _single_causes(self) -> Iterator[_Trial]:
+        if kernels := self.ours.run.network.settings.kernels:
+            with suppress(OpError):  # A custom op has no built-in kernel.
+                values = rerun(self.ours.run.with_settings(kernels={}), self.theirs).values
+                yield f"a built-in kernel in place of your own ({', '.join(kernels)})", values
         yield from self._other_arithmetics()
         yield from self._changed_ops(single_changes(self.ours.run))
         yield from self._builds()
-        yield from self._recodings()
+        yield from self._layouts()
         yield from self._other_states(self.ours.run, "")
 
     def _double_causes(self) -> Iterator[_Trial]:
@@ -114,16 +118,16 @@ class Inquiry:
             yield from self._other_states(run, f", with {_title_of(run)}")
 
     def _other_runs(self) -> Iterator[Run]:
-        for other in (*ARITHMETICS.values(), *UNLISTED):
+        for other in (*_RUNTIMES.values(), DEFAULT, *UNLISTED):
             if other.name != self.ours.run.arithmetic:
-                with suppress(OpError):  # it may refuse the model
-                    yield self.ours.run.with_arithmetic(other)
+                with suppress(OpError):  # It may refuse the model.
+                    yield self.ours.run.with_settings(arithmetic=other)
 
     def _other_arithmetics(self) -> Iterator[_Trial]:
         is_explained = False
         for run in self._other_runs():
-            if is_explained and run.arithmetic not in ARITHMETICS:
-                return  # the rarer runtimes mostly agree with a named one, and would only distract
+            if is_explained and run.arithmetic not in _RUNTIMES:
+                return  # The rest mostly agree with a named runtime, and would only distract.
             other = rerun(run, self.theirs)
             values = other.values
             is_explained |= all(
@@ -144,7 +148,7 @@ class Inquiry:
             touched = {op for op, layer in self.ours.layers.items() if build.touches(layer)}
             if tensors := [each for each, ops in self.suspects.items() if touched & set(ops)]:
                 with suppress(OpError):
-                    run = self.ours.run.with_arithmetic(build.arithmetic)
+                    run = self.ours.run.with_settings(arithmetic=build.arithmetic)
                     values = rerun(run, self.theirs, partial(_built_outputs, build)).values
                     yield build.cause, {each: values[each] for each in tensors if each in values}
 
@@ -158,27 +162,27 @@ class Inquiry:
     def _scopes(self) -> dict[frozenset[int], str]:
         """The ops to change together. Where layers are missing, it may be only some of them."""
         steps = [self.ours.layers[op].step for ops in self.suspects.values() for op in ops]
-        rescaling = [step for step in steps if step.outputs[0].quantization is not None]
-        scopes = {frozenset(step.index for step in rescaling): ""}
+        quantized = [step for step in steps if step.outputs[0].quantization is not None]
+        scopes = {frozenset(step.index for step in quantized): ""}
         if any(len(ops) > 1 for ops in self.suspects.values()):
-            weighted = (s.index for s in rescaling if isinstance(s.kernel.lowered, LinearParams))
-            for name in sorted({step.op.name for step in rescaling}):
-                named = frozenset(step.index for step in rescaling if step.op.name == name)
+            weighted = (s.index for s in quantized if isinstance(s.kernel.lowered, LinearParams))
+            for name in sorted({step.op.name for step in quantized}):
+                named = frozenset(step.index for step in quantized if step.op.name == name)
                 scopes.setdefault(named, f", in {name} only")
             scopes.setdefault(frozenset(weighted), ", in the ops with weights only")
         return {ops: where for ops, where in scopes.items() if ops}
 
-    def _recodings(self) -> Iterator[_Trial]:
+    def _layouts(self) -> Iterator[_Trial]:
         run = self.ours.run
-        plain = rerun(run, self.theirs).values
-        for recoding in _RECODINGS:
-            decoded = _each(recoding.decode, self.theirs)
+        own = rerun(run, self.theirs).values
+        for layout in _LAYOUTS:
+            decoded = _each(layout.decode, self.theirs)
             read = rerun(run, decoded).values
-            yield f"{recoding.name}, in the saved values", _each(recoding.encode, read)
-            yield f"{recoding.name}, in what the op writes", _each(recoding.encode, plain)
-            yield f"{recoding.name}, in what the op reads", read
-            fed = replace(run, inputs=list(map(recoding.encode, run.arrays)))
-            yield f"{recoding.name}, in the model's input", rerun(fed, self.theirs).values
+            yield f"{layout.name}, in the saved values", _each(layout.encode, read)
+            yield f"{layout.name}, in what the op writes", _each(layout.encode, own)
+            yield f"{layout.name}, in what the op reads", read
+            fed = replace(run, inputs=list(map(layout.encode, run.arrays)))
+            yield f"{layout.name}, in the model's input", rerun(fed, self.theirs).values
 
     def _other_states(self, run: Run, also: str) -> Iterator[_Trial]:
         if not any(layer.may_keep_state for layer in self.ours.layers.values()):
@@ -201,7 +205,7 @@ def _title_of(run: Run) -> str:
 
 
 def _rule_of(layer: Layer) -> str | None:
-    """The rounding rule of an op that rescales one accumulator for each output."""
+    """The rounding rule of an op that requantizes one accumulator for each output."""
     params = layer.step.kernel.lowered
     stage = params.output if isinstance(params, Accumulation) else None
     return stage.rounding.value if isinstance(stage, Requantization) else None
@@ -210,7 +214,7 @@ def _rule_of(layer: Layer) -> str | None:
 def _changed_outputs(change: Change, ops: Collection[int], layer: Layer) -> Arrays:
     step, params = layer.step, layer.step.kernel.lowered
     if step.index in ops and params is not None and not step.kernel.state:
-        with suppress(OpError):  # not every rule can apply every multiplier
+        with suppress(OpError):  # Not every rule can apply every multiplier.
             if (changed := change(params, step)) is not params:
                 return layer.outputs_with(changed)
     return layer.outputs

@@ -1,5 +1,6 @@
-"""Which tensor a dump holds, by its name. docs/formats.md has the rule."""
+"""Which tensor a dump holds, by its name. docs/mismatch.md has the rules."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -13,6 +14,11 @@ _BY_TENSOR = re.compile(rf"(?:t|tensor)_?{_NUMBER}(?:_.*)?")
 _BY_END = re.compile(rf"(in|out)(?:put)?_?(?:{_NUMBER})?")
 _BARE = re.compile(rf"{_NUMBER}_?(.*)")
 _OUTPUT_SUFFIX = re.compile(r"(.*?)(?:(?:^|_)out(?:put)?_?(\d{1,9})?)?")
+_PARAMETER = re.compile(
+    r"""(?:.*_)?(?:in(?:put)?\d*|weights?|filters?|bias|multiplier|shift|scale|zero_point|table|axes)
+    |(?:kernel|option)_.*""",
+    re.VERBOSE,
+)
 # What a heading may say besides the name: (1x8x8), 'conv', int8, first 10 values.
 _ASIDE = re.compile(
     r"""\([^()]*\)|\[[^\[\]]*\]|'[^']*'|"[^"]*"|\b(?:shape|size|type|dims|scale)\b.*"""
@@ -26,28 +32,8 @@ _FILLER = re.compile(
 )
 
 
-def assign_tensors(stems: Mapping[str, str], graph: Subgraph) -> dict[int, str]:
-    """From each dump's label to its name less its ending, the label of each tensor's dump.
-
-    Dumps that are of no input and no op's output are left out.
-    """
-    names = LayerNames(graph)
-    words = {label: _words(stem) for label, stem in stems.items()}
-    numbered = names.numbered({k: v for k, v in words.items() if v not in names.by_name})
-    assigned: dict[int, str] = {}
-    for label, name in words.items():
-        readings = {numbered[label]} if label in numbered else names.readings(label, name)
-        if len(readings) > 1:
-            choices = " or ".join(f"t{tensor}" for tensor in sorted(readings)[:4])
-            raise InputError(f"the name of {label} fits several tensors; call it {choices}")
-        for tensor in readings:
-            if assigned.setdefault(tensor, label) != label:
-                raise InputError(f"{assigned[tensor]} and {label} are both tensor {tensor}")
-    return assigned
-
-
 def _words(name: str) -> str:
-    """No letter case or punctuation, since a file name cannot hold all that a tensor's can."""
+    """Drops letter case and punctuation, since a file name cannot hold all that a tensor's can."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
@@ -56,16 +42,37 @@ class LayerNames:
 
     def __init__(self, graph: Subgraph) -> None:
         self._graph = graph
+        self.heading = functools.lru_cache(maxsize=1024)(self._heading)  # A log repeats itself.
         written = (tensor for op in graph.operators for tensor in op.outputs)
         self._activations = {*graph.inputs, *written}
-        self.by_name: dict[str, set[int]] = defaultdict(set)
+        self._by_name: dict[str, set[int]] = defaultdict(set)
         for tensor in self._activations:
             if name := _words(graph.tensors[tensor].name):
-                self.by_name[name].add(tensor)
+                self._by_name[name].add(tensor)
 
-    def readings(self, label: str, name: str) -> set[int]:
+    def assign(self, stems: Mapping[str, str]) -> dict[int, str]:
+        """The label of each tensor's dump. `stems` has each dump's name without its suffix."""
+        words = {label: _words(stem) for label, stem in stems.items()}
+        numbered = self._numbered({k: v for k, v in words.items() if v not in self._by_name})
+        assigned: dict[int, str] = {}
+        for label, name in words.items():
+            tensors = {numbered[label]} if label in numbered else self._candidates(label, name)
+            if len(tensors) > 1:
+                choices = " or ".join(f"t{tensor}" for tensor in sorted(tensors)[:4])
+                raise InputError(f"the name of {label} fits several tensors; call it {choices}")
+            for tensor in tensors:
+                if assigned.setdefault(tensor, label) != label:
+                    raise InputError(f"{assigned[tensor]} and {label} are both tensor {tensor}")
+        return assigned
+
+    def is_parameter(self, stem: str) -> bool:
+        """Whether it names something that an op reads, as op3_input and op3_weights do."""
+        match = _BY_OP.fullmatch(_words(stem))
+        return bool(match and _PARAMETER.fullmatch(match[2]))
+
+    def _candidates(self, label: str, name: str) -> set[int]:
         """Every tensor that the name may mean."""
-        found = set(self.by_name.get(name, ()))
+        found = set(self._by_name.get(name, ()))
         if match := _BY_OP.fullmatch(name):
             op, count = int(match[1]), len(self._graph.operators)
             if op >= count and not found:
@@ -78,22 +85,22 @@ class LayerNames:
             found |= _chosen(ends, match[2]) & self._activations
         return found
 
-    def heading(self, place: str, title: str) -> int | None:
+    def _heading(self, title: str) -> int | None:
         """The tensor that a line's words stand for. A logger's own label may come before them."""
         if not any(map(str.isalpha, title)):
             return None
-        plain = _ASIDE.sub(" ", _BRACKETED_NUMBER.sub(r"\1 \2", title.casefold())).strip(" :=")
-        names = (_words(_FILLER.sub("", _words(part))) for part in (plain, plain.split(": ")[-1]))
+        bare = _ASIDE.sub(" ", _BRACKETED_NUMBER.sub(r"\1 \2", title.casefold())).strip(" :=")
+        names = (_words(_FILLER.sub("", _words(part))) for part in (bare, bare.split(": ")[-1]))
         for name in (_words(title), *names):
             if len(found := self._headed(name)) > 1:
                 choices = " or ".join(f"tensor {tensor}" for tensor in sorted(found)[:4])
-                raise InputError(f"{place}, {title!r:.40}, fits several tensors; call it {choices}")
+                raise InputError(f"heading {title!r:.40} fits several tensors; call it {choices}")
             if found:
                 return min(found)
-        return self._last_named(_words(plain))
+        return self._last_named(_words(bare))
 
     def _last_named(self, name: str) -> int | None:
-        """As in "dumping tensor 15". In "output tensor 0" the number may count the outputs."""
+        """Reads "dumping tensor 15". In "output tensor 0", the number may count the outputs."""
         if (match := _ENDS_IN_TENSOR.search(name)) is None:
             return None
         ends = {"in": self._graph.inputs, "out": self._graph.outputs}.get(match[1], ())
@@ -103,15 +110,15 @@ class LayerNames:
         return tensor if tensor in self._activations else None
 
     def _headed(self, name: str) -> set[int]:
-        """Stricter than a file's name, as "tensor 3 took: 12" is a message."""
+        """This is stricter than for a file's name, as "tensor 3 took: 12" is a message."""
         if match := _BY_TENSOR.fullmatch(name):
             rest = _OUTPUT_SUFFIX.fullmatch(name[match.end(1) :].lstrip("_"))
             return self._of_tensor(int(match[1]), rest[1] if rest else "")
         if match := _BY_OP.fullmatch(name):
             return self._of_op(int(match[1]), match[2])
-        return self.readings(name, name)
+        return self._candidates(name, name)
 
-    def numbered(self, names: Mapping[str, str]) -> dict[str, int]:
+    def _numbered(self, names: Mapping[str, str]) -> dict[str, int]:
         """Bare numbers count ops or tensors: whichever fits all of them."""
         bare = {label: match for label, name in names.items() if (match := _BARE.fullmatch(name))}
         bare = {label: match for label, match in bare.items() if self._may_be_dump(match)}

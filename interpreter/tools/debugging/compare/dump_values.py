@@ -7,17 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from motelite.interpreter.tools.debugging.compare.glimpses import Bounds
-from motelite.interpreter.tools.debugging.compare.log_lines import DECIMAL, HEX
+from motelite._numbers import DECIMAL, HEX, INTEGER, parse_hex, parse_number
+from motelite.interpreter.tools.debugging.compare.differences import PartialTensor
 from motelite.interpreter.values import is_quantized
 from motelite.kernels.common.checks import quantization_of, type_range
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
 
-_WHOLE = re.compile(r"[+-]?[0-9]{1,30}")
 _LONGEST_WORD = 16  # hex digits; a longer run of them is a string of bytes
-_FLOAT_ERROR = 1e-5  # of a printed float32, as a share of it
-_FEW_DECIMALS = range(2, 6)  # Arduino prints 2. Printf's usual 6 are within the tolerance
+_FLOAT_ERROR = 1e-5  # relative, of a printed float32
 
 
 @dataclass(frozen=True)
@@ -34,19 +32,20 @@ class Listing:
 
     def evident_base(self, spec: TensorSpec) -> int | None:
         """16 or 10, if the words could not be in the other."""
-        decimal = DECIMAL if spec.dtype.kind in "fc" else _WHOLE
-        hex_only = (HEX.fullmatch(word) and not decimal.fullmatch(word) for word in self.words)
+        decimal = DECIMAL if spec.dtype.kind in "fc" else INTEGER
+        words = set(self.words)
+        hex_only = (HEX.fullmatch(word) and not decimal.fullmatch(word) for word in words)
         if self.is_memory or any(hex_only):
             return 16
-        too_long = spec.dtype.itemsize == 1 and any(len(word) == 3 for word in self.words)
-        return 10 if too_long or not all(map(HEX.fullmatch, self.words)) else None
+        too_long = spec.dtype.itemsize == 1 and any(len(word) == 3 for word in words)
+        return 10 if too_long or not all(map(HEX.fullmatch, words)) else None
 
-    def base(self, spec: TensorSpec, neighbours: Collection[int]) -> int:
-        """`neighbours` has the bases in which the same board evidently wrote other dumps."""
+    def base(self, spec: TensorSpec, other_bases: Collection[int]) -> int:
+        """`other_bases` has the bases in which the same board evidently wrote other dumps."""
         if base := self.evident_base(spec):
             return base
-        if len(neighbours) == 1:
-            return min(neighbours)
+        if len(other_bases) == 1:
+            return min(other_bases)
         if {len(word) for word in self.words} == {2 * spec.dtype.itemsize}:
             raise InputError("its numbers may be hex or decimal; end its name in .hex or .dec")
         return 10
@@ -55,49 +54,53 @@ class Listing:
     def is_prefixed(self) -> bool:
         return any("x" in word for word in self.words)
 
-    def values(self, spec: TensorSpec, base: int, is_stored: bool = False) -> Array | Bounds:
-        """Without `is_stored`, numbers with a point may be rounded, or dequantized."""
+    def values(self, spec: TensorSpec, base: int, is_exact: bool = False) -> Array | PartialTensor:
+        """Without `is_exact`, numbers with a point may be rounded, or dequantized."""
         if base == 16 and self._is_bytes(spec):
             content = bytes.fromhex(self._digits)
             count, rest = divmod(len(content), spec.dtype.itemsize)
             first = from_bytes(content, spec) if rest or count > spec.size else _flat(content, spec)
-            return _shown(first, first, spec)
+            return _tensor(first, first, spec)
         if len(self.words) > spec.size:
-            raise InputError(f"it has {len(self.words):,} values, but {_needs(spec)}")
-        for word in self.words:
-            if not (HEX if base == 16 else DECIMAL).fullmatch(word):
-                raise InputError(f"{word!r:.40} is not {'hex' if base == 16 else 'decimal'}")
-            if self.is_prefixed and "x" not in word and word != "0":  # %#x prints 0 bare
-                raise InputError(f"it mixes numbers that start with 0x and {word!r:.40}")
+            raise InputError(f"it has {len(self.words):,} values, but {spec} has {spec.size:,}")
+        try:
+            bits = 8 * spec.dtype.itemsize
+            numbers = parse_hex(self.words, bits) if base == 16 else []
+            decimals = np.array([] if numbers else list(map(parse_number, self.words)), object)
+        except ValueError as error:
+            raise InputError(str(error)) from None
         if base == 10:
-            return _shown(*self._decimal_bounds(spec, is_stored), spec)
+            return _tensor(*self._decimal_bounds(decimals, spec, is_exact), spec)
         if self._widths == {2} and spec.dtype.itemsize > 1 and len(self.words) < spec.size:
             raise InputError(f"it may be the first values of {spec}, or its first bytes; give all")
-        first = _from_bits([int(word, 16) for word in self.words], spec)
-        return _shown(first, first, spec)
+        first = _from_bits(numbers, spec)
+        return _tensor(first, first, spec)
 
-    def _decimal_bounds(self, spec: TensorSpec, is_stored: bool) -> tuple[Array, Array]:
-        numbers = np.array(list(map(_decimal, self.words)), object)
-        if spec.dtype.kind == "f" and not is_stored and self._decimals in _FEW_DECIMALS:
+    def _decimal_bounds(
+        self, numbers: Array, spec: TensorSpec, is_exact: bool
+    ) -> tuple[Array, Array]:
+        # Arduino prints 2 decimals. printf's 6 are within the tolerance, unless all are small.
+        is_float = spec.dtype.kind == "f" and not is_exact and self._decimals >= 2
+        if is_float and (self._decimals < 6 or max(abs(numbers)) < 0.1):
             gap = 0.5 / 10**self._decimals
             return _typed(numbers - gap, spec), _typed(numbers + gap, spec)
-        is_real = is_quantized(spec) and not all(map(_WHOLE.fullmatch, self.words))
-        real = self._requantized(numbers.astype(float), spec) if is_real and not is_stored else None
+        is_real = is_quantized(spec) and not all(map(INTEGER.fullmatch, self.words))
+        real = self._requantized(numbers.astype(float), spec) if is_real and not is_exact else None
         try:
-            stored = _typed(numbers, spec)
+            quantized = _typed(numbers, spec)
         except InputError as error:
-            if real is None and is_real and not is_stored:
+            if real is None and is_real and not is_exact:
                 cause = f"or real values that fit {spec.quantization}"
                 raise InputError(f"{error}, {cause}") from None
             if real is None:
                 raise
             return real
-        if real and not np.array_equal(real[0], stored.ravel()):
+        if real and not np.array_equal(real[0], quantized.ravel()):
             raise InputError(
-                "its numbers may be stored or dequantized values; print the stored ones with no "
+                "its numbers may be quantized or dequantized values; print the integers with no "
                 "point, or end its name in .dec if that is what they are"
             )
-        return stored, stored
+        return quantized, quantized
 
     def _requantized(self, real: Array, spec: TensorSpec) -> tuple[Array, Array] | None:
         """The least and the greatest integers that would be printed so, if there are any."""
@@ -106,17 +109,17 @@ class Listing:
             for part in quantization_of(spec).broadcast(spec.shape)
         )
         with np.errstate(all="ignore"):
-            steps = real / scales + zero_points
+            unrounded = real / scales + zero_points
             gaps = (
                 np.array(list(map(_half_digit, self.words))) + _FLOAT_ERROR * abs(real)
             ) / scales
             least, most = type_range(spec)
-            low = np.maximum(np.ceil(steps - gaps - _FLOAT_ERROR), least)
-            high = np.minimum(np.floor(steps + gaps + _FLOAT_ERROR), most)
+            low = np.maximum(np.ceil(unrounded - gaps - _FLOAT_ERROR), least)
+            high = np.minimum(np.floor(unrounded + gaps + _FLOAT_ERROR), most)
             if not (low <= high).all():
                 return None
             if not self._decimals:  # then 0.5 is short for 0.500000
-                low = high = np.clip(np.rint(steps), low, high)
+                low = high = np.clip(np.rint(unrounded), low, high)
             return low.astype(spec.dtype), high.astype(spec.dtype)
 
     @cached_property
@@ -140,15 +143,6 @@ class Listing:
         return (is_string or is_listed) and bool(re.fullmatch("(?:[0-9a-f]{2})*+", self._digits))
 
 
-def _decimal(word: str) -> int | float:
-    if _WHOLE.fullmatch(word):
-        return int(word)
-    mantissa, _, twos = word.partition("*2^")
-    if (mantissa.lstrip("-"), twos) == ("1.0", "-127"):  # MicroPrintf's zero
-        return 0.0
-    return float(mantissa) * 2.0 ** int(twos or 0)
-
-
 def _half_digit(word: str) -> float:
     """The most that rounding to its last digit can have changed a number."""
     match = DECIMAL.fullmatch(word)
@@ -157,8 +151,8 @@ def _half_digit(word: str) -> float:
     return float(f"0.{'0' * len(match['digits'].partition('.')[2])}5e{match['tens'] or 0}")
 
 
-def _shown(low: Array, high: Array, spec: TensorSpec) -> Array | Bounds:
-    bounds = Bounds(low.ravel(), high.ravel())
+def _tensor(low: Array, high: Array, spec: TensorSpec) -> Array | PartialTensor:
+    bounds = PartialTensor(low.ravel(), high.ravel())
     return low.reshape(spec.shape) if (low.size, bounds.basis) == (spec.size, "values") else bounds
 
 
@@ -174,12 +168,11 @@ def _flat(content: bytes, spec: TensorSpec) -> Array:
 
 def from_numbers(numbers: Array, spec: TensorSpec) -> Array:
     if numbers.size != spec.size:
-        raise InputError(f"it has {numbers.size:,} values, but {_needs(spec)}")
+        raise InputError(f"it has {numbers.size:,} values, but {spec} has {spec.size:,}")
     return _typed(numbers, spec).reshape(spec.shape)
 
 
 def _typed(numbers: Array, spec: TensorSpec) -> Array:
-    """An integer may be written signed or unsigned: 255 and -1 are the same byte."""
     if numbers.dtype.kind in "SU" or (numbers.dtype.kind == "c" and spec.dtype.kind != "c"):
         raise InputError(f"it holds {numbers.dtype}, but should be {spec}")
     if spec.dtype.kind in "fc" or numbers.dtype == spec.dtype:
@@ -188,20 +181,14 @@ def _typed(numbers: Array, spec: TensorSpec) -> Array:
     listed = numbers.ravel().tolist()
     for number in listed:
         if number % 1 != 0:
-            raise InputError(f"it has {number}, but {spec} needs the stored integers")
-    return _from_integers(list(map(int, listed)), spec)
+            raise InputError(f"it has {number}, but {spec} needs the quantized integers")
+    return _from_bits(list(map(int, listed)), spec)
 
 
-def _from_bits(words: list[int], spec: TensorSpec) -> Array:
-    """printf widens a negative byte to ffffff80. A float is written as its bits."""
+def _from_bits(numbers: list[int], spec: TensorSpec) -> Array:
+    """Each number is the bits of one value, signed or unsigned: 255 and -1 are the same byte."""
     if spec.dtype.kind == "c":
         raise InputError(f"{spec} can only be read from its bytes")
-    bits = 8 * spec.dtype.itemsize
-    widened = range(2**32 - 2 ** (bits - 1), 2**32) if bits < 32 else range(0)
-    return _from_integers([word - 2**32 * (word in widened) for word in words], spec)
-
-
-def _from_integers(numbers: list[int], spec: TensorSpec) -> Array:
     count = 256**spec.dtype.itemsize
     low, high = min(numbers, default=0), max(numbers, default=0)
     if low < -count // 2 or high >= (count // 2 if low < 0 else count):
@@ -211,7 +198,3 @@ def _from_integers(numbers: list[int], spec: TensorSpec) -> Array:
         raise InputError(f"its values run from {span}, which {spec} cannot hold")
     unsigned = np.array([number % count for number in numbers], f"<u{spec.dtype.itemsize}")
     return _flat(unsigned.tobytes(), spec)
-
-
-def _needs(spec: TensorSpec) -> str:
-    return f"{spec} has {spec.size:,}"

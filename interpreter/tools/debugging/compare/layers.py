@@ -1,142 +1,218 @@
-"""Two sides' values for the tensors of one model: what differs, where that starts, and why."""
+"""Compares two sides' tensors of one model: what differs, where that starts, and why."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from motelite.interpreter.tools.debugging.compare.causes import Inquiry
+from motelite.interpreter.network import Network
+from motelite.interpreter.tools.debugging.compare.causes import CauseSearch
 from motelite.interpreter.tools.debugging.compare.differences import (
     DEFAULT_TOLERANCE,
     Difference,
+    Dump,
+    PartialTensor,
+    difference,
+    difference_from,
 )
-from motelite.interpreter.tools.debugging.compare.glimpses import Bounds, Glimpse, difference_from
 from motelite.interpreter.tools.debugging.compare.saved import SavedLayers, read_saved
-from motelite.interpreter.tools.debugging.recording import Activation, Recording, record, rerun
+from motelite.interpreter.tools.debugging.recording import (
+    Activation,
+    Recording,
+    Run,
+    record,
+    rerun,
+    subgraph_of,
+)
 from motelite.interpreter.tools.debugging.wording import listed
 from motelite.interpreter.tools.writing.files import PathLike
 from motelite.interpreter.tools.writing.notebook import Rows, brief
+from motelite.kernels.common.params import Arrays
+from motelite.kernels.registry import find_kernel
 from motelite.kernels.runtimes import ARITHMETICS
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
 OtherSide = PathLike | SavedLayers | Mapping[int, Array]
-_Shown = Mapping[int, Array | Glimpse]
+_Dumps = Mapping[int, Dump]
 
 
 @brief()
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """What was found for one tensor.
+    """The result for one tensor.
 
     `origin` is "equal", "missing" on the other side, "inherited" from the op's inputs, "starts
     here", or "unknown" if the op could not be rerun on the other side's values.
-    `basis` is what the other side showed: "values", "rounded values" or "checksum".
+    `basis` is what the other side gave: "values", "rounded values" or "checksum".
     """
 
     activation: Activation
     origin: str
     difference: Difference | None = None
     own_difference: Difference | None = None  # with the op rerun on the other side's inputs
-    suspects: Sequence[int] = ()  # where it may start: this op, and unseen ones that feed it
-    causes: Sequence[str] = ()  # each reproduces the other side's tensor; the likeliest is first
-    compared: int = 0  # how many values, from the first on
+    suspects: Sequence[int] = ()  # this op, and the ops before it that were not dumped
+    causes: Sequence[str] = ()  # Each reproduces the other side's tensor. The likeliest is first.
+    compared: int = 0  # the number of values, from the first on
     basis: str = "values"
+
+
+class Comparison(Rows[Finding]):
+    """The findings, in running order. `inconclusive` says what could not be checked."""
+
+    inconclusive: Sequence[str] = ()
+
+    @property
+    def differs(self) -> bool:
+        return any(finding.difference for finding in self)
+
+    @property
+    def passed(self) -> bool:
+        return not (self.differs or self.inconclusive)
 
 
 def compare_layers(
     ours: Recording, against: OtherSide, tolerance: float = DEFAULT_TOLERANCE
-) -> list[Finding]:
-    """A finding for each input and each op's output, in running order.
+) -> Comparison:
+    """Compare each input and each op's output. The result's `passed` is the verdict.
 
-    `against` is "litert" or "tflm", the path of a trace or of dumps, or arrays by tensor index.
+    `against` is an arithmetic, the path of a trace or of dumps, or arrays by tensor index.
     """
-    shown = _values_of(against, ours)
-    _require_comparable(ours, shown)
-    findings = [_compare(each, shown, tolerance) for each in ours.activations.values()]
-    if not any(finding.difference for finding in findings):
-        return Rows(findings)
-    theirs = _whole_tensors(shown, findings)
-    own, unseen = rerun(ours.run, theirs).values, _unseen_ops(ours, theirs)
-    # After a tensor that differs but is not known whole, there is nothing to rerun an op on.
-    lost = {finding.activation.tensor for finding in findings if finding.difference} - set(theirs)
-    blind = {op for op, layer in ours.layers.items() if lost & set(layer.step.op.inputs)}
-    own = {
-        tensor: value for tensor, value in own.items() if blind.isdisjoint(unseen.get(tensor, ()))
-    }
-    findings = [_locate(finding, own, shown, tolerance) for finding in findings]
-    starts = (finding.activation.tensor for finding in findings if finding.own_difference)
-    suspects = {tensor: sorted(unseen[tensor]) for tensor in starts}
-    causes = Inquiry(ours, theirs, shown, suspects, tolerance).causes()
-    return Rows(
-        replace(finding, suspects=suspects[tensor], causes=causes[tensor])
-        if (tensor := finding.activation.tensor) in suspects
-        else finding
-        for finding in findings
-    )
+    dumps, skipped, is_selection = _read_other_side(against, ours)
+    _require_same_types(ours, dumps)
+    findings = [_compare(each, dumps, tolerance) for each in ours.activations.values()]
+    is_equal = not any(finding.difference for finding in findings)
+    result = Comparison(findings if is_equal else _diagnose(ours, findings, dumps, tolerance))
+    outputs = dumps if is_selection else subgraph_of(ours.run.network).outputs
+    required = [each for each in findings if each.activation.tensor in outputs]
+    reasons = [reason for each in required for reason in _unchecked(each, dumps)]
+    if skipped:
+        reasons.append(f"skipped {listed(skipped)}; name each after its layer, or remove it")
+    if not reasons and ours.layers and not any(f.compared and f.activation.layer for f in findings):
+        reasons.append("the other side has the output of none of the ops")
+    result.inconclusive = reasons
+    return result
 
 
-def _values_of(side: OtherSide, ours: Recording) -> _Shown:
+def first_differing_sample(
+    run: Run, samples: Iterable[Arrays], arithmetic: str, tolerance: float, is_stream: bool
+) -> int | None:
+    """Run both sides on each sample, after `run.earlier`. A stream carries its state along."""
+    sides = run.network.fresh(), _reference(run.network, arithmetic)
+    for side in sides:
+        for inputs in run.earlier:
+            side.run(*inputs)
+    states = [side.save_state() for side in sides]
+    for position, inputs in enumerate(samples):
+        if not is_stream:
+            for side, state in zip(sides, states, strict=True):
+                side.restore_state(state)
+        ours, theirs = (side.trace(*inputs).values() for side in sides)
+        pairs = zip(ours, theirs, strict=True)
+        if any(a.shape != b.shape or difference(a, b, tolerance) for a, b in pairs):
+            return position
+    return None
+
+
+def _reference(network: Network, arithmetic: str) -> Network:
+    """The model under an arithmetic, with built-in kernels only: a kernel cannot check itself."""
+    used = {op.name for graph in network.model.subgraphs for op in graph.operators}
+    if own := sorted(name for name in used & {*network.settings.kernels} if not find_kernel(name)):
+        raise InputError(
+            f"{network.model.source}: {arithmetic} has no kernel of its own for {listed(own)}; "
+            "compare against a trace, dumps or arrays from another runtime"
+        )
+    return network.fresh(arithmetic=arithmetic, kernels={}, passes=None)
+
+
+def _read_other_side(side: OtherSide, ours: Recording) -> tuple[_Dumps, Sequence[str], bool]:
+    """Its tensors, the dumps that were skipped, and whether the user picked those tensors."""
     if isinstance(side, Mapping):
-        return {tensor: np.asarray(value) for tensor, value in side.items()}
+        declared = range(len(subgraph_of(ours.run.network).tensors))
+        unknown = [f"the key {key!r}" for key in side if key not in declared]
+        return {tensor: np.asarray(value) for tensor, value in side.items()}, unknown, True
     if isinstance(side, str) and side in ARITHMETICS:
-        return record(ours.run.with_arithmetic(side)).values
+        other = replace(ours.run, network=_reference(ours.run.network, side))
+        return record(other).values, (), False
     saved = side if isinstance(side, SavedLayers) else read_saved(side, ours.run.network)
-    if saved.skipped:
-        warnings.warn(f"not named after a layer, so skipped: {listed(saved.skipped)}", stacklevel=3)
-    return saved.values(ours)
+    if saved.ignored:
+        warnings.warn(f"no op's output, so not compared: {listed(saved.ignored)}", stacklevel=3)
+    return saved.values(ours), saved.skipped, saved.is_one_dump
 
 
-def _require_comparable(ours: Recording, theirs: _Shown) -> None:
-    source, shared = ours.run.model.source, theirs.keys() & ours.activations.keys()
-    if all(ours.activations[tensor].layer is None for tensor in shared) and ours.layers:
-        raise InputError(f"{source}: the other side has the output of none of its ops")
-    for tensor in shared:
+def _require_same_types(ours: Recording, theirs: _Dumps) -> None:
+    for tensor in theirs.keys() & ours.activations.keys():
         spec, value = ours.activations[tensor].spec, theirs[tensor]
         if isinstance(value, np.ndarray) and (value.dtype, value.shape) != (spec.dtype, spec.shape):
             raise InputError(
-                f"{source}: tensor {tensor} is {spec}, "
+                f"{ours.run.model.source}: tensor {tensor} is {spec}, "
                 f"but the other side's is {value.dtype}{list(value.shape)}"
             )
 
 
-def _compare(activation: Activation, shown: _Shown, tolerance: float) -> Finding:
-    if (theirs := shown.get(activation.tensor)) is None:
+def _compare(activation: Activation, dumps: _Dumps, tolerance: float) -> Finding:
+    if (theirs := dumps.get(activation.tensor)) is None:
         return Finding(activation, "missing")
     found = difference_from(theirs, activation.value, tolerance)
     return Finding(
         activation,
         "unknown" if found else "equal",
         found,
-        compared=theirs.low.size if isinstance(theirs, Bounds) else activation.value.size,
-        basis=theirs.basis if isinstance(theirs, Glimpse) else "values",
+        compared=theirs.low.size if isinstance(theirs, PartialTensor) else activation.value.size,
+        basis=getattr(theirs, "basis", "values"),
     )
 
 
-def _whole_tensors(shown: _Shown, findings: Sequence[Finding]) -> dict[int, Array]:
-    """Those that the other side gave in full, and those whose checksum is that of ours."""
-    proved = (
-        each.activation for each in findings if each.basis == "checksum" and not each.difference
-    )
-    given = {tensor: each for tensor, each in shown.items() if isinstance(each, np.ndarray)}
-    return given | {each.tensor: each.value for each in proved}
+def _unchecked(finding: Finding, dumps: _Dumps) -> Iterator[str]:
+    """Why a tensor that must be checked in full was not."""
+    activation, theirs = finding.activation, dumps.get(finding.activation.tensor)
+    value = activation.value
+    if finding.compared < value.size:
+        given = f"only {finding.compared:,} of the {value.size:,}" if theirs else "none of the"
+        yield f"the other side has {given} values of {activation}"
+    elif isinstance(theirs, PartialTensor):
+        would_pass_zeros = value.any() and not theirs.nearest_to(np.zeros_like(value)).any()
+        if value.dtype.kind != "f" or would_pass_zeros:
+            yield f"{activation} has too few digits; print more, or the quantized integers"
 
 
-def _locate(finding: Finding, own: Mapping[int, Array], shown: _Shown, tolerance: float) -> Finding:
+def _diagnose(
+    ours: Recording, findings: Sequence[Finding], dumps: _Dumps, tolerance: float
+) -> Iterator[Finding]:
+    """Rerun each op on the other side's inputs, to find where an error starts and its cause."""
+    theirs = {tensor: each for tensor, each in dumps.items() if isinstance(each, np.ndarray)}
+    for finding in findings:
+        if finding.basis == "checksum" and not finding.difference:
+            theirs[finding.activation.tensor] = finding.activation.value
+    own, undumped = rerun(ours.run, theirs).values, _undumped_ops(ours, theirs)
+    # An op cannot be rerun on a tensor that differs and is not known in full.
+    lost = {finding.activation.tensor for finding in findings if finding.difference} - set(theirs)
+    blocked = {op for op, layer in ours.layers.items() if lost & set(layer.step.op.inputs)}
+    own = {t: value for t, value in own.items() if blocked.isdisjoint(undumped.get(t, ()))}
+    findings = [_locate(finding, own, dumps, tolerance) for finding in findings]
+    starts = (finding.activation.tensor for finding in findings if finding.own_difference)
+    suspects = {tensor: sorted(undumped[tensor]) for tensor in starts}
+    causes = CauseSearch(ours, theirs, dumps, suspects, tolerance).causes()
+    for finding in findings:
+        tensor = finding.activation.tensor
+        yield replace(finding, suspects=suspects.get(tensor, ()), causes=causes.get(tensor, ()))
+
+
+def _locate(finding: Finding, own: Mapping[int, Array], dumps: _Dumps, tolerance: float) -> Finding:
     tensor, shape = finding.activation.tensor, finding.activation.value.shape
     if not finding.difference or tensor not in own or own[tensor].shape != shape:
         return finding
-    found = difference_from(shown[tensor], own[tensor], tolerance)
+    found = difference_from(dumps[tensor], own[tensor], tolerance)
     return replace(finding, origin="starts here" if found else "inherited", own_difference=found)
 
 
-def _unseen_ops(ours: Recording, theirs: Mapping[int, Array]) -> dict[int, set[int]]:
-    """For each tensor, the ops between it and the nearest tensors that the other side showed."""
-    unseen: dict[int, set[int]] = {tensor: set() for tensor in ours.activations}
+def _undumped_ops(ours: Recording, theirs: Mapping[int, Array]) -> dict[int, set[int]]:
+    """For each tensor, the ops between it and the nearest tensors that the other side gave."""
+    ops: dict[int, set[int]] = {tensor: set() for tensor in ours.activations}
     for index, layer in ours.layers.items():
         op = layer.step.op
         if not layer.step.folded:
-            before = (unseen.get(tensor, ()) for tensor in op.inputs if tensor not in theirs)
-            unseen |= dict.fromkeys(op.outputs, {index}.union(*before))
-    return unseen
+            before = (ops.get(tensor, ()) for tensor in op.inputs if tensor not in theirs)
+            ops |= dict.fromkeys(op.outputs, {index}.union(*before))
+    return ops

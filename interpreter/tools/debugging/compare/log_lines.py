@@ -1,19 +1,13 @@
-"""The lines of a saved serial log, less what monitors, loggers and debuggers add to them."""
+"""The lines of a saved serial log, without what monitors, loggers and debuggers add to them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from motelite._numbers import COMMENT, DECIMAL, is_number, split_words
 from motelite.schema.c_source import c_unescape
 from motelite.schema.errors import InputError
 
-HEX = re.compile(r"[+-]?0x[0-9a-f]+|[0-9a-f]+")
-DECIMAL = re.compile(
-    r"""[+-]?(?:(?P<digits>[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)
-    (?:e(?P<tens>[+-]?[0-9]+) | \*2\^(?P<twos>-?[0-9]{1,3}))?  # MicroPrintf writes 5 as 1.25*2^2
-    |nan|inf)""",
-    re.VERBOSE,
-)
 _TERMINAL_CODES = re.compile(r"[\x1b\u241b]\[[0-9;?]*+[A-Za-z]|[\0-\x08\x0e-\x1f\x7f]")
 _PREFIX = re.compile(
     r"""\s*+(?:
@@ -28,9 +22,6 @@ _PREFIX = re.compile(
     )""",
     re.VERBOSE,
 )
-# "op #3" is a name, and #DIV/0! and #N/A are a spreadsheet's errors.
-_COMMENT = re.compile(r"(?:(?:(?<![a-zA-Z] )|(?!#\d))#(?![A-Z/0]++[!?]|N/A)|//).*")
-_SEPARATORS = re.compile(r"""[\s,;|\[\]{}"'`]+""")  # not (), which may mean a minus
 _PAIR = re.compile(r"[\s,;|]*+[^\s:=][^:=]*+[:=]\s*+([^\s,;|:=]++)")
 _MEMORY_ROW = re.compile(
     r"""\s*+(?:(?:0x)?[0-9a-f]{4,16}:\s|(?:0x)?[0-9a-f]{8}\s{2,3})?
@@ -39,16 +30,18 @@ _MEMORY_ROW = re.compile(
 )
 _GDB_MEMORY = re.compile(r"\s*0x[0-9a-f]++(?: <.*>)?:((?:\s++0x(?:[0-9a-f]{2}){1,8}+)++)\s*")
 _GDB_VALUE = re.compile(r"\s*\$\d+ = ")
+# An unclosed string matches too. If it failed, scanning would take quadratic time.
 _GDB_ITEM = re.compile(
-    r"""(?:"(?P<string>(?:[^"\\]|\\.)*+)" | '(?P<character>[^'\\]|\\.\d{0,2})'
+    r"""(?:"(?P<string>(?:[^"\\]|\\.)*+)"? | '(?P<character>[^'\\]|\\.\d{0,2})'
     | (?P<word>[-+\w]++(?:\.[-+\w]++)?) (?:\s'(?:[^'\\]|\\.\d{0,2})')?)
     (?:\s<repeats\s(?P<repeats>\d{1,9})\stimes>)?""",
     re.VERBOSE,
 )
+LONGEST_LABEL = 1000
 _MOST_REPEATED = 1 << 22  # values that gdb's <repeats N times> may stand for, in one file
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Line:
     """`label` is all up to the last `:` or `=`, and `words` are what follows it, in lower case."""
 
@@ -56,23 +49,23 @@ class Line:
     label: str
     words: Sequence[str]
     text: str = ""
-    odd: str = ""  # the first word that is not a number
+    non_number: str = ""  # the first word that is not one
     tag: str = ""  # of the logger's module
-    is_memory: bool = False  # the words are bytes in memory order, whatever the tensor's type
-    is_cut: bool = False  # "..." follows the words
+    is_memory: bool = False  # The words are bytes in memory order, whatever the tensor's type.
+    is_cut: bool = False  # "..." follows the words.
 
     @property
     def has_values(self) -> bool:
-        return bool(self.words) and not self.odd
+        return bool(self.words) and not self.non_number
 
     @property
     def is_garbled(self) -> bool:
         """Whether it was probably a line of values, before noise or a message broke into it."""
         numbers = sum(bool(DECIMAL.fullmatch(word)) for word in self.words)
-        return bool(self.odd) and 2 * numbers > len(self.words)
+        return bool(self.non_number) and 2 * numbers > len(self.words)
 
     @property
-    def other_reading(self) -> Sequence[str]:
+    def regrouped(self) -> Sequence[str]:
         """The values, if the line is like `cat: 3, dog: 5`, or like `0,5;1,25`."""
         cells = re.findall(r'[^\s;"]+', self.text.replace('","', " ").replace(",", "."))
         if re.search('[;\t"]', self.text) and all(map(DECIMAL.fullmatch, cells)):
@@ -85,27 +78,23 @@ class Line:
         return words if is_whole and words else self.words
 
 
-def is_number(word: str) -> bool:
-    return bool(HEX.fullmatch(word) or DECIMAL.fullmatch(word))
-
-
-def log_lines(text: str) -> Iterator[Line]:
-    """Every line that has something on it."""
-    spare, was_memory = _MOST_REPEATED, False
+def log_lines(text: Iterable[str]) -> Iterator[Line]:
+    """The lines that are not blank, one at a time."""
+    budget, was_memory = _MOST_REPEATED, False
     wrapped = ""  # the label of a value of gdb's that goes on in the next line
-    for number, written in enumerate(text.split("\n"), 1):
-        bare, tag = _without_prefixes(_TERMINAL_CODES.sub("", written))
+    for number, written in enumerate(text, 1):
+        bare, tag = _without_prefixes(_TERMINAL_CODES.sub("", written.rstrip("\n")))
         if memory := _memory_row(bare):
             line = Line(number, "", memory, tag=tag, is_memory=True)
         elif was_memory and re.fullmatch("[0-9a-f]{8}", bare):
             continue  # hexdump ends with the length
         elif (value := _GDB_VALUE.match(bare)) or wrapped:
             label, start = (value[0].strip(" ="), value.end()) if value else (wrapped, 0)
-            line = _gdb_line(number, label, bare[start:].strip(), spare)
+            line = _gdb_line(number, label, bare[start:].strip(), budget)
             wrapped = label if bare.rstrip().endswith(",") else ""
-            spare -= max(0, len(line.words) - len(bare))
+            budget -= max(0, len(line.words) - len(bare))
         else:
-            line = _plain_line(number, _COMMENT.sub("", bare).strip(), tag)
+            line = _text_line(number, COMMENT.sub("", bare).strip(), tag)
         was_memory = line.is_memory
         if line.words or line.label:
             yield line
@@ -118,12 +107,14 @@ def _without_prefixes(line: str) -> tuple[str, str]:
     return line[at:], tag
 
 
-def _plain_line(number: int, text: str, tag: str) -> Line:
+def _text_line(number: int, text: str, tag: str) -> Line:
     start = max(text.rfind(":"), text.rfind("=")) + 1
-    listed, cut, _ = text[start:].lower().replace("\u2212", "-").partition("...")
-    words = [word for word in _SEPARATORS.split(listed) if word]
-    odd = next((word for word in words if not is_number(word)), "")
-    return Line(number, text[:start].strip(" \t:="), words, text, odd, tag, is_cut=bool(cut))
+    listed, ellipsis, _ = text[start:].partition("...")
+    is_cut = bool(ellipsis) or listed.endswith((" -", ",-"))  # The capture stopped after a sign.
+    words = split_words(listed.removesuffix("-") if is_cut else listed)
+    non_number = next((word for word in dict.fromkeys(words) if not is_number(word)), "")
+    label = text[:start].strip(" \t:=")[:LONGEST_LABEL]
+    return Line(number, label, words, text, non_number, tag, is_cut=is_cut)
 
 
 def _memory_row(line: str) -> list[str]:
@@ -143,7 +134,7 @@ def _memory_row(line: str) -> list[str]:
     return []
 
 
-def _gdb_line(number: int, label: str, value: str, spare: int) -> Line:
+def _gdb_line(number: int, label: str, value: str, budget: int) -> Line:
     """gdb prints an array of bytes as strings, and shortens runs of one value."""
     words: list[str] = []
     is_text = value.startswith(('"', "'"))
@@ -153,8 +144,8 @@ def _gdb_line(number: int, label: str, value: str, spare: int) -> Line:
         else:
             literal = c_unescape((item["string"] or item["character"] or "").replace(r"\e", "\x1b"))
             found = [f"{ord(each):02x}" if ord(each) < 256 else each for each in literal]
-        if len(words) + len(found) * int(item["repeats"] or 1) > spare + len(value):
+        if len(words) + len(found) * int(item["repeats"] or 1) > budget + len(value):
             raise InputError(f"line {number} repeats a value too many times")
         words += found * int(item["repeats"] or 1)
-    odd = next((word for word in dict.fromkeys(words) if not is_number(word)), "")
-    return Line(number, label, words, odd=odd, is_memory=is_text)
+    non_number = next((word for word in dict.fromkeys(words) if not is_number(word)), "")
+    return Line(number, label, words, non_number=non_number, is_memory=is_text)

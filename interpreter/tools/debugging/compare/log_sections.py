@@ -1,16 +1,15 @@
-"""Which lines of a log are which tensor's values. docs/formats.md has the rules."""
+"""Which lines of a log are which tensor's values. docs/mismatch.md has the rules."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import takewhile
-from typing import TypeVar
 
+from motelite._numbers import DECIMAL
+from motelite.interpreter.tools.debugging.compare.differences import Checksum
 from motelite.interpreter.tools.debugging.compare.dump_names import LayerNames
 from motelite.interpreter.tools.debugging.compare.dump_values import Listing
-from motelite.interpreter.tools.debugging.compare.glimpses import Checksum
-from motelite.interpreter.tools.debugging.compare.log_lines import DECIMAL, Line
+from motelite.interpreter.tools.debugging.compare.log_lines import LONGEST_LABEL, Line
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import TensorSpec
 
@@ -20,63 +19,111 @@ _PLACE = re.compile(
 )
 _INDEX = re.compile(r"(?:[^\[\]]*\[ *)?(\d{1,9}) *\]?")
 _NUMBERED = re.compile(r"\W*(?:tensor|op|operator|node|layer)\W*\d", re.IGNORECASE)
-_DESCRIBING = re.compile(r"\b(?:size|shape|dims|scale|zp|zero.?point)$", re.IGNORECASE)
+_DESCRIBING = re.compile(r"[\s,:](?:size|shape|dims|scale|zp|zero.?point)$", re.IGNORECASE)
 _NUMBER_FIRST = re.compile(r"[^\w\s:=]{0,3}\d[^:=]*$")
 _CHECKSUM = re.compile(r"(?:(.*)[\s:=,(])?crc-?32[\s:=]+(?:0x)?([0-9a-f]{1,8})\)?", re.IGNORECASE)
 _EMPTY_CELL = re.compile(r"(?:^|[,;]) ?[,;] ?[-\d]")
-_LONGEST_LABEL = 1000
-_Shown = TypeVar("_Shown", Listing, Checksum)
+_MOST_REMARKS = 100_000  # lines under one heading, besides those of the values
 
 
-@dataclass(frozen=True)
 class Section:
-    """The lines under each of one tensor's headings. A board that loops prints it many times."""
+    """What a log says of one tensor.
 
-    printings: Sequence[Sequence[Line]]
+    A board that loops prints it many times. Only one printing is in memory at a time, and all of
+    them must agree. A fault is kept until the tensor is asked for.
+    """
 
-    def content(self, spec: TensorSpec) -> Listing | Checksum:
+    def __init__(self, spec: TensorSpec) -> None:
+        self.spec, self.count = spec, 0
+        self.has_numbers = False
+        self._lines: list[Line] = []
+        self._found: dict[type, tuple[int, Listing | Checksum]] = {}  # with their first lines
+        self._fault = self._damage = ""
+
+    def add(self, line: Line) -> None:
+        if len(self._lines) < _MOST_REMARKS + self.spec.nbytes:
+            self._lines.append(line)
+        elif line.has_values:
+            self._fault = f"line {line.number} is far past the end of {self.spec}; shorten the log"
+
+    def end_printing(self) -> None:
+        lines, self._lines = self._lines, []
+        self.has_numbers |= bool(self._fault) or _has_numbers(lines)
+        if self._fault or not _has_numbers(lines):
+            return
+        self.count += sum(len(line.words) for line in lines)
+        try:
+            for line in lines:
+                if checksum := _checksum_in(line):
+                    self._keep(line.number, Checksum(int(checksum[2], 16)))
+            self._keep(lines[0].number, _whole(lines, self.spec) or self._start(lines))
+        except InputError as error:
+            self._fault = str(error)
+
+    def content(self) -> Listing | Checksum:
         """The tensor's values; failing that, its checksum, or else its first values."""
-        wholes = {lines[0].number: _whole(lines, spec) for lines in self.printings if lines}
-        checksums = {
-            line.number: Checksum(int(found[2], 16))
-            for lines in self.printings
-            for line in lines
-            if (found := _checksum_in(line))
-        }
-        if found_once := _the_one(wholes) or _the_one(checksums):
-            return found_once
-        starts = {lines[0].number: _first_values(lines, spec) for lines in self.printings if lines}
-        if start := _the_one(starts):
-            return start
-        raise InputError("it has no numbers")
+        self.end_printing()
+        _, listing = self._found.get(Listing, (0, None))
+        if self._fault:
+            raise InputError(self._fault)
+        if isinstance(listing, Listing) and listing.fills(self.spec):
+            return listing
+        if Checksum in self._found:
+            return self._found[Checksum][1]
+        if self._damage or listing is None:
+            raise InputError(self._damage or "it has no numbers")
+        return listing
 
-    @property
-    def is_one_number(self) -> bool:
-        return sum(len(line.words) for lines in self.printings for line in lines) == 1
+    def _start(self, lines: Sequence[Line]) -> Listing | None:
+        try:
+            return _first_values(lines, self.spec)
+        except InputError as error:  # Another printing may be whole.
+            self._damage = self._damage or str(error)
+            return None
+
+    def _keep(self, number: int, new: Listing | Checksum | None) -> None:
+        if new is None:
+            return
+        first, old = self._found.setdefault(type(new), (number, new))
+        agrees = old == new
+        if isinstance(old, Listing) and isinstance(new, Listing) and not agrees:
+            short, long = sorted((old, new), key=lambda each: len(each.words))
+            kept = short.words[:-1]  # The log may have been cut within the last number.
+            agrees = not short.fills(self.spec) and kept == long.words[: len(kept)]
+            agrees &= len(short.words) < len(long.words)
+            self._found[Listing] = first, long
+        if not agrees:
+            raise InputError(f"lines {first} and {number} give it differently; keep only one run")
 
 
-def sections(lines: Iterable[Line], names: LayerNames) -> dict[int, Section]:
-    """By tensor. What stands before the first heading is left out."""
-    found: dict[int, list[list[Line]]] = defaultdict(list)
+def sections(
+    lines: Iterable[Line], names: LayerNames, specs: Mapping[int, TensorSpec]
+) -> dict[int, Section]:
+    """The sections by tensor. Lines before the first heading are left out."""
+    found: dict[int, Section] = {}
     tensor, has_begun = None, False
     for line in lines:
         checksum = _checksum_in(line)
-        if _NUMBERED.match(line.label) and _DESCRIBING.search(line.label):
-            line = replace(line, words=())  # a heading, but its numbers are not values
         title = (checksum[1] or "") if checksum else line.label if line.has_values else line.text
-        heading = names.heading(f"line {line.number}", title[:_LONGEST_LABEL])
+        heading = names.heading(title[:LONGEST_LABEL])
+        if heading is not None and _DESCRIBING.search(line.label):
+            line = replace(line, words=())  # Its numbers are not values.
         if heading is not None:
-            if heading != tensor or not line.has_values:  # it may label each of its lines
-                found[heading].append([])
+            if tensor is not None and (heading != tensor or not line.has_values):
+                found[tensor].end_printing()  # A heading may also label each of its lines.
+            if heading not in found:
+                found[heading] = Section(specs[heading])
             tensor, has_begun = heading, False
             line = line if _is_element(line) else replace(line, label="")
-        elif _ends_section(line, has_begun):
+        elif tensor is not None and _ends_section(line, has_begun):
+            found[tensor].end_printing()
             tensor = None
         if tensor is not None and (heading is None or line.has_values or checksum):
-            found[tensor][-1].append(line)
+            found[tensor].add(line)
             has_begun |= line.has_values
-    printed = {tensor: list(filter(_has_numbers, own)) for tensor, own in found.items()}
-    return {tensor: Section(own) for tensor, own in printed.items() if own}
+    if tensor is not None:
+        found[tensor].end_printing()
+    return {tensor: section for tensor, section in found.items() if section.has_numbers}
 
 
 def _has_numbers(lines: Sequence[Line]) -> bool:
@@ -84,23 +131,23 @@ def _has_numbers(lines: Sequence[Line]) -> bool:
 
 
 def _is_element(line: Line) -> bool:
-    """As `output[3] = 5` is, and `tensor[3]: 5` is not."""
+    """Whether it is like `output[3] = 5`, and not like `tensor[3]: 5`."""
     return _index(line) is not None and not _NUMBERED.match(line.label)
 
 
 def _ends_section(line: Line, has_begun: bool) -> bool:
-    """A heading of something else, such as an op's weights."""
+    """Whether it is a heading of something else, such as an op's weights."""
     if _NUMBERED.match(line.label):
         return True
     return has_begun and not line.words and not _PLACE.fullmatch(line.label)
 
 
 def _checksum_in(line: Line) -> re.Match[str] | None:
-    return _CHECKSUM.fullmatch(line.text) if len(line.text) <= _LONGEST_LABEL else None
+    return _CHECKSUM.fullmatch(line.text) if len(line.text) <= LONGEST_LABEL else None
 
 
-def _is_plain(line: Line) -> bool:
-    return not line.label or bool(_PLACE.fullmatch(line.label[-_LONGEST_LABEL:]))
+def _is_unlabelled(line: Line) -> bool:
+    return not line.label or bool(_PLACE.fullmatch(line.label))
 
 
 def _kind(line: Line) -> tuple[str, str]:
@@ -108,32 +155,32 @@ def _kind(line: Line) -> tuple[str, str]:
     return line.tag, line.label if line.label.startswith("$") else label
 
 
-def _runs(lines: Iterable[Line]) -> list[list[Line]]:
+def _blocks(lines: Iterable[Line]) -> list[list[Line]]:
     """Lines of values that follow one another and are labelled alike."""
-    runs: list[list[Line]] = []
+    blocks: list[list[Line]] = []
     before = None
     for line in lines:
         if line.has_values and not _checksum_in(line):
             if before and _kind(before) == _kind(line) and _index(line) != 0:
-                runs[-1].append(line)
+                blocks[-1].append(line)
             else:
-                runs.append([line])
+                blocks.append([line])
             before = line
         else:
             if before and line.is_cut and not line.words:
-                runs[-1][-1] = replace(before, is_cut=True)
+                blocks[-1][-1] = replace(before, is_cut=True)
             before = None
-    return runs
+    return blocks
 
 
 def _index(line: Line) -> int | None:
-    match = _INDEX.fullmatch(line.label[-_LONGEST_LABEL:]) if len(line.words) == 1 else None
+    match = _INDEX.fullmatch(line.label) if len(line.words) == 1 else None
     return int(match[1]) if match and not re.fullmatch("0[0-9]{3,}", line.label) else None
 
 
-def _listing(run: Sequence[Line], spec: TensorSpec) -> Listing:
-    """Up to any "...", and without a first column that only counts."""
-    rows = run[: len(list(takewhile(lambda line: not line.is_cut, run))) + 1]
+def _listing(block: Sequence[Line], spec: TensorSpec) -> Listing:
+    """The values up to any "...", without a column that only counts the rows."""
+    rows = block[: len(list(takewhile(lambda line: not line.is_cut, block))) + 1]
     words = [word for line in rows for word in line.words]
     is_memory = bool(rows) and all(line.is_memory for line in rows)
     is_paired = not is_memory and all(len(line.words) == 2 for line in rows)
@@ -156,26 +203,32 @@ def _counts(words: Sequence[str]) -> bool:
 
 
 def _whole(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
-    """All the likely lines, or else one run or line, which may be repeated, or else all lines."""
-    runs = _runs(lines)
-    likely = [line for run in _likeliest(runs) for line in run]
+    """Tries the unlabelled lines, then one block or line that may be repeated, then all."""
+    blocks = _blocks(lines)
+    likely = [line for block in _likeliest(blocks) for line in block]
     if (listing := _listing(likely, spec)).fills(spec):
         return listing
     is_repeated = spec.size > 1 and all(len(line.words) == spec.size for line in likely)
-    for parts in (_likeliest(runs), runs, [[line] for line in likely if is_repeated]):
+    for parts in (_likeliest(blocks), blocks, [[line] for line in likely if is_repeated]):
         listings = {part[0].number: _listing(part, spec) for part in parts}
-        if found := _the_one({at: each for at, each in listings.items() if each.fills(spec)}):
-            return found
+        whole = {at: each for at, each in listings.items() if each.fills(spec)}
+        for at, each in whole.items():
+            if each != whole[first := next(iter(whole))]:
+                raise InputError(f"lines {first} and {at} give it differently; keep only one run")
+        if whole:
+            return next(iter(whole.values()))
     # Labelled lines count too, but not one such as "time: 3" after the others.
     last = likely[-1].number if likely else 0
-    labelled = [line for run in runs for line in run if line.number <= last or len(line.words) > 1]
-    reread = [replace(line, words=line.other_reading) for line in likely]
+    labelled = [
+        line for block in blocks for line in block if line.number <= last or len(line.words) > 1
+    ]
+    reread = [replace(line, words=line.regrouped) for line in likely]
     readings = (_listing(part, spec) for part in (labelled, reread))
     return next((each for each in readings if each.fills(spec)), _beside_remarks(lines, spec))
 
 
-def _likeliest(runs: list[list[Line]]) -> list[list[Line]]:
-    return [run for run in runs if all(map(_is_plain, run))] or runs
+def _likeliest(blocks: list[list[Line]]) -> list[list[Line]]:
+    return [block for block in blocks if all(map(_is_unlabelled, block))] or blocks
 
 
 def _beside_remarks(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
@@ -187,41 +240,31 @@ def _beside_remarks(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
 
 
 def _first_values(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
-    """Only if no value can have been lost before the last one."""
-    runs = _runs(lines)
-    chosen = _likeliest(runs)
+    """The first values, unless one before the last may have been lost."""
+    blocks = _blocks(lines)
+    chosen = _likeliest(blocks)
     start = chosen[0][0].number if chosen else 0
     for line in lines:
-        is_lost_row = line.odd and line.number < start and _NUMBER_FIRST.match(line.text)
+        is_lost_row = line.non_number and line.number < start and _NUMBER_FIRST.match(line.text)
         if line.is_garbled or is_lost_row:
-            raise InputError(f"line {line.number} has {line.odd!r:.40}, which is not a number")
+            raise InputError(f"line {line.number} has {line.non_number!r:.40}, not a number")
         if line.has_values and _EMPTY_CELL.search(line.text):
             raise InputError(f"line {line.number} has an empty cell")
     if not chosen:
         return None
-    run, listing = chosen[0], _listing(chosen[0], spec)
-    is_clear = _is_plain(run[0]) or len(listing.words) > 1
-    is_clear &= all(len(line.other_reading) == len(line.words) for line in run)
-    longer = [each for each in runs if len(_listing(each, spec).words) > len(listing.words)]
+    block, listing = chosen[0], _listing(chosen[0], spec)
+    is_clear = _is_unlabelled(block[0]) or len(listing.words) > 1
+    is_clear &= all(len(line.regrouped) == len(line.words) for line in block)
+    longer = [each for each in blocks if len(_listing(each, spec).words) > len(listing.words)]
     other = next((each for each in chosen + longer if _listing(each, spec) != listing), None)
     if other or not is_clear:
         count = sum(len(line.words) for each in chosen for line in each)
         cause = f"it has {count:,} values, but {spec} has {spec.size:,}"
         if other:
             cause += f"; those from line {other[0].number} may go on from those at line "
-            cause += f"{run[0].number}, or be something else"
+            cause += f"{block[0].number}, or be something else"
         raise InputError(cause)
-    indices = [str(_index(line)) for line in run]
+    indices = [str(_index(line)) for line in block]
     if "None" not in indices and not (_counts(indices) and indices[0] == "0"):
-        raise InputError(f"it has only some values, and from line {run[0].number} not the first")
+        raise InputError(f"it has only some values, and from line {block[0].number} not the first")
     return listing
-
-
-def _the_one(by_line: Mapping[int, _Shown | None]) -> _Shown | None:
-    """What a log says of a tensor, however often it says so."""
-    given = {number: each for number, each in by_line.items() if each}
-    first = next(iter(given), 0)
-    for number, each in given.items():
-        if each != given[first]:
-            raise InputError(f"lines {first} and {number} give it differently; keep only one run")
-    return given.get(first)

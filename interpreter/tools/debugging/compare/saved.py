@@ -1,25 +1,22 @@
 """Layers that another run left on disk: a trace, a folder of dumps, or one dump or log."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from motelite.interpreter.network import (
-    Network,
-    entry_of,
-    settings_of,
-)
-from motelite.interpreter.tools.debugging.compare.dump_names import LayerNames, assign_tensors
+from motelite._text import open_text
+from motelite.interpreter.network import Network
+from motelite.interpreter.tools.debugging.compare.differences import Checksum, Dump
+from motelite.interpreter.tools.debugging.compare.dump_names import LayerNames
 from motelite.interpreter.tools.debugging.compare.dump_values import (
     Listing,
     from_bytes,
     from_numbers,
 )
-from motelite.interpreter.tools.debugging.compare.glimpses import Checksum, Glimpse
-from motelite.interpreter.tools.debugging.compare.log_lines import log_lines
+from motelite.interpreter.tools.debugging.compare.log_lines import Line, log_lines
 from motelite.interpreter.tools.debugging.compare.log_sections import Section, sections
 from motelite.interpreter.tools.debugging.recording import Recording, subgraph_of
 from motelite.interpreter.tools.debugging.trace import HEADER_KEY, traced_tensors
@@ -27,85 +24,87 @@ from motelite.interpreter.tools.inputs.arrays import ArrayStream, open_npz
 from motelite.interpreter.tools.inputs.files import open_file, read_bytes, read_text
 from motelite.interpreter.tools.writing.files import PathLike
 from motelite.interpreter.values import fits
-from motelite.schema.errors import InputError, located
+from motelite.schema.errors import InputError, LimitError, located
 from motelite.schema.limits import Limits
-from motelite.schema.model import Subgraph
 from motelite.schema.tensor import Array, TensorSpec
 
+LARGEST_LOG = 256 << 20
 _RAW = (".bin", ".raw", ".dat")
 _BASES = {".hex": 16, ".mem": 16, ".dec": 10}
-_BINARY = (".npy", *_RAW)
-_ENDINGS = (*_BINARY, *_BASES, ".txt", ".csv", ".tsv", ".log", ".out")
+_TEXT = (*_BASES, ".txt", ".csv", ".tsv", ".log", ".out")
+_SUFFIXES = (".npy", *_RAW, *_TEXT)
+_NOT_DUMPS = (".md", ".pdf", ".png", ".py", ".sh", ".tflite")
+_Specs = Mapping[int, TensorSpec]
 _Content = Array | bytes | Section
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class SavedLayers:
-    """What the files hold, by tensor. Only a run can tell every tensor's shape."""
+    """What the files at `path` hold, by tensor."""
 
+    path: Path
     network: Network
-    labels: Mapping[int, str]
-    contents: Mapping[int, _Content]
-    skipped: Sequence[str] = ()  # files that are of no input and no op's output
-    bases: Mapping[int, int | None] = field(default_factory=dict)  # as the files' endings state
+    labels: dict[int, str] = field(default_factory=dict)  # for messages
+    contents: dict[int, _Content] = field(default_factory=dict)
+    bases: dict[int, int | None] = field(default_factory=dict)  # as the files' suffixes state
+    skipped: Sequence[str] = ()  # what may be a layer's dump, but is named after none
+    ignored: Sequence[str] = ()  # dumps of an op's inputs and parameters
+    is_one_dump: bool = False  # `path` is one file that is named after its tensor.
 
     def inputs(self) -> list[Array] | None:
         """The other side's own inputs, if it saved them all."""
-        entry = entry_of(self.network)
-        if not self.contents.keys() >= set(entry.input_tensors):
-            return None
         specs = {}
-        for tensor, spec in zip(entry.input_tensors, entry.inputs, strict=True):
-            shape = getattr(self.contents[tensor], "shape", spec.shape)
+        for tensor, spec in zip(self.network.entry.input_tensors, self.network.inputs, strict=True):
+            shape = getattr(self.contents.get(tensor), "shape", spec.shape)
             specs[tensor] = spec.with_shape(shape) if fits(spec, shape) else spec
-        shown = self._shown(specs, is_to_run=True)
-        given = [shown[tensor] for tensor in entry.input_tensors]
-        arrays = [each for each in given if isinstance(each, np.ndarray)]
-        return arrays if len(arrays) == len(given) else None
+        dumps = self._decode(specs, is_to_run=True)
+        arrays = [each for each in map(dumps.get, specs) if isinstance(each, np.ndarray)]
+        return arrays if len(arrays) == len(specs) else None
 
-    def values(self, ours: Recording) -> dict[int, Array | Glimpse]:
-        """By tensor, in the types and shapes of our own run."""
-        return self._shown({tensor: each.spec for tensor, each in ours.activations.items()})
+    def values(self, ours: Recording) -> dict[int, Dump]:
+        """The tensors, in the types and shapes of our own run."""
+        return self._decode({tensor: each.spec for tensor, each in ours.activations.items()})
 
-    def _shown(
-        self, specs: Mapping[int, TensorSpec], is_to_run: bool = False
-    ) -> dict[int, Array | Glimpse]:
-        declared = subgraph_of(self.network).tensors
+    def _decode(self, specs: _Specs, is_to_run: bool = False) -> dict[int, Dump]:
+        contents = self.contents
+        texts = {t: each.spec for t, each in contents.items() if isinstance(each, Section)}
+        if any(specs.get(tensor, spec).shape != spec.shape for tensor, spec in texts.items()):
+            contents = _read_files(self.path, self.network, specs).contents  # Shapes are dynamic.
         picked: dict[int, Array | bytes | Listing | Checksum] = {}
-        for tensor, content in self.contents.items():
-            # One that is not asked for may still show in which base the board prints.
+        for tensor, content in contents.items():
+            # A tensor that is not asked for may still show in which base the board prints.
             with located(self.labels[tensor]) if tensor in specs else suppress(InputError):
-                spec = specs.get(tensor, declared[tensor])
-                picked[tensor] = content.content(spec) if isinstance(content, Section) else content
-        evident = (
-            each.evident_base(declared[tensor])
+                picked[tensor] = content.content() if isinstance(content, Section) else content
+        bases = {
+            base
             for tensor, each in picked.items()
             if isinstance(each, Listing) and not (each.is_prefixed or each.is_memory)
-        )
-        bases = {base for base in evident if base}
-        shown: dict[int, Array | Glimpse] = {}
+            if (base := each.evident_base(texts[tensor]))
+        }
+        dumps: dict[int, Dump] = {}
         for tensor in sorted(specs.keys() & picked.keys()):
             each, spec, base = picked[tensor], specs[tensor], self.bases.get(tensor)
             with located(self.labels[tensor]):
                 if isinstance(each, Listing):
-                    is_stored = bool(base) or (is_to_run and spec.dtype.kind == "f")
-                    shown[tensor] = each.values(spec, base or each.base(spec, bases), is_stored)
+                    is_exact = bool(base) or (is_to_run and spec.dtype.kind == "f")
+                    dumps[tensor] = each.values(spec, base or each.base(spec, bases), is_exact)
                 elif isinstance(each, bytes):
-                    shown[tensor] = from_bytes(each, spec)
+                    dumps[tensor] = from_bytes(each, spec)
                 else:
-                    shown[tensor] = each if isinstance(each, Checksum) else from_numbers(each, spec)
-        return shown
+                    dumps[tensor] = each if isinstance(each, Checksum) else from_numbers(each, spec)
+        return dumps
 
 
 def holds_layers(path: PathLike) -> bool:
     """Whether `read_saved` is the reader for it."""
-    return Path(path).is_dir() or Path(path).suffix.lower() in (".npz", *_ENDINGS)
+    return Path(path).is_dir() or Path(path).suffix.lower() in (".npz", *_SUFFIXES)
 
 
 def read_saved(path: PathLike, network: Network) -> SavedLayers:
-    """Open what docs/formats.md describes: a trace, or dumps in a folder or an .npz file."""
+    """Open a trace, a log, or dumps in a folder or an .npz file. docs/mismatch.md has the rules."""
     place = Path(path)
-    saved = _read_npz(place, network) if place.suffix.lower() == ".npz" else _read(place, network)
+    is_npz = place.suffix.lower() == ".npz"
+    saved = _read_npz(place, network) if is_npz else _read_files(place, network, {})
     if not saved.contents:
         raise InputError(
             f"{path}: nothing here is named after a layer of the model; "
@@ -115,71 +114,88 @@ def read_saved(path: PathLike, network: Network) -> SavedLayers:
     return saved
 
 
-def _read(place: Path, network: Network) -> SavedLayers:
-    listed = sorted(place.iterdir()) if place.is_dir() else [place]
-    files = {file.name: file for file in listed if not file.name.startswith(".")}
-    stems = {
-        name: file.stem
-        for name, file in files.items()
-        if file.suffix.lower() in ("", *_ENDINGS) and not file.is_dir()
-    }
-    graph, limits = subgraph_of(network), settings_of(network).limits
+def _read_files(place: Path, network: Network, known: _Specs) -> SavedLayers:
+    """`known` has the tensors whose shapes may not be the declared ones."""
+    graph, saved = subgraph_of(network), SavedLayers(place, network)
+    names, specs = LayerNames(graph), {**dict(enumerate(graph.tensors)), **known}
+    listed = sorted(place.glob("[!.]*")) if place.is_dir() else [place]
+    files = {each.name: each for each in listed if each.suffix.lower() not in _NOT_DUMPS}
+    suffixes = {name: file.suffix.lower() for name, file in files.items() if not file.is_dir()}
+    stems = {name: files[name].stem for name, end in suffixes.items() if end in ("", *_SUFFIXES)}
     with located(place):
-        names = assign_tensors(stems, graph)
-    # With no file named after a layer, any text may be a log of several.
-    logs = [name for name in stems if files[name].suffix.lower() not in _BINARY]
-    tensors = {name: tensor for tensor, name in names.items()} or dict.fromkeys(logs)
-    labels: dict[int, str] = {}
-    contents: dict[int, _Content] = {}
-    bases, skipped = {}, set(files)
-    for name, named in tensors.items():
+        assigned = {name: tensor for tensor, name in names.assign(stems).items()}
+    # If no file is named after a layer, any text may be a log of several.
+    logs = [name for name in stems if suffixes[name] in ("", *_TEXT)]
+    for name, named in (assigned or dict.fromkeys(logs)).items():
         file = files[name]
         with located(file):
-            held = _read_dump(file, named, graph, limits)
+            held = _read_dump(file, named, names, specs, network.settings.limits)
+        saved.is_one_dump = file == place and list(held) == [named]
         for tensor, content in held.items():
-            if tensor in labels:
-                raise InputError(f"{labels[tensor]} and {file} both give tensor {tensor}")
-            labels[tensor] = str(file) if list(held) == [named] else f"{file}: tensor {tensor}"
-            contents[tensor], bases[tensor] = content, _BASES.get(file.suffix.lower())
-            skipped.discard(name)
-    return SavedLayers(network, labels, contents, sorted(skipped), bases)
+            if tensor in saved.labels:
+                raise InputError(f"{saved.labels[tensor]} and {file} both give tensor {tensor}")
+            label = str(file) if list(held) == [named] else f"{file}: tensor {tensor}"
+            saved.labels[tensor], saved.contents[tensor] = label, content
+            saved.bases[tensor] = _BASES.get(suffixes[name])
+            files.pop(name, None)
+    saved.ignored = [name for name, file in files.items() if names.is_parameter(file.stem)]
+    saved.skipped = [n for n in files if n not in saved.ignored and not _is_export_index(files[n])]
+    return saved
+
+
+def _is_export_index(file: Path) -> bool:
+    """`export --format hex` lists its files in NAME.json."""
+    if file.suffix != ".json" or not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return b'"model_crc32"' in stream.read(100)
 
 
 def _read_dump(
-    file: Path, named: int | None, graph: Subgraph, limits: Limits
+    file: Path, named: int | None, names: LayerNames, specs: _Specs, limits: Limits
 ) -> Mapping[int, _Content]:
-    """`named` is the tensor that the file's own name stands for."""
+    """`named` is the tensor that the file is named after."""
     if named is not None and file.suffix.lower() == ".npy":
         with open_file(file) as stream:
             return {named: ArrayStream(stream, limits).read()}
     if named is not None and file.suffix.lower() in _RAW:
         return {named: read_bytes(file, limits)}
-    text = read_text(file, limits)
-    if named is not None and "\0" in text and len(text) <= graph.tensors[named].nbytes:
-        raise InputError("it is not text; name raw bytes .bin")
-    lines = list(log_lines(text))
     try:
-        headed = sections(lines, LayerNames(graph))
-    except InputError:  # a title that fits several tensors, of which the file's name picks one
+        headed = sections(_lines(file, limits), names, specs)
+    except InputError:  # A heading may fit several tensors, of which the file's name picks one.
         if named is None:
             raise
         headed = {}
-    # A lone heading may count layers in its own way, and "node 3: 5" may be one of the values.
-    is_session = len(headed) > 1 and not all(each.is_one_number for each in headed.values())
-    is_just_output = len(headed) == 1 and file.stem.lower() in ("out", "output")
-    if named is None or is_session or is_just_output:
+    # A single heading may count layers in its own way, and "node 3: 5" may be one of the values.
+    is_log = len(headed) > 1 and any(each.count != 1 for each in headed.values())
+    if named is None or is_log or (len(headed) == 1 and file.stem.lower() in ("out", "output")):
         return headed
-    return {named: Section([lines])}
+    section = Section(specs[named])
+    for line in _lines(file, limits):
+        section.add(line)
+    if file.stat().st_size <= section.spec.nbytes and "\0" in read_text(file, limits):
+        raise InputError("it is not text; name raw bytes .bin")
+    return {named: section}
+
+
+def _lines(file: Path, limits: Limits) -> Iterator[Line]:
+    with open_text(open_file(file)) as text:
+        if file.stat().st_size > (most := min(limits.file_bytes, LARGEST_LOG)):
+            raise LimitError(f"a log may have {most:,} bytes at most; keep only one run")
+        yield from log_lines(text)
 
 
 def _read_npz(file: Path, network: Network) -> SavedLayers:
-    graph = subgraph_of(network)
-    with located(file), open_npz(file, settings_of(network).limits) as archive:
+    graph, saved = subgraph_of(network), SavedLayers(file, network)
+    with located(file), open_npz(file, network.settings.limits) as archive:
         if HEADER_KEY in archive.names:
-            keys, skipped = traced_tensors(str(archive.array(HEADER_KEY).read()), graph), set()
+            keys = traced_tensors(str(archive.array(HEADER_KEY).read()), graph)
         else:
-            keys = assign_tensors({name: name for name in archive.names}, graph)
-            skipped = set(archive.names) - set(keys.values())
-        contents = {tensor: archive.array(key).read() for tensor, key in keys.items()}
-    labels = {tensor: f"{file}: array {key!r}" for tensor, key in keys.items()}
-    return SavedLayers(network, labels, contents, sorted(skipped))
+            names = LayerNames(graph)
+            keys = names.assign({name: name for name in archive.names})
+            others = sorted(set(archive.names) - set(keys.values()))
+            saved.ignored = list(filter(names.is_parameter, others))
+            saved.skipped = [name for name in others if name not in saved.ignored]
+        saved.contents = {tensor: archive.array(key).read() for tensor, key in keys.items()}
+    saved.labels = {tensor: f"{file}: array {key!r}" for tensor, key in keys.items()}
+    return saved

@@ -2,25 +2,29 @@
 
 import copy
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from motelite.interpreter.tools.debugging.export.formats import export
 from motelite.interpreter.tools.debugging.export.parameters import Value, fields_of
-from motelite.interpreter.tools.debugging.recording import Recording
+from motelite.interpreter.tools.debugging.recording import Recording, record
 from motelite.interpreter.tools.writing.files import PathLike
 from motelite.interpreter.tools.writing.folders import write_folder
-from motelite.kernels.quantization.requantization import Rounding
+from motelite.kernels.runtimes import DEFAULT, TFLM
+
+# A loop of `layer_parameters` over the ops then repeats the run only once.
+_UNDER_TFLM = WeakKeyDictionary[Recording, Recording]()
 
 
 class Written(NamedTuple):
     ops: list[int]
-    files: list[str]  # the main one is first
+    files: list[str]  # The main file is first.
 
 
 def layer_parameters(recording: Recording, op: int) -> dict[str, Value]:
     """What `export_layers` writes of an op, such as its weights, multipliers and shifts."""
-    return copy.deepcopy(fields_of(recording.layer(op)))  # the kernel goes on using its own
+    return copy.deepcopy(fields_of(_for_port(recording).layer(op)))  # The kernel keeps its own.
 
 
 def export_layers(
@@ -34,16 +38,28 @@ def export_layers(
     force: bool = False,
 ) -> Written:
     """Write `ops`, or else all, as "c", "json" or "hex". No file of `keep` is replaced."""
-    exported = export(recording, ops, name)
+    exported = export(_for_port(recording), ops, name)
     files = exported.files(format)
     # The json and hex formats share NAME.json, so each replaces the other. A header can stay.
     owner = f"export --name {name}" + (" --format c" if format == "c" else "")
     write_folder(folder, files, owner, [*keep, recording.run.model.source], force)
-    rules = {layer.op: layer.fields.get("rounding") for layer in exported.layers}
-    if in_float64 := [op for op, rule in rules.items() if rule == Rounding.FLOAT64.value]:
+    if in_float := [each.op for each in exported.layers if _requantizes_in_float(each.fields)]:
         warnings.warn(
-            f"under the {recording.run.arithmetic} arithmetic, ops {in_float64} rescale in "
-            "float64; a fixed-point port needs the vectors of --arithmetic tflm",
+            f"{recording.run.arithmetic} requantizes ops {in_float} in floating point, so they "
+            "have no multiplier and shift; a fixed-point port needs --arithmetic tflm",
             stacklevel=2,
         )
-    return Written(list(rules), list(files))
+    return Written([each.op for each in exported.layers], list(files))
+
+
+def _requantizes_in_float(fields: Mapping[str, Value]) -> bool:
+    return "real_multiplier" in fields and "multiplier" not in fields
+
+
+def _for_port(recording: Recording) -> Recording:
+    """With no runtime named, the run is repeated under TFLM, whose kernels are in fixed point."""
+    if recording.run.arithmetic != DEFAULT.name:
+        return recording
+    if recording not in _UNDER_TFLM:
+        _UNDER_TFLM[recording] = record(recording.run.with_settings(arithmetic=TFLM))
+    return _UNDER_TFLM[recording]

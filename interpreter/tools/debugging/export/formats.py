@@ -17,14 +17,16 @@ from motelite.schema.tensor import Array
 FORMAT_VERSION = 1
 _CONVENTIONS = (
     "Arrays are in row-major order, and images are [batch, height, width, channel].",
-    "real value = scale * (stored - zero_point).",
+    "real value = scale * (quantized - zero_point).",
     "Offsets are added. That of an input or of the weights is minus its zero point, and "
     "output_offset is plus the output's.",
     "accumulator = bias + sum((input + input_offset) * (weight + weight_offset)). "
     "Padding adds nothing.",
     "real_multiplier is close to multiplier * 2**(shift - 31), so a positive shift is to the left.",
-    "output = clamp(rescaled accumulator + output_offset, activation_min, activation_max), "
-    "where `rounding` names the rule that rescales.",
+    "output = clamp(MultiplyByQuantizedMultiplier(accumulator, multiplier, shift) + "
+    "output_offset, activation_min, activation_max), rounded by the rule that `rounding` names.",
+    "Double rounding is SaturatingRoundingDoublingHighMul, then RoundingDivideByPOT. An op that "
+    "requantizes in floating point has only a real_multiplier.",
 )
 
 
@@ -37,7 +39,7 @@ class ExportedLayer:
 
     @property
     def title(self) -> str:
-        """Safe inside a comment."""
+        """The title is escaped, so that it is safe inside a comment."""
         names = ", ".join(map(c_text.quoted, self.output_names))
         return f"op {self.op}: {c_text.quoted(self.op_name)}" + (f" -> {names}" if names else "")
 
@@ -47,7 +49,7 @@ class Export:
     """`name` starts the C identifiers and names the main file. No tensor's name does either."""
 
     name: str
-    origin: Mapping[str, Any]
+    provenance: Mapping[str, Any]
     layers: Sequence[ExportedLayer]
 
     def files(self, format: str) -> dict[str, bytes]:
@@ -60,9 +62,9 @@ class Export:
 def export(recording: Recording, ops: Sequence[int] = (), name: str = "model") -> Export:
     """The chosen `ops`, or else all that are not folded into constants."""
     c_text.check_name(name)
-    working = [op for op, layer in recording.layers.items() if not layer.step.folded]
+    unfolded = [op for op, layer in recording.layers.items() if not layer.step.folded]
     layers = []
-    for op in sorted(set(ops)) or working:
+    for op in sorted(set(ops)) or unfolded:
         layer = recording.layer(op)
         names = [spec.name for spec in layer.step.outputs]
         layers.append(ExportedLayer(op, layer.step.op.name, names, fields_of(layer)))
@@ -79,7 +81,7 @@ def _c_files(export: Export) -> Iterator[tuple[str, str]]:
         f"#ifndef {prefix}_EXPORT_H\n#define {prefix}_EXPORT_H\n",
         "#include <math.h>\n#include <stdint.h>\n",
     ]
-    for key, value in export.origin.items():
+    for key, value in export.provenance.items():
         lines += _c_definitions(f"{export.name}_export_{key}", value)
     for layer in export.layers:
         lines.append(f"\n/* {layer.title} */")
@@ -135,7 +137,7 @@ def _as_json(
         }
         for layer in export.layers
     ]
-    fields = {**export.origin, "conventions": _CONVENTIONS, "layers": layers}
+    fields = {**export.provenance, "conventions": _CONVENTIONS, "layers": layers}
     return to_json(fields, indent)
 
 

@@ -1,4 +1,4 @@
-"""What a port needs to know of an op, under the names and signs that docs/formats.md gives."""
+"""What a port needs to know of an op, under the names and signs that docs/mismatch.md gives."""
 
 from collections.abc import Iterable, Iterator
 from enum import Enum
@@ -35,7 +35,7 @@ def fields_of(layer: Layer) -> dict[str, Value]:
     for position, (spec, value) in enumerate(zip(step.inputs, layer.inputs, strict=True)):
         if not isinstance(params, LinearParams):
             fields.update(_tensor(f"input{position}", spec, value))
-        elif position == params.source:  # the other inputs are among the parameters
+        elif position == params.source:  # The other inputs are among the parameters.
             fields.update(_tensor("input0", spec, value))
     for position, (spec, value) in enumerate(zip(step.outputs, layer.outputs, strict=True)):
         fields.update(_tensor(f"output{position}", spec, value))
@@ -57,15 +57,15 @@ def _tensor(name: str, spec: TensorSpec, value: Array) -> _Fields:
 
 @singledispatch
 def _parameters(params: Params | None, layer: Layer) -> _Fields:
-    """An op with no entry of its own: its options, and whatever its primitive holds."""
-    if not layer.step.op.is_custom:  # whose option names could be any text
+    """An op with no entry of its own gives its options and every number in its params."""
+    if not layer.step.op.is_custom:  # A custom op's option names could be any text.
         yield from _named("option", layer.step.op.options.items())
     if params is not None and not isinstance(params, Copy):
         yield from _named("kernel", params.contents())
 
 
 @_parameters.register
-def _weighting(params: LinearParams, layer: Layer) -> _Fields:
+def _linear(params: LinearParams, layer: Layer) -> _Fields:
     weights, stage = params.weights, params.output
     yield "input_channels", params.channels
     yield "output_channels", len(params.bias)
@@ -90,7 +90,7 @@ def _weighting(params: LinearParams, layer: Layer) -> _Fields:
 
 
 @_parameters.register
-def _pair(params: QuantizedAdd | QuantizedMul, layer: Layer) -> _Fields:
+def _add_or_mul(params: QuantizedAdd | QuantizedMul, layer: Layer) -> _Fields:
     for position, zero_point in enumerate(params.zero_points):
         yield f"input{position}_offset", -zero_point
     if isinstance(params, QuantizedAdd):
@@ -168,17 +168,18 @@ def _output_stage(stage: OutputStage, channels: int | None = None) -> _Fields:
     if not isinstance(stage, Clamp):
         yield "rounding", stage.rounding.value
         yield from _multipliers(stage, "", channels)
+        if stage.upward_channels:
+            yield "upward_channels", stage.upward_channels
         yield "output_offset", stage.zero_point
     yield "activation_min", stage.low
     yield "activation_max", stage.high
 
 
 def _multipliers(stage: Requantization, prefix: str, channels: int | None = None) -> _Fields:
-    parts = {
-        "multiplier": stage.multipliers.astype(np.int32),
-        "shift": stage.shifts.astype(np.int32),
-        "real_multiplier": stage.real,
-    }
+    parts = {"real_multiplier": stage.real}
+    if not stage.rounding.is_float:  # Otherwise these would not give the golden vectors.
+        multipliers, shifts = stage.multipliers.astype(np.int32), stage.shifts.astype(np.int32)
+        parts = {"multiplier": multipliers, "shift": shifts, **parts}
     for name, values in parts.items():
         yield prefix + name, values if channels is None else np.broadcast_to(values, channels)
 

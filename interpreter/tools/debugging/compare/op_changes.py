@@ -1,4 +1,4 @@
-"""Other ways in which a runtime or a port may compute an op: other arithmetics, and slips."""
+"""Changes that a runtime or a port may make to an op: rounding, multipliers and zero points."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ from motelite.kernels.quantization.requantization import Requantization, Roundin
 from motelite.kernels.runtimes.declared import DeclaredOp, densified_in
 from motelite.kernels.runtimes.rescaling import Precision
 
-# Gives back the same object if the change does not apply.
+# A change returns the same object if the change does not apply.
 Change = Callable[[Params, Step], Params]
 
 # Several rules often give the same values, so the commonest come first.
@@ -26,9 +26,9 @@ _PRECISIONS = (Precision.FLOAT32, Precision.ROUNDED, Precision.FLOAT32_PRODUCT)
 
 def single_changes(run: Run) -> Iterator[tuple[str, Change]]:
     for rounding in _ROUNDINGS:
-        yield f"another rounding rule: {rounding.value}", _every_row(run, rounding=rounding)
+        yield f"another rounding rule: {rounding.value}", _with_rules(run, rounding=rounding)
     for precision in _PRECISIONS:
-        yield f"multipliers {precision.value}", _every_row(run, precision=precision)
+        yield f"multipliers {precision.value}", _with_rules(run, precision=precision)
     for offset in (128, -128):
         yield "the input's zero point is off by 128", partial(_move_input_zero_point, 1, offset)
         yield "the output's zero point is off by 128", partial(_move_output_zero_point, offset)
@@ -39,15 +39,15 @@ def double_changes(run: Run) -> Iterator[tuple[str, Change]]:
     for rounding in _ROUNDINGS:
         for precision in _PRECISIONS:
             cause = f"another rounding rule: {rounding.value}, with multipliers {precision.value}"
-            yield cause, _every_row(run, rounding=rounding, precision=precision)
+            yield cause, _with_rules(run, rounding=rounding, precision=precision)
 
 
-def _every_row(run: Run, **choices: Any) -> Change:
-    """The run's arithmetic, with these choices in all of its rescalings."""
-    return partial(_lowered_with, choices, run)
+def _with_rules(run: Run, **choices: Any) -> Change:
+    """The run's arithmetic, with these choices in all of its requantization rules."""
+    return partial(_reconfigured, choices, run)
 
 
-def _lowered_with(choices: dict[str, Any], run: Run, params: Params, step: Step) -> Params:
+def _reconfigured(choices: dict[str, Any], run: Run, params: Params, step: Step) -> Params:
     if not params.stages() and not isinstance(params, Lookup):
         return params
     subgraph, kernel = subgraph_of(run.network), copy.copy(step.kernel)
