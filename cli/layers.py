@@ -3,7 +3,7 @@
 import argparse
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from motelite.cli.argument_types import at_least
 from motelite.cli.input_arguments import (
@@ -37,11 +37,9 @@ class Samples(NamedTuple):
         return Run(self.network, self.inputs[position], [*self.earlier, *before])
 
 
-def add_run_arguments(
-    parser: argparse.ArgumentParser, own_arithmetic: bool = False, arithmetic: str = "default"
-) -> None:
+def add_run_arguments(parser: argparse.ArgumentParser, **network_options: Any) -> None:
     add_model_arguments(parser)
-    add_network_arguments(parser, own_arithmetic, arithmetic=arithmetic)
+    add_network_arguments(parser, **network_options)
     add_input_arguments(parser)
     group = parser.add_argument_group("choosing the run")
     group.add_argument(

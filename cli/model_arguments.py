@@ -3,7 +3,7 @@
 import argparse
 import dataclasses
 import os
-import warnings
+import shlex
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -77,28 +77,23 @@ class _SettleArithmetic(argparse.Action):
 
 
 def add_network_arguments(
-    parser: argparse.ArgumentParser,
-    own_arithmetic: bool = False,
-    *,
-    without: Collection[str] = (),
-    arithmetic: str = DEFAULT.name,
+    parser: argparse.ArgumentParser, without: Collection[str] = (), arithmetic: str = DEFAULT.name
 ) -> None:
     """Add the flags that `load_network` reads. `arithmetic` is the command's default.
 
-    `without` names those of --backend, --threads and --signature that the command would not heed.
-    A command with its `own_arithmetic` adds --arithmetic and --target by itself.
+    `without` names the flags that the command would not heed. --arithmetic takes --target with it.
     """
     group = parser.add_argument_group("running")
-    if not own_arithmetic:
+    if "--arithmetic" not in without:
         meaning = "be bit-exact with this device, and stop if it cannot run the model"
         add_arithmetic_arguments(group, meaning, arithmetic)
-    parser.set_defaults(backend="auto", threads=1, signature=None)
+    parser.set_defaults(backend="auto", threads=1, signature=None, target=None)
     if "--backend" not in without:
         group.add_argument("--backend", choices=BACKENDS, help="auto compiles when that saves time")
     if "--threads" not in without:
         group.add_argument("--threads", type=at_least(1), metavar="N", help="(default: 1)")
     if "--signature" not in without:
-        group.add_argument("--signature", metavar="KEY", help="the entry point, if not the main")
+        group.add_argument("--signature", metavar="KEY", help="which one, if there are several")
 
 
 def limits_of(args: argparse.Namespace) -> Limits:
@@ -128,24 +123,25 @@ def load_network(
         expected_runs=expected_runs,
         instruction_set=instruction_set,
     )
-    if model is None:  # The model that MODEL is compared with need not suit the device.
-        _check_device(args, network, arithmetic)
     if args.signature is not None:
-        return network.signature(args.signature)
-    if len(keys := network.signatures) > 1:
-        message = f"the main subgraph is run; --signature picks one of {', '.join(keys)}"
-        warnings.warn(message, stacklevel=1)
+        network = network.signature(args.signature)
+    elif len(keys := network.signatures) > 1 and not args.target:  # TFLM has only one entry point.
+        flags = " or ".join(f"--signature {shlex.quote(key)}" for key in keys)
+        raise InputError(f"{network.model.source} has {len(keys)} signatures; choose with {flags}")
+    if model is None:  # The model that MODEL is compared with need not suit the device.
+        _check_device(network, None if arithmetic else args.target, arithmetic or args.arithmetic)
     return network
 
 
-def _check_device(args: argparse.Namespace, network: Network, arithmetic: str | None) -> None:
-    """A --target must run the model. An arithmetic only warns, of the first device that has it."""
-    named = None if arithmetic else args.target
-    having = (each for each, its in TARGETS.items() if its == (arithmetic or args.arithmetic))
-    if target := named or next(having, None):
-        from motelite.interpreter.tools.device.preflight import check_device
+def _check_device(network: Network, target: str | None, arithmetic: str) -> None:
+    """A target must run the model. An arithmetic only warns, of the first device that has it."""
+    having = (each for each, its in TARGETS.items() if its == arithmetic)
+    if device := target or next(having, None):
+        from motelite.interpreter.tools.device import preflight
 
-        check_device(network, limits_of(args), target, must_run=bool(named))
+        if target:
+            preflight.require_device_runs(network, target)
+        preflight.warn_of_device(network, device)
 
 
 def other_arithmetic(args: argparse.Namespace) -> str | None:
@@ -154,9 +150,10 @@ def other_arithmetic(args: argparse.Namespace) -> str | None:
     if name == args.arithmetic:
         raise InputError(f"both sides would be {name}; change --against or --arithmetic")
     if name in ARITHMETICS:
-        if os.path.exists(args.against):
-            warnings.warn(
-                f"this is the arithmetic; for the path, say ./{args.against}", stacklevel=1
+        if args.against in os.listdir():  # This minds the case on every file system.
+            raise InputError(
+                f"{args.against} is both a path and an arithmetic; say --against ./{args.against} "
+                f"for the path, or --against {args.against.swapcase()} for the arithmetic"
             )
         return name
     # A name with a suffix is meant as a file, whose reader says what is wrong with it.

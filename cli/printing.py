@@ -5,9 +5,12 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from motelite.interpreter.tools.writing.tables import Grid, visible
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _JSON_VERSION = 1
 _Item = TypeVar("_Item")
@@ -88,12 +91,31 @@ def progress(
     if _command.quiet or not sys.stderr.isatty():
         yield from iterable
         return
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
+    with _progress_bar(auto_refresh=not timed) as bar:
+        yield from bar.track(iterable, total, description=visible(description))
 
-    # By default rich would send the results that a command prints meanwhile to stderr.
-    console = Console(stderr=True)
-    bar = Progress(console=console, transient=True, redirect_stdout=False, auto_refresh=not timed)
-    with bar:
-        yield from bar.track(iterable, total, description=escape(visible(description)))
+
+@contextmanager
+def busy(description: str) -> Iterator[None]:
+    """Show a moving bar during a job whose length is not known, where `progress` would."""
+    if _command.quiet or not sys.stderr.isatty():
+        yield
+        return
+    with _progress_bar(auto_refresh=True) as bar:
+        bar.add_task(visible(description), total=None)
+        yield
+
+
+def _progress_bar(auto_refresh: bool) -> "Progress":
+    from rich.console import Console
+    from rich.progress import Progress, TextColumn
+
+    _, *columns = Progress.get_default_columns()
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=auto_refresh,
+        redirect_stdout=False,  # rich would send the results that are printed meanwhile to stderr.
+    )

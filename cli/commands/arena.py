@@ -1,10 +1,9 @@
-"""`motelite arena`."""
+"""`motelite arena`: the memory that TFLM needs for a model."""
 
 import argparse
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 
 from motelite.cli.argument_types import file_ending_in
@@ -15,7 +14,7 @@ from motelite.cli.model_arguments import (
     load_model,
 )
 from motelite.cli.paths import MODEL_ENDINGS, files_read
-from motelite.cli.printing import print_error, print_json, print_line, print_table, progress
+from motelite.cli.printing import busy, print_error, print_json, print_line, print_table
 from motelite.interpreter.graph import op_label
 from motelite.interpreter.tools.device import TARGETS
 from motelite.interpreter.tools.device.arena import Arena, measure_arena, with_offline_plan
@@ -50,12 +49,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     model, limits = load_model(args), limits_of(args)
     targets = [args.target] if args.target else list(TARGETS)
-    arenas = [measure_arena(model, target=each, limits=limits) for each in targets]
+    arenas = [measure_arena(model, each, limits=limits) for each in targets]
     arena, planned, files = arenas[0], [], {}
     if args.write:
-        shown = partial(progress, description="searching for a plan")
-        content = with_offline_plan(model, target=arena.target, limits=limits, progress=shown)
-        planned = [measure_arena(content, target=each, limits=limits) for each in targets]
+        with busy("searching for a plan"):
+            content = with_offline_plan(model, arena.target, limits=limits)
+        planned = [measure_arena(content, each, limits=limits) for each in targets]
         files[args.write] = content
     if args.plot:
         title = f"{Path(args.write or args.model).name} on {arena.target}"

@@ -6,7 +6,7 @@ from motelite.cli import layers
 from motelite.cli.commands.firmware import add_folder_arguments, golden_run
 from motelite.cli.model_arguments import add_target_argument, load_network
 from motelite.cli.paths import files_read
-from motelite.cli.printing import print_json, print_line
+from motelite.cli.printing import busy, print_json, print_line
 from motelite.interpreter.tools.debugging.recording import Recording
 from motelite.interpreter.tools.device.compiled import compile_to_c
 from motelite.kernels.runtimes import ARITHMETICS
@@ -20,7 +20,7 @@ _FLAGS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    layers.add_run_arguments(parser, own_arithmetic=True)
+    layers.add_run_arguments(parser, without=("--arithmetic", "--threads"))
     add_folder_arguments(parser)
     parser.add_argument(
         "--arithmetic",
@@ -30,19 +30,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="|".join(ARITHMETICS),
         help="the runtime to be bit-exact with (default: tflm, whatever the target)",
     )
-    add_target_argument(parser, "name the compiler's flags for this device")
+    add_target_argument(parser, "name the compiler's flags for this device", dest="device")
 
 
 def run(args: argparse.Namespace) -> int:
     # Given as another model, it is not checked against TFLM's bugs, which compiled code lacks.
     network = load_network(args, model=args.model)
     recording = Recording(golden_run(args, network))
-    written = compile_to_c(
-        recording, args.output, name=args.name, keep=files_read(args), force=args.force
-    )
-    flags = _FLAGS.get(args.target, _PORTABLE)
+    with busy("compiling"):
+        written = compile_to_c(
+            recording, args.output, name=args.name, keep=files_read(args), force=args.force
+        )
+    flags = _FLAGS.get(args.device, _PORTABLE)
     if args.json:
-        chosen = {"target": args.target, "arithmetic": args.arithmetic, "flags": flags}
+        chosen = {"target": args.device, "arithmetic": args.arithmetic, "flags": flags}
         print_json({"folder": args.output, **chosen, **written._asdict()})
         return 0
     own, kernels = written.files[:3], len(written.files) - 3

@@ -3,18 +3,18 @@
 import argparse
 
 from motelite.cli import layers
-from motelite.cli.model_arguments import is_bundled, load_network
+from motelite.cli.model_arguments import add_target_argument, is_bundled, load_network
 from motelite.cli.paths import files_read
-from motelite.cli.printing import print_json, print_line
+from motelite.cli.printing import busy, print_json, print_line
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.device import TARGETS
 from motelite.interpreter.tools.device.firmware import write_firmware
-from motelite.schema.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    layers.add_run_arguments(parser)
+    layers.add_run_arguments(parser, without=("--arithmetic", "--signature", "--threads"))
+    add_target_argument(parser, "the device that will run it", required=True)
     add_folder_arguments(parser)
 
 
@@ -37,17 +37,17 @@ def golden_run(args: argparse.Namespace, network: Network) -> Run:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.target is None:
-        raise InputError(f"name the device with --target: one of {', '.join(TARGETS)}")
-    recording = record(golden_run(args, load_network(args)))
-    written = write_firmware(
-        recording,
-        args.output,
-        target=args.target,
-        name=args.name,
-        keep=files_read(args),
-        force=args.force,
-    )
+    args.arithmetic = TARGETS[args.target]
+    self_test = golden_run(args, load_network(args))
+    with busy("writing the firmware"):
+        written = write_firmware(
+            record(self_test),
+            args.output,
+            target=args.target,
+            name=args.name,
+            keep=files_read(args),
+            force=args.force,
+        )
     if args.json:
         chosen = {"target": args.target, "arithmetic": args.arithmetic}
         print_json({"folder": args.output, **chosen, **written._asdict()})

@@ -1,4 +1,4 @@
-"""`motelite inspect`."""
+"""`motelite inspect`: what a model holds, and whether motelite and a target can run it."""
 
 import argparse
 import dataclasses
@@ -44,8 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     model, limits = load_model(args), limits_of(args)
-    check = check_tflm(model, target=args.target, limits=limits) if args.target else None
-    summary = summarize(model, arithmetic=args.arithmetic, limits=limits)
+    check = check_tflm(model, args.target, limits=limits) if args.target else None
+    summary = summarize(model, args.arithmetic, limits=limits)
     if check and not args.rounding:
         if args.json:
             verdicts = {"runs_in_tflm": not check.problems, "cannot_run": summary.cannot_run}

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from motelite.interpreter.tools import measure_arena
+import motelite
+from motelite.interpreter.tools import measure_arena, record_run, write_firmware
 from motelite.schema.files import open_model
 from tests.backends.c.machines import STRICT, require_toolchain
 from tests.golden.cases._control import strided_stream
@@ -105,12 +106,19 @@ def test_runs_that_end_early_are_not_checked(cli):
     ("op", "options", "cause"),
     [
         ("GELU", "--target tflm-32", "op 0 (GELU) has no kernel; use x * sigmoid"),
-        ("SIN", "", "name the device with --target"),
+        ("SIN", "", "required: --target"),
         ("SIN", "--target tflm-32 --name 2x", "must be a letter"),
-        ("SIN", "--target tflm-32 --arithmetic litert", "use --arithmetic tflm"),
+        ("SIN", "--target tflm-32 --arithmetic litert", "unrecognized arguments: --arithmetic"),
     ],
 )
 def test_refusals_write_nothing(cli, op, options, cause):
     Path("model.tflite").write_bytes(one_op(op, [floats(2)], [floats(2)]))
     finished = cli("firmware", "model.tflite", "--output", "out", *options.split())
     assert (finished.status, cause in finished.err, Path("out").exists()) == (2, True, False)
+
+
+def test_a_self_test_of_another_arithmetic_is_refused(tmp_path):
+    network = motelite.load("digits_int8", "litert", backend="numpy")
+    recording = record_run(network, np.zeros((1, 8, 8, 1), np.int8))
+    with pytest.raises(motelite.InputError, match="bit-exact with tflm"):
+        write_firmware(recording, tmp_path, target="tflm-32")

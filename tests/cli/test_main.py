@@ -82,8 +82,11 @@ def test_progress_is_only_for_a_terminal(capsys, monkeypatch, terminal, quiet):
     with printing.reporting(quiet):
         for item in printing.progress("ab", "[/counting]"):
             printing.print_line(item)
+        with printing.busy("[/waiting]"):
+            printing.print_line("c")
     out, err = capsys.readouterr()
-    assert (out, "[/counting]" in err) == ("a\nb\n", terminal and not quiet)
+    assert out == "a\nb\nc\n"
+    assert ("[/counting]" in err) == ("[/waiting]" in err) == (terminal and not quiet)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 """--target on the commands that run a model."""
 
+import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tests.support.builder import one_op
+from tests.support.builder import Graph, Op, Signature, Tensor, build, constant, one_op
 from tests.tools.device_models import CONV, layer
 from tests.tools.fit_models import floats
 
@@ -69,10 +70,57 @@ def test_every_command_fails_on_a_model_that_cannot_run(cli, command, content):
     assert not Path("out").exists()
 
 
-def test_a_model_that_the_device_gets_wrong(cli):
+@pytest.mark.parametrize("command", ["run random", "bench --duration 0.01", "firmware -o out"])
+def test_a_bug_that_motelite_cannot_copy_is_refused(cli, command):
     Path("row.tflite").write_bytes(layer(CONV, (1, 16, 4), (1, 3), 4, (1, 2), "VALID"))
-    finished = cli("run", "row.tflite", "random", "--target", "cortex-m55", "--arithmetic", "tflm")
+    name, *options = command.split()
+    finished = cli(name, "row.tflite", *options, "--target", "cortex-m55")
+    assert (finished.status, finished.out, Path("out").exists()) == (2, "", False)
     assert "Cortex-M55 may give wrong values: op 0 (CONV_2D)" in finished.err
+    assert "use --arithmetic cmsis-nn" in finished.err
+    assert cli("run", "row.tflite", "random", "--arithmetic", "cmsis-nn").status == 0
+    assert cli(name, "row.tflite", *options, "--target", "cortex-m4").status == 0
+
+
+def test_a_bug_that_motelite_copies_is_run_with_a_warning(cli):
+    x, y = (Tensor("int8", (2, 2), 1.0) for _ in range(2))
+    Path("m.tflite").write_bytes(one_op("TRANSPOSE", [x, constant([0, 1])], [y]))
+    np.save("x.npy", np.int8([[1, 2], [3, 4]]))
+    finished = cli("run", "m.tflite", "x.npy", "--target", "cortex-m4", "--json")
+    assert finished.json["outputs"][0]["real"] == [[1, 3], [2, 4]]
+    assert any("swaps two axes" in each for each in finished.json["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("", "--signature negate or --signature 'square it'"),
+        ("--signature negate", [-3]),
+        ("--signature 'square it'", [9]),
+        ("--target tflm", [-3]),
+        ("--target tflm --signature 'square it'", "only the main subgraph"),
+    ],
+)
+def test_one_of_several_signatures_must_be_chosen(cli, options, expected):
+    graphs, signatures = [], []
+    for number, (key, op) in enumerate({"negate": "NEG", "square it": "SQUARE"}.items()):
+        x, y = floats(1), floats(1)
+        graphs.append(Graph([Op(op, [x], [y])]))
+        signatures.append(Signature(key, {"x": x}, {"y": y}, number))
+    Path("m.tflite").write_bytes(build(*graphs, signatures=signatures))
+    np.save("x.npy", np.float32([3]))
+    finished = cli("run", "m.tflite", "x.npy", "--json", *shlex.split(options))
+    if isinstance(expected, str):
+        assert (finished.status, expected in finished.err) == (2, True)
+    else:
+        assert finished.json["outputs"][0]["real"] == expected
+
+
+def test_a_path_with_the_name_of_an_arithmetic_is_ambiguous(cli):
+    Path("tflm").mkdir()
+    finished = cli("compare", "digits_int8", "--against", "tflm")
+    assert finished.status == 2 and "./tflm" in finished.err and "--against TFLM" in finished.err
+    assert cli("compare", "digits_int8", "--against", "TFLM").status == 0
 
 
 def test_the_arena_of_a_target(cli):

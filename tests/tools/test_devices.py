@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from motelite import InputError
-from motelite.interpreter.tools import check_tflm, measure_arena, with_offline_plan
+from motelite import InputError, Limits
+from motelite.interpreter.tools import check_tflm, measure_arena, summarize, with_offline_plan
 from motelite.interpreter.tools.device.devices import DEVICES
 from motelite.interpreter.tools.device.kernel_types import KERNEL_TYPES
 from tests.golden import recording
@@ -143,3 +143,18 @@ def test_ops_with_senseless_operands_raise_nothing(target, rank):
 def test_an_unknown_target():
     with pytest.raises(InputError, match=r"'m4' is not one of tflm, .*cortex-m4"):
         measure_arena("digits_int8", target="m4")
+
+
+def test_the_target_or_arithmetic_may_follow_the_model():
+    assert check_tflm("digits_int8", "cortex-m4").target == "cortex-m4"
+    planned = with_offline_plan("digits_int8", "cortex-m4")
+    assert measure_arena(planned, "cortex-m4").pointer_bits == 32
+    fully_connected = summarize("digits_int8", "tflm").subgraphs[0].ops[6]
+    assert set(fully_connected.roundings.values()) == {"double rounding"}
+
+
+@pytest.mark.parametrize("tool", [check_tflm, measure_arena, with_offline_plan, summarize])
+@pytest.mark.parametrize("wrong", ["m4", None, Limits()], ids=["unknown", "none", "limits"])
+def test_a_wrong_target_or_arithmetic_lists_the_right_ones(tool, wrong):
+    with pytest.raises(InputError, match="tflm"):
+        tool("digits_int8", wrong)

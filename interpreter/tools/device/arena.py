@@ -10,7 +10,7 @@ from motelite.interpreter.tools.device.lifetimes import UNUSED, Lifetime, Schedu
 from motelite.interpreter.tools.device.micro_model import ALIGNMENT, MicroModel, as_tflm_reads
 from motelite.interpreter.tools.device.overhead import loading_bytes, persistent_bytes
 from motelite.interpreter.tools.device.preflight import Problem, find_problems
-from motelite.interpreter.tools.device.search import Progress, lower_bound, search_plan
+from motelite.interpreter.tools.device.search import lower_bound, search_plan
 from motelite.interpreter.tools.writing.notebook import brief
 from motelite.schema.errors import InputError, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
@@ -62,7 +62,7 @@ class Arena:
 
 
 def measure_arena(
-    source: Source | Network, limits: Limits = DEFAULT_LIMITS, *, target: str = "tflm"
+    source: Source | Network, target: str = "tflm", *, limits: Limits = DEFAULT_LIMITS
 ) -> Arena:
     """The arena that TFLM will plan, obeying the model's offline plan if it has one."""
     model, device = find_model(source, limits), device_named(target)
@@ -93,16 +93,9 @@ def measure_arena(
 
 
 def with_offline_plan(
-    source: Source | Network,
-    limits: Limits = DEFAULT_LIMITS,
-    *,
-    target: str = "tflm",
-    progress: Progress = iter,
+    source: Source | Network, target: str = "tflm", *, limits: Limits = DEFAULT_LIMITS
 ) -> bytes:
-    """The model's file with the best plan found. It is unchanged if TFLM does as well already.
-
-    `progress` may wrap the rounds of the search, to show them.
-    """
+    """The model's file with the best plan found. It is unchanged if TFLM does as well already."""
     model, device = find_model(source, limits), device_named(target)
     micro = as_tflm_reads(model, limits)
     _require_plannable(micro)
@@ -112,7 +105,7 @@ def with_offline_plan(
             [each.buffer for each in schedule.lifetimes(device, read_offline_plan(model))]
         )
     lifetimes = schedule.lifetimes(device, None)
-    layout = search_plan(lifetimes, progress)
+    layout = search_plan(lifetimes)
     # TFLM looks up the variables of every subgraph among the main one's offsets.
     is_misread = any(spec.is_variable for tensors in micro.tensors[1:] for spec in tensors)
     if layout.size >= current.size or is_misread:

@@ -33,7 +33,7 @@ def depth_of(spec: TensorSpec) -> int:
 
 
 def by_window(size: Callable[[DeclaredOp, Window], int]) -> Callable[[DeclaredOp], list[int]]:
-    """The request of a convolution, which makes none for 0 bytes."""
+    """A convolution asks for a scratch buffer of `size` bytes, unless that is 0."""
 
     def request(op: DeclaredOp) -> list[int]:
         window = window_of(op)
@@ -46,7 +46,7 @@ def unpacked_weights(op: DeclaredOp) -> list[int]:
     return [op.input(1).size] if op.input(1).type == "int4" else []
 
 
-def transposed_sums(op: DeclaredOp) -> list[int]:
+def transpose_conv_accumulators(op: DeclaredOp) -> list[int]:
     accumulator = {"int8": 4, "int16": 8}.get(op.input(2).type)
     if accumulator is None:
         return []
@@ -59,15 +59,15 @@ def _reduction(op: MicroOp) -> list[int]:
     return [_INT * op.input(0).rank, _INT * op.input(1).size]
 
 
-def _sum(op: MicroOp) -> list[int]:
-    totals = [_INT * op.output.size] if op.input(0).type in ("int8", "int16") else []
-    return totals + _reduction(op)
+def _mean_or_sum(op: MicroOp) -> list[int]:
+    accumulators = [_INT * op.output.size] if op.input(0).type in ("int8", "int16") else []
+    return accumulators + _reduction(op)
 
 
 def _svdf(op: MicroOp) -> list[int]:
     batch, filters = (sum(op.input(position).shape[:1]) for position in (0, 1))
-    totals = [_INT * op.output.size] if op.input(0).type == "int8" else []
-    return [_INT * batch * filters, *totals]
+    accumulators = [_INT * op.output.size] if op.input(0).type == "int8" else []
+    return [_INT * batch * filters, *accumulators]
 
 
 def _detection(op: MicroOp) -> list[int]:
@@ -86,11 +86,11 @@ def reference_scratch(pointer_bytes: int) -> Requests:
     return {
         **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"), unpacked_weights),
         **dict.fromkeys(("REDUCE_ALL", "REDUCE_MAX", "REDUCE_MIN"), _reduction),
-        **dict.fromkeys(("MEAN", "SUM"), _sum),
+        **dict.fromkeys(("MEAN", "SUM"), _mean_or_sum),
         "ADD_N": lambda op: [pointer_bytes * len(op.op.inputs)],
         "MIRROR_PAD": lambda op: [_INT * op.input(0).rank] * 2,
         "SVDF": _svdf,
-        "TRANSPOSE_CONV": transposed_sums,
+        "TRANSPOSE_CONV": transpose_conv_accumulators,
         "UNIDIRECTIONAL_SEQUENCE_LSTM": lambda op: [arena_bytes(op.input(19))] * 4,
         "SignalRfft": _padded_frame,
         "TFLite_Detection_PostProcess": _detection,
@@ -102,7 +102,7 @@ def channel_multipliers(op: DeclaredOp) -> list[int]:
     return [4 * depth_of(op.output)] * 2
 
 
-def dense_multipliers(op: DeclaredOp) -> list[int]:
+def fully_connected_multipliers(op: DeclaredOp) -> list[int]:
     return channel_multipliers(op) if is_per_channel(op.input(1)) else []
 
 
@@ -126,7 +126,7 @@ def _fft_tables(op: MicroOp) -> list[int]:
 
 def reference_persistent(pointer_bytes: int) -> Requests:
     def rings(op: MicroOp, *capacity: int) -> list[int]:
-        """One for each signal, with two pointers to it. It holds each int16 sample twice."""
+        """Each signal has a ring buffer, which holds each int16 sample twice, and two pointers."""
         ring = (_RING_HEADER + 2) * pointer_bytes + 4 * sum(capacity)
         return [math.prod(op.input(0).shape[:-1]) * ring]
 
@@ -137,7 +137,7 @@ def reference_persistent(pointer_bytes: int) -> Requests:
 
     return {
         **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"), channel_multipliers),
-        "FULLY_CONNECTED": dense_multipliers,
+        "FULLY_CONNECTED": fully_connected_multipliers,
         "BATCH_MATMUL": lambda op: _transposed_operands(op, pointer_bytes),
         "SOFTMAX": lambda op: [2 * 513] * 2 if op.input(0).type == "int16" else [],
         **dict.fromkeys(("SignalRfft", "SignalIrfft"), _fft_tables),

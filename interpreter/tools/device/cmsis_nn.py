@@ -11,9 +11,9 @@ from motelite.interpreter.tools.device.buffers import (
     Requests,
     by_window,
     channel_multipliers,
-    dense_multipliers,
     depth_of,
-    transposed_sums,
+    fully_connected_multipliers,
+    transpose_conv_accumulators,
 )
 from motelite.interpreter.tools.device.micro_model import arena_bytes, window_of
 from motelite.kernels.common.window import Window
@@ -29,16 +29,16 @@ def scratch(has_helium: bool) -> Requests:
     def average_pool(op: DeclaredOp) -> list[int]:
         return [4 * depth_of(op.output)] if _is_integer(op) and not has_helium else []
 
-    def matrix_product(op: DeclaredOp) -> list[int]:
+    def batch_matmul(op: DeclaredOp) -> list[int]:
         return [4 * depth_of(op.output)] if op.output.type == "int8" and has_helium else []
 
     return {
         "CONV_2D": by_window(partial(_convolution, has_helium)),
         "DEPTHWISE_CONV_2D": by_window(partial(_depthwise, has_helium)),
-        "TRANSPOSE_CONV": partial(_transposed, has_helium),
-        "FULLY_CONNECTED": partial(_dense, has_helium),
+        "TRANSPOSE_CONV": partial(_transpose_conv, has_helium),
+        "FULLY_CONNECTED": partial(_fully_connected, has_helium),
         "AVERAGE_POOL_2D": average_pool,
-        "BATCH_MATMUL": matrix_product,
+        "BATCH_MATMUL": batch_matmul,
         LSTM: lambda op: [arena_bytes(op.input(19))] * (3 if _is_integer(op) else 4),
     }
 
@@ -49,16 +49,16 @@ def persistent(has_helium: bool) -> Requests:
     def multipliers(op: DeclaredOp) -> list[int]:
         return channel_multipliers(op) if _is_integer(op) else []
 
-    def dense(op: DeclaredOp) -> list[int]:
-        keeps_sums = has_helium and _needs_row_sums(op) and _has_constant_weights(op)
-        return dense_multipliers(op) + ([4 * depth_of(op.output)] if keeps_sums else [])
+    def fully_connected(op: DeclaredOp) -> list[int]:
+        keeps_sums = has_helium and _needs_kernel_sums(op) and _has_constant_weights(op)
+        return fully_connected_multipliers(op) + ([4 * depth_of(op.output)] if keeps_sums else [])
 
     def svdf(op: DeclaredOp) -> list[int]:
         return [4 * sum(op.input(1).shape[:1])] if has_helium and _is_integer(op) else []
 
     return {
         **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D"), multipliers),
-        "FULLY_CONNECTED": dense,
+        "FULLY_CONNECTED": fully_connected,
         "SVDF": svdf,
         LSTM: lambda op: [arena_bytes(op.input(13))] * 8 if _is_integer(op) else [],
     }
@@ -68,7 +68,7 @@ def _is_integer(op: DeclaredOp) -> bool:
     return op.output.type in ("int8", "int16")
 
 
-def _patches(has_helium: bool, patch: int) -> int:
+def _im2col_bytes(has_helium: bool, patch: int) -> int:
     """The im2col buffer, which holds the int8 inputs under a few positions of the filter."""
     return 4 * aligned(patch, 16 if has_helium else 4)
 
@@ -80,11 +80,9 @@ def _convolution(has_helium: bool, op: DeclaredOp, window: Window) -> int:
         return 8 * aligned(patch, 8) if has_helium else 4 * patch
     if op.output.type != "int8":
         return 0
-    return (
-        _patches(has_helium, patch)
-        if rules.is_grouped(op)
-        else _ungrouped(has_helium, window, depth)
-    )
+    if rules.is_grouped(op):
+        return _im2col_bytes(has_helium, patch)
+    return _ungrouped(has_helium, window, depth)
 
 
 def _ungrouped(has_helium: bool, window: Window, depth: int) -> int:
@@ -93,14 +91,14 @@ def _ungrouped(has_helium: bool, window: Window, depth: int) -> int:
     if has_helium and (row := _Row.of(window, depth)) and not row.pads_overlap:
         taps = window.filter[1]
         return depth * max(taps + row.before, taps - 1 + row.padded_after)
-    return _patches(has_helium, window.taps * depth)
+    return _im2col_bytes(has_helium, window.taps * depth)
 
 
 class _Row(NamedTuple):
     """The padding as arm_convolve_1_x_n sees it. That copies both ends of a row to pad them."""
 
     before: int
-    after: int  # negative if the filter stops short of the end
+    after: int  # This is negative if the filter stops short of the end.
     stride: int
     outputs: int
 
@@ -128,7 +126,7 @@ class _Row(NamedTuple):
 
     @property
     def pads_correctly(self) -> bool:
-        """It copies all but one tap's worth of input, which is right for only some strides."""
+        """The kernel copies filter width - 1 columns of input, which suits only some strides."""
         copies_enough = (self.outputs_after - 1) * self.stride + 1 == self.after
         return self.after == 0 or (copies_enough and self.padded_after >= self.after)
 
@@ -153,15 +151,14 @@ def _is_reversed(op: DeclaredOp, window: Window) -> bool:
     return max(window.stride) <= 2 and depth_of(op.input(2)) > 16
 
 
-def _transposed(has_helium: bool, op: DeclaredOp) -> list[int]:
+def _transpose_conv(has_helium: bool, op: DeclaredOp) -> list[int]:
     if op.output.type != "int8" or not (window := window_of(op)):
-        return transposed_sums(op)
+        return transpose_conv_accumulators(op)
     if _is_reversed(op, window):
-        return [_patches(has_helium, window.taps * depth_of(op.input(2))), op.input(1).size]
+        return [_im2col_bytes(has_helium, window.taps * depth_of(op.input(2))), op.input(1).size]
     (down, across), (rows, columns) = window.stride, window.filter
-    width = (op.input(2).shape[2] - 1) * across + max(
-        columns, down
-    )  # The library uses `down` here.
+    # The library takes the vertical stride for the width too.
+    width = (op.input(2).shape[2] - 1) * across + max(columns, down)
     return [4 * depth_of(op.output) * max(rows, down) * width, 0]
 
 
@@ -174,7 +171,7 @@ def _is_pointwise(op: DeclaredOp) -> bool:
     return _has_int8_weights(op) and op.output.rank > 2 and depth_of(op.input(1)) % 4 == 0
 
 
-def _needs_row_sums(op: DeclaredOp) -> bool:
+def _needs_kernel_sums(op: DeclaredOp) -> bool:
     return _has_int8_weights(op) and not _is_pointwise(op)
 
 
@@ -182,10 +179,10 @@ def _has_constant_weights(op: DeclaredOp) -> bool:
     return all(spec.value is not None for spec in op.inputs[1:])
 
 
-def _dense(has_helium: bool, op: DeclaredOp) -> list[int]:
+def _fully_connected(has_helium: bool, op: DeclaredOp) -> list[int]:
     if _is_pointwise(op) and not is_per_channel(op.input(1)):
         return [8 * depth_of(op.output)]  # a multiplier and a shift for each channel
-    if has_helium and _needs_row_sums(op) and not _has_constant_weights(op):
+    if has_helium and _needs_kernel_sums(op) and not _has_constant_weights(op):
         return [4 * depth_of(op.output)]
     return []
 
@@ -203,7 +200,7 @@ def _misplaces_rows(op: DeclaredOp) -> bool:
         above % down != 0
         or not written <= height <= written + max(rows - down, 0)
         or left + width > ring_width
-        or across > max(columns, down)  # the ring is then larger than its scratch
+        or across > max(columns, down)  # The ring then overruns its scratch.
     )
 
 
@@ -278,22 +275,10 @@ HELIUM_ERRORS = (
 
 BUGS = (
     Rule(
-        LSTM,
-        _is_integer,
-        "loses its state: every Invoke starts from zeros",
-        f"{_REFERENCE_KERNEL}, unless each Invoke is meant to take a whole sequence",
-    ),
-    Rule(
         "TRANSPOSE_CONV",
         _misplaces_rows,
         "misplaces or overruns rows of int8 for these sizes, strides and padding",
         f"use VALID padding and crop the output, or {_REFERENCE_KERNEL}",
-    ),
-    Rule(
-        "TRANSPOSE_CONV",
-        lambda op: _is_integer(op) and rules.clamps(op),
-        "ignores its fused activation",
-        _REFERENCE_KERNEL,
     ),
     Rule(
         "FULLY_CONNECTED",
@@ -313,6 +298,21 @@ BUGS = (
         "gets some values wrong with int4 weights",
         "use int8 weights",
     ),
+    rules.rank_limit("PAD PADV2 TRANSPOSE", 4, "int8"),
+)
+COPIED_BUGS = (
+    Rule(
+        LSTM,
+        _is_integer,
+        "loses its state: every Invoke starts from zeros",
+        f"{_REFERENCE_KERNEL}, unless each Invoke is meant to take a whole sequence",
+    ),
+    Rule(
+        "TRANSPOSE_CONV",
+        lambda op: _is_integer(op) and rules.clamps(op),
+        "ignores its fused activation",
+        _REFERENCE_KERNEL,
+    ),
     Rule(
         "SVDF",
         lambda op: zero_point_of(op.input(4)),
@@ -331,7 +331,6 @@ BUGS = (
         "swaps two axes of int8 that should stay",
         "leave it out",
     ),
-    rules.rank_limit("PAD PADV2 TRANSPOSE", 4, "int8"),
 )
 HELIUM_BUGS = (
     Rule(

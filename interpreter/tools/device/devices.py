@@ -32,6 +32,7 @@ class Device:
     persistent: Requests
     errors: tuple[Rule, ...]  # TFLM stops with an error, or crashes.
     bugs: tuple[Rule, ...]  # TFLM may give wrong values and no error.
+    copied_bugs: tuple[Rule, ...]  # The same, but the device's arithmetic reproduces them.
     notes: tuple[Rule, ...]  # These matter only to some builds or some inputs.
 
     @property
@@ -60,7 +61,8 @@ _TFLM = Device(
     scratch=reference_scratch(pointer_bytes=8),
     persistent=reference_persistent(pointer_bytes=8),
     errors=ERRORS + known_bugs.TFLM_CRASHES + compression.ERRORS,
-    bugs=known_bugs.TFLM_GARBAGE + known_bugs.TFLM_COPIED + compression.BUGS,
+    bugs=known_bugs.TFLM_GARBAGE + compression.BUGS,
+    copied_bugs=known_bugs.TFLM_COPIED,
     notes=known_bugs.TFLM_FOR_SOME_INPUTS + compression.NOTES + ASSERTIONS + older_tflm.OLDER_TFLM,
 )
 _TFLM_32 = replace(
@@ -87,6 +89,7 @@ _CORTEX_M4 = replace(
         *known_bugs.CMSIS_NN_AND_ESP_NN,
         compression.unexpanded_by("CMSIS-NN", f"{_LAYERS} TRANSPOSE_CONV"),
     ),
+    copied_bugs=_TFLM_32.copied_bugs + cmsis_nn.COPIED_BUGS,
     notes=cmsis_nn.NOTES + _TFLM_32.notes + older_tflm.OLDER_CMSIS_NN,
 )
 _CORTEX_M55 = replace(

@@ -40,7 +40,7 @@ def _is_accelerated(op: DeclaredOp) -> bool:
 
 
 def _softmax(op: DeclaredOp) -> list[int]:
-    """It is sized by dimension 1, though the classes are the last."""
+    """ESP-NN sizes this scratch by dimension 1, although the classes are on the last one."""
     return [4 * extent for extent in op.input(0).shape[1:2] if _is_int8_softmax(op)]
 
 

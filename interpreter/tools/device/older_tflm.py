@@ -1,4 +1,4 @@
-"""Forms that today's TFLM runs, but that a copy from 2023 or later lacks or gets wrong.
+"""Ops and types that today's TFLM runs, but that a copy from 2023 or later lacks or gets wrong.
 
 Vendors' SDKs and Arduino libraries carry copies that are years old. The months are those of the
 changes in TFLM's repository.
@@ -12,13 +12,13 @@ from motelite.kernels.runtimes.rules import ONE_DENSE_SCALE, Rule, clamps, is_pe
 _UPDATE = "use a TFLM from after that"
 
 
-def _until(month: str, ops: str, fault: str, applies: Callable[[DeclaredOp], object]) -> Rule:
-    return Rule(ops, applies, f"{fault} in a TFLM from before {month}", _UPDATE)
+def _until(month: str, ops: str, bug: str, applies: Callable[[DeclaredOp], object]) -> Rule:
+    return Rule(ops, applies, f"{bug} in a TFLM from before {month}", _UPDATE)
 
 
 def _missing_until(month: str, ops: str, type_name: str = "") -> Rule:
-    fault = f"has no kernel for {type_name}" if type_name else "has no kernel"
-    return _until(month, ops, fault, lambda op: type_name in ("", op.output.type))
+    bug = f"has no kernel for {type_name}" if type_name else "has no kernel"
+    return _until(month, ops, bug, lambda op: type_name in ("", op.output.type))
 
 
 def _has_batch(op: DeclaredOp) -> bool:

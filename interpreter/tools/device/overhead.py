@@ -14,7 +14,7 @@ from motelite.interpreter.tools.device.micro_model import (
 from motelite.interpreter.tools.device.struct_sizes import StructSizes
 from motelite.schema.tensor import TensorSpec
 
-_REQUESTS_RESERVED = 12  # room for the next op's scratch requests
+_REQUESTS_RESERVED = 12  # TFLM keeps room for this many scratch requests of the next op.
 # Other kernels may allocate two temporary TfLiteTensors for each operand in Prepare.
 _ONE_TEMP_TENSOR = ("FULLY_CONNECTED", "SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM")
 
@@ -22,8 +22,8 @@ _ONE_TEMP_TENSOR = ("FULLY_CONNECTED", "SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM")
 def persistent_bytes(micro: MicroModel, device: Device) -> int:
     """The arena's tail section."""
     sizes, main = device.structs, micro.model.main
-    ports = (main.tensors[tensor] for tensor in main.inputs + main.outputs)
-    tensors = sum(sizes.pointer + _tflite_tensor(spec, sizes) for spec in ports)
+    inputs_and_outputs = (main.tensors[tensor] for tensor in main.inputs + main.outputs)
+    tensors = sum(sizes.pointer + _tflite_tensor(spec, sizes) for spec in inputs_and_outputs)
     return _tail_before_planning(micro, device) + tensors + 2 * ALIGNMENT
 
 
@@ -43,7 +43,7 @@ def loading_bytes(micro: MicroModel, device: Device, buffer_count: int) -> int:
         preparing = max(preparing, operands * (1 if op.name in _ONE_TEMP_TENSOR else 2) - to_come)
         to_come += sum(device.persistent_sizes(op))
     borrowed = sizes.scratch_request * (requests + _REQUESTS_RESERVED) + max(planning, preparing)
-    return _block(borrowed) + _tail_before_planning(micro, device)
+    return _aligned(borrowed) + _tail_before_planning(micro, device)
 
 
 def _tail_before_planning(micro: MicroModel, device: Device) -> int:
@@ -55,7 +55,7 @@ def _tail_before_planning(micro: MicroModel, device: Device) -> int:
         + sizes.subgraph * len(micro.tensors)
         + sizes.tensor * micro.tensor_count
         + sizes.resource_variable * len(resources)
-        + sum(_block(arena_bytes(spec)) for spec in (*variables, *resources) if spec)
+        + sum(_aligned(arena_bytes(spec)) for spec in (*variables, *resources) if spec)
         + sum(_op_bytes(op, device) for op in micro.ops)
         + sum(_compression_bytes(tensors, sizes) for tensors in micro.tensors)
     )
@@ -64,10 +64,10 @@ def _tail_before_planning(micro: MicroModel, device: Device) -> int:
 def _compression_bytes(tensors: Sequence[TensorSpec], sizes: StructSizes) -> int:
     """If a subgraph has compressed constants: a pointer for each tensor, and their structs."""
     count = sum(spec.palette_bits > 0 for spec in tensors)
-    return count and sizes.pointer * (1 + len(tensors) + 4 * count)
+    return sizes.pointer * (1 + len(tensors) + 4 * count) if count else 0
 
 
-def _block(size: int) -> int:
+def _aligned(size: int) -> int:
     return aligned(size, ALIGNMENT)
 
 
@@ -83,5 +83,5 @@ def _op_bytes(op: MicroOp, device: Device) -> int:
         sizes.node
         + sizes.ops.get(op.name, sizes.usual_op)
         + sizes.pointer * len(device.scratch_sizes(op))
-        + sum(map(_block, device.persistent_sizes(op)))
+        + sum(map(_aligned, device.persistent_sizes(op)))
     )

@@ -1,8 +1,8 @@
 """The check before flashing: everything in a model that TFLM lacks or gets wrong."""
 
 import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from motelite.interpreter.graph import op_label
 from motelite.interpreter.network import Network, Source, find_model
@@ -38,8 +38,8 @@ _CHECK_SHAPE = (
 _CHECK_SIZE = f"BATCH_MATMUL CIRCULAR_BUFFER SELECT_V2 SQUEEZE SVDF {LSTM}"
 _UNROLL = "give the Keras layer unroll=True, so that it becomes simple ops"
 
-# By the start of the op's name.
-_IN_PLACE_OF = {
+# The remedy for each op that TFLM lacks, by the start of its name.
+_REPLACEMENTS = {
     "Flex": "convert without SELECT_TF_OPS",
     "edgetpu": "use the model from before edgetpu_compiler",
     "ethos-u": "build TFLM with its Ethos-U driver, or use the model from before Vela",
@@ -87,14 +87,14 @@ class Preflight:
     resolver: tuple[str, ...]  # lines of C++
     resource_variables: int
     target: str
-    notes: tuple[Problem, ...]  # what matters only to some builds or some inputs
+    notes: tuple[Problem, ...]  # These matter only to some builds or some inputs.
     op_versions: Mapping[str, int]  # the highest of each op
 
 
 def check_tflm(
-    source: Source | Network, limits: Limits = DEFAULT_LIMITS, *, target: str = "tflm"
+    source: Source | Network, target: str = "tflm", *, limits: Limits = DEFAULT_LIMITS
 ) -> Preflight:
-    """Finds what the file itself shows. Errors that depend on input values are beyond it."""
+    """Check what the file itself shows. This cannot see errors that depend on input values."""
     micro, device = as_tflm_reads(find_model(source, limits), limits), device_named(target)
     variables = len(resource_variables(micro.ops))
     code = resolver_code((op.name for op in micro.ops), variables)
@@ -103,28 +103,43 @@ def check_tflm(
     return Preflight(problems, tuple(code), variables, device.name, notes, versions)
 
 
-def check_device(network: Network, limits: Limits, target: str, *, must_run: bool) -> None:
-    """Warn if the device gets the model wrong or cannot run it. With `must_run`, raise the last."""
-    device, model = device_named(target), find_model(network, limits)
+def require_device_runs(network: Network, target: str) -> None:
+    """Refuse a model that the device cannot run, or gets wrong in a way that motelite cannot copy.
+
+    No output or accuracy that motelite gave for such a model would be the device's.
+    """
+    device, model = device_named(target), network.model
+    if network.entry.subgraph != 0:
+        raise OpError(f"{model.source}: TFLM runs only the main subgraph, not other signatures")
+    micro = as_tflm_reads(model, network.settings.limits)
+    if problems := find_problems(micro, replace(device, copied_bugs=())):
+        raise OpError(
+            f"{model.source}: {_verdict(device, problems)}. "
+            f"To run it here all the same, use --arithmetic {device.arithmetic} and no --target"
+        )
+
+
+def warn_of_device(network: Network, target: str) -> None:
+    """Warn if the device cannot run the model, or may get it wrong."""
+    device = device_named(target)
     try:
-        problems = find_problems(as_tflm_reads(model, limits), device)
+        problems = find_problems(as_tflm_reads(network.model, network.settings.limits), device)
     except LimitError as error:  # The check also configures subgraphs that no run reaches.
-        if must_run:
-            raise
         warnings.warn(f"the model was not checked against {target}: {error}", stacklevel=2)
         return
     if problems:
-        worst = min(problems, key=lambda problem: problem.loads)
-        verdict = "may give wrong values" if worst.loads else "cannot run this model"
-        advice = f"{worst.remedy}; see motelite inspect --target {target}"
-        message = f"{device.title} {verdict}: {worst}; {advice}"
-        if must_run and not worst.loads:
-            raise OpError(f"{model.source}: {message}")
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(_verdict(device, problems), stacklevel=2)
+
+
+def _verdict(device: Device, problems: Iterable[Problem]) -> str:
+    worst = min(problems, key=lambda problem: problem.loads)
+    verdict = "may give wrong values" if worst.loads else "cannot run this model"
+    advice = f"{worst.remedy}; see motelite inspect --target {device.name}"
+    return f"{device.title} {verdict}: {worst}; {advice}"
 
 
 def find_problems(micro: MicroModel, device: Device) -> tuple[Problem, ...]:
-    """At most one for each op, after those of the whole file."""
+    """The problems of the whole file, and then the worst problem of each op."""
     problems = list(_file_problems(micro))
     called = set(reachable_subgraphs(micro.model, 0))
     for op in micro.ops:
@@ -172,7 +187,7 @@ def _error(op: MicroOp, device: Device) -> tuple[str, str, str] | None:
 
 
 def _bug(op: MicroOp, device: Device) -> tuple[str, str, str] | None:
-    if rule := first_match(device.bugs, op):
+    if rule := first_match(device.bugs + device.copied_bugs, op):
         return "wrong", rule.cause, rule.remedy
     if _has_stale_shape(op):
         return "wrong", _STALE_SHAPE, STATIC_SHAPES
@@ -209,15 +224,14 @@ def _fits_callees(micro: MicroModel, op: MicroOp) -> bool:
         is_condition = is_loop and position == 0
         boundary = graph.inputs + (() if is_condition else graph.outputs)
         passed = arguments + ([] if is_condition else op.outputs)
-        if [micro.tensors[callee][port].size for port in boundary] != [
-            spec.size for spec in passed
-        ]:
+        expected = [micro.tensors[callee][tensor].size for tensor in boundary]
+        if expected != [spec.size for spec in passed]:
             return False
     return True
 
 
 def _missing_op_remedy(op: MicroOp) -> str:
-    for prefix, remedy in _IN_PLACE_OF.items():
+    for prefix, remedy in _REPLACEMENTS.items():
         if op.name.startswith(prefix):
             return remedy
     if op.op.is_custom:

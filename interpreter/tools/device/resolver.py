@@ -27,7 +27,7 @@ def resolver_method(op_name: str) -> str | None:
 
 
 def resolver_code(op_names: Iterable[str], variables: int) -> list[str]:
-    """Lines to paste. An op that TFLM lacks gets a comment, and a free place in the resolver."""
+    """The C++ lines. An op that TFLM lacks gets a comment, and a spare slot in the resolver."""
     names = sorted(set(op_names))
     lines = [f"static tflite::MicroMutableOpResolver<{max(len(names), 1)}> resolver;"]
     for name in names:

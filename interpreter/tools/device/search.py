@@ -1,13 +1,12 @@
 """Looks for a smaller plan than largest-first, by placing the same buffers in other orders."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from motelite.interpreter.planner import Block, Layout, live_bytes, plan_arena
 from motelite.interpreter.tools.device.lifetimes import UNUSED, Lifetime
 
 _PLACEMENTS = 100_000  # Work bounds the search, not time, so every machine finds one plan.
 _MOST_ROUNDS = 100
-Progress = Callable[[range], Iterable[int]]
 
 
 def lower_bound(buffers: Sequence[Block]) -> int:
@@ -16,7 +15,7 @@ def lower_bound(buffers: Sequence[Block]) -> int:
     return max([*live_bytes(buffers)[UNUSED + 1 :], *sizes], default=0)
 
 
-def search_plan(lifetimes: Sequence[Lifetime], progress: Progress) -> Layout:
+def search_plan(lifetimes: Sequence[Lifetime]) -> Layout:
     """The best layout found that an offline plan can express."""
     buffers = [
         each.buffer._replace(fixed_offset=0 if each.buffer.last == UNUSED else None)
@@ -24,7 +23,7 @@ def search_plan(lifetimes: Sequence[Lifetime], progress: Progress) -> Layout:
     ]
     bound = lower_bound(buffers)
     best = plan_arena(buffers)
-    for layout in _candidates(buffers, bound, progress):
+    for layout in _candidates(buffers, bound):
         if best.size <= bound:
             break
         if layout.size < best.size:
@@ -42,11 +41,11 @@ def _as_loaded(lifetimes: Sequence[Lifetime], layout: Layout) -> Layout:
     )
 
 
-def _candidates(buffers: Sequence[Block], bound: int, progress: Progress) -> Iterator[Layout]:
+def _candidates(buffers: Sequence[Block], bound: int) -> Iterator[Layout]:
     """From each starting order, moves a buffer that ends above the bound forwards, and retries."""
     orders = _starting_orders(buffers)
     rounds = min(_MOST_ROUNDS, _PLACEMENTS // (len(orders) * len(buffers) + 1))
-    for attempt in progress(range(max(rounds, 1))):
+    for attempt in range(max(rounds, 1)):
         for order in orders:
             layout = plan_arena(buffers, order)
             yield layout

@@ -86,7 +86,7 @@ class ModelSummary:
 
 
 def summarize(
-    source: Source | Network, limits: Limits = DEFAULT_LIMITS, *, arithmetic: str = "default"
+    source: Source | Network, arithmetic: str = "default", *, limits: Limits = DEFAULT_LIMITS
 ) -> ModelSummary:
     """A model's inputs, outputs, ops, state and metadata. `arithmetic` decides the roundings."""
     model = find_model(source, limits)

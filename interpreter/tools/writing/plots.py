@@ -30,7 +30,7 @@ def rendered(figure: "Figure", path: Path) -> bytes:
 
 
 def drawable(text: str) -> str:
-    """With escapes for control characters, which break an SVG, and for those the font lacks."""
+    """Escape control characters, which break an SVG, and characters that the font lacks."""
     from matplotlib.font_manager import FontProperties, findfont, get_font
 
     font = get_font(findfont(FontProperties()))

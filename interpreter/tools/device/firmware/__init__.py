@@ -49,11 +49,11 @@ def write_firmware(
     model, limits = run.model, run.network.settings.limits
     if run.network.entry.subgraph != 0:
         raise InputError(f"{model.source}: TFLM runs only the main subgraph, not other signatures")
-    check = check_tflm(model, limits, target=target)
+    check = check_tflm(model, target, limits=limits)
     content, size = model.content, None
     if all(problem.loads for problem in check.problems):
-        content = with_offline_plan(model, limits, target=target)
-        size = measure_arena(content, limits, target=target).sufficient_bytes
+        content = with_offline_plan(model, target, limits=limits)
+        size = measure_arena(content, target, limits=limits).sufficient_bytes
     if size is None:
         problem = min(check.problems, key=lambda each: each.loads)
         raise InputError(
