@@ -60,7 +60,11 @@ def _run_command(argv: Sequence[str]) -> int:
         command = _define_command(parser, name)
     if "" in argv:  # An unset shell variable leaves one behind.
         parser.error("an argument is empty")
-    args = parser.parse_intermixed_args(argv[1:])
+    words = list(argv[1:])
+    if "-1..1" in words[1:]:  # argparse would take this range for a flag.
+        at = words.index("-1..1", 1)
+        words[at - 1 : at + 1] = [f"{words[at - 1]}=-1..1"]
+    args = parser.parse_intermixed_args(words)
     with reporting(args.quiet):
         status: int = command.run(args)
     return status

@@ -2,7 +2,7 @@
 
 import argparse
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from motelite import models
@@ -11,13 +11,11 @@ from motelite.cli.model_arguments import (
     is_bundled,
     limits_of,
 )
-from motelite.cli.printing import print_note, print_warning
-from motelite.interpreter.network import (
-    Network,
-    load,
-)
-from motelite.interpreter.tools.inputs import Input, InputOptions, read_inputs
-from motelite.schema.tensor import Array
+from motelite.cli.printing import print_note
+from motelite.interpreter.network import Network, load
+from motelite.interpreter.tools.inputs import Input, InputOptions
+from motelite.interpreter.tools.inputs.binding import PIXEL_RANGES, InputBinding, bindings_of
+from motelite.interpreter.tools.inputs.reading import read_into
 
 _FRONTEND_RUNS = 100
 
@@ -39,12 +37,17 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
 def add_input_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """How files become tensors. `add_input_arguments` includes these."""
     group = parser.add_argument_group("reading inputs")
-    meaning = group.add_mutually_exclusive_group()
-    meaning.add_argument(
-        "--raw", action="store_true", help="take the values as the tensor's own, unquantized"
+    group.add_argument(
+        "--raw", action="store_true", help="the values are the tensor's own, quantized already"
     )
-    meaning.add_argument(
-        "--real", action="store_true", help="quantize even values that look quantized already"
+    group.add_argument(
+        "--real", action="store_true", help="the values are real and meant, even if many clip"
+    )
+    group.add_argument(
+        "--pixels",
+        type=str.lower,
+        choices=PIXEL_RANGES,
+        help="the range of pixels that the model was trained on, if it does not state one",
     )
     for name in ("mean", "std"):
         group.add_argument(
@@ -72,7 +75,21 @@ def add_input_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
     group.add_argument(
         "--columns", metavar="A,B,C", help="of a table, in the model's order: titles, or from 1"
     )
+    group.add_argument(
+        "--preprocess",
+        metavar="FILE.py:FUNCTION",
+        help="your own function from a file's path to real values, as used in training",
+    )
     return group
+
+
+def add_state_arguments(parser: argparse.ArgumentParser) -> None:
+    choice = parser.add_mutually_exclusive_group()
+    for flag, value, text in (
+        ("--keep-state", True, "the samples are one stream, so state carries over"),
+        ("--reset-state", False, "the samples are separate, so each starts from a fresh state"),
+    ):
+        choice.add_argument(flag, dest="keep_state", action="store_const", const=value, help=text)
 
 
 def input_options(args: argparse.Namespace) -> InputOptions:
@@ -85,17 +102,9 @@ def input_options(args: argparse.Namespace) -> InputOptions:
             limits=limits_of(args),
             expected_runs=_FRONTEND_RUNS,
         )
-    return InputOptions(
-        raw=args.raw,
-        real=args.real,
-        mean=args.mean,
-        std=args.std,
-        sample_rate=args.sample_rate,
-        frontend=frontend,
-        hop=args.hop,
-        crop=args.crop,
-        columns=args.columns,
-    )
+    given = {field.name: getattr(args, field.name) for field in dataclasses.fields(InputOptions)}
+    given["frontend"] = frontend
+    return InputOptions(**given)
 
 
 def _input_files(args: argparse.Namespace, network: Network) -> list[str]:
@@ -107,18 +116,13 @@ def _input_files(args: argparse.Namespace, network: Network) -> list[str]:
     return [str(models.sample_path(args.model))] if is_bundled(args, network) else []
 
 
-def load_inputs(args: argparse.Namespace, network: Network) -> list[Array]:
-    """One array for each input, in the tensor's own type. What was done is said on stderr."""
-    inputs = read_and_report(args, network)
-    for each in inputs:
-        if len(each.windows) > 1:
-            print_warning(f"{each.source}: only the first window is used")
-    return [each.array for each in inputs]
-
-
-def read_and_report(args: argparse.Namespace, network: Network) -> list[Input]:
-    inputs = read_inputs(network, _input_files(args, network), input_options(args), args.seed or 0)
-    if not args.inputs:  # where the package is installed is of no interest
+def read_and_report(
+    args: argparse.Namespace, network: Network, bindings: Sequence[InputBinding] | None = None
+) -> list[Input]:
+    """Read INPUT..., and say on stderr what was done."""
+    bindings = bindings or bindings_of(network, input_options(args))
+    inputs = read_into(bindings, _input_files(args, network), args.seed or 0)
+    if not args.inputs:  # Where the package is installed is of no interest.
         inputs = [dataclasses.replace(each, source=Path(each.source).name) for each in inputs]
     report(inputs)
     return inputs
@@ -127,8 +131,6 @@ def read_and_report(args: argparse.Namespace, network: Network) -> list[Input]:
 def report(inputs: Iterable[Input]) -> None:
     for each in inputs:
         print_note(each.note)
-        for warning in each.warnings:
-            print_warning(warning)
 
 
 def _numbers(text: str) -> tuple[float, ...]:

@@ -17,6 +17,7 @@ from motelite.interpreter.network import Network
 from motelite.interpreter.tools.debugging.loss.pair import Feed, Trial, paired_feeds
 from motelite.interpreter.tools.debugging.recording import Run
 from motelite.interpreter.tools.inputs import read_inputs
+from motelite.interpreter.tools.inputs.binding import InputBinding
 from motelite.interpreter.tools.inputs.streaming import feeds_of
 from motelite.kernels.common.params import Arrays
 from motelite.schema.errors import InputError
@@ -76,12 +77,14 @@ def load_run(args: argparse.Namespace, network: Network) -> Run:
     return samples.run(args.window or 0)
 
 
-def load_trial(args: argparse.Namespace, network: Network) -> Trial:
+def load_trial(args: argparse.Namespace, bindings: Sequence[InputBinding]) -> Trial:
     """The chosen run, with the real values that its inputs were made from."""
-    earlier, feeds = _earlier_feeds(args, network), paired_feeds(read_and_report(args, network))
-    if (window := args.window or 0) >= len(feeds):
+    network, window = bindings[0].network, args.window or 0
+    earlier, inputs = _earlier_feeds(args, network), read_and_report(args, network, bindings)
+    if window >= len(feeds := paired_feeds(inputs)):
         raise InputError(f"there is no window {window}: the input has {len(feeds)}, counted from 0")
-    return Trial.ending(network, [*earlier, *feeds[: window + 1]])
+    first = window if any(each.names for each in inputs) else 0
+    return Trial.ending(network, [*earlier, *feeds[first : window + 1]])
 
 
 def _earlier_feeds(args: argparse.Namespace, network: Network) -> list[Feed]:

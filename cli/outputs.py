@@ -12,7 +12,7 @@ from motelite.interpreter.tools.scoring.events import Events
 from motelite.interpreter.tools.scoring.outputs import Choice, Output
 from motelite.schema.tensor import Array
 
-_MOST_VALUES = 64  # that are printed in full
+_MOST_VALUES = 64  # A longer output is shortened.
 _BAR_WIDTH = 30
 
 
@@ -20,8 +20,8 @@ def print_output(output: Output, times: Array | None, top: int) -> None:
     print_line(f"output {values.describe(replace(output.spec, name=output.name))}")
     if times is None:
         if values.is_quantized(output.spec):
-            print_line(f"  stored  {_listed(output.stored)}")
-        print_line(f"  real    {_listed(output.real)}")
+            print_line(f"  quantized  {_listed(output.stored)}")
+        print_line(f"  real       {_listed(output.real)}")
     else:
         _print_over_time(output, times)
     if output.spec.size > 1 or times is not None:

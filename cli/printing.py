@@ -2,15 +2,12 @@
 
 import sys
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from motelite.interpreter.tools.writing.tables import Grid, visible
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 _JSON_VERSION = 1
 _Item = TypeVar("_Item")
@@ -64,10 +61,6 @@ def print_error(text: object) -> None:
     print(visible(text), file=sys.stderr)
 
 
-def print_warning(text: object) -> None:
-    warnings.warn(str(text), stacklevel=2)
-
-
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], left: Collection[str] = ()
 ) -> None:
@@ -81,41 +74,29 @@ def print_json(fields: Mapping[str, object]) -> None:
     print(to_json({"version": _JSON_VERSION, **fields, "warnings": _command.warnings}))
 
 
-def progress(
-    iterable: Iterable[_Item], description: str, total: float | None = None, *, timed: bool = False
-) -> Iterator[_Item]:
-    """The same items, with a progress bar if stderr is a terminal and --quiet was not given.
-
-    For work that is `timed`, the bar is drawn between items, and not by a thread of its own.
-    """
-    if _command.quiet or not sys.stderr.isatty():
-        yield from iterable
-        return
-    with _progress_bar(auto_refresh=not timed) as bar:
-        yield from bar.track(iterable, total, description=visible(description))
+def progress(items: Collection[_Item], description: str, *, timed: bool = False) -> Iterator[_Item]:
+    with progress_bar(description, timed=timed) as update:
+        for done, item in enumerate(items):
+            update(done, len(items))
+            yield item
 
 
 @contextmanager
-def busy(description: str) -> Iterator[None]:
-    """Show a moving bar during a job whose length is not known, where `progress` would."""
+def progress_bar(description: str, *, timed: bool = False) -> Iterator[Callable[[int, int], None]]:
+    """Show a bar if stderr is a terminal, and give a function to call with (done, total).
+
+    For work that is `timed`, the bar is drawn in that call, and not by a thread of its own.
+    """
     if _command.quiet or not sys.stderr.isatty():
-        yield
+        yield lambda done, total: None
         return
-    with _progress_bar(auto_refresh=True) as bar:
-        bar.add_task(visible(description), total=None)
-        yield
-
-
-def _progress_bar(auto_refresh: bool) -> "Progress":
     from rich.console import Console
-    from rich.progress import Progress, TextColumn
+    from rich.markup import escape
+    from rich.progress import Progress
 
-    _, *columns = Progress.get_default_columns()
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        *columns,
-        console=Console(stderr=True),
-        transient=True,
-        auto_refresh=auto_refresh,
-        redirect_stdout=False,  # rich would send the results that are printed meanwhile to stderr.
-    )
+    # By default rich would send the results that are printed meanwhile to stderr.
+    with Progress(
+        console=Console(stderr=True), transient=True, auto_refresh=not timed, redirect_stdout=False
+    ) as bar:
+        job = bar.add_task(escape(description), total=None)
+        yield lambda done, total: bar.update(job, completed=done, total=total, refresh=timed)

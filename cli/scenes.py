@@ -1,4 +1,4 @@
-"""What `motelite run` says of a picture: boxes, a mask's classes, or keypoints."""
+"""What `motelite run` says of an image: boxes, a mask's classes, or keypoints."""
 
 import argparse
 from dataclasses import asdict
@@ -6,13 +6,14 @@ from typing import Any
 
 from motelite.cli.printing import print_line, print_table
 from motelite.interpreter.tools.scoring.scenes import HEADS, Scene
+from motelite.interpreter.tools.writing.tables import counted
 
 _SIDES = ("top", "left", "bottom", "right")
 
 
 def add_head_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--head", choices=HEADS, help="how to read a picture's outputs, where that is not plain"
+        "--head", choices=HEADS, help="how to read a detector's outputs, if the model does not say"
     )
 
 
@@ -23,8 +24,9 @@ def scene_as_data(scene: Scene) -> dict[str, Any]:
 
 def print_scene(scene: Scene) -> None:
     if scene.detections is not None:
-        count = len(scene.detections)
-        print_line(f"{count} object{'s' * (count != 1)} scoring {scene.threshold:g} or more")
+        print_line(
+            f"{counted(len(scene.detections), 'object')} scoring {scene.threshold:g} or more"
+        )
         for each in scene.detections:
             sides = ", ".join(map("{} {:.3f}".format, _SIDES, each.box))
             print_line(f"  {each.label} {each.score:.2f}  ({sides})")

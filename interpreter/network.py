@@ -259,33 +259,6 @@ class Network:
         return ExecutionContext(self.plans, self._state, self.settings.threads)
 
 
-def model_of(network: Network) -> Model:
-    return network.model
-
-
-def settings_of(network: Network) -> Settings:
-    return network.settings
-
-
-def has_state(network: Network) -> bool:
-    return network.has_state
-
-
-def plans_of(network: Network) -> PlanCache:
-    return network.plans
-
-
-def entry_of(network: Network) -> Entry:
-    return network.entry
-
-
-def plan_of(network: Network) -> Plan:
-    return network.plan
-
-
-fresh, run_arrays, observe = Network.fresh, Network.run_arrays, Network.observe
-
-
 # Older pickles name the public kernels by these modules. A pickle imports this file before them.
 _MOVED = ("layout.one_hot", "layout.select", "pointwise.prelu", "signal.fft_scale")
 for _name in (*_MOVED, "linear.quantization_symmetric"):

@@ -149,7 +149,35 @@ class AligningBuilder(flatbuffers.Builder):  # type: ignore[misc]
         return super().CreateNumpyVector(array)
 
 
+def pixel_metadata() -> bytes:
+    """TFLITE_METADATA that gives the input's normalization: (pixel - 0) / 255."""
+    builder = flatbuffers.Builder()
+
+    def table(fields: dict[int, int], union_type: int = 0) -> int:
+        builder.StartObject(max(fields) + 1)
+        for slot, offset in fields.items():
+            builder.PrependUOffsetTRelativeSlot(slot, offset, 0)
+        builder.PrependUint8Slot(0, union_type, 0)
+        return int(builder.EndObject())
+
+    def vector_of(offset: int) -> int:
+        builder.StartVector(4, 1, 4)
+        builder.PrependUOffsetTRelative(offset)
+        return int(builder.EndVector())
+
+    mean, std = (builder.CreateNumpyVector(np.array([each], np.float32)) for each in (0, 255))
+    process_unit = table({1: table({0: mean, 1: std})}, union_type=1)  # NormalizationOptions
+    image = table({4: vector_of(process_unit)})  # TensorMetadata.process_units
+    # SubGraphMetadata has one entry for each input and each output.
+    probabilities = table({0: builder.CreateString("probabilities")})
+    subgraph = table({2: vector_of(image), 3: vector_of(probabilities)})
+    builder.Finish(table({3: vector_of(subgraph)}), b"M001")  # ModelMetadata.subgraph_metadata
+    return bytes(builder.Output())
+
+
 def write_model(model: Any, path: Path) -> None:
+    model.metadata.append(schema.MetadataT(name="TFLITE_METADATA", buffer=len(model.buffers)))
+    model.buffers.append(schema.BufferT(data=np.frombuffer(pixel_metadata(), np.uint8)))
     builder = AligningBuilder()
     builder.Finish(model.Pack(builder), b"TFL3")
     path.write_bytes(builder.Output())

@@ -3,8 +3,10 @@
 A `position` counts the main subgraph's inputs or outputs.
 """
 
+import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +39,15 @@ def attached_files(model: Model, limits: Limits = DEFAULT_LIMITS) -> Mapping[str
 
     with located(f"{model.source}: the appended zip"):
         return read_archive(model.content, limits)
+
+
+def ultralytics_fields(model: Model, limits: Limits = DEFAULT_LIMITS) -> Mapping[str, Any]:
+    """The metadata.json that Ultralytics' exporter appends, with `task` and `names`, or nothing."""
+    with suppress(ValueError, RecursionError):  # Any tool may append a file of that name.
+        fields = json.loads(attached_files(model, limits).get("metadata.json", b""))
+        if isinstance(fields, dict) and {"task", "names", "imgsz"} <= fields.keys():
+            return fields
+    return {}
 
 
 def input_normalization(model: Model, position: int) -> tuple[Array, Array] | None:

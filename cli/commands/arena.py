@@ -14,7 +14,7 @@ from motelite.cli.model_arguments import (
     load_model,
 )
 from motelite.cli.paths import MODEL_ENDINGS, files_read
-from motelite.cli.printing import busy, print_error, print_json, print_line, print_table
+from motelite.cli.printing import print_error, print_json, print_line, print_table, progress_bar
 from motelite.interpreter.graph import op_label
 from motelite.interpreter.tools.device import TARGETS
 from motelite.interpreter.tools.device.arena import Arena, measure_arena, with_offline_plan
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     arenas = [measure_arena(model, each, limits=limits) for each in targets]
     arena, planned, files = arenas[0], [], {}
     if args.write:
-        with busy("searching for a plan"):
+        with progress_bar("searching for a plan"):
             content = with_offline_plan(model, arena.target, limits=limits)
         planned = [measure_arena(content, each, limits=limits) for each in targets]
         files[args.write] = content

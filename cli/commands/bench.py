@@ -6,7 +6,7 @@ from dataclasses import asdict
 from time import perf_counter
 
 from motelite.cli.argument_types import number_from
-from motelite.cli.input_arguments import add_input_arguments, load_inputs
+from motelite.cli.input_arguments import add_input_arguments, read_and_report
 from motelite.cli.model_arguments import (
     add_model_arguments,
     add_network_arguments,
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     start = perf_counter()
     network = load_network(args, expected_runs=None, instruction_set=args.instruction_set)
     load_seconds = perf_counter() - start
-    inputs = load_inputs(args, network)
+    inputs = [each.array for each in read_and_report(args, network)]
     for stage in progress(("runs", "ops"), "timing", timed=True):
         if stage == "runs":
             latency = bench.time_runs(network, inputs, args.duration / 2)

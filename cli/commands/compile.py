@@ -6,7 +6,7 @@ from motelite.cli import layers
 from motelite.cli.commands.firmware import add_folder_arguments, golden_run
 from motelite.cli.model_arguments import add_target_argument, load_network
 from motelite.cli.paths import files_read
-from motelite.cli.printing import busy, print_json, print_line
+from motelite.cli.printing import print_json, print_line, progress_bar
 from motelite.interpreter.tools.debugging.recording import Recording
 from motelite.interpreter.tools.device.compiled import compile_to_c
 from motelite.kernels.runtimes import ARITHMETICS
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     # Given as another model, it is not checked against TFLM's bugs, which compiled code lacks.
     network = load_network(args, model=args.model)
     recording = Recording(golden_run(args, network))
-    with busy("compiling"):
+    with progress_bar("compiling"):
         written = compile_to_c(
             recording, args.output, name=args.name, keep=files_read(args), force=args.force
         )

@@ -2,17 +2,14 @@
 
 import argparse
 import math
-import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import BinaryIO
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-
 from motelite import models
 from motelite.cli.argument_types import file_ending_in, number_from
-from motelite.cli.input_arguments import add_input_options, input_options
+from motelite.cli.input_arguments import add_input_options, add_state_arguments, input_options
 from motelite.cli.model_arguments import (
     add_model_arguments,
     add_network_arguments,
@@ -26,19 +23,18 @@ from motelite.cli.printing import (
     print_line,
     print_note,
     print_table,
-    print_warning,
+    progress_bar,
 )
 from motelite.interpreter.network import Network
-from motelite.interpreter.tools.scoring.evaluation import evaluate
+from motelite.interpreter.tools.scoring.evaluation import TASKS, evaluate
 from motelite.interpreter.tools.scoring.predictions import write_predictions
 from motelite.interpreter.tools.scoring.requirements import Requirement
 from motelite.interpreter.tools.scoring.results import Evaluation, Prediction
-from motelite.interpreter.tools.scoring.tasks import TASKS
 from motelite.interpreter.tools.writing.files import whole_file
 from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS, new_figure, rendered
 from motelite.schema.errors import InputError
 
-_MOST_LISTED = 20  # samples
+_MOST_LISTED = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,13 +48,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_network_arguments(parser)
     add_input_options(parser)
     parser.add_argument(
-        "--task", choices=TASKS, type=str.lower, help="what the model is for, if that is not plain"
+        "--task", choices=TASKS, type=str.lower, help="what the model is for, if that is ambiguous"
     )
     parser.add_argument(
         "--threshold",
         type=number_from(-math.inf),
         metavar="T",
-        help="the least score of class 1 of 2, of an event, or of an anomaly",
+        help="the lowest score that means class 1 of 2, an event, or an anomaly",
     )
     parser.add_argument(
         "--require",
@@ -71,14 +67,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--label-column",
         metavar="NAME|N",
-        help="the column or array that has the truth; several are parted by commas",
+        help="the column or array that holds the labels; several are separated by commas",
     )
     parser.add_argument(
         "--against", metavar="ARITHMETIC|MODEL", help="score this one too, on the same values"
     )
     parser.add_argument(
-        "--keep-state", action="store_true", help="do not reset state between samples"
+        "--output-tensor", metavar="NAME|N", help="the output to score, if there are several"
     )
+    add_state_arguments(parser)
     parser.add_argument(
         "--predictions",
         type=file_ending_in(".csv", ".txt"),
@@ -89,22 +86,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--plot",
         type=file_ending_in(*PLOT_ENDINGS),
         metavar="FILE",
-        help="draw the picture that suits the task: png, svg or pdf",
+        help="draw the plot that suits the task: png, svg or pdf",
     )
 
 
 def run(args: argparse.Namespace) -> int:
     requirements = list(map(Requirement.of, args.require))
     if args.plot:
-        new_figure(1, 1)  # so that a missing extra is found now
-    with ExitStack() as outputs:  # opened first, so that a bad path does not cost a run
-        predictions, picture = (
+        new_figure(1, 1)  # A missing extra is then found before the work.
+    with ExitStack() as outputs:  # A bad path is then found before the work too.
+        predictions, plot = (
             outputs.enter_context(whole_file(path, files_read(args))) if path else None
             for path in (args.predictions, args.plot)
         )
         result = _evaluate(args, predictions)
-        if picture:
-            picture.write(rendered(result.plot(), args.plot))
+        if plot:
+            plot.write(rendered(result.plot(), args.plot))
     failures = result.failures(*requirements)
     _print_notes(result)
     if args.json:
@@ -122,15 +119,10 @@ def _evaluate(args: argparse.Namespace, predictions: BinaryIO | None) -> Evaluat
     if args.dataset is None and not is_bundled(args, network):
         raise InputError("name a DATASET: an .npz or CSV file, or a folder of classes")
     dataset = args.dataset or models.dataset_path(args.model)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    console = Console(stderr=True)
-    with Progress(
-        *columns, console=console, transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
-        progress = bar.add_task("evaluating", total=None)
+    with progress_bar("evaluating") as update:
 
         def observe(so_far: Evaluation, chunk: Sequence[Prediction]) -> None:
-            bar.update(progress, total=so_far.samples, advance=len(chunk))
+            update(so_far.evaluated + so_far.unreadable, so_far.samples)
             if predictions:
                 write_predictions(predictions, so_far, chunk)
 
@@ -139,6 +131,7 @@ def _evaluate(args: argparse.Namespace, predictions: BinaryIO | None) -> Evaluat
             dataset,
             task=args.task,
             threshold=args.threshold,
+            output=args.output_tensor,
             labels=args.labels,
             label_column=args.label_column,
             options=input_options(args),
@@ -159,16 +152,14 @@ def _second_network(args: argparse.Namespace) -> Network | None:
 def _print_notes(result: Evaluation) -> None:
     for note in result.notes:
         print_note(note)
-    for warning in result.warnings:
-        print_warning(warning)
     for each in result.first_unreadable[:_MOST_LISTED]:
-        print_warning(f"skipped sample {each.sample}: {each.error}")
+        warnings.warn(f"skipped sample {each.sample}: {each.error}", stacklevel=1)
     if result.unreadable > _MOST_LISTED:
-        print_warning(f"skipped {result.unreadable:,} in all; --predictions lists them")
+        warnings.warn(f"skipped {result.unreadable:,} in all; see --predictions", stacklevel=1)
 
 
 def _print_as_json(result: Evaluation, failures: Sequence[str]) -> None:
-    totals = ("task", "samples", "evaluated", "unreadable", "metrics")
+    totals = ("task", "samples", "evaluated", "unreadable", "failed", "metrics")
     fields = {name: getattr(result, name) for name in totals} | result.details()
     fields["failures"] = failures
     fields["first_unreadable"] = [each._asdict() for each in result.first_unreadable]
@@ -196,7 +187,10 @@ def _print_against(result: Evaluation, name: str) -> None:
     rows = [
         [
             each.sample,
-            *(result.name_of(at or 0) for at in (each.true, each.predicted, each.against)),
+            *(
+                result.name_of(at) if isinstance(at, int) else "-"
+                for at in (each.true, each.predicted, each.against)
+            ),
         ]
         for each in result.first_disagreements[:_MOST_LISTED]
     ]

@@ -5,7 +5,7 @@ import argparse
 from motelite.cli import layers
 from motelite.cli.model_arguments import add_target_argument, is_bundled, load_network
 from motelite.cli.paths import files_read
-from motelite.cli.printing import busy, print_json, print_line
+from motelite.cli.printing import print_json, print_line, progress_bar
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.device import TARGETS
@@ -39,7 +39,7 @@ def golden_run(args: argparse.Namespace, network: Network) -> Run:
 def run(args: argparse.Namespace) -> int:
     args.arithmetic = TARGETS[args.target]
     self_test = golden_run(args, load_network(args))
-    with busy("writing the firmware"):
+    with progress_bar("writing the firmware"):
         written = write_firmware(
             record(self_test),
             args.output,

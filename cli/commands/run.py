@@ -11,6 +11,7 @@ import numpy as np
 from motelite.cli.argument_types import at_least, file_ending_in, number_from
 from motelite.cli.input_arguments import (
     add_input_arguments,
+    add_state_arguments,
     input_options,
     read_and_report,
     report,
@@ -22,15 +23,15 @@ from motelite.cli.model_arguments import (
 )
 from motelite.cli.outputs import print_events, print_output, print_samples
 from motelite.cli.paths import files_read
-from motelite.cli.printing import print_json, print_line, print_note
+from motelite.cli.printing import print_json, print_line
 from motelite.cli.scenes import add_head_argument, print_scene, scene_as_data
 from motelite.interpreter import values
-from motelite.interpreter.network import Network, has_state
+from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs import Input, read_inputs
-from motelite.interpreter.tools.inputs.streaming import as_samples
+from motelite.interpreter.tools.inputs.streaming import as_samples, require_state_choice
 from motelite.interpreter.tools.scoring.events import Events, events_in
 from motelite.interpreter.tools.scoring.outputs import Output, answer
-from motelite.interpreter.tools.scoring.scenes import plain_head, read_scene
+from motelite.interpreter.tools.scoring.scenes import read_scene, stated_head
 from motelite.interpreter.tools.writing.files import write_files, write_npz
 from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS, rendered
 from motelite.schema.errors import InputError
@@ -48,10 +49,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_network_arguments(parser)
     add_input_arguments(parser)
     parser.add_argument(
+        "-o",
         "--output",
         type=file_ending_in(".npz"),
         metavar="OUT.npz",
-        help="save the outputs, unconverted",
+        help="save the output tensors under their names",
     )
     parser.add_argument(
         "--top",
@@ -61,11 +63,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--labels", metavar="FILE", help="the names of the classes")
     parser.add_argument(
-        "--threshold", type=number_from(-math.inf), metavar="T", help="the least score that counts"
+        "--threshold", type=number_from(-math.inf), metavar="T", help="the lowest score that counts"
     )
-    parser.add_argument(
-        "--keep-state", action="store_true", help="do not reset state between samples"
-    )
+    add_state_arguments(parser)
     add_head_argument(parser)
     parser.add_argument(
         "--plot",
@@ -81,15 +81,15 @@ def run(args: argparse.Namespace) -> int:
     longest = max(inputs, key=lambda each: len(each.windows), default=None)
     runs = len(longest.windows) if longest else 1
     times, names = (longest.times, longest.names) if longest and runs > 1 else (None, None)
-    if runs > 1:  # so many may repay a compile
+    if runs > 1:  # So many may repay a compile.
         network = load_network(args, expected_runs=runs)
-    if names and has_state(network) and not args.keep_state:
-        print_note("the state is reset for each sample; --keep-state carries it along")
+    if names:
+        require_state_choice(network, args.keep_state)
     if args.head and runs > 1:
-        raise InputError(f"--head reads the answer to one picture, and there are {runs:,} samples")
-    head = args.head or (plain_head(network) if runs == 1 else None)
-    outputs = answer(network, inputs, None if head else args.labels, args.keep_state)
-    if outputs and len(outputs[0].real) > runs:  # one run took a batch
+        raise InputError(f"--head reads the answer to one image, and there are {runs:,} samples")
+    head = args.head or (stated_head(network) if runs == 1 else None)
+    outputs = answer(network, inputs, None if head else args.labels, bool(args.keep_state))
+    if outputs and len(outputs[0].real) > runs:  # One run took a batch.
         names = list(map(str, range(len(outputs[0].real))))
     scene = events = None
     if head:
@@ -105,7 +105,7 @@ def run(args: argparse.Namespace) -> int:
         figure = scene.plot() if scene else _plot(outputs, times, events)
         write_files({args.plot: rendered(figure, args.plot)}, keep=files_read(args))
     if args.output:
-        arrays = {f"output_{at}": _as_run(each.stored, runs) for at, each in enumerate(outputs)}
+        arrays = {each.name: _as_run(each.stored, runs) for each in outputs}
         write_npz(args.output, arrays, keep=files_read(args))
     if args.json:
         fields = _as_data(outputs, runs, names, _TOP if args.top is None else args.top)
@@ -114,7 +114,7 @@ def run(args: argparse.Namespace) -> int:
     elif scene:
         print_scene(scene)
     else:
-        if inputs and not args.inputs and args.seed is None:  # a bundled model's sample
+        if inputs and not args.inputs and args.seed is None:  # It is a bundled model's sample.
             _draw(inputs[0])
         _print(args, outputs, times, names)
         if events:
@@ -178,13 +178,13 @@ def _print(
     times: Array | None,
     names: Sequence[str] | None,
 ) -> None:
-    if args.top is None:  # what may not be class scores is ranked only on request
+    if args.top is None:  # What may not be class scores is ranked only on request.
         outputs = [
             each if each.holds_scores or each.spec.size == 1 else replace(each, holds_scores=False)
             for each in outputs
         ]
     if args.threshold is not None:
-        return  # the events stand for the windows
+        return  # The events stand for the windows.
     if names:
         print_samples(outputs, names, 1 if args.top is None else args.top)
         return
@@ -192,9 +192,9 @@ def _print(
         print_output(output, times, _TOP if args.top is None else args.top)
 
 
-def _draw(picture: Input) -> None:
-    """A small grey picture with values from 0 to 1, two characters to a pixel."""
-    ink = np.clip(values.dequantize(picture.spec, picture.array).squeeze(), 0, 1)
-    print_line(f"input {picture.spec}")
+def _draw(image: Input) -> None:
+    """A small grey image with values from 0 to 1, two characters to a pixel."""
+    ink = np.clip(values.dequantize(image.spec, image.array).squeeze(), 0, 1)
+    print_line(f"input {image.spec}")
     for row in np.rint(ink * (len(_INKS) - 1)).astype(int):
         print_line(("  " + "".join(2 * _INKS[level] for level in row)).rstrip())

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from motelite.interpreter.tools.debugging.compare.report import assert_same_layers
     from motelite.interpreter.tools.debugging.explain import explain_value
     from motelite.interpreter.tools.debugging.export import export_layers, layer_parameters
-    from motelite.interpreter.tools.debugging.loss.measure import compare_models, measure_loss
+    from motelite.interpreter.tools.debugging.loss.measure import measure_loss
     from motelite.interpreter.tools.debugging.loss.report import Loss
     from motelite.interpreter.tools.debugging.recording import Recording, record_run
     from motelite.interpreter.tools.debugging.trace import write_trace
@@ -38,7 +38,6 @@ __all__ = [
     "assert_same_layers",
     "check_tflm",
     "compare_layers",
-    "compare_models",
     "compile_to_c",
     "describe_picture",
     "evaluate",
@@ -68,7 +67,6 @@ _MODULES = {
     "assert_same_layers": "debugging.compare.report",
     "check_tflm": "device.preflight",
     "compare_layers": "debugging.compare.layers",
-    "compare_models": "debugging.loss.measure",
     "describe_picture": "scoring.scenes",
     "compile_to_c": "device.compiled",
     "evaluate": "scoring.evaluation",

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from motelite.interpreter.network import Network, entry_of, model_of
+from motelite.interpreter.network import Network
 from motelite.interpreter.values import is_quantized
 from motelite.schema.model import Operator
 from motelite.schema.tensor import TensorSpec
@@ -13,26 +13,33 @@ CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
 _CHANNELS = (1, 3, 4)
 
 
-class PictureSize(NamedTuple):
+class ImageSize(NamedTuple):
     height: int
     width: int
     channels_first: bool
 
 
-def picture_size(network: Network) -> PictureSize | None:
-    """That of the first input that is plainly a picture."""
+def image_size(network: Network) -> ImageSize | None:
+    """That of the first input that is clearly an image."""
     for shape in (spec.shape for spec in network.inputs if spec.rank == 4):
         if shape[3] in _CHANNELS and min(shape[1:3]) > 1:
-            return PictureSize(shape[1], shape[2], channels_first=False)
+            return ImageSize(shape[1], shape[2], channels_first=False)
         if shape[1] in _CHANNELS and min(shape[2:]) > 1:
-            return PictureSize(shape[2], shape[3], channels_first=True)
+            return ImageSize(shape[2], shape[3], channels_first=True)
     return None
+
+
+def is_streaming(network: Network) -> bool:
+    """Whether state is meant to last. A sequence LSTM's is not: it is given a whole sequence."""
+    names = {op.name for graph in network.model.subgraphs for op in graph.operators}
+    takes_sequences = "VAR_HANDLE" not in names and any("_SEQUENCE_" in name for name in names)
+    return network.has_state and not takes_sequences
 
 
 def first_quantized(network: Network, position: int) -> TensorSpec | None:
     """The tensor that QUANTIZE makes of a float input, if nothing else uses the input's values."""
-    entry = entry_of(network)
-    graph = model_of(network).subgraphs[entry.subgraph]
+    entry = network.entry
+    graph = network.model.subgraphs[entry.subgraph]
     copies, quantized = {entry.input_tensors[position]}, []
     for op in graph.operators:
         if copies.isdisjoint(op.inputs) or op.name == "SHAPE":
@@ -51,7 +58,7 @@ def first_quantized(network: Network, position: int) -> TensorSpec | None:
 
 def last_computation(network: Network, position: int) -> Operator | None:
     """The op that works out an output's values, or None if they are an input's or a constant's."""
-    graph = model_of(network).subgraphs[entry_of(network).subgraph]
+    graph = network.model.subgraphs[network.entry.subgraph]
     tensor = graph.outputs[position]
     for op in reversed(graph.operators):
         if tensor in op.outputs:

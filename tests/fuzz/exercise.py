@@ -7,7 +7,6 @@ import numpy as np
 
 import motelite
 from motelite.backends import llvm
-from motelite.interpreter.network import model_of, plan_of, settings_of
 from motelite.interpreter.tools.debugging.explain import explain
 from motelite.interpreter.tools.debugging.export.formats import FORMATS, export
 from motelite.interpreter.tools.debugging.recording import Run, record
@@ -58,7 +57,7 @@ def exercise(content, golden_feed, chance, folder):
     arithmetic = chance.choice(list(ARITHMETICS))
     with may_refuse() as configuring:
         network = motelite.load(model, arithmetic, backend="numpy", limits=LIMITS)
-        plan_of(network)
+        assert network.plan
     if configuring.refused:
         return "refused at configure"
     rng = np.random.RandomState(chance.getrandbits(32))
@@ -95,8 +94,8 @@ def _answer(network, feed):
 
 def _run_natively(network, feeds, answers, rng):
     """Each routine between guard pages, then the whole model. Returns whether any code ran."""
-    model, arithmetic = model_of(network), settings_of(network).arithmetic
-    if not any(step.kernel.lowered and not step.folded for step in plan_of(network).graph.steps):
+    model, arithmetic = network.model, network.settings.arithmetic
+    if not any(step.kernel.lowered and not step.folded for step in network.plan.graph.steps):
         return False
     from motelite.backends.llvm.compiler import host_targets  # needs llvmlite
 
@@ -104,7 +103,7 @@ def _run_natively(network, feeds, answers, rng):
     options = {"instruction_set": target.name, "threads": rng.randint(1, 3), "limits": LIMITS}
     with may_refuse() as planning:  # native scratch may be larger
         compiled = motelite.load(model, arithmetic, backend="native", **options)
-        tasks = [task for task in plan_of(compiled).tasks if task.calls]
+        tasks = [task for task in compiled.plan.tasks if task.calls]
     if planning.refused or not tasks:
         return False
     for task in tasks:

@@ -6,7 +6,6 @@ from numpy.testing import assert_array_equal
 
 import motelite
 from motelite.interpreter.context import ExecutionContext
-from motelite.interpreter.network import entry_of, plans_of
 from motelite.models import NAMES
 from tests.golden.cases import _control as models
 from tests.golden.cases._control import floats
@@ -151,7 +150,7 @@ def test_a_batch_whose_shapes_depend_on_data(backend):
 )
 def test_traced_equals_untraced(model, inputs, backend):
     plain, traced = (motelite.load(model, backend=backend) for _ in range(2))
-    graph = plans_of(plain).model.main
+    graph = plain.plans.model.main
     for _ in range(2):
         outputs, layers = plain.run(*inputs), traced.trace(*inputs)
         written = [tensor for op in graph.operators for tensor in op.outputs]
@@ -166,7 +165,7 @@ def test_junk_in_the_arena_changes_nothing(name, backend):
     rng = np.random.RandomState(0)
     net = motelite.load(name, backend=backend)
     x = random_array(rng, net.inputs[0].type, net.inputs[0].shape)
-    context, subgraph = ExecutionContext(plans_of(net)), entry_of(net).subgraph
+    context, subgraph = ExecutionContext(net.plans), net.entry.subgraph
     arena = context.entry(subgraph, (x.shape,)).executor.arena
     for junk in (0xFF, 0x80, rng.randint(0, 256, arena.size)):
         arena[...] = junk

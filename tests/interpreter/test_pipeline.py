@@ -8,7 +8,6 @@ import pytest
 
 import motelite
 from motelite.interpreter.context import ExecutionContext
-from motelite.interpreter.network import has_state, plan_of, plans_of
 from motelite.interpreter.plan_cache import SHAPES_KEPT, ShapeCache
 from motelite.interpreter.task import Buffer, Task, buffers_of, lower, plan_memory
 from motelite.schema.tensor import TensorSpec
@@ -18,7 +17,7 @@ from tests.support.builder import Graph, Op, Tensor, build, constant, one_op
 
 
 def test_lowering_gives_each_op_a_task_that_owns_its_operands():
-    graph = plan_of(motelite.load(samples.shift_and_scale(), backend="numpy")).graph
+    graph = motelite.load(samples.shift_and_scale(), backend="numpy").plan.graph
     shift, scale = lower(graph, buffers_of(graph))
     assert [task.steps[0].op.name for task in (shift, scale)] == ["ADD", "MUL"]
     assert scale.inputs[0] is shift.outputs[0]
@@ -43,7 +42,7 @@ def test_memory_planning_reuses_memory_and_keeps_an_alias_alive_with_its_host():
 def test_a_trace_runs_a_plan_with_no_passes():
     x, flat, y = Tensor("float32", (2, 2)), Tensor("float32", (4,)), Tensor("float32", (4,))
     model = build(Graph([Op("RESHAPE", [x, constant([4])], [flat]), Op("NEG", [flat], [y])]))
-    plan = plan_of(motelite.load(model, backend="numpy"))
+    plan = motelite.load(model, backend="numpy").plan
     assert (len(plan.tasks), len(plan.without_passes.tasks)) == (1, 2)
 
 
@@ -58,7 +57,7 @@ def test_the_oldest_shapes_give_way():
 
 def test_plans_and_arenas_for_old_shapes_are_freed_at_once(backend):
     x = Tensor("float32", (1,), shape_signature=(-1,))
-    plans = plans_of(motelite.load(one_op("NEG", [x], [Tensor("float32")]), backend=backend))
+    plans = motelite.load(one_op("NEG", [x], [Tensor("float32")]), backend=backend).plans
     context = ExecutionContext(plans)
     gc.disable()
     try:
@@ -75,7 +74,7 @@ def test_plans_and_arenas_for_old_shapes_are_freed_at_once(backend):
 @pytest.mark.parametrize(("runs", "compiles"), [(1, False), (10**6, True), (None, True)])
 def test_auto_compiles_for_as_many_runs_as_repay_it(runs, compiles):
     pytest.importorskip("llvmlite")
-    plan = plan_of(motelite.load("digits_int8", expected_runs=runs))
+    plan = motelite.load("digits_int8", expected_runs=runs).plan
     assert any(task.routine for task in plan.tasks) == compiles
 
 
@@ -103,7 +102,7 @@ def open_op(name, options):
     ids=["variable tensor", "the op's own", "none", "resource variable", "none in a loop"],
 )
 def test_state_is_known_before_the_first_run(model, expected):
-    assert has_state(motelite.load(model, backend="numpy")) == expected
+    assert motelite.load(model, backend="numpy").has_state == expected
 
 
 @pytest.mark.parametrize("limit", ["_MAX_FUNCTIONS", "_MAX_CALLS"])
@@ -111,12 +110,12 @@ def test_compiling_stops_at_its_limits(limit, monkeypatch):
     pytest.importorskip("llvmlite")
     monkeypatch.setattr(f"motelite.interpreter.native.{limit}", 0)
     net = motelite.load(samples.chain(3), backend="native")
-    assert [bool(task.routine) for task in plan_of(net).tasks] == [True, False, False]
+    assert [bool(task.routine) for task in net.plan.tasks] == [True, False, False]
     assert net.run([1, 2, 3, 4]).tolist() == [-1, -2, -3, -4]
 
 
 def test_the_shapes_of_a_loop_do_not_push_out_the_plans_from_loading():
     net = motelite.load(models.growing_loop(), backend="numpy")
-    loaded = {group: dict(plans) for group, plans in plans_of(net).from_loading.groups.items()}
+    loaded = {group: dict(plans) for group, plans in net.plans.from_loading.groups.items()}
     net.run([2 * SHAPES_KEPT], [1, 2])
-    assert plans_of(net).from_loading.groups == loaded
+    assert net.plans.from_loading.groups == loaded

@@ -4,7 +4,6 @@ import numpy as np
 
 import motelite
 from motelite.backends import llvm
-from motelite.interpreter.network import fresh, plan_of, run_arrays
 from tests.support.builder import Graph, Op, Tensor, build, constant
 from tests.support.data import random_array
 
@@ -13,16 +12,16 @@ BACKENDS = ["numpy"] if llvm.why_unavailable() else ["numpy", "native"]
 
 def tasks_with(passes, model, arithmetic="litert", backends=BACKENDS):
     """The tasks that `passes` leave, having checked them against no passes."""
-    plain = fresh(motelite.load(model, arithmetic, backend="numpy"), passes=())
+    plain = motelite.load(model, arithmetic, backend="numpy").fresh(passes=())
     rng = np.random.RandomState(0)
     feeds = [[random_array(rng, each.type, each.shape) for each in plain.inputs] for _ in "12"]
-    expected = [run_arrays(plain, feed) for feed in feeds]
+    expected = [plain.run_arrays(feed) for feed in feeds]
     for backend in backends:
-        rewritten = fresh(plain, passes=passes, backend=backend)
+        rewritten = plain.fresh(passes=passes, backend=backend)
         for feed, outputs in zip(feeds, expected, strict=True):
-            for actual, wanted in zip(run_arrays(rewritten, feed), outputs, strict=True):
+            for actual, wanted in zip(rewritten.run_arrays(feed), outputs, strict=True):
                 np.testing.assert_array_equal(actual, wanted, strict=True)
-    return [task for task in plan_of(rewritten).tasks if not task.is_idle]
+    return [task for task in rewritten.plan.tasks if not task.is_idle]
 
 
 def ops_covered(tasks):

@@ -6,7 +6,6 @@ import pytest
 
 import motelite
 from motelite.backends import llvm
-from motelite.interpreter.network import plan_of
 from motelite.interpreter.passes.layouts import propagate_layouts
 from tests.passes.layer_graphs import Layers
 from tests.passes.on_and_off import tasks_with
@@ -63,6 +62,6 @@ def test_only_the_input_of_a_network_of_layers_is_packed(net, x):
     block = net.conv(x, 6, size=3)
     block = net.conv(net.depthwise(net.conv(block, 12)), 6)
     net.conv(block, 4, size=3)
-    tasks = plan_of(motelite.load(net.model(), backend="native")).tasks
+    tasks = motelite.load(net.model(), backend="native").plan.tasks
     copies = [[bool(getattr(call.code, "input_type", "")) for call in task.calls] for task in tasks]
     assert list(map(sum, copies)) == [1, 0, 0, 0, 0]

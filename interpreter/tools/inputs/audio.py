@@ -8,65 +8,78 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from motelite.interpreter import values
-from motelite.interpreter.network import (
-    Network,
-    fresh,
-    has_state,
-)
+from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs import conversion
-from motelite.interpreter.tools.inputs.destination import (
-    Destination,
-    Input,
-    InputOptions,
-    clipping_warning,
-)
-from motelite.interpreter.tools.inputs.sound import check_length, decode
+from motelite.interpreter.tools.inputs.binding import Input, InputBinding, InputOptions, RangeCheck
+from motelite.interpreter.tools.inputs.sound import check_length, decode, own_sample_rate
 from motelite.interpreter.tools.inputs.spool import Spool, paged
 from motelite.interpreter.tools.inputs.streaming import run_windows
 from motelite.schema.errors import InputError
 from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array, TensorSpec
 
-_USUAL_RATE = 16_000
+_FRONTEND_RATE = 16_000  # TFLM's audio frontends are made for this rate, and do not state it.
+# A tail is padded to a whole window unless it is shorter than both of these.
+_NEGLIGIBLE_SECONDS, _NEGLIGIBLE_FRACTION = 0.05, 0.1
 
 
-def read_audio(path: Path, destination: Destination) -> Input:
-    options = destination.options
-    listener = Destination(options.frontend, 0, options) if options.frontend else destination
-    rate = options.sample_rate or listener.embedded_sample_rate or _USUAL_RATE
+def read_audio(path: Path, binding: InputBinding) -> Input:
+    rate, frontend = _sample_rate(path, binding), binding.options.frontend
     with Spool() as signal:
-        steps, cautions = decode(path, rate, destination.limits, signal)
-        if options.frontend:
-            result = _through_frontend(signal, rate, options.frontend, destination)
+        steps = decode(path, rate, binding.limits, signal)
+        if frontend:
+            result = _through_frontend(signal, rate, frontend, binding)
         else:
-            result = _directly(signal, rate, destination)
-    return conversion.after(steps, replace(result, cautions=(*cautions, *result.cautions)))
+            result = _directly(signal, rate, binding)
+    return conversion.after(steps, replace(result, kind="audio files"))
 
 
-def _directly(signal: Spool, rate: int, destination: Destination) -> Input:
-    spec = destination.spec
+def _sample_rate(path: Path, binding: InputBinding) -> int:
+    """A row of features has the same shape as a row of samples, so only a rate tells them apart."""
+    options = binding.options
+    listener = InputBinding(options.frontend, 0, options) if options.frontend else binding
+    if rate := options.sample_rate or listener.stated_sample_rate:
+        return rate
+    rate = own_sample_rate(path)
+    if not options.frontend:
+        raise InputError(
+            f"the model does not state that input {binding.spec} takes audio samples; if it does, "
+            f"give the rate that it was trained at, such as --sample-rate {rate}; if it takes "
+            "features, give --frontend MODEL --hop N, or --preprocess FILE.py:FUNCTION"
+        )
+    if rate != _FRONTEND_RATE:
+        raise InputError(
+            f"it is at {rate} Hz, and the frontend does not state its rate; give "
+            f"--sample-rate {_FRONTEND_RATE} to resample it, or --sample-rate {rate}"
+        )
+    return rate
+
+
+def _directly(signal: Spool, rate: int, binding: InputBinding) -> Input:
+    spec = binding.spec
     if spec.size == 1 and -1 in (spec.shape_signature or ()):  # it takes any length
         axis = max(at for at, extent in enumerate(spec.shape_signature or ()) if extent == -1)
         spec = spec.with_shape(signal.length if at == axis else 1 for at in range(spec.rank))
-    hop = destination.options.hop or spec.size
-    samples, steps = _whole_windows(signal, spec.size, hop, destination.limits)
-    windows = _sample_windows(samples, spec, hop, destination.options)
+    hop = binding.options.hop or spec.size
+    samples, steps = _whole_windows(signal, spec.size, hop, rate, binding.limits)
+    windows = _sample_windows(samples, spec, hop, binding.options)
     ends = spec.size + hop * np.arange(len(windows.windows))
     return conversion.after(steps, replace(windows, times=ends / rate))
 
 
-def _through_frontend(
-    signal: Spool, rate: int, frontend: Network, destination: Destination
-) -> Input:
-    spec, options = destination.spec, destination.options
+def _through_frontend(signal: Spool, rate: int, frontend: Network, binding: InputBinding) -> Input:
+    spec, options = binding.spec, binding.options
     frames = _frames_per_run(frontend, spec)
     # A streaming model remembers the frames before. Any other needs windows that overlap.
-    stride = frames if has_state(destination.network) else max(1, frames // 2)
+    stride = frames if binding.network.has_state else max(1, frames // 2)
     hop = options.hop or 1
     span = frontend.inputs[0].size + (frames - 1) * hop
-    samples, steps = _whole_windows(signal, span, stride * hop, destination.limits)
+    samples, steps = _whole_windows(signal, span, stride * hop, rate, binding.limits)
     heard = _sample_windows(samples, frontend.inputs[0], hop, InputOptions(raw=options.raw))
-    features = run_windows(fresh(frontend), [heard.windows])[0]
+    check = RangeCheck(InputBinding(frontend, 0, options))
+    check.add(heard)
+    check.verify()
+    features = run_windows(frontend.fresh(), [heard.windows])[0]
     steps.append(f"{len(features)} frames of {features[0].size} features")
     runs = _slide(features.ravel(), spec, stride * features[0].size)
 
@@ -75,13 +88,8 @@ def _through_frontend(
         real = values.dequantize(frontend.outputs[0], made).reshape(block.shape)
         return conversion.convert(spec, real, replace(options, raw=False))
 
-    result = _in_blocks(runs, convert)
-    return replace(
-        conversion.after(steps, result),
-        times=(span + stride * hop * np.arange(len(runs))) / rate,
-        was_stored=False,
-        cautions=tuple(clipping_warning(heard.spec, heard.clipped, heard.windows.size)),
-    )
+    times = (span + stride * hop * np.arange(len(runs))) / rate
+    return conversion.after(steps, replace(_in_blocks(runs, convert), times=times))
 
 
 def _frames_per_run(frontend: Network, spec: TensorSpec) -> int:
@@ -93,17 +101,21 @@ def _frames_per_run(frontend: Network, spec: TensorSpec) -> int:
     return spec.size // features.size
 
 
-def _whole_windows(signal: Spool, size: int, hop: int, limits: Limits) -> tuple[Array, list[str]]:
-    """The signal, to the end of a window. A last part is padded if it fills half of its hop."""
-    count = max(0, (signal.length - size + hop // 2) // hop) + 1
+def _whole_windows(
+    signal: Spool, size: int, hop: int, rate: int, limits: Limits
+) -> tuple[Array, list[str]]:
+    """The signal, padded with silence to the end of a window."""
+    negligible = int(min(_NEGLIGIBLE_SECONDS * rate, _NEGLIGIBLE_FRACTION * size))
+    count = max(0, -((size + negligible - signal.length) // hop)) + 1
     length = size + (count - 1) * hop
     check_length(length, limits)
-    steps = [f"{count} windows"] * (count > 1)
+    steps = [f"{count} windows"] if count > 1 else []
     if length > signal.length:
         steps.append(f"{length - signal.length} samples of silence added")
         signal.append(np.zeros(length - signal.length, np.float32))
-    unused = signal.length - length
-    return signal.array()[:length], steps + [f"last {unused} samples left out"] * (unused > 0)
+    elif length < signal.length:
+        steps.append(f"last {signal.length - length} samples left out")
+    return signal.array()[:length], steps
 
 
 def _sample_windows(signal: Array, spec: TensorSpec, hop: int, options: InputOptions) -> Input:
@@ -111,7 +123,7 @@ def _sample_windows(signal: Array, spec: TensorSpec, hop: int, options: InputOpt
     if spec.size != max(spec.shape, default=0) or not spec.size or per_channel:
         raise InputError(
             f"input {spec} is not a row of audio samples; if the model takes features, "
-            "name the model that makes them with --frontend"
+            "give --frontend MODEL --hop N, or --preprocess FILE.py:FUNCTION"
         )
     result = _in_blocks(signal, lambda block: _sample_values(block, spec, options))
     unquantized = None if result.unquantized is None else _slide(result.unquantized, spec, hop)

@@ -1,4 +1,4 @@
-"""What the columns of a table are for: readings, the time, or the truth about each row."""
+"""What the columns of a table are for: features, the time, row numbers, or labels."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ from itertools import pairwise
 from motelite.interpreter.tools.inputs.tables import TextRow, TextTable, as_number, is_number
 from motelite.schema.errors import InputError
 
-# What a column or an array of true answers is usually called, likeliest first.
+# The usual names of a column or an array of labels, likeliest first.
 LABEL_WORDS = ("label", "labels", "class", "target", "targets", "category", "y")
 _NUMBERED_LABEL = re.compile(rf"({'|'.join(LABEL_WORDS)})[ _]?\d+")
 _SECONDS_IN = {
@@ -19,18 +19,21 @@ _SECONDS_IN = {
     "ns": 1e-9,
 }
 _TIME_WORDS = "t|ts|time|stamp|date|elapsed|epoch|unix|utc|uptime|ticks?"
-_TIME_TITLE = re.compile(rf"(?:(?:{_TIME_WORDS}|{'|'.join(_SECONDS_IN)})[\W_]*)+")
-_CLOCK = re.compile(r"\d{1,2}:\d\d|\d{1,4}([-/.])\d\d?\1\d{1,4}")
+# The count of words is bounded, as "ts" is also "t" and "s", which would backtrack exponentially.
+_TIME_TITLE = re.compile(rf"(?:(?:{_TIME_WORDS}|{'|'.join(_SECONDS_IN)})[\W_]*+){{1,5}}")
+_DATE_OR_CLOCK = re.compile(r"\d{1,2}:\d\d|\d{1,4}([-/.])\d\d?\1\d{1,4}")
+_CLOCK = re.compile(r"(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?)")
+_ROW_NUMBER_TITLES = ("#", "index", "unnamed: 0")
 _STARTS_WITH_LETTER = re.compile(r"[^\W\d]")
 _RANGE = re.compile(r"(\D*)(\d{1,6})-\1(\d{1,6})")
-_AXIS = re.compile(r"[xyz](?=\W*$|\s*[(\[])|^[xyz](?=[\W_])")
-_FEWEST_UNTITLED_TIMES = 8  # so many rising values in a row are hardly readings
-_UNIT = re.compile(r"|-|[(\[].*[)\]]|.*[/%°²].*|[^\W\d]{1,3}|unit.*")
+_AXIS = re.compile(r"[xyz](?=\W*+$|\s*+[(\[])|^[xyz](?=[\W_])")
+_UNIT = re.compile(r"-|[(\[].*[)\]]|[^/%°²]*+[/%°²].*|[^\W\d]{0,3}|unit.*")
+_FEWEST_UNTITLED_TIMES = 8  # So many rising values in a row are hardly readings.
 _MOST_SHOWN = 12
 
 
-def plain_name(label: str) -> str:
-    """The same for all the ways in which people write one name."""
+def normalized_name(label: str) -> str:
+    """The same text for all the ways in which people write one name."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().replace("_", " ").split())
 
 
@@ -41,12 +44,22 @@ class Columns:
         self.table = table
         self.titles = _titles(table)[: table.width]
         self._keys = [title.casefold() for title in self.titles]
+        self._places: defaultdict[str, list[int]] = defaultdict(list)
+        for column, key in enumerate(self._keys):
+            self._places[key].append(column)
         self._rows = [row.cells for row in table.head if len(row.cells) == table.width]
-        filled = table.value_columns()
-        self.times = [column for column in filled if self._is_time(column, filled)]
-        self.texts = [c for c in filled if c not in self.times and self._is_text(c)]
-        clocks = [column for column in self.times if not is_number(self.cells(column)[0])]
-        self.numeric = [column for column in filled if column not in (*self.texts, *clocks)]
+        self.times: list[int] = []
+        self.row_numbers: list[int] = []
+        self.texts: list[int] = []
+        self.features: list[int] = []
+        first = min(next(at for at, cell in enumerate(row.cells) if cell) for row in table.head)
+        for column in range(first, table.width):
+            if self._is_row_number(column):
+                self.row_numbers.append(column)
+            elif self._is_time(column, first):
+                self.times.append(column)
+            else:
+                (self.texts if self._is_text(column) else self.features).append(column)
 
     def cells(self, column: int) -> list[str]:
         return [cells[column] for cells in self._rows]
@@ -60,9 +73,24 @@ class Columns:
                 return time * unit
         return None
 
-    def titled_truths(self) -> list[list[int]]:
-        """The columns that are headed as true answers are: one each, or a series such as y1, y2."""
-        found = [[self._keys.index(word)] for word in LABEL_WORDS if word in self._keys]
+    def time(self, cells: Sequence[str]) -> float | None:
+        """The time of a row in the table's own unit, which is enough to find a gap."""
+        for cell in (cells[column] for column in self.times):
+            if clock := _CLOCK.search(cell):
+                return 3600 * int(clock[1]) + 60 * int(clock[2]) + (as_number(clock[3]) or 0)
+            if (number := as_number(cell)) is not None:
+                return number
+        return None
+
+    def usual_interval(self) -> float | None:
+        """The time that nine in ten of the opening rows are within, after the row before."""
+        times = [time for time in map(self.time, self._rows) if time is not None]
+        steps = sorted(later - earlier for earlier, later in pairwise(times) if later > earlier)
+        return steps[9 * (len(steps) - 1) // 10] if steps else None
+
+    def titled_labels(self) -> list[list[int]]:
+        """The columns that are titled as labels are: one each, or a series such as y1, y2."""
+        found = [self._places[word][:1] for word in LABEL_WORDS if word in self._places]
         series = defaultdict(list)
         for column, key in enumerate(self._keys):
             if numbered := _NUMBERED_LABEL.fullmatch(key):
@@ -73,7 +101,14 @@ class Columns:
 
     def is_beside(self, column: int, axis: str) -> bool:
         """Whether a column is titled y, or y1, and another is titled the same for `axis`."""
-        return self._keys[column].startswith("y") and axis + self._keys[column][1:] in self._keys
+        return self._keys[column].startswith("y") and axis + self._keys[column][1:] in self._places
+
+    def may_be_no_feature(self, column: int) -> bool:
+        """Whether a column looks like an identifier, or like class numbers that seldom change."""
+        key, cells = self._keys[column], self.cells(column)
+        changes = sum(earlier != later for earlier, later in pairwise(cells))
+        is_steady = 2 < len(cells) > 4 * changes and all(map(str.isdecimal, cells))
+        return key == "id" or (is_steady and not _AXIS.search(key))
 
     def find(self, names: Sequence[str | int]) -> list[int]:
         """By title or by number from 1. "2-5" and "p0-p63" stand for all that is between."""
@@ -83,22 +118,36 @@ class Columns:
         names = [self.titles[column] or str(column + 1) for column in columns]
         if len(names) > _MOST_SHOWN:
             return f"{len(names):,} columns {', '.join(names[:_MOST_SHOWN])} ... {names[-1]}"
-        return f"column{'s' * (len(names) != 1)} {', '.join(names)}"
+        return f"{'column' if len(names) == 1 else 'columns'} {', '.join(names)}"
 
-    def order_warnings(self, columns: Sequence[int]) -> list[str]:
-        """Titles that differ only in a number or an axis, and do not rise: p1, p10, p2 or z, y."""
+    def flag(self, columns: Sequence[int]) -> str:
+        """The option that picks these columns, in a form that can be pasted into a shell."""
+        names = [self.titles[column] for column in columns]
+        if not all(
+            name.isidentifier() and len(self._places[name.casefold()]) == 1 for name in names
+        ):
+            names = [str(column + 1) for column in columns]
+        if len(names) <= _MOST_SHOWN:
+            return f"--columns {','.join(names)}"
+        span = f"{names[0]}-{names[-1]}"
+        if (ends := _RANGE.fullmatch(span)) and _range_names(ends) == names:
+            return f"--columns {span}"
+        if list(columns) == list(range(columns[0], columns[-1] + 1)):
+            return f"--columns {columns[0] + 1}-{columns[-1] + 1}"
+        return f"--columns {','.join(names)}"
+
+    def in_title_order(self, columns: Sequence[int]) -> list[int]:
+        """Titles that differ only in a number or an axis are sorted: p1, p2, p10, or x, y, z."""
         series = defaultdict(list)
-        for column in columns:
+        for place, column in enumerate(columns):
             key = _AXIS.sub(lambda axis: f"#{ord(axis[0])}", self._keys[column])
-            place = [int(digits) for digits in re.findall(r"\d{1,9}", key)]
-            series[re.sub(r"\d+", "0", key)].append((place, self.titles[column]))
-        return [
-            f"{first!r} comes before {second!r}, so the titles suggest another order than the "
-            "file's, which is used; give the model's order with --columns"
-            for members in series.values()
-            for (earlier, first), (later, second) in pairwise(members)
-            if earlier > later
-        ][:1]
+            numbers = [int(digits) for digits in re.findall(r"\d{1,9}", key)]
+            series[re.sub(r"\d+", "0", key)].append((numbers, place))
+        ordered = list(columns)
+        for members in series.values():
+            for (_, place), (_, source) in zip(members, sorted(members), strict=True):
+                ordered[place] = columns[source]
+        return ordered
 
     def _find(self, name: str) -> list[int]:
         key = name.casefold()
@@ -108,17 +157,21 @@ class Columns:
                     f"its rows have nothing in column {key}; they have 1 to {self.table.width}"
                 )
             return [int(key) - 1]
-        if key and key in self._keys:
-            if self._keys.count(key) > 1:
+        if key and key in self._places:
+            if len(self._places[key]) > 1:
                 raise InputError(f"several columns are headed {name!r}; give its number")
-            return [self._keys.index(key)]
-        if span := _RANGE.fullmatch(key):
-            first, last = int(span[2]), int(span[3])
-            digits = len(span[2]) if span[2].startswith("0") else 1
-            step = 1 if first <= last else -1
-            return self.find([f"{span[1]}{n:0{digits}}" for n in range(first, last + step, step)])
+            return self._places[key]
+        if ends := _RANGE.fullmatch(key):
+            return self.find(_range_names(ends))
         has = self.describe(range(self.table.width)) if self.table.header else "no titles"
         raise InputError(f"no column is headed {name!r}; it has {has}")
+
+    def _is_row_number(self, column: int) -> bool:
+        key = self._keys[column]
+        if key == "id":  # It may as well be a motor's direct current.
+            numbers = [as_number(cell) or 0 for cell in self.cells(column)]
+            return {later - earlier for earlier, later in pairwise(numbers)} == {1}
+        return key in _ROW_NUMBER_TITLES or bool(self.table.header and not key and not column)
 
     def _is_text(self, column: int) -> bool:
         if self.table.header:
@@ -126,19 +179,25 @@ class Columns:
         cells = self.cells(column)
         return all(_STARTS_WITH_LETTER.match(cell) and not is_number(cell) for cell in cells)
 
-    def _is_time(self, column: int, filled: Sequence[int]) -> bool:
-        cells = self.cells(column)
+    def _is_time(self, column: int, first: int) -> bool:
+        cells, key = self.cells(column), self._keys[column]
         numbers = [number for number in map(as_number, cells) if number is not None]
-        key = self._keys[column]
         if not numbers:
-            return all(map(_CLOCK.search, cells)) or bool(_TIME_TITLE.fullmatch(key))
+            return all(map(_DATE_OR_CLOCK.search, cells)) or bool(_TIME_TITLE.fullmatch(key))
         steps = [later - earlier for earlier, later in pairwise(numbers)]
         if self.table.header is None:
-            is_first = column == filled[0] and len(filled) > 1
+            is_first = column == first < self.table.width - 1
             return is_first and len(numbers) >= _FEWEST_UNTITLED_TIMES and min(steps) > 0
-        # A t may be a temperature, but time does not go back, except as a new recording starts.
+        # A t may be a temperature, but time goes back only when a new recording starts.
         mostly_rises = 4 * sum(step < 0 for step in steps) <= len(steps)
         return bool(_TIME_TITLE.fullmatch(key)) and (mostly_rises or "time" in key)
+
+
+def _range_names(ends: re.Match[str]) -> list[str]:
+    first, last = int(ends[2]), int(ends[3])
+    digits = len(ends[2]) if ends[2].startswith("0") else 1
+    step = 1 if first <= last else -1
+    return [f"{ends[1]}{number:0{digits}}" for number in range(first, last + step, step)]
 
 
 def _titles(table: TextTable) -> list[str]:

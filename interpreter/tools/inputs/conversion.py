@@ -8,12 +8,13 @@ from operator import mul
 import numpy as np
 
 from motelite.interpreter import values
-from motelite.interpreter.tools.inputs.destination import (
-    Destination,
+from motelite.interpreter.tools.inputs.binding import (
+    PIXEL_FLAGS,
     Input,
+    InputBinding,
     InputOptions,
-    QuantizedLater,
-    count_clipped,
+    QuantizedFloat,
+    quantized_form,
 )
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -41,10 +42,17 @@ def holds_samples(spec: TensorSpec, shape: Shape) -> bool:
     return not is_one and math.prod(shape[1:]) == spec.size < math.prod(shape)
 
 
-def convert_samples(samples: Array, destination: Destination) -> Input:
+def convert_samples(samples: Array, binding: InputBinding) -> Input:
     """Each row of `samples` as a tensor."""
-    spec, options = destination.spec, destination.options
+    spec, options = binding.spec, binding.options
     shape = (len(samples), *fitted_shape(spec, samples.shape[1:]))
+    is_told = options.raw or options.real or options.normalization
+    if samples.dtype == np.uint8 and (binding.original or binding).spec.dtype.kind == "f":
+        is_stored = spec.dtype == np.uint8
+        if not (is_told or is_stored or quantized_form((binding.original or binding).spec)):
+            raise InputError(
+                f"its uint8 values may be pixels, and the model takes floats; give {PIXEL_FLAGS}"
+            )
     channels = max(each.size for each in options.normalization or [np.ones(1)])
     if options.normalization and channels not in (1, shape[-1]) and channels in samples.shape[1:]:
         # The tensor is flat or has its channels first, but the file shows where they are.
@@ -76,26 +84,27 @@ def from_real(spec: TensorSpec, real: Array) -> Input:
     with np.errstate(over="ignore"):
         stored = values.saturate(spec, real)
     if not values.is_quantized(spec):
-        return Input(spec, stored, (f"as {spec.dtype}",), clipped=_clipped_later(spec, stored))
+        return Input(spec, stored, (f"as {spec.dtype}",), clipped=_count_clipped(spec, stored))
     steps = (f"quantized with {spec.quantization}",)
-    return Input(spec, stored, steps, clipped=count_clipped(spec, real), unquantized=real)
+    return Input(spec, stored, steps, clipped=_count_clipped(spec, real), unquantized=real)
 
 
-def _clipped_later(spec: TensorSpec, real: Array) -> int:
-    return count_clipped(spec.quantized, real) if isinstance(spec, QuantizedLater) else 0
+def _count_clipped(spec: TensorSpec, real: Array) -> int:
+    quantized = quantized_form(spec)
+    return int(np.count_nonzero(values.is_clipped(quantized, real))) if quantized else 0
 
 
-def from_stored(spec: TensorSpec, numbers: Array) -> Input:
+def from_stored(spec: TensorSpec, numbers: Array, /) -> Input:
     """The tensor's own values. Integers may be written with the other sign, as 255 is for -1."""
-    plain = replace(spec, quantization=None)
+    unquantized = replace(spec, quantization=None)
     if spec.dtype.kind in "iu" and numbers.size and numbers.dtype != spec.dtype:
         twin = ("u" if spec.dtype.kind == "i" else "") + spec.dtype.name.removeprefix("u")
         if not _within(numbers, spec.dtype.name) and _within(numbers, twin):
-            stored = values.saturate(replace(plain, type=twin), numbers).view(spec.dtype)
-            return Input(spec, stored, (f"{twin} bits taken as {spec.dtype}",), was_stored=True)
-    stored = values.saturate(plain, numbers)
-    clipped = _clipped_later(spec, stored)
-    return Input(spec, stored, ("taken as is",), was_stored=True, clipped=clipped)
+            stored = values.saturate(replace(unquantized, type=twin), numbers).view(spec.dtype)
+            return Input(spec, stored, (f"{twin} bits taken as {spec.dtype}",))
+    stored = values.saturate(unquantized, numbers)
+    clipped = _count_clipped(spec, stored) if isinstance(spec, QuantizedFloat) else 0
+    return Input(spec, stored, ("taken as is",), clipped=clipped)
 
 
 def normalize(numbers: Array, mean: Array, std: Array) -> tuple[Array, str]:
@@ -104,7 +113,7 @@ def normalize(numbers: Array, mean: Array, std: Array) -> tuple[Array, str]:
     if not {mean.size, std.size} <= {1, channels}:
         raise InputError(
             f"the mean has {mean.size} values and the std {std.size}; each needs one, or one for "
-            f"each of the {channels} channels (commas part values, so write 0.5 with a point)"
+            f"each of the {channels} channels (commas separate values, so write 0.5 with a point)"
         )
     means, deviations = (",".join(f"{each:g}" for each in part) for part in (mean, std))
     with np.errstate(over="ignore"):

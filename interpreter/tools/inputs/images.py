@@ -1,6 +1,7 @@
-"""Pictures, fitted to an input's size, channels and layout."""
+"""Images, fitted to an input's size, channels and layout."""
 
 import math
+import struct
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,18 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from motelite.interpreter import values
 from motelite.interpreter.tools.inputs import conversion
-from motelite.interpreter.tools.inputs.destination import (
-    Destination,
-    Input,
-    Photo,
-    QuantizedLater,
-    Region,
-    real_limits,
-    real_range,
-)
+from motelite.interpreter.tools.inputs.binding import Input, InputBinding, Region, SourceImage
 from motelite.interpreter.tools.inputs.files import open_file
+from motelite.interpreter.tools.inputs.pixels import WHITE, pixel_input, pixel_values
 from motelite.schema.errors import InputError, LimitError, MissingExtraError, MoteliteError
 from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -29,7 +22,17 @@ if TYPE_CHECKING:
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # by their number of channels
-_WHITE = 255
+# The transposition that turns an image upright, by its EXIF orientation from 2 to 8.
+_UPRIGHT = {
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
+}
+_MOST_TRANSPARENT = 0.01  # of the pixels. Rounded corners hardly change an answer.
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,11 @@ class _Layout:
     channels_first: bool = False
 
 
-def read_image(path: Path, destination: Destination) -> Input:
-    return _fitted(*_decode(path, destination.limits), destination)
+def read_image(path: Path, binding: InputBinding) -> Input:
+    return _fitted(*_decode(path, binding.limits), binding)
 
 
-def from_packed_pixels(words: Array, destination: Destination) -> Input:
+def from_packed_pixels(words: Array, binding: InputBinding) -> Input:
     """`words` has 0xRRGGBB for each of the input's pixels, row by row."""
     try:
         from PIL import Image
@@ -54,39 +57,56 @@ def from_packed_pixels(words: Array, destination: Destination) -> Input:
 
     content = words.astype(">u4").tobytes()
     row = Image.frombytes("RGB", (words.size, 1), content, "raw", "XRGB")
-    layout = _layout(destination.spec, row)
+    layout = _layout(binding.spec, row)
     if layout.width * layout.height != words.size:
-        raise InputError(f"input {destination.spec} does not have {words.size:,} pixels")
+        raise InputError(f"input {binding.spec} does not have {words.size:,} pixels")
     image = Image.frombytes("RGB", (layout.width, layout.height), row.tobytes())
-    return _fitted(image, [f"{words.size:,} pixels as 0xRRGGBB"], destination)
+    return _fitted(image, [f"{words.size:,} pixels as 0xRRGGBB"], binding)
 
 
-def _fitted(image: "Image", steps: list[str], destination: Destination) -> Input:
-    layout = _layout(destination.spec, image)
-    destination.limits.check(
-        "image_pixels", layout.width * layout.height, "the resized image's size"
-    )
+def _fitted(image: "Image", steps: list[str], binding: InputBinding) -> Input:
+    layout = _layout(binding.spec, image)
+    binding.limits.check("image_pixels", layout.width * layout.height, "the resized image's size")
     # Bytes that stand for signed values wrap around between 127 and 128, so they cannot be blended.
-    blend = not (destination.options.raw and destination.spec.dtype == np.int8)
-    photo = Photo(image, _part_to_show(image, layout, destination.options.crop, steps))
+    blend = not (binding.options.raw and binding.spec.dtype == np.int8)
+    source = SourceImage(image, _crop_box(image, layout, binding.options.crop, steps))
+    if image.has_transparency_data and layout.channels != 4:
+        _require_opaque(image)
     image = _with_channels(image, layout.channels, steps)
-    image = _resized(image, photo.shown, layout, blend, steps)
+    image = _resized(image, source.crop, layout, blend, steps)
     pixels = np.asarray(image).reshape(layout.height, layout.width, -1)
-    if pixels.shape[-1] != layout.channels:  # deep grey, which Pillow has no colour mode for
-        pixels = np.dstack([pixels] * 3 + [np.full_like(pixels, _WHITE)] * (layout.channels - 3))
+    if pixels.shape[-1] != layout.channels:  # Pillow has no colour mode for 16-bit or float grey.
+        pixels = np.dstack([pixels] * 3 + [np.full_like(pixels, WHITE)] * (layout.channels - 3))
+    if binding.options.raw:
+        pixels, convert = np.rint(pixels).astype(np.uint8), conversion.from_stored
+    else:
+        (pixels, step), convert = pixel_values(pixels, binding), pixel_input
+        steps.append(step)
     if layout.channels_first and layout.channels > 1:
+        pixels = pixels.transpose(2, 0, 1)
         steps.append("channels first")
-    return replace(conversion.after(steps, _pixel_values(pixels, layout, destination)), photo=photo)
+    result = convert(binding.spec, pixels.reshape(1, *layout.shape))
+    return replace(conversion.after(steps, result), image=source, kind="images")
 
 
-def in_colour(image: "Image") -> Array:
+def _require_opaque(image: "Image") -> None:
+    transparent = np.mean(np.asarray(image.convert("RGBA"))[..., 3] < 0.95 * WHITE)
+    if transparent > _MOST_TRANSPARENT:
+        raise InputError(
+            f"{transparent:.0%} of its pixels are transparent, and the answer depends on what is "
+            "behind them; save it on the background that the model was trained on, or give "
+            "--preprocess FILE.py:FUNCTION"
+        )
+
+
+def as_rgb(image: "Image") -> Array:
     """Rows of RGB bytes, for drawing on."""
     return np.asarray(_with_channels(image, 3, []).convert("RGB"))
 
 
 def _decode(path: Path, limits: Limits) -> tuple["Image", list[str]]:
     try:
-        from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+        from PIL import Image, UnidentifiedImageError
     except ImportError:
         raise MissingExtraError.of("images", "reading images needs Pillow") from None
 
@@ -95,10 +115,10 @@ def _decode(path: Path, limits: Limits) -> tuple["Image", list[str]]:
             image = Image.open(file, formats=_FORMATS)
             limits.check("image_pixels", image.width * image.height, "the image's size in pixels")
             steps = [f"{image.width}x{image.height} {image.mode} image"]
-            if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-                steps.append("turned upright")
             image.load()
-            ImageOps.exif_transpose(image, in_place=True)
+            if transposition := _upright_transposition(image):
+                steps.append("turned upright")
+                return image.transpose(Image.Transpose[transposition]), steps
         except MoteliteError:
             raise
         except Image.DecompressionBombError as error:
@@ -108,6 +128,16 @@ def _decode(path: Path, limits: Limits) -> tuple["Image", list[str]]:
         except (OSError, ValueError, SyntaxError, TypeError, EOFError, RuntimeError) as error:
             raise InputError(f"the image is damaged: {error}") from None
     return image, steps
+
+
+def _upright_transposition(image: "Image") -> str | None:
+    """Pillow's own `exif_transpose` writes every tag back, and fails on any that is odd."""
+    from PIL import ExifTags
+
+    try:
+        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except (struct.error, SyntaxError, ValueError):  # Viewers ignore damaged EXIF data too.
+        return None
 
 
 def _layout(spec: TensorSpec, image: "Image") -> _Layout:
@@ -156,11 +186,11 @@ def _with_channels(image: "Image", channels: int, steps: list[str]) -> "Image":
 
     if image.mode == "F" or image.mode.startswith("I"):
         grey = np.asarray(image, np.float32)
-        white = 65535 if image.mode != "F" else 1 if grey.max() <= 1 else _WHITE
+        white = 65535 if image.mode != "F" else 1 if grey.max() <= 1 else WHITE
         if not (grey.min() >= 0 and grey.max() <= white):
             raise InputError(f"its pixels are not all from 0 to {white}; save them as .npy")
         steps.append(f"{white} taken as white")
-        return Image.fromarray(grey * _WHITE / white)
+        return Image.fromarray(grey * WHITE / white)
     if image.has_transparency_data and channels != 4:
         paper = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(paper, image.convert("RGBA"))
@@ -170,7 +200,7 @@ def _with_channels(image: "Image", channels: int, steps: list[str]) -> "Image":
     return (image.convert("RGB") if image.mode == "LAB" else image).convert(_MODES[channels])
 
 
-def _part_to_show(image: "Image", layout: _Layout, crop: bool, steps: list[str]) -> Region:
+def _crop_box(image: "Image", layout: _Layout, crop: bool, steps: list[str]) -> Region:
     """The whole image, or the largest part around its centre that has the input's proportions."""
     width, height = image.size
     if crop:
@@ -194,40 +224,3 @@ def _resized(
     steps.append(f"resized to {layout.width}x{layout.height}")
     method = Resampling.BILINEAR if blend else Resampling.NEAREST
     return image.resize((layout.width, layout.height), method)
-
-
-def _pixel_values(pixels: Array, layout: _Layout, destination: Destination) -> Input:
-    spec, options = destination.spec, destination.options
-
-    def arranged(array: Array) -> Array:
-        array = array.transpose(2, 0, 1) if layout.channels_first else array
-        return array.reshape(1, *layout.shape)
-
-    if options.raw:
-        return conversion.from_stored(spec, arranged(np.rint(pixels).astype(np.uint8)))
-    is_plain_integer = spec.dtype.kind in "biu" and not values.is_quantized(spec)
-    embedded = None if is_plain_integer else destination.embedded_normalization
-    if normalization := options.normalization or embedded:
-        real, step = conversion.normalize(pixels, *normalization)
-        step += "" if options.normalization else " as its metadata says"
-        real = np.rint(real) if is_plain_integer else real
-        return conversion.after([step], conversion.from_real(spec, arranged(real)))
-    if spec.dtype.kind not in "iu":
-        black, white = _float_range(spec)
-        result = conversion.from_real(spec, arranged(black + pixels / _WHITE * (white - black)))
-        reason = " as its QUANTIZE holds" * isinstance(spec, QuantizedLater)
-        return replace(result, steps=(f"pixels from {black:.4g} to {white:.4g}{reason}",))
-    low, high, span = 0, _WHITE, "0 to 255"
-    if values.is_quantized(spec) or spec.dtype == np.int8:
-        low, high, span = np.iinfo(spec.dtype).min, np.iinfo(spec.dtype).max, real_range(spec)
-    stored = np.rint(low + pixels.astype(np.float64) * ((high - low) / _WHITE)).astype(spec.dtype)
-    return Input(spec, arranged(stored), (f"pixels from {span}",))
-
-
-def _float_range(spec: TensorSpec) -> tuple[float, float]:
-    """The real values of black and white."""
-    if not isinstance(spec, QuantizedLater):
-        return 0, 1
-    low, high = real_limits(spec.quantized)
-    # A 16-bit range is symmetric whatever the data was, so its lower end says nothing.
-    return 0 if spec.quantized.dtype.itemsize > 1 else low, high

@@ -1,5 +1,7 @@
 """Users' JSON files, with refusals that say what is wrong."""
 
+import csv
+import io
 import json
 from collections import Counter
 from typing import Any
@@ -31,6 +33,26 @@ def json_numbers(value: object) -> Array:
     if misfit is None and None not in items:
         raise InputError("it has a whole number that is too large")
     raise InputError(f"it has {json.dumps(misfit)[:40]} where a plain number should be")
+
+
+def edge_impulse_csv(content: object) -> str | None:
+    """A sample in Edge Impulse's data acquisition format as a CSV table. None for other JSON."""
+    payload = content.get("payload") if isinstance(content, dict) else None
+    if not isinstance(payload, dict) or "values" not in payload:
+        return None
+    try:
+        titles = [" ".join(sensor["name"].split()) for sensor in payload["sensors"]]
+        interval = float(payload["interval_ms"])
+        readings = json_numbers(payload["values"])
+        rows = readings.reshape(len(readings), len(titles)).tolist()
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
+        raise InputError(
+            "its payload needs `interval_ms`, named `sensors`, and `values` with a number for each"
+        ) from None
+    text = io.StringIO()
+    timed = ([(at + 1) * interval, *row] for at, row in enumerate(rows))
+    csv.writer(text).writerows([["time_ms", *titles], *timed])
+    return text.getvalue()
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -9,12 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from motelite._text import decode_text
-from motelite.interpreter.network import (
-    Network,
-    entry_of,
-    model_of,
-    settings_of,
-)
+from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.files import read_text
 from motelite.interpreter.tools.inputs.json_values import parse_json
 from motelite.interpreter.tools.inputs.tables import separator_of, split_rows
@@ -33,18 +28,26 @@ _LIST_KEYS = ("id2label", "label2id", "labels", "names", "classes", "class_names
 
 
 def read_labels(
-    path: str | os.PathLike[str], count: int, limits: Limits = DEFAULT_LIMITS
+    path: str | os.PathLike[str], count: int | None, limits: Limits = DEFAULT_LIMITS
 ) -> list[str]:
-    """The names of `count` classes. One that the file leaves out is named ""."""
+    """The names of `count` classes, or of any number. One that the file leaves out is named "".
+
+    If there is no such file, `path` may be the names themselves, separated by commas.
+    """
+    if isinstance(path, str) and "," in path and not os.path.exists(path):
+        return _from_data([name.strip() for name in path.split(",")], count)
     with located(path):
         return _parse(os.fspath(path), read_text(Path(path), limits), count)
 
 
-def embedded_labels(network: Network, position: int, count: int) -> list[str] | None:
+def embedded_labels(network: Network, position: int, count: int | None) -> list[str] | None:
     """The labels that the model's own zip has for an output with `count` classes."""
-    files = metadata.attached_files(model_of(network), settings_of(network).limits)
-    is_main = entry_of(network).subgraph == 0
-    declared = metadata.output_label_file(model_of(network), position) if is_main else None
+    files = metadata.attached_files(network.model, network.settings.limits)
+    if names := metadata.ultralytics_fields(network.model, network.settings.limits).get("names"):
+        with suppress(InputError):
+            return _from_data(names, count)
+    is_main = network.entry.subgraph == 0
+    declared = metadata.output_label_file(network.model, position) if is_main else None
     for name, content in files.items():
         if name == declared or (declared is None and "label" in name.lower()):
             # A detector's file names the values of an output, not its places, so it does not fit.
@@ -53,11 +56,11 @@ def embedded_labels(network: Network, position: int, count: int) -> list[str] | 
     return None
 
 
-def _parse(name: str, text: str, count: int) -> list[str]:
+def _parse(name: str, text: str, count: int | None) -> list[str]:
     text = text.replace("\xa0", " ")
     content = _literal_in(text)
     if content is None and name.lower().endswith(".json"):
-        content = parse_json(text)  # for its refusal
+        content = parse_json(text)  # It says what is wrong with the JSON.
     if content is not None:
         return [label.strip() for label in _from_data(content, count)]
     lines = [line for line in text.splitlines() if not line.startswith("```")]
@@ -65,24 +68,24 @@ def _parse(name: str, text: str, count: int) -> list[str]:
     rows = [row.cells for row in split_rows(lines, separator or "\t")]
     if numbered := _numbered(rows, count):
         return _by_index(numbered, count)
-    if separator and count > 1 and [len(row) for row in rows] == [count]:
+    if separator and count != 1 and len(rows) == 1 and count in (None, len(rows[0])):
         return rows[0]
     return _by_line(lines, separator, count)
 
 
-def _by_line(lines: Sequence[str], separator: str | None, count: int) -> list[str]:
+def _by_line(lines: Sequence[str], separator: str | None, count: int | None) -> list[str]:
     names = [_unquoted(line.strip().strip(f" {separator or ''}")) for line in lines]
     filled = [name for name in names if name]
     headers = [at for at, name in enumerate(filled[:_MOST_TITLE_LINES]) if _HEADER.fullmatch(name)]
     below_header = filled[headers[-1] + 1 :] if headers else filled
     uncommented = [name for name in below_header if not name.startswith("#")]
     for reading in (below_header, uncommented):
-        if len(reading) == count:
+        if len(reading) == (count or len(uncommented)):
             return reading
-    if len(filled) == count and headers != [0]:  # a class happens to be called "name"
+    if len(filled) == count and headers != [0]:  # A class happens to be called "name".
         return filled
     cause = ""
-    if len(below_header) > count:
+    if len(below_header) > (count or 0):
         cause = f"; if {below_header[0]!r} is a title or not a class, remove that line"
     raise InputError(f"it has {len(below_header)} labels, but the model has {count} classes{cause}")
 
@@ -92,7 +95,7 @@ def _unquoted(name: str) -> str:
     return name[1:-1].replace('""', '"').strip() if is_quoted else name
 
 
-def _numbered(rows: Sequence[list[str]], count: int) -> list[tuple[int, str]] | None:
+def _numbered(rows: Sequence[list[str]], count: int | None) -> list[tuple[int, str]] | None:
     """Rows such as "0,cat", "cat,0" or "0 cat", if all are so below any title."""
     pairs = [_index_and_name(row) for row in _without_other_columns(rows)]
     titles = next((at for at, pair in enumerate(pairs) if pair), len(pairs))
@@ -123,10 +126,11 @@ def _index_and_name(row: list[str]) -> tuple[int, str] | None:
     return (int(match[1]), match[2]) if match else None
 
 
-def _by_index(pairs: Sequence[tuple[int, str]], count: int) -> list[str]:
+def _by_index(pairs: Sequence[tuple[int, str]], count: int | None) -> list[str]:
     names = dict(pairs)
     if len(names) < len(pairs):
         raise InputError("it gives one class number twice")
+    count = count or max(names) + 1
     first = 1 if sorted(names) == list(range(1, count + 1)) else 0
     if max(names, default=0) - first >= count:
         raise InputError(f"it names class {max(names)}, but the model has {count} classes")
@@ -143,7 +147,7 @@ def _literal_in(text: str) -> object:
         return None
     source = text[start.start(1) : max(map(text.rfind, "]})")) + 1]
     try:
-        with warnings.catch_warnings(action="ignore"):  # of odd escapes
+        with warnings.catch_warnings(action="ignore"):  # Odd escapes would warn.
             tree = ast.parse(source, mode="eval").body
         # What Python takes for a set is an array in C, and its order matters.
         content = ast.literal_eval(ast.List(tree.elts) if isinstance(tree, ast.Set) else tree)
@@ -154,12 +158,12 @@ def _literal_in(text: str) -> object:
     return content
 
 
-def _from_data(content: object, count: int) -> list[str]:
-    if isinstance(content, Mapping):  # such as a Hugging Face config.json
+def _from_data(content: object, count: int | None) -> list[str]:
+    if isinstance(content, Mapping):  # A Hugging Face config.json nests them.
         inner = (content.get(key) for key in _LIST_KEYS)
         content = next((each for each in inner if isinstance(each, list | Mapping)), content)
     if isinstance(content, list | tuple) and all(isinstance(name, str) for name in content):
-        if len(content) != count:
+        if count not in (None, len(content)):
             raise InputError(f"it has {len(content)} labels, but the model has {count} classes")
         return list(content)
     if isinstance(content, Mapping) and content:

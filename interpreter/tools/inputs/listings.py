@@ -20,7 +20,7 @@ from motelite._numbers import (
 from motelite._text import open_text
 from motelite.interpreter import values
 from motelite.interpreter.tools.inputs import conversion
-from motelite.interpreter.tools.inputs.destination import Destination, Input
+from motelite.interpreter.tools.inputs.binding import Input, InputBinding
 from motelite.interpreter.tools.inputs.files import open_file, read_text
 from motelite.interpreter.tools.inputs.images import from_packed_pixels
 from motelite.schema.c_source import CArray, CSource, c_items
@@ -67,18 +67,18 @@ class _Numbers:
             raise InputError(f"it has {count:,} numbers, but input {spec} takes {spec.size:,}")
 
 
-def read_c_input(path: Path, destination: Destination, name: str | None = None) -> Input:
+def read_c_input(path: Path, binding: InputBinding, name: str | None = None) -> Input:
     """The array `name`, or else the only one that fits the input."""
     with open_text(open_file(path)) as file:
-        destination.limits.check("file_bytes", path.stat().st_size, "the file's size")
+        binding.limits.check("file_bytes", path.stat().st_size, "the file's size")
         source = CSource(file)
     arrays = [each for each in source.arrays() if name in (None, each.name) and each.string is None]
-    if not arrays and name is None and (listed := _read_list(source.code, destination, True)):
+    if not arrays and name is None and (listed := _read_list(source.code, binding, True)):
         return listed  # a file to #include between braces
     found, faults = [], []
     for array in arrays:
         try:
-            found.append((array.name, _c_numbers(array, destination.spec)))
+            found.append((array.name, _c_numbers(array, binding.spec)))
         except InputError as error:
             faults.append(f"array {array.name}: {error}")
     if len(found) > 1:
@@ -86,41 +86,41 @@ def read_c_input(path: Path, destination: Destination, name: str | None = None) 
         raise InputError(f"several arrays fit the input ({names}); say which as FILE:ARRAY")
     if not found:
         raise InputError("; ".join(faults[:4]) or f"it defines no C array {name or 'of numbers'}")
-    return conversion.after([f"array {found[0][0]}"], _to_input(found[0][1], destination))
+    return conversion.after([f"array {found[0][0]}"], _to_input(found[0][1], binding))
 
 
-def read_listing(path: Path, destination: Destination) -> Input | None:
+def read_listing(path: Path, binding: InputBinding) -> Input | None:
     """None if the text is to be read as a table."""
-    if destination.options.columns or destination.options.hop:
+    if binding.options.columns or binding.options.hop:
         return None
     with open_text(open_file(path)) as file:
-        most = _MOST_CHARACTERS * destination.spec.nbytes + _TITLE_CHARACTERS
+        most = _MOST_CHARACTERS * binding.spec.nbytes + _TITLE_CHARACTERS
         text = file.read(most)
     if _C_DEFINITION.search(text):
-        return read_c_input(path, destination)
-    return _read_list(text, destination) if len(text) < most else None
+        return read_c_input(path, binding)
+    return _read_list(text, binding) if len(text) < most else None
 
 
-def read_hex(path: Path, destination: Destination) -> Input:
-    words = split_words(COMMENT.sub("", read_text(path, destination.limits)))
-    return _to_input(_hex_numbers(words, destination.spec), destination)
+def read_hex(path: Path, binding: InputBinding) -> Input:
+    words = split_words(COMMENT.sub("", read_text(path, binding.limits)))
+    return _to_input(_hex_numbers(words, binding.spec), binding)
 
 
-def _read_list(text: str, destination: Destination, is_c: bool = False) -> Input | None:
+def _read_list(text: str, binding: InputBinding, is_c: bool = False) -> Input | None:
     """Reads numbers below any title, if they are in hex, in brackets or on unequal lines."""
-    spec, text = destination.spec, COMMENT.sub("", text)
+    spec, text = binding.spec, COMMENT.sub("", text)
     if _DECIMAL_COMMAS.search(text) and "." not in text and "[" not in text:
         text = text.replace(",", ".")
     lines = list(filter(split_words, text.split("\n")))
     if bare := _bare_hex(lines, spec):
-        return _to_input(_hex_numbers(bare, spec), destination)
+        return _to_input(_hex_numbers(bare, spec), binding)
     body = _below_title(lines, _is_value)
     rows = list(map(split_words, body))
     words = [word for row in rows for word in row]
     if not words or not all(map(_is_value, words)) or any(map(_EMPTY_CELL.search, body)):
         return None
     if any("x" in word for word in words):
-        return _to_input(_hex_numbers(words, spec), destination)
+        return _to_input(_hex_numbers(words, spec), binding)
     widths = [len(row) for row in rows]
     is_wrapped = len(set(widths)) > 1 and 2 * widths[0] > max(widths)
     is_flat = is_c or is_wrapped or any(bracket in body[0] for bracket in "[{")
@@ -129,7 +129,7 @@ def _read_list(text: str, destination: Destination, is_c: bool = False) -> Input
     if not is_wrapped and 1 < len(rows) < len(words):  # A matrix may be transposed.
         conversion.fitted_shape(spec, (len(rows), widths[0]))
     numbers = _parsed(words, parse_c_number if is_c else parse_number)
-    return _to_input(_Numbers(numbers), destination)
+    return _to_input(_Numbers(numbers), binding)
 
 
 def _is_value(word: str) -> bool:
@@ -184,11 +184,11 @@ def _parsed(words: Sequence[str], parse: Callable[[str], float]) -> Array:
     return np.array([distinct[word] for word in words], float if is_huge else None)
 
 
-def _to_input(numbers: _Numbers, destination: Destination) -> Input:
-    spec, options, array = destination.spec, destination.options, numbers.array
+def _to_input(numbers: _Numbers, binding: InputBinding) -> Input:
+    spec, options, array = binding.spec, binding.options, numbers.array
     numbers.require_fit(spec)
     if numbers.lists_pixels(spec):
-        return _from_pixels(numbers, destination)
+        return _from_pixels(numbers, binding)
     is_hex, is_told = numbers.hex_digits > 0, options.raw or options.real or options.normalization
     step = f"{array.size:,} {'hex numbers' if is_hex else 'numbers'}"
     if numbers.lists_memory(spec):
@@ -207,19 +207,19 @@ def _to_input(numbers: _Numbers, destination: Destination) -> Input:
     return replace(result, steps=(step, *result.steps))
 
 
-def _from_pixels(numbers: _Numbers, destination: Destination) -> Input:
+def _from_pixels(numbers: _Numbers, binding: InputBinding) -> Input:
     """Words of 16 bits are RGB565, and wider ones are 0xRRGGBB."""
     words = numbers.array.astype(np.int64)
     if numbers.type in ("uint16", "int16"):
         fields = ((16, words >> 11, 31), (8, words >> 5 & 63, 63), (0, words & 31, 31))
         words = np.sum([(255 * field + top // 2) // top << at for at, field, top in fields], axis=0)
-        return conversion.after(["RGB565 expanded"], from_packed_pixels(words, destination))
+        return conversion.after(["RGB565 expanded"], from_packed_pixels(words, binding))
     if numbers.type in ("uint8", "int8") or (numbers.hex_digits <= 4 and words.any()):
         raise InputError(
             f"its {words.size:,} numbers may be grey, RGB565 or 0xRRGGBB pixels; "
             "declare RGB565 as a uint16_t array, or write each pixel with six hex digits"
         )
-    return from_packed_pixels(words, destination)
+    return from_packed_pixels(words, binding)
 
 
 def _holds_hex(spec: TensorSpec) -> bool:

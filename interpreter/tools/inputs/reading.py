@@ -8,32 +8,31 @@ from pathlib import Path
 
 import numpy as np
 
-from motelite.interpreter.network import (
-    Network,
-    Source,
-    as_network,
-    entry_of,
-)
+from motelite.interpreter.network import Network, Source, as_network
 from motelite.interpreter.tools.inputs import conversion
 from motelite.interpreter.tools.inputs.arrays import ArrayStream, open_npz
 from motelite.interpreter.tools.inputs.audio import read_audio
-from motelite.interpreter.tools.inputs.destination import (
-    Destination,
+from motelite.interpreter.tools.inputs.binding import (
     Input,
+    InputBinding,
     InputOptions,
-    destinations_of,
+    RangeCheck,
+    bindings_of,
 )
+from motelite.interpreter.tools.inputs.columns import LABEL_WORDS, Columns
 from motelite.interpreter.tools.inputs.files import open_file, read_bytes, read_text
 from motelite.interpreter.tools.inputs.images import read_image
-from motelite.interpreter.tools.inputs.json_values import json_numbers, parse_json
+from motelite.interpreter.tools.inputs.json_values import edge_impulse_csv, json_numbers, parse_json
 from motelite.interpreter.tools.inputs.listings import (
     C_ENDINGS,
     read_c_input,
     read_hex,
     read_listing,
 )
-from motelite.interpreter.tools.inputs.sensors import open_sensor_table, read_sensor_table
-from motelite.interpreter.tools.inputs.tables import read_csv
+from motelite.interpreter.tools.inputs.preprocess import users_code
+from motelite.interpreter.tools.inputs.sensors import read_table
+from motelite.interpreter.tools.inputs.tables import TABLE_ENDINGS, TextTable
+from motelite.interpreter.values import as_numbers
 from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
@@ -41,7 +40,6 @@ _RANDOM = "random"
 _FOR_ALL_INPUTS = (".npz", ".json", _RANDOM)
 _NPZ_MEMBER = re.compile(r"(.+\.npz):(.+)", re.IGNORECASE)
 _C_MEMBER = re.compile(rf"(.+(?:{'|'.join(map(re.escape, C_ENDINGS))})):(\w+)", re.IGNORECASE)
-_TEXT_ENDINGS = (".csv", ".tsv", ".txt")
 
 
 def read_inputs(
@@ -55,150 +53,179 @@ def read_inputs(
     `files` go by position, or as "NAME=FILE". One .npz or .json file may hold all the inputs,
     and "random" stands for values drawn with `seed`.
     """
-    network = as_network(network)
-    destinations = destinations_of(network, options or InputOptions())
+    return read_into(bindings_of(as_network(network), options or InputOptions()), files, seed)
+
+
+def read_into(
+    bindings: Sequence[InputBinding], files: Sequence[str | os.PathLike[str]], seed: int = 0
+) -> list[Input]:
     given = [os.fspath(file) for file in files]
-    if len(destinations) > 1 and len(given) == 1 and given[0].lower().endswith(_FOR_ALL_INPUTS):
-        assigned: Sequence[str] = given * len(destinations)
-        for destination in destinations:
-            destination.shares_file = True
-    else:
-        assigned = _assign(network, given)
+    if not bindings:
+        if given:
+            raise InputError(f"the model takes no input, but got {given[0]}")
+        return []
+    options = bindings[0].options
+    if len(given) == 1 and (options.preprocess or given[0].lower().endswith(_FOR_ALL_INPUTS)):
+        for binding in bindings:
+            binding.shares_file = len(bindings) > 1
     inputs = []
-    for destination, file in zip(destinations, assigned, strict=True):
-        if file == _RANDOM:
-            drawn = conversion.random_values(destination.spec, seed, destination.position)
-            inputs.append(replace(drawn, source=file))
-        else:
-            with located(file):
-                inputs.append(replace(read_file(Path(file), destination), source=file))
-    if options:
-        is_audio = any(each.times is not None and not each.is_table for each in inputs)
-        options.require_suited(audio=is_audio, table=any(each.is_table for each in inputs))
-    if options and options.crop and not any(each.photo for each in inputs):
-        raise InputError("--crop is for images, and no input is one")
+    assigned = given * len(bindings) if bindings[0].shares_file else _assign(bindings, given)
+    for binding, file in zip(bindings, assigned, strict=True):
+        with located(file):
+            if file == _RANDOM:
+                result = conversion.random_values(binding.spec, seed, binding.position)
+            else:
+                result, check = read_file(Path(file), binding), RangeCheck(binding)
+                check.add(result)
+                check.verify()
+        inputs.append(replace(result, source=file))
+    options.require_heeded({each.kind for each in inputs})
     return inputs
 
 
-def read_file(path: Path, destination: Destination) -> Input:
+def read_file(path: Path, binding: InputBinding) -> Input:
+    if binding.options.preprocess:
+        result = _from_numbers(preprocessed(path, binding), binding)
+        return replace(conversion.after(["preprocessed"], result), kind="single files")
     if (member := _NPZ_MEMBER.fullmatch(str(path))) and not os.path.exists(path):
-        return _read_npz(Path(member[1]), destination, member[2])
+        return _read_npz(Path(member[1]), binding, member[2])
     if (member := _C_MEMBER.fullmatch(str(path))) and not os.path.exists(path):
-        return read_c_input(Path(member[1]), destination, member[2])
-    if path.suffix.lower() in _TEXT_ENDINGS and (listed := read_listing(path, destination)):
+        return read_c_input(Path(member[1]), binding, member[2])
+    if path.suffix.lower() in TABLE_ENDINGS and (listed := read_listing(path, binding)):
         return listed
+    if columns := table_in(path, binding):
+        return read_table(columns, binding)
     if reader := _READERS.get(path.suffix.lower()):
-        return reader(path, destination)
-    open_file(path).close()  # a path that is wrong altogether is the likelier cause
-    raise InputError(f"its name must end in one of {' '.join(_READERS)}")
+        return reader(path, binding)
+    open_file(path).close()  # A path that is wrong altogether is the likelier cause.
+    raise InputError(
+        f"its name must end in one of {' '.join([*TABLE_ENDINGS, *_READERS])}; "
+        "--preprocess reads any other file"
+    )
 
 
-def array_for(destination: Destination, names: Sequence[str]) -> str:
+def table_in(path: Path, binding: InputBinding) -> Columns | None:
+    """The columns of a CSV file or of an Edge Impulse sample. None for any other file."""
+    text = None
+    if path.suffix.lower() == ".json":
+        text = edge_impulse_csv(parse_json(read_text(path, binding.limits)))
+    is_table = text or path.suffix.lower() in TABLE_ENDINGS
+    return Columns(TextTable(path, LABEL_WORDS, text)) if is_table else None
+
+
+def preprocessed(path: Path, binding: InputBinding) -> Array:
+    """What the user's function makes of a file. For several inputs, it returns a dict."""
+    assert binding.options.preprocess
+    open_file(path).close()
+    with users_code("the --preprocess function"):
+        result = binding.options.preprocess(str(path))
+    if isinstance(result, Mapping):
+        result = result[array_for(binding, list(result))]
+    elif binding.shares_file:
+        raise InputError("for several inputs, the --preprocess function must return a dict")
+    numbers = as_numbers(binding.spec, result)
+    return numbers.astype(float) if numbers.dtype == np.uint8 != binding.spec.dtype else numbers
+
+
+def array_for(binding: InputBinding, names: Sequence[str]) -> str:
     """Which of a file's named arrays is meant for this input."""
-    by_place = (f"arr_{destination.position}", f"input_{destination.position}")
-    for name in (*_names_of(destination.network, destination.position), *by_place):
+    by_position = [f"arr_{binding.position}", f"input_{binding.position}"]
+    for name in binding.names + ([] if _needs_names(binding.network) else by_position):
         if name in names:
             return name
-    if len(names) == 1 and not destination.shares_file:
+    if len(names) == 1 and not binding.shares_file:
         return names[0]
-    wanted = _names_of(destination.network, destination.position)[0]
-    raise InputError(f"it has {list(names)}, and none is named {wanted!r} as the input is")
+    raise InputError(
+        f"it has {list(names)}, and none is named {binding.names[0]!r} as the input is"
+    )
 
 
-def _names_of(network: Network, position: int) -> list[str]:
-    """An input's name in the signature, then its tensor's."""
-    in_signature = entry_of(network).input_positions.items()
-    return [*(name for name, at in in_signature if at == position), network.inputs[position].name]
+def _needs_names(network: Network) -> bool:
+    """The converter shuffles a signature's inputs, and a swap of equal sizes would go unnoticed."""
+    sizes = [spec.size for spec in network.inputs]
+    return bool(network.signatures) and len(set(sizes)) < len(sizes)
 
 
-def _assign(network: Network, files: list[str]) -> Sequence[str]:
+def _assign(bindings: Sequence[InputBinding], files: list[str]) -> Sequence[str]:
     """The file for each input."""
-    count = len(network.inputs)
-    if count and not files:
+    network = bindings[0].network
+    if not files:
         raise InputError(
-            f"{entry_of(network).source} needs an INPUT for {', '.join(map(str, network.inputs))}; "
+            f"{network.entry.source} needs an INPUT for {', '.join(map(str, network.inputs))}; "
             f"name a file, or say {_RANDOM}"
         )
-    aliases = [_names_of(network, position) for position in range(count)]
-    known = {names[-1]: names[0] for names in aliases} | {names[0]: names[0] for names in aliases}
+    known = {each.names[at]: each.names[0] for at in (-1, 0) for each in bindings}
     unnamed, named = [], {}
     for file in files:
         name, equals, path = file.partition("=")
-        if not equals or os.path.exists(file):
+        if not equals or os.path.exists(file) or os.path.exists(file.rpartition(":")[0]):
             unnamed.append(file)
         elif known.get(name, name) in named:
             raise InputError(f"input {name!r} is given twice")
         else:
             named[known.get(name, name)] = path
-    return entry_of(network).in_order(unnamed, named)
+    if len(unnamed) == len(bindings) and set(unnamed) != {_RANDOM} and _needs_names(network):
+        names = sorted(network.entry.input_positions)
+        by_stem = {Path(file).stem: file for file in unnamed}
+        if named or sorted(by_stem) != names:
+            example = " ".join(map("{}={}".format, names, unnamed))
+            raise InputError(f"the converter may reorder inputs, so name them, as in {example}")
+        unnamed, named = [], by_stem
+    return network.entry.in_order(unnamed, named)
 
 
-def _from_numbers(numbers: Array, destination: Destination, steps: Sequence[str] = ()) -> Input:
-    if conversion.holds_samples(destination.spec, numbers.shape):
-        names = [str(row) for row in range(len(numbers))]
-        result = replace(conversion.convert_samples(numbers, destination), names=names)
-        steps = [*steps, f"{len(names):,} samples"]
-    else:
-        result = conversion.convert_samples(numbers[np.newaxis], destination)
-    return conversion.after([f"{numbers.dtype.name}{list(numbers.shape)}", *steps], result)
+def _from_numbers(numbers: Array, binding: InputBinding) -> Input:
+    steps = [f"{numbers.dtype.name}{list(numbers.shape)}"]
+    if not conversion.holds_samples(binding.spec, numbers.shape):
+        return conversion.after(steps, conversion.convert_samples(numbers[np.newaxis], binding))
+    names = [str(row) for row in range(len(numbers))]
+    result = replace(conversion.convert_samples(numbers, binding), names=names)
+    return conversion.after([*steps, f"{len(names):,} samples"], result)
 
 
-def _from_text(numbers: Array, destination: Destination, steps: Sequence[str] = ()) -> Input:
-    result = _from_numbers(numbers, destination, steps)
-    return replace(result, steps=(f"{numbers.size:,} numbers", *result.steps[1:]))
+def _from_stream(stream: ArrayStream, binding: InputBinding) -> Input:
+    if not conversion.holds_samples(binding.spec, stream.shape):
+        conversion.fitted_shape(binding.spec, stream.shape)  # before a huge array is read
+    return _from_numbers(stream.read(), binding)
 
 
-def _from_stream(stream: ArrayStream, destination: Destination) -> Input:
-    if not conversion.holds_samples(destination.spec, stream.shape):
-        conversion.fitted_shape(destination.spec, stream.shape)  # before a huge array is read
-    return _from_numbers(stream.read(), destination)
-
-
-def _read_npy(path: Path, destination: Destination) -> Input:
+def _read_npy(path: Path, binding: InputBinding) -> Input:
     with open_file(path) as file:
-        return _from_stream(ArrayStream(file, destination.limits), destination)
+        return _from_stream(ArrayStream(file, binding.limits), binding)
 
 
-def _read_npz(path: Path, destination: Destination, name: str | None = None) -> Input:
-    with open_npz(path, destination.limits) as archive:
-        name = name or array_for(destination, archive.names)
-        return conversion.after([f"array {name!r}"], _from_stream(archive.array(name), destination))
+def _read_npz(path: Path, binding: InputBinding, name: str | None = None) -> Input:
+    with open_npz(path, binding.limits) as archive:
+        name = name or array_for(binding, archive.names)
+        return conversion.after([f"array {name!r}"], _from_stream(archive.array(name), binding))
 
 
-def _read_bin(path: Path, destination: Destination) -> Input:
-    spec, content = destination.spec, read_bytes(path, destination.limits)
-    dtype = np.dtype(np.float32) if destination.options.real else spec.dtype
+def _read_bin(path: Path, binding: InputBinding) -> Input:
+    spec, content = binding.spec, read_bytes(path, binding.limits)
+    dtype = np.dtype(np.float32) if binding.options.real else spec.dtype
     if len(content) != spec.size * dtype.itemsize:
-        hint = "; if it holds float32 values, say --real" * (len(content) == 4 * spec.size)
+        hint = "; if it holds float32 values, say --real" if len(content) == 4 * spec.size else ""
         raise InputError(
             f"it has {len(content):,} bytes, but input {spec} takes "
             f"{spec.size * dtype.itemsize:,} as {dtype}{hint}"
         )
-    return _from_numbers(np.frombuffer(content, dtype.newbyteorder("<")), destination)
+    return _from_numbers(np.frombuffer(content, dtype.newbyteorder("<")), binding)
 
 
-def _read_csv(path: Path, destination: Destination) -> Input:
-    if readings := open_sensor_table(path, destination):
-        return read_sensor_table(readings, destination)
-    numbers, steps = read_csv(path, destination.spec)
-    return _from_text(numbers, destination, steps)
-
-
-def _read_json(path: Path, destination: Destination) -> Input:
-    content = parse_json(read_text(path, destination.limits))
+def _read_json(path: Path, binding: InputBinding) -> Input:
+    content = parse_json(read_text(path, binding.limits))
     if isinstance(content, Mapping):
-        content = content[array_for(destination, list(content))]
-    elif destination.shares_file:
+        content = content[array_for(binding, list(content))]
+    elif binding.shares_file:
         raise InputError("one file for several inputs must be an object with their names as keys")
-    return _from_text(json_numbers(content), destination)
+    return _from_numbers(json_numbers(content), binding)
 
 
-_READERS: Mapping[str, Callable[[Path, Destination], Input]] = {
+_READERS: Mapping[str, Callable[[Path, InputBinding], Input]] = {
     ".npy": _read_npy,
     ".npz": _read_npz,
     ".json": _read_json,
     **dict.fromkeys((".bin", ".raw"), _read_bin),
-    **dict.fromkeys(_TEXT_ENDINGS, _read_csv),
     **dict.fromkeys(C_ENDINGS, read_c_input),
     ".hex": read_hex,
     **dict.fromkeys((".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".webp"), read_image),

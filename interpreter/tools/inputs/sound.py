@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -21,10 +22,14 @@ _HEADER_BYTES = 4096
 _NO_SAMPLES, _TO_THE_END = b"data\0\0\0\0", b"data\xff\xff\xff\xff"
 
 
-def decode(path: Path, rate: int, limits: Limits, signal: Spool) -> tuple[list[str], list[str]]:
-    """Append samples from -1 to 1 to `signal`. Returns the steps that were taken, and warnings."""
-    cautions: list[str] = []
-    with _opened(path, cautions) as sound:
+def own_sample_rate(path: Path) -> int:
+    with _opened(path) as sound:
+        return int(sound.samplerate)
+
+
+def decode(path: Path, rate: int, limits: Limits, signal: Spool) -> list[str]:
+    """Append samples from -1 to 1 to `signal`, and return the steps that were taken."""
+    with _opened(path) as sound:
         own_rate, channels, count = sound.samplerate, sound.channels, 0
         resample = _resampler(own_rate, rate)
         while len(block := sound.read(_BLOCK, "float32", always_2d=True)):
@@ -36,13 +41,12 @@ def decode(path: Path, rate: int, limits: Limits, signal: Spool) -> tuple[list[s
     if not count:
         raise InputError("the recording has no samples")
     signal.append(resample(np.zeros(0, np.float32), True))
-    if own_rate != rate:
-        cautions.append(
-            f"resampled from {own_rate} Hz to {rate} Hz; "
-            f"if the model expects {own_rate} Hz, say --sample-rate {own_rate}"
-        )
     steps = [f"{count / own_rate:.2f} s at {own_rate} Hz"]
-    return steps + [f"{channels} channels mixed"] * (channels > 1), cautions
+    if channels > 1:
+        steps.append(f"{channels} channels mixed")
+    if own_rate != rate:
+        steps.append(f"resampled to {rate} Hz")
+    return steps
 
 
 def check_length(samples: int, limits: Limits) -> None:
@@ -64,7 +68,7 @@ def _resampler(own_rate: int, rate: int) -> Callable[[Array, bool], Array]:
 
 
 @contextmanager
-def _opened(path: Path, cautions: list[str]) -> Iterator[Any]:
+def _opened(path: Path) -> Iterator[Any]:
     try:
         import soundfile
     except ImportError:
@@ -79,7 +83,8 @@ def _opened(path: Path, cautions: list[str]) -> Iterator[Any]:
             before, found, after = header.partition(_NO_SAMPLES)
             is_followed = after and not after.lower().startswith((b"list", b"id3 "))
             if not sound.frames and header.startswith(b"RIFF") and found and is_followed:
-                cautions.append("its header gives a length of 0, so it was read to its end")
+                message = f"{path}: its header gives a length of 0, so it was read to its end"
+                warnings.warn(message, stacklevel=1)
                 mended = stack.enter_context(_WithHeader(path, before + _TO_THE_END))
                 sound = stack.enter_context(soundfile.SoundFile(mended))
             yield sound

@@ -5,16 +5,17 @@ from itertools import repeat
 
 import numpy as np
 
-from motelite.interpreter.network import Network, fresh, run_arrays
-from motelite.interpreter.tools.inputs.destination import Input
+from motelite.interpreter.network import Network
+from motelite.interpreter.tools.inputs.binding import Input
 from motelite.interpreter.tools.inputs.spool import paged
+from motelite.interpreter.tools.wiring import is_streaming
 from motelite.kernels.common.params import Arrays
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
 
 def feeds_of(windows: Arrays) -> list[list[Array]]:
-    """The inputs of each run, from the windows of each input. A lone window goes to every run."""
+    """The inputs of each run, from the windows of each input. A single window goes to every run."""
     return list(_feeds(windows))
 
 
@@ -22,7 +23,7 @@ def run_windows(network: Network, windows: Arrays) -> list[Array]:
     """Run on each window in turn, carrying the network's state along, and stack each output."""
     stacks: list[Array] = []
     for run, feed in enumerate(_feeds(windows)):
-        outputs = run_arrays(network, feed)
+        outputs = network.run_arrays(feed)
         if run == 0:
             stacks = [np.empty((_runs(windows), *each.shape), each.dtype) for each in outputs]
         for stack, output in zip(stacks, outputs, strict=True):
@@ -55,9 +56,18 @@ def run_inputs(network: Network, inputs: Sequence[Input], keep_state: bool = Fal
     windows = [each.windows for each in inputs]
     count = _runs(windows)
     if keep_state or count == 1 or not any(each.names for each in inputs):
-        return run_windows(fresh(network), windows)
+        return run_windows(network.fresh(), windows)
     stored = network.run_batch(*(np.broadcast_to(w, (count, *w.shape[1:])) for w in windows))
     return list(stored) if isinstance(stored, tuple) else [stored]
+
+
+def require_state_choice(network: Network, keep_state: bool | None) -> None:
+    """For the rows of one file, which may be one stream or separate samples."""
+    if keep_state is None and is_streaming(network):
+        raise InputError(
+            "the model has state, and these rows may be one stream or separate samples; give "
+            "--keep-state to run them as a stream, or --reset-state to start afresh on each"
+        )
 
 
 def as_samples(files: Sequence[Input]) -> Input:
@@ -80,9 +90,9 @@ def batch_size(inputs: Sequence[Input], outputs: Arrays) -> int | None:
     return size if is_batch else None
 
 
-def overall_scores(scores: Array, is_streaming: bool) -> Array:
+def overall_scores(scores: Array, has_state: bool) -> Array:
     """One score for each class, from a row for each window.
 
     A streaming model fires for a moment, so its peak counts. Any other is averaged.
     """
-    return np.asarray(scores.max(axis=0) if is_streaming else scores.mean(axis=0))
+    return np.asarray(scores.max(axis=0) if has_state else scores.mean(axis=0))

@@ -9,18 +9,16 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import NamedTuple, TextIO
 
 from motelite._text import open_text
 from motelite.interpreter.tools.inputs.files import open_file
-from motelite.schema.errors import InputError, located
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.schema.errors import InputError
 
-_HEAD_ROWS = 100  # that the layout is worked out from
+TABLE_ENDINGS = (".csv", ".tsv", ".txt")
+_HEAD_ROWS = 100  # The layout is worked out from so many.
 _SEPARATORS = "\t;|,"  # the comma is last, as it may be a decimal mark beside any of the others
-_ROW_NUMBER_TITLES = ("#", "id", "index", "unnamed: 0")
+_FEWEST_NUMBERED_TITLES = 8  # A row of data hardly counts up from 0 for so long.
 _QUOTED = re.compile(r'"[^"]*"')
 _FRACTION = re.compile(r"[-+\u2212]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
 _DIGIT_FIRST = re.compile(r"[-+\u2212]?[.,]?\d")
@@ -63,10 +61,11 @@ class TextTable:
     """Rows of numbers, below any title and header.
 
     Titles 0, 1, 2... are a header too, beside an empty corner or one of `header_words`.
+    `text` stands in for the file's own, if that is in another format.
     """
 
-    def __init__(self, path: Path, header_words: Collection[str] = ()) -> None:
-        self._path = path
+    def __init__(self, path: Path, header_words: Collection[str], text: str | None = None) -> None:
+        self.path, self._text = path, text
         with self._open() as file:
             self.separator = separator_of(islice(filter(_has_content, file), _HEAD_ROWS))
             file.seek(0)
@@ -83,21 +82,27 @@ class TextTable:
         headers = [row.cells for row in self.above if len(row.cells) >= self.width]
         self.header = headers[-1] if headers else None
         self._spelling = self._number_spelling()
+        titles = self.above[-1].cells if self.above and not self.header else ()
+        if 2 * len(titles) == self.width and self.comma_hint:
+            raise InputError(
+                f"its rows have two cells for each title, so {','.join(self.head[0].cells[:2])} "
+                "may have a decimal comma; write decimal points, or give each column a title"
+            )
 
     def rows(self) -> Iterator[TextRow]:
         with self._open() as file:
             yield from (r for r in split_rows(file, self.separator) if r.line >= self.first_line)
 
-    def value_columns(self) -> list[int]:
-        """All columns but empty ones on the left, and the row numbers that some programs add."""
-        titles = [title.casefold() for title in self.header or ["?"] * self.width]
-        return [
-            column
-            for column in range(self.width)
-            if titles[column] not in _ROW_NUMBER_TITLES
-            and (titles[column] or column > 0)
-            and any(any(row.cells[: column + 1]) for row in self.head)
-        ]
+    def has_numbered_header(self, rows: int, rows_of_tensor: int) -> bool:
+        """Whether the first row is 0, 1, 2..., as pandas titles columns that have no names."""
+        if self.header or self.head[0].cells != list(map(str, range(self.width))):
+            return False
+        has_fractions = any(not cell.isdecimal() for row in self.head for cell in row.cells)
+        is_wide = self.width >= _FEWEST_NUMBERED_TITLES and rows != rows_of_tensor
+        return is_wide or (has_fractions and self.width > 1) or rows - 1 == rows_of_tensor > 1
+
+    def is_numeric(self, column: int) -> bool:
+        return any(is_number(cell) for row in self.head for cell in row.cells[column : column + 1])
 
     def is_text(self, column: int) -> bool:
         """Whether a column has a title and no numbers, as one of names or remarks does."""
@@ -127,8 +132,8 @@ class TextTable:
             cause = "has a thousands separator, or another decimal mark than the rest"
         raise InputError(f"column {column + 1} " + (f"({cell!r}) {cause}" if cell else "is empty"))
 
-    def _open(self) -> io.TextIOWrapper:
-        return open_text(open_file(self._path))
+    def _open(self) -> TextIO:
+        return open_text(open_file(self.path)) if self._text is None else io.StringIO(self._text)
 
     def _has_no_grouping(self) -> bool:
         """Beside 1.200 for a thousand and more, a file would have smaller numbers and no 1200."""
@@ -148,7 +153,7 @@ class TextTable:
         is_usual = (mark == ",") == (self.separator == ";")
         if not is_usual and not clear and mark == "." and self._has_no_grouping():
             warnings.warn(
-                f"{self._path}: the point in numbers like {fractions[0][0]} is taken as a decimal "
+                f"{self.path}: the point in numbers like {fractions[0][0]} is taken as a decimal "
                 "mark, not as a thousands separator",
                 stacklevel=1,
             )
@@ -158,37 +163,6 @@ class TextTable:
                 "save the numbers with decimal points, commas between them, and no grouping"
             )
         return str.maketrans({"\u2212": "-", ".": "?", ",": "?"} | {mark: "."})
-
-
-def read_csv(path: Path, spec: TensorSpec) -> tuple[Array, list[str]]:
-    """The file's numbers, and what was left out."""
-    table = TextTable(path)
-    columns = [column for column in table.value_columns() if not table.is_text(column)]
-    rows = []
-    for row in table.rows():
-        with located(f"line {row.line}"):
-            rows.append(table.numbers(row, columns))
-        if (len(rows) - 2) * len(columns) > 2 * spec.size:  # the rest may be huge
-            raise _wrong_count(table, spec, f"more than {spec.size:,} numbers")
-    skipped = [row.line for row in table.above]
-    has_extra_row = (len(rows) - 1) * len(columns) == spec.size
-    if has_extra_row and rows[0] == list(range(len(columns))):  # as pandas heads its columns
-        skipped.append(table.first_line)
-        del rows[0]
-    if len(rows) * len(columns) != spec.size:
-        raise _wrong_count(table, spec, f"{len(rows):,} rows of {len(columns):,} numbers")
-    steps = [f"header skipped to line {skipped[-1]}"] if skipped else []
-    if len(columns) < table.width:
-        steps.append(f"{len(columns)} of {table.width} columns used")
-    return np.array(rows), steps
-
-
-def _wrong_count(table: TextTable, spec: TensorSpec, found: str) -> InputError:
-    is_dataset = table.width == spec.size + 1
-    hint = "; --columns picks some, or see `motelite eval`" if is_dataset else table.comma_hint
-    return InputError(
-        f"from line {table.first_line} it has {found}, but input {spec} takes {spec.size:,}{hint}"
-    )
 
 
 def as_number(cell: str) -> float | None:

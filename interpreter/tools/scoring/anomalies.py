@@ -1,4 +1,4 @@
-"""How well an autoencoder's error, or a model's own lone score, tells anomalies from the rest."""
+"""How well an autoencoder's error, or a model's own single score, tells anomalies from the rest."""
 
 import math
 from collections.abc import Sequence
@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from motelite.interpreter.network import Network, entry_of
-from motelite.interpreter.tools.inputs.datasets.samples import Classes, Truth
+from motelite.interpreter.network import Network
+from motelite.interpreter.tools.inputs.datasets.samples import Label
 from motelite.interpreter.tools.scoring.results import Case, Evaluation, Prediction, share, shown
 from motelite.interpreter.tools.scoring.roc import Roc, ScoresByClass, detection_metrics
-from motelite.interpreter.tools.scoring.tasks import may_reconstruct
+from motelite.interpreter.tools.scoring.tasks import Task, may_reconstruct, scored_output
 from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
 _PERCENTILES = {"least": 0, "median": 50, "95%": 95, "99%": 99, "largest": 100}
+_INVERTED = 0.3  # An AUC so far below chance means that the labels are the other way round.
 
 
 class AnomalyDetection(Evaluation):
@@ -23,23 +24,17 @@ class AnomalyDetection(Evaluation):
 
     task = "anomaly"
 
-    def __init__(
-        self,
-        samples: int,
-        classes: Classes,
-        networks: Sequence[Network],
-        threshold: float | None = None,
-    ) -> None:
+    def __init__(self, task: Task, networks: Sequence[Network]) -> None:
         network = networks[0]
-        self.is_reconstruction = may_reconstruct(network)
-        if not self.is_reconstruction and network.outputs[0].size != 1:
+        self.positions = [position := scored_output(network, task.output)]
+        self.is_reconstruction = may_reconstruct(network, position)
+        if not self.is_reconstruction and network.outputs[position].size != 1:
             raise InputError(
-                f"{entry_of(network).source}: its output {network.outputs[0]} is neither one "
+                f"{network.entry.source}: its output {network.outputs[position]} is neither one "
                 f"score nor a reconstruction of its input {network.inputs[0]}"
             )
-        super().__init__(samples, classes, networks, threshold=threshold)
-        self.labels = ["normal", "anomaly"]
-        self.scores, self._given_threshold = ScoresByClass(), threshold
+        super().__init__(task, networks)
+        self.labels, self.scores = ["normal", "anomaly"], ScoresByClass()
         self.score_name = "mean squared error" if self.is_reconstruction else "score"
 
     @property
@@ -49,23 +44,28 @@ class AnomalyDetection(Evaluation):
 
     @property
     def metrics(self) -> dict[str, float]:
-        metrics = self.scores.metrics()
-        given = self._given_threshold
-        threshold = metrics["best_threshold"] if given is None else given
-        confusion = self.scores.counts_at(threshold) * (not math.isnan(threshold))
+        """Only a given threshold is used, since the best one is fitted to the test labels."""
+        threshold, confusion = math.nan, np.zeros((2, 2), int)
+        if self._given_threshold is not None:
+            threshold = self._given_threshold
+            confusion = self.scores.counts_at(threshold)
         accuracy = share(int(confusion.trace()), int(confusion.sum()))
-        return (
-            metrics | {"threshold": threshold, "accuracy": accuracy} | detection_metrics(confusion)
-        )
+        metrics = self.scores.metrics() | {"threshold": threshold, "accuracy": accuracy}
+        return metrics | detection_metrics(confusion)
 
-    def truth_of(self, label: Truth) -> int | None:
+    def parse_label(self, label: Label) -> int | None:
         return None if label is None else min(self._classes.index(label), 1)
 
-    def doubts(self) -> list[str]:
+    def finish(self) -> None:
+        super().finish()
         auc = self.scores.metrics()["auc"]
         if math.isnan(auc):
-            return ["there is no AUC, as that needs both normal samples and anomalies"]
-        return ["the anomalies score lower than the rest; is 1 the label of normal?"] * (auc < 0.3)
+            self.warnings.append("there is no AUC, as that needs both normal samples and anomalies")
+        elif auc < _INVERTED and self._classes.labels is None and not self.failed:
+            raise InputError(
+                f"samples with label 1 score lower than the rest (AUC {auc:.2f}); give "
+                "--labels 1,0 if label 1 is the normal one, or else --labels 0,1"
+            )
 
     def tables(self) -> list[Grid]:
         rows = [
@@ -76,15 +76,12 @@ class AnomalyDetection(Evaluation):
 
     def remarks(self) -> list[str]:
         metrics = self.metrics
-        if math.isnan(metrics["threshold"]):
-            return []
-        cuts = [f"threshold {self._given_threshold}"] * (self._given_threshold is not None)
-        best = f"best threshold {shown(metrics['best_threshold'], '')}"
-        return [
-            f"{cuts[0] if cuts else best}: finds {shown(metrics['recall'], '.2%')} of anomalies, "
-            f"and flags {shown(metrics['false_positive_rate'], '.2%')} of normal samples",
-            *[best] * len(cuts),
-        ]
+        best = f"best threshold on this dataset {shown(metrics['best_threshold'], '')}"
+        if self._given_threshold is None:
+            return [f"{best}; --threshold gives the accuracy at one chosen on other data"]
+        found, flagged = (shown(metrics[name], ".2%") for name in ("recall", "false_positive_rate"))
+        cut = f"threshold {self._given_threshold}"
+        return [f"{cut}: finds {found} of anomalies, and flags {flagged} of normal samples", best]
 
     def summary(self) -> str:
         auc, partial, _ = (shown(each, ".4f") for each in self.scores.metrics().values())
@@ -101,6 +98,9 @@ class AnomalyDetection(Evaluation):
             if len(scores)
         ]
         return {"classes": classes}
+
+    def _count_failure(self, case: Case) -> None:
+        self.scores.add_worst(case.true or 0)
 
     def _judge(self, case: Case, scores: Array) -> Prediction:
         score, threshold = float(scores.mean(dtype=np.float64)), self._given_threshold

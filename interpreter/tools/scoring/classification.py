@@ -5,24 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from motelite.interpreter.network import Network, entry_of, has_state, settings_of
-from motelite.interpreter.tools.inputs.datasets import Classes
+from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.streaming import overall_scores
 from motelite.interpreter.tools.scoring.event_errors import EventErrors
-from motelite.interpreter.tools.scoring.events import event_classes
+from motelite.interpreter.tools.scoring.events import event_classes, is_background
 from motelite.interpreter.tools.scoring.outputs import gives_probabilities
 from motelite.interpreter.tools.scoring.results import Case, Evaluation, Prediction, share, shown
 from motelite.interpreter.tools.scoring.roc import Roc, ScoresByClass, detection_metrics
-from motelite.interpreter.tools.scoring.running import Outcome
-from motelite.interpreter.tools.scoring.tasks import classes_of_output
+from motelite.interpreter.tools.scoring.tasks import (
+    Task,
+    classes_of_output,
+    first_few,
+    labels_flag,
+    scored_output,
+)
 from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
 _TOP_COUNTS = (2, 3, 5, 10)
-_MOST_LISTED = 20  # classes across a matrix, or mistakes in a list
-_ENOUGH_TO_TELL = 4096  # so many logits are never all between 0 and 1
-_MUCH_BETTER = 0.2  # in accuracy
+_MOST_LISTED = 20  # A confusion matrix of more classes is shown as a list.
+_MUCH_BETTER = 0.2  # Another order of the classes that gains this much accuracy is the real one.
+_BEYOND_CHANCE = 10  # So many samples do not favour another order by chance.
 
 
 class Classification(Evaluation):
@@ -30,31 +34,37 @@ class Classification(Evaluation):
 
     task = "classify"
 
-    def __init__(
-        self,
-        samples: int,
-        classes: Classes,
-        networks: Sequence[Network],
-        threshold: float | None = None,
-    ) -> None:
-        network, count = networks[0], classes.count
-        if (own := classes_of_output(network)) != count:
+    def __init__(self, task: Task, networks: Sequence[Network]) -> None:
+        network, count, labels = networks[0], task.classes.count, task.classes.labels
+        self.positions = [position := scored_output(network, task.output)]
+        spec = network.outputs[position]
+        if (own := classes_of_output(network, position)) != count:
             problem = f"it has {own} classes, and the other model {count}"
-            problem = problem if own else "this is no classifier: its first output is not a vector"
-            raise InputError(f"{entry_of(network).source}: {problem}")
-        limits = settings_of(network).limits
+            problem = problem if own else f"this is no classifier: output {spec} is not a vector"
+            raise InputError(f"{network.entry.source}: {problem}")
+        limits = network.settings.limits
         limits.check("tensor_bytes", 8 * count**2, "the confusion matrix's size in bytes")
-        super().__init__(samples, classes, networks, threshold=threshold)
+        is_class_number = spec.size == 1 and spec.dtype.kind in "biu" and spec.quantization is None
+        self._width = spec.size
+        self._is_probability = gives_probabilities(network, position) or is_class_number
+        if spec.size == count - 1 == 1 and task.threshold is None and not self._is_probability:
+            raise InputError(
+                f"nothing says whether output {spec} is a logit or a value from 0 to 1; "
+                "give --threshold 0 for a logit, or --threshold 0.5"
+            )
+        super().__init__(task, networks)
         self.confusion = np.zeros((count, count), np.int64)
-        self.events: EventErrors | None = None  # if the samples are recordings
-        self._ranks = np.zeros(count, np.int64)  # how often the true class came in each place
+        self.events: EventErrors | None = None  # Only recordings have events.
+        # Each of the model's scores is for one of these classes. ARG_MAX leaves no scores.
+        self.scored_classes = range(count) if spec.size == count else [1] if count == 2 else []
+        self._ranks = np.zeros(count, np.int64)  # This counts the true class's place among scores.
+        self._unanswered = np.zeros(count, np.int64)
         self._scores = ScoresByClass()
-        self._given_threshold, self._width = threshold, network.outputs[0].size
-        # The class that each of the model's scores is for. A class number is no score.
-        self.scored_classes = range(count) if self._width == count else [1] * (count == 2)
-        self._is_streaming = has_state(network)
-        self._is_probability, self._previewed = gives_probabilities(network), 0
-        self._has_background = len(event_classes(classes.labels, count)) < count
+        self._is_streaming, self._is_order_assumed = network.has_state, task.is_order_assumed
+        self._event_classes = event_classes(labels, count)
+        self._names_background = any(map(is_background, labels or ()))
+        if task.is_order_assumed and labels:
+            self.notes.append(f"the classes are {first_few(labels)}; --labels sets another order")
 
     @property
     def correct(self) -> int:
@@ -72,21 +82,21 @@ class Classification(Evaluation):
     @property
     def support(self) -> Array:
         """How many samples each class has."""
-        return np.asarray(self.confusion.sum(axis=1))
+        return np.asarray(self.confusion.sum(axis=1) + self._unanswered)
 
     @property
     def precision(self) -> Array:
         """For each class; NaN for one that was never predicted."""
-        return self._correct_share(self.confusion.sum(axis=0))
+        return self._correct_fraction(self.confusion.sum(axis=0))
 
     @property
     def recall(self) -> Array:
         """For each class; NaN for one that has no samples."""
-        return self._correct_share(self.support)
+        return self._correct_fraction(self.support)
 
     @property
     def f1(self) -> Array:
-        return self._correct_share((self.confusion.sum(axis=0) + self.support) / 2)
+        return self._correct_fraction((self.confusion.sum(axis=0) + self.support) / 2)
 
     @property
     def classes_seen(self) -> list[int]:
@@ -97,7 +107,7 @@ class Classification(Evaluation):
     def threshold(self) -> float:
         if self._given_threshold is not None:
             return self._given_threshold
-        return 0.0 if self._is_probability is False else 0.5
+        return 0.5 if self._is_probability else 0.0
 
     @property
     def roc(self) -> Roc | None:
@@ -124,42 +134,42 @@ class Classification(Evaluation):
         pairs = [(true, got) for true, got in np.argwhere(self.confusion).tolist() if true != got]
         return sorted(pairs, key=lambda pair: -self.confusion[pair])[:count]
 
-    def is_ready_after(self, outcomes: Sequence[Outcome]) -> bool:
-        """If the model does not show that it gives logits, a score beyond 0 to 1 does."""
-        if self._is_probability is not None or len(self.confusion) > 2:
-            return True
-        self._previewed += len(outcomes)
-        if any(e.min() < 0 or e.max() > 1 for e in outcomes if not isinstance(e, str)):
-            self._is_probability = False
-        elif self._previewed >= _ENOUGH_TO_TELL:
-            self._is_probability = True
-        return self._is_probability is not None
-
-    def doubts(self) -> list[str]:
-        doubts = []
-        seen = np.flatnonzero(self.support).tolist()
-        likeliest = self.confusion[seen].argmax(axis=1)
-        accuracy = share(self.confusion[seen, likeliest].sum(), self.evaluated)
-        if len(set(likeliest)) == len(seen) > 1 and accuracy > self.accuracy + _MUCH_BETTER:
-            moved = [
-                f"{self.name_of(t)} is {at}"
-                for t, at in zip(seen, likeliest, strict=True)
-                if t != at
-            ]
-            doubts.append(
-                f"the accuracy would be {accuracy:.2%} if the model's classes were in another "
-                f"order, where {', '.join(moved[:_MOST_LISTED])}; --labels sets the order"
-            )
-        if self.events:
-            doubts += self.events.doubts()
+    def finish(self) -> None:
+        super().finish()
         if self._given_threshold is not None and len(self.confusion) > 2 and not self.events:
-            doubts.append("--threshold does nothing here: it is for two classes, or for events")
-        return doubts
+            raise InputError("--threshold is for two classes, or for events in recordings")
+        self.warnings += self.events.warnings() if self.events else []
+        order = self._best_order()
+        moved = [at for at, true in enumerate(order) if at != true]
+        gain = sum(self.confusion[order[at], at] - self.confusion[at, at] for at in moved)
+        is_decisive = gain >= max(_BEYOND_CHANCE, self.support[moved].sum() / 2)
+        if is_decisive or gain > _MUCH_BETTER * self.evaluated:
+            names, best = list(map(self.name_of, order)), (self.correct + gain) / self.evaluated
+            better = f"accuracy is {self.accuracy:.2%}, but {best:.2%} in another order of classes"
+            if self._is_order_assumed:
+                raise InputError(
+                    f"{better}; give the model's own order with --labels FILE, or perhaps "
+                    f"{labels_flag(names)}"
+                )
+            self.warnings.append(f"{better}: {first_few(names)}")
+
+    def _best_order(self) -> list[int]:
+        """The true class that suits each output, with the largest counts paired first."""
+        order: dict[int, int] = {}
+        free = set(range(len(self.confusion)))
+        cells = np.argwhere(self.confusion).tolist()
+        for true, at in sorted(cells, key=lambda c: (-self.confusion[c[0], c[1]], c[0] != c[1])):
+            if true in free and at not in order:
+                order[at] = true
+                free.remove(true)
+        order |= {at: at for at in free if at not in order}
+        rest = iter(sorted(free - set(order.values())))
+        return [order[at] if at in order else next(rest) for at in range(len(self.confusion))]
 
     def tables(self) -> list[Grid]:
-        shares = np.column_stack([self.support, self.precision, self.recall, self.f1])
+        fractions = np.column_stack([self.support, self.precision, self.recall, self.f1])
         figures = [
-            [self.name_of(at), *map(shown, shares[at], (".0f", ".3f", ".3f", ".3f"))]
+            [self.name_of(at), *map(shown, fractions[at], (".0f", ".3f", ".3f", ".3f"))]
             for at in self.classes_seen
         ]
         by_class = Grid(["class", "samples", "precision", "recall", "F1"], figures, ["class"])
@@ -172,8 +182,7 @@ class Classification(Evaluation):
         ]:
             remarks.append(", ".join(tops))
         if "auc" in metrics:
-            is_logit = self._is_probability is False
-            score = ("logit" if self._width == 1 else "lead in logits") if is_logit else "score"
+            score = "score" if self._is_probability or self._width == 1 else "lead over class 0"
             auc, best = shown(metrics["auc"], ".4f"), shown(metrics["best_threshold"], "")
             remarks.append(
                 f"class {self.name_of(1)}: {score} cut at {self.threshold:g}; "
@@ -199,16 +208,16 @@ class Classification(Evaluation):
         return f"{self.correct:,} of {self.evaluated:,}"
 
     def _judge(self, case: Case, scores: Array) -> Prediction:
-        row = scores[0] if len(scores) == 1 else overall_scores(scores, self._is_streaming)
+        row = scores[0] if len(scores) == 1 else self._overall(scores)
         listed, count = row.tolist(), len(self.confusion)
         if count == 2:
             predicted, score = self._cut(listed)
             self._scores.add(case.true, float(self._evidence(row)))
-        elif count > self._width:  # the model ends in ARG_MAX
+        elif count > self._width:  # The model ends in ARG_MAX.
             predicted, score = int(listed[0]), None
         else:
             predicted = listed.index(score := max(listed))
-            own = listed[case.true]  # of equal scores, the first wins
+            own = listed[case.true]  # Of equal scores, the first wins.
             self._ranks[np.count_nonzero(row > own) + listed[: case.true].count(own)] += 1
         self.confusion[case.true, predicted] += 1
         if case.times is not None:
@@ -217,25 +226,41 @@ class Classification(Evaluation):
         prediction.scores = tuple(listed)
         return prediction
 
+    def _count_failure(self, case: Case) -> None:
+        if len(self.confusion) > 2:
+            self._unanswered[case.true] += 1
+            return
+        self.confusion[case.true, 1 - case.true] += 1
+        self._scores.add_worst(case.true)
+
+    def _overall(self, scores: Array) -> Array:
+        """A word fills few of a recording's windows, so a mean would favour the background."""
+        if self._names_background and self._is_probability and self._width > 1:
+            peaks = scores[:, self._event_classes].max(axis=1)
+            if peaks.max() >= self.threshold:
+                return np.asarray(scores[peaks.argmax()])
+            return np.asarray(scores.mean(axis=0))
+        return overall_scores(scores, self._is_streaming)
+
     def _evidence(self, scores: Array) -> Array:
         """How strongly each row speaks for class 1 of 2."""
-        if self._width == 2 and self._is_probability is False:
+        if self._width == 2 and not self._is_probability:
             return scores[..., 1].astype(np.float64) - scores[..., 0]
         return scores[..., -1]
 
     def _cut(self, row: list[float]) -> tuple[int, float]:
         """One of two classes, and its score."""
         if self._width == 1:
-            row = [-row[0] if self._is_probability is False else 1 - row[0], row[0]]
+            row = [1 - row[0] if self._is_probability else -row[0], row[0]]
         predicted = int(row[1] > row[0])
         if self._given_threshold is not None:
             predicted = int(self._evidence(np.array(row)) >= self._given_threshold)
         return predicted, row[predicted]
 
     def _count_events(self, case: Case, scores: Array, times: Array) -> None:
-        is_logit, count = self._is_probability is False, len(self.confusion)
-        if not self._has_background or (count > 2 and not self._is_probability):
-            return  # nothing could be a false accept, or no one threshold suits all classes
+        is_logit, count = not self._is_probability, len(self.confusion)
+        if len(self._event_classes) == count or (count > 2 and is_logit):
+            return  # Nothing could be a false accept, or no one threshold suits all classes.
         if count == 2:
             evidence = self._evidence(scores)
             scores = np.column_stack([-evidence if is_logit else 1 - evidence, evidence])
@@ -243,13 +268,13 @@ class Classification(Evaluation):
         self.events.add(case.name, case.true, scores, times)
 
     def _class_figures(self) -> list[dict[str, Any]]:
-        shares = {"precision": self.precision, "recall": self.recall, "f1": self.f1}
+        fractions = {"precision": self.precision, "recall": self.recall, "f1": self.f1}
         support = self.support.tolist()
         return [
             {"index": at, "label": self.name_of(at), "samples": support[at]}
             | {
                 name: None if np.isnan(each[at]) else float(each[at])
-                for name, each in shares.items()
+                for name, each in fractions.items()
             }
             for at in self.classes_seen
         ]
@@ -270,6 +295,6 @@ class Classification(Evaluation):
         ]
         return Grid([corner, *map(str, seen)], rows, [corner])
 
-    def _correct_share(self, totals: Array) -> Array:
+    def _correct_fraction(self, totals: Array) -> Array:
         with np.errstate(invalid="ignore"):
             return np.asarray(self.confusion.diagonal() / totals)

@@ -13,8 +13,8 @@ from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.tensor import Array
 
 _PROBABILITIES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.97, 0.99)
-_MOST_KEPT, _MOST_LISTED = 100, 20  # of the false accepts
-_OFTEN_ON = 0.1  # of the time
+_MOST_KEPT, _MOST_LISTED = 100, 20
+_OFTEN_ON = 0.1  # This is a fraction of the time.
 
 
 class EventErrors:
@@ -23,8 +23,8 @@ class EventErrors:
     def __init__(self, classes: Classes, threshold: float, is_logit: bool) -> None:
         usual = [round(math.log(p / (1 - p)), 2) if is_logit else p for p in _PROBABILITIES]
         self.thresholds = sorted({*usual, threshold})
-        self.positives, self.seconds = 0, 0.0  # recordings of an event, and time without any
-        self.first_false_accepts: list[tuple[str, Event]] = []  # at `threshold`
+        self.positives, self.seconds = 0, 0.0  # They count events, and the time without any.
+        self.first_false_accepts: list[tuple[str, Event]] = []
         self._threshold, self._labels = threshold, classes.labels
         self._classes = event_classes(classes.labels, classes.count)
         self._false_accepts, self._misses = np.zeros((2, len(self.thresholds)), np.int64)
@@ -80,13 +80,13 @@ class EventErrors:
         headers = ["false accept in", "time", "class", "score"]
         return [totals, Grid(headers, listed, headers[::2])] if listed else [totals]
 
-    def doubts(self) -> list[str]:
+    def warnings(self) -> list[str]:
         part = share(self._seconds_accepted, self.seconds)
-        doubt = (
+        warning = (
             f"the score is above the threshold for {part:.0%} of the background, so the false "
             "accepts are long ones, and their number says little"
         )
-        return [doubt] * (part > _OFTEN_ON)
+        return [warning] if part > _OFTEN_ON else []
 
     def __str__(self) -> str:
         per_hour, missed = map(shown, self.metrics().values(), (",.2f", ".2%"))

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.interpreter.network import Network
-from motelite.interpreter.tools.inputs.columns import plain_name
+from motelite.interpreter.tools.inputs.columns import normalized_name
 from motelite.interpreter.tools.scoring.outputs import Output, class_count, gives_probabilities
+from motelite.interpreter.tools.writing.tables import counted
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
-QUIET_SECONDS = 1.0  # a score that dips for less than this is still the same event
+QUIET_SECONDS = 1.0  # A score that dips for less than this is still the same event.
 _BACKGROUND = re.compile(
     r"(silence|unknown|noise|background|background noise|ambient|others?|none|idle|neg|negatives?"
     r"|(not|non|no)[ -].+)"
@@ -27,22 +28,21 @@ class Event:
     end: float
     index: int
     label: str | None
-    score: float  # the highest
+    score: float  # This is its peak.
 
 
 @dataclass(frozen=True)
 class Events:
-    found: Sequence[Event]  # in order of time
+    found: Sequence[Event]
     threshold: float
     has_classes: bool
 
     def __str__(self) -> str:
-        count = len(self.found)
-        return f"{count:,} event{'s' * (count != 1)} at {self.threshold:g} or above"
+        return f"{counted(len(self.found), 'event')} at {self.threshold:g} or above"
 
 
 def is_background(label: str) -> bool:
-    return bool(_BACKGROUND.fullmatch(plain_name(label)))
+    return bool(_BACKGROUND.fullmatch(normalized_name(label)))
 
 
 def event_classes(labels: Sequence[str] | None, count: int) -> list[int]:
@@ -83,7 +83,7 @@ def events_in(
 ) -> Events | None:
     """Those of the first output. Unless a threshold is given, only probabilities have any."""
     is_vector = bool(outputs and class_count(outputs[0].spec))
-    if threshold is None and not (is_vector and gives_probabilities(network)):
+    if threshold is None and not (is_vector and gives_probabilities(network, 0)):
         return None
     if not is_vector:
         raise InputError("--threshold finds events in scores, and the first output is not a vector")

@@ -8,17 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from motelite.interpreter import values
-from motelite.interpreter.network import (
-    Network,
-    entry_of,
-    has_state,
-    settings_of,
-)
+from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs import Input
-from motelite.interpreter.tools.inputs.destination import real_limits
 from motelite.interpreter.tools.inputs.labels import embedded_labels, read_labels
 from motelite.interpreter.tools.inputs.streaming import batch_size, overall_scores, run_inputs
-from motelite.interpreter.tools.wiring import last_computation, picture_size
+from motelite.interpreter.tools.wiring import image_size, last_computation
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -26,8 +20,8 @@ _NOT_SCORES = (
     *("ARG_MAX", "ARG_MIN", "TOPK_V2", "TFLite_Detection_PostProcess"),
     *("NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5"),
 )
-_MOST_BY_CHANCE = 16  # a small model may well have as many classes as features
-_BOX_SIZE = 4  # so few numbers from a picture may be a place in it
+_MOST_BY_CHANCE = 16  # A small model may well have as many classes as features.
+_BOX_SIZE = 4  # So few numbers from an image may be a place in it.
 
 
 @dataclass(frozen=True)
@@ -47,11 +41,11 @@ class Output:
     real: Array
     labels: Sequence[str] | None
     is_streaming: bool
-    holds_scores: bool | None  # None if the model does not show whether they are class scores
+    holds_scores: bool | None  # It is None if the values may or may not be class scores.
 
     @property
     def scores(self) -> Array | None:
-        """A row of class scores for each window, unless the output is plainly something else."""
+        """A row of class scores for each window, unless the output is clearly something else."""
         return None if self.holds_scores is False else self.real.reshape(len(self.real), -1)
 
     @cached_property
@@ -74,13 +68,13 @@ def class_count(spec: TensorSpec) -> int:
     return spec.size if is_vector else 0
 
 
-def gives_probabilities(network: Network) -> bool | None:
-    """Whether the first output lies between 0 and 1. None if only its values can tell."""
-    spec, op = network.outputs[0], last_computation(network, 0)
+def gives_probabilities(network: Network, position: int) -> bool:
+    """Whether the model itself shows that an output lies between 0 and 1."""
+    spec, op = network.outputs[position], last_computation(network, position)
     if op and op.name in ("SOFTMAX", "LOGISTIC"):
         return True
-    low, high = real_limits(spec) if values.is_quantized(spec) else (-np.inf, np.inf)
-    return (low >= 0 and high <= 1) or None
+    low, high = values.real_limits(spec) if values.is_quantized(spec) else (-np.inf, np.inf)
+    return low >= 0 and high <= 1
 
 
 def _holds_scores(network: Network, position: int, spec: TensorSpec, real: Array) -> bool | None:
@@ -94,8 +88,8 @@ def _holds_scores(network: Network, position: int, spec: TensorSpec, real: Array
     if adds_up or name in ("SOFTMAX", "LOG_SOFTMAX"):
         return True
     if spec.size > _MOST_BY_CHANCE and any(each.size == spec.size for each in network.inputs):
-        return False  # a reconstruction, or a filtered signal
-    is_classifier = picture_size(network) and len(network.outputs) == 1 and spec.size > _BOX_SIZE
+        return False  # It is a reconstruction, or a filtered signal.
+    is_classifier = image_size(network) and len(network.outputs) == 1 and spec.size > _BOX_SIZE
     return True if name == "LOGISTIC" or is_classifier else None
 
 
@@ -107,15 +101,15 @@ def answer(
 ) -> list[Output]:
     """Run from a fresh state on every window of `inputs`. `labels` is a file of class names."""
     stored = run_inputs(network, inputs, keep_state)
-    if batch_size(inputs, stored):  # each of its samples is then shown as a window
+    if batch_size(inputs, stored):  # Each of its samples is then shown as a window.
         stored = [array.swapaxes(0, 1) for array in stored]
     specs = [
         spec.with_shape(array.shape[1:])
         for spec, array in zip(network.outputs, stored, strict=True)
     ]
-    names = {position: name for name, position in entry_of(network).output_positions.items()}
+    names = {position: name for name, position in network.entry.output_positions.items()}
     all_labels = _labels(network, list(map(class_count, specs)), labels)
-    is_streaming = has_state(network)
+    is_streaming = network.has_state
     outputs = []
     for at, (spec, array, named) in enumerate(zip(specs, stored, all_labels, strict=True)):
         name, real = names.get(at, spec.name), values.dequantize(spec, array)
@@ -133,7 +127,7 @@ def _labels(
     fitting, refusal = {}, InputError(f"{path}: no output of the model is a vector of classes")
     for count in sorted(set(counts) - {0}):
         try:
-            fitting[count] = read_labels(path, count, settings_of(network).limits)
+            fitting[count] = read_labels(path, count, network.settings.limits)
         except InputError as error:
             refusal = error
     if not fitting:

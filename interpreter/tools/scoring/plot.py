@@ -1,4 +1,4 @@
-"""The picture that suits each task, and a model's outputs along a recording."""
+"""The plot that suits each task, and a model's outputs along a recording."""
 
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from motelite.interpreter.tools.scoring.events import Events
 from motelite.interpreter.tools.scoring.outputs import Output
 from motelite.interpreter.tools.scoring.regression import MOST_PLOTTED, Regression
 from motelite.interpreter.tools.scoring.results import Evaluation, shown
+from motelite.interpreter.tools.scoring.roc import WORST
 from motelite.interpreter.tools.writing.plots import drawable, new_figure
 from motelite.schema.tensor import Array
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_SIDE = 4.2  # of a panel, in inches
+_PANEL_INCHES = 4.2
 _MOST_NAMED_CLASSES = 40
 _LONGEST_NAME = 24
 _MOST_LINES = 8
@@ -41,14 +42,14 @@ def plot_evaluation(result: Evaluation) -> "Figure":
 
 def plot_windows(output: Output, times: Array | None, events: Events | None) -> "Figure":
     """A line for each value of an output, or for those that rise highest."""
-    figure = new_figure(2.4 * _SIDE, _SIDE)
+    figure = new_figure(2.4 * _PANEL_INCHES, _PANEL_INCHES)
     axes = figure.add_subplot(xlabel="sample" if times is None else "seconds")
     rows = output.real.reshape(len(output.real), -1).real
     across = np.arange(len(rows)) if times is None else times
     axes.locator_params(axis="x", integer=times is None)
     for at in sorted(np.argsort(-rows.max(axis=0).astype(float), kind="stable")[:_MOST_LINES]):
         name = (output.labels[at] if output.labels else "") or f"[{at}]"
-        axes.plot(across, rows[:, at], marker="." * (len(rows) < 100), label=_label(name))
+        axes.plot(across, rows[:, at], marker="." if len(rows) < 100 else "", label=_label(name))
     title = _label(output.name)
     if events:
         for event in events.found:
@@ -56,13 +57,14 @@ def plot_windows(output: Output, times: Array | None, events: Events | None) -> 
         axes.axhline(events.threshold, color="grey", linestyle="--", linewidth=1)
         title += f": {events}"
     axes.set_title(title)
-    if rows.shape[1] > 1 or output.labels:  # given outright, or a label such as _noise_ is dropped
+    if rows.shape[1] > 1 or output.labels:
+        # matplotlib would drop a label such as _noise_ if it collected them itself.
         lines = axes.get_lines()[: min(rows.shape[1], _MOST_LINES)]
         figure.legend(lines, [str(line.get_label()) for line in lines], loc="outside right upper")
     return figure
 
 
-def _panels(count: int, side: float = _SIDE) -> tuple["Figure", list["Axes"]]:
+def _panels(count: int, side: float = _PANEL_INCHES) -> tuple["Figure", list["Axes"]]:
     across = min(count, 3)
     down = -(-count // across)
     figure = new_figure(across * (side + 0.7), down * side)
@@ -76,7 +78,7 @@ def _label(name: str) -> str:
 def _plot_classes(result: Classification) -> "Figure":
     seen = result.classes_seen
     count = 1 + bool(result.roc) + bool(result.events)
-    figure, panels = _panels(count, _SIDE + 0.25 * min(len(seen) - 2, _MOST_NAMED_CLASSES))
+    figure, panels = _panels(count, _PANEL_INCHES + 0.25 * min(len(seen) - 2, _MOST_NAMED_CLASSES))
     _draw_confusion(figure, panels[0], result)
     if result.roc:
         _draw_roc(panels[1], result)
@@ -88,17 +90,17 @@ def _plot_classes(result: Classification) -> "Figure":
 def _draw_confusion(figure: "Figure", axes: "Axes", result: Classification) -> None:
     seen = result.classes_seen
     counts = result.confusion[np.ix_(seen, seen)]
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    fractions = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.set(xlabel="predicted", ylabel="true")
     axes.set_title(f"accuracy {result.accuracy:.2%} on {result.evaluated:,} samples")
-    shading = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    figure.colorbar(shading, label="share of the true class", shrink=0.8)
+    shading = axes.imshow(fractions, cmap="Blues", vmin=0, vmax=1)
+    figure.colorbar(shading, label="fraction of the true class", shrink=0.8)
     named = range(0, len(seen), -(-len(seen) // _MOST_NAMED_CLASSES))
     names = [_label(result.name_of(seen[at])) for at in named]
     axes.set_xticks(named, names, rotation=90 * (max(map(len, names)) > 2))
     axes.set_yticks(named, names)
     for row, column in np.argwhere(counts) if len(named) == len(seen) else ():
-        color = "white" if shares[row, column] > 0.5 else "black"
+        color = "white" if fractions[row, column] > 0.5 else "black"
         axes.text(column, row, counts[row, column], ha="center", va="center", color=color, size=8)
 
 
@@ -109,8 +111,9 @@ def _draw_roc(axes: "Axes", result: Classification | AnomalyDetection) -> None:
             label = f"{name}AUC {roc.area():.4f}"
             axes.plot(roc.false_positive_rates, roc.true_positive_rates, label=label)
     metrics = result.metrics
-    point = metrics["false_positive_rate"], metrics["recall"]
-    axes.plot(*point, "ko", label=f"threshold {metrics['threshold']:.4g}")
+    if not np.isnan(threshold := metrics["threshold"]):
+        point = metrics["false_positive_rate"], metrics["recall"]
+        axes.plot(*point, "ko", label=f"threshold {threshold:.4g}")
     axes.set(title="ROC", xlabel="false positive rate", ylabel="true positive rate")
     axes.legend(loc="lower right")
 
@@ -148,7 +151,7 @@ def _plot_values(result: Regression) -> "Figure":
 
 
 def _draw_scores(axes: "Axes", result: AnomalyDetection) -> None:
-    by_class = [scores[np.isfinite(scores)] for scores in map(result.scores.of_class, (0, 1))]
+    by_class = [scores[np.abs(scores) < WORST] for scores in map(result.scores.of_class, (0, 1))]
     pooled = np.concatenate(by_class)
     # Errors often run over several powers of ten.
     is_spread = pooled.size and 0 < 30 * pooled.min() < pooled.max()

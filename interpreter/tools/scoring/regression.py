@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from motelite.interpreter.network import Network, entry_of
-from motelite.interpreter.tools.inputs.datasets.samples import Classes, Truth, TruthCounts
+from motelite.interpreter.network import Network
+from motelite.interpreter.tools.inputs.datasets.samples import Label, LabelCounts
 from motelite.interpreter.tools.inputs.tables import as_number
 from motelite.interpreter.tools.scoring.results import Case, Evaluation, Prediction, share, shown
+from motelite.interpreter.tools.scoring.tasks import Task, named_outputs, output_flags
 from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
-MOST_PLOTTED = 6  # values of a sample
+MOST_PLOTTED = 6
 _MOST_POINTS = 4096
 _MOST_LISTED = 20
 _NUMBERED_OUTPUT = re.compile(r"output_(\d+)")
@@ -26,11 +27,10 @@ class Regression(Evaluation):
 
     task = "regress"
 
-    def __init__(
-        self, samples: int, classes: Classes, networks: Sequence[Network], truths: TruthCounts
-    ) -> None:
-        super().__init__(samples, classes, networks, truths=truths)
-        outputs = _scored_outputs(networks[0], truths)
+    def __init__(self, task: Task, networks: Sequence[Network]) -> None:
+        super().__init__(task, networks)
+        labels = task.dataset.labels
+        outputs = _scored_outputs(networks[0], labels, task.output)
         self.positions = list(outputs.values())
         sizes = {name: networks[0].outputs[at].size for name, at in outputs.items()}
         self.value_names = [
@@ -38,11 +38,11 @@ class Regression(Evaluation):
             for name, size in sizes.items()
             for at in range(size)
         ]
-        self._titles = truths.titles if len(truths.titles) == truths.width else None
-        self._absolute, self._squared, self._largest = np.zeros((3, truths.width))
-        self._mean, self._spread = np.zeros((2, truths.width))  # of the true values
+        self._titles = labels.titles if len(labels.titles) == labels.width else None
+        self._absolute, self._squared, self._largest = np.zeros((3, labels.width))
+        self._mean, self._spread = np.zeros((2, labels.width))  # These are of the labels.
         self._worst_sample = ""
-        self.points: list[Array] = []  # true and predicted values of every `_stride`th sample
+        self.points: list[Array] = []  # Every `_stride`th label and output is plotted.
         self._stride = 1
 
     @property
@@ -57,14 +57,14 @@ class Regression(Evaluation):
     def metrics(self) -> dict[str, float]:
         return self._figures(slice(None))
 
-    def truth_of(self, label: Truth) -> tuple[float, ...]:
+    def parse_label(self, label: Label) -> tuple[float, ...]:
         number = as_number(label) if isinstance(label, str) else label
         if number is None:
             raise InputError(f"its true value {label!r} is not a number")
-        truth = tuple(np.ravel(number).astype(float).tolist())
-        if not all(map(math.isfinite, truth)):
+        target = tuple(np.ravel(number).astype(float).tolist())
+        if not all(map(math.isfinite, target)):
             raise InputError("its true value is not finite")
-        return truth
+        return target
 
     def tables(self) -> list[Grid]:
         if len(self.value_names) == 1:
@@ -77,7 +77,7 @@ class Regression(Evaluation):
             for name, title, *figures in (each.values() for each in listed)
         ]
         first = "output" if len(listed) == len(self.value_names) else "worst outputs"
-        return [Grid([first, "truth", "MAE", "RMSE", "R2", "largest"], rows, [first, "truth"])]
+        return [Grid([first, "label", "MAE", "RMSE", "R2", "largest"], rows, [first, "label"])]
 
     def remarks(self) -> list[str]:
         return [f"largest error {shown(self.metrics['max_error'])}, in sample {self._worst_sample}"]
@@ -88,6 +88,10 @@ class Regression(Evaluation):
 
     def details(self) -> dict[str, Any]:
         return {"by_value": self.by_value}
+
+    def _count_failure(self, case: Case) -> None:
+        self._absolute[:] = self._squared[:] = self._largest[:] = np.inf
+        self._worst_sample = case.name
 
     def _judge(self, case: Case, scores: Array) -> Prediction:
         true, predicted = np.array(case.true), scores.mean(axis=0, dtype=np.float64)
@@ -111,7 +115,7 @@ class Regression(Evaluation):
 
     def _figures(self, chosen: slice) -> dict[str, float]:
         squared, spread = self._squared[chosen], self._spread[chosen]
-        count, varies = self.evaluated * len(squared), spread > 0  # R2 needs a truth that varies
+        count, varies = self.evaluated * len(squared), spread > 0  # R2 needs labels that vary.
         unexplained = sum(map(share, squared[varies].tolist(), spread[varies].tolist()))
         return {
             "mae": share(float(self._absolute[chosen].sum()), count),
@@ -121,19 +125,25 @@ class Regression(Evaluation):
         }
 
 
-def _scored_outputs(network: Network, truths: TruthCounts) -> dict[str, int]:
-    """The position of each output that the true values are for, in their order."""
-    named = dict(entry_of(network).output_positions)
-    # The converter shuffles a Keras model's outputs, but numbers them in the signature.
-    numbers = {name: _NUMBERED_OUTPUT.fullmatch(name) for name in named}
-    places = {name: int(match[1]) for name, match in numbers.items() if match}
-    order = sorted(named, key=(places if len(places) == len(named) else named).__getitem__)
-    for names in (truths.titles, order, order[:1]):
-        is_known = set(names) <= set(named)
-        if is_known and sum(network.outputs[named[name]].size for name in names) == truths.width:
-            return {name: named[name] for name in names}
-    sizes = " + ".join(str(network.outputs[named[name]].size) for name in order)
-    raise InputError(
-        f"it has {truths.width} true values for each sample, but the model gives {sizes}; "
-        "--label-column takes several columns or arrays"
-    )
+def _scored_outputs(network: Network, labels: LabelCounts, output: str | None) -> dict[str, int]:
+    """The name and position of each output that the labels are for, in the labels' order."""
+    named = dict(network.entry.output_positions)
+    if output:
+        names = {position: name for name, position in named.items()}
+        choices = [[names[position] for position in named_outputs(network, output)]]
+    elif labels.titles and set(labels.titles) <= set(named):
+        choices = [list(labels.titles)]
+    else:
+        choices = [[name] for name in named]
+        # The converter shuffles a Keras model's outputs, but numbers them in the signature.
+        if len(named) > 1 and all(map(_NUMBERED_OUTPUT.fullmatch, named)):
+            choices.append(sorted(named, key=lambda name: (len(name), name)))
+    sizes = {name: network.outputs[position].size for name, position in named.items()}
+    fitting = [each for each in choices if sum(map(sizes.__getitem__, each)) == labels.width]
+    if len(fitting) == 1:
+        return {name: named[name] for name in fitting[0]}
+    remedy = "--label-column takes several columns or arrays"
+    if len(named) > 1:
+        remedy = f"give {output_flags(network)}, or several names in the labels' order"
+    given = ", ".join(f"{size} in {name!r}" for name, size in sizes.items())
+    raise InputError(f"each label has {labels.width} values, and the model gives {given}; {remedy}")

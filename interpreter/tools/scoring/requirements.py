@@ -1,5 +1,6 @@
 """Bounds on an evaluation's figures, such as "mae<=0.1", which make it a gate."""
 
+import math
 import operator
 import re
 from collections.abc import Mapping
@@ -37,4 +38,5 @@ class Requirement:
         value = metrics[self.metric]
         if _COMPARISONS[self.comparison](value, self.bound):
             return None
-        return f"{self.metric} is {value:.7g}, and must be {self.comparison} {self.bound:.7g}"
+        found = "undefined" if math.isnan(value) else f"{value:.7g}"
+        return f"{self.metric} is {found}, and must be {self.comparison} {self.bound:.7g}"

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from motelite.interpreter.network import Network
-from motelite.interpreter.tools.inputs.datasets.samples import Classes, Truth
+from motelite.interpreter.tools.inputs.datasets.samples import Label
 from motelite.interpreter.tools.scoring.requirements import Requirement
 from motelite.interpreter.tools.scoring.running import Outcome
-from motelite.interpreter.tools.writing.tables import Grid
+from motelite.interpreter.tools.scoring.tasks import Task
+from motelite.interpreter.tools.writing.tables import Grid, counted
 from motelite.schema.tensor import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_EXAMPLES = 100
-_MOST_UNREADABLE = 0.05  # of the samples; beyond that, the figures are not the dataset's
+_MOST_UNREADABLE = 0.05  # Beyond this fraction, the figures are not the dataset's.
 
 
 class _PredictionFields(NamedTuple):
@@ -24,17 +25,17 @@ class _PredictionFields(NamedTuple):
     true: Any
     predicted: Any = None
     score: float | None = None
-    against: Any = None  # what the second network predicted
+    against: Any = None  # The second network predicted this.
     error: str | None = None
 
 
 class Prediction(_PredictionFields):
-    """One sample's result. With an `error` it has nothing else but, perhaps, the truth.
+    """One sample's result. It has an `error` if it was unreadable, or the model failed on it.
 
     `true`, `predicted` and `against` are class numbers or, in a regression, tuples of values.
     """
 
-    scores: tuple[float, ...] = ()  # all that the classifier gave. It is no field of the tuple.
+    scores: tuple[float, ...] = ()  # A classifier gave these. They are not a field of the tuple.
 
 
 @dataclass
@@ -44,28 +45,29 @@ class Case:
     name: str
     true: Any = None
     error: str | None = None
-    times: Array | None = None  # if it is a recording, the second at which each window ends
+    times: Array | None = None  # In a recording, each window ends at this second.
 
 
 class Evaluation:
-    """Unreadable samples are in no figure but their own.
+    """A sample on which the model fails counts as wrong. An unreadable one is in no metric.
 
-    `first_unreadable` and `first_disagreements` keep 100 examples each.
+    The lists of examples keep the first 100.
     """
 
     task: str
+    positions: Sequence[int]  # These outputs are scored.
+    is_reconstruction = False
 
-    def __init__(
-        self, samples: int, classes: Classes, networks: Sequence[Network], **settings: Any
-    ) -> None:
-        self.samples, self.labels, self._classes = samples, classes.labels, classes
-        self.evaluated = self.unreadable = self.disagreements = 0
+    def __init__(self, task: Task, networks: Sequence[Network]) -> None:
+        self.samples, self._classes = task.dataset.count, task.classes
+        self.labels = task.classes.labels
+        self.evaluated = self.unreadable = self.failed = self.disagreements = 0
         self.first_unreadable: list[Prediction] = []
         self.first_disagreements: list[Prediction] = []
         self.notes: list[str] = []
         self.warnings: list[str] = []
-        rest = networks[1:]
-        self._against: Any = type(self)(samples, classes, rest, **settings) if rest else None
+        self._given_threshold, self._first_failure = task.threshold, ""
+        self._against: Any = type(self)(task, networks[1:]) if networks[1:] else None
 
     @property
     def against(self) -> Self | None:
@@ -79,15 +81,13 @@ class Evaluation:
         raise NotImplementedError
 
     def failures(self, *requirements: str | Requirement) -> list[str]:
-        """What fails: any of the requirements, such as "mae<=0.1", or too much being unreadable."""
+        """The requirements, such as "mae<=0.1", that fail. None is met on part of a dataset."""
         wanted = [Requirement.of(each) if isinstance(each, str) else each for each in requirements]
         metrics = self.metrics
         failed = [failure for each in wanted if (failure := each.failure(metrics))]
-        if self.unreadable > _MOST_UNREADABLE * self.samples:
-            failed.append(
-                f"{self.unreadable:,} of {self.samples:,} samples are unreadable, "
-                f"which is more than {_MOST_UNREADABLE:.0%}"
-            )
+        allowed = 0 if wanted or self.against else _MOST_UNREADABLE * self.samples
+        if self.unreadable > allowed:
+            failed.append(f"{self.unreadable:,} of {self.samples:,} samples are unreadable")
         return failed
 
     def plot(self) -> "Figure":
@@ -115,16 +115,9 @@ class Evaluation:
 
     # What `evaluate` and the command line use.
 
-    positions: Sequence[int] = (0,)  # of the outputs that are scored
-    is_reconstruction = False
-
-    def truth_of(self, label: Truth) -> Any:
+    def parse_label(self, label: Label) -> Any:
         """A dataset's label as the task understands it."""
         return self._classes.index(label)
-
-    def is_ready_after(self, outcomes: Sequence[Outcome]) -> bool:
-        """Sees the first outcomes before they are added, for as long as it says False."""
-        return True
 
     def add(self, cases: Sequence[Case], outcomes: Sequence[Sequence[Outcome]]) -> list[Prediction]:
         """`outcomes` are each network's, for the cases that have no error."""
@@ -133,9 +126,15 @@ class Evaluation:
         self.samples = max(self.samples, self.evaluated + self.unreadable)
         return added
 
-    def doubts(self) -> list[str]:
-        """Reasons to distrust the figures, once all samples are in."""
-        return []
+    def finish(self) -> None:
+        """Once all samples are in, refuse figures that are probably wrong, or warn of a limit."""
+        self.samples = self.evaluated + self.unreadable
+        for each, which in ((self, "the model"), (self.against, "the other model")):
+            if each and each.failed:
+                self.warnings.append(
+                    f"{which} failed on {each.failed:,} samples, which count as wrong; "
+                    f"the first is {each._first_failure}"
+                )
 
     def tables(self) -> list[Grid]:
         return []
@@ -149,7 +148,7 @@ class Evaluation:
         raise NotImplementedError
 
     def headline(self) -> str:
-        unreadable = f"; {self.unreadable:,} unreadable" * bool(self.unreadable)
+        unreadable = f"; {self.unreadable:,} unreadable" if self.unreadable else ""
         return f"{self.summary()} ({self._count()}{unreadable})"
 
     def details(self) -> dict[str, Any]:
@@ -160,25 +159,38 @@ class Evaluation:
         """Count one sample, which has a row of scores for each of its windows."""
         raise NotImplementedError
 
+    def _count_failure(self, case: Case) -> None:
+        """Count a sample on which the model gave no answer as the worst possible."""
+        raise NotImplementedError
+
     def _count(self) -> str:
-        return f"{self.evaluated:,} sample{'s' * (self.evaluated != 1)}"
+        return counted(self.evaluated, "sample")
 
     def _add(self, case: Case, outcomes: Sequence[Outcome]) -> Prediction:
-        scores = [each for each in outcomes if not isinstance(each, str)]
-        if error := next((each for each in outcomes if isinstance(each, str)), None):
+        if case.error:
             self.unreadable += 1
-            failed = Prediction(case.name, case.true, error=error)
-            self.first_unreadable += [failed] * (self.unreadable <= _MOST_EXAMPLES)
-            return failed
+            own = Prediction(case.name, case.true, error=case.error)
+            if self.unreadable <= _MOST_EXAMPLES:
+                self.first_unreadable.append(own)
+            return own
         self.evaluated += 1
-        own = self._judge(case, scores[0])
+        if isinstance(outcome := outcomes[0], str):
+            self.failed += 1
+            self._first_failure = self._first_failure or f"{case.name}: {outcome}"
+            self._count_failure(case)
+            own = Prediction(case.name, case.true, error=outcome)
+        else:
+            own = self._judge(case, outcome)
         if self.against is None:
             return own
-        both = own._replace(against=self.against._add(case, scores[1:]).predicted)
+        other = self.against._add(case, outcomes[1:])
+        both = own._replace(against=other.predicted)
         both.scores = own.scores
-        if isinstance(both.predicted, int) and both.predicted != both.against:
+        differs = isinstance(own.predicted, int) and own.predicted != other.predicted
+        if differs or bool(own.error) != bool(other.error):
             self.disagreements += 1
-            self.first_disagreements += [both] * (self.disagreements <= _MOST_EXAMPLES)
+            if self.disagreements <= _MOST_EXAMPLES:
+                self.first_disagreements.append(both)
         return both
 
 

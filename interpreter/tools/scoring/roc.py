@@ -1,4 +1,4 @@
-"""How well a score parts two classes, at every threshold."""
+"""How well a score separates two classes, at every threshold."""
 
 import math
 from array import array
@@ -10,6 +10,7 @@ from motelite.schema.tensor import Array
 
 # Partial AUC covers the false positive rates up to this, as in DCASE's and MLPerf Tiny's scoring.
 FEW_FALSE_POSITIVES = 0.1
+WORST = 1e300  # This stands in for the score of a sample on which the model failed.
 
 
 class Roc(NamedTuple):
@@ -55,6 +56,9 @@ class ScoresByClass:
 
     def add(self, true: int, score: float) -> None:
         self._scores[true].append(score)
+
+    def add_worst(self, true: int) -> None:
+        self.add(true, -WORST if true else WORST)
 
     def of_class(self, true: int) -> Array:
         return np.array(self._scores[true])

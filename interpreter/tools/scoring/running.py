@@ -1,77 +1,97 @@
-"""From prepared samples to scores. This is the part that an executor runs."""
+"""Runs batches of samples and returns their scores. This is the part that an executor runs."""
 
 import pickle
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from motelite.interpreter import values
-from motelite.interpreter.network import Network, fresh, has_state
+from motelite.interpreter.network import Network
+from motelite.interpreter.tools.inputs.binding import Input
 from motelite.interpreter.tools.inputs.streaming import run_windows
 from motelite.schema.errors import InputError, OpError
 from motelite.schema.tensor import Array
 
-# A row of real values for each of a sample's windows, or why there are none.
+# A row of real values for each of a sample's windows, or the reason why the model gave none.
 Outcome = Array | str
 
 
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """Samples with the same shapes, stacked: each array is [samples, windows, *its shape]."""
+class Batch(NamedTuple):
+    """Samples of the same shapes. Each array is [samples, windows, *its tensor's shape]."""
 
     inputs: Sequence[Array]
-    originals: Array | None = None  # the real values that the model is to reconstruct
+    targets: Array | None  # An autoencoder is to reconstruct these real values.
+
+
+def stacked(groups: Iterable[tuple[int, Sequence[Input]]], with_targets: bool) -> list[Batch]:
+    """Join neighbours of the same shapes. Each group is a count of samples, and their inputs."""
+    parts = (
+        [
+            array.reshape(count, -1, *array.shape[1:])
+            for array in [each.windows for each in inputs]
+            + ([inputs[0].real] if with_targets else [])
+        ]
+        for count, inputs in groups
+    )
+    batches = []
+    for _, alike in groupby(parts, lambda arrays: [array.shape[1:] for array in arrays]):
+        # A single long recording stays in its temporary file, as joining it would copy it.
+        arrays = [
+            np.concatenate(each) if each[1:] else each[0] for each in zip(*alike, strict=True)
+        ]
+        batches.append(Batch(arrays[:-1], arrays[-1]) if with_targets else Batch(arrays, None))
+    return batches
 
 
 class Runner:
-    """Gives the outputs at `positions`, side by side, or else the error of a reconstruction."""
+    """Gives the outputs at `positions` side by side, or the error of a reconstruction."""
 
     def __init__(
-        self, network: Network, positions: Sequence[int], keep_state: bool = False
+        self, network: Network, positions: Sequence[int], reconstructs: bool, keep_state: bool
     ) -> None:
-        self._network, self._positions = network, tuple(positions)
-        self._lasting = fresh(network) if keep_state and has_state(network) else None
+        self._network, self._positions, self.reconstructs = network, tuple(positions), reconstructs
+        self._stream = network.fresh() if keep_state and network.has_state else None
 
     def outcomes(self, batch: Batch) -> list[Outcome]:
         count, windows = batch.inputs[0].shape[:2]
-        if windows == 1 and self._lasting is None:
+        if windows == 1 and self._stream is None:
             try:
-                stored = self._network.run_batch(*(array[:, 0] for array in batch.inputs))
-            except OpError:  # the values of some sample are at fault, so find which
-                pass
+                outputs = self._network.run_batch(*(array[:, 0] for array in batch.inputs))
+            except OpError:
+                pass  # The loop below finds the sample that is at fault.
             else:
-                stored = stored if isinstance(stored, tuple) else [stored]
-                return _usable(self._scores(stored, batch.originals)[:, np.newaxis])
-        network = self._lasting or fresh(self._network)
+                outputs = outputs if isinstance(outputs, tuple) else [outputs]
+                return usable(self._scores(outputs, batch.targets)[:, np.newaxis])
+        network = self._stream or self._network.fresh()
         outcomes: list[Outcome] = []
         for sample in range(count):
-            if self._lasting is None:
+            if self._stream is None:
                 network.reset()
             try:
-                stored = run_windows(network, [each[sample] for each in batch.inputs])
+                outputs = run_windows(network, [each[sample] for each in batch.inputs])
             except OpError as error:
                 outcomes.append(str(error))
             else:
-                originals = None if batch.originals is None else batch.originals[sample]
-                outcomes += _usable(self._scores(stored, originals)[np.newaxis])
+                targets = None if batch.targets is None else batch.targets[sample]
+                outcomes += usable(self._scores(outputs, targets)[np.newaxis])
         return outcomes
 
-    def _scores(self, stored: Sequence[Array], originals: Array | None) -> Array:
+    def _scores(self, outputs: Sequence[Array], targets: Array | None) -> Array:
         """A row for each run."""
         parts = []
         for position in self._positions:
-            spec, array = self._network.outputs[position], stored[position]
-            if array[0].size != (spec.size if originals is None else originals.size // len(array)):
+            spec, array = self._network.outputs[position], outputs[position]
+            if array[0].size != (spec.size if targets is None else targets.size // len(array)):
                 raise InputError(f"one sample gives {array[0].size} values for output {spec}")
             parts.append(values.dequantize(spec, array).reshape(len(array), -1))
         scores = np.hstack(parts)
-        if originals is None:
+        if targets is None:
             return scores
         with np.errstate(over="ignore", invalid="ignore"):
-            errors = scores.astype(np.float64) - originals.reshape(scores.shape)
+            errors = scores.astype(np.float64) - targets.reshape(scores.shape)
             return np.asarray(np.square(errors).mean(axis=1, keepdims=True))
 
     @cached_property
@@ -79,22 +99,22 @@ class Runner:
         return pickle.dumps(self._network)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self._pickled, self._positions)
+        return _unpickle, (self._pickled, self._positions, self.reconstructs)
 
 
-def _usable(samples: Array) -> list[Outcome]:
-    """Minus infinity is a fair score: it is the logarithm of 0."""
+def usable(samples: Array) -> list[Outcome]:
+    """Minus infinity is a valid score, since it is the logarithm of 0."""
     is_usable = np.asarray((samples < np.inf).all(axis=(1, 2))).tolist()
     return [
-        scores if usable else "its scores are NaN or infinite"
-        for scores, usable in zip(samples, is_usable, strict=True)
+        scores if ok else "its output is NaN or infinite"
+        for scores, ok in zip(samples, is_usable, strict=True)
     ]
 
 
 @lru_cache(maxsize=2)
-def _unpickle(network: bytes, positions: tuple[int, ...]) -> Runner:
+def _unpickle(network: bytes, positions: tuple[int, ...], reconstructs: bool) -> Runner:
     """A worker prepares a model once, however many chunks bring it."""
-    return Runner(pickle.loads(network), positions)
+    return Runner(pickle.loads(network), positions, reconstructs, keep_state=False)
 
 
 def run_chunk(runners: Sequence[Runner], batches: Sequence[Sequence[Batch]]) -> list[list[Outcome]]:

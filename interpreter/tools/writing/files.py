@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -69,8 +70,14 @@ def write_files(files: Mapping[Path, bytes], keep: Iterable[PathLike] = ()) -> N
 
 
 def write_npz(path: PathLike, arrays: Mapping[str, Any], keep: Iterable[PathLike] = ()) -> None:
-    with whole_file(path, keep) as file:
-        np.savez(file, **arrays)
+    """As `np.savez`, which cannot take an array named "file". No name leads out of the archive."""
+    import zipfile  # It is slow to import.
+
+    with whole_file(path, keep) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            safe_name = re.sub(r"^/|\.\.|[\\\0]", "_", name)
+            with archive.open(f"{safe_name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
 
 
 def input_at(path: Path, inputs: Iterable[PathLike]) -> Path | None:

@@ -10,6 +10,10 @@ def visible(text: object) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 @dataclass(frozen=True)
 class Grid:
     """Columns are aligned right, except those named in `left`. No cell is ever cut short."""

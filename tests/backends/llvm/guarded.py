@@ -19,7 +19,6 @@ import motelite
 from motelite.backends.llvm import compiler, table
 from motelite.backends.llvm.routine import Site, Slot
 from motelite.backends.llvm.targets import TARGETS
-from motelite.interpreter.network import plan_of
 from motelite.kernels.common.copy import Copy
 from motelite.kernels.common.elementwise import FloatBinary, FloatUnary
 from motelite.kernels.common.functions import NamedFunction
@@ -45,7 +44,7 @@ _FUNCTION = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int
 
 def lowered_steps(model, arithmetic="litert"):
     """The configured steps of a model's main subgraph that execute a primitive."""
-    steps = plan_of(motelite.load(model, arithmetic, backend="numpy")).graph.steps
+    steps = motelite.load(model, arithmetic, backend="numpy").plan.graph.steps
     return [step for step in steps if step.kernel.lowered and not step.folded]
 
 

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.network import plan_of
 from tests.support.builder import Tensor, one_op
 
 
 def native(name, operands, result):
     net = motelite.load(one_op(name, operands, [Tensor(result)]), backend="native")
-    assert all(task.routine for task in plan_of(net).tasks)
+    assert all(task.routine for task in net.plan.tasks)
     return net
 
 

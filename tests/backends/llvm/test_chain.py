@@ -13,7 +13,6 @@ from motelite.backends.llvm.chain import CommandList, HostCallback, Jump, bind
 from motelite.backends.llvm.driver import LINE_WORDS, QUEUES, Lead, TableRow, count_down
 from motelite.backends.llvm.threads import Teamwork
 from motelite.interpreter.context import ExecutionContext
-from motelite.interpreter.network import plans_of
 from motelite.models import NAMES
 from tests.backends.llvm import emulated
 from tests.backends.llvm.cases import FAMILIES, trials
@@ -105,7 +104,7 @@ def test_threads_and_batches_change_no_bit_of_a_model(name, eager_threads):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_bundled_model_is_one_native_call(name, arithmetic):
     net = motelite.load(name, arithmetic, backend="native")
-    runner = ExecutionContext(plans_of(net)).entry(0, (net.inputs[0].shape,))
+    runner = ExecutionContext(net.plans).entry(0, (net.inputs[0].shape,))
     assert [
         command for command in runner.native.commands if isinstance(command, HostCallback)
     ] == []

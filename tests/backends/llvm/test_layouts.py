@@ -6,7 +6,6 @@ import pytest
 import motelite
 from motelite.backends.llvm import compiler
 from motelite.backends.llvm.targets import TARGETS
-from motelite.interpreter.network import plan_of
 from motelite.interpreter.passes.layouts import native_passes
 from motelite.interpreter.task import buffers_of, lower
 from motelite.kernels.common.layout import LayerWithLayouts
@@ -39,7 +38,7 @@ NETWORKS |= {"int16": wide_network, "float32": wide_network}
 def layer_trials(target):
     rng = np.random.RandomState(0)
     for type, network in NETWORKS.items():
-        graph = plan_of(motelite.load(network(type), backend="numpy")).graph
+        graph = motelite.load(network(type), backend="numpy").plan.graph
         tasks = lower(graph, buffers_of(graph))
         for rewrite in native_passes(target):
             tasks = rewrite(tasks)

@@ -83,7 +83,9 @@ class CauseSearch:
         """For each tensor the causes that reproduce it. Those that explain the most come first."""
         found: dict[int, list[str]] = {tensor: [] for tensor in self.suspects}
         for trials in (CauseSearch._single_causes, CauseSearch._double_causes):
-            unexplained = {tensor: ops for tensor, ops in self.suspects.items() if not found[tensor]}
+            unexplained = {
+                tensor: ops for tensor, ops in self.suspects.items() if not found[tensor]
+            }
             search = replace(self, suspects=unexplained)
             with warnings.catch_warnings(action="ignore"):  # The user asked for none of these runs.
                 for cause, values in trials(search) if unexplained else ():

@@ -11,10 +11,15 @@ from motelite.interpreter.tools.debugging.loss.pair import stored_as
 from motelite.interpreter.tools.debugging.loss.tally import LayerError, Tally, gaps
 from motelite.interpreter.tools.debugging.recording import Activation, Recording
 from motelite.interpreter.tools.debugging.wording import listed
-from motelite.interpreter.tools.inputs.destination import is_clipped, real_limits, real_range
 from motelite.interpreter.tools.wiring import CONVERSIONS, MOVES
 from motelite.interpreter.tools.writing.notebook import brief
-from motelite.interpreter.values import dequantize, is_quantized
+from motelite.interpreter.values import (
+    dequantize,
+    is_clipped,
+    is_quantized,
+    real_limits,
+    real_range,
+)
 from motelite.schema.tensor import Array, TensorSpec
 
 _CAUSES = ("clipping", "rounding", "arithmetic")  # in the order of `_stages`

@@ -79,7 +79,8 @@ class Mixer:
     def distances(self, first: Outputs, second: Outputs) -> Array:
         """The mean square of the difference in each part. An index is either right or wrong."""
         pairs = zip(self.ends, first, second, strict=True)
-        return self._by_part([a != b if self._is_index(end) else gaps(a, b) for end, a, b in pairs])
+        errors = [a != b if self._is_index(end) else gaps(a, b) for end, a, b in pairs]
+        return self._by_part(errors, nan=float(np.finfo(np.float32).max))
 
     def effects(self, sizes: Array) -> dict[int, float]:
         """The square of each layer's effect.
@@ -108,9 +109,9 @@ class Mixer:
         spec = self.ours.activations[tensor].spec
         return spec.dtype.kind in "biu" and not is_quantized(spec)
 
-    def _by_part(self, outputs: Outputs) -> Array:
+    def _by_part(self, outputs: Outputs, nan: float = 0) -> Array:
         parts = (
-            np.nan_to_num(np.abs(part).astype(np.float32))
+            np.nan_to_num(np.abs(part).astype(np.float32), nan=nan)
             for tensor, values in zip(self.ends, outputs, strict=True)
             for part in _parts(self.theirs, self._matches[tensor], values)
         )

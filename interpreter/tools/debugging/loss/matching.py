@@ -6,9 +6,6 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from motelite.interpreter.network import (
-    entry_of,
-)
 from motelite.interpreter.tools.debugging.recording import (
     Activation,
     Recording,
@@ -25,7 +22,7 @@ def pair_positions(first: Mapping[str, int], second: Mapping[str, int]) -> dict[
 
 def match_layers(ours: Recording, theirs: Recording) -> dict[int, Activation]:
     """A match by name wins over one by the order of like ops, which wins over one by position."""
-    our_entry, their_entry = entry_of(ours.run.network), entry_of(theirs.run.network)
+    our_entry, their_entry = ours.run.network.entry, theirs.run.network.entry
     our_graph, their_graph = subgraph_of(ours.run.network), subgraph_of(theirs.run.network)
     pairs = [
         *_ends(

@@ -1,39 +1,44 @@
 """Two passes: every layer's error on all samples, then its effect on those that went most wrong."""
 
 import heapq
-from collections import Counter, defaultdict
+import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
-from motelite.interpreter.network import Network, Source, as_network, model_of
+from motelite.interpreter.network import Network, Source, as_network
 from motelite.interpreter.tools.debugging.compare.differences import DEFAULT_TOLERANCE, difference
 from motelite.interpreter.tools.debugging.loss.culprit import diagnose
 from motelite.interpreter.tools.debugging.loss.effects import MOST_MIXED_RUNS, Mixer, relative
 from motelite.interpreter.tools.debugging.loss.matching import match_layers
 from motelite.interpreter.tools.debugging.loss.pair import Trial, stored_as, trials_of
 from motelite.interpreter.tools.debugging.loss.report import Loss
-from motelite.interpreter.tools.debugging.loss.tally import LayerError, Tally
-from motelite.interpreter.tools.debugging.recording import Recording, rerun
-from motelite.interpreter.tools.inputs import InputOptions
-from motelite.interpreter.tools.inputs.datasets import DatasetSource
-from motelite.interpreter.tools.scoring.evaluation import Labels, each_sample
-from motelite.interpreter.tools.wiring import last_computation
+from motelite.interpreter.tools.debugging.loss.tally import Tally
+from motelite.interpreter.tools.debugging.recording import Recording, rerun, subgraph_of
+from motelite.interpreter.tools.inputs.binding import (
+    InputBinding,
+    InputOptions,
+    bindings_of,
+    paired_bindings,
+)
+from motelite.interpreter.tools.inputs.datasets import DatasetSource, DatasetSpec, name_of
+from motelite.interpreter.tools.scoring.dataset_reader import DatasetReader
+from motelite.interpreter.tools.scoring.evaluation import new_evaluation
+from motelite.interpreter.tools.scoring.results import Case, Evaluation
+from motelite.interpreter.tools.scoring.running import usable
+from motelite.interpreter.tools.scoring.tasks import Labels, find_task, stated_classes
 from motelite.interpreter.tools.writing.notebook import Rows
-from motelite.schema.errors import InputError
+from motelite.interpreter.values import dequantize
+from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
 _MOST_STUDIED = 32  # samples
 # The mixed runs may make this many values in all, counting each op as so many more.
 _STUDY_BUDGET, _COST_OF_AN_OP = 200_000_000, 5000
-
-
-def compare_models(
-    ours: Recording, other: Network | Source, tolerance: float = DEFAULT_TOLERANCE
-) -> list[LayerError]:
-    """Run `other` on the real values of the recording's inputs, and measure each matched layer."""
-    return loss_over([Trial.of(ours.run)], as_network(other), tolerance).layers
 
 
 def measure_loss(
@@ -50,46 +55,59 @@ def measure_loss(
 
     It need have no labels, so it may be a plain array with a sample in each row.
     """
-    network = as_network(network)
-    trials = dataset_trials(network, dataset, options or InputOptions(), label_column, labels)
-    return loss_over(trials, as_network(original), tolerance)
+    networks = [as_network(network), as_network(original)]
+    classes = stated_classes(networks[0], labels)
+    bindings = bindings_against(networks[0], networks[1], options or InputOptions())
+    with located(name_of(dataset)):
+        reader = DatasetReader(dataset, DatasetSpec(bindings, classes, label_column, False), None)
+        scorer = None
+        with suppress(InputError):  # The layers can be compared without knowing the task.
+            if (task := find_task(networks[0], reader.dataset, classes)).name == "classify":
+                scorer = new_evaluation(task, networks)
+        survey, unreadable = _Survey(networks[1], tolerance, scorer), []
+        for cases, groups in reader.chunks(lambda label: label, has_classes=bool(scorer)):
+            unreadable += [f"{case.name}: {case.error}" for case in cases if case.error]
+            for cases, (inputs,), are_rows in groups:
+                # A recording's class need not be true of each of its windows.
+                labelled = cases if len(cases) == len(inputs[0].windows) else []
+                for trial, case in zip_longest(trials_of(networks[0], inputs, are_rows), labelled):
+                    survey.add(trial, case)
+    if unreadable:
+        warnings.warn(f"{len(unreadable):,} samples are unreadable; {unreadable[0]}", stacklevel=2)
+    return replace(survey.result(), unreadable=len(unreadable), notes=reader.notes)
 
 
-def dataset_trials(
-    network: Network,
-    dataset: DatasetSource,
-    options: InputOptions,
-    label_column: str | None,
-    labels: Labels,
-    notes: list[str] | None = None,
-) -> Iterator[Trial]:
-    for _, inputs, true_class in each_sample(
-        network, dataset, options, label_column, labels, notes
-    ):
-        yield from trials_of(network, inputs, true_class)
+def bindings_against(
+    network: Network, original: Network, options: InputOptions
+) -> list[InputBinding]:
+    """The original decides the pixel range, as a wrong calibration is what is being looked for."""
+    bindings = bindings_of(network, options)
+    for binding, twin in zip(bindings, paired_bindings(bindings, original), strict=True):
+        binding.original = twin
+    return bindings
 
 
 def loss_over(trials: Iterable[Trial], original: Network, tolerance: float) -> Loss:
-    """Memory does not grow with the number of trials."""
-    survey = _Survey(original, tolerance)
-    with np.errstate(all="ignore"):
-        for trial in trials:
-            survey.add(trial)
-        return survey.result()
+    survey = _Survey(original, tolerance, None)
+    for trial in trials:
+        survey.add(trial, None)
+    return survey.result()
 
 
 class _Survey:
-    def __init__(self, original: Network, tolerance: float) -> None:
-        self._original, self._tolerance = original, tolerance
+    """Memory does not grow with the number of samples."""
+
+    def __init__(self, original: Network, tolerance: float, scorer: Evaluation | None) -> None:
+        self._original, self._tolerance, self._scorer = original, tolerance, scorer
         self._tallies: dict[int, Tally] = {}  # by our tensor
         self._count = self._tensors = 0
         self._sizes: Array = np.zeros(1)  # summed over the samples, for each part of the output
         self._errors: Array = np.zeros(1)
         self._worst: list[tuple[float, int, Trial]] = []  # a heap
         self._most_studied = 1
-        self._verdicts: Counter[str] = Counter()  # how many were judged, and each side got right
 
-    def add(self, trial: Trial) -> None:
+    @np.errstate(all="ignore")
+    def add(self, trial: Trial, case: Case | None) -> None:
         ours, theirs = trial.record_both(self._original)
         if not self._count:
             self._start(ours, theirs)
@@ -110,9 +128,10 @@ class _Survey:
         )
         if len(self._worst) > self._most_studied:
             heapq.heappop(self._worst)
-        if trial.true_class is not None:
-            self._judge(mixer, trial.true_class)
+        if self._scorer and case and case.true is not None:
+            _score(self._scorer, case, ours, theirs)
 
+    @np.errstate(all="ignore")
     def result(self) -> Loss:
         if not self._count:
             raise InputError("there are no samples to compare the models on")
@@ -132,7 +151,7 @@ class _Survey:
                 layers[worst] = replace(layers[worst], difference=found)
             sizes = self._sizes / self._count
             culprit = diagnose(layers[worst], self._tallies[worst], self._studied(), sizes)
-        judged = self._verdicts["judged"]
+        scorer = self._scorer if self._scorer and self._scorer.evaluated else None
         return Loss(
             Rows(layers.values()),
             culprit,
@@ -140,8 +159,8 @@ class _Survey:
             self._count,
             len(self._worst) if is_wrong else self._count,
             self._tensors - len(layers),
-            self._verdicts["ours"] / judged if judged else None,
-            self._verdicts["theirs"] / judged if judged else None,
+            scorer.accuracy if scorer else None,
+            scorer.accuracy_against if scorer else None,
         )
 
     def _effects(self) -> dict[int, float]:
@@ -154,7 +173,7 @@ class _Survey:
     def _start(self, ours: Recording, theirs: Recording) -> None:
         matches = match_layers(ours, theirs)
         if all(match.layer is None for match in matches.values()):
-            sources = ours.run.model.source, model_of(self._original).source
+            sources = ours.run.model.source, self._original.model.source
             raise InputError("no layer of {} matches one of {}".format(*sources))
         self._tensors = len(ours.activations)
         self._tallies = {
@@ -174,11 +193,12 @@ class _Survey:
         for *_, trial in sorted(self._worst, reverse=True):
             yield self._mixer(*trial.record_both(self._original))
 
-    def _judge(self, mixer: Mixer, true_class: int) -> None:
-        """A lone score is a probability after LOGISTIC, and otherwise a logit."""
-        op = last_computation(mixer.ours.run.network, 0)
-        cut = 0.5 if op and op.name == "LOGISTIC" else 0
-        self._verdicts["judged"] += 1
-        for side, (scores, *_) in (("ours", mixer.actual), ("theirs", mixer.exact)):
-            chosen = scores.argmax() if scores.size > 1 else scores.item() > cut
-            self._verdicts[side] += int(chosen) == true_class
+
+def _score(scorer: Evaluation, case: Case, *recordings: Recording) -> None:
+    outcomes = []
+    for recording, side in zip(recordings, filter(None, (scorer, scorer.against)), strict=True):
+        tensor = subgraph_of(recording.run.network).outputs[side.positions[0]]
+        output = recording.activations[tensor]
+        outcomes.append(usable(dequantize(output.spec, output.value).reshape(1, 1, -1)))
+    with suppress(InputError):  # A sample of an unknown class still counts for the layers.
+        scorer.add([Case(case.name, scorer.parse_label(case.true))], outcomes)

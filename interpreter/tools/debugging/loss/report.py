@@ -1,5 +1,6 @@
-"""A model's loss against its original, as data, words and a picture."""
+"""A model's loss against its original, as data, words and a plot."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _HEADERS = ("match", "rms error", "SNR dB", "own SNR dB", "clipped", "steps", "effect")
 _MOST_NAMED_LAYERS = 60
+_HEALTHY = 0.1  # This is a fraction of the output's RMS, or an SNR of 20 dB.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +40,13 @@ class Loss:
     unmatched: int  # tensors that are left out of `layers`
     accuracy: float | None  # if the samples have classes
     original_accuracy: float | None
+    unreadable: int = 0
+    notes: Sequence[str] = ()
+
+    @property
+    def is_healthy(self) -> bool:
+        """Whether all samples were read, and the outputs differ no more than 8 bits explain."""
+        return self.output_error < _HEALTHY and not self.unreadable
 
     def __repr__(self) -> str:
         culprit = short_place(self.culprit.layer.activation) if self.culprit else None

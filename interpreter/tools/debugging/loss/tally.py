@@ -7,8 +7,7 @@ import numpy as np
 from motelite.interpreter.tools.debugging.compare.differences import Difference, difference
 from motelite.interpreter.tools.debugging.recording import Activation
 from motelite.interpreter.tools.debugging.wording import percent, short_place
-from motelite.interpreter.tools.inputs.destination import count_clipped
-from motelite.interpreter.values import dequantize, is_quantized
+from motelite.interpreter.values import dequantize, is_clipped, is_quantized
 from motelite.schema.tensor import Array
 
 _MOST_COUNTED_BYTES = 2  # wider types have too many steps to tick off
@@ -82,7 +81,7 @@ class Tally:
         elif self._own_noise is not None:
             self._own_noise += energy(gaps(dequantize(ours.spec, own), wanted))
         if is_quantized(ours.spec):
-            self._clipped += count_clipped(ours.spec, wanted)
+            self._clipped += int(np.count_nonzero(is_clipped(ours.spec, wanted)))
             self.span.add(real)
             self.wanted_span.add(wanted)
         if self._is_used is not None:

@@ -8,50 +8,63 @@ from pathlib import Path
 
 from motelite.interpreter.tools.inputs.arrays import ArrayStream
 from motelite.interpreter.tools.inputs.conversion import holds_samples
-from motelite.interpreter.tools.inputs.datasets.samples import Dataset, Sample, TruthCounts, Wanted
+from motelite.interpreter.tools.inputs.datasets.samples import (
+    Dataset,
+    DatasetSpec,
+    LabelCounts,
+    Sample,
+)
 from motelite.interpreter.tools.inputs.datasets.table import table_samples
 from motelite.interpreter.tools.inputs.files import open_file
-from motelite.interpreter.tools.inputs.sensors import TABLE_ENDINGS, open_sensor_table, too_short
+from motelite.interpreter.tools.inputs.listings import read_listing
+from motelite.interpreter.tools.inputs.reading import preprocessed, table_in
+from motelite.interpreter.tools.inputs.sensors import SensorTable
+from motelite.interpreter.tools.inputs.tables import TABLE_ENDINGS
 from motelite.schema.errors import InputError, LimitError
 
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx")
 # Files about a dataset, which often lie beside its samples.
 _NOT_SAMPLES = re.compile(r"(readme|licen[cs]e|labels|classes|info)(\..*)?", re.IGNORECASE)
+_SPLITS = ("test", "testing", "val", "valid", "validation", "dev", "train", "training")
 _TAKE_NUMBER = re.compile(r"(?<=[^\W\d])[ _-]*\(?\d+\)?$")
 
 
-def open_folder(root: Path, wanted: Wanted) -> Dataset:
-    if wanted.label_column:
+def open_folder(root: Path, spec: DatasetSpec) -> Dataset:
+    if spec.label_column:
         raise InputError("--label-column is for one file; in a folder, names give the classes")
     entries = _visible(os.listdir(root))
     places = {name: name for name in entries if (root / name).is_dir()}
+    splits = [name for split in _SPLITS for name in places if name.casefold() == split]
+    if splits and (len(splits) > 1 or len(places) == 1) and not spec.classes.knows(splits[0]):
+        raise InputError(
+            f"its folders are splits, not classes; name one, such as {root / splits[0]}"
+        )
     if places:
         note = f"{len(places)} folders"
     else:
-        places = _classes_of([name for name in entries if not _NOT_SAMPLES.fullmatch(name)], wanted)
+        places = _classes_of([name for name in entries if not _NOT_SAMPLES.fullmatch(name)], spec)
         note = f"{len(places)} files, each named after its class"
     if not places:
         raise InputError("it has no samples; give it a folder or a file for each class")
-    truths = TruthCounts(label for name, label in places.items() for _ in _files(root / name))
-    truths.counts.update(dict.fromkeys(places.values(), 0))  # an empty folder is still a class
-    reader = _Reader(root, wanted)
-    reader.notes.append(note)
+    labels = LabelCounts(label for name, label in places.items() for _ in _files(root / name))
+    labels.counts.update(dict.fromkeys(places.values(), 0))  # an empty folder is still a class
+    reader = _Reader(root, spec)
 
     def samples(_: bool) -> Iterator[Sample]:
         for name, label in places.items():
             for path in _files(root / name):
                 yield from reader.samples(path, label)
 
-    return Dataset(truths.total, samples, truths, reader.notes, reader.warnings, is_folder=True)
+    return Dataset("folder", labels.total, samples, labels, note)
 
 
-def _classes_of(files: Sequence[str], wanted: Wanted) -> dict[str, str]:
+def _classes_of(files: Sequence[str], spec: DatasetSpec) -> dict[str, str]:
     """The class of walk.csv, of walk.1a2b.csv, as Edge Impulse names files, and of walk_01.csv."""
     names = {file: file.partition(".")[0] for file in files}
-    if wanted.classes.labels is None and len(set(names.values())) == wanted.classes.count:
+    if spec.classes.labels is None and len(set(names.values())) == spec.classes.count:
         return names
     return {
-        file: name if wanted.classes.knows(name) else _TAKE_NUMBER.sub("", name)
+        file: name if spec.classes.knows(name) else _TAKE_NUMBER.sub("", name)
         for file, name in names.items()
     }
 
@@ -59,55 +72,54 @@ def _classes_of(files: Sequence[str], wanted: Wanted) -> dict[str, str]:
 class _Reader:
     """A table or an array may hold many samples. Any other file is one, and is read later."""
 
-    def __init__(self, root: Path, wanted: Wanted) -> None:
-        self._root, self._wanted, self._destination = root, wanted, wanted.destinations[0]
-        self.notes: list[str] = []
-        self.warnings: list[str] = []
+    def __init__(self, root: Path, spec: DatasetSpec) -> None:
+        self._root, self._spec, self._binding = root, spec, spec.bindings[0]
         self._first_table: tuple[str, list[str]] | None = None  # its name, and the titles used
 
     def samples(self, path: Path, label: str) -> Iterator[Sample]:
-        name, ending = path.relative_to(self._root).as_posix(), path.suffix.lower()
+        name = path.relative_to(self._root).as_posix()
         try:
-            if ending in TABLE_ENDINGS:
-                yield from self._in_table(path, name, label)
-            elif ending == ".npy":
-                yield from self._in_array(path, name, label)
-            else:
-                yield Sample(name, label, path)
+            for each in self._samples(path, name):
+                yield replace(each, name=f"{name} {each.name}".strip(), label=label)
         except (InputError, LimitError) as error:
             yield Sample(name, label, InputError(str(error)))
 
-    def _in_array(self, path: Path, name: str, label: str) -> Iterator[Sample]:
-        with open_file(path) as file:
-            array = ArrayStream(file, self._destination.limits)
-            if not holds_samples(self._destination.spec, array.shape):
-                yield Sample(name, label, path)
-                return
-            rows = (row for rows in array.rows(self._wanted.chunk_size) for row in rows)
-            yield from (Sample(f"{name} {at}", label, [row]) for at, row in enumerate(rows))
+    def _samples(self, path: Path, name: str) -> Iterator[Sample]:
+        binding = self._binding
+        if binding.options.preprocess:
+            result = preprocessed(path, binding)
+            is_many = holds_samples(binding.spec, result.shape)
+            for at, row in enumerate(result if is_many else [result]):
+                yield Sample(str(at) if is_many else "", None, [row], "single files")
+        elif path.suffix.lower() == ".npy":
+            yield from self._in_array(path)
+        elif path.suffix.lower() in TABLE_ENDINGS and read_listing(path, binding):
+            yield Sample("", None, path)
+        elif columns := table_in(path, binding):
+            yield from self._in_table(SensorTable(columns, binding), name)
+        else:
+            yield Sample("", None, path)
 
-    def _in_table(self, path: Path, name: str, label: str) -> Iterator[Sample]:
-        readings = open_sensor_table(path, self._destination)
-        if readings is None:
-            yield Sample(name, label, path)
-            return
-        titles = [readings.columns.titles[column].casefold() for column in readings.used]
-        if self._first_table is None:
-            self._first_table = name, titles
-            self.notes.append(f"{name}: {', '.join(readings.steps)}")
-            self.warnings += [f"{name}: {caution}" for caution in readings.cautions]
-        first_name, first_titles = self._first_table
+    def _in_array(self, path: Path) -> Iterator[Sample]:
+        with open_file(path) as file:
+            array = ArrayStream(file, self._binding.limits)
+            if not holds_samples(self._binding.spec, array.shape):
+                yield Sample("", None, path)
+                return
+            rows = (row for rows in array.rows(self._spec.chunk_size) for row in rows)
+            yield from (Sample(str(at), None, [row]) for at, row in enumerate(rows))
+
+    def _in_table(self, table: SensorTable, name: str) -> Iterator[Sample]:
+        titles = [table.columns.titles[column].casefold() for column in table.used]
+        self._first_table = first_name, first_titles = self._first_table or (name, titles)
         is_reordered = titles != first_titles and sorted(titles) == sorted(first_titles)
         is_titled = all(titles) and all(first_titles)
         if is_reordered or (is_titled and len(titles) != len(first_titles)):
             raise InputError(
-                f"it has {readings.columns.describe(readings.used)}, unlike {first_name}; "
+                f"it has {table.columns.describe(table.used)}, unlike {first_name}; "
                 "name the model's with --columns"
             )
-        for each in table_samples(readings):
-            yield replace(each, name=f"{name} {each.name}", label=label)
-        if readings.rows_read < readings.length:
-            raise too_short(readings, self._destination)
+        return table_samples(table)
 
 
 def _files(place: Path) -> Iterator[Path]:

@@ -1,4 +1,4 @@
-"""A dataset in a CSV file: samples or a sensor's readings, with their true answers beside them."""
+"""A dataset in a CSV file: samples or a sensor's readings, with their labels beside them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -6,66 +6,56 @@ from pathlib import Path
 
 import numpy as np
 
-from motelite.interpreter.network import entry_of
 from motelite.interpreter.tools.inputs.columns import LABEL_WORDS, Columns
 from motelite.interpreter.tools.inputs.datasets.samples import (
-    NO_TRUTH,
+    NO_LABELS,
     Dataset,
+    DatasetSpec,
+    Label,
+    LabelCounts,
     Sample,
-    Truth,
-    TruthCounts,
-    Wanted,
 )
-from motelite.interpreter.tools.inputs.sensors import FITS, SensorTable, without_truth
+from motelite.interpreter.tools.inputs.sensors import FITS, SensorTable, feature_columns, fit
 from motelite.interpreter.tools.inputs.tables import TextRow, TextTable, is_number
 from motelite.schema.errors import InputError
 
 
-def open_table(path: Path, wanted: Wanted) -> Dataset:
-    asked = (wanted.label_column or "").strip()
-    table = TextTable(
-        path, [*LABEL_WORDS, asked.casefold()] if asked[:1].isalpha() else LABEL_WORDS
-    )
-    readings = _readings(Columns(table), wanted)
-    if not readings.fit:
-        raise readings.misfit()
-    if set(readings.truth) & set(readings.used):
+def open_table(path: Path, spec: DatasetSpec) -> Dataset:
+    asked = (spec.label_column or "").strip()
+    words = [*LABEL_WORDS, asked.casefold()] if asked[:1].isalpha() else LABEL_WORDS
+    columns = Columns(text := TextTable(path, words))
+    table = SensorTable(columns, spec.bindings[0], _label_columns(columns, spec) or None)
+    if set(table.labels) & set(table.used):
         raise InputError("--columns has the labels among the model's inputs")
-    columns, truth = readings.columns, readings.truth
-    truths = TruthCounts(
-        (_truth_if_readable(table, row, truth) for row in table.rows()),
-        [columns.titles[column] or f"column {column + 1}" for column in truth],
+    counts = LabelCounts(
+        (_label_if_readable(text, row, table.labels) for row in text.rows()),
+        [columns.titles[column] or f"column {column + 1}" for column in table.labels],
     )
-    notes = [f"samples from line {table.first_line}", *readings.steps]
-    notes += [f"labels in {columns.describe(truth)}"] * bool(truth)
-    warnings = readings.cautions
+    steps = [f"samples from line {text.first_line}", *table.steps]
+    if table.labels:
+        steps.append(f"labels in {columns.describe(table.labels)}")
 
     def samples(are_classes: bool) -> Iterator[Sample]:
-        yield from table_samples(readings, truth if are_classes else ())
-        if readings.short_stretches:
-            warnings.append(
-                f"{readings.short_stretches:,} stretches of one label are shorter than a window of "
-                f"{readings.length:,} rows, and give no sample"
-            )
+        return table_samples(table, table.labels if are_classes else ())
 
-    count = max(0, truths.total - readings.length) // readings.hop + 1
-    return Dataset(count, samples, truths, [", ".join(notes)], warnings)
+    count = max(0, counts.total - table.length) // table.hop + 1
+    return Dataset("tables", count, samples, counts, ", ".join(steps))
 
 
-def table_samples(readings: SensorTable, same: Sequence[int] = ()) -> Iterator[Sample]:
-    """A window's true answer is that of its last row."""
-    for name, numbers, row in readings.spans(same):
+def table_samples(table: SensorTable, same: Sequence[int] = ()) -> Iterator[Sample]:
+    """A window's label is that of its last row."""
+    for name, numbers, row in table.windows(same):
         try:
             if isinstance(numbers, InputError):
                 raise numbers
-            truth = _truth(readings.columns.table, row, readings.truth)
+            label = _label(table.columns.table, row, table.labels)
         except InputError as error:
             yield Sample(name, None, error)
         else:
-            yield Sample(name, truth, [numbers.astype(np.float64)])
+            yield Sample(name, label, [numbers.astype(np.float64)], "tables")
 
 
-def _truth(table: TextTable, row: TextRow, columns: Sequence[int]) -> Truth:
+def _label(table: TextTable, row: TextRow, columns: Sequence[int]) -> Label:
     if len(columns) > 1:
         return np.array(table.numbers(row, columns), np.float64)
     if not columns:
@@ -75,78 +65,48 @@ def _truth(table: TextTable, row: TextRow, columns: Sequence[int]) -> Truth:
     return row.cells[columns[0]]
 
 
-def _truth_if_readable(table: TextTable, row: TextRow, columns: Sequence[int]) -> Truth:
+def _label_if_readable(table: TextTable, row: TextRow, columns: Sequence[int]) -> Label:
     with suppress(InputError):
-        return _truth(table, row, columns)
+        return _label(table, row, columns)
     return None
 
 
-def _readings(columns: Columns, wanted: Wanted) -> SensorTable:
-    """The table, parted into what the model is given and the true answers."""
-    destination = wanted.destinations[0]
-    if asked := wanted.label_column:
-        names = [asked] if asked in columns.titles else asked.split(",")
-        return SensorTable(columns, destination, columns.find(names))
-    marked = columns.titled_truths()
-    with suppress(InputError):
-        outputs = list(entry_of(destination.network).output_positions)
-        marked += [columns.find(outputs)] * all(map(str.isidentifier, outputs))
-    if len(columns.texts) == 1 and wanted.needs_truth:
+def _label_columns(columns: Columns, spec: DatasetSpec) -> list[int]:
+    """Those that are named, or titled as labels, or else the only ones that can hold them."""
+    binding = spec.bindings[0]
+    if asked := spec.label_column:
+        return columns.find([asked] if asked in columns.titles else asked.split(","))
+
+    def fit_without(labels: Sequence[int]) -> int:
+        return fit(columns, len(feature_columns(columns, binding, labels)), binding)
+
+    marked = columns.titled_labels()
+    outputs = list(binding.network.entry.output_positions)
+    if all(name.isidentifier() and name in columns.titles for name in outputs):
+        marked.append(columns.find(outputs))
+    if len(columns.texts) == 1:
         marked.append(columns.texts)
-    choices = [SensorTable(columns, destination, truth) for truth in marked]
-    best = max(choices, key=lambda choice: choice.fit, default=None)
-    unlabelled = without_truth(columns, destination)
-    if best and best.fit and (best.fit >= unlabelled.fit or wanted.needs_truth):
-        return best
-    if unlabelled.fit == FITS and not wanted.needs_truth:
-        return unlabelled
-    by_place = _by_place(columns, wanted)
-    if by_place or (unlabelled.fit and not wanted.needs_truth):
-        return by_place or unlabelled
-    if unlabelled.fit:
-        raise InputError(
-            f"it has no column of labels; name one with --label-column, or note that {NO_TRUTH}"
-        )
-    return best or unlabelled
+    if not spec.needs_labels:  # Without a need for labels, y may be an axis.
+        marked = [each for each in marked if fit_without(each) >= fit_without([])]
+    if marked:
+        return max(marked, key=fit_without)
+    if not spec.needs_labels and fit_without([]) == FITS:
+        return []
+    used = set(feature_columns(columns, binding, [])) if binding.options.columns else set()
+    spare = [column for column in columns.features if column not in used]
+    ends = [at for at in dict.fromkeys(spare[:1] + spare[-1:]) if fit_without([at])]
+    possible = ends if len(spare) == 1 else [at for at in ends if _has_classes(columns, at, spec)]
+    if len(possible) == 1 or not spec.needs_labels:
+        return possible if len(possible) == 1 else []
+    flags = " or ".join(f"--label-column {at + 1}" for at in ends) or "--label-column"
+    raise InputError(
+        f"no column is titled `label`; name the labels with {flags}, or note that {NO_LABELS}"
+    )
 
 
-def _by_place(columns: Columns, wanted: Wanted) -> SensorTable | None:
-    """With nothing to mark them, classes come first or last, and true values last."""
-    destination = wanted.destinations[0]
-    spare = [column for column in columns.numeric if column not in columns.times]
-    if names := destination.options.columns:
-        spare = [column for column in spare if column not in columns.find(names)]
-    elif len(columns.numeric) == destination.spec.size + 1 > len(spare):
-        spare = columns.numeric  # sorted classes, or a rising feature, only look like a time
-    ends = [spare[-count:] for count in wanted.value_counts] or [spare[-1:]]
-    for last in (SensorTable(columns, destination, truth) for truth in ends if truth):
-        if not last.fit:
-            continue
-        if wanted.value_counts or len(spare) == 1:
-            return last
-        if (column := _likely_column(columns, (spare[0], spare[-1]), wanted)) is not None:
-            return SensorTable(columns, destination, [column])
-        if last.fit == FITS and wanted.needs_truth:
-            raise InputError(
-                "it is not clear which column has the labels; head it `label`, or give its number "
-                f"with --label-column, such as {spare[0] + 1} or {spare[-1] + 1}"
-            )
-    return None
-
-
-def _likely_column(columns: Columns, ends: Sequence[int], wanted: Wanted) -> int | None:
-    """The one of `ends` that can hold classes, if there is just one."""
-
-    def mostly_classes(cells: list[str]) -> bool:
-        known = sum(wanted.classes.knows(cell) or not is_number(cell) for cell in cells)
-        return known >= 0.9 * len(cells)
-
-    likely = [column for column in ends if mostly_classes(columns.cells(column))]
-    if len(likely) > 1:  # a corner pixel is always 0, but in a sorted file the class may be too
-        seen: dict[int, set[str]] = {column: set() for column in likely}
-        for row in columns.table.rows():
-            for column in likely if len(row.cells) == columns.table.width else ():
-                if len(seen[column]) < 2:
-                    seen[column].add(row.cells[column])
-        likely = [column for column in likely if len(seen[column]) > 1]
-    return likely[0] if len(likely) == 1 else None
+def _has_classes(columns: Columns, column: int, spec: DatasetSpec) -> bool:
+    """A corner pixel is always 0, so a column of classes must also vary."""
+    cells, table = columns.cells(column), columns.table
+    known = sum(spec.classes.knows(cell) or not is_number(cell) for cell in cells)
+    rows = (row.cells for row in table.rows() if len(row.cells) == table.width)
+    return known >= 0.9 * len(cells) and any(row[column] != cells[0] for row in rows)

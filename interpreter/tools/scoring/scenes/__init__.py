@@ -1,4 +1,4 @@
-"""What a model sees in a picture: boxes, a mask or keypoints."""
+"""What a model sees in an image: boxes, a mask or keypoints."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -7,16 +7,18 @@ from motelite.interpreter.network import Network, Source, as_network
 from motelite.interpreter.tools.inputs import Input, InputOptions, read_inputs
 from motelite.interpreter.tools.scoring.outputs import Output, answer
 from motelite.interpreter.tools.scoring.scenes import detections, keypoints, masks
-from motelite.interpreter.tools.scoring.scenes.scene import Scene, Sighting
-from motelite.interpreter.tools.wiring import last_computation, picture_size
+from motelite.interpreter.tools.scoring.scenes.scene import HeadOutputs, Scene
+from motelite.interpreter.tools.wiring import image_size, last_computation
 from motelite.schema.errors import InputError
+from motelite.schema.metadata import ultralytics_fields
 
-__all__ = ["HEADS", "Scene", "describe_picture", "plain_head", "read_scene"]
+__all__ = ["HEADS", "Scene", "describe_picture", "read_scene", "stated_head"]
 
-HEADS: Mapping[str, Callable[[Sighting], Scene]] = {
+HEADS: Mapping[str, Callable[[HeadOutputs], Scene]] = {
     "ssd": detections.read_ssd,
     "yolov5": detections.read_yolov5,
     "yolov8": detections.read_yolov8,
+    "end2end": detections.read_end_to_end,
     "fomo": detections.read_fomo,
     "mask": masks.read_mask,
     "keypoints": keypoints.read_keypoints,
@@ -32,20 +34,24 @@ def describe_picture(
     threshold: float | None = None,
     options: InputOptions | None = None,
 ) -> Scene:
-    """Run the model on an image file. `head` is needed where the model does not make it plain."""
+    """Run the model on an image file. `head` is needed where the model does not state it."""
     network = as_network(network)
-    head = head or plain_head(network)
+    head = head or stated_head(network)
     if head is None or head not in HEADS:
         raise InputError(f"say which head the model has: one of {', '.join(HEADS)}")
     inputs = read_inputs(network, [image], options)
     return read_scene(head, network, inputs, answer(network, inputs), labels, threshold)
 
 
-def plain_head(network: Network) -> str | None:
+def stated_head(network: Network) -> str | None:
     """The kind of head, where the model leaves no doubt of it."""
     if detections.post_process_of(network):
         return "ssd"
-    size = picture_size(network)
+    fields = ultralytics_fields(network.model, network.settings.limits)
+    if fields.get("task") == "detect":  # An export with NMS built in is end-to-end too.
+        has_rows = fields.get("end2end") or network.outputs[0].shape[-1:] == (6,)
+        return "end2end" if has_rows else "yolov8"
+    size = image_size(network)
     if size is None or len(network.outputs) != 1:
         return None
     shape, op = network.outputs[0].shape, last_computation(network, 0)
@@ -65,7 +71,10 @@ def read_scene(
 ) -> Scene:
     """Read the outputs of one run as those of `head`. `labels` is a file of names."""
     if len(outputs[0].real) != 1:
-        raise InputError(f"a {head} head is read for one picture at a time")
-    photo = next((each.photo for each in inputs if each.photo), None)
+        raise InputError(f"a {head} head is read for one image at a time")
+    task = ultralytics_fields(network.model, network.settings.limits).get("task", "detect")
+    if task != "detect":
+        raise InputError(f"the model's metadata says that its task is {task}, which no head reads")
+    image = next((each.image for each in inputs if each.image), None)
     real = [output.real[0, ...] for output in outputs]
-    return HEADS[head](Sighting(network, real, photo, labels, threshold))
+    return HEADS[head](HeadOutputs(network, real, image, labels, threshold))

@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from motelite.interpreter.network import Network, entry_of, model_of
-from motelite.interpreter.tools.scoring.scenes.scene import Detection, Scene, Sighting
-from motelite.interpreter.tools.wiring import picture_size
+from motelite.interpreter.network import Network
+from motelite.interpreter.tools.scoring.scenes.scene import Detection, HeadOutputs, Scene
+from motelite.interpreter.tools.wiring import image_size
 from motelite.kernels.rare.detection_postprocess import overlaps
 from motelite.schema.errors import InputError
 from motelite.schema.model import Operator
@@ -17,65 +17,108 @@ _POST_PROCESS = "TFLite_Detection_PostProcess"
 _THRESHOLD = 0.5
 # The defaults of YOLO's own tools.
 _YOLO_THRESHOLD, _YOLO_OVERLAP, _YOLO_MOST_BOXES = 0.25, 0.45, 300
-_LARGEST_SHARE = 2  # a box may reach past the picture, but larger figures must be pixels
-_HIGHEST_SCORE = 1.05  # a quantized 1 may come back a step too high
+_LARGEST_FRACTION = 2  # A box may reach past the image, but larger coordinates must be pixels.
+_HIGHEST_SCORE = 1.05  # A quantized 1 may come back one LSB too high.
+_FEWEST_ANCHORS, _MOST_CLASSES = 20, 1 << 16
 
 
 def post_process_of(network: Network) -> tuple[Operator, list[int]] | None:
     """The op, and the positions among the model's outputs of its boxes, classes and scores."""
-    graph = model_of(network).subgraphs[entry_of(network).subgraph]
+    graph = network.model.subgraphs[network.entry.subgraph]
     for op in graph.operators:
         if op.name == _POST_PROCESS and set(op.outputs[:3]) <= set(graph.outputs):
             return op, [graph.outputs.index(tensor) for tensor in op.outputs[:3]]
     return None
 
 
-def read_ssd(sighting: Sighting) -> Scene:
-    found = post_process_of(sighting.network)
+def read_ssd(head: HeadOutputs) -> Scene:
+    found = post_process_of(head.network)
     if found is None:
         raise InputError(f"an ssd head ends in {_POST_PROCESS}, and this model does not")
     op, positions = found
-    boxes, classes, scores = (sighting.outputs[at][0] for at in positions)
-    names = sighting.names(positions[1], op.options["num_classes"])
-    threshold = sighting.least_score(_THRESHOLD)
-    rows = (scores >= threshold) & (scores > 0)  # the unused rows are all zeros
-    return _scene(sighting, threshold, names, boxes[rows], classes[rows], scores[rows])
+    boxes, classes, scores = (head.outputs[at][0] for at in positions)
+    names = head.names(positions[1], op.options["num_classes"])
+    threshold = head.score_threshold(_THRESHOLD)
+    rows = (scores >= threshold) & (scores > 0)  # The unused rows are all zeros.
+    return _scene(head, threshold, names, boxes[rows], classes[rows], scores[rows])
 
 
-def read_yolov5(sighting: Sighting) -> Scene:
+def read_yolov5(head: HeadOutputs) -> Scene:
     """A row for each box: its centre and size, its score as an object, then each class's."""
-    position = sighting.position_of(
+    position = head.position_of(
         "[1, boxes, 5 + classes]", lambda shape: len(shape) == 3 and shape[1] >= shape[2] > 5
     )
-    rows = sighting.outputs[position][0]
+    rows = head.outputs[position][0]
+    if _is_end_to_end(rows):
+        raise InputError("its rows are sorted, and end in a class number; say --head end2end")
     _require_scores(rows[:, 4:])
-    return _yolo_scene(sighting, position, rows[:, :4], rows[:, 4:5] * rows[:, 5:])
+    return _yolo_scene(head, position, rows[:, :4], rows[:, 4:5] * rows[:, 5:])
 
 
-def read_yolov8(sighting: Sighting) -> Scene:
+def read_yolov8(head: HeadOutputs) -> Scene:
     """A column for each box: its centre and size, then each class's score."""
-    position = sighting.position_of(
+    position = head.position_of(
         "[1, 4 + classes, boxes]", lambda shape: len(shape) == 3 and shape[2] >= shape[1] > 4
     )
-    rows = sighting.outputs[position][0].T
+    rows = head.outputs[position][0].T
     _require_scores(rows[:, 4:])
-    return _yolo_scene(sighting, position, rows[:, :4], rows[:, 4:])
+    return _yolo_scene(head, position, rows[:, :4], rows[:, 4:])
 
 
-def _yolo_scene(sighting: Sighting, position: int, places: Array, class_scores: Array) -> Scene:
-    size = picture_size(sighting.network)
-    if size and np.median(places[:, :2]) > _LARGEST_SHARE:
-        places = places / np.tile([size.width, size.height], 2)
+def read_end_to_end(head: HeadOutputs) -> Scene:
+    """A row for each box that survived the model's own NMS: its corners, its score, its class."""
+    position = head.position_of("[1, boxes, 6]", lambda shape: len(shape) == 3 and shape[2] == 6)
+    rows = head.outputs[position][0]
+    _require_scores(rows[:, 4])
+    if not _has_class_numbers(rows):
+        raise InputError("an end2end head's last column holds class numbers, and this one does not")
+    threshold = head.score_threshold(_YOLO_THRESHOLD)
+    rows = rows[rows[:, 4] >= threshold]
+    classes = np.rint(rows[:, 5]).astype(int)
+    names = head.names_up_to(position, classes.max(initial=0))
+    boxes = _as_fractions(head, rows[:, :4])[:, [1, 0, 3, 2]]
+    return _scene(head, threshold, names, boxes, classes, rows[:, 4])
+
+
+def _has_class_numbers(rows: Array) -> bool:
+    numbers = rows[:, 5]
+    is_whole = np.abs(numbers - np.rint(numbers)) < 0.25
+    return bool(np.all(is_whole & (numbers > -0.25) & (numbers < _MOST_CLASSES)))
+
+
+def _is_end_to_end(rows: Array) -> bool:
+    is_sorted = len(rows) >= _FEWEST_ANCHORS and bool(np.all(np.diff(rows[:, 4]) <= 0))
+    return rows.shape[1] == 6 and is_sorted and rows[0, 4] > 0 and _has_class_numbers(rows)
+
+
+def _as_fractions(head: HeadOutputs, boxes: Array) -> Array:
+    """Some exports give x, y, x, y in the input's pixels."""
+    size = image_size(head.network)
+    if size and boxes.size and np.median(boxes) > _LARGEST_FRACTION:
+        return np.asarray(boxes / np.tile([size.width, size.height], 2))
+    return boxes
+
+
+def _yolo_scene(head: HeadOutputs, position: int, places: Array, class_scores: Array) -> Scene:
+    # Nearly every anchor is background, so values that are high in most of them are not scores.
+    if len(places) >= _FEWEST_ANCHORS and np.median(class_scores.max(axis=1)) > _YOLO_THRESHOLD:
+        raise InputError(
+            "most of its boxes would be objects, so some of these values are keypoints or mask "
+            "coefficients, which this head does not read"
+        )
+    places = _as_fractions(head, places)
     centres, sizes = places[:, [1, 0]], places[:, [3, 2]]
     boxes = np.hstack([centres - sizes / 2, centres + sizes / 2])
     classes, scores = class_scores.argmax(axis=1), class_scores.max(axis=1)
-    threshold = sighting.least_score(_YOLO_THRESHOLD)
-    rows = _without_overlaps(boxes, classes, scores, threshold)
-    names = sighting.names(position, class_scores.shape[1])
-    return _scene(sighting, threshold, names, boxes[rows], classes[rows], scores[rows])
+    threshold = head.score_threshold(_YOLO_THRESHOLD)
+    rows = _non_max_suppression(boxes, classes, scores, threshold)
+    names = head.names(position, class_scores.shape[1])
+    return _scene(head, threshold, names, boxes[rows], classes[rows], scores[rows])
 
 
-def _without_overlaps(boxes: Array, classes: Array, scores: Array, threshold: float) -> list[int]:
+def _non_max_suppression(
+    boxes: Array, classes: Array, scores: Array, threshold: float
+) -> list[int]:
     """Take the best box, drop those of its class that overlap it much, and repeat."""
     left = np.argsort(-scores, kind="stable")
     left = left[scores[left] >= threshold]
@@ -88,14 +131,14 @@ def _without_overlaps(boxes: Array, classes: Array, scores: Array, threshold: fl
     return kept
 
 
-def read_fomo(sighting: Sighting) -> Scene:
+def read_fomo(head: HeadOutputs) -> Scene:
     """A grid of scores, with the background first. Cells of a class that touch are one object."""
-    position = sighting.position_of(
+    position = head.position_of(
         "[1, rows, columns, 1 + classes]", lambda shape: len(shape) == 4 and shape[3] > 1
     )
-    grid = sighting.outputs[position][0, :, :, 1:]
+    grid = head.outputs[position][0, :, :, 1:]
     _require_scores(grid)
-    threshold = sighting.least_score(_THRESHOLD)
+    threshold = head.score_threshold(_THRESHOLD)
     boxes, classes, scores = [], [], []
     for index in range(grid.shape[2]):
         for cells in _touching(grid[..., index] >= threshold):
@@ -103,9 +146,9 @@ def read_fomo(sighting: Sighting) -> Scene:
             boxes.append(corners.ravel())
             classes.append(index + 1)
             scores.append(grid[cells[:, 0], cells[:, 1], index].max())
-    labels = sighting.labels(position, grid.shape[2]) or [""] * grid.shape[2]
+    labels = head.labels(position, grid.shape[2]) or [""] * grid.shape[2]
     names = [label or f"class {index}" for index, label in enumerate(["background", *labels])]
-    return _scene(sighting, threshold, names, np.array(boxes), np.array(classes), np.array(scores))
+    return _scene(head, threshold, names, np.array(boxes), np.array(classes), np.array(scores))
 
 
 def _touching(is_set: Array) -> Iterator[Array]:
@@ -116,7 +159,7 @@ def _touching(is_set: Array) -> Iterator[Array]:
             continue
         left.remove(start)
         group = [start]
-        for row, column in group:  # which grows as it is walked
+        for row, column in group:  # The group grows as it is walked.
             near = left.intersection(
                 product(range(row - 1, row + 2), range(column - 1, column + 2))
             )
@@ -134,7 +177,7 @@ def _require_scores(scores: Array) -> None:
 
 
 def _scene(
-    sighting: Sighting,
+    head: HeadOutputs,
     threshold: float,
     names: Sequence[str],
     boxes: Array,
@@ -146,8 +189,8 @@ def _scene(
             index,
             names[index],
             float(score),
-            (*sighting.on_photo(*box[:2]), *sighting.on_photo(*box[2:])),
+            (*head.on_image(*box[:2]), *head.on_image(*box[2:])),
         )
         for box, index, score in zip(boxes, map(int, classes), scores, strict=True)
     ]
-    return Scene(sighting.photo, threshold, sorted(found, key=lambda each: -each.score))
+    return Scene(head.image, threshold, sorted(found, key=lambda each: -each.score))

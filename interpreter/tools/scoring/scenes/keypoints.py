@@ -3,7 +3,7 @@
 import math
 from itertools import pairwise
 
-from motelite.interpreter.tools.scoring.scenes.scene import Keypoint, Scene, Sighting
+from motelite.interpreter.tools.scoring.scenes.scene import HeadOutputs, Keypoint, Scene
 
 MOVENET_SHAPE = (1, 1, 17, 3)
 _THRESHOLD = 0.2
@@ -23,16 +23,16 @@ BONES = (
 )
 
 
-def read_keypoints(sighting: Sighting) -> Scene:
-    """A row for each point: y and x as shares of the picture, and a score."""
-    position = sighting.position_of(
+def read_keypoints(head: HeadOutputs) -> Scene:
+    """A row for each point: y and x as fractions of the image, and a score."""
+    position = head.position_of(
         "[1, points, 3]", lambda shape: shape[-1:] == (3,) and math.prod(shape[:-2]) == 1
     )
-    rows = sighting.outputs[position].reshape(-1, 3)
-    is_body = len(rows) == len(BODY) and sighting.label_file is None
-    names = BODY if is_body else sighting.names(position, len(rows), "point")
+    rows = head.outputs[position].reshape(-1, 3)
+    is_body = len(rows) == len(BODY) and head.label_file is None
+    names = BODY if is_body else head.names(position, len(rows), "point")
     points = [
-        Keypoint(index, names[index], float(score), *sighting.on_photo(y, x))
+        Keypoint(index, names[index], float(score), *head.on_image(y, x))
         for index, (y, x, score) in enumerate(rows)
     ]
-    return Scene(sighting.photo, sighting.least_score(_THRESHOLD), keypoints=points)
+    return Scene(head.image, head.score_threshold(_THRESHOLD), keypoints=points)

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from motelite.interpreter.network import entry_of, model_of
-from motelite.interpreter.tools.scoring.scenes.scene import Scene, Share, Sighting
-from motelite.interpreter.tools.wiring import last_computation, picture_size
+from motelite.interpreter.tools.scoring.scenes.scene import Coverage, HeadOutputs, Scene
+from motelite.interpreter.tools.wiring import image_size, last_computation
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
@@ -12,43 +11,43 @@ _THRESHOLD = 0.5
 _MOST_CLASSES = 1 << 16
 
 
-def read_mask(sighting: Sighting) -> Scene:
+def read_mask(head: HeadOutputs) -> Scene:
     """Each pixel has a class's number, a score for each class, or one score for the foreground."""
-    position = sighting.position_of(
+    position = head.position_of(
         "[1, rows, columns] or [1, rows, columns, classes]", lambda shape: len(shape) in (3, 4)
     )
-    pixels = sighting.outputs[position][0]
-    size = picture_size(sighting.network)
+    pixels = head.outputs[position][0]
+    size = image_size(head.network)
     if pixels.ndim == 3 and size and size.channels_first:
         pixels = pixels.transpose(1, 2, 0)
     pixels, threshold = np.atleast_3d(pixels), None
     if pixels.shape[2] > 1:
         mask, count = pixels.argmax(axis=2), pixels.shape[2]
     elif pixels.dtype.kind == "f":
-        threshold = sighting.least_score(_THRESHOLD)
+        threshold = head.score_threshold(_THRESHOLD)
         mask, count = (pixels[..., 0] >= threshold).astype(int), 2
     else:
         mask = pixels[..., 0].astype(int)
-        count = _class_count(sighting, position, mask)
-    names = sighting.names(position, count)
+        count = _class_count(head, position, mask)
+    names = head.names(position, count)
     covered = np.bincount(mask.ravel()) / mask.size
     shares = [
-        Share(index, names[index], float(covered[index]))
+        Coverage(index, names[index], float(covered[index]))
         for index in np.argsort(-covered, kind="stable").tolist()
         if covered[index]
     ]
-    return Scene(sighting.photo, threshold, shares=shares, mask=mask)
+    return Scene(head.image, threshold, shares=shares, mask=mask)
 
 
-def _class_count(sighting: Sighting, position: int, mask: Array) -> int:
+def _class_count(head: HeadOutputs, position: int, mask: Array) -> int:
     """How many classes ARG_MAX chose from, or else as many as the mask shows."""
     if mask.min() < 0 or mask.max() >= _MOST_CLASSES:
         raise InputError(f"values from {mask.min()} to {mask.max()} are not the classes of a mask")
-    seen, op = int(mask.max()) + 1, last_computation(sighting.network, position)
+    seen, op = int(mask.max()) + 1, last_computation(head.network, position)
     if op is None or op.name != "ARG_MAX":
         return seen
-    tensors = model_of(sighting.network).subgraphs[entry_of(sighting.network).subgraph].tensors
+    tensors = head.network.model.subgraphs[head.network.entry.subgraph].tensors
     scores, axis = (tensors[tensor] for tensor in op.inputs)
-    if axis.value is None or scores.rank != 4:  # the file need not declare the shape
+    if axis.value is None or scores.rank != 4:  # The file need not declare the shape.
         return seen
     return max(seen, scores.shape[axis.value.item()])

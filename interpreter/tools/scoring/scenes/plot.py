@@ -1,14 +1,14 @@
-"""A scene, drawn on its photo."""
+"""A scene, drawn on its image."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from motelite.interpreter.tools.inputs.destination import Region
-from motelite.interpreter.tools.inputs.images import in_colour
+from motelite.interpreter.tools.inputs.binding import Region
+from motelite.interpreter.tools.inputs.images import as_rgb
 from motelite.interpreter.tools.scoring.scenes.keypoints import BODY, BONES
-from motelite.interpreter.tools.scoring.scenes.scene import Detection, Keypoint, Scene, Share
+from motelite.interpreter.tools.scoring.scenes.scene import Coverage, Detection, Keypoint, Scene
 from motelite.interpreter.tools.writing.plots import drawable, new_figure
 from motelite.schema.tensor import Array
 
@@ -16,32 +16,32 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_LONGER_SIDE = 7  # inches
-_MOST_NAMED = 10  # as many as there are colours
+_LONGER_SIDE = 7  # Sizes are in inches.
+_MOST_NAMED = 10  # There are only so many colours.
 _LONGEST_NAME = 30
 _MASK_OPACITY = 0.6
 
 
 def plot_scene(scene: Scene) -> "Figure":
-    """The axes run from 0 to 1 each way, as the scene's places do. With no photo they are blank."""
-    width, height = scene.photo.image.size if scene.photo else (1, 1)
+    """The axes run from 0 to 1 each way, as the scene's coordinates do."""
+    width, height = scene.image.full.size if scene.image else (1, 1)
     inches = np.array([width, height]) * _LONGER_SIDE / max(width, height)
     figure = new_figure(*np.maximum(inches, 2))
     axes = figure.add_subplot(xticks=[], yticks=[])
-    shown = _as_shares(scene.photo.shown, width, height) if scene.photo else (0, 0, 1, 1)
-    if scene.photo:
-        axes.imshow(in_colour(scene.photo.image), extent=(0, 1, 1, 0))
-    if shown != (0, 0, 1, 1):
-        _outline(axes, *shown, colour="white", style=":")
+    crop = _as_fractions(scene.image.crop, width, height) if scene.image else (0, 0, 1, 1)
+    if scene.image:
+        axes.imshow(as_rgb(scene.image.full), extent=(0, 1, 1, 0))
+    if crop != (0, 0, 1, 1):
+        _outline(axes, *crop, colour="white", style=":")
     if scene.mask is not None:
-        _draw_mask(axes, scene.mask, scene.shares or (), shown)
+        _draw_mask(axes, scene.mask, scene.shares or (), crop)
     _draw_boxes(axes, scene.detections or ())
     _draw_keypoints(axes, scene.keypoints or (), scene.threshold or 0)
     axes.set(xlim=(0, 1), ylim=(1, 0), aspect=height / width)
     return figure
 
 
-def _as_shares(part: Region, width: int, height: int) -> tuple[float, ...]:
+def _as_fractions(part: Region, width: int, height: int) -> tuple[float, ...]:
     left, top, right, bottom = part
     return top / height, left / width, bottom / height, right / width
 
@@ -57,7 +57,7 @@ def _caption(label: str, figure: str) -> str:
 
 
 def _draw_boxes(axes: "Axes", detections: Sequence[Detection]) -> None:
-    for each in reversed(detections):  # the best ends up on top
+    for each in reversed(detections):  # The best ends up on top.
         colour = f"C{each.index % _MOST_NAMED}"
         top, left, bottom, right = np.clip(each.box, 0, 1)
         _outline(axes, top, left, bottom, right, colour=colour)
@@ -74,7 +74,9 @@ def _draw_boxes(axes: "Axes", detections: Sequence[Detection]) -> None:
         caption.set_in_layout(False)
 
 
-def _draw_mask(axes: "Axes", mask: Array, shares: Sequence[Share], shown: Sequence[float]) -> None:
+def _draw_mask(
+    axes: "Axes", mask: Array, shares: Sequence[Coverage], crop: Sequence[float]
+) -> None:
     """Class 0 is left clear, as it is mostly the background."""
     from matplotlib.colors import to_rgba
     from matplotlib.patches import Patch
@@ -82,7 +84,7 @@ def _draw_mask(axes: "Axes", mask: Array, shares: Sequence[Share], shown: Sequen
     colours = np.zeros((mask.max() + 1, 4), np.float32)
     for rank, each in enumerate(each for each in shares if each.index):
         colours[each.index] = to_rgba(f"C{rank % _MOST_NAMED}", _MASK_OPACITY)
-    top, left, bottom, right = shown
+    top, left, bottom, right = crop
     axes.imshow(colours[mask], extent=(left, right, bottom, top), interpolation="nearest")
     named = shares[:_MOST_NAMED]
     legend = axes.legend(

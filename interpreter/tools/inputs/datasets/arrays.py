@@ -1,4 +1,4 @@
-"""A dataset of arrays, in a file or in memory: samples for each input, and their true answers."""
+"""A dataset of arrays, in a file or in memory: samples for each input, and their labels."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,17 +9,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from motelite.interpreter.network import entry_of
 from motelite.interpreter.tools.inputs.arrays import Archive, ArrayStream, open_npz
 from motelite.interpreter.tools.inputs.columns import LABEL_WORDS
 from motelite.interpreter.tools.inputs.conversion import fitted_shape
 from motelite.interpreter.tools.inputs.datasets.samples import (
-    NO_TRUTH,
+    NO_LABELS,
     Dataset,
+    DatasetSpec,
+    Label,
+    LabelCounts,
     Sample,
-    Truth,
-    TruthCounts,
-    Wanted,
 )
 from motelite.interpreter.tools.inputs.files import open_file
 from motelite.interpreter.tools.inputs.reading import array_for
@@ -59,23 +58,22 @@ class _HeldArrays:
         return _HeldArray(self._arrays[name])
 
 
-def open_arrays(source: NamedArrays, wanted: Wanted) -> Dataset:
-    with _opened(source, wanted) as archive:
-        labels = _label_arrays(archive.names, wanted)
-        names = _sample_arrays([n for n in archive.names if n not in labels], labels, wanted)
+def open_arrays(source: NamedArrays, spec: DatasetSpec) -> Dataset:
+    with _opened(source, spec) as archive:
+        labels = _label_arrays(archive.names, spec)
+        names = _sample_arrays([n for n in archive.names if n not in labels], labels, spec)
         arrays = {name: archive.array(name) for name in (*labels, *names)}
-        count = _checked_count(arrays, names, labels, wanted)
-        truths = TruthCounts(_truths([arrays[name] for name in labels]), labels)
+        count = _checked_count(arrays, names, labels, spec)
+        counts = LabelCounts(_label_values([arrays[name] for name in labels]), labels)
     note = f"samples in {', '.join(map(repr, names))}"
-    note += f", labels in {', '.join(map(repr, labels))}" * bool(labels)
-    return Dataset(
-        count, lambda _: _samples(source, names, labels, wanted), truths, [note], sorts_names=False
-    )
+    if labels:
+        note += f", labels in {', '.join(map(repr, labels))}"
+    return Dataset("arrays", count, lambda _: _samples(source, names, labels, spec), counts, note)
 
 
 @contextmanager
-def _opened(source: NamedArrays, wanted: Wanted) -> Iterator[Archive | _HeldArrays]:
-    limits = wanted.destinations[0].limits
+def _opened(source: NamedArrays, spec: DatasetSpec) -> Iterator[Archive | _HeldArrays]:
+    limits = spec.bindings[0].limits
     if not isinstance(source, Path):
         yield _HeldArrays(source)
     elif source.suffix.lower() == ".npy":
@@ -86,34 +84,32 @@ def _opened(source: NamedArrays, wanted: Wanted) -> Iterator[Archive | _HeldArra
             yield archive
 
 
-def _label_arrays(names: Sequence[str], wanted: Wanted) -> list[str]:
-    if asked := wanted.label_column:
+def _label_arrays(names: Sequence[str], spec: DatasetSpec) -> list[str]:
+    if asked := spec.label_column:
         return [asked] if asked in names else [each.strip() for each in asked.split(",")]
-    inputs = len(wanted.destinations)
+    inputs = len(spec.bindings)
     if len(names) > inputs:
-        outputs = list(entry_of(wanted.destinations[0].network).output_positions)
+        outputs = list(spec.bindings[0].network.entry.output_positions)
         if found := _first_of(_LABEL_ARRAYS, names):
             return [found]
         if set(outputs) <= set(names):
             return outputs
         if names[-1] == f"arr_{len(names) - 1}":
             return list(names[inputs:])
-    if not wanted.needs_truth:
+    if not spec.needs_labels:
         return []
-    remedy = "name the array of labels with --label-column" if len(names) > inputs else NO_TRUTH
+    remedy = "name the array of labels with --label-column" if len(names) > inputs else NO_LABELS
     raise InputError(f"it has {list(names)}, and no labels that are named so; {remedy}")
 
 
-def _sample_arrays(names: Sequence[str], labels: Sequence[str], wanted: Wanted) -> list[str]:
-    if len(wanted.destinations) > 1:
-        if len(names) < len(wanted.destinations):
+def _sample_arrays(names: Sequence[str], labels: Sequence[str], spec: DatasetSpec) -> list[str]:
+    if len(spec.bindings) > 1:
+        if len(names) < len(spec.bindings):
             raise InputError(f"it has {list(names)}, and needs an array for each of the inputs")
-        return [array_for(destination, names) for destination in wanted.destinations]
+        return [array_for(binding, names) for binding in spec.bindings]
     # x_train goes with y_train.
     partners = [each.casefold().replace("labels", "images").replace("y", "x", 1) for each in labels]
-    return [
-        _first_of((*partners, *_SAMPLE_ARRAYS), names) or array_for(wanted.destinations[0], names)
-    ]
+    return [_first_of((*partners, *_SAMPLE_ARRAYS), names) or array_for(spec.bindings[0], names)]
 
 
 def _first_of(words: Sequence[str], names: Sequence[str]) -> str | None:
@@ -124,7 +120,7 @@ def _checked_count(
     arrays: Mapping[str, ArrayStream | _HeldArray],
     names: Sequence[str],
     labels: Sequence[str],
-    wanted: Wanted,
+    spec: DatasetSpec,
 ) -> int:
     for label in labels:
         shape, dtype = arrays[label].shape, arrays[label].dtype
@@ -139,26 +135,28 @@ def _checked_count(
     for name, array in arrays.items():
         if array.shape[:1] != (count,):
             raise InputError(f"{name!r} is {list(array.shape)}, but {first!r} has {count} rows")
-    for name, destination in zip(names, wanted.destinations, strict=True):
+    for name, binding in zip(names, spec.bindings, strict=True):
         with located(f"a row of {name!r}"):
-            fitted_shape(destination.spec, arrays[name].shape[1:])
+            fitted_shape(binding.spec, arrays[name].shape[1:])
     return count
 
 
 def _samples(
-    source: NamedArrays, names: Sequence[str], labels: Sequence[str], wanted: Wanted
+    source: NamedArrays, names: Sequence[str], labels: Sequence[str], spec: DatasetSpec
 ) -> Iterator[Sample]:
-    with _opened(source, wanted) as archive:
-        truths = _truths([archive.array(name) for name in labels]) if labels else repeat(None)
+    with _opened(source, spec) as archive:
+        label_values = (
+            _label_values([archive.array(name) for name in labels]) if labels else repeat(None)
+        )
         inputs = [
-            (row for rows in archive.array(name).rows(wanted.chunk_size) for row in rows)
+            (row for rows in archive.array(name).rows(spec.chunk_size) for row in rows)
             for name in names
         ]
-        for number, (truth, *arrays) in enumerate(zip(truths, *inputs, strict=False)):
-            yield Sample(str(number), truth, arrays)
+        for number, (label, *arrays) in enumerate(zip(label_values, *inputs, strict=False)):
+            yield Sample(str(number), label, arrays)
 
 
-def _truths(arrays: Sequence[ArrayStream | _HeldArray]) -> Iterator[Truth]:
+def _label_values(arrays: Sequence[ArrayStream | _HeldArray]) -> Iterator[Label]:
     width = sum(math.prod(array.shape[1:]) for array in arrays)
     count = max(1, _VALUES_AT_A_TIME // max(width, 1))
     for parts in zip(*(array.rows(count) for array in arrays), strict=True):
