@@ -57,7 +57,7 @@ class LocalResponseNormalization(Kernel):
         require(self.radius >= 0, f"radius {self.radius} must not be negative")
         reach = min(self.radius, x.shape[-1])
         window = 2 * reach + 1
-        if node.arithmetic.copies_bugs and self.radius < x.shape[-1]:
+        if node.arithmetic.lrn_omits_last_channel and self.radius < x.shape[-1]:
             node.warn("LiteRT's reference kernel leaves channel c + radius out of each sum")
             window -= 1
         coefficients = (self.bias, self.alpha, self.beta)

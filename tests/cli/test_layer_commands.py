@@ -166,6 +166,7 @@ def test_every_window_of_an_earlier_recording_is_run(cli):
     Path("rnn.tflite").write_bytes(running_sum())
     soundfile.write("before.wav", [0.5, 0.25, 0.125], 16_000)
     Path("now.txt").write_text("1")
-    finished = cli("trace", "rnn.tflite", "now.txt", "--earlier", "before.wav", "--json")
+    earlier = ("--earlier", "before.wav", "--sample-rate", 16_000)
+    finished = cli("trace", "rnn.tflite", "now.txt", *earlier, "--json")
     assert finished.json["tensors"][-1]["highest"] == 1.875
     assert "before.wav: " in finished.err

@@ -82,7 +82,7 @@ def test_progress_is_only_for_a_terminal(capsys, monkeypatch, terminal, quiet):
     with printing.reporting(quiet):
         for item in printing.progress("ab", "[/counting]"):
             printing.print_line(item)
-        with printing.busy("[/waiting]"):
+        with printing.progress_bar("[/waiting]"):
             printing.print_line("c")
     out, err = capsys.readouterr()
     assert out == "a\nb\nc\n"
@@ -183,7 +183,7 @@ sys.addaudithook(
 
 @posix_only
 def test_sigterm_leaves_nothing_behind(tmp_path):
-    setup = "import numpy; numpy.savez = lambda *_, **__: os.kill(os.getpid(), signal.SIGTERM)"
+    setup = "import numpy; numpy.save = lambda *_, **__: os.kill(os.getpid(), signal.SIGTERM)"
     arguments = ["trace", "digits_int8", "--backend=numpy", "--output=t.npz"]
     finished = main_after(setup, *arguments, cwd=tmp_path)
     assert (finished.returncode, os.listdir(tmp_path)) == (143, [])

@@ -28,10 +28,10 @@ def test_the_integers_are_the_runtimes(cli, runtime):
     finished = cli("run", "digits_int8", "--arithmetic", runtime, "--json", "--output", "o.npz")
     assert finished.json["outputs"][0]["stored"] == expected.tolist()
     with np.load("o.npz") as saved:
-        np.testing.assert_array_equal(saved["output_0"], expected, strict=True)
+        np.testing.assert_array_equal(saved["probabilities"], expected, strict=True)
 
 
-def test_a_c_array_and_a_picture(cli):
+def test_a_c_array_and_an_image(cli):
     pytest.importorskip("PIL")
     Path("m.cc").write_text(xxd(model_path("digits_int8").read_bytes(), "digits"))
     finished = cli("run", "m.cc:digits", "--json", model_path("digits_int8").with_name("digit.png"))
@@ -44,19 +44,22 @@ def test_outputs_by_value_and_by_name(cli):
     Path("l.txt").write_text("x\ny\n\x1b[2J")
     assert cli("run", "m.tflite", "x.csv", "--top", 2).out.splitlines() == [
         "output 'x out' int8[3] (scale 0.5, zero point 0)",
-        "  stored  [2, -4, 7]",
-        "  real    [1, -2, 3.5]",
+        "  quantized  [2, -4, 7]",
+        "  real       [1, -2, 3.5]",
         "  class 2  3.5000  c",
         "  class 0  1.0000  a",
     ]
     assert r"class 2  3.5000  \x1b[2J" in cli("run", "m.tflite", "x.csv", "--labels", "l.txt").out
 
 
-def test_outputs_are_saved_in_graph_order(cli):
+def test_outputs_are_saved_under_their_names(cli):
     Path("m.tflite").write_bytes(pair_model())
     assert cli("run", "m.tflite", "--seed", 1, "--output", "o.npz").status == 0
     with np.load("o.npz") as saved:
-        assert [array.shape for array in saved.values()] == [(2,), (3,)]
+        assert {name: array.shape for name, array in saved.items()} == {
+            "a out": (2,),
+            "b out": (3,),
+        }
 
 
 @pytest.mark.parametrize("given", ["x.npz", "image=x.npz", "image=x.npz:image"])
@@ -79,12 +82,13 @@ def test_scores_over_time(cli):
 
 
 @pytest.mark.parametrize("name", ["x.csv", "x.npy"])
-def test_clipping_in_the_first_quantize_is_reported(cli, tmp_path, name):
+def test_clipping_in_the_first_quantize_is_refused(cli, tmp_path, name):
     (tmp_path / "m.tflite").write_bytes(quantizing_model((1, 4), 1 / 128, 0))
-    (tmp_path / "x.csv").write_text("1,100,-200,255")  # 1 is only a step too high
+    (tmp_path / "x.csv").write_text("1,100,-200,255")  # 1 is only one LSB too high
     np.save(tmp_path / "x.npy", np.float32([1, 100, -200, 255]))
-    warning = "3 of 4 values were clipped, as the QUANTIZE that 'x' float32[1, 4] feeds holds only"
-    assert f"{warning} -1 to 0.9922" in cli("run", "m.tflite", name).err
+    refused = cli("run", "m.tflite", name)
+    assert refused.status == 2 and "-1 to 0.9922, so 3 of 4 values would be clipped" in refused.err
+    assert cli("run", "m.tflite", name, "--real").status == 0
 
 
 @pytest.mark.parametrize("signature", [None, (-1, 1)])
@@ -102,10 +106,11 @@ def test_a_row_for_each_sample(cli, files, signature):
     assert len(found["samples"]) == 3 and found["outputs"][0]["top"] == []
 
 
-def test_samples_start_afresh_unless_state_is_kept(cli):
+def test_rows_for_a_model_with_state_need_a_flag(cli):
     Path("m.tflite").write_bytes(running_sum_model(1))
     Path("x.csv").write_text("1\n2\n4\n")
-    for flags, expected in (([], "1 2 4"), (["--keep-state"], "1 3 7")):
+    assert cli("run", "m.tflite", "x.csv").status == 2
+    for flags, expected in ((["--reset-state"], "1 2 4"), (["--keep-state"], "1 3 7")):
         lines = cli("run", "m.tflite", "x.csv", *flags).out.splitlines()
         assert [line.split()[-1] for line in lines[1:]] == expected.split()
 

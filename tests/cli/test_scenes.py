@@ -1,5 +1,6 @@
-"""`motelite run` on pictures. Each head's output is a constant, so its reading is known."""
+"""`motelite run` on images. Each head's output is a constant, so its reading is known."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -18,19 +19,19 @@ def run(cli):
     def run(model, *arguments):
         Path("m.tflite").write_bytes(model)
         Image.new("RGB", (40, 20), "black").save("photo.png")
-        return cli("run", "m.tflite", "photo.png", *arguments)
+        return cli("run", "m.tflite", "photo.png", "--pixels", "-1..1", *arguments)
 
     return run
 
 
-def picture():
+def image():
     return Tensor("float32", (1, 8, 8, 3))
 
 
 def giving(values):
     values = np.float32(values)
     op = Op("ABS", [constant(values)], [Tensor("float32", values.shape)])
-    return build(Graph([op], inputs=[picture()]))
+    return build(Graph([op], inputs=[image()]))
 
 
 def ssd():
@@ -47,7 +48,7 @@ def ssd():
     }
     outputs = [Tensor("float32") for _ in range(4)]
     op = Op("TFLite_Detection_PostProcess", operands, outputs, options)
-    return build(Graph([op], inputs=[picture()], outputs=outputs[::-1]))  # as TF2 reorders them
+    return build(Graph([op], inputs=[image()], outputs=outputs[::-1]))  # as TF2 reorders them
 
 
 def found(result):
@@ -77,7 +78,7 @@ def test_a_label_file_must_fit(run):
     assert "3 labels, but the model has 2" in run(ssd(), "--labels", "names.txt").err
 
 
-def test_boxes_of_a_cropped_picture_are_placed_on_the_whole_photo(run):
+def test_boxes_of_a_cropped_image_are_placed_on_the_whole_photo(run):
     assert found(run(ssd(), "--json", "--crop"))[0][2] == [0, 0.25, 0.5, 0.5]
 
 
@@ -101,6 +102,32 @@ def test_yolo_drops_overlapping_boxes_of_one_class(run, head, unit):
     wrong = run(model, "--head", "yolov8" if head == "yolov5" else "yolov5")
     assert wrong.status == 2
     assert "needs an output of [1, " in wrong.err
+
+
+END_TO_END = np.zeros((1, 30, 6))
+END_TO_END[0, :2] = [0.125, 0.25, 0.5, 0.75, 0.875, 1], [0.5, 0, 1, 0.5, 0.5, 0]
+
+
+def test_an_end_to_end_head(run):
+    assert found(run(giving(END_TO_END), "--json", "--head", "end2end")) == [
+        ("class 1", 0.875, [0.25, 0.125, 0.75, 0.5]),
+        ("class 0", 0.5, [0, 0.5, 0.5, 1]),
+    ]
+    assert "--head end2end" in run(giving(END_TO_END), "--head", "yolov5").err
+
+
+def test_ultralytics_metadata_gives_the_head_and_the_names(run):
+    def exported(task):
+        fields = {"task": task, "imgsz": [8, 8], "names": {"0": "mug", "1": "pen"}, "end2end": True}
+        return with_zip(giving(END_TO_END), {"metadata.json": json.dumps(fields)})
+
+    assert [each[0] for each in found(run(exported("detect"), "--json"))] == ["pen", "mug"]
+    assert "task is pose" in run(exported("pose"), "--head", "end2end").err
+
+
+def test_keypoints_are_not_read_as_classes(run):
+    refused = run(giving(np.full((1, 56, 84), 0.4)), "--head", "yolov8")
+    assert refused.status == 2 and "keypoints" in refused.err
 
 
 def test_fomo_joins_cells_that_touch(run):
@@ -129,7 +156,7 @@ def test_a_mask_gives_shares_and_is_drawn_where_it_belongs(run):
     Path("names.txt").write_text("sky\nsea\n$\\sand$\nrock")
     arguments = ("--json", "--labels", "names.txt", "--plot", "mask.png")
     for model, told in (
-        (build(Graph([op], inputs=[picture()])), ()),
+        (build(Graph([op], inputs=[image()])), ()),
         (giving(scores), ("--head", "mask")),
     ):
         shares = run(model, *arguments, *told).json["shares"]

@@ -7,7 +7,7 @@ import numpy as np
 
 import motelite
 from motelite.backends import llvm
-from motelite.interpreter.tools.debugging.explain import explain
+from motelite.interpreter.tools.debugging.explain import explain_value
 from motelite.interpreter.tools.debugging.export.formats import FORMATS, export
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.debugging.trace import usage_of, write_trace
@@ -148,4 +148,4 @@ def _layer_tools(run, chance, folder):
         if sum(value.nbytes for value in recording.values.values()) < _MOST_EXPORTED_BYTES:
             with may_refuse():
                 export(recording).files(chance.choice(list(FORMATS)))
-        explain(recording, chance.randint(0, len(recording.layers) // 2), [0])
+        explain_value(recording, chance.randint(0, len(recording.layers) // 2), [0])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.interpreter.tools.debugging.explain import explain
+from motelite.interpreter.tools.debugging.explain import explain_value
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.device.preflight import check_tflm
 from motelite.schema.reader import read_model
@@ -27,7 +27,7 @@ def test_blocks_must_fit_the_computed_shape_and_not_only_the_declared_one():
     network = motelite.load(model, backend="numpy")
     recording = record(Run(network, [np.ones((1, 1, 1, 4), np.int8)]))
     with pytest.raises(motelite.MoteliteError, match="does not fit its 1 scales for blocks of 6"):
-        explain(recording, 0, [0])
+        explain_value(recording, 0, [0])
 
 
 def test_predict_holds_channel_scales_to_the_computed_shape():

@@ -29,10 +29,11 @@ def quantizing_model(shape, scale, zero_point, type="int8"):
     return build(Graph([Op("QUANTIZE", [x], [quantized]), Op("DEQUANTIZE", [quantized], [y])]))
 
 
-def pair_model():
+def pair_model(metadata=None):
     """Echoes two float inputs, "a" of 2 values and "b" of 3."""
     sizes = {"a": 2, "b": 3}
-    return build(Graph([_copy("float32", (1, n), None, 0, name) for name, n in sizes.items()]))
+    copies = [_copy("float32", (1, n), None, 0, name) for name, n in sizes.items()]
+    return build(Graph(copies), metadata=metadata)
 
 
 def running_sum_model(width):

@@ -7,11 +7,11 @@ import pytest
 
 import motelite
 from motelite import InputError
-from motelite.interpreter.tools import evaluate
+from motelite.interpreter.tools import InputOptions, evaluate
 from motelite.models import model_path
 from tests.golden import recording
 from tests.golden.cases.bundled import held_out_digits
-from tests.support.builder import Tensor, constant, one_op
+from tests.support.builder import Graph, Op, Tensor, build, constant, one_op
 from tests.support.links import link_or_skip
 from tests.support.small_models import echo, linear_model, pair_model, running_sum_model
 
@@ -126,30 +126,53 @@ def test_unreadable_rows_do_not_lose_the_run(network):
         assert each.sample == f"line {line}" and cause in each.error
 
 
-def test_a_sample_that_an_op_refuses_is_set_aside():
+def test_a_sample_that_an_op_refuses_is_a_wrong_answer():
     operands = [constant(np.eye(2, dtype=np.float32)), Tensor("int32", (1,))]
     network = motelite.load(one_op("GATHER", operands, [Tensor("float32", (1, 2))], {}))
     np.savez("d.npz", x=np.int32([[1], [9], [0]]), y=[1, 1, 0])
-    assert [each.predicted for each in predictions(network, "d.npz")] == [1, None, 0]
+    with pytest.warns(UserWarning, match="index 9 is outside"):
+        assert [each.predicted for each in predictions(network, "d.npz")] == [1, None, 0]
+        assert evaluate(network, "d.npz").accuracy == 2 / 3
 
 
-def test_state_is_reset_unless_kept():
+@pytest.mark.filterwarnings("ignore:the model failed")
+def test_a_nan_is_a_wrong_answer():
+    scores = np.where(np.arange(5)[:, None] == 0, np.nan, SCORES)
+    result = evaluate(echo("float32", (1, 3)), (scores, TRUE))
+    assert (result.accuracy, result.failed, result.recall[0]) == (0.6, 1, 0)
+    assert evaluate(echo("float32", (1, 3)), (scores, SCORES)).failures("max_error<1e30")
+
+
+def test_rows_for_a_model_with_state_need_a_choice():
     network = motelite.load(running_sum_model(3))
     np.savez("d.npz", x=SCORES, y=TRUE)
-    assert evaluate(network, "d.npz").confusion.tolist() == CONFUSION
+    with pytest.raises(InputError, match="--keep-state"):
+        evaluate(network, "d.npz")
+    assert evaluate(network, "d.npz", keep_state=False).confusion.tolist() == CONFUSION
     kept = [each.score for each in predictions(network, "d.npz", keep_state=True)]
     assert kept == SCORES.cumsum(axis=0).max(axis=1).tolist()
     assert not network.run(np.zeros((1, 3), np.float32)).any()
 
 
-def test_a_lone_score_is_a_binary_classifier():
+def test_a_single_score_needs_a_threshold():
     np.savez("d.npz", x=[0.25, 0.75, 0.875], y=[0, 1, 0])
-    assert evaluate(echo("float32", (1, 1)), "d.npz").confusion.tolist() == [[1, 1], [0, 1]]
+    network = echo("float32", (1, 1))
+    with pytest.raises(InputError, match="--threshold 0 "):
+        evaluate(network, "d.npz")
+    assert evaluate(network, "d.npz", threshold=0.5).confusion.tolist() == [[1, 1], [0, 1]]
 
 
-def test_several_inputs():
+def test_several_inputs_and_outputs():
     np.savez("d.npz", b=SCORES, a=SCORES[:, :2], y=[0, 1, 0, 0, 1])
-    assert evaluate(motelite.load(pair_model()), "d.npz").accuracy == 1
+    with pytest.raises(InputError, match="--output-tensor 'a out' or --output-tensor 'b out'"):
+        evaluate(pair_model(), "d.npz")
+    assert evaluate(pair_model(), "d.npz", output="a out").accuracy == 1
+
+
+def test_the_only_softmax_among_the_outputs_is_scored():
+    x, embedding, scores = (Tensor("float32", (1, 3)) for _ in range(3))
+    ops = [Op("NEG", [x], [embedding]), Op("SOFTMAX", [x], [scores], {"beta": 1.0})]
+    assert evaluate(build(Graph(ops)), (SCORES, TRUE)).confusion.tolist() == CONFUSION
 
 
 @pytest.mark.parametrize("samples", [SCORES, np.int8(SCORES * 4)])
@@ -161,9 +184,10 @@ def test_disagreements(network, samples):
     assert (result.disagreements, result.accuracy_against) == (1, 0.6)
 
 
-def test_clipping_is_reported(network):
+def test_heavy_clipping_is_refused(network):
     np.savez("d.npz", x=SCORES * 255, y=TRUE)
-    assert "11 of 15 values were clipped" in evaluate(network, "d.npz").warnings[0]
+    with pytest.raises(InputError, match="11 of 15 values would be clipped"):
+        evaluate(network, "d.npz")
 
 
 @pytest.mark.parametrize(
@@ -172,7 +196,7 @@ def test_clipping_is_reported(network):
         ({"x": SCORES, "y": TRUE[:4]}, "4 rows"),
         ({"x": SCORES[:, :2], "y": TRUE}, "takes 3 values"),
         ({"p": SCORES, "q": TRUE}, "--label-column"),
-        ({"x": SCORES, "y": np.take(NAMES, TRUE)}, "--labels"),
+        ({"x": SCORES, "y": SCORES > 0.4}, "several classes at once"),
         ({"x": SCORES, "y": TRUE.astype(object)}, "pickled"),
     ],
 )
@@ -241,7 +265,7 @@ def executor(request):
 def test_executors_give_the_serial_results(executor):
     images, labels = held_out_digits()
     noise = np.random.default_rng(0).normal(0, 0.2, (7, *images.shape))
-    np.savez("d.npz", x=np.concatenate(images + noise), y=np.tile(labels, 7))
+    np.savez("d.npz", x=np.concatenate(images + noise).clip(0, 1), y=np.tile(labels, 7))
     digits = motelite.load("digits_int8"), "d.npz"
     against = motelite.load("digits_int16", "tflm")
     serial = predictions(*digits, against=against)
@@ -250,7 +274,8 @@ def test_executors_give_the_serial_results(executor):
         small = linear_model(np.eye(3) / 2), (SCORES, truth)
         assert predictions(*small, task=task, executor=executor) == predictions(*small, task=task)
     stateful = motelite.load(running_sum_model(3)), many(3_000)
-    assert predictions(*stateful, executor=executor) == predictions(*stateful)
+    serial = predictions(*stateful, keep_state=False)
+    assert predictions(*stateful, keep_state=False, executor=executor) == serial
 
 
 def test_arrays_and_models_by_name():
@@ -261,11 +286,18 @@ def test_arrays_and_models_by_name():
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_both_models_get_the_pixels_that_the_quantized_one_is_for(tmp_path, order):
+def test_both_models_get_pixels_only_in_a_stated_range(tmp_path, order):
     (tmp_path / "2").mkdir()
     pytest.importorskip("PIL.Image").fromarray(np.uint8([[0, 200, 30]])).save("2/a.png")
     first, second = [echo("float32", (1, 3)), echo("int8", (1, 3), 1.0, -128)][::order]
-    assert predictions(first, ".", against=second, task="classify")[0].scores == (0, 200, 30)
+    with pytest.raises(InputError, match="--pixels"):
+        evaluate(first, ".", against=second, task="classify")
+    options = InputOptions(pixels="0..255")
+    assert predictions(first, ".", against=second, task="classify", options=options)[0].scores == (
+        0,
+        200,
+        30,
+    )
 
 
 def test_linked_folders_are_followed_once(network, tmp_path):
@@ -286,8 +318,19 @@ def test_numbered_folders_that_keras_would_sort_as_text(tmp_path):
     for index, name in enumerate(as_text):
         (tmp_path / name).mkdir()
         np.save(tmp_path / name / "a.npy", np.eye(12)[index])
-    result = evaluate(echo("float32", (1, 12)), ".")
-    assert result.correct == 2 and "Keras sorts them as text: 0, 1, 10, 11, 2" in result.warnings[0]
-    assert "would be 100.00%" in result.warnings[1]
-    result = evaluate(echo("float32", (1, 12)), ".", labels=as_text)
+    with pytest.raises(InputError, match="--labels 0,1,2,.* or --labels 0,1,10,11,2,"):
+        evaluate(echo("float32", (1, 12)), ".")
+    result = evaluate(echo("float32", (1, 12)), ".", labels=",".join(as_text))
     assert (result.correct, result.warnings) == (12, [])
+
+
+def test_sorted_names_that_are_not_the_models_order(network):
+    with pytest.raises(InputError, match="--labels 'zebra,cat,big dog'"):
+        evaluate(network, (SCORES, np.take(NAMES, TRUE)))
+
+
+def test_splits_are_not_classes(network, tmp_path):
+    for folder in ("train/a", "test/a", "val/a"):
+        (tmp_path / "d" / folder).mkdir(parents=True)
+    with pytest.raises(InputError, match=r"such as d.test"):
+        evaluate(network, "d")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import zipfile
 
 import numpy as np
@@ -37,15 +38,30 @@ def saved(name, content):
 
 def test_real_values_are_rounded_and_saturated():
     file = saved("x.npy", np.array([0.25, -0.25, 0.74, 100, -100]))
-    result = read(echo("int8", (1, 5), 0.5, 10), file)
+    result = read(echo("int8", (1, 5), 0.5, 10), file, real=True)
     np.testing.assert_array_equal(result.array, np.int8([[11, 9, 11, 127, -128]]), strict=True)
     assert "quantized with scale 0.5, zero point 10" in result.note
-    assert "2 of 5 values were clipped" in result.warnings[0]
-    assert "-69 to 58.5" in result.warnings[0]
+    with pytest.raises(InputError, match=r"-69 to 58\.5, so 2 of 5 values would be clipped"):
+        read(echo("int8", (1, 5), 0.5, 10), file)
 
 
-def test_a_range_one_step_short_is_no_cause_for_a_warning():
-    assert not read(echo("uint8", (2,), 1 / 256), saved("x.npy", np.ones(2))).warnings
+def test_a_range_one_lsb_short_does_not_clip():
+    assert not read(echo("uint8", (2,), 1 / 256), saved("x.npy", np.ones(2))).clipped
+
+
+def test_preprocess_reads_any_file():
+    saved("features.py", "def lengths(path):\n    return [len(line) for line in open(path)]")
+    file, network = saved("words.xyz", "a\nbcd"), echo("int8", (1, 2), 0.5)
+    assert read(network, file, preprocess="features.py:lengths").array.tolist() == [[4, 6]]
+    assert read(network, file, preprocess=lambda _: np.ones((3, 2))).names == ["0", "1", "2"]
+    with pytest.raises(InputError, match=r"words\.xyz: .* raised ZeroDivisionError"):
+        read(network, file, preprocess=lambda _: 1 / 0)
+
+
+def test_a_path_may_have_an_equals_sign():
+    os.mkdir("lr=0.1")
+    np.savez("lr=0.1/d.npz", x=[1.0, 2.0])
+    assert read(echo("float32", (2,)), "lr=0.1/d.npz:x").array.tolist() == [1, 2]
 
 
 @pytest.mark.parametrize(

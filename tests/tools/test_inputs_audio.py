@@ -1,4 +1,5 @@
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,19 +10,22 @@ from motelite.interpreter.tools import InputOptions, read_inputs
 from motelite.interpreter.tools.inputs import spool
 from motelite.interpreter.tools.inputs.streaming import run_windows
 from motelite.interpreter.tools.scoring.outputs import answer
-from tests.support.small_models import echo, running_sum_model
+from tests.schema.samples import task_metadata
+from tests.support.small_models import echo, pair_model, running_sum_model
 
 soundfile = pytest.importorskip("soundfile")
 
 PCM = np.arange(-6, 6, dtype=np.int16) * 4096
 REAL = PCM / 32768
+AT_16_KHZ = InputOptions(sample_rate=16000)
 
 
 @pytest.fixture
 def read(tmp_path):
     def read(network, samples=PCM, rate=16000, name="x.wav", subtype=None, **options):
         soundfile.write(tmp_path / name, samples, rate, subtype)
-        return read_inputs(network, [tmp_path / name], InputOptions(**options))[0]
+        options = InputOptions(**{"sample_rate": 16000, **options})
+        return read_inputs(network, [tmp_path / name], options)[0]
 
     return read
 
@@ -47,7 +51,7 @@ def test_channels_are_mixed(read):
     np.testing.assert_array_equal(result.array, REAL / 2)
 
 
-def test_another_rate_is_resampled_with_a_warning(read):
+def test_another_rate_is_resampled(read):
     def tone(hertz, rate):
         return 0.4 * np.sin(2 * np.pi * hertz * np.arange(rate // 10) / rate)
 
@@ -56,8 +60,15 @@ def test_another_rate_is_resampled_with_a_warning(read):
     result = read(network, tone(440, 48000) + too_high, 48000, subtype="FLOAT")
     # A filter rings where the tones start and stop.
     np.testing.assert_allclose(result.array[200:-200], tone(440, 16000)[200:-200], atol=1e-5)
-    assert "from 48000 Hz to 16000 Hz" in result.warnings[0]
-    assert not read(network, too_high, 48000, sample_rate=48000).warnings
+    assert "48000 Hz, resampled to 16000 Hz" in result.note
+
+
+def test_samples_are_fed_only_to_a_model_that_takes_them(read, tmp_path):
+    with pytest.raises(InputError, match=r"--sample-rate 22050.*--frontend.*--preprocess"):
+        read(echo("float32", (12,)), rate=22050, sample_rate=None)
+    network = motelite.load(pair_model({"TFLITE_METADATA": task_metadata()}))
+    stated = read_inputs(network, ["random", tmp_path / "x.wav"])[1]
+    assert "resampled to 16000 Hz" in stated.note
 
 
 @pytest.mark.parametrize("riff_length", [0, 36])
@@ -67,12 +78,12 @@ def test_a_header_that_gives_no_length(tmp_path, riff_length):
     whole = path.read_bytes()
     header = b"RIFF" + riff_length.to_bytes(4, "little") + whole[8:40] + bytes(4)
     path.write_bytes(header + whole[44:])
-    [result] = read_inputs(echo("int16", (12,)), [path])
+    with pytest.warns(UserWarning, match="length of 0"):
+        [result] = read_inputs(echo("int16", (12,)), [path], AT_16_KHZ)
     np.testing.assert_array_equal(result.array, PCM)
-    assert "length of 0" in result.warnings[0]
     path.write_bytes(header + b"LIST\4\0\0\0INFO")
     with pytest.raises(InputError, match="no samples"):
-        read_inputs(echo("int16", (12,)), [path])
+        read_inputs(echo("int16", (12,)), [path], AT_16_KHZ)
 
 
 def test_a_long_recording_is_never_in_memory(tmp_path, monkeypatch):
@@ -85,7 +96,7 @@ def test_a_long_recording_is_never_in_memory(tmp_path, monkeypatch):
 
     tracemalloc.start()
     try:
-        [result] = read_inputs(network, [tmp_path / "x.wav"])
+        [result] = read_inputs(network, [tmp_path / "x.wav"], AT_16_KHZ)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -104,7 +115,7 @@ def test_windows(read):
     ]
     np.testing.assert_allclose(result.times * 16000, [4, 7, 10, 13])
     assert "4 samples of silence added" in read(echo("int16", (16,))).note
-    assert "last 2 samples left out" in read(echo("int16", (10,))).note
+    assert read(echo("int16", (10,))).windows[1].tolist() == [*PCM[10:], *[0] * 8]
 
 
 def test_a_frontend_starts_afresh_and_keeps_its_state(read):
@@ -137,7 +148,18 @@ def test_refusals(read, tmp_path):
         read(echo("float32", (4,), limits=Limits(tensor_bytes=10_000)), rate=100)
     (tmp_path / "x.wav").write_text("text")
     with pytest.raises(InputError, match="not a readable recording"):
-        read_inputs(echo("float32", (4,)), [tmp_path / "x.wav"])
+        read_inputs(echo("float32", (4,)), [tmp_path / "x.wav"], AT_16_KHZ)
+
+
+def test_the_example_of_keyword_features(tmp_path):
+    fft = pytest.importorskip("scipy.fft")
+    example = Path(__file__).parents[2] / "examples" / "mlperf_kws_features.py"
+    soundfile.write(tmp_path / "x.wav", np.sin(2 * np.pi * 1000 * np.arange(16000) / 16000), 16000)
+    options = InputOptions(preprocess=f"{example}:features")
+    [result] = read_inputs(echo("float32", (1, 49, 10, 1)), [tmp_path / "x.wav"], options)
+    # The mel scale puts 1 kHz at 1000, and the 40 bands' centres are 51.6 apart from 83.3.
+    smoothed = fft.idct(result.array[0, 20, :, 0], n=40)
+    assert abs(smoothed.argmax() - (1000 - 83.3) / 51.6) < 1.5
 
 
 def test_a_frontend_by_name():

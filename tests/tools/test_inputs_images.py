@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 
@@ -23,19 +25,61 @@ def read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("type", "scale", "expected"),
+    ("type", "scale", "zero_point", "expected"),
     [
-        ("int8", 0.3, COLOR.astype(int) - 128),
-        ("uint8", 0.3, COLOR),
-        ("int16", 0.3, COLOR.astype(int) * 257 - 32768),
-        ("uint8", None, COLOR),
-        ("int32", None, COLOR),
-        ("float32", None, COLOR / 255),
+        ("int8", 1 / 255, -128, COLOR.astype(int) - 128),
+        ("int8", 1 / 127.5, -1, COLOR.astype(int) - 128),
+        ("int8", 0.95, -128, np.minimum(np.rint(COLOR / 0.95), 255) - 128),
+        ("uint8", 1 / 128, 128, COLOR),
+        ("int16", 255 / 32767, 0, np.rint(COLOR / 255 * 32767)),
+        ("uint8", None, 0, COLOR),
+        ("int32", None, 0, COLOR),
     ],
 )
-def test_the_default_range(read, type, scale, expected):
-    result = read(echo(type, (1, 6, 5, 3), scale), COLOR)
+def test_a_quantized_range_near_a_usual_one(read, type, scale, zero_point, expected):
+    result = read(echo(type, (1, 6, 5, 3), scale, zero_point), COLOR)
     np.testing.assert_array_equal(result, expected[None].astype(type), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("type", "scale"), [("float32", None), ("int8", 0.3), ("int16", 1 / 32767)]
+)
+def test_a_range_that_nothing_states_is_refused(read, type, scale):
+    with pytest.raises(InputError, match=r"--pixels 0\.\.1, --pixels 0\.\.255"):
+        read(echo(type, (1, 6, 5, 3), scale), COLOR)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "expected"),
+    [
+        ("0..1", COLOR / 255),
+        ("0..255", COLOR),
+        ("-1..1", COLOR / 127.5 - 1),
+        ("imagenet", (COLOR / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]),
+    ],
+)
+def test_named_pixel_ranges(read, pixels, expected):
+    result = read(echo("float32", (6, 5, 3)), COLOR, pixels=pixels)
+    np.testing.assert_allclose(result, expected, atol=1e-6)
+
+
+def test_a_uint8_input_keeps_its_bytes_where_the_metadata_would_clip_them(read):
+    metadata = {"TFLITE_METADATA": task_metadata(mean=[127.5], std=[127.5])}
+    network = echo("uint8", (6, 5, 3), 1 / 255, metadata=metadata)
+    np.testing.assert_array_equal(read(network, COLOR), COLOR)
+
+
+def test_a_transparent_background_is_refused(read):
+    with pytest.raises(InputError, match="transparent"):
+        read(echo("uint8", (6, 5)), Image.fromarray(np.dstack([GREY, GREY])))
+
+
+def test_an_odd_exif_tag_is_ignored(read):
+    # The orientation is 6, and the resolution, which should be a fraction, is text.
+    entries = struct.pack("<HHIHHHHI4s", 0x0112, 3, 1, 6, 0, 0x011A, 2, 4, b"odd\0")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4)
+    result = read(echo("uint8", (6, 5)), np.rot90(GREY), saving={"exif": exif})
+    np.testing.assert_array_equal(result, GREY)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +131,6 @@ def test_raw_pixels_are_the_tensors_bytes(read):
         (Image.fromarray((GREY / 255).astype(np.float32)), "x.tif"),
         (Image.fromarray(GREY).convert("P"), "x.gif"),
         (Image.fromarray(GREY).convert("CMYK"), "x.TIFF"),
-        (Image.fromarray(np.dstack([0 * GREY, 255 - GREY])), "ink on nothing.png"),
     ],
 )
 def test_modes_and_depths(read, image, name):

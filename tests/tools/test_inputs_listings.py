@@ -60,7 +60,7 @@ def test_packed_pixels(read):
     assert read(echo("uint8", (1, 1, 2, 3)), "x.txt", words) == pixels
     assert read(echo("uint8", (1, 3, 2, 1)), "x.txt", "0x10101 " * 6) == [1] * 6
     features = f"static const float features[] = {{{words}}};"
-    assert read(echo("float32", (1, 6)), "x.ino", features) == pytest.approx(np.divide(pixels, 255))
+    assert read(echo("float32", (1, 6)), "x.ino", features, pixels="0..255") == pixels
 
 
 def test_16_bit_words_are_rgb565(read):

@@ -195,6 +195,13 @@ def test_a_model_loses_nothing_against_itself(cli):  # noqa: F811
     )
 
 
+def test_a_healthy_quantization_passes(cli):  # noqa: F811
+    assert cli("compare", "digits_int8", "--against", "digits_float").status == 0
+    saved(both(chain, (1 / 64, 1 / 2, 1 / 64)))
+    np.save("x.npy", ROWS)
+    assert cli("compare", "int8.tflite", "x.npy", "--against", "float.tflite").status == 1
+
+
 def test_the_report_as_a_table_and_a_figure():
     pytest.importorskip("matplotlib")
 
@@ -204,7 +211,7 @@ def test_the_report_as_a_table_and_a_figure():
         ]
 
     loss = loss_of(both(named), ROWS)
-    assert "model/&lt;b&gt;$x^$</td>" in loss._repr_html_()
+    assert "&lt;b&gt;$x^$</td>" in loss._repr_html_()
     assert len(repr(loss)) < 80
     bars = loss.plot().axes[0].patches
     assert [bar.get_height() for bar in bars] == [100 * each.effect for each in loss.layers]

@@ -61,7 +61,8 @@ def test_two_classes(random, kind, steps):
         "two logits": [offset, offset + logit],
     }[kind]
     network, data = echo("float32", (1, len(scores))), (np.transpose(scores), true)
-    metrics = evaluate(network, data).metrics
+    threshold = {"probability": 0.5 + 1e-7, "logit": 1e-7}.get(kind)
+    metrics = evaluate(network, data, threshold=threshold).metrics
     expected = {
         "accuracy": sklearn.accuracy_score(true, logit > 0),
         "precision": sklearn.precision_score(true, logit > 0),
@@ -69,17 +70,12 @@ def test_two_classes(random, kind, steps):
         "f1": sklearn.f1_score(true, logit > 0),
         "auc": sklearn.roc_auc_score(true, logit),
         "partial_auc": sklearn.roc_auc_score(true, logit, max_fpr=0.1),
-        "threshold": 0 if "logit" in kind else 0.5,
+        "threshold": 0.5 if kind == "probability" else 0,
     }
     assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=1e-4)
     false, found, _ = sklearn.roc_curve(true, logit)
     best = evaluate(network, data, threshold=metrics["best_threshold"]).metrics
     assert best["recall"] - best["false_positive_rate"] == pytest.approx(max(found - false))
-
-
-def test_a_logit_is_known_by_its_last_sample():
-    logits = np.append(np.full(2000, 0.25), -3)
-    assert evaluate(echo("float32", (1, 1)), (logits, logits > 0)).accuracy == 1
 
 
 def test_a_model_that_gives_the_class_number():
@@ -142,15 +138,25 @@ def test_anomalies(random):
     assert named["recall"] == pytest.approx(sklearn.recall_score(true, errors >= 0.3))
 
 
+def test_no_accuracy_comes_from_a_threshold_fitted_to_the_labels():
+    result = evaluate(linear_model(np.eye(2) / 2), ([[0.0, 1], [0, 9]], [0, 1]), task="anomaly")
+    assert result.metrics["auc"] == 1 and result.failures("accuracy>=0")
+
+
 def test_an_anomaly_that_the_input_clips_still_counts():
-    result = evaluate(echo("int8", (1, 2), 1.0), ([[0.0, 1], [0, 227]], [0, 1]), task="anomaly")
+    result = evaluate(
+        echo("int8", (1, 2), 1.0),
+        ([[0.0, 1], [0, 227]], [0, 1]),
+        task="anomaly",
+        options=InputOptions(real=True),
+    )
     assert [each["largest"] for each in result.details()["classes"]] == [0, 100**2 / 2]
 
 
 def test_normal_samples_alone_have_no_auc():
     result = evaluate(linear_model(np.eye(3) / 2), (np.eye(3),), task="anomaly")
     assert "no AUC" in result.warnings[0] and result.failures("auc>0.5") == [
-        "auc is nan, and must be > 0.5"
+        "auc is undefined, and must be > 0.5"
     ]
 
 
@@ -159,7 +165,7 @@ def test_normal_samples_alone_have_no_auc():
     [
         (ending_in("ABS", 1), [0.5, 1, 1, 0], "regress"),
         (ending_in("ABS", 1), [20, 21, 25, 21], "regress"),
-        (ending_in("ABS", 1), [0, 1, 1, 0], "classify"),
+        (ending_in("LOGISTIC", 1), [0, 1, 1, 0], "classify"),
         (ending_in("ABS", 1), [1, 2, 2, 1], None),
         (ending_in("ABS", 4), np.eye(4), "classify"),
         (ending_in("ABS", 4), np.eye(4) * 3, "regress"),
@@ -172,7 +178,7 @@ def test_normal_samples_alone_have_no_auc():
     ],
     ids=lambda each: "" if isinstance(each, bytes) else None,
 )
-def test_the_task_is_inferred_only_where_it_is_plain(model, true, task):
+def test_the_task_is_inferred_only_where_it_is_unambiguous(model, true, task):
     data = np.ones((4, motelite.load(model).inputs[0].size)), true
     if task:
         assert evaluate(model, data).task == task
@@ -182,7 +188,7 @@ def test_the_task_is_inferred_only_where_it_is_plain(model, true, task):
 
 
 def test_requirements():
-    result = evaluate(echo("float32", (1, 1)), ([0.25, 1.0, 1.0, 0.0], [0, 1, 0, 0]))
+    result = evaluate(echo("float32", (1, 1)), ([0.25, 1.0, 1.0, 0.0], [0, 1, 0, 0]), threshold=0.5)
     assert result.failures("accuracy>=75%", " Recall > .5") == []
     assert result.failures("accuracy>0.75") == ["accuracy is 0.75, and must be > 0.75"]
     for bad, cause in (("mae<1", "no 'mae' to require, only accuracy"), ("accuracy", "in quotes")):
@@ -193,7 +199,9 @@ def test_requirements():
 @pytest.mark.parametrize(("bad", "failures"), [(5, 0), (6, 1)])
 def test_too_much_unreadable_data_fails(bad, failures):
     true = np.where(np.arange(100) < bad, np.nan, np.arange(100.0))
-    assert len(evaluate(echo("float32", (1, 1)), (np.ones(100), true)).failures()) == failures
+    result = evaluate(echo("float32", (1, 1)), (np.ones(100), true))
+    assert len(result.failures()) == failures
+    assert result.failures("mae<1000") == [f"{bad} of 100 samples are unreadable"]
 
 
 def test_events(tmp_path):
@@ -205,7 +213,7 @@ def test_events(tmp_path):
     for name, scores in recordings.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         soundfile.write(tmp_path / f"{name}.wav", scores, 10)
-    options = {"labels": ["noise", "go"], "options": InputOptions(sample_rate=10)}
+    options = {"labels": ["noise", "go"], "options": InputOptions(sample_rate=10), "threshold": 0.5}
     result = evaluate(echo("float32", (1, 1)), tmp_path, **options)
     rows = {row["threshold"]: (row["false_accepts"], row["misses"]) for row in result.events.rows()}
     assert [rows[each] for each in (0.3, 0.4, 0.5, 0.8, 0.9)] == [
@@ -222,6 +230,15 @@ def test_events(tmp_path):
         assert result.plot().axes[2].get_ylabel() == "false accepts an hour"
 
 
+def test_a_word_in_a_long_recording_is_its_class(tmp_path):
+    (tmp_path / "go").mkdir()
+    samples = np.tile([0.875, -0.875], 10)
+    samples[6:8] *= -1
+    pytest.importorskip("soundfile").write(tmp_path / "go" / "a.wav", samples, 10)
+    model, options = ending_in("SOFTMAX", 2, {"beta": 1.0}), InputOptions(sample_rate=10)
+    assert evaluate(model, tmp_path, labels=["silence", "go"], options=options).accuracy == 1
+
+
 @pytest.mark.parametrize(
     ("task", "true", "panels"),
     [
@@ -235,7 +252,7 @@ def test_results_in_a_notebook(task, true, panels):
     result = evaluate(
         model, ([[1, 0], [0, 2], [1, 3]], true), task=task, labels=labels, against=model
     )
-    assert len(repr(result)) < 100 and result.metrics == result.against.metrics
+    assert len(repr(result)) < 100 and str(result.metrics) == str(result.against.metrics)
     assert "<table>" in result._repr_html_() and "<b>" not in result._repr_html_()
     pytest.importorskip("matplotlib")
     figure = result.plot()

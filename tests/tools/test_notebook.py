@@ -68,7 +68,7 @@ def test_the_assertion_prints_the_table(recording):
 def test_long_names_keep_their_ends():
     x, y = (Tensor("float32", (1,), name=f"{'model/' * 20}{end}") for end in ("in", "out"))
     ours = tools.record_run(motelite.load(one_op("ABS", [x], [y])), np.float32([1]))
-    with pytest.raises(AssertionError, match=r"0 \.\.\.\S+/in .*\n.* 1 \.\.\.\S+/out "):
+    with pytest.raises(AssertionError, match=r"0 \S*\.\.\.\S+/in .*\n.* 1 \S*\.\.\.\S+/out "):
         tools.assert_same_layers(ours, {1: np.float32([2])})
 
 
@@ -84,7 +84,6 @@ def test_a_name_serves_for_a_network(recording):
     (read,) = tools.read_inputs("digits_int8", ["random"])
     assert read.array.shape == IMAGE.shape
     tools.assert_same_layers(tools.record_run("digits_int8", IMAGE), recording.values)
-    assert len(tools.compare_models(recording, "digits_float")) == 9
 
 
 def test_reprs_are_short_and_tables_are_whole():

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -59,16 +60,13 @@ def flat(result):
 )
 def test_logs_are_cut_into_windows(shape, header, row):
     result = read(shape, log(header, row))
-    assert flat(result) == WINDOWS and result.warnings == ()
+    assert flat(result) == WINDOWS
     assert "last 1 row left out" in result.note
 
 
 def test_the_note_says_what_was_used():
     result = read((1, 4, 3), log("time_ms,a,b,c", "{t},{x},{y},{z}"), hop=5)
-    assert (
-        "columns a, b, c, time in column time_ms left out, windows of 4 rows, 5 apart"
-        in result.note
-    )
+    assert "columns a, b, c, column time_ms left out, windows of 4 rows, 5 apart" in result.note
     assert flat(result)[1] == READINGS[5:].ravel().tolist()
     assert result.names == ["lines 2-5 at 60", "lines 7-10 at 160"]
     assert result.times.tolist() == [0.06, 0.16]
@@ -78,30 +76,54 @@ def test_the_note_says_what_was_used():
 @pytest.mark.parametrize("columns", ["A1, a2,a3", "a1-a3", "5-3", [5, 4, "a3"]])
 def test_columns(columns):
     result = read((1, 12), log("t,hum,a3,a2,a1", "{t},40,{z},{y},{x}"), columns=columns)
-    assert flat(result) == WINDOWS and result.warnings == ()
+    assert flat(result) == WINDOWS
+
+
+@pytest.mark.parametrize("titles", ["p1,p2,p10", "x1,y1,x2", "humidity,lux,hertz", "Id,Iq,rpm"])
+def test_titles_in_their_natural_order(titles):
+    assert flat(read((1, 3), log(titles, "{x},{y},{z}"))) == READINGS.tolist()
 
 
 @pytest.mark.parametrize(
-    ("titles", "warns"),
+    ("shape", "titles", "row", "flags"),
     [
-        ("p1,p10,p2", True),
-        ("accZ,accY,accX", True),
-        ("y (g),x (g),z (g)", True),
-        ("p1,p2,p10", False),
-        ("x1,y1,x2", False),
-        ("humidity,lux,hertz", False),
+        ((1, 3), "p1,p10,p2", "{x},{y},{z}", "p1,p10,p2 or --columns p1,p2,p10"),
+        ((1, 3), "accZ,accY,accX", "{x},{y},{z}", "accZ,accY,accX or --columns accX,accY,accZ"),
+        ((1, 3), "y (g),x (g),z (g)", "{x},{y},{z}", "1,2,3 or --columns 2,1,3"),
+        ((1, 12), "ax,ay,az,activity", "{x},{y},{z},7", "ax,ay,az,activity or --columns ax,ay,az"),
     ],
 )
-def test_titles_that_suggest_another_order(titles, warns):
-    result = read((1, 3), log(titles, "{x},{y},{z}"))
-    assert flat(result) == READINGS.tolist()
-    assert any("another order" in each for each in result.warnings) == warns
+def test_columns_that_fit_in_two_ways_are_refused(shape, titles, row, flags):
+    with pytest.raises(InputError, match=f"--columns {flags}$"):
+        read(shape, log(titles, row))
 
 
-def test_a_temperature_is_no_time_and_a_needed_time_is_fed():
+def test_a_temperature_is_no_time_and_a_time_is_no_stand_in():
     assert flat(read((1, 12), log("t,h,p", "{x},{y},{z}"))) == WINDOWS
-    result = read((1, 3), log("time,a,b", "{t},{x},{y}"))
-    assert flat(result)[1][0] == 20 and "time is fed to the model" in result.warnings[0]
+    with pytest.raises(InputError, match="--columns"):
+        read((1, 3), log("time,a,b", "{t},{x},{y}"))
+    assert flat(read((1, 3), "log.csv", columns="time,a,b"))[1][0] == 20
+
+
+def test_no_window_spans_a_gap_in_time():
+    times = [*range(6), *range(3600, 3604)]
+    file = saved("seconds,a\n" + "".join(f"{time},{time}\n" for time in times))
+    assert flat(read((1, 4), file)) == [times[:4], times[6:]]
+
+
+def test_an_edge_impulse_sample():
+    sensors = [{"name": f"acc{axis}", "units": "m/s2"} for axis in "XYZ"]
+    payload = {"interval_ms": 16, "sensors": sensors, "values": READINGS.tolist()}
+    assert flat(read((1, 12), saved(json.dumps({"payload": payload}), "up.1.json"))) == WINDOWS
+
+
+def test_a_title_that_could_backtrack_is_read():
+    assert flat(read((1, 2), saved(f"{'ts' * 60}!x,b\n1,2\n"))) == [[1, 2]]
+
+
+def test_one_title_over_decimal_commas_is_refused():
+    with pytest.raises(InputError, match="decimal comma"):
+        read((1, 4), saved("Temperatur\n20,5\n21,5\n"))
 
 
 @pytest.mark.parametrize("shape", [(1, 4, 3), (1, 12), (1, 3, 4)])
@@ -114,7 +136,7 @@ def test_each_channel_has_its_own_mean(shape):
 @pytest.mark.parametrize(
     ("shape", "options", "cause"),
     [
-        ((1, 4, 2), {}, r"3 values \(columns x, y, z\).*or 2 for each reading; --columns"),
+        ((1, 4, 2), {}, r"3 values \(columns x, y, z\), which do not fit .*; --columns"),
         ((1, 20, 3), {}, "9 rows, but .* takes 20 rows"),
         ((1, 4, 3), {"columns": "x,y,w"}, "no column is headed 'w'; it has columns x, y, z"),
         ((1, 4, 3), {"columns": "0,1,2"}, "nothing in column 0"),
@@ -133,19 +155,20 @@ def outcomes(dataset, model=SUMS, **options):
 
 def test_no_window_spans_two_labels_or_a_damaged_row():
     rows = ["1,0,left"] * 3 + ["0,1,up", "0,1,Up", "0,?,up", "0,1,up", "0,1,up", "1,0,left"]
-    result, found = outcomes(saved("\n".join(["a,b,move", *rows])))
+    with pytest.warns(UserWarning, match="shorter than a window"):
+        result, found = outcomes(saved("\n".join(["a,b,move", *rows])))
     assert found == [
         ("lines 2-3", 0, 0),
         ("lines 5-6", 1, 1),
         ("line 7", None, None),
         ("lines 8-9", 1, 1),
     ]
-    assert result.labels == ["left", "up"] and "shorter than a window" in result.warnings[0]
+    assert result.labels == ["left", "up"]
 
 
 @pytest.mark.parametrize(
     ("header", "options"),
-    [("a,b,y1,y2", {}), ("a,b,p,q", {"label_column": "p,q"}), ("", {"task": "regress"})],
+    [("a,b,y1,y2", {}), ("a,b,p,q", {"label_column": "p,q"}), ("", {"label_column": "3,4"})],
 )
 def test_true_values_are_those_of_a_windows_last_row(header, options):
     _, found = outcomes(

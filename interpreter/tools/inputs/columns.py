@@ -108,7 +108,8 @@ class Columns:
         key, cells = self._keys[column], self.cells(column)
         changes = sum(earlier != later for earlier, later in pairwise(cells))
         is_steady = 2 < len(cells) > 4 * changes and all(map(str.isdecimal, cells))
-        return key == "id" or (is_steady and not _AXIS.search(key))
+        is_axis = any(_AXIS.sub(axis, key) in self._places.keys() - {key} for axis in "xyz")
+        return key == "id" or (is_steady and not is_axis)
 
     def find(self, names: Sequence[str | int]) -> list[int]:
         """By title or by number from 1. "2-5" and "p0-p63" stand for all that is between."""

@@ -264,6 +264,8 @@ class Classification(Evaluation):
         if count == 2:
             evidence = self._evidence(scores)
             scores = np.column_stack([-evidence if is_logit else 1 - evidence, evidence])
+        # A threshold between 0 and 1 shows that a single score is not a logit.
+        is_logit &= not (self._width == 1 and 0 < self.threshold < 1)
         self.events = self.events or EventErrors(self._classes, self.threshold, is_logit)
         self.events.add(case.name, case.true, scores, times)
 

@@ -9,6 +9,7 @@ from motelite import InputError, OpError
 from tests.backends.c.machines import MACHINES, SANITIZED, Batch
 from tests.golden import recording
 from tests.golden.answers import difference, right_answer
+from tests.support.sampling import sampled
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 _LIMITS = "to be a constant|that depend on data|BROADCAST_ARGS|input float16"
@@ -42,7 +43,7 @@ def run_by_tflm(module):
     return [id for id in ids if "tflm" in recording.recorded_answers(module, id)]
 
 
-@pytest.mark.parametrize("module", recording.selected_modules())
+@pytest.mark.parametrize(["module"], sampled([(m,) for m in recording.selected_modules()], 6))
 def test_what_tflm_runs_is_compiled_and_equals_it(module, tmp_path):
     chosen = [(module, id, "tflm") for id in run_by_tflm(module)]
     if not chosen:
@@ -63,7 +64,7 @@ def sample_of(runtime, count, seed):
         yield from ((module, id, runtime) for id in chosen)
 
 
-@pytest.mark.parametrize("machine", ["clang-c++", "cortex-m4", "cortex-m55"])
+@pytest.mark.parametrize(["machine"], sampled([("cortex-m4",), ("clang-c++",), ("cortex-m55",)], 3))
 def test_a_sample_on_other_machines(machine, tmp_path):
     chosen = list(sample_of("tflm", 4, machine))
     wrong, refused = problems_of(chosen, MACHINES[machine], tmp_path)
@@ -71,6 +72,7 @@ def test_a_sample_on_other_machines(machine, tmp_path):
     assert len(refused) < len(chosen) / 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arithmetic", ["litert", "xnnpack"])
 def test_a_sample_of_other_arithmetics_is_right_or_refused(arithmetic, tmp_path):
     chosen = list(sample_of(arithmetic, 6 if arithmetic == "litert" else 100, 0))

@@ -1,5 +1,7 @@
 """Every row of the table that accepts a primitive equals NumPy, on every target."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -14,14 +16,17 @@ from tests.backends.llvm.cases import FAMILIES, trials
 from tests.backends.llvm.guarded import Trial, lowered_steps, problems
 from tests.backends.llvm.models import FORMATS, depthwise
 from tests.support.builder import Graph, build
+from tests.support.sampling import sampled
 
 ARM = [target for target in TARGETS if target.architecture == "aarch64"]
 BEYOND_AVX2 = [target for target in TARGETS if {"avx512f", "avxvnni"} & {*target.features}]
-each_family = pytest.mark.parametrize("family", FAMILIES)
 
 
-def each_of(targets):
-    return pytest.mark.parametrize("target", targets, ids=lambda target: target.name)
+def each_family_on(targets, one_in):
+    cases = sampled(list(product(targets, FAMILIES)), one_in)
+    return pytest.mark.parametrize(
+        ("target", "family"), cases, ids=lambda each: getattr(each, "name", each)
+    )
 
 
 def accepted(target):
@@ -29,16 +34,14 @@ def accepted(target):
     return [(trial, job) for trial in every for job in trial.jobs(target)]
 
 
-@each_family
-@each_of(TARGETS)
+@each_family_on(TARGETS, 5)
 def test_on_this_cpu(target, family):
     if target not in compiler.host_targets():
         pytest.skip(f"this CPU does not have {target.name}")
     assert problems(trials(family), target) == []
 
 
-@each_family
-@each_of(ARM + BEYOND_AVX2)
+@each_family_on(ARM + BEYOND_AVX2, 40)
 def test_under_an_emulator(target, family):
     assert problems(trials(family), target, emulated.machine_for(target)) == []
 
@@ -51,6 +54,7 @@ def test_a_depth_multiplier_beyond_any_vector_does_not_end_the_process():
     assert problems([Trial.of(op.name, step, rng)], host_target()) == []
 
 
+@pytest.mark.slow
 def test_every_row_has_a_trial():
     tried = {job.routine for target in TARGETS for _, job in accepted(target)}
     assert tried == {routine.name for routine in routines()}

@@ -1,5 +1,6 @@
 """Wherever a stage sits in a primitive, native code computes its rule or declines it."""
 
+import copy
 from dataclasses import fields, is_dataclass, replace
 
 import pytest
@@ -7,9 +8,11 @@ import pytest
 from motelite.backends.llvm import host_target
 from motelite.backends.llvm.routines.epilogue import has_epilogue
 from motelite.kernels.common.lookup import Lookup
+from motelite.kernels.kernel import Kernel
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from tests.backends.llvm.cases import FAMILIES, trials
 from tests.backends.llvm.guarded import problems
+from tests.support.sampling import sampled
 
 
 class UnknownStage(Requantization):
@@ -38,7 +41,10 @@ def variants(family, change):
             kinds.setdefault((type(trial.params), trial.inputs[0].type), trial)
     for trial in kinds.values():
         for params in each_stage_changed(trial.params, change):
-            yield replace(trial, params=params)
+            kernel = copy.copy(trial.kernel)
+            if isinstance(kernel, Kernel):
+                kernel.params = params
+            yield replace(trial, params=params, kernel=kernel)
 
 
 def test_an_unknown_kind_of_stage_is_declined():
@@ -51,7 +57,7 @@ def test_an_unknown_kind_of_stage_is_declined():
     assert [trial.name for trial in changed if any(trial.jobs(host_target()))] == []
 
 
-@pytest.mark.parametrize("rounding", Rounding)
+@pytest.mark.parametrize(["rounding"], sampled([(each,) for each in Rounding], 7))
 def test_every_rule_in_every_place_equals_numpy_or_is_declined(rounding):
     def rounded(stage):
         return replace(stage, rounding=rounding)

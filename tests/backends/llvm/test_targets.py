@@ -45,6 +45,7 @@ def one_job_for_each_row(target):
     return {job.routine: job for trial in every for job in trial.jobs(target)}.values()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "triple"),
     [
