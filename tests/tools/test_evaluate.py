@@ -318,7 +318,7 @@ def test_numbered_folders_that_keras_would_sort_as_text(tmp_path):
     for index, name in enumerate(as_text):
         (tmp_path / name).mkdir()
         np.save(tmp_path / name / "a.npy", np.eye(12)[index])
-    with pytest.raises(InputError, match="--labels 0,1,2,.* or --labels 0,1,10,11,2,"):
+    with pytest.raises(InputError, match=r"--labels 0,1,2,.* or --labels 0,1,10,11,2,"):
         evaluate(echo("float32", (1, 12)), ".")
     result = evaluate(echo("float32", (1, 12)), ".", labels=",".join(as_text))
     assert (result.correct, result.warnings) == (12, [])
