@@ -52,10 +52,6 @@ class Graph:
     steps: tuple[Step, ...]
     dynamic_shape: DynamicShape | None = None
 
-    @property
-    def pause(self) -> DynamicShape | None:
-        return self.dynamic_shape
-
     @cached_property
     def work(self) -> int:
         """The work of one run, without that of the subgraphs that it calls."""

@@ -156,8 +156,8 @@ def _node(
             warnings.warn(": ".join((*location, text)), stacklevel=1)
 
     op, arithmetic = declared.op, arithmetic_named(settings.arithmetic)
-    for doubt in arithmetic.doubts_of(declared):
-        warn(doubt)
+    for text in arithmetic.warnings_for(declared):
+        warn(text)
     if location and arithmetic.copies_bugs:
         from motelite.kernels.runtimes.known_bugs import known_bugs
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from motelite.backends import llvm
 from motelite.backends.llvm import threads
-from motelite.backends.llvm.chain import Command, CommandList, HostCallback, Jump, bind
+from motelite.backends.llvm.commands import Command, CommandList, HostCallback, Jump, bind
 from motelite.backends.llvm.driver import count_down, move_bytes
 from motelite.backends.llvm.routine import STATUS, Code, Compiled, Site
 from motelite.interpreter.executor import Executor

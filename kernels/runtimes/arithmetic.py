@@ -136,10 +136,10 @@ class Arithmetic:
             return self.fallback.for_op(op)
         return self
 
-    def doubts_of(self, op: DeclaredOp) -> Iterator[str]:
+    def warnings_for(self, op: DeclaredOp) -> Iterator[str]:
         yield from self.warnings(op) if self.warnings else ()
         if self.fallback and self.for_op(op) is not self:
-            yield from self.fallback.doubts_of(op)
+            yield from self.fallback.warnings_for(op)
 
     @cached_property
     def for_tail(self) -> "Arithmetic":

@@ -10,10 +10,9 @@ from motelite.backends.c.routine import Call
 from motelite.backends.c.table import MAX_BYTES, choose
 from motelite.interpreter.graph import Graph, Step, op_label
 from motelite.interpreter.passes import PASSES
-from motelite.interpreter.placing import place
 from motelite.interpreter.plan_cache import PlanCache, Planning
 from motelite.interpreter.support import listed
-from motelite.interpreter.task import Buffer, Task, buffers_of, lower
+from motelite.interpreter.task import Buffer, Task, buffers_of, lower, plan_memory
 from motelite.interpreter.tools.device.compiled.overlapping import ALIGNMENT, with_overlaps
 from motelite.kernels.common.checks import require
 from motelite.kernels.control_flow import CallOnce, Composite, If, While
@@ -79,15 +78,15 @@ class _Lowering:
                 statements += self._statements(task)
             except OpError as error:
                 self._refuse(graph, task.steps[0].index, str(error))
-        if graph.pause and graph.pause.needs_value is not None:
-            needed = graph.tensors[graph.pause.needs_value]
+        if graph.dynamic_shape and graph.dynamic_shape.needs_value is not None:
+            needed = graph.tensors[graph.dynamic_shape.needs_value]
             cause = f"needs {needed} to be a constant; the ops after it were not checked"
-            self._refuse(graph, graph.pause.resume_at, cause)
+            self._refuse(graph, graph.dynamic_shape.resume_at, cause)
 
         tasks = [statement.task for statement in statements]
         min_gaps = [each.min_gaps for each in statements]
         inputs, outputs = ([buffers[n] for n in side] for side in (graph.inputs, graph.outputs))
-        offsets, size = place(
+        offsets, size = plan_memory(
             tasks, inputs, outputs, ALIGNMENT, partial(with_overlaps, tasks, min_gaps)
         )
         if size > MAX_BYTES:

@@ -9,7 +9,7 @@ import pytest
 
 import motelite
 from motelite.backends.llvm import chain, compile_calls, host_target
-from motelite.backends.llvm.chain import CommandList, HostCallback, Jump, bind
+from motelite.backends.llvm.commands import CommandList, HostCallback, Jump, bind
 from motelite.backends.llvm.driver import LINE_WORDS, QUEUES, Lead, TableRow, count_down
 from motelite.backends.llvm.threads import Teamwork
 from motelite.interpreter.context import ExecutionContext

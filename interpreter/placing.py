@@ -1,3 +1,0 @@
-from motelite.interpreter.task import plan_memory
-
-place = plan_memory
