@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import motelite
-from motelite.backends.llvm import chain, compile_calls, host_target
+from motelite.backends.llvm import commands, compile_calls, host_target
 from motelite.backends.llvm.commands import CommandList, HostCallback, Jump, bind
 from motelite.backends.llvm.driver import LINE_WORDS, QUEUES, Lead, TableRow, count_down
 from motelite.backends.llvm.threads import Teamwork
@@ -23,9 +23,9 @@ from tests.support.data import random_array
 @pytest.fixture
 def eager_threads(monkeypatch):
     """Share out even the smallest op, among more threads than there may be CPUs."""
-    monkeypatch.setattr(chain, "_LEAST_CYCLES_FOR_THREADS", 0)
-    monkeypatch.setattr(chain, "_LEAST_CYCLES_IN_WINDOW", 1)
-    monkeypatch.setattr(chain, "usable_threads", lambda wanted: wanted)
+    monkeypatch.setattr(commands, "_LEAST_CYCLES_FOR_THREADS", 0)
+    monkeypatch.setattr(commands, "_LEAST_CYCLES_IN_WINDOW", 1)
+    monkeypatch.setattr(commands, "usable_threads", lambda wanted: wanted)
     monkeypatch.setattr(Teamwork, "note", lambda self, seconds: None)
 
 
@@ -73,8 +73,8 @@ def test_helpers_are_used_for_as_long_as_they_gain(together):
 
 AT_EXIT = """
 import atexit, motelite, numpy as np
-from motelite.backends.llvm import chain
-chain._LEAST_CYCLES_FOR_THREADS, chain.usable_threads = 0, lambda wanted: wanted
+from motelite.backends.llvm import commands
+commands._LEAST_CYCLES_FOR_THREADS, commands.usable_threads = 0, lambda wanted: wanted
 net = motelite.load("digits_int8", backend="native", threads=2)
 x = np.zeros(net.inputs[0].shape, np.int8)
 atexit.register(lambda: print(net.run(x).size))
