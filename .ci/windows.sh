@@ -19,7 +19,7 @@ wineserver --persistent=60 </dev/null >/dev/null 2>&1 || true # it may be runnin
 wineboot --init </dev/null >"$store/windows/wineboot.log" 2>&1
 
 # Dask never starts under Wine: it waits for a clock that ticks as coarsely as Windows's does.
-pytest_arguments+=(-k "not dask and not (test_python_examples and evaluate.md)")
+pytest_arguments+=(-k "not dask")
 
 # Under Wine, Python cannot start if its output is a file.
 demo_and_tests wine "$python/python.exe" </dev/null 2>&1 | cat

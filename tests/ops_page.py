@@ -1,20 +1,19 @@
 """Writes docs/ops.md from the registry: python -m tests.ops_page"""
 
+from collections import defaultdict
 from pathlib import Path
 
 from motelite.kernels.registry import all_kernels
 from motelite.schema.dialects import CIRCLE, TFLITE
+from motelite.schema.tensor import DTYPES
 
 PAGE = Path(__file__).parent.parent / "docs" / "ops.md"
 INTRODUCTION = """\
 # Ops
 
-The types are those of an op's main operand. Weight formats, and which runtime has which form, are
-in [runtime-differences.md](runtime-differences.md).
-Any other op can be [supplied as a Kernel](extending.md).
-Strings, hash tables, Flex ops and models compiled for an NPU are refused.
-
-`python -m tests.ops_page` writes this page from the registry.
+Ops are grouped by the types of their main operand. [runtimes.md](runtimes.md#number-formats) has the
+weight formats. Any other op can be [supplied as a Kernel](api.md#your-own-kernels).
+`python -m tests.ops_page` writes this page.
 """
 
 
@@ -25,11 +24,22 @@ def names_by_origin():
     return {"builtin": builtin, "custom": names - builtin - circle, "Circle": circle}
 
 
+def described(types):
+    """Ops that only move values take too many types to list."""
+    if len(types) < 12:
+        return ", ".join(sorted(types, key=[*DTYPES, "any"].index))
+    lacking = [each for each in all_kernels()["RESHAPE"].types if each not in types]
+    return "any number" + (f" but {', '.join(lacking)}" if lacking else "")
+
+
 def page():
     kernels, sections = all_kernels(), [INTRODUCTION]
     for origin, names in names_by_origin().items():
-        rows = "".join(f"| {name} | {', '.join(kernels[name].types)} |\n" for name in sorted(names))
-        sections.append(f"## {len(names)} {origin} ops\n\n| Op | Types |\n|---|---|\n{rows}")
+        by_types = defaultdict(list)
+        for name in sorted(names):
+            by_types[described(kernels[name].types)].append(name)
+        rows = "".join(f"| {', '.join(ops)} | {types} |\n" for types, ops in by_types.items())
+        sections.append(f"## {len(names)} {origin} ops\n\n| Ops | Types |\n|---|---|\n{rows}")
     return "\n".join(sections)
 
 

@@ -1,4 +1,4 @@
-"""The work behind the commands, as functions that return data. docs/tools.md shows them.
+"""The work behind the commands, as functions that return data. docs/api.md shows them.
 
 Each name is imported when it is first used, so that one command does not load them all.
 """

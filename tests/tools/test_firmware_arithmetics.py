@@ -1,6 +1,6 @@
 """`cmsis-nn` and `esp-nn` against firmware in qemu, on the golden cases where that is not `tflm`.
 
-The recording has each case's first output, for every feed. docs/fit.md gives the versions.
+The recording has each case's first output, for every feed. docs/deploy.md gives the versions.
 """
 
 from pathlib import Path
