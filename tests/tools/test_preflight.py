@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from motelite.interpreter.tools.device.kernel_types import KERNEL_TYPES
+from motelite.interpreter.tools.device.kernel_types import KERNEL_TYPES, resolver_method
 from motelite.interpreter.tools.device.preflight import check_tflm
-from motelite.interpreter.tools.device.resolver import resolver_method
 from motelite.schema.files import open_model
 from tests.golden import recording
 from tests.golden.answers import difference

@@ -3,21 +3,15 @@
 Cores with the DSP instructions and cores with Helium take different paths through the library.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 from motelite.interpreter.planner import aligned
-from motelite.interpreter.tools.device.buffers import (
-    Requests,
-    by_window,
-    channel_multipliers,
-    depth_of,
-    fully_connected_multipliers,
-    transpose_conv_accumulators,
-)
-from motelite.interpreter.tools.device.micro_model import arena_bytes, window_of
+from motelite.interpreter.tools.device import buffers
+from motelite.interpreter.tools.device.buffers import depth_of
+from motelite.interpreter.tools.device.compression import unexpanded_by
+from motelite.interpreter.tools.device.micro_model import MicroOp, arena_bytes, window_of
 from motelite.kernels.common.window import Window
-from motelite.kernels.runtimes import rules
+from motelite.kernels.runtimes import known_bugs, rules
 from motelite.kernels.runtimes.declared import DeclaredOp
 from motelite.kernels.runtimes.rules import LSTM, Rule, is_per_channel, zero_point_of
 
@@ -25,55 +19,55 @@ _HELIUM_CHANNELS = 124  # A depthwise convolution takes this many at a time.
 _REFERENCE_KERNEL = "build this op's reference kernel in place of CMSIS-NN's"
 
 
-def scratch(has_helium: bool) -> Requests:
-    def average_pool(op: DeclaredOp) -> list[int]:
-        return [4 * depth_of(op.output)] if _is_integer(op) and not has_helium else []
+def scratch(op: MicroOp, has_helium: bool) -> list[int]:
+    int32_per_channel = 4 * depth_of(op.output)
+    match op.name:
+        case "CONV_2D" | "DEPTHWISE_CONV_2D":
+            size_of = _conv_scratch if op.name == "CONV_2D" else _depthwise_scratch
+            size = size_of(op, window, has_helium) if (window := window_of(op)) else 0
+            return [size] if size > 0 else []
+        case "TRANSPOSE_CONV" if op.output.type == "int8" and (window := window_of(op)):
+            return _transpose_conv_scratch(op, window, has_helium)
+        case "FULLY_CONNECTED" if _is_pointwise(op):
+            # A per-tensor multiplier and shift are repeated for each channel.
+            return [] if is_per_channel(op.input(1)) else [2 * int32_per_channel]
+        case "FULLY_CONNECTED":
+            needs_kernel_sums = _has_int8_weights(op) and not _has_constant_weights(op)
+            return [int32_per_channel] if has_helium and needs_kernel_sums else []
+        case "AVERAGE_POOL_2D" if _is_integer(op) and not has_helium:
+            return [int32_per_channel]
+        case "BATCH_MATMUL" if op.output.type == "int8" and has_helium:
+            return [int32_per_channel]
+        case rules.LSTM if _is_integer(op):
+            return [arena_bytes(op.input(19))] * 3
+    return buffers.scratch(op, pointer_bytes=4)
 
-    def batch_matmul(op: DeclaredOp) -> list[int]:
-        return [4 * depth_of(op.output)] if op.output.type == "int8" and has_helium else []
 
-    return {
-        "CONV_2D": by_window(partial(_convolution, has_helium)),
-        "DEPTHWISE_CONV_2D": by_window(partial(_depthwise, has_helium)),
-        "TRANSPOSE_CONV": partial(_transpose_conv, has_helium),
-        "FULLY_CONNECTED": partial(_fully_connected, has_helium),
-        "AVERAGE_POOL_2D": average_pool,
-        "BATCH_MATMUL": batch_matmul,
-        LSTM: lambda op: [arena_bytes(op.input(19))] * (3 if _is_integer(op) else 4),
-    }
-
-
-def persistent(has_helium: bool) -> Requests:
+def persistent(op: MicroOp, has_helium: bool) -> list[int]:
     """These are mostly kernel sums: the sum of each row of weights, to multiply by a zero point."""
-
-    def multipliers(op: DeclaredOp) -> list[int]:
-        return channel_multipliers(op) if _is_integer(op) else []
-
-    def fully_connected(op: DeclaredOp) -> list[int]:
-        keeps_sums = has_helium and _needs_kernel_sums(op) and _has_constant_weights(op)
-        return fully_connected_multipliers(op) + ([4 * depth_of(op.output)] if keeps_sums else [])
-
-    def svdf(op: DeclaredOp) -> list[int]:
-        return [4 * sum(op.input(1).shape[:1])] if has_helium and _is_integer(op) else []
-
-    return {
-        **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D"), multipliers),
-        "FULLY_CONNECTED": fully_connected,
-        "SVDF": svdf,
-        LSTM: lambda op: [arena_bytes(op.input(13))] * 8 if _is_integer(op) else [],
-    }
+    reference = buffers.persistent(op, pointer_bytes=4)
+    match op.name:
+        case "CONV_2D" | "DEPTHWISE_CONV_2D" if not _is_integer(op):
+            return []
+        case "FULLY_CONNECTED" if has_helium and _has_int8_weights(op) and not _is_pointwise(op):
+            return [*reference, 4 * depth_of(op.output)] if _has_constant_weights(op) else reference
+        case "SVDF" if has_helium and _is_integer(op):
+            return [4 * sum(op.input(1).shape[:1])]
+        case rules.LSTM if _is_integer(op):
+            return [arena_bytes(op.input(13))] * 8
+    return reference
 
 
 def _is_integer(op: DeclaredOp) -> bool:
     return op.output.type in ("int8", "int16")
 
 
-def _im2col_bytes(has_helium: bool, patch: int) -> int:
+def _im2col_bytes(patch: int, has_helium: bool) -> int:
     """The im2col buffer, which holds the int8 inputs under a few positions of the filter."""
     return 4 * aligned(patch, 16 if has_helium else 4)
 
 
-def _convolution(has_helium: bool, op: DeclaredOp, window: Window) -> int:
+def _conv_scratch(op: DeclaredOp, window: Window, has_helium: bool) -> int:
     depth = depth_of(op.input(0))
     patch = window.taps * depth
     if op.output.type == "int16":
@@ -81,17 +75,17 @@ def _convolution(has_helium: bool, op: DeclaredOp, window: Window) -> int:
     if op.output.type != "int8":
         return 0
     if rules.is_grouped(op):
-        return _im2col_bytes(has_helium, patch)
-    return _ungrouped(has_helium, window, depth)
+        return _im2col_bytes(patch, has_helium)
+    return _ungrouped_scratch(window, depth, has_helium)
 
 
-def _ungrouped(has_helium: bool, window: Window, depth: int) -> int:
+def _ungrouped_scratch(window: Window, depth: int, has_helium: bool) -> int:
     if window.filter == window.dilation == (1, 1):
         return 0
     if has_helium and (row := _Row.of(window, depth)) and not row.pads_overlap:
         taps = window.filter[1]
         return depth * max(taps + row.before, taps - 1 + row.padded_after)
-    return _im2col_bytes(has_helium, window.taps * depth)
+    return _im2col_bytes(window.taps * depth, has_helium)
 
 
 class _Row(NamedTuple):
@@ -131,14 +125,14 @@ class _Row(NamedTuple):
         return self.after == 0 or (copies_enough and self.padded_after >= self.after)
 
 
-def _depthwise(has_helium: bool, op: DeclaredOp, window: Window) -> int:
+def _depthwise_scratch(op: DeclaredOp, window: Window, has_helium: bool) -> int:
     if op.output.type != "int8":
         return 0
     batch, *_, depth = op.input(0).shape
     outputs, is_packed = depth_of(op.output), op.input(1).type == "int4"
     if has_helium and not is_packed and depth == 1 < outputs:
         # It runs as a regular convolution, on a transposed copy of the weights.
-        return _ungrouped(has_helium, window, depth) + window.taps * outputs
+        return _ungrouped_scratch(window, depth, has_helium) + window.taps * outputs
     if depth != outputs or batch != 1 or window.dilation != (1, 1):
         return 0
     if has_helium:
@@ -151,11 +145,9 @@ def _is_reversed(op: DeclaredOp, window: Window) -> bool:
     return max(window.stride) <= 2 and depth_of(op.input(2)) > 16
 
 
-def _transpose_conv(has_helium: bool, op: DeclaredOp) -> list[int]:
-    if op.output.type != "int8" or not (window := window_of(op)):
-        return transpose_conv_accumulators(op)
+def _transpose_conv_scratch(op: DeclaredOp, window: Window, has_helium: bool) -> list[int]:
     if _is_reversed(op, window):
-        return [_im2col_bytes(has_helium, window.taps * depth_of(op.input(2))), op.input(1).size]
+        return [_im2col_bytes(window.taps * depth_of(op.input(2)), has_helium), op.input(1).size]
     (down, across), (rows, columns) = window.stride, window.filter
     # The library takes the vertical stride for the width too.
     width = (op.input(2).shape[2] - 1) * across + max(columns, down)
@@ -171,20 +163,8 @@ def _is_pointwise(op: DeclaredOp) -> bool:
     return _has_int8_weights(op) and op.output.rank > 2 and depth_of(op.input(1)) % 4 == 0
 
 
-def _needs_kernel_sums(op: DeclaredOp) -> bool:
-    return _has_int8_weights(op) and not _is_pointwise(op)
-
-
 def _has_constant_weights(op: DeclaredOp) -> bool:
     return all(spec.value is not None for spec in op.inputs[1:])
-
-
-def _fully_connected(has_helium: bool, op: DeclaredOp) -> list[int]:
-    if _is_pointwise(op) and not is_per_channel(op.input(1)):
-        return [8 * depth_of(op.output)]  # a multiplier and a shift for each channel
-    if has_helium and _needs_kernel_sums(op) and not _has_constant_weights(op):
-        return [4 * depth_of(op.output)]
-    return []
 
 
 def _misplaces_rows(op: DeclaredOp) -> bool:
@@ -217,11 +197,8 @@ def _corrupts_row(op: DeclaredOp) -> bool:
 def _is_one_row_of_one_channel(op: DeclaredOp) -> bool:
     """Whether a depthwise convolution spreads one row of one channel over several."""
     window, is_spread = window_of(op), depth_of(op.input(0)) == 1 < depth_of(op.output)
-    return (
-        _has_int8_weights(op)
-        and is_spread
-        and bool(window and window.input[0] == window.filter[0] == 1)
-    )
+    is_one_row = window is not None and window.input[0] == window.filter[0] == 1
+    return _has_int8_weights(op) and is_spread and is_one_row
 
 
 def _loses_weight_zero_point(op: DeclaredOp) -> bool:
@@ -229,8 +206,11 @@ def _loses_weight_zero_point(op: DeclaredOp) -> bool:
     return zero_point_of(op.input(1)) != 0 and (_is_pointwise(op) or not is_per_tensor_int8)
 
 
-def _keeps_order(op: DeclaredOp, rank: int) -> bool:
-    return op.output.type == "int8" and rules.values_of(op.input(1)) == list(range(rank))
+def _identity_transpose(rank: int) -> Rule:
+    def keeps_order(op: DeclaredOp) -> bool:
+        return op.output.type == "int8" and rules.values_of(op.input(1)) == list(range(rank))
+
+    return Rule("TRANSPOSE", keeps_order, "swaps two axes of int8 that should stay", "leave it out")
 
 
 ERRORS = (
@@ -258,8 +238,7 @@ ERRORS = (
         "has an int16 tensor with a zero point",
         rules.SYMMETRIC,
     ),
-    rules.rank_limit("BATCH_MATMUL", 4),
-    rules.rank_limit("MAXIMUM MINIMUM", 4),
+    rules.rank_limit("BATCH_MATMUL MAXIMUM MINIMUM", 4),
     rules.needs_constant(
         LSTM, "weights and biases", [*range(1, 9), *range(12, 16)], _REFERENCE_KERNEL
     ),
@@ -299,6 +278,8 @@ BUGS = (
         "use int8 weights",
     ),
     rules.rank_limit("PAD PADV2 TRANSPOSE", 4, "int8"),
+    *known_bugs.CMSIS_NN_AND_ESP_NN,
+    unexpanded_by("CMSIS-NN", "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED TRANSPOSE_CONV"),
 )
 COPIED_BUGS = (
     Rule(
@@ -325,12 +306,7 @@ COPIED_BUGS = (
         "gives -32768 for a single int16 class",
         "use LOGISTIC for one class",
     ),
-    Rule(
-        "TRANSPOSE",
-        lambda op: _keeps_order(op, 2),
-        "swaps two axes of int8 that should stay",
-        "leave it out",
-    ),
+    _identity_transpose(rank=2),
 )
 HELIUM_BUGS = (
     Rule(
@@ -345,12 +321,7 @@ HELIUM_BUGS = (
         "sizes its scratch by strides that it has not set, for one row of one channel",
         "make it a CONV_2D",
     ),
-    Rule(
-        "TRANSPOSE",
-        lambda op: _keeps_order(op, 4),
-        "swaps two axes of int8 that should stay",
-        "leave it out",
-    ),
+    _identity_transpose(rank=4),
 )
 NOTES = (
     Rule(

@@ -4,24 +4,33 @@ Only the ESP32-S3's kernels ask for much scratch. They copy operands to pad and 
 """
 
 import math
-from collections.abc import Callable
 
 from motelite.interpreter.planner import aligned
-from motelite.interpreter.tools.device.buffers import (
-    Requests,
-    by_window,
-    depth_of,
-    unpacked_weights,
-)
-from motelite.interpreter.tools.device.micro_model import ALIGNMENT, window_of
+from motelite.interpreter.tools.device import buffers
+from motelite.interpreter.tools.device.buffers import depth_of
+from motelite.interpreter.tools.device.compression import unexpanded_by
+from motelite.interpreter.tools.device.micro_model import ALIGNMENT, MicroOp, window_of
 from motelite.kernels.common.window import Window
-from motelite.kernels.runtimes import rules
+from motelite.kernels.runtimes import known_bugs, rules
 from motelite.kernels.runtimes.declared import DeclaredOp
 from motelite.kernels.runtimes.rules import Rule, is_per_channel, zero_point_of
 
-# Above these many bytes, a depthwise kernel copies a few rows at a time.
-_MOST_PADDED, _MOST_WIDENED = 40 * 1024, 48 * 1024
+# Above these sizes, a depthwise kernel copies a few rows at a time.
+_MAX_PADDED_BYTES, _MAX_WIDENED_BYTES = 40 * 1024, 48 * 1024
 _AS_ROWS = "reshape its input to [rows, classes]"
+
+
+def scratch(op: MicroOp, is_s3: bool) -> list[int]:
+    reference = buffers.scratch(op, pointer_bytes=4)
+    match op.name:
+        case "SOFTMAX" if _is_int8_softmax(op):
+            # ESP-NN sizes this by dimension 1, although the classes are on the last one.
+            return [4 * extent for extent in op.input(0).shape[1:2]]
+        case "CONV_2D" | "DEPTHWISE_CONV_2D" if is_s3 and op.output.type == "int8":
+            size_of = _conv_scratch if op.name == "CONV_2D" else _depthwise_scratch
+            if (window := window_of(op)) and (size := size_of(op, window)) > 0:
+                return [*reference, size]
+    return reference
 
 
 def _is_int8_softmax(op: DeclaredOp) -> bool:
@@ -29,19 +38,13 @@ def _is_int8_softmax(op: DeclaredOp) -> bool:
 
 
 def _overruns_scratch(op: DeclaredOp) -> bool:
-    return _is_int8_softmax(op) and aligned(sum(_softmax(op)), ALIGNMENT) < 4 * depth_of(op.output)
+    size = aligned(4 * sum(op.input(0).shape[1:2]), ALIGNMENT)
+    return _is_int8_softmax(op) and size < 4 * depth_of(op.output)
 
 
-def _is_accelerated(op: DeclaredOp) -> bool:
-    window = window_of(op)
-    return op.output.type == op.input(1).type == "int8" and bool(
-        window and window.dilation == (1, 1)
-    )
-
-
-def _softmax(op: DeclaredOp) -> list[int]:
-    """ESP-NN sizes this scratch by dimension 1, although the classes are on the last one."""
-    return [4 * extent for extent in op.input(0).shape[1:2] if _is_int8_softmax(op)]
+def _mixes_groups(op: DeclaredOp) -> bool:
+    window, is_int8 = window_of(op), op.output.type == op.input(1).type == "int8"
+    return is_int8 and window is not None and window.dilation == (1, 1) and rules.is_grouped(op)
 
 
 def _overhang(window: Window) -> list[int]:
@@ -50,13 +53,13 @@ def _overhang(window: Window) -> list[int]:
     return [outputs * stride + taps - 1 - extent for outputs, stride, taps, extent in axes]
 
 
-def _grown(window: Window, *margins: list[int]) -> int:
+def _padded_pixels(window: Window, *margins: list[int]) -> int:
     """The pixels of the input with these margins added."""
     return math.prod(map(sum, zip(window.input, *margins, strict=True)))
 
 
-def _convolution(op: DeclaredOp, window: Window) -> int:
-    depth, outputs, pixels = depth_of(op.input(0)), depth_of(op.output), _grown(window)
+def _conv_scratch(op: DeclaredOp, window: Window) -> int:
+    depth, outputs, pixels = depth_of(op.input(0)), depth_of(op.output), math.prod(window.input)
     rows, columns = window.filter
     if window.filter == window.stride == (1, 1):
         copied = outputs + (16 if pixels >= 8 else 0) + (pixels if depth % 8 else 0)
@@ -65,49 +68,38 @@ def _convolution(op: DeclaredOp, window: Window) -> int:
         return 96 + 4 * outputs + (outputs + 1) * aligned(window.taps * depth, 16)
     per_output = 4 + window.taps * aligned(depth, 16) + rows * aligned(columns * depth, 16)
     margins = [2 * pad for pad in window.before], [max(extra, 0) for extra in _overhang(window)]
-    copies = sum(_grown(window, margin) for margin in margins if any(margin))
+    copies = sum(_padded_pixels(window, margin) for margin in margins if any(margin))
     return 64 + outputs * per_output + depth * copies
 
 
-def _depthwise(op: DeclaredOp, window: Window) -> int:
-    depth, pixels = depth_of(op.input(0)), _grown(window)
+def _depthwise_scratch(op: DeclaredOp, window: Window) -> int:
+    depth, pixels = depth_of(op.input(0)), math.prod(window.input)
     multiplier: int = op.op.options.get("depth_multiplier", 0)
     weights = window.taps * depth * multiplier
-    widened = 2 * (weights + pixels * depth)  # both as int16
+    widened = 2 * (weights + pixels * depth)  # Both are copied as int16.
     if multiplier != 1 or depth <= 3:
         return 32 + (0 if multiplier % 4 else widened)
     if depth % 8:
-        whole = aligned(depth, 8)
-        copies = whole * (2 * window.taps + 2 * pixels + math.prod(window.output))
-        return 16 + aligned(copies, 16) + 12 * whole
+        lanes = aligned(depth, 8)
+        copies = lanes * (2 * window.taps + 2 * pixels + math.prod(window.output))
+        return 16 + aligned(copies, 16) + 12 * lanes
     if window.filter != (3, 3):
         strip = 2 * (weights + window.filter[0] * window.input[1] * depth)
-        return 32 + (widened if widened <= _MOST_WIDENED else strip)
+        return 32 + (widened if widened <= _MAX_WIDENED_BYTES else strip)
     return 32 + widened if depth == 8 else _depthwise_3x3(window, depth)
 
 
 def _depthwise_3x3(window: Window, depth: int) -> int:
     padding = [2 * pad for pad in window.before]
     if depth % 16:
-        padded = _grown(window, padding, [max(extra, 0) for extra in _overhang(window)])
+        padded = _padded_pixels(window, padding, [max(extra, 0) for extra in _overhang(window)])
         return 64 + aligned(depth, 16) * (window.taps + padded + math.prod(window.output))
     margin = padding if any(padding) else _overhang(window)
-    copy = _grown(window, margin) if any(margin) else 0
-    if copy * depth > _MOST_PADDED:
+    copy = _padded_pixels(window, margin) if any(margin) else 0
+    if copy * depth > _MAX_PADDED_BYTES:
         copy = 3 * (window.input[1] + margin[1])
     return 16 + depth * (window.taps + copy)
 
-
-def _for_int8(size: Callable[[DeclaredOp, Window], int]) -> Callable[[DeclaredOp], list[int]]:
-    request = by_window(size)
-    return lambda op: unpacked_weights(op) + (request(op) if op.output.type == "int8" else [])
-
-
-SCRATCH: Requests = {"SOFTMAX": _softmax}
-S3_SCRATCH: Requests = {
-    "CONV_2D": _for_int8(_convolution),
-    "DEPTHWISE_CONV_2D": _for_int8(_depthwise),
-}
 
 ERRORS = (
     Rule(
@@ -130,12 +122,7 @@ BUGS = (
         "writes past its scratch, which it sizes by dimension 1 and not by the last",
         _AS_ROWS,
     ),
-    Rule(
-        "CONV_2D",
-        lambda op: _is_accelerated(op) and rules.is_grouped(op),
-        "mixes up the groups of an int8 layer",
-        rules.SEPARATE_GROUPS,
-    ),
+    Rule("CONV_2D", _mixes_groups, "mixes up the groups of an int8 layer", rules.SEPARATE_GROUPS),
     Rule(
         "FULLY_CONNECTED",
         lambda op: op.output.type == "int16" and is_per_channel(op.input(1)),
@@ -148,4 +135,6 @@ BUGS = (
         "mishandles the zero point of its weights",
         rules.SYMMETRIC_WEIGHTS,
     ),
+    *known_bugs.CMSIS_NN_AND_ESP_NN,
+    unexpanded_by("ESP-NN", "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED"),
 )

@@ -1,4 +1,4 @@
-"""The ops that TFLM has, and the operand types that each takes.
+"""The ops that TFLM has, the operand types that each takes, and the C++ that registers them.
 
 Types that a kernel accepts but misreads, such as int16 in GREATER, are left out.
 
@@ -7,16 +7,26 @@ inputs, and those after the last that a signature lists, may have any type.
 """
 
 import itertools
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 
 from motelite.kernels.runtimes.declared import DeclaredOp
 
-_FLOAT = "float32"
 _TO_8 = "float32 int8"
 _TO_16 = "float32 int8 int16"
 _TO_32 = "float32 int8 int16 int32"
 _TO_64 = "float32 int8 int16 int32 int64"
 _INDEX = "int32|int64"
+# These methods of the resolver are not simply the op's name in camel case.
+_RESOLVER_METHODS = {
+    "BATCH_MATMUL": "AddBatchMatMul",
+    "CUMSUM": "AddCumSum",
+    "PADV2": "AddPadV2",
+    "TFLM_DECODE": "AddDecode",
+    "TFLite_Detection_PostProcess": "AddDetectionPostprocess",
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": "AddUnidirectionalSequenceLSTM",
+    "ethos-u": "AddEthosU",
+}
 
 
 def _each(types: str, signature: str) -> tuple[str, ...]:
@@ -52,10 +62,10 @@ _TYPES_BY_OPS = {
         _lstm("int16", "int8", "int64", "int16"),
     ),
     # Elementwise ops
-    "CEIL COS EXP FLOOR LOG NEG ROUND SIN SQRT SQUARE": _each(_FLOAT, "T -> T"),
+    "CEIL COS EXP FLOOR LOG NEG ROUND SIN SQRT SQUARE": ("float32 -> float32",),
     "ELU HARD_SWISH": _each(_TO_8, "T -> T"),
     "ABS LEAKY_RELU LOGISTIC RELU RELU6 RSQRT TANH": _each(_TO_16, "T -> T"),
-    "FLOOR_DIV FLOOR_MOD": _each(_FLOAT, "T T -> T"),
+    "FLOOR_DIV FLOOR_MOD": ("float32 float32 -> float32",),
     "ADD_N": _each(_TO_8, "T T -> T"),
     "DIV": _each("float32 int8 int32", "T T -> T"),
     "ADD MUL SQUARED_DIFFERENCE SUB": _each(_TO_32, "T T -> T"),
@@ -76,7 +86,7 @@ _TYPES_BY_OPS = {
     ),
     # Reductions
     "AVERAGE_POOL_2D MAX_POOL_2D": _each(_TO_16, "T -> T"),
-    "L2_POOL_2D": _each(_FLOAT, "T -> T"),
+    "L2_POOL_2D": ("float32 -> float32",),
     "L2_NORMALIZATION LOG_SOFTMAX": _each(_TO_8, "T -> T"),
     "SOFTMAX": (*_each(_TO_16, "T -> T"), "int8 -> int16"),
     "MEAN SUM": _each(_TO_16, "T int32 -> T"),
@@ -134,7 +144,12 @@ KERNEL_TYPES: Mapping[str, tuple[str, ...]] = {
 
 def has_kernel_for_types(op: DeclaredOp) -> bool:
     """Whether TFLM's kernel for the op, which must exist, takes these types."""
-    return any(_matches(signature, op) for signature in KERNEL_TYPES[op.name])
+    for signature in KERNEL_TYPES[op.name]:
+        *inputs, _, output = signature.split()
+        pairs = [(output, op.output), *((types, op.input(at)) for at, types in enumerate(inputs))]
+        if all(types == "_" or x.is_absent or x.type in types.split("|") for types, x in pairs):
+            return True
+    return False
 
 
 def describe_types(op_name: str) -> str:
@@ -147,10 +162,27 @@ def describe_types(op_name: str) -> str:
     return "; ".join(described)
 
 
-def _matches(signature: str, op: DeclaredOp) -> bool:
-    inputs, _, output = signature.partition(" -> ")
-    pairs = [(allowed, op.input(at)) for at, allowed in enumerate(inputs.split())]
-    return all(
-        allowed == "_" or spec.is_absent or spec.type in allowed.split("|")
-        for allowed, spec in [*pairs, (output, op.output)]
-    )
+def resolver_method(op_name: str) -> str | None:
+    """The method of MicroMutableOpResolver that adds the op, if it has one."""
+    if op_name in _RESOLVER_METHODS or op_name not in KERNEL_TYPES:
+        return _RESOLVER_METHODS.get(op_name)
+    if op_name.startswith("Signal"):
+        return op_name.replace("Signal", "Add")
+    return "Add" + op_name.title().replace("_", "")
+
+
+def resolver_code(op_names: Iterable[str], variables: int) -> list[str]:
+    """The C++ lines. An op that TFLM lacks gets a comment, and a spare slot in the resolver."""
+    names = sorted(op_names)
+    lines = [f"static tflite::MicroMutableOpResolver<{max(len(names), 1)}> resolver;"]
+    for name in names:
+        method = resolver_method(name)
+        # Quoted and escaped, a name from the file can neither end the comment nor extend it.
+        lines.append(f"resolver.{method}();" if method else f"// No kernel for {json.dumps(name)}")
+    if variables:
+        lines += [
+            "auto* allocator = tflite::MicroAllocator::Create(arena, sizeof(arena));",
+            f"auto* variables = tflite::MicroResourceVariables::Create(allocator, {variables});",
+            "static tflite::MicroInterpreter interpreter(model, resolver, allocator, variables);",
+        ]
+    return lines

@@ -4,7 +4,6 @@ Time 0 holds whatever is never used, the inputs appear at time 1, and each op or
 subgraph takes the next time. Ops run in file order, and none works in place.
 """
 
-import itertools
 from dataclasses import dataclass
 
 from motelite.interpreter.planner import Block, aligned
@@ -16,6 +15,7 @@ from motelite.interpreter.tools.device.micro_model import (
     arena_bytes,
 )
 from motelite.schema.model import OMITTED
+from motelite.schema.offline_plan import OfflinePlan
 
 UNUSED = 0
 
@@ -23,7 +23,7 @@ UNUSED = 0
 @dataclass(frozen=True)
 class Lifetime:
     subgraph: int
-    tensor: int | None  # None for an op's scratch
+    tensor: int | None  # It is None for an op's scratch.
     name: str
     buffer: Block
 
@@ -33,24 +33,19 @@ class Schedule:
 
     def __init__(self, micro: MicroModel) -> None:
         self._micro = micro
-        self._ops = {
-            subgraph: list(ops)
-            for subgraph, ops in itertools.groupby(micro.ops, lambda op: op.subgraph)
-        }
         self.op_at: list[MicroOp | None] = [None, None]
-        self._first: dict[object, int] = {}  # by (subgraph, tensor), or by the op for its scratch
+        self._first: dict[object, int] = {}  # A key is (subgraph, tensor), or an op for scratch.
         self._last: dict[object, int] = {}
         self._run(0)
 
-    def lifetimes(self, device: Device, fixed_offsets: list[int | None] | None) -> list[Lifetime]:
+    def lifetimes(self, device: Device, plan: OfflinePlan | None) -> list[Lifetime]:
         """In TFLM's order, which breaks ties: each subgraph's tensors, then all scratch."""
-        offsets = iter(fixed_offsets or ())
         # A handle points into its op's own data.
         handles = {op.output for op in self._micro.ops if op.name == "VAR_HANDLE"}
         found = []
         for subgraph, tensors in enumerate(self._micro.tensors):
             for tensor, spec in enumerate(tensors):
-                offset = next(offsets, None)
+                offset = plan.get((subgraph, tensor)) if plan else None
                 is_persistent = spec in handles or (spec.is_variable and offset is None)
                 if spec.value is None and not is_persistent and (size := arena_bytes(spec)):
                     buffer = self._buffer((subgraph, tensor), size, offset)
@@ -72,7 +67,7 @@ class Schedule:
             return [(subgraph, tensor) for tensor in tensors if tensor != OMITTED]
 
         self._create(keys(graph.inputs))
-        for op in self._ops.get(subgraph, ()):
+        for op in self._micro.ops_by_subgraph[subgraph]:
             self.op_at.append(op)
             self._create([*keys(op.op.outputs), op])
             for callee in op.op.subgraphs:

@@ -16,7 +16,7 @@ from motelite.schema.limits import Limits
 from motelite.schema.model import Model
 from motelite.schema.tensor import DTYPES, TensorSpec
 
-ALIGNMENT = 16  # MicroArenaBufferAlignment()
+ALIGNMENT = 16  # This is MicroArenaBufferAlignment().
 
 # These set their output's shape. Every other op trusts the one in the file.
 _SHAPING_OPS = (
@@ -50,15 +50,13 @@ class MicroOp(DeclaredOp):
 
     @cached_property
     def _configured(self) -> Step | str | None:
-        limits = self.budget.limits
+        settings = Settings("tflm", limits=self.budget.limits)
         try:
-            return configure_alone(
-                self.op, self.tensors, Settings("tflm", limits=limits), self.budget
-            )
+            return configure_alone(self.op, self.tensors, settings, self.budget)
         except OpError as error:
             return str(error)
         except LimitError:  # One op may be too large to run here, but the tables must fit.
-            if self.budget.bytes > limits.tensor_bytes:
+            if self.budget.bytes > settings.limits.tensor_bytes:
                 raise
             return None
 
@@ -66,22 +64,24 @@ class MicroOp(DeclaredOp):
 @dataclass(frozen=True, eq=False)
 class MicroModel:
     model: Model
-    tensors: Sequence[Sequence[TensorSpec]]  # of each subgraph
-    ops: Sequence[MicroOp]
+    tensors: Sequence[Sequence[TensorSpec]]  # They are listed by subgraph.
+    ops_by_subgraph: Sequence[Sequence[MicroOp]]
 
-    @property
-    def tensor_count(self) -> int:
-        return sum(map(len, self.tensors))
+    @cached_property
+    def ops(self) -> list[MicroOp]:
+        return [op for ops in self.ops_by_subgraph for op in ops]
 
 
 def as_tflm_reads(model: Model, limits: Limits) -> MicroModel:
     tensors = [list(graph.tensors) for graph in model.subgraphs]
-    ops, budget = [], Budget(limits)
+    ops: list[list[MicroOp]] = [[] for _ in model.subgraphs]
+    budget = Budget(limits)
     for number, graph in enumerate(model.subgraphs):
         for index, op in enumerate(graph.operators):
-            ops.append(MicroOp(op, tensors[number], subgraph=number, index=index, budget=budget))
+            micro_op = MicroOp(op, tensors[number], subgraph=number, index=index, budget=budget)
+            ops[number].append(micro_op)
             if op.name in _SHAPING_OPS:
-                for tensor, spec in zip(op.outputs, ops[-1].computed_outputs, strict=False):
+                for tensor, spec in zip(op.outputs, micro_op.computed_outputs, strict=False):
                     tensors[number][tensor] = graph.tensors[tensor].with_shape(spec.shape)
     return MicroModel(model, tensors, ops)
 
@@ -101,13 +101,11 @@ def window_of(op: DeclaredOp) -> Window | None:
         image, result = op.output, op.input(2)
     if not all(spec.rank == 4 and spec.size for spec in (image, weights, result)):
         return None
-    option = op.option
-    stride = tuple(option(f"stride_{axis}", 0) for axis in "hw")
-    dilation = tuple(option(f"dilation_{axis}_factor", 1) for axis in "hw")
+    stride = tuple(op.option(f"stride_{axis}", 0) for axis in "hw")
+    dilation = tuple(op.option(f"dilation_{axis}_factor", 1) for axis in "hw")
     try:
-        return Window.of(
-            option("padding", ""), image.shape[1:3], weights.shape[1:3], stride, dilation
-        )
+        padding = op.option("padding", "")
+        return Window.of(padding, image.shape[1:3], weights.shape[1:3], stride, dilation)
     except OpError:
         return None
 

@@ -10,29 +10,17 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_INCHES = (12, 6.5)
 _TENSOR_COLOUR, _SCRATCH_COLOUR, _LINE_COLOUR = "#a6c8e6", "#f2b880", "#b3261e"
 _FONT_POINTS = 7
 _LINE_POINTS, _CHARACTER_POINTS = 1.3 * _FONT_POINTS, 0.72 * _FONT_POINTS
-_SHORTEST_NAME = 6
+_MIN_NAME_LENGTH = 6
 
 
 def plot_arena(arena: Arena, title: str = "") -> "Figure":
-    figure = new_figure(*_INCHES)
+    figure = new_figure(12, 6.5)
+    from matplotlib.collections import PolyCollection  # `new_figure` has checked for the extra.
+
     axes = figure.subplots()
-    _draw_boxes(axes, arena)
-    _draw_guides(axes, arena)
-    axes.set_title(f"{drawable(title)}: {arena.activation_bytes:,} bytes", parse_math=False)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
-    figure.draw_without_rendering()  # This settles the size of the boxes, which labels must fit.
-    for buffer in arena.buffers:
-        _label(axes, buffer)
-    return figure
-
-
-def _draw_boxes(axes: "Axes", arena: Arena) -> None:
-    from matplotlib.collections import PolyCollection
-
     for label, colour in (("tensor", _TENSOR_COLOUR), ("scratch", _SCRATCH_COLOUR)):
         chosen = [each for each in arena.buffers if (each.tensor is None) == (label == "scratch")]
         if chosen:
@@ -44,8 +32,6 @@ def _draw_boxes(axes: "Axes", arena: Arena) -> None:
     axes.set_xlim(first - 0.5, last + 0.5)
     axes.set_ylim(0, 1.04 * max(arena.activation_bytes, arena.lower_bound, 1))
 
-
-def _draw_guides(axes: "Axes", arena: Arena) -> None:
     bound = f"lower bound: {arena.lower_bound:,} bytes"
     axes.axhline(arena.lower_bound, color=_LINE_COLOUR, linestyle="--", linewidth=1, label=bound)
     if peak := arena.peak:
@@ -57,6 +43,12 @@ def _draw_guides(axes: "Axes", arena: Arena) -> None:
     axes.set_ylabel("offset in the arena, bytes")
     axes.locator_params(integer=True)
     axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.set_title(f"{drawable(title)}: {arena.activation_bytes:,} bytes", parse_math=False)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    figure.draw_without_rendering()  # This settles the size of the boxes, which labels must fit.
+    for buffer in arena.buffers:
+        _label(axes, buffer)
+    return figure
 
 
 def _corners(buffer: Placement) -> list[tuple[float, float]]:
@@ -73,7 +65,7 @@ def _label(axes: "Axes", buffer: Placement) -> None:
     room = int(along / _CHARACTER_POINTS) - len(text)
     if across < _LINE_POINTS or room < 0:
         return
-    if buffer.tensor is not None and room >= _SHORTEST_NAME:
+    if buffer.tensor is not None and room >= _MIN_NAME_LENGTH:
         name = drawable(buffer.name)
         text += name if len(name) <= room else "\N{HORIZONTAL ELLIPSIS}" + name[1 - room :]
     axes.text(

@@ -7,19 +7,14 @@ from dataclasses import dataclass, replace
 from motelite.interpreter.graph import op_label
 from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.support import reachable_subgraphs
+from motelite.interpreter.tools.device import kernel_types
 from motelite.interpreter.tools.device.devices import Device, device_named
-from motelite.interpreter.tools.device.kernel_types import (
-    KERNEL_TYPES,
-    describe_types,
-    has_kernel_for_types,
-)
 from motelite.interpreter.tools.device.micro_model import (
     MicroModel,
     MicroOp,
     as_tflm_reads,
     resource_variables,
 )
-from motelite.interpreter.tools.device.resolver import resolver_code
 from motelite.interpreter.tools.writing.notebook import brief
 from motelite.kernels.runtimes.rules import CONVERT_AGAIN, LSTM, STATIC_SHAPES, first_match
 from motelite.schema.errors import LimitError, ModelError, OpError
@@ -84,11 +79,11 @@ class Problem:
 @dataclass(frozen=True)
 class Preflight:
     problems: tuple[Problem, ...]
-    resolver: tuple[str, ...]  # lines of C++
+    resolver: tuple[str, ...]  # These are lines of C++.
     resource_variables: int
     target: str
     notes: tuple[Problem, ...]  # These matter only to some builds or some inputs.
-    op_versions: Mapping[str, int]  # the highest of each op
+    op_versions: Mapping[str, int]  # Each op has its highest version.
 
 
 def check_tflm(
@@ -97,8 +92,8 @@ def check_tflm(
     """Check what the file itself shows. This cannot see errors that depend on input values."""
     micro, device = as_tflm_reads(find_model(source, limits), limits), device_named(target)
     variables = len(resource_variables(micro.ops))
-    code = resolver_code((op.name for op in micro.ops), variables)
     versions = dict(sorted((op.name, op.op.version) for op in micro.ops))
+    code = kernel_types.resolver_code(versions, variables)
     problems, notes = find_problems(micro, device), tuple(_notes(micro, device))
     return Preflight(problems, tuple(code), variables, device.name, notes, versions)
 
@@ -143,11 +138,7 @@ def find_problems(micro: MicroModel, device: Device) -> tuple[Problem, ...]:
     problems = list(_file_problems(micro))
     called = set(reachable_subgraphs(micro.model, 0))
     for op in micro.ops:
-        if (
-            found := _error(op, device)
-            or _call_problem(micro, op, device, called)
-            or _bug(op, device)
-        ):
+        if found := _worst_problem(micro, op, device, op.subgraph in called):
             problems.append(Problem(*found, op.name, op.subgraph, op.index))
     return tuple(problems)
 
@@ -174,19 +165,24 @@ def _file_problems(micro: MicroModel) -> Iterator[Problem]:
         yield Problem("refused", str(error), "plan again from the model that has no plan")
 
 
-def _error(op: MicroOp, device: Device) -> tuple[str, str, str] | None:
-    if op.name not in KERNEL_TYPES:
+def _worst_problem(
+    micro: MicroModel, op: MicroOp, device: Device, is_called: bool
+) -> tuple[str, str, str] | None:
+    """Its kind, cause and remedy."""
+    if op.name not in kernel_types.KERNEL_TYPES:
         return "missing op", "has no kernel", _missing_op_remedy(op)
-    if not has_kernel_for_types(op):
-        return "types", f"has no kernel for {_signature(op)}", _type_remedy(op)
+    if not kernel_types.has_kernel_for_types(op):
+        inputs = ", ".join(dict.fromkeys(spec.type for spec in op.inputs))
+        return "types", f"has no kernel for {inputs} -> {op.output.type}", _type_remedy(op)
     if rule := first_match(device.errors, op):
         return "refused", rule.cause, rule.remedy
     if op.name in f"{_CHECK_SHAPE} {_CHECK_SIZE}".split() and _has_stale_shape(op):
         return "refused", _STALE_SHAPE, STATIC_SHAPES
-    return None
-
-
-def _bug(op: MicroOp, device: Device) -> tuple[str, str, str] | None:
+    if op.name in ("IF", "WHILE") and not _fits_callees(micro, op):
+        return "refused", "passes tensors whose sizes change between subgraphs", STATIC_SHAPES
+    if not is_called and device.scratch_sizes(op):
+        cause = "needs scratch in a subgraph that the main one never calls, which crashes TFLM"
+        return "refused", cause, "convert one signature for each model"
     if rule := first_match(device.bugs + device.copied_bugs, op):
         return "wrong", rule.cause, rule.remedy
     if _has_stale_shape(op):
@@ -203,17 +199,6 @@ def _has_stale_shape(op: MicroOp) -> bool:
     if op.name in _CHECK_SHAPE.split():
         return any(computed.shape != declared.shape for computed, declared in pairs)
     return any(computed.size != declared.size for computed, declared in pairs)
-
-
-def _call_problem(
-    micro: MicroModel, op: MicroOp, device: Device, called: set[int]
-) -> tuple[str, str, str] | None:
-    if op.name in ("IF", "WHILE") and not _fits_callees(micro, op):
-        return "refused", "passes tensors whose sizes change between subgraphs", STATIC_SHAPES
-    if op.subgraph not in called and device.scratch_sizes(op):
-        cause = "needs scratch in a subgraph that the main one never calls, which crashes TFLM"
-        return "refused", cause, "convert one signature for each model"
-    return None
 
 
 def _fits_callees(micro: MicroModel, op: MicroOp) -> bool:
@@ -239,11 +224,6 @@ def _missing_op_remedy(op: MicroOp) -> str:
     return "rewrite that layer with other ops, or move it out of the model"
 
 
-def _signature(op: MicroOp) -> str:
-    types = (spec.type for spec in op.inputs)
-    return f"{', '.join(dict.fromkeys(types))} -> {op.output.type}"
-
-
 def _type_remedy(op: MicroOp) -> str:
     types = {spec.type for spec in op.inputs + op.outputs}
     weights = {spec.type for spec in op.inputs if spec.value is not None}
@@ -253,4 +233,4 @@ def _type_remedy(op: MicroOp) -> str:
         return "use int8 in place of uint8; only QUANTIZE and DEQUANTIZE compute with that"
     if op.output.type == "float32" and weights & {"int8", "int4", "int2"}:
         return "it is hybrid: quantize the activations too, with a representative dataset"
-    return f"convert the op to types that it has: {describe_types(op.name)}"
+    return f"convert the op to types that it has: {kernel_types.describe_types(op.name)}"

@@ -1,6 +1,5 @@
 """The sizes, in bytes, of the structures that TFLM keeps in the arena."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 
@@ -9,19 +8,18 @@ class StructSizes:
     pointer: int
     allocators: int
     subgraph: int
-    tensor: int  # TfLiteEvalTensor
+    tensor: int  # This is a TfLiteEvalTensor.
     node: int
     resource_variable: int
     tflite_tensor: int  # Inputs and outputs have a TfLiteTensor, and so do operands in Prepare.
-    quantization: int  # TfLiteAffineQuantization, without its zero points
+    quantization: int  # This is a TfLiteAffineQuantization, without its zero points.
     scratch_request: int
     planner_tensor: int
-    planner_buffer: int
-    usual_op: int  # An op's builtin data and OpData.
-    ops: Mapping[str, int]  # The same, for ops that differ from the usual size.
+    usual_op: int  # This covers an op's builtin data and OpData.
+    ops: dict[str, int]  # These ops differ from the usual size.
 
 
-def _by_op(ops_by_size: Mapping[int, str]) -> dict[str, int]:
+def _by_op(ops_by_size: dict[int, str]) -> dict[str, int]:
     return {name: size for size, names in ops_by_size.items() for name in names.split()}
 
 
@@ -37,7 +35,6 @@ IN_64_BITS = StructSizes(
     quantization=40,
     scratch_request=16,
     planner_tensor=32,
-    planner_buffer=40,
     usual_op=64,
     ops=_by_op(
         {
@@ -52,7 +49,7 @@ IN_64_BITS = StructSizes(
     ),
 )
 
-# Measured on a Cortex-M4, with TF_LITE_STATIC_MEMORY defined as TFLM's own builds define it.
+# These were measured on a Cortex-M4, with TF_LITE_STATIC_MEMORY as in TFLM's own builds.
 IN_32_BITS = StructSizes(
     pointer=4,
     allocators=176,
@@ -64,7 +61,6 @@ IN_32_BITS = StructSizes(
     quantization=16,
     scratch_request=12,
     planner_tensor=24,
-    planner_buffer=40,
     usual_op=0,
     ops=_by_op(
         {

@@ -8,7 +8,12 @@ from motelite.interpreter.graph import op_label
 from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.plan_cache import PlanCache
 from motelite.interpreter.settings import Settings
-from motelite.interpreter.tools.device.micro_model import MicroOp, as_tflm_reads, resource_variables
+from motelite.interpreter.tools.device.micro_model import (
+    MicroModel,
+    MicroOp,
+    as_tflm_reads,
+    resource_variables,
+)
 from motelite.interpreter.tools.writing.notebook import brief
 from motelite.kernels.kernel import Kernel
 from motelite.kernels.quantization.requantization import Requantization
@@ -29,7 +34,7 @@ class TensorSummary:
     shape_signature: Shape | None
     quantization: Quantization | None
     is_constant: bool
-    signature_names: Mapping[str, str]  # by signature key
+    signature_names: Mapping[str, str]  # The key is the signature's.
 
     def __str__(self) -> str:
         return f"{self.type}{list(self.shape)}"
@@ -40,13 +45,13 @@ class TensorSummary:
 class OpSummary:
     index: int
     name: str
-    inputs: tuple[TensorSummary | None, ...]  # None for one that is left out
+    inputs: tuple[TensorSummary | None, ...]  # An omitted input is None.
     outputs: tuple[TensorSummary, ...]
     options: Mapping[str, object]
-    macs: int | None  # None if the op cannot be configured before a run
-    weight_bytes: int  # of its constant inputs, as the file stores them
+    macs: int | None  # It is None if the op cannot be configured before a run.
+    weight_bytes: int  # This counts its constant inputs, as the file stores them.
     version: int
-    roundings: Mapping[str, str]  # of each stage that requantizes integers, by the stage's name
+    roundings: Mapping[str, str]  # Each requantization has one, under the name of its stage.
 
 
 @brief(rows=lambda graph: graph.ops)
@@ -62,9 +67,9 @@ class SubgraphSummary:
 
 @dataclass(frozen=True)
 class StateSummary:
-    kind: str  # "variable tensor", "resource variable" or "op state"
+    kind: str  # It is "variable tensor", "resource variable" or "op state".
     name: str
-    type: str | None  # None for a resource variable that no op reads or assigns directly
+    type: str | None  # It is None for a resource variable that no op reads or assigns directly.
     shape: Shape | None
 
 
@@ -75,14 +80,14 @@ class ModelSummary:
     format: str
     description: str
     file_bytes: int
-    weight_bytes: int  # a constant that ops share counts once
-    macs: int  # of the ops that have a count, each run once
-    cannot_run: str | None  # why motelite refuses the model
+    weight_bytes: int  # A constant that ops share counts once.
+    macs: int  # Each op that has a count is counted once.
+    cannot_run: str | None  # This says why motelite refuses the model.
     subgraphs: tuple[SubgraphSummary, ...]
     state: tuple[StateSummary, ...]
-    metadata: Mapping[str, int]  # sizes in bytes, by name
-    attached_files: Mapping[str, int] | None  # None if the appended zip is damaged
-    has_loops: bool  # whose passes `macs` does not count
+    metadata: Mapping[str, int]  # Each entry has its size in bytes.
+    attached_files: Mapping[str, int] | None  # It is None if the appended zip is damaged.
+    has_loops: bool  # `macs` does not count their iterations.
 
 
 def summarize(
@@ -90,39 +95,34 @@ def summarize(
 ) -> ModelSummary:
     """A model's inputs, outputs, ops, state and metadata. `arithmetic` decides the roundings."""
     model = find_model(source, limits)
-    declared = as_tflm_reads(model, limits).ops
+    micro = as_tflm_reads(model, limits)
     planned, cannot_run = plan_kernels(model, limits, arithmetic)
-    # A plan also knows the weights and shapes that other ops compute.
-    kernels = {op: planned.get((op.subgraph, op.index)) or op.kernel for op in declared}
-    tensors = [_tensors(model, number) for number in range(len(model.subgraphs))]
-    ops: list[list[OpSummary]] = [[] for _ in model.subgraphs]
-    for op in declared:
-        roundings = _roundings(planned.get((op.subgraph, op.index)))
-        ops[op.subgraph].append(_op(op, kernels[op], tensors[op.subgraph], roundings))
-    subgraphs = (
-        SubgraphSummary(
+    subgraphs = []
+    for number, graph in enumerate(model.subgraphs):
+        tensors = _tensors(model, number)
+        ops = micro.ops_by_subgraph[number]
+        summary = SubgraphSummary(
             number,
             graph.name,
             tuple(each.key for each in model.signatures if each.subgraph == number),
-            tuple(tensors[number][tensor] for tensor in graph.inputs),
-            tuple(tensors[number][tensor] for tensor in graph.outputs),
-            tuple(ops[number]),
+            tuple(tensors[tensor] for tensor in graph.inputs),
+            tuple(tensors[tensor] for tensor in graph.outputs),
+            tuple(_op(op, planned.get((number, op.index)), tensors) for op in ops),
         )
-        for number, graph in enumerate(model.subgraphs)
-    )
+        subgraphs.append(summary)
     return ModelSummary(
         source=model.source,
         format=model.dialect,
         description=model.description,
         file_bytes=len(model.content),
-        weight_bytes=_weight_bytes([spec for op in declared for spec in op.inputs]),
-        macs=sum(op.macs or 0 for listed in ops for op in listed),
+        weight_bytes=_weight_bytes([spec for op in micro.ops for spec in op.inputs]),
+        macs=sum(op.macs or 0 for graph in subgraphs for op in graph.ops),
         cannot_run=cannot_run,
         subgraphs=tuple(subgraphs),
-        state=tuple(_state(model, kernels)),
+        state=tuple(_state(micro, planned)),
         metadata={name: len(data) for name, data in model.metadata.items()},
         attached_files=_attached_sizes(model, limits),
-        has_loops=any(op.name in ("WHILE", "STABLEHLO_WHILE") for op in declared),
+        has_loops=any(op.name in ("WHILE", "STABLEHLO_WHILE") for op in micro.ops),
     )
 
 
@@ -175,21 +175,9 @@ def _tensors(model: Model, subgraph: int) -> list[TensorSummary]:
     ]
 
 
-def _roundings(kernel: Kernel | None) -> dict[str, str]:
-    stages = kernel.lowered.stages() if kernel and kernel.lowered else {}
-    return {
-        name: each.rounding.value
-        for name, each in stages.items()
-        if isinstance(each, Requantization)
-    }
-
-
-def _op(
-    op: MicroOp,
-    kernel: Kernel | None,
-    tensors: Sequence[TensorSummary],
-    roundings: Mapping[str, str],
-) -> OpSummary:
+def _op(op: MicroOp, planned: Kernel | None, tensors: Sequence[TensorSummary]) -> OpSummary:
+    kernel = planned or op.kernel  # A plan also knows the weights and shapes that ops compute.
+    stages = planned.lowered.stages() if planned and planned.lowered else {}
     macs = kernel.lowered.macs if kernel and kernel.lowered else 0
     return OpSummary(
         op.index,
@@ -200,7 +188,7 @@ def _op(
         macs if kernel else None,
         _weight_bytes(op.inputs),
         op.op.version,
-        roundings,
+        {name: s.rounding.value for name, s in stages.items() if isinstance(s, Requantization)},
     )
 
 
@@ -212,19 +200,20 @@ def _weight_bytes(specs: Sequence[TensorSpec]) -> int:
 
 def _stored_bytes(spec: TensorSpec) -> int:
     count = stored_count(spec.sparsity, spec.shape) if spec.sparsity else spec.size
-    bits = int(spec.type.lstrip(string.ascii_lowercase) or 8 * spec.dtype.itemsize)  # int4 packs
+    bits = int(spec.type.lstrip(string.ascii_lowercase) or 8 * spec.dtype.itemsize)
     return -(-count * bits // 8)
 
 
-def _state(model: Model, kernels: Mapping[MicroOp, Kernel | None]) -> Iterator[StateSummary]:
-    for graph in model.subgraphs:
+def _state(micro: MicroModel, planned: Mapping[tuple[int, int], Kernel]) -> Iterator[StateSummary]:
+    for graph in micro.model.subgraphs:
         for spec in graph.tensors:
             if spec.is_variable:
                 yield StateSummary("variable tensor", spec.name, spec.type, spec.shape)
-    for name, value in resource_variables(kernels).items():
+    for name, value in resource_variables(micro.ops).items():
         type_name, shape = (value.type, value.shape) if value else (None, None)
         yield StateSummary("resource variable", name, type_name, shape)
-    for op, kernel in kernels.items():
+    for op in micro.ops:
+        kernel = planned.get((op.subgraph, op.index)) or op.kernel
         for state in kernel.state if kernel and not op.op.subgraphs else ():
             if not state.shared_as:
                 name = f"{op_label(op.subgraph, op.index)} ({op.name})"

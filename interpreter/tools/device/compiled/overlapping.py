@@ -15,7 +15,7 @@ ALIGNMENT = 8
 _BEAM_WIDTH = 12
 _MAX_WORK = 20_000  # If the buffers' lifetimes add up to more, the greedy plan is kept.
 
-# How far below its input an output must start, by the indices of their blocks.
+# This says how far below its input an output must start, by the indices of their blocks.
 _Gaps = Mapping[tuple[int, int], int]
 
 

@@ -35,7 +35,7 @@ class Procedure:
 
     graph: Graph
     statements: Sequence[Statement]
-    buffers: Mapping[int, Buffer]  # by tensor
+    buffers: Mapping[int, Buffer]  # The key is the tensor's index.
     offsets: Mapping[Buffer, int]
     frame_bytes: int
 

@@ -1,21 +1,31 @@
 """NAME.c: each task's constants and function, a function for each subgraph, and the interface."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from motelite.backends.c.headers import header_defining
-from motelite.interpreter.tools.device.compiled.memory import Memory
+from motelite.backends.c.routine import Call, CheckedCall
+from motelite.backends.slot import Slot
+from motelite.interpreter.planner import aligned
+from motelite.interpreter.task import Buffer
+from motelite.interpreter.tools.device.compiled.constants import Constants, slot_name
 from motelite.interpreter.tools.device.compiled.overlapping import ALIGNMENT
-from motelite.interpreter.tools.device.compiled.program import Procedure
-from motelite.interpreter.tools.device.compiled.statements import block, control_flow, task_function
+from motelite.interpreter.tools.device.compiled.program import Procedure, Statement
 from motelite.interpreter.tools.device.firmware.interface import ports_of
+from motelite.interpreter.tools.writing import c_text
+from motelite.kernels.control_flow import CallOnce, If, While
+from motelite.kernels.kernel import starting_value
 
 
 class SourceFile:
     """`procedures` has callees before their callers, and the user's entry last."""
 
     def __init__(self, procedures: Sequence[Procedure], name: str) -> None:
-        self._name, self._memory, self._entry = name, Memory(name), procedures[-1]
+        self._name, self._constants, self._entry = name, Constants(), procedures[-1]
+        self.state_bytes = 0  # It grows, as each state gets its offset when first addressed.
+        self._state: dict[object, tuple[int, Buffer]] = {}
         self._functions: dict[Procedure, str] = {}
         graph = self._entry.graph
         declared = graph.model.subgraphs[graph.subgraph]
@@ -31,15 +41,14 @@ class SourceFile:
         self._add_interface()
 
         self.text = "\n".join(self._lines) + "\n"
-        self.constant_bytes = self._memory.constants.array_bytes
-        self.state_bytes = self._memory.state_bytes
+        self.constant_bytes = self._constants.array_bytes
         self.arena_bytes = max(self.state_bytes + self._entry.frame_bytes, ALIGNMENT)
 
-    def _add(self, function: list[str]) -> None:
-        self._lines += ["", *self._memory.constants.new_definitions(), *function]
+    def _add(self, signature: str, body: Iterable[str]) -> None:
+        self._lines += ["", *self._constants.new_definitions(), *_block(signature, body)]
 
     def _add_procedure(self, procedure: Procedure) -> None:
-        memory, number = self._memory, procedure.graph.subgraph
+        number = procedure.graph.subgraph
         parameters = {"state": "uint8_t *state", "frame": "uint8_t *frame"}
         indices = {}
         if procedure is self._entry:
@@ -51,38 +60,136 @@ class SourceFile:
             step = statement.task.steps[-1]
             if statement.callees:
                 body.append(f"/* op {step.index}: {step.op.name} */")
-                body += control_flow(procedure, statement, self._functions, memory)
+                body += self._control_flow(procedure, statement)
             else:
-                owner = f"{prefix}_op{step.index}"
-                function, call = task_function(procedure, statement, owner, memory)
-                self._add(function)
-                body.append(call)
+                body.append(self._add_task(procedure, statement, f"{prefix}_op{step.index}"))
             body += (
-                f"if (observe) observe({indices[each.spec]}, {memory.address(procedure, each)});"
+                f"if (observe) observe({indices[each.spec]}, {self._address(procedure, each)});"
                 for each in statement.task.outputs
                 if each.spec in indices
             )
-        name = memory.constants.unique(f"{self._name}_subgraph{number}")
+        name = self._constants.unique(f"{self._name}_subgraph{number}")
         self._functions[procedure] = name
         signature = f"static int {name}({', '.join(parameters.values())})"
-        self._add(block(signature, [*body, "return status;"]))
+        self._add(signature, [*body, "return status;"])
 
     def _add_interface(self) -> None:
         name, entry, ports = self._name, self._entry, ports_of(self.subgraph)
-        addresses = [self._memory.address(entry, entry.buffers[port.tensor]) for port in ports]
-        size = self._memory.state_bytes
+        addresses = [self._address(entry, entry.buffers[port.tensor]) for port in ports]
+        size = self.state_bytes
         pointers = f"uint8_t *const state = (uint8_t *)arena, *const frame = state + {size};"
         opening = [pointers, "(void)frame;"]
-        self._add(block(f"void {name}_reset(void *arena)", [*opening, *self._memory.resets()]))
+        self._add(f"void {name}_reset(void *arena)", [*opening, *self._resets()])
         for port, address in zip(ports, addresses, strict=True):
             # An output may be a constant, whose `const` a cast between pointers may not drop.
             result = f"return ({port.c_type} *)(uintptr_t)({address});"
-            self._add(block(f"{port.c_type} *{name}_{port.label}(void *arena)", [*opening, result]))
+            self._add(f"{port.c_type} *{name}_{port.label}(void *arena)", [*opening, result])
         run = [
             f"const int status = {self._functions[entry]}(state, frame, observe);",
             "return status == MOTE_ABORT ? (int)MOTE_OK : status;",
         ]
         observed = f"int {name}_invoke_observed(void *arena, {name}_observer *observe)"
-        self._add(block(observed, [pointers, *run]))
+        self._add(observed, [pointers, *run])
         unobserved = f"return {name}_invoke_observed(arena, NULL);"
-        self._add(block(f"int {name}_invoke(void *arena)", [unobserved]))
+        self._add(f"int {name}_invoke(void *arena)", [unobserved])
+
+    def _add_task(self, procedure: Procedure, statement: Statement, owner: str) -> str:
+        """Add a function that inlines the task's kernels, and return the line that calls it."""
+        task, calls = statement.task, statement.calls
+        spaces = {"input": task.inputs, "output": task.outputs, "scratch": task.scratch}
+        parameters, addresses = [], []
+        for operand in sorted({operand for call in calls for operand in call.operands}):
+            buffer = spaces[operand.space][operand.position]
+            pointer = "const void *" if operand.space == "input" and not buffer.state else "void *"
+            parameters.append(pointer + slot_name(operand))
+            addresses.append(self._address(procedure, buffer, owner))
+        lines = [line for call in calls for line in self._kernel_call(call, owner)]
+        name = self._constants.unique(f"{owner}_{task.steps[-1].op.name.lower()}")
+        signature = f"{name}({', '.join(parameters) or 'void'})"
+        call = f"{name}({', '.join(addresses)})"
+        if any(isinstance(each, CheckedCall) for each in calls):
+            self._add(f"MOTE_NOINLINE int {signature}", ["int status;", *lines, "return MOTE_OK;"])
+            return _checked(call)
+        self._add(f"MOTE_NOINLINE void {signature}", lines)
+        return f"{call};"
+
+    def _kernel_call(self, call: Call, owner: str) -> Iterator[str]:
+        arguments = []
+        for key, value in call.arguments.items():
+            if isinstance(value, list) and (slots := [x for x in value if isinstance(x, Slot)]):
+                yield f"const void *const {key}[] = {{{', '.join(map(slot_name, slots))}}};"
+                value = key
+            arguments.append(self._constants.argument(owner, key, value))
+        text = f"mote_{call.function}({', '.join(arguments)})"
+        yield _checked(text) if isinstance(call, CheckedCall) else f"{text};"
+
+    def _control_flow(self, procedure: Procedure, statement: Statement) -> list[str]:
+        """This mirrors each control kernel's `run`. A callee's frame is the task's scratch."""
+        task, callees = statement.task, statement.callees
+        kernel, frame = task.steps[0].kernel, procedure.offsets[task.scratch[0]]
+
+        def address(owner: Procedure, buffer: Buffer) -> str:
+            return self._address(owner, buffer, frame=0 if owner is procedure else frame)
+
+        def copies(
+            src: Procedure, sources: Sequence[Buffer], dst: Procedure, targets: Sequence[Buffer]
+        ) -> list[str]:
+            return [
+                f"memcpy({address(dst, target)}, {address(src, source)}, {source.spec.nbytes});"
+                for source, target in zip(sources, targets, strict=False)
+                if source.spec.type != "resource"  # A variable's handle is known at compile time.
+            ]
+
+        def run(
+            callee: Procedure, inputs: Sequence[Buffer], outputs: Sequence[Buffer]
+        ) -> list[str]:
+            return [
+                *copies(procedure, inputs, callee, callee.inputs),
+                _checked(f"{self._functions[callee]}(state, frame + {frame})"),
+                *copies(callee, callee.outputs, procedure, outputs),
+            ]
+
+        if type(kernel) is If:
+            then, otherwise = (run(callee, task.inputs[1:], task.outputs) for callee in callees)
+            flag = address(procedure, task.inputs[0])
+            return _block(f"if (*({flag}))", then) + _block("else", otherwise)
+        if type(kernel) is While:  # The loop's variables live in its outputs.
+            (test, body), values = callees, task.outputs
+            leave = f"if (!*({address(test, test.outputs[0])})) break;"
+            loop = _block("for (;;)", [*run(test, values, ()), leave, *run(body, values, values)])
+            return copies(procedure, task.inputs, procedure, values) + loop
+        if type(kernel) is CallOnce:  # Its only output is a flag that says it has run.
+            called = f"*({address(procedure, task.outputs[0])})"
+            return _block(f"if (!{called})", [*run(callees[0], (), ()), f"{called} = 1;"])
+        return run(callees[0], task.inputs, task.outputs)
+
+    def _address(self, where: Procedure, buffer: Buffer, owner: str = "", frame: int = 0) -> str:
+        """A C expression. The arena holds the state, and then the frames of the subgraphs."""
+        spec = buffer.spec
+        if buffer.state:
+            key = (buffer.state, spec.type, spec.shape)
+            if key not in self._state:
+                self._state[key] = self.state_bytes, buffer
+                self.state_bytes += aligned(spec.nbytes, ALIGNMENT)
+            return f"state + {self._state[key][0]}"
+        if spec.value is not None:
+            return self._constants.array(f"{owner or self._name}_constant", spec.value)
+        return f"frame + {frame + where.offsets[buffer]}"
+
+    def _resets(self) -> Iterator[str]:
+        """The statements that give the state its initial values."""
+        for offset, buffer in self._state.values():
+            start, note = starting_value(buffer.spec), f"/* {c_text.quoted(buffer.state)} */"
+            if len(distinct := np.unique(np.frombuffer(start.tobytes(), np.uint8))) == 1:
+                yield f"memset(state + {offset}, {distinct[0]}, {start.nbytes}); {note}"
+            elif start.size:
+                values = self._constants.array(f"{self._name}_start", start)
+                yield f"memcpy(state + {offset}, {values}, {start.nbytes}); {note}"
+
+
+def _block(opening: str, lines: Iterable[str]) -> list[str]:
+    return [f"{opening} {{", *(f"    {line}" for line in lines), "}"]
+
+
+def _checked(call: str) -> str:
+    return f"if ((status = {call}) != MOTE_OK) return status;"
