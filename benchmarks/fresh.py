@@ -24,7 +24,7 @@ def call(
     """Arguments and result travel as JSON. `variables` are added to the environment."""
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"} | variables
     with tempfile.TemporaryDirectory() as folder:
-        result = Path(folder, "result.json")  # the runtimes write their logs to both streams
+        result = Path(folder, "result.json")  # The runtimes log to both streams.
         request = json.dumps([function.__module__, function.__name__, arguments, str(result)])
         try:
             process = subprocess.run(

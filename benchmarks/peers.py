@@ -24,7 +24,7 @@ def report(args: argparse.Namespace) -> None:
     )
     print(tabulate(comparisons), flush=True)
     if args.chart:
-        from benchmarks.chart import draw  # needs matplotlib
+        from benchmarks.chart import draw  # It needs matplotlib.
 
         draw(comparisons, f"{markdown.cpu()}, threads: {args.threads}", args.chart)
 

@@ -24,12 +24,12 @@ def whole_process(arguments: list[str]) -> list[float]:
 
     Linux starts a child's peak at its parent's size, so call this from a small, new process.
     """
-    import resource  # not on Windows
+    import resource  # Windows lacks it.
 
     start = perf_counter()
     process = subprocess.run([sys.executable, *arguments], stdout=subprocess.DEVNULL)
     seconds = perf_counter() - start
     if process.returncode:
-        sys.exit(1)  # the child has said why
+        sys.exit(1)  # The child has said why.
     unit = 1 if sys.platform == "darwin" else 1024
     return [seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit]

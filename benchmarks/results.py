@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 
 class Paired(NamedTuple):
-    seconds: float  # the peer's, for one call
-    ratio: float  # motelite's time over the peer's
+    seconds: float  # One call of the peer takes this long.
+    ratio: float  # This is motelite's time over the peer's.
 
     @classmethod
     def of(cls, turns: Sequence[Sequence[float]]) -> Self:
@@ -20,6 +20,6 @@ class Paired(NamedTuple):
 @dataclass
 class Comparison:
     model: str
-    seconds: float | None = None  # motelite's, for one call
+    seconds: float | None = None  # One call of motelite takes this long.
     peers: dict[str, Paired] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)  # why a runtime could not run it
+    failures: dict[str, str] = field(default_factory=dict)  # These say why a runtime failed.

@@ -28,7 +28,7 @@ def report(args: argparse.Namespace) -> None:
     rows = []
     for name, wiring in WIRINGS.items():
         models = [additions(count, wiring) for count in counts]
-        _load_seconds(models[0], args)  # fills the cache
+        _load_seconds(models[0], args)  # This fills the cache.
         pairs = [[_load_seconds(model, args) for model in models] for _ in range(turns)]
         times = (markdown.duration(median(column)) for column in zip(*pairs, strict=True))
         rows.append(
@@ -47,7 +47,7 @@ def additions(count: int, wiring: Callable[[int, int], int]) -> bytes:
 
 
 def _load_seconds(model: bytes, args: argparse.Namespace) -> float:
-    gc.collect()  # so that this load does not pay for the last one's garbage
+    gc.collect()  # This load should not pay for the last one's garbage.
     start = perf_counter()
     motelite.load(model, args.arithmetic, backend=args.backend)
     return perf_counter() - start

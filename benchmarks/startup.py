@@ -45,7 +45,7 @@ def report(args: argparse.Namespace) -> None:
             inputs = _write_inputs(path, folder)
             trial = _Trial(str(path.resolve()), inputs, args.arithmetic, args.backend, call)
             for rows, measure in ((loads, trial.first_results), (processes, trial.whole_processes)):
-                measure(1)  # compiles the bytecode
+                measure(1)  # This compiles the bytecode.
                 rows.append([path.stem, *measure(turns)])
     print(
         "From `motelite.load` to the first result, which includes starting LLVM, with an empty "

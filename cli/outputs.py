@@ -12,7 +12,7 @@ from motelite.interpreter.tools.scoring.events import Events
 from motelite.interpreter.tools.scoring.outputs import Choice, Output
 from motelite.schema.tensor import Array
 
-_MOST_VALUES = 64  # A longer output is shortened.
+_MAX_VALUES = 64  # A longer output is shortened.
 _BAR_WIDTH = 30
 
 
@@ -79,9 +79,9 @@ def _listed(array: Array) -> str:
     text = np.array2string(
         array.ravel(),
         max_line_width=sys.maxsize,
-        threshold=_MOST_VALUES,
+        threshold=_MAX_VALUES,
         edgeitems=6,
         separator=", ",
         formatter={"int_kind": str, "float_kind": "{:.4g}".format},
     )
-    return text if array.size <= _MOST_VALUES else f"{text} ({array.size:,} values)"
+    return text if array.size <= _MAX_VALUES else f"{text} ({array.size:,} values)"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
 
-_BY_SIGNAL = 128  # a shell reports this plus the signal's number
+_BY_SIGNAL = 128  # A shell reports this plus the signal's number.
 
 
 @contextmanager

@@ -19,13 +19,13 @@ from motelite.schema.tensor import TensorSpec
 class Step:
     """An op with its configured kernel, like TFLM's NodeAndRegistration."""
 
-    index: int  # of the op in its subgraph
+    index: int  # This is the op's position in its subgraph.
     op: Operator
     kernel: Kernel
     inputs: tuple[TensorSpec, ...]
     outputs: tuple[TensorSpec, ...]
     folded: bool  # Its outputs are constants, so it never executes.
-    work: int = 0  # of one execution, towards `Limits.work`
+    work: int = 0  # Each execution counts this much towards `Limits.work`.
 
     @property
     def shapes_known(self) -> bool:
@@ -36,8 +36,8 @@ class Step:
 class DynamicShape:
     """A shape depends on data, so the remaining ops can be configured only during a run."""
 
-    resume_at: int  # the first of those ops
-    needs_value: int | None = None  # the tensor whose value that op asked for
+    resume_at: int  # This is the first of those ops.
+    needs_value: int | None = None  # That op asked for this tensor's value.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Graph:
 
     model: Model
     subgraph: int
-    tensors: Mapping[int, TensorSpec]  # those that it uses, with their inferred shapes
+    tensors: Mapping[int, TensorSpec]  # These have their inferred shapes.
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]  # With a dynamic shape, these are all that the remaining ops need.
     steps: tuple[Step, ...]

@@ -33,7 +33,7 @@ from motelite.schema.tensor import Array, TensorSpec
 Source = str | os.PathLike[str] | bytes | Model
 # One array; a tuple in graph order if there are several; a dict if the inputs were named.
 Results = Any
-_MOST_SHOWN = 4  # inputs or outputs, in a repr
+_MAX_SHOWN = 4  # A repr lists no more inputs or outputs than this.
 
 
 @delays_fork()
@@ -216,8 +216,8 @@ class Network:
 
     def __repr__(self) -> str:
         ends = (
-            ", ".join(f"{spec.type}{list(spec.shape)}" for spec in specs[:_MOST_SHOWN])
-            + (", ..." if len(specs) > _MOST_SHOWN else "")
+            ", ".join(f"{spec.type}{list(spec.shape)}" for spec in specs[:_MAX_SHOWN])
+            + (", ..." if len(specs) > _MAX_SHOWN else "")
             for specs in (self.inputs, self.outputs)
         )
         return f"<Network {self.entry.source!r}: {' -> '.join(ends)}>"

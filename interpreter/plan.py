@@ -16,7 +16,7 @@ from motelite.kernels.common.params import ALIGNMENT
 class Backend(Protocol):
     """An optional compiler of tasks. native.py has the only one."""
 
-    name: str  # of its instruction set
+    name: str  # It is named after its instruction set.
     passes: tuple[Pass, ...]
 
     def choose_routines(self, tasks: Sequence[Task]) -> Iterable[Task]: ...
@@ -31,11 +31,11 @@ class Plan:
     settings: Settings
     backend: Backend | str  # A string says why NumPy runs everything.
     tasks: tuple[Task, ...]
-    buffers: Mapping[int, Buffer]  # by tensor; a pass may have replaced the private ones
+    buffers: Mapping[int, Buffer]  # A pass may have replaced a tensor's private buffer.
     offsets: Mapping[Buffer, int]
     arena_bytes: int
-    compiled: Mapping[Any, Any]  # the backend's machine code
-    total_bytes: int = 0  # with constants and state: what counts towards `Limits.tensor_bytes`
+    compiled: Mapping[Any, Any]  # This is the backend's machine code.
+    total_bytes: int = 0  # With constants and state, it counts towards `Limits.tensor_bytes`.
 
     @cached_property
     def without_passes(self) -> "Plan":

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 class Block(NamedTuple):
     size: int
-    first: int  # it is alive from this time to `last`, inclusive; times start at 0
+    first: int  # It is alive from this time to `last`, inclusive. Times start at 0.
     last: int
     fixed_offset: int | None = None
 
@@ -103,7 +103,7 @@ def _ancestors(nodes: Iterable[int]) -> set[int]:
 
 def _take(edges: list[int], start: int, end: int) -> None:
     left, right = bisect.bisect_left(edges, start), bisect.bisect_right(edges, end)
-    edges[left:right] = [start] * (left % 2 == 0) + [end] * (right % 2 == 0)
+    edges[left:right] = [edge for edge, at in ((start, left), (end, right)) if at % 2 == 0]
 
 
 def _lowest_gap(taken: Sequence[list[int]], size: int, most_gaps: float) -> int:

@@ -26,7 +26,7 @@ class Settings:
     expected_runs: int | None = None
     instruction_set: str | None = None
     preserve_all_tensors: bool = False
-    passes: Sequence[Pass] | None = None  # in place of the usual ones
+    passes: Sequence[Pass] | None = None  # These replace the usual ones.
 
     def __post_init__(self) -> None:
         arithmetic_named(self.arithmetic)

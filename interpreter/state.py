@@ -14,7 +14,7 @@ from motelite.schema.model import Model
 from motelite.schema.tensor import Array, TensorSpec
 
 FORMAT_VERSION = 1
-_HEADER = "motelite_state"  # holds the format version and the CRC-32 of the model
+_HEADER = "motelite_state"  # This key holds the format version and the model's CRC-32.
 
 
 def private_name(subgraph: int, owner: str = "") -> str:
@@ -35,7 +35,7 @@ class StateStore:
         key = name + _layout(spec.dtype, spec.shape)
         self._specs.setdefault(key, spec)
         if key not in self._arrays:
-            self._arrays.setdefault(key, starting_value(spec))  # another thread may be first
+            self._arrays.setdefault(key, starting_value(spec))  # Another thread may be first.
         return self._arrays[key]
 
     def acquire(self) -> None:

@@ -22,7 +22,7 @@ class Buffer:
     """
 
     spec: TensorSpec
-    state: str = ""  # its name in the StateStore, if it lasts from one run to the next
+    state: str = ""  # If it lasts from one run to the next, the StateStore has it by this name.
     is_visible: bool = False  # It is used from outside the tasks, so no pass may replace it.
     within: "Buffer | None" = None  # It is an alias of that buffer's bytes from `offset` on.
     offset: int = 0
@@ -43,12 +43,12 @@ class Task:
 
     params: Params | None  # With none, the kernel of its one step runs it.
     inputs: tuple[Buffer, ...]
-    outputs: tuple[Buffer, ...]  # followed by its state
+    outputs: tuple[Buffer, ...]  # The op's state follows its own outputs.
     steps: tuple[Step, ...]
 
     # The backend fills these in, after the passes.
     scratch: tuple[Buffer, ...] = ()
-    routine: str = ""  # empty for NumPy
+    routine: str = ""  # It is empty if NumPy runs the task.
     calls: Sequence[Any] = ()
     why_not_native: str = ""
 

@@ -9,7 +9,7 @@ from motelite.kernels.common.checks import quantization_of, type_range
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
-_KINDS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}  # each may be cast to a higher one
+_KINDS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}  # Each may be cast to a higher one.
 # Calibrated data clips a few outliers. Beyond this fraction, the values have the wrong scale.
 HEAVY_CLIPPING = 0.05
 

@@ -21,13 +21,13 @@ from tensorflow.lite.tools import flatbuffer_utils
 FOLDER = Path(__file__).parent
 SEED = 0
 IMAGE_SHAPE = (8, 8, 1)
-FULL_INK = 16  # the data set's largest pixel value
+FULL_INK = 16  # This is the dataset's largest pixel value.
 HELD_OUT = 360
 INTEGER_OPS = {
     "int8": [tf.lite.OpsSet.TFLITE_BUILTINS_INT8],
     "int16": [
         tf.lite.OpsSet.EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8,
-        tf.lite.OpsSet.TFLITE_BUILTINS,  # for PRELU alone; see quantize_prelu
+        tf.lite.OpsSet.TFLITE_BUILTINS,  # Only PRELU needs this; see quantize_prelu.
     ],
 }
 # The ops that the converter must produce, with names for their constant inputs and their output.
@@ -94,7 +94,7 @@ def quantize_prelu(model: Any) -> None:
     """
     graph = model.subgraphs[0]
     (dequantize,), (prelu,) = ops_named(model, "DEQUANTIZE"), ops_named(model, "PRELU")
-    quantizes = ops_named(model, "QUANTIZE")  # one for each reader, all with the same scale
+    quantizes = ops_named(model, "QUANTIZE")  # Each reader has one, with the same scale.
     prelu.inputs, prelu.outputs = [dequantize.inputs[0], prelu.inputs[1]], quantizes[0].outputs
     copies = {op.outputs[0] for op in quantizes}
     graph.operators = [op for op in graph.operators if op not in (dequantize, *quantizes)]

@@ -11,8 +11,8 @@ PAGE = Path(__file__).parent.parent / "docs" / "ops.md"
 INTRODUCTION = """\
 # Ops
 
-Ops are grouped by the types of their main operand. [runtimes.md](runtimes.md#number-formats) has the
-weight formats. Any other op can be [supplied as a Kernel](api.md#your-own-kernels).
+Ops are grouped by the types of their main operand. [runtimes.md](runtimes.md#number-formats) has
+the weight formats. Any other op can be [supplied as a Kernel](api.md#your-own-kernels).
 `python -m tests.ops_page` writes this page.
 """
 

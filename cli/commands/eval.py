@@ -34,7 +34,7 @@ from motelite.interpreter.tools.writing.files import whole_file
 from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS, new_figure, rendered
 from motelite.schema.errors import InputError
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -152,9 +152,9 @@ def _second_network(args: argparse.Namespace) -> Network | None:
 def _print_notes(result: Evaluation) -> None:
     for note in result.notes:
         print_note(note)
-    for each in result.first_unreadable[:_MOST_LISTED]:
+    for each in result.first_unreadable[:_MAX_LISTED]:
         warnings.warn(f"skipped sample {each.sample}: {each.error}", stacklevel=1)
-    if result.unreadable > _MOST_LISTED:
+    if result.unreadable > _MAX_LISTED:
         warnings.warn(f"skipped {result.unreadable:,} in all; see --predictions", stacklevel=1)
 
 
@@ -192,10 +192,10 @@ def _print_against(result: Evaluation, name: str) -> None:
                 for at in (each.true, each.predicted, each.against)
             ),
         ]
-        for each in result.first_disagreements[:_MOST_LISTED]
+        for each in result.first_disagreements[:_MAX_LISTED]
     ]
     if rows:
         headers = ["sample", "true", "predicted", "against"]
         print_table(headers, rows, left=headers)
-    if result.disagreements > _MOST_LISTED:
+    if result.disagreements > _MAX_LISTED:
         print_line("--predictions lists them all")

@@ -23,10 +23,10 @@ class SubgraphTensors:
         self._source = context.plans.model.source
         self.declared = context.plans.model.subgraphs[number]
         self.writers = Writers(self._source)
-        self._runner: SubgraphRunner | None = None  # from the last allocation
-        self._resized: dict[int, Shape] = {}  # since then
+        self._runner: SubgraphRunner | None = None  # The last allocation made it.
+        self._resized: dict[int, Shape] = {}  # These were resized since then.
         self.run: Callable[[], None] | None = None  # None until the runner is up to date
-        self.io_arrays: dict[int, Array] = {}  # the inputs, and outputs that never move
+        self.io_arrays: dict[int, Array] = {}  # Inputs, and outputs of static shapes, never move.
         # The memory of each of those, with the type, shape and thread that need no second check.
         self.written: dict[int, tuple[Any, object]] = {}
 

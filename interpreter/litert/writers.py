@@ -10,8 +10,10 @@ class Writers:
 
     def __init__(self, source: str) -> None:
         self._source = source
-        self.latest: dict[int, int] = {}  # the thread that last set each tensor
-        self.overwritten: set[tuple[int, int]] = set()  # a tensor, and a thread that lost it
+        self.latest: dict[int, int] = {}  # This thread last set each tensor.
+        self.overwritten: set[tuple[int, int]] = (
+            set()
+        )  # Each is a tensor, and a thread that lost it.
 
     def note(self, tensor: int) -> None:
         thread = get_ident()

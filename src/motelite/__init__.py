@@ -58,7 +58,7 @@ _MODULES = {
 }
 _find = lazy_names(__name__, _MODULES)
 
-if not TYPE_CHECKING:  # a type checker would accept any name
+if not TYPE_CHECKING:  # A type checker would accept any name.
 
     def __getattr__(name: str) -> object:
         if name == "__version__":

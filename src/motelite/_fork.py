@@ -15,7 +15,7 @@ from typing import Any
 # In a child, each of these RLocks is released if a thread that no longer exists holds it.
 RELEASED_IN_CHILD: weakref.WeakSet[Any] = weakref.WeakSet()
 _changed = threading.Condition()
-_busy: list[int] = []  # a thread's id for each `delays_fork` that it is in
+_busy: list[int] = []  # A thread's id is here once for each `delays_fork` that it is in.
 _forking: list[int] = []
 
 

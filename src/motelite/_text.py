@@ -11,10 +11,10 @@ _SAMPLE_BYTES, _LINE_BYTES = 1 << 20, 1 << 16
 
 def open_text(file: BinaryIO) -> io.TextIOWrapper:
     """The file as text, with "\\n" for any line end. Closing the result closes the file."""
-    from charset_normalizer import from_bytes  # slow to import
+    from charset_normalizer import from_bytes  # It is slow to import.
 
     sample = file.read(_SAMPLE_BYTES) + file.readline(_LINE_BYTES)
-    sample += b"\n" * (len(sample) % 2)  # a line of UTF-16 ends one byte later
+    sample += b"\n" * (len(sample) % 2)  # A line of UTF-16 ends one byte later.
     # Its scores are made for prose, and would rank a few symbols in UTF-8 below their garbling.
     fitting = from_bytes(
         sample, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False

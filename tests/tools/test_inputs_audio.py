@@ -87,7 +87,7 @@ def test_a_header_that_gives_no_length(tmp_path, riff_length):
 
 
 def test_a_long_recording_is_never_in_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "_MOST_IN_MEMORY", 1 << 16)
+    monkeypatch.setattr(spool, "_MAX_IN_MEMORY", 1 << 16)
     monkeypatch.setattr(spool, "_PAGED_BYTES", 1 << 16)
     tone = 0.5 * np.sin(2 * np.pi * 440 * np.arange(44100 * 60) / 44100)
     soundfile.write(tmp_path / "x.wav", tone, 44100)

@@ -137,7 +137,7 @@ def test_the_cause_is_named(fault, cause, remedy):
 
 
 def test_few_mixed_runs_still_find_the_culprit(monkeypatch):
-    monkeypatch.setattr(effects, "MOST_MIXED_RUNS", 2)
+    monkeypatch.setattr(effects, "MAX_MIXED_RUNS", 2)
     loss = loss_of(both(chain, (1 / 64, 1 / 2, 1 / 64)), ROWS)
     assert culprit_op(loss) == 1
     assert loss.layers[0].effect is None  # never singled out

@@ -105,6 +105,11 @@ def test_a_temperature_is_no_time_and_a_time_is_no_stand_in():
     assert flat(read((1, 3), "log.csv", columns="time,a,b"))[1][0] == 20
 
 
+def test_an_axis_with_no_values_is_refused():
+    with pytest.raises(InputError, match="column az has no values"):
+        read((1, 12), log("ax,ay,az", "{x},{y},"))
+
+
 def test_no_window_spans_a_gap_in_time():
     times = [*range(6), *range(3600, 3604)]
     file = saved("seconds,a\n" + "".join(f"{time},{time}\n" for time in times))

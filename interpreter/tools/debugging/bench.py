@@ -23,7 +23,7 @@ _MIN_RUNS = 3
 class Latency:
     """The time of whole calls of `Network.run`, in seconds."""
 
-    first_run: float  # left out of the other figures, since it may still plan or compile
+    first_run: float  # It may still plan or compile, so the other figures leave it out.
     runs: int
     percentiles: dict[str, float]
     runs_per_second: float

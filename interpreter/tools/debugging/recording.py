@@ -176,7 +176,7 @@ class _Recorder:
     def __init__(self, run: Run, given: Mapping[int, Array], vary: Variation | None) -> None:
         self.recording = Recording(run)
         self._given, self._vary = given, vary
-        self._current: dict[int, Array] = {}  # a copy of what each tensor holds now
+        self._current: dict[int, Array] = {}  # This is a copy of what each tensor holds now.
 
     def play(self) -> None:
         run = self.recording.run

@@ -8,7 +8,7 @@ from motelite.schema.tensor import short_name
 
 LAYER_HEADERS = ("op", "kind", "tensor")
 _NAME_WIDTH = 32
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 
 
 def layer_cells(activation: Activation) -> list[object]:
@@ -55,5 +55,5 @@ def percent(fraction: float | None, decimals: int = 2) -> str:
 def listed(items: Sequence[str]) -> str:
     """The first few that are distinct, and how many more there are."""
     distinct = list(dict.fromkeys(items))
-    more = f" and {len(distinct) - _MOST_LISTED} more" if len(distinct) > _MOST_LISTED else ""
-    return ", ".join(distinct[:_MOST_LISTED]) + more
+    more = f" and {len(distinct) - _MAX_LISTED} more" if len(distinct) > _MAX_LISTED else ""
+    return ", ".join(distinct[:_MAX_LISTED]) + more

@@ -57,7 +57,7 @@ class ArrayStream:
 
 @contextmanager
 def open_npz(path: Path, limits: Limits) -> Iterator["Archive"]:
-    import zipfile  # slow to import
+    import zipfile  # It is slow to import.
 
     # Other methods do not unpack a bounded piece at a time.
     methods = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)

@@ -57,7 +57,7 @@ def _sample_rate(path: Path, binding: InputBinding) -> int:
 
 def _directly(signal: Spool, rate: int, binding: InputBinding) -> Input:
     spec = binding.spec
-    if spec.size == 1 and -1 in (spec.shape_signature or ()):  # it takes any length
+    if spec.size == 1 and -1 in (spec.shape_signature or ()):  # It takes any length.
         axis = max(at for at, extent in enumerate(spec.shape_signature or ()) if extent == -1)
         spec = spec.with_shape(signal.length if at == axis else 1 for at in range(spec.rank))
     hop = binding.options.hop or spec.size

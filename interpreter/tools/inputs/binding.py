@@ -19,8 +19,8 @@ from motelite.schema.tensor import Array, TensorSpec
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Region = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
-Normalization = tuple[Array, Array]  # the mean and std of (x - mean) / std
+Region = tuple[int, int, int, int]  # It is (left, top, right, bottom), in pixels.
+Normalization = tuple[Array, Array]  # These are the mean and std of (x - mean) / std.
 
 PIXEL_RANGES: dict[str, Normalization] = {
     "0..1": (np.array([0.0]), np.array([255.0])),
@@ -118,14 +118,14 @@ class Input:
     """Values in the type and shape of an input tensor, and the steps that made them."""
 
     spec: TensorSpec
-    windows: Array  # one tensor for each run, along the first axis
+    windows: Array  # Its first axis has one tensor for each run.
     steps: tuple[str, ...] = ()
     source: str = ""
-    kind: str = "arrays"  # as `InputOptions.require_heeded` names it
+    kind: str = "arrays"  # `InputOptions.require_heeded` lists the kinds.
     clipped: int = 0
-    times: Array | None = None  # for a recording, the second at which each window ends
-    names: Sequence[str] | None = None  # of the windows, if each is a sample of its own
-    unquantized: Array | None = None  # `windows` before they were rounded and clipped
+    times: Array | None = None  # In a recording, each window ends at this second.
+    names: Sequence[str] | None = None  # Windows have names if each is a sample of its own.
+    unquantized: Array | None = None  # These are `windows` before rounding and clipping.
     image: SourceImage | None = None
 
     @property
@@ -203,7 +203,7 @@ class RangeCheck:
 
     def __init__(self, binding: InputBinding) -> None:
         self._binding, self._clipped, self._total = binding, 0, 0
-        self._largest = 0.0  # magnitude, among the real values of an array of images
+        self._largest = 0.0  # This is the largest magnitude in any array of images.
 
     def add(self, given: Input) -> None:
         self._clipped += given.clipped

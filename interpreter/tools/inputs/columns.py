@@ -28,8 +28,8 @@ _STARTS_WITH_LETTER = re.compile(r"[^\W\d]")
 _RANGE = re.compile(r"(\D*)(\d{1,6})-\1(\d{1,6})")
 _AXIS = re.compile(r"[xyz](?=\W*+$|\s*+[(\[])|^[xyz](?=[\W_])")
 _UNIT = re.compile(r"-|[(\[].*[)\]]|[^/%°²]*+[/%°²].*|[^\W\d]{0,3}|unit.*")
-_FEWEST_UNTITLED_TIMES = 8  # So many rising values in a row are hardly readings.
-_MOST_SHOWN = 12
+_MIN_UNTITLED_TIMES = 8  # So many rising values in a row are hardly readings.
+_MAX_SHOWN = 12
 
 
 def normalized_name(label: str) -> str:
@@ -108,8 +108,13 @@ class Columns:
         key, cells = self._keys[column], self.cells(column)
         changes = sum(earlier != later for earlier, later in pairwise(cells))
         is_steady = 2 < len(cells) > 4 * changes and all(map(str.isdecimal, cells))
-        is_axis = any(_AXIS.sub(axis, key) in self._places.keys() - {key} for axis in "xyz")
-        return key == "id" or (is_steady and not is_axis)
+        return key == "id" or (is_steady and not self._is_axis(key))
+
+    def empty_axes(self) -> list[str]:
+        """Titles such as accZ that have nothing below them."""
+        titles = enumerate(self.table.header or ())
+        empty = (title for at, title in titles if at >= self.table.width or not any(self.cells(at)))
+        return [title for title in empty if self._is_axis(title.casefold())]
 
     def find(self, names: Sequence[str | int]) -> list[int]:
         """By title or by number from 1. "2-5" and "p0-p63" stand for all that is between."""
@@ -117,8 +122,8 @@ class Columns:
 
     def describe(self, columns: Sequence[int]) -> str:
         names = [self.titles[column] or str(column + 1) for column in columns]
-        if len(names) > _MOST_SHOWN:
-            return f"{len(names):,} columns {', '.join(names[:_MOST_SHOWN])} ... {names[-1]}"
+        if len(names) > _MAX_SHOWN:
+            return f"{len(names):,} columns {', '.join(names[:_MAX_SHOWN])} ... {names[-1]}"
         return f"{'column' if len(names) == 1 else 'columns'} {', '.join(names)}"
 
     def flag(self, columns: Sequence[int]) -> str:
@@ -128,7 +133,7 @@ class Columns:
             name.isidentifier() and len(self._places[name.casefold()]) == 1 for name in names
         ):
             names = [str(column + 1) for column in columns]
-        if len(names) <= _MOST_SHOWN:
+        if len(names) <= _MAX_SHOWN:
             return f"--columns {','.join(names)}"
         span = f"{names[0]}-{names[-1]}"
         if (ends := _RANGE.fullmatch(span)) and _range_names(ends) == names:
@@ -149,6 +154,10 @@ class Columns:
             for (_, place), (_, source) in zip(members, sorted(members), strict=True):
                 ordered[place] = columns[source]
         return ordered
+
+    def _is_axis(self, key: str) -> bool:
+        """Whether another column has the same title but for an x, y or z."""
+        return any(_AXIS.sub(axis, key) in self._places.keys() - {key} for axis in "xyz")
 
     def _find(self, name: str) -> list[int]:
         key = name.casefold()
@@ -188,7 +197,7 @@ class Columns:
         steps = [later - earlier for earlier, later in pairwise(numbers)]
         if self.table.header is None:
             is_first = column == first < self.table.width - 1
-            return is_first and len(numbers) >= _FEWEST_UNTITLED_TIMES and min(steps) > 0
+            return is_first and len(numbers) >= _MIN_UNTITLED_TIMES and min(steps) > 0
         # A t may be a temperature, but time goes back only when a new recording starts.
         mostly_rises = 4 * sum(step < 0 for step in steps) <= len(steps)
         return bool(_TIME_TITLE.fullmatch(key)) and (mostly_rises or "time" in key)

@@ -16,7 +16,7 @@ def open_file(path: Path) -> BinaryIO:
     """A regular file with something in it."""
     try:
         status = path.stat()
-        if not stat.S_ISREG(status.st_mode):  # a pipe or a device may never end
+        if not stat.S_ISREG(status.st_mode):  # A pipe or a device may never end.
             raise InputError("this is a folder" if path.is_dir() else "this is not a regular file")
         file = path.open("rb")
     except OSError as error:

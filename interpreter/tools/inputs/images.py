@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
-_MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # by their number of channels
+_MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # Pillow has a mode for each number of channels.
 # The transposition that turns an image upright, by its EXIF orientation from 2 to 8.
 _UPRIGHT = {
     2: "FLIP_LEFT_RIGHT",
@@ -32,7 +32,7 @@ _UPRIGHT = {
     7: "TRANSVERSE",
     8: "ROTATE_90",
 }
-_MOST_TRANSPARENT = 0.01  # of the pixels. Rounded corners hardly change an answer.
+_MAX_TRANSPARENT = 0.01  # of the pixels. Rounded corners hardly change an answer.
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class _Layout:
     width: int
     height: int
     channels: int
-    shape: Shape  # the tensor's
+    shape: Shape
     channels_first: bool = False
 
 
@@ -91,7 +91,7 @@ def _fitted(image: "Image", steps: list[str], binding: InputBinding) -> Input:
 
 def _require_opaque(image: "Image") -> None:
     transparent = np.mean(np.asarray(image.convert("RGBA"))[..., 3] < 0.95 * WHITE)
-    if transparent > _MOST_TRANSPARENT:
+    if transparent > _MAX_TRANSPARENT:
         raise InputError(
             f"{transparent:.0%} of its pixels are transparent, and the answer depends on what is "
             "behind them; save it on the background that the model was trained on, or give "

@@ -21,7 +21,7 @@ _HEADER = re.compile(r"(class|label|category|name)(e?s)?([ _]?names?)?:?", re.IG
 _NUMBERED = re.compile(r"(\d{1,9})(?::\s*|[.)]?\s+)(.+)")
 _INDEX = re.compile(r"\d{1,9}(?:\.0)?")
 _NAME_TITLES = ("display_name", "display name", "name", "class_name", "label", "class")
-_MOST_TITLE_LINES = 5
+_MAX_TITLE_LINES = 5
 _LITERAL = re.compile(r"(?:^|=)\s{0,80}+([\[{(]\s*+(?:[\"']|\d++\s*+:))", re.MULTILINE)
 _LONGEST_LITERAL = 4 << 20
 _LIST_KEYS = ("id2label", "label2id", "labels", "names", "classes", "class_names", "class_indices")
@@ -76,7 +76,7 @@ def _parse(name: str, text: str, count: int | None) -> list[str]:
 def _by_line(lines: Sequence[str], separator: str | None, count: int | None) -> list[str]:
     names = [_unquoted(line.strip().strip(f" {separator or ''}")) for line in lines]
     filled = [name for name in names if name]
-    headers = [at for at, name in enumerate(filled[:_MOST_TITLE_LINES]) if _HEADER.fullmatch(name)]
+    headers = [at for at, name in enumerate(filled[:_MAX_TITLE_LINES]) if _HEADER.fullmatch(name)]
     below_header = filled[headers[-1] + 1 :] if headers else filled
     uncommented = [name for name in below_header if not name.startswith("#")]
     for reading in (below_header, uncommented):
@@ -100,7 +100,7 @@ def _numbered(rows: Sequence[list[str]], count: int | None) -> list[tuple[int, s
     pairs = [_index_and_name(row) for row in _without_other_columns(rows)]
     titles = next((at for at, pair in enumerate(pairs) if pair), len(pairs))
     found = [pair for pair in pairs[titles:] if pair]
-    if not found or len(found) < len(pairs) - titles or titles > min(len(found), _MOST_TITLE_LINES):
+    if not found or len(found) < len(pairs) - titles or titles > min(len(found), _MAX_TITLE_LINES):
         return None
     # Names such as "30 km/h" start with a number too.
     is_plain_list = len(rows) == count and (titles > 0 or min(found)[0] > 1)
@@ -109,7 +109,7 @@ def _numbered(rows: Sequence[list[str]], count: int | None) -> list[tuple[int, s
 
 def _without_other_columns(rows: Sequence[list[str]]) -> Sequence[list[str]]:
     """If a header says which column has the names, only numbers are kept beside it."""
-    for titles in ([cell.casefold() for cell in row] for row in rows[:_MOST_TITLE_LINES]):
+    for titles in ([cell.casefold() for cell in row] for row in rows[:_MAX_TITLE_LINES]):
         is_header = len(titles) > 2 and not any(map(_INDEX.fullmatch, titles))
         for name in (titles.index(each) for each in _NAME_TITLES if is_header and each in titles):
             return [[*filter(_INDEX.fullmatch, row)][:1] + row[name : name + 1] for row in rows]

@@ -38,15 +38,15 @@ _C_TYPES = {
 }
 _EMPTY_CELL = re.compile(r"[,;][ \t]*+[,;][ \t,;]*+[^\s,;]")
 _DECIMAL_COMMAS = re.compile(r"\d,\d++[;\t]-?\d|\d[;\t]-?\d++,\d")
-_MOST_CHARACTERS = 64  # for each byte of the tensor; a longer file is a table of many samples
+_MAX_CHARACTERS = 64  # With more for each byte of the tensor, a file is a table of many samples.
 _TITLE_CHARACTERS = 4096
 
 
 @dataclass(frozen=True)
 class _Numbers:
     array: Array
-    hex_digits: int = 0  # of the widest number, or 0 if they are decimal
-    type: str = ""  # the integer type that C declares
+    hex_digits: int = 0  # The widest number has so many. It is 0 if they are decimal.
+    type: str = ""  # C declares this integer type.
 
     def lists_memory(self, spec: TensorSpec) -> bool:
         is_bytes = self.type == "uint8" or (self.hex_digits > 0 and self.array.max() <= 0xFF)
@@ -74,7 +74,7 @@ def read_c_input(path: Path, binding: InputBinding, name: str | None = None) -> 
         source = CSource(file)
     arrays = [each for each in source.arrays() if name in (None, each.name) and each.string is None]
     if not arrays and name is None and (listed := _read_list(source.code, binding, True)):
-        return listed  # a file to #include between braces
+        return listed  # The file is meant to be included between braces.
     found, faults = [], []
     for array in arrays:
         try:
@@ -94,7 +94,7 @@ def read_listing(path: Path, binding: InputBinding) -> Input | None:
     if binding.options.columns or binding.options.hop:
         return None
     with open_text(open_file(path)) as file:
-        most = _MOST_CHARACTERS * binding.spec.nbytes + _TITLE_CHARACTERS
+        most = _MAX_CHARACTERS * binding.spec.nbytes + _TITLE_CHARACTERS
         text = file.read(most)
     if _C_DEFINITION.search(text):
         return read_c_input(path, binding)

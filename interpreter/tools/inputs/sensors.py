@@ -19,8 +19,8 @@ from motelite.schema.tensor import Array
 
 # How well a number of columns suits an input. Almost any number divides a flat one.
 NO_FIT, DIVIDES, FITS = range(3)
-_MOST_CHANNELS = 32  # that are taken to be a sensor's when nothing else says so
-_GAP = 10  # usual intervals without a reading
+_MAX_CHANNELS = 32  # So few columns are a sensor's channels, even if nothing else says so.
+_GAP = 10  # So many usual intervals without a reading are a gap.
 
 
 class Window(NamedTuple):
@@ -39,7 +39,7 @@ def fit(columns: Columns, count: int, binding: InputBinding) -> int:
     whole_rows = {spec.size, *accumulate(reversed(axes), mul)}
     if count in whole_rows or _is_channels_first(columns, count, binding):
         return FITS
-    is_log = options.hop or options.columns or columns.times or count <= _MOST_CHANNELS
+    is_log = options.hop or options.columns or columns.times or count <= _MAX_CHANNELS
     return DIVIDES if len(axes) == 1 and spec.size % count == 0 and is_log else NO_FIT
 
 
@@ -78,7 +78,7 @@ class SensorTable:
             self.used, self.length = matrix, rows
         else:
             self.used = self._choose(labels)
-            self.length = size // len(self.used)  # of a window, in rows
+            self.length = size // len(self.used)  # A window has so many rows.
         self.hop = options.hop or self.length
         self.rows_read = 0
         # Without titles or times, a row too many is likelier an error than a second window.
@@ -91,6 +91,8 @@ class SensorTable:
 
     def _choose(self, labels: Sequence[int] | None) -> list[int]:
         columns, binding = self.columns, self._binding
+        if (empty := columns.empty_axes()) and not binding.options.columns:
+            raise InputError(f"column {empty[0]} has no values; --columns picks the others")
         titled = columns.titled_labels() if labels is None else []
         doubtful = [each for each in titled if columns.is_beside(each[0], "x")]
         sure = labels or [at for each in titled if each not in doubtful for at in each]

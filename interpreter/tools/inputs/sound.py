@@ -16,8 +16,8 @@ from motelite.schema.errors import InputError, MissingExtraError
 from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array
 
-_BLOCK = 1 << 16  # samples decoded at a time
-_MOST_RATIO = 256  # between two sample rates
+_BLOCK = 1 << 16  # So many samples are decoded at a time.
+_MAX_RATIO = 256  # Two sample rates may be this far apart.
 _HEADER_BYTES = 4096
 _NO_SAMPLES, _TO_THE_END = b"data\0\0\0\0", b"data\xff\xff\xff\xff"
 
@@ -57,7 +57,7 @@ def _resampler(own_rate: int, rate: int) -> Callable[[Array, bool], Array]:
     """It takes a block, and whether that is the last."""
     if own_rate == rate:
         return lambda block, _: block
-    if max(own_rate, rate) > _MOST_RATIO * min(own_rate, rate):
+    if max(own_rate, rate) > _MAX_RATIO * min(own_rate, rate):
         raise InputError(f"its rate of {own_rate} Hz is too far from the model's {rate} Hz")
     try:
         import soxr
@@ -74,7 +74,7 @@ def _opened(path: Path) -> Iterator[Any]:
     except ImportError:
         raise MissingExtraError.of("audio", "reading audio needs soundfile") from None
 
-    with open_file(path) as file:  # for its refusals, which say more than libsndfile's
+    with open_file(path) as file:  # Its refusals say more than libsndfile's.
         header = file.read(_HEADER_BYTES)
     try:
         with ExitStack() as stack:

@@ -10,8 +10,8 @@ import numpy as np
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
-_MOST_IN_MEMORY = 8 << 20
-_PAGED_BYTES = 1 << 20  # that are read before their memory is given back
+_MAX_IN_MEMORY = 8 << 20
+_PAGED_BYTES = 1 << 20  # After reading so many, their memory is given back.
 
 
 class _Mapped(mmap.mmap):
@@ -22,15 +22,15 @@ class Spool:
     """Joins blocks along their first axis. The file has no name, so nothing can leave it behind."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY)  # noqa: SIM115
-        self._empty: Array = np.zeros(0, np.float32)  # has the type and the other axes
+        self._file = tempfile.SpooledTemporaryFile(_MAX_IN_MEMORY)  # noqa: SIM115
+        self._empty: Array = np.zeros(0, np.float32)  # It records the type and the other axes.
         self.length = 0
 
     def __enter__(self) -> "Spool":
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(OSError):  # a full disk was reported when it was written to
+        with suppress(OSError):  # A full disk was reported when it was written to.
             self._file.close()
 
     def append(self, block: Array) -> None:
@@ -44,7 +44,7 @@ class Spool:
         with _refusing():
             self._file.flush()
             self._file.seek(0)
-            is_large = size > _MOST_IN_MEMORY
+            is_large = size > _MAX_IN_MEMORY
             content = _Mapped(self._file.fileno(), 0) if is_large else bytearray(self._file.read())
         return np.ndarray((self.length, *self._empty.shape[1:]), self._empty.dtype, content)
 

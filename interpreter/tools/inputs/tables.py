@@ -17,8 +17,8 @@ from motelite.schema.errors import InputError
 
 TABLE_ENDINGS = (".csv", ".tsv", ".txt")
 _HEAD_ROWS = 100  # The layout is worked out from so many.
-_SEPARATORS = "\t;|,"  # the comma is last, as it may be a decimal mark beside any of the others
-_FEWEST_NUMBERED_TITLES = 8  # A row of data hardly counts up from 0 for so long.
+_SEPARATORS = "\t;|,"  # The comma is last, as it may be a decimal mark beside the others.
+_MIN_NUMBERED_TITLES = 8  # A row of data hardly counts up from 0 for so long.
 _QUOTED = re.compile(r'"[^"]*"')
 _FRACTION = re.compile(r"[-+\u2212]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
 _DIGIT_FIRST = re.compile(r"[-+\u2212]?[.,]?\d")
@@ -46,7 +46,7 @@ def split_rows(lines: Iterable[str], separator: str | None) -> Iterator[TextRow]
         if not _has_content(line):
             continue
         text = line.rstrip() if separator else " ".join(line.split())
-        try:  # line by line, so that a stray quote cannot swallow the rows after it
+        try:  # Each line is parsed alone, so that a stray quote cannot swallow the rows after it.
             cells = next(csv.reader([text], delimiter=separator or " ", skipinitialspace=True))
         except csv.Error as error:
             raise InputError(f"line {number}: {error}") from None
@@ -98,7 +98,7 @@ class TextTable:
         if self.header or self.head[0].cells != list(map(str, range(self.width))):
             return False
         has_fractions = any(not cell.isdecimal() for row in self.head for cell in row.cells)
-        is_wide = self.width >= _FEWEST_NUMBERED_TITLES and rows != rows_of_tensor
+        is_wide = self.width >= _MIN_NUMBERED_TITLES and rows != rows_of_tensor
         return is_wide or (has_fractions and self.width > 1) or rows - 1 == rows_of_tensor > 1
 
     def is_numeric(self, column: int) -> bool:

@@ -2,18 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.datasets.samples import Label
-from motelite.interpreter.tools.scoring.results import Case, Evaluation, Prediction, share, shown
+from motelite.interpreter.tools.scoring import plot
+from motelite.interpreter.tools.scoring.results import (
+    Case,
+    Evaluation,
+    Prediction,
+    format_metric,
+    ratio,
+)
 from motelite.interpreter.tools.scoring.roc import Roc, ScoresByClass, detection_metrics
 from motelite.interpreter.tools.scoring.tasks import Task, may_reconstruct, scored_output
 from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _PERCENTILES = {"least": 0, "median": 50, "95%": 95, "99%": 99, "largest": 100}
 _INVERTED = 0.3  # An AUC so far below chance means that the labels are the other way round.
@@ -49,7 +59,7 @@ class AnomalyDetection(Evaluation):
         if self._given_threshold is not None:
             threshold = self._given_threshold
             confusion = self.scores.counts_at(threshold)
-        accuracy = share(int(confusion.trace()), int(confusion.sum()))
+        accuracy = ratio(int(confusion.trace()), int(confusion.sum()))
         metrics = self.scores.metrics() | {"threshold": threshold, "accuracy": accuracy}
         return metrics | detection_metrics(confusion)
 
@@ -67,24 +77,35 @@ class AnomalyDetection(Evaluation):
                 "--labels 1,0 if label 1 is the normal one, or else --labels 0,1"
             )
 
+    def plot(self) -> "Figure":
+        figure, panels = plot.panels(2 if self.roc else 1)
+        plot.draw_anomaly_scores(panels[0], self.scores, self.score_name, self.metrics["threshold"])
+        if self.roc:
+            plot.draw_roc(
+                panels[1], {name: each.roc for name, each in self.sides.items()}, self.metrics
+            )
+        return figure
+
     def tables(self) -> list[Grid]:
         rows = [
-            [each["label"], each["samples"], *(shown(each[name]) for name in _PERCENTILES)]
+            [each["label"], each["samples"], *(format_metric(each[name]) for name in _PERCENTILES)]
             for each in self.details()["classes"]
         ]
         return [Grid([self.score_name, "samples", *_PERCENTILES], rows, [self.score_name])]
 
     def remarks(self) -> list[str]:
         metrics = self.metrics
-        best = f"best threshold on this dataset {shown(metrics['best_threshold'], '')}"
+        best = f"best threshold on this dataset {format_metric(metrics['best_threshold'], '')}"
         if self._given_threshold is None:
             return [f"{best}; --threshold gives the accuracy at one chosen on other data"]
-        found, flagged = (shown(metrics[name], ".2%") for name in ("recall", "false_positive_rate"))
+        found, flagged = (
+            format_metric(metrics[name], ".2%") for name in ("recall", "false_positive_rate")
+        )
         cut = f"threshold {self._given_threshold}"
         return [f"{cut}: finds {found} of anomalies, and flags {flagged} of normal samples", best]
 
     def summary(self) -> str:
-        auc, partial, _ = (shown(each, ".4f") for each in self.scores.metrics().values())
+        auc, partial, _ = (format_metric(each, ".4f") for each in self.scores.metrics().values())
         return f"AUC {auc}, partial AUC {partial}"
 
     def details(self) -> dict[str, Any]:

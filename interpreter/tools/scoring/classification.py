@@ -1,16 +1,23 @@
 """A classifier's figures: counts by class and, for two classes, what a threshold trades."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.streaming import overall_scores
+from motelite.interpreter.tools.scoring import plot
 from motelite.interpreter.tools.scoring.event_errors import EventErrors
 from motelite.interpreter.tools.scoring.events import event_classes, is_background
 from motelite.interpreter.tools.scoring.outputs import gives_probabilities
-from motelite.interpreter.tools.scoring.results import Case, Evaluation, Prediction, share, shown
+from motelite.interpreter.tools.scoring.results import (
+    Case,
+    Evaluation,
+    Prediction,
+    format_metric,
+    ratio,
+)
 from motelite.interpreter.tools.scoring.roc import Roc, ScoresByClass, detection_metrics
 from motelite.interpreter.tools.scoring.tasks import (
     Task,
@@ -23,8 +30,11 @@ from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _TOP_COUNTS = (2, 3, 5, 10)
-_MOST_LISTED = 20  # A confusion matrix of more classes is shown as a list.
+_MAX_LISTED = 20  # A confusion matrix of more classes is shown as a list.
 _MUCH_BETTER = 0.2  # Another order of the classes that gains this much accuracy is the real one.
 _BEYOND_CHANCE = 10  # So many samples do not favour another order by chance.
 
@@ -120,8 +130,8 @@ class Classification(Evaluation):
         metrics = {"accuracy": self.accuracy}
         if count == self._width:
             tops = (top for top in _TOP_COUNTS if top < count)
-            metrics |= {f"top{top}": share(within[top - 1], self.evaluated) for top in tops}
-        metrics["macro_f1"] = share(float(np.nansum(self.f1)), len(self.classes_seen))
+            metrics |= {f"top{top}": ratio(within[top - 1], self.evaluated) for top in tops}
+        metrics["macro_f1"] = ratio(float(np.nansum(self.f1)), len(self.classes_seen))
         if count == 2:
             metrics |= {"threshold": self.threshold, **detection_metrics(self.confusion)}
             metrics |= self._scores.metrics()
@@ -166,10 +176,23 @@ class Classification(Evaluation):
         rest = iter(sorted(free - set(order.values())))
         return [order[at] if at in order else next(rest) for at in range(len(self.confusion))]
 
+    def plot(self) -> "Figure":
+        seen = self.classes_seen
+        figure, panels = plot.panels(1 + bool(self.roc) + bool(self.events), len(seen))
+        counts, names = self.confusion[np.ix_(seen, seen)], list(map(self.name_of, seen))
+        plot.draw_confusion(panels[0], counts, names, self.headline())
+        if self.roc:
+            plot.draw_roc(
+                panels[1], {name: each.roc for name, each in self.sides.items()}, self.metrics
+            )
+        if self.events:
+            plot.draw_event_errors(panels[-1], self.events)
+        return figure
+
     def tables(self) -> list[Grid]:
         fractions = np.column_stack([self.support, self.precision, self.recall, self.f1])
         figures = [
-            [self.name_of(at), *map(shown, fractions[at], (".0f", ".3f", ".3f", ".3f"))]
+            [self.name_of(at), *map(format_metric, fractions[at], (".0f", ".3f", ".3f", ".3f"))]
             for at in self.classes_seen
         ]
         by_class = Grid(["class", "samples", "precision", "recall", "F1"], figures, ["class"])
@@ -183,7 +206,10 @@ class Classification(Evaluation):
             remarks.append(", ".join(tops))
         if "auc" in metrics:
             score = "score" if self._is_probability or self._width == 1 else "lead over class 0"
-            auc, best = shown(metrics["auc"], ".4f"), shown(metrics["best_threshold"], "")
+            auc, best = (
+                format_metric(metrics["auc"], ".4f"),
+                format_metric(metrics["best_threshold"], ""),
+            )
             remarks.append(
                 f"class {self.name_of(1)}: {score} cut at {self.threshold:g}; "
                 f"AUC {auc}, best threshold {best}"
@@ -283,8 +309,8 @@ class Classification(Evaluation):
 
     def _confusion_table(self) -> Grid:
         seen = self.classes_seen
-        if len(seen) > _MOST_LISTED:
-            mistakes = self.commonest_mistakes(_MOST_LISTED)
+        if len(seen) > _MAX_LISTED:
+            mistakes = self.commonest_mistakes(_MAX_LISTED)
             rows = [[*map(self.name_of, pair), self.confusion[pair]] for pair in mistakes]
             return Grid(["true", "mistaken for", "samples"], rows, ["true", "mistaken for"])
         corner = "true \\ predicted"

@@ -23,7 +23,7 @@ from motelite.interpreter.tools.inputs.reading import read_file
 from motelite.interpreter.tools.scoring.results import Case
 from motelite.schema.errors import InputError, LimitError
 
-_MOST_FAILED_AT_FIRST = 200  # If none of so many samples can be read, the rest need not be tried.
+_MAX_FAILED_AT_FIRST = 200  # If none of so many samples can be read, the rest need not be tried.
 
 
 class Group(NamedTuple):
@@ -62,7 +62,7 @@ class DatasetReader:
             groups = list(self._groups(chunk, cases))
             count += len(cases)
             first_error = first_error or f"{cases[0].name}: {cases[0].error}"
-            if not self._kinds and count >= _MOST_FAILED_AT_FIRST:
+            if not self._kinds and count >= _MAX_FAILED_AT_FIRST:
                 break
             yield Chunk(cases, groups)
         if not count:

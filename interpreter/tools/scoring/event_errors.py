@@ -8,12 +8,12 @@ import numpy as np
 
 from motelite.interpreter.tools.inputs.datasets import Classes
 from motelite.interpreter.tools.scoring.events import Event, event_classes, find_events
-from motelite.interpreter.tools.scoring.results import share, shown
+from motelite.interpreter.tools.scoring.results import format_metric, ratio
 from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.tensor import Array
 
 _PROBABILITIES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.97, 0.99)
-_MOST_KEPT, _MOST_LISTED = 100, 20
+_MAX_KEPT, _MAX_LISTED = 100, 20
 _OFTEN_ON = 0.1  # This is a fraction of the time.
 
 
@@ -46,7 +46,7 @@ class EventErrors:
             self._false_accepts[at] += len(events)
             if threshold == self._threshold:
                 self.first_false_accepts += [(sample, event) for event in events]
-                del self.first_false_accepts[_MOST_KEPT:]
+                del self.first_false_accepts[_MAX_KEPT:]
 
     def rows(self) -> list[dict[str, float]]:
         counts = self.thresholds, self._false_accepts.tolist(), self._misses.tolist()
@@ -54,9 +54,9 @@ class EventErrors:
             {
                 "threshold": threshold,
                 "false_accepts": false_accepts,
-                "false_accepts_per_hour": share(3600 * false_accepts, self.seconds),
+                "false_accepts_per_hour": ratio(3600 * false_accepts, self.seconds),
                 "misses": misses,
-                "miss_rate": share(misses, self.positives),
+                "miss_rate": ratio(misses, self.positives),
             }
             for threshold, false_accepts, misses in zip(*counts, strict=True)
         ]
@@ -71,17 +71,17 @@ class EventErrors:
 
     def tables(self) -> list[Grid]:
         forms = (".4g", ",", ",.2f", ",", ".2%")
-        rows = [list(map(shown, row.values(), forms)) for row in self.rows()]
+        rows = [list(map(format_metric, row.values(), forms)) for row in self.rows()]
         totals = Grid(["threshold", "false accepts", "an hour", "misses", "miss rate"], rows)
         listed = [
             [name, f"{event.time:.2f} s", event.label or event.index, f"{event.score:.4f}"]
-            for name, event in self.first_false_accepts[:_MOST_LISTED]
+            for name, event in self.first_false_accepts[:_MAX_LISTED]
         ]
         headers = ["false accept in", "time", "class", "score"]
         return [totals, Grid(headers, listed, headers[::2])] if listed else [totals]
 
     def warnings(self) -> list[str]:
-        part = share(self._seconds_accepted, self.seconds)
+        part = ratio(self._seconds_accepted, self.seconds)
         warning = (
             f"the score is above the threshold for {part:.0%} of the background, so the false "
             "accepts are long ones, and their number says little"
@@ -89,7 +89,7 @@ class EventErrors:
         return [warning] if part > _OFTEN_ON else []
 
     def __str__(self) -> str:
-        per_hour, missed = map(shown, self.metrics().values(), (",.2f", ".2%"))
+        per_hour, missed = map(format_metric, self.metrics().values(), (",.2f", ".2%"))
         return (
             f"at {self._threshold:g}: {per_hour} false accepts an hour in {self.seconds / 60:,.1f} "
             f"minutes of background; {missed} of {self.positives:,} events missed"

@@ -20,7 +20,7 @@ _NOT_SCORES = (
     *("ARG_MAX", "ARG_MIN", "TOPK_V2", "TFLite_Detection_PostProcess"),
     *("NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5"),
 )
-_MOST_BY_CHANCE = 16  # A small model may well have as many classes as features.
+_MAX_BY_CHANCE = 16  # A small model may well have as many classes as features.
 _BOX_SIZE = 4  # So few numbers from an image may be a place in it.
 
 
@@ -87,7 +87,7 @@ def _holds_scores(network: Network, position: int, spec: TensorSpec, real: Array
     adds_up = spec.size > 1 and rows.min() >= 0 and np.allclose(rows.sum(axis=1), 1, atol=0.02)
     if adds_up or name in ("SOFTMAX", "LOG_SOFTMAX"):
         return True
-    if spec.size > _MOST_BY_CHANCE and any(each.size == spec.size for each in network.inputs):
+    if spec.size > _MAX_BY_CHANCE and any(each.size == spec.size for each in network.inputs):
         return False  # It is a reconstruction, or a filtered signal.
     is_classifier = image_size(network) and len(network.outputs) == 1 and spec.size > _BOX_SIZE
     return True if name == "LOGISTIC" or is_classifier else None

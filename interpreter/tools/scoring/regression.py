@@ -3,22 +3,32 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.datasets.samples import Label, LabelCounts
 from motelite.interpreter.tools.inputs.tables import as_number
-from motelite.interpreter.tools.scoring.results import Case, Evaluation, Prediction, share, shown
+from motelite.interpreter.tools.scoring import plot
+from motelite.interpreter.tools.scoring.results import (
+    Case,
+    Evaluation,
+    Prediction,
+    format_metric,
+    ratio,
+)
 from motelite.interpreter.tools.scoring.tasks import Task, named_outputs, output_flags
 from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
-MOST_PLOTTED = 6
-_MOST_POINTS = 4096
-_MOST_LISTED = 20
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MAX_PLOTTED = 6
+_MAX_POINTS = 4096
+_MAX_LISTED = 20
 _NUMBERED_OUTPUT = re.compile(r"output_(\d+)")
 
 
@@ -66,24 +76,37 @@ class Regression(Evaluation):
             raise InputError("its true value is not finite")
         return target
 
+    def plot(self) -> "Figure":
+        plotted = self.by_value[:_MAX_PLOTTED]
+        figure, panels = plot.panels(len(plotted))
+        for at, (axes, value) in enumerate(zip(panels, plotted, strict=True)):
+            sides = (each for each in self.sides.items() if each[1].points)
+            points = {name: np.array(side.points)[:, :, at].T for name, side in sides}
+            title = f"MAE {format_metric(value['mae'])}, R² {format_metric(value['r2'])}"
+            plot.draw_points(
+                axes, points, f"{plot.label(value['truth'] or value['output'])}: {title}"
+            )
+        return figure
+
     def tables(self) -> list[Grid]:
         if len(self.value_names) == 1:
             return []
         listed = self.by_value
-        if len(listed) > _MOST_LISTED:
-            listed = sorted(listed, key=lambda each: -each["mae"])[:_MOST_LISTED]
+        if len(listed) > _MAX_LISTED:
+            listed = sorted(listed, key=lambda each: -each["mae"])[:_MAX_LISTED]
         rows = [
-            [name, title or "", *map(shown, figures)]
+            [name, title or "", *map(format_metric, figures)]
             for name, title, *figures in (each.values() for each in listed)
         ]
         first = "output" if len(listed) == len(self.value_names) else "worst outputs"
         return [Grid([first, "label", "MAE", "RMSE", "R2", "largest"], rows, [first, "label"])]
 
     def remarks(self) -> list[str]:
-        return [f"largest error {shown(self.metrics['max_error'])}, in sample {self._worst_sample}"]
+        largest = format_metric(self.metrics["max_error"])
+        return [f"largest error {largest}, in sample {self._worst_sample}"]
 
     def summary(self) -> str:
-        mae, rmse, r2, _ = map(shown, self.metrics.values())
+        mae, rmse, r2, _ = map(format_metric, self.metrics.values())
         return f"mean absolute error {mae}, RMSE {rmse}, R2 {r2}"
 
     def details(self) -> dict[str, Any]:
@@ -108,19 +131,19 @@ class Regression(Evaluation):
             self._mean += step / self.evaluated
             self._spread += step * (true - self._mean)
         if (self.evaluated - 1) % self._stride == 0:
-            self.points.append(np.array([true[:MOST_PLOTTED], predicted[:MOST_PLOTTED]]))
-            if len(self.points) > _MOST_POINTS:
+            self.points.append(np.array([true[:_MAX_PLOTTED], predicted[:_MAX_PLOTTED]]))
+            if len(self.points) > _MAX_POINTS:
                 self.points, self._stride = self.points[::2], 2 * self._stride
         return Prediction(case.name, case.true, tuple(predicted.tolist()), largest)
 
     def _figures(self, chosen: slice) -> dict[str, float]:
         squared, spread = self._squared[chosen], self._spread[chosen]
         count, varies = self.evaluated * len(squared), spread > 0  # R2 needs labels that vary.
-        unexplained = sum(map(share, squared[varies].tolist(), spread[varies].tolist()))
+        unexplained = sum(map(ratio, squared[varies].tolist(), spread[varies].tolist()))
         return {
-            "mae": share(float(self._absolute[chosen].sum()), count),
-            "rmse": math.sqrt(share(float(squared.sum()), count)),
-            "r2": 1 - share(unexplained, int(varies.sum())),
+            "mae": ratio(float(self._absolute[chosen].sum()), count),
+            "rmse": math.sqrt(ratio(float(squared.sum()), count)),
+            "r2": 1 - ratio(unexplained, int(varies.sum())),
             "max_error": float(self._largest[chosen].max()),
         }
 

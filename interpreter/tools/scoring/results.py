@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from motelite.interpreter.network import Network
@@ -11,13 +12,14 @@ from motelite.interpreter.tools.scoring.requirements import Requirement
 from motelite.interpreter.tools.scoring.running import Outcome
 from motelite.interpreter.tools.scoring.tasks import Task
 from motelite.interpreter.tools.writing.tables import Grid, counted
+from motelite.kernels.runtimes import arithmetic_named
 from motelite.schema.tensor import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_EXAMPLES = 100
-_MOST_UNREADABLE = 0.05  # Beyond this fraction, the figures are not the dataset's.
+_MAX_EXAMPLES = 100
+_MAX_UNREADABLE = 0.05  # Beyond this fraction, the figures are not the dataset's.
 
 
 class _PredictionFields(NamedTuple):
@@ -67,6 +69,11 @@ class Evaluation:
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self._given_threshold, self._first_failure = task.threshold, ""
+        settings = networks[0].settings
+        self._names = (
+            Path(networks[0].entry.source).stem,
+            arithmetic_named(settings.arithmetic).name,
+        )
         self._against: Any = type(self)(task, networks[1:]) if networks[1:] else None
 
     @property
@@ -85,15 +92,24 @@ class Evaluation:
         wanted = [Requirement.of(each) if isinstance(each, str) else each for each in requirements]
         metrics = self.metrics
         failed = [failure for each in wanted if (failure := each.failure(metrics))]
-        allowed = 0 if wanted or self.against else _MOST_UNREADABLE * self.samples
+        allowed = 0 if wanted or self.against else _MAX_UNREADABLE * self.samples
         if self.unreadable > allowed:
             failed.append(f"{self.unreadable:,} of {self.samples:,} samples are unreadable")
         return failed
 
     def plot(self) -> "Figure":
-        from motelite.interpreter.tools.scoring.plot import plot_evaluation
+        raise NotImplementedError
 
-        return plot_evaluation(self)
+    @property
+    def sides(self) -> dict[str, Self]:
+        """This result and the second network's, by the names of their models."""
+        if not (other := self.against):
+            return {self._names[0]: self}
+        names = next(
+            (pair for pair in zip(self._names, other._names, strict=True) if len({*pair}) > 1),
+            ("this", "the other"),
+        )
+        return dict(zip(names, (self, other), strict=True))
 
     def name_of(self, index: int) -> str:
         return (self.labels[index] if self.labels else "") or str(index)
@@ -106,10 +122,9 @@ class Evaluation:
         return f"<Evaluation: {self.headline()}>"
 
     def _repr_html_(self) -> str:
-        sides = [self, self.against] if self.against else [self]
-        figures = [each.metrics for each in sides]
-        rows = [[name, *(shown(each[name]) for each in figures)] for name in figures[0]]
-        metrics = Grid(["metric", "value", "against"][: 1 + len(sides)], rows, ["metric"])
+        figures = [each.metrics for each in self.sides.values()]
+        rows = [[name, *(format_metric(each[name]) for each in figures)] for name in figures[0]]
+        metrics = Grid(["metric", *self.sides], rows, ["metric"])
         tables = "".join(table.as_html() for table in self.tables())
         return tables + metrics.as_html(self.headline(), *self.warnings)
 
@@ -170,7 +185,7 @@ class Evaluation:
         if case.error:
             self.unreadable += 1
             own = Prediction(case.name, case.true, error=case.error)
-            if self.unreadable <= _MOST_EXAMPLES:
+            if self.unreadable <= _MAX_EXAMPLES:
                 self.first_unreadable.append(own)
             return own
         self.evaluated += 1
@@ -189,14 +204,14 @@ class Evaluation:
         differs = isinstance(own.predicted, int) and own.predicted != other.predicted
         if differs or bool(own.error) != bool(other.error):
             self.disagreements += 1
-            if self.disagreements <= _MOST_EXAMPLES:
+            if self.disagreements <= _MAX_EXAMPLES:
                 self.first_disagreements.append(both)
         return both
 
 
-def share(part: float, whole: float) -> float:
+def ratio(part: float, whole: float) -> float:
     return part / whole if whole else math.nan
 
 
-def shown(value: float, form: str = ".4g") -> str:
+def format_metric(value: float, form: str = ".4g") -> str:
     return "-" if math.isnan(value) else format(value, form)

@@ -19,8 +19,8 @@ Labels = str | os.PathLike[str] | Sequence[str] | None
 _CLASSIFIER_OPS = ("SOFTMAX", "LOG_SOFTMAX", "ARG_MAX")
 _NORMAL = re.compile(r"normal|nominal|healthy|good|ok|benign|inliers?|false")
 _MOSTLY = 0.9  # The rest of the labels may be damaged.
-_MOST_BY_CHANCE = 10  # A small classifier may well have as many classes as features.
-_MOST_NAMED = 12
+_MAX_BY_CHANCE = 10  # A small classifier may well have as many classes as features.
+_MAX_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def labels_flag(names: Iterable[str]) -> str:
 
 
 def first_few(names: Sequence[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + (" ..." if len(names) > _MOST_NAMED else "")
+    return ", ".join(names[:_MAX_NAMED]) + (" ..." if len(names) > _MAX_NAMED else "")
 
 
 def _last_op(network: Network, position: int) -> str | None:
@@ -156,7 +156,7 @@ def _task_name(network: Network, labels: LabelCounts, output: str | None) -> str
             return "regress"
     elif may_reconstruct(network, position) and spec.size > 2 and 2 * distinct <= spec.size:
         has_normal = any(_NORMAL.fullmatch(normalized_name(name)) for name in labels.names)
-        if has_normal or (distinct <= 2 and are_binary and spec.size > _MOST_BY_CHANCE):
+        if has_normal or (distinct <= 2 and are_binary and spec.size > _MAX_BY_CHANCE):
             return "anomaly"
     elif not classes:
         raise InputError(

@@ -11,9 +11,9 @@ from motelite.interpreter.tools.writing.tables import Grid
 Class = TypeVar("Class", bound=type)
 Row = TypeVar("Row")
 
-_MOST_ITEMS = 6
+_MAX_ITEMS = 6
 _LONGEST_TEXT = 120
-_MOST_ROWS = 500
+_MAX_ROWS = 500
 
 
 def brief(rows: Callable[[Any], Collection[Any]] | None = None) -> Callable[[Class], Class]:
@@ -32,7 +32,7 @@ class Rows(list[Row]):
     """A list of dataclasses."""
 
     def __repr__(self) -> str:
-        shown = [repr(each) for each in self[:_MOST_ITEMS]]
+        shown = [repr(each) for each in self[:_MAX_ITEMS]]
         if more := len(self) - len(shown):
             shown.append(f"... and {more:,} more")
         return "[" + ",\n ".join(shown) + "]"
@@ -47,7 +47,7 @@ def _brief_repr(record: Any) -> str:
 
 
 def _table(records: Collection[Any], *below: str) -> str:
-    rows = [_fields(each) for each in list(records)[:_MOST_ROWS]]
+    rows = [_fields(each) for each in list(records)[:_MAX_ROWS]]
     headers = list(rows[0]) if rows else []
     cells = [["" if each is None else _text(each, str) for each in row.values()] for row in rows]
     if more := len(records) - len(rows):
@@ -81,7 +81,7 @@ def _text(value: Any, to_text: Callable[[Any], str]) -> str:
 
 
 def _items(values: Collection[Any], to_text: Callable[[Any], str]) -> str:
-    if len(values) <= _MOST_ITEMS:
+    if len(values) <= _MAX_ITEMS:
         if isinstance(values, Mapping):
             text = ", ".join(f"{to_text(key)}: {_text(values[key], to_text)}" for key in values)
         else:

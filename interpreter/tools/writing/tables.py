@@ -23,7 +23,7 @@ class Grid:
     left: Collection[str] = ()
 
     def __str__(self) -> str:
-        from rich.cells import cell_len  # rich's own tables take seconds for thousands of rows
+        from rich.cells import cell_len  # rich's own tables take seconds for thousands of rows.
 
         lines = [list(map(visible, row)) for row in (self.headers, *self.rows)]
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]

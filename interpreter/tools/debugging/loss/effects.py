@@ -17,7 +17,7 @@ from motelite.interpreter.tools.wiring import CONVERSIONS, RESHAPES
 from motelite.interpreter.values import dequantize, is_quantized
 from motelite.schema.tensor import Array
 
-MOST_MIXED_RUNS = 256  # for one sample
+MAX_MIXED_RUNS = 256  # for one sample
 Outputs = Sequence[Array]  # real values
 
 
@@ -95,8 +95,8 @@ class Mixer:
             if stop - start == 1:
                 distances = self.distances(outputs[start], outputs[stop])
                 effects[self.order[start]] = relative(distances, sizes)
-            elif len(outputs) < MOST_MIXED_RUNS or not effects:
-                if len(outputs) >= MOST_MIXED_RUNS:  # follow only this one, down to a layer
+            elif len(outputs) < MAX_MIXED_RUNS or not effects:
+                if len(outputs) >= MAX_MIXED_RUNS:  # follow only this one, down to a layer
                     stretches.clear()
                 middle = (start + stop) // 2
                 outputs[middle] = self.outputs(middle)

@@ -13,7 +13,7 @@ import numpy as np
 from motelite.interpreter.network import Network, Source, as_network
 from motelite.interpreter.tools.debugging.compare.differences import DEFAULT_TOLERANCE, difference
 from motelite.interpreter.tools.debugging.loss.culprit import diagnose
-from motelite.interpreter.tools.debugging.loss.effects import MOST_MIXED_RUNS, Mixer, relative
+from motelite.interpreter.tools.debugging.loss.effects import MAX_MIXED_RUNS, Mixer, relative
 from motelite.interpreter.tools.debugging.loss.matching import match_layers
 from motelite.interpreter.tools.debugging.loss.pair import Trial, stored_as, trials_of
 from motelite.interpreter.tools.debugging.loss.report import Loss
@@ -36,7 +36,7 @@ from motelite.interpreter.values import dequantize
 from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
-_MOST_STUDIED = 32  # samples
+_MAX_STUDIED = 32  # samples
 # The mixed runs may make this many values in all, counting each op as so many more.
 _STUDY_BUDGET, _COST_OF_AN_OP = 200_000_000, 5000
 
@@ -182,8 +182,8 @@ class _Survey:
             if tensor in matches
         }
         one_run = sum(each.value.size + _COST_OF_AN_OP for each in theirs.activations.values())
-        runs = min(len(matches), MOST_MIXED_RUNS) * (1 + len(ours.run.earlier))
-        self._most_studied = min(max(_STUDY_BUDGET // (runs * one_run), 1), _MOST_STUDIED)
+        runs = min(len(matches), MAX_MIXED_RUNS) * (1 + len(ours.run.earlier))
+        self._most_studied = min(max(_STUDY_BUDGET // (runs * one_run), 1), _MAX_STUDIED)
 
     def _mixer(self, ours: Recording, theirs: Recording) -> Mixer:
         return Mixer(ours, theirs, {t: each.match.tensor for t, each in self._tallies.items()})

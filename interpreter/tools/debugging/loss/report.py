@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _HEADERS = ("match", "rms error", "SNR dB", "own SNR dB", "clipped", "steps", "effect")
-_MOST_NAMED_LAYERS = 60
+_MAX_NAMED_LAYERS = 60
 _HEALTHY = 0.1  # This is a fraction of the output's RMS, or an SNR of 20 dB.
 
 
@@ -61,7 +61,7 @@ class Loss:
     def plot(self) -> "Figure":
         """Each layer's effect, SNR, clipping and use of its type, one above another."""
         count = len(self.layers)
-        figure = new_figure(4 + 0.16 * min(count, _MOST_NAMED_LAYERS), 7)
+        figure = new_figure(4 + 0.16 * min(count, _MAX_NAMED_LAYERS), 7)
         effect, snr, use = figure.subplots(3, sharex=True)
         culprit = self.culprit.layer if self.culprit else None
         colours = ["C3" if each is culprit else "C0" for each in self.layers]
@@ -75,7 +75,7 @@ class Loss:
         clipped = np.ma.masked_equal(100 * self._column("clipped"), 0)
         use.plot(clipped, "x", color="C3", label="values clipped", clip_on=False)
         use.set(ylabel="%", ylim=(0, 100))
-        named = range(0, count, -(-count // _MOST_NAMED_LAYERS))
+        named = range(0, count, -(-count // _MAX_NAMED_LAYERS))
         names = ["{} {}".format(*layer_cells(self.layers[at].activation)) for at in named]
         use.set_xticks(named, list(map(drawable, names)), rotation=90, size=8, parse_math=False)
         for axes in (snr, use):

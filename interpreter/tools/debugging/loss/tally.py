@@ -10,7 +10,7 @@ from motelite.interpreter.tools.debugging.wording import percent, short_place
 from motelite.interpreter.values import dequantize, is_clipped, is_quantized
 from motelite.schema.tensor import Array
 
-_MOST_COUNTED_BYTES = 2  # wider types have too many steps to tick off
+_MAX_COUNTED_BYTES = 2  # wider types have too many steps to tick off
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,7 +62,7 @@ class Tally:
         self._largest = self._signal = self._noise = 0.0
         self._own_noise: float | None = 0.0
         size = activation.spec.dtype.itemsize
-        is_counted = is_quantized(activation.spec) and size <= _MOST_COUNTED_BYTES
+        is_counted = is_quantized(activation.spec) and size <= _MAX_COUNTED_BYTES
         self._is_used = np.zeros(256**size, bool) if is_counted else None
 
     def add(

@@ -40,7 +40,7 @@ class _HeldArray:
             array = np.asarray(values)
         except ValueError:
             raise InputError("the rows of an array are of unequal lengths") from None
-        if array.dtype.hasobject:  # as pandas holds text
+        if array.dtype.hasobject:  # pandas holds text as objects.
             array = array.astype(str)
         self._array, self.shape, self.dtype = array, array.shape, array.dtype
 

@@ -47,7 +47,7 @@ def open_folder(root: Path, spec: DatasetSpec) -> Dataset:
     if not places:
         raise InputError("it has no samples; give it a folder or a file for each class")
     labels = LabelCounts(label for name, label in places.items() for _ in _files(root / name))
-    labels.counts.update(dict.fromkeys(places.values(), 0))  # an empty folder is still a class
+    labels.counts.update(dict.fromkeys(places.values(), 0))  # An empty folder is still a class.
     reader = _Reader(root, spec)
 
     def samples(_: bool) -> Iterator[Sample]:
@@ -74,7 +74,7 @@ class _Reader:
 
     def __init__(self, root: Path, spec: DatasetSpec) -> None:
         self._root, self._spec, self._binding = root, spec, spec.bindings[0]
-        self._first_table: tuple[str, list[str]] | None = None  # its name, and the titles used
+        self._first_table: tuple[str, list[str]] | None = None  # It is a name, and the titles used.
 
     def samples(self, path: Path, label: str) -> Iterator[Sample]:
         name = path.relative_to(self._root).as_posix()
@@ -134,7 +134,7 @@ def _files(place: Path) -> Iterator[Path]:
         seen.add(real)
         folders[:] = _visible(folders) if is_new else []
         yield from (Path(parent, name) for name in _visible(files) if is_new)
-    yield from (Path(error.filename) for error in closed)  # to be counted as unreadable
+    yield from (Path(error.filename) for error in closed)  # These count as unreadable.
 
 
 def _visible(names: Sequence[str]) -> list[str]:

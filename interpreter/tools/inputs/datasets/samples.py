@@ -19,7 +19,7 @@ Label = str | float | Array | None
 
 NO_LABELS = "`motelite run` takes samples that have no labels"
 _CHUNK_SAMPLES, _CHUNK_VALUES = 1024, 1 << 18
-_MOST_SURVEYED = 4096
+_MAX_SURVEYED = 4096
 
 
 class Classes:
@@ -69,8 +69,8 @@ class LabelCounts:
     """How often each label occurs, which tells what a dataset is for before it is run."""
 
     def __init__(self, labels: Iterable[Label], titles: Sequence[str] = ()) -> None:
-        self.titles = titles  # of the columns or arrays
-        self.width = 0  # how many values a label has
+        self.titles = titles  # The labels' columns or arrays have these names.
+        self.width = 0  # A label has so many values.
         self.total = 0
         self.is_binary = True  # All rows hold only 0 and 1.
         # A one-hot row counts as its class, and any other row as NaN.
@@ -101,7 +101,7 @@ class LabelCounts:
         if isinstance(label, np.ndarray):
             self.is_binary &= bool(np.isin(label, (0, 1)).all())
             label = int(label.argmax()) if _is_one_hot(label) else math.nan
-        if label in self.counts or len(self.counts) < _MOST_SURVEYED:
+        if label in self.counts or len(self.counts) < _MAX_SURVEYED:
             self.counts[label] += 1
 
 
@@ -115,7 +115,7 @@ class DatasetSpec:
     """What a dataset is read for."""
 
     bindings: Sequence[InputBinding]
-    classes: Classes  # that the model has, if it is a classifier
+    classes: Classes  # The model has these if it is a classifier.
     label_column: str | None
     needs_labels: bool
 
@@ -129,15 +129,15 @@ class DatasetSpec:
 class Sample:
     name: str
     label: Label
-    content: Path | Sequence[Array] | InputError  # a file, an array for each input, or its fault
-    kind: str = "arrays"  # of the file that the arrays came from, as in `Input`
+    content: Path | Sequence[Array] | InputError  # There is an array for each input.
+    kind: str = "arrays"  # The arrays came from this kind of file, as in `Input`.
 
 
 @dataclass(frozen=True)
 class Dataset:
     kind: str  # "arrays", "tables" or "folder"
-    count: int  # of samples; for windows it is an estimate
+    count: int  # For windows, the number of samples is an estimate.
     # The argument says whether the labels are classes, which no window may mix.
     samples: Callable[[bool], Iterator[Sample]]
     labels: LabelCounts
-    note: str  # how it was understood
+    note: str  # This says how it was read.

@@ -61,7 +61,7 @@ def _label(table: TextTable, row: TextRow, columns: Sequence[int]) -> Label:
     if not columns:
         return None
     if len(row.cells) != table.width or is_number(row.cells[columns[0]]):
-        table.numbers(row, columns)  # for its refusals
+        table.numbers(row, columns)  # This refuses a damaged row.
     return row.cells[columns[0]]
 
 

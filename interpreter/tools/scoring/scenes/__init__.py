@@ -7,7 +7,8 @@ from motelite.interpreter.network import Network, Source, as_network
 from motelite.interpreter.tools.inputs import Input, InputOptions, read_inputs
 from motelite.interpreter.tools.scoring.outputs import Output, answer
 from motelite.interpreter.tools.scoring.scenes import detections, keypoints, masks
-from motelite.interpreter.tools.scoring.scenes.scene import HeadOutputs, Scene
+from motelite.interpreter.tools.scoring.scenes.head import HeadOutputs
+from motelite.interpreter.tools.scoring.scenes.scene import Scene
 from motelite.interpreter.tools.wiring import image_size, last_computation
 from motelite.schema.errors import InputError
 from motelite.schema.metadata import ultralytics_fields

@@ -6,7 +6,8 @@ from itertools import product
 import numpy as np
 
 from motelite.interpreter.network import Network
-from motelite.interpreter.tools.scoring.scenes.scene import Detection, HeadOutputs, Scene
+from motelite.interpreter.tools.scoring.scenes.head import HeadOutputs
+from motelite.interpreter.tools.scoring.scenes.scene import Detection, Scene
 from motelite.interpreter.tools.wiring import image_size
 from motelite.kernels.rare.detection_postprocess import overlaps
 from motelite.schema.errors import InputError
@@ -19,7 +20,7 @@ _THRESHOLD = 0.5
 _YOLO_THRESHOLD, _YOLO_OVERLAP, _YOLO_MOST_BOXES = 0.25, 0.45, 300
 _LARGEST_FRACTION = 2  # A box may reach past the image, but larger coordinates must be pixels.
 _HIGHEST_SCORE = 1.05  # A quantized 1 may come back one LSB too high.
-_FEWEST_ANCHORS, _MOST_CLASSES = 20, 1 << 16
+_MIN_ANCHORS, _MAX_CLASSES = 20, 1 << 16
 
 
 def post_process_of(network: Network) -> tuple[Operator, list[int]] | None:
@@ -83,11 +84,11 @@ def read_end_to_end(head: HeadOutputs) -> Scene:
 def _has_class_numbers(rows: Array) -> bool:
     numbers = rows[:, 5]
     is_whole = np.abs(numbers - np.rint(numbers)) < 0.25
-    return bool(np.all(is_whole & (numbers > -0.25) & (numbers < _MOST_CLASSES)))
+    return bool(np.all(is_whole & (numbers > -0.25) & (numbers < _MAX_CLASSES)))
 
 
 def _is_end_to_end(rows: Array) -> bool:
-    is_sorted = len(rows) >= _FEWEST_ANCHORS and bool(np.all(np.diff(rows[:, 4]) <= 0))
+    is_sorted = len(rows) >= _MIN_ANCHORS and bool(np.all(np.diff(rows[:, 4]) <= 0))
     return rows.shape[1] == 6 and is_sorted and rows[0, 4] > 0 and _has_class_numbers(rows)
 
 
@@ -101,7 +102,7 @@ def _as_fractions(head: HeadOutputs, boxes: Array) -> Array:
 
 def _yolo_scene(head: HeadOutputs, position: int, places: Array, class_scores: Array) -> Scene:
     # Nearly every anchor is background, so values that are high in most of them are not scores.
-    if len(places) >= _FEWEST_ANCHORS and np.median(class_scores.max(axis=1)) > _YOLO_THRESHOLD:
+    if len(places) >= _MIN_ANCHORS and np.median(class_scores.max(axis=1)) > _YOLO_THRESHOLD:
         raise InputError(
             "most of its boxes would be objects, so some of these values are keypoints or mask "
             "coefficients, which this head does not read"

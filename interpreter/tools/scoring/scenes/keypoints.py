@@ -1,26 +1,12 @@
 """Points on a body, as MoveNet gives them."""
 
 import math
-from itertools import pairwise
 
-from motelite.interpreter.tools.scoring.scenes.scene import HeadOutputs, Keypoint, Scene
+from motelite.interpreter.tools.scoring.scenes.head import HeadOutputs
+from motelite.interpreter.tools.scoring.scenes.scene import BODY, Keypoint, Scene
 
 MOVENET_SHAPE = (1, 1, 17, 3)
 _THRESHOLD = 0.2
-_PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-# The points of the COCO dataset, in its order.
-BODY = ("nose", *(f"{side} {part}" for part in _PAIRED for side in ("left", "right")))
-_CHAINS = (("eye", "ear"), ("wrist", "elbow", "shoulder", "hip", "knee", "ankle"))
-BONES = (
-    *(
-        (BODY.index(f"{side} {start}"), BODY.index(f"{side} {end}"))
-        for side in ("left", "right")
-        for chain in _CHAINS
-        for start, end in pairwise(chain)
-    ),
-    *((BODY.index("nose"), BODY.index(f"{side} eye")) for side in ("left", "right")),
-    *((BODY.index(f"left {part}"), BODY.index(f"right {part}")) for part in ("shoulder", "hip")),
-)
 
 
 def read_keypoints(head: HeadOutputs) -> Scene:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from motelite.interpreter.tools.scoring.scenes.scene import Coverage, HeadOutputs, Scene
+from motelite.interpreter.tools.scoring.scenes.head import HeadOutputs
+from motelite.interpreter.tools.scoring.scenes.scene import Coverage, Scene
 from motelite.interpreter.tools.wiring import image_size, last_computation
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
 _THRESHOLD = 0.5
-_MOST_CLASSES = 1 << 16
+_MAX_CLASSES = 1 << 16
 
 
 def read_mask(head: HeadOutputs) -> Scene:
@@ -41,7 +42,7 @@ def read_mask(head: HeadOutputs) -> Scene:
 
 def _class_count(head: HeadOutputs, position: int, mask: Array) -> int:
     """How many classes ARG_MAX chose from, or else as many as the mask shows."""
-    if mask.min() < 0 or mask.max() >= _MOST_CLASSES:
+    if mask.min() < 0 or mask.max() >= _MAX_CLASSES:
         raise InputError(f"values from {mask.min()} to {mask.max()} are not the classes of a mask")
     seen, op = int(mask.max()) + 1, last_computation(head.network, position)
     if op is None or op.name != "ARG_MAX":

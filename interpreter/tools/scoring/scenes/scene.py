@@ -1,22 +1,43 @@
-"""A head's outputs, and what they are read as.
+"""Boxes, a mask or keypoints, and their drawing on the image.
 
 Coordinates are fractions of the image's height and width, from its top left corner.
 """
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from motelite.interpreter.network import Network
-from motelite.interpreter.tools.inputs.binding import SourceImage
-from motelite.interpreter.tools.inputs.labels import embedded_labels, read_labels
+import numpy as np
+
+from motelite.interpreter.tools.inputs.binding import Region, SourceImage
+from motelite.interpreter.tools.inputs.images import as_rgb
 from motelite.interpreter.tools.writing.notebook import brief
-from motelite.schema.errors import InputError
-from motelite.schema.tensor import Array, Shape
+from motelite.interpreter.tools.writing.plots import drawable, new_figure
+from motelite.schema.tensor import Array
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+_LONGER_SIDE = 7  # Sizes are in inches.
+_MAX_NAMED = 10  # There are only so many colours.
+_LONGEST_NAME = 30
+_MASK_OPACITY = 0.6
+_PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+# The points of the COCO dataset, in its order.
+BODY = ("nose", *(f"{side} {part}" for part in _PAIRED for side in ("left", "right")))
+_CHAINS = (("eye", "ear"), ("wrist", "elbow", "shoulder", "hip", "knee", "ankle"))
+BONES = (
+    *(
+        (BODY.index(f"{side} {start}"), BODY.index(f"{side} {end}"))
+        for side in ("left", "right")
+        for chain in _CHAINS
+        for start, end in pairwise(chain)
+    ),
+    *((BODY.index("nose"), BODY.index(f"{side} eye")) for side in ("left", "right")),
+    *((BODY.index(f"left {part}"), BODY.index(f"right {part}")) for part in ("shoulder", "hip")),
+)
 
 
 @dataclass(frozen=True)
@@ -58,68 +79,85 @@ class Scene:
     mask: Array | None = None  # It has a class for each pixel of the crop.
 
     def plot(self) -> "Figure":
-        from motelite.interpreter.tools.scoring.scenes.plot import plot_scene
+        """The axes run from 0 to 1 each way, as the scene's coordinates do."""
+        width, height = self.image.full.size if self.image else (1, 1)
+        inches = np.array([width, height]) * _LONGER_SIDE / max(width, height)
+        figure = new_figure(*np.maximum(inches, 2))
+        axes = figure.add_subplot(xticks=[], yticks=[])
+        crop = _as_fractions(self.image.crop, width, height) if self.image else (0, 0, 1, 1)
+        if self.image:
+            axes.imshow(as_rgb(self.image.full), extent=(0, 1, 1, 0))
+        if crop != (0, 0, 1, 1):
+            _outline(axes, *crop, colour="white", style=":")
+        if self.mask is not None:
+            _draw_mask(axes, self.mask, self.shares or (), crop)
+        _draw_boxes(axes, self.detections or ())
+        _draw_keypoints(axes, self.keypoints or (), self.threshold or 0)
+        axes.set(xlim=(0, 1), ylim=(1, 0), aspect=height / width)
+        return figure
 
-        return plot_scene(self)
+
+def _as_fractions(part: Region, width: int, height: int) -> tuple[float, ...]:
+    left, top, right, bottom = part
+    return top / height, left / width, bottom / height, right / width
 
 
-@dataclass(frozen=True, eq=False)
-class HeadOutputs:
-    """One run on an image, and what the user said of how to read it."""
+def _outline(axes: "Axes", *box: float, colour: str, style: str = "-") -> None:
+    top, left, bottom, right = box
+    xs, ys = [left, right, right, left, left], [top, top, bottom, bottom, top]
+    axes.plot(xs, ys, color=colour, linestyle=style, linewidth=2)
 
-    network: Network
-    outputs: Sequence[Array]
-    image: SourceImage | None
-    label_file: str | os.PathLike[str] | None
-    threshold: float | None
 
-    def score_threshold(self, default: float) -> float:
-        return default if self.threshold is None else self.threshold
+def _caption(label: str, figure: str) -> str:
+    return f"{drawable(label)[:_LONGEST_NAME]} {figure}"
 
-    def position_of(self, wanted: str, fits: Callable[[Shape], bool]) -> int:
-        """The first output whose shape fits."""
-        for position, output in enumerate(self.outputs):
-            if output.size and fits(output.shape):
-                return position
-        shapes = ", ".join(str(list(output.shape)) for output in self.outputs)
-        raise InputError(f"this head needs an output of {wanted}, but the model gives {shapes}")
 
-    def names(self, position: int, count: int, unnamed: str = "class") -> list[str]:
-        """A name for each of an output's `count` classes."""
-        labels = self.labels(position, count) or [""] * count
-        return [label or f"{unnamed} {index}" for index, label in enumerate(labels)]
+def _draw_boxes(axes: "Axes", detections: Sequence[Detection]) -> None:
+    for each in reversed(detections):  # The best ends up on top.
+        colour = f"C{each.index % _MAX_NAMED}"
+        top, left, bottom, right = np.clip(each.box, 0, 1)
+        _outline(axes, top, left, bottom, right, colour=colour)
+        caption = axes.annotate(
+            _caption(each.label, f"{each.score:.2f}"),
+            (left, top),
+            (3, -3),
+            textcoords="offset points",
+            verticalalignment="top",
+            color="white",
+            bbox={"facecolor": colour, "linewidth": 0, "pad": 3},
+            parse_math=False,
+        )
+        caption.set_in_layout(False)
 
-    def names_up_to(self, position: int, highest: int) -> list[str]:
-        """For a head that does not show how many classes it has, so any number of names will do."""
-        if self.label_file is None:
-            labels = embedded_labels(self.network, position, None) or []
-        else:
-            labels = read_labels(self.label_file, None, self.network.settings.limits)
-        if 0 < len(labels) <= highest:
-            raise InputError(f"there are {len(labels)} labels, but the model found class {highest}")
-        return [name or f"class {at}" for at, name in enumerate(labels or [""] * (highest + 1))]
 
-    def labels(self, position: int, count: int) -> list[str] | None:
-        """A detector's file often starts with a name for the background, which is passed over."""
-        if self.label_file is None:
-            found = embedded_labels(self.network, position, count)
-            return found or (embedded_labels(self.network, position, count + 1) or [])[1:] or None
-        limits = self.network.settings.limits
-        try:
-            return read_labels(self.label_file, count, limits)
-        except InputError as refusal:
-            try:
-                first, *others = read_labels(self.label_file, count + 1, limits)
-            except InputError:
-                raise refusal from None
-            if first.casefold().strip("_?") not in ("", "background", "unlabeled"):
-                raise
-            return others
+def _draw_mask(
+    axes: "Axes", mask: Array, shares: Sequence[Coverage], crop: Sequence[float]
+) -> None:
+    """Class 0 is left clear, as it is mostly the background."""
+    from matplotlib.colors import to_rgba
+    from matplotlib.patches import Patch
 
-    def on_image(self, y: float, x: float) -> tuple[float, float]:
-        """From fractions of the model's input, which may have been cropped."""
-        if self.image is None:
-            return float(y), float(x)
-        left, top, right, bottom = self.image.crop
-        width, height = self.image.full.size
-        return float(top + y * (bottom - top)) / height, float(left + x * (right - left)) / width
+    colours = np.zeros((mask.max() + 1, 4), np.float32)
+    for rank, each in enumerate(each for each in shares if each.index):
+        colours[each.index] = to_rgba(f"C{rank % _MAX_NAMED}", _MASK_OPACITY)
+    top, left, bottom, right = crop
+    axes.imshow(colours[mask], extent=(left, right, bottom, top), interpolation="nearest")
+    named = shares[:_MAX_NAMED]
+    legend = axes.legend(
+        [Patch(facecolor=tuple(colours[each.index]), edgecolor="grey") for each in named],
+        [_caption(each.label, f"({each.share:.1%})") for each in named],
+        loc="upper right",
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def _draw_keypoints(axes: "Axes", points: Sequence[Keypoint], threshold: float) -> None:
+    """A point that scores below the threshold is hollow, and has no bones."""
+    for bone in BONES if len(points) == len(BODY) else ():
+        ends = [points[end] for end in bone]
+        if all(end.score >= threshold for end in ends):
+            axes.plot([end.x for end in ends], [end.y for end in ends], color="C9", linewidth=2.5)
+    for each in points:
+        fill = "C1" if each.score >= threshold else "none"
+        axes.plot(each.x, each.y, "o", markerfacecolor=fill, markeredgecolor="white")
