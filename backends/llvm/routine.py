@@ -60,6 +60,14 @@ class Site:
     target: Target
     scratch_bytes: list[int] = field(default_factory=list)
 
+    @property
+    def input_slots(self) -> list[Slot]:
+        return [Slot("input", position) for position in range(len(self.inputs))]
+
+    @property
+    def output_slots(self) -> list[Slot]:
+        return [Slot("output", position) for position in range(len(self.outputs))]
+
     def scratch(self, elements: int, kind: str) -> Slot:
         self.scratch_bytes.append(elements * np.dtype(kind).itemsize)
         return Slot("scratch", len(self.scratch_bytes) - 1)

@@ -11,10 +11,9 @@ from motelite.kernels.common.params import Params
 
 # Each module lists its routines in ROUTINES. The commonest come first, as imports are lazy.
 MODULES = (
-    *("convolution", "pool", "softmax", "copy", "elementwise", "lookup"),
-    *("matmul", "transpose_conv", "hybrid", "lstm", "svdf", "resize_bilinear"),
-    *("table_softmax", "vectorized", "float_recurrence"),
-    *("functions", "gather", "ranking", "reduce", "normalizations", "detection"),
+    *("convolution", "pool", "softmax", "copy", "elementwise", "lookup", "matmul"),
+    *("transpose_conv", "hybrid", "lstm", "svdf", "resize_bilinear"),
+    *("functions", "gather", "reduce", "detection"),
     *("signal.spectrum", "signal.fourier", "signal.channels", "signal.streams"),
 )
 

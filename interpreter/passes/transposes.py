@@ -1,4 +1,4 @@
-"""Folds a TRANSPOSE, a slice or another strided copy into an adjacent copy or BATCH_MATMUL."""
+"""Folds a TRANSPOSE, a slice or another strided copy into an adjacent copy."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,8 +6,7 @@ from dataclasses import replace
 from motelite.interpreter.passes.readers import fold_into_readers, reading
 from motelite.interpreter.passes.views import gathered, read_through, simplified
 from motelite.interpreter.task import Task
-from motelite.kernels.common.copy import Copy, Move, View
-from motelite.kernels.common.matmul import MatMul
+from motelite.kernels.common.copy import Copy, Move
 
 
 def fold_transposes(tasks: Sequence[Task]) -> list[Task]:
@@ -19,11 +18,9 @@ def _absorb(first: Task, second: Task) -> Task | None:
     if type(first.params) is not Copy or not output.size:
         return None
     gather = gathered(first.params, output.size)
-    if gather and first.inputs[gather.source].spec.type == output.type:
-        if type(second.params) is MatMul:
-            return _matmul_of_source(first, gather, second, second.params)
-        if type(second.params) is Copy:
-            return _copy_from_source(first, gather, second, second.params)
+    same_type = gather and first.inputs[gather.source].spec.type == output.type
+    if gather and same_type and type(second.params) is Copy:
+        return _copy_from_source(first, gather, second, second.params)
     return _written_in_new_order(first, first.params, second)
 
 
@@ -38,29 +35,6 @@ def _copy_from_source(first: Task, gather: Move, second: Task, copy: Copy) -> Ta
         return None
     second = reading(second, middle, first.inputs[gather.source])
     return replace(second, params=replace(copy, moves=tuple(moves)))
-
-
-def _matmul_of_source(first: Task, gather: Move, second: Task, matmul: MatMul) -> Task | None:
-    """BATCH_MATMUL can read either operand transposed, as with adj_x and adj_y."""
-    middle, source = first.outputs[0], first.inputs[gather.source]
-    *batches, rows, columns = (1, 1, *middle.spec.shape)
-    order = (*range(len(batches)), len(batches) + 1, len(batches))
-    swap = Move.gather(View.of((*batches, columns, rows)).transpose(order), gather.source)
-    stored = (*middle.spec.shape[:-2], columns, rows)
-    if simplified(swap) != gather or source.spec.shape != stored or source.spec.value is not None:
-        return None
-    is_left, is_right = (each is middle for each in second.inputs[:2])
-    matrices = {False: (rows, columns), True: (columns, rows)}
-    if (is_left and matrices[matmul.left_transposed] != (matmul.rows, matmul.terms)) or (
-        is_right and matrices[matmul.right_transposed] != (matmul.terms, matmul.columns)
-    ):
-        return None  # the matmul reads this operand in another shape
-    swapped = replace(
-        matmul,
-        left_transposed=matmul.left_transposed != is_left,
-        right_transposed=matmul.right_transposed != is_right,
-    )
-    return replace(reading(second, middle, source), params=swapped)
 
 
 def _written_in_new_order(first: Task, copy: Copy, second: Task) -> Task | None:

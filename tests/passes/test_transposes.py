@@ -53,20 +53,6 @@ def test_a_read_of_state_does_not_move_past_a_change_to_it(ops):
     assert ops.left() == ["TRANSPOSE", "RNN", "RESHAPE"]
 
 
-@pytest.mark.parametrize("adjoint", [False, True])
-@pytest.mark.parametrize("side", [0, 1])
-def test_a_product_reads_its_operand_swapped(ops, side, adjoint):
-    shapes = [(2, 3, 5), (2, 5, 4)]
-    operands = [Tensor("int8", shape, 0.02, 3) for shape in shapes]
-    if adjoint:
-        shapes[side] = (2, *shapes[side][:0:-1])
-    stored = Tensor("int8", (2, *shapes[side][:0:-1]), 0.02, 3)
-    operands[side] = ops.transpose(stored, 0, 2, 1)
-    product = ops.add("BATCH_MATMUL", operands, (2, 3, 4), {("adj_x", "adj_y")[side]: adjoint})
-    operands[side].scale, operands[side].zero_point, product.scale = 0.02, 3, 0.1
-    assert ops.left() == ["TRANSPOSE+BATCH_MATMUL"]
-
-
 def random_copy(ops, rng, x):
     shape, rank = list(x.shape), len(x.shape)
     kind = rng.randint(7)

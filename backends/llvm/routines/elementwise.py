@@ -24,6 +24,7 @@ from motelite.kernels.mul import QuantizedMul
 from motelite.kernels.prelu import PReluParams
 from motelite.kernels.quantization.affine import Dequantize, Quantize, QuantizeFloat64
 from motelite.kernels.quantization.requantization import Rounding
+from motelite.kernels.squared_difference import QuantizedSquaredDifference
 
 
 def _minus_zero_point(quantized: Cursor, zero_point: int) -> Value:
@@ -48,19 +49,18 @@ class ScaledInput:
 @dataclass(frozen=True)
 class Add(LoopBody):
     scaled_inputs: tuple[ScaledInput, ...]
-    subtract: bool
+    operation: str
     stage: LoopEpilogue
     cycles = 1.5
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         output, table, *input_tables = operands[2:]
-        first, second = (
-            self.scaled_inputs[n](operands[n], input_tables[n], target) for n in (0, 1)
-        )
-        output.store(self.stage(first - second if self.subtract else first + second, table, target))
+        scaled = (self.scaled_inputs[n](operands[n], input_tables[n], target) for n in (0, 1))
+        output.store(self.stage(OPERATIONS[self.operation](*scaled), table, target))
 
 
-def _add_calls(add: QuantizedAdd, site: Site) -> list[Call]:
+def _add_calls(params: QuantizedAdd | QuantizedSquaredDifference, site: Site) -> list[Call]:
+    add = params if isinstance(params, QuantizedAdd) else params.difference
     output, scaled_inputs, tables = site.outputs[0], [], []
     bounds = [largest << add.left_shift for largest in _largest_inputs(site, add.zero_points)]
     for zero_point, rescale, bound in zip(add.zero_points, add.rescales, bounds, strict=True):
@@ -73,8 +73,11 @@ def _add_calls(add: QuantizedAdd, site: Site) -> list[Call]:
         else:
             scaled_inputs.append(ScaledInput(zero_point, 1 << add.left_shift, stage))
         tables.append(table)
-    stage, table = LoopEpilogue.of(add.output, output.type, output.shape, sum(bounds))
-    return elementwise_calls(Add(tuple(scaled_inputs), add.subtract, stage), site, table, *tables)
+    operation, largest = "subtract" if add.subtract else "add", sum(bounds)
+    if isinstance(params, QuantizedSquaredDifference):
+        operation, largest = "squared_difference", largest**2
+    stage, table = LoopEpilogue.of(params.output, output.type, output.shape, largest)
+    return elementwise_calls(Add(tuple(scaled_inputs), operation, stage), site, table, *tables)
 
 
 @dataclass(frozen=True)
@@ -188,6 +191,7 @@ def _is_known(params: FloatBinary | FloatUnary, site: Site) -> bool:
 
 ROUTINES = (
     Routine("add_sub_quantized", QuantizedAdd, _add_calls, _is_narrow),
+    Routine("squared_difference_quantized", QuantizedSquaredDifference, _add_calls, _is_narrow),
     Routine("mul_quantized", QuantizedMul, _mul_calls, _is_narrow),
     Routine("prelu_quantized", PReluParams, _prelu_calls, _is_narrow),
     Routine("maximum_minimum", MaximumMinimumParams, _maximum_minimum_calls),

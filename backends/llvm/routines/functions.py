@@ -1,7 +1,7 @@
-"""Elementwise ops that are chosen by name, and the rarer quantized ones.
+"""The elementwise ops that are a NamedFunction.
 
-These are unquantized integer arithmetic, comparisons, logic, CAST, ADD_N, SQUARED_DIFFERENCE, and
-EXP, LOG, POW, SIN, GELU and the like.
+These are unquantized integer arithmetic, comparisons, logic, CAST, ADD_N, and EXP, LOG, POW, SIN,
+GELU and the like.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -10,26 +10,17 @@ from dataclasses import dataclass
 from motelite.backends.llvm.ir import Value, bits_of
 from motelite.backends.llvm.routine import STATUS, Call, Routine, Site
 from motelite.backends.llvm.routines import float_functions
-from motelite.backends.llvm.routines.elementwise import ScaledInput
 from motelite.backends.llvm.routines.epilogue import Epilogue
 from motelite.backends.llvm.routines.float_math import OPERATIONS
 from motelite.backends.llvm.routines.simd import fall_back_if, stored_type
 from motelite.backends.llvm.routines.strided_loop import (
     Cursor,
     LoopBody,
-    LoopEpilogue,
     Operand,
     elementwise_calls,
 )
-from motelite.backends.llvm.table import accepting
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.common.lookup import NonNegativeLookup
-from motelite.kernels.common.params import Params
-from motelite.kernels.comparisons import QuantizedComparison
-from motelite.kernels.quantization.requantization import Requantization
-from motelite.kernels.rare.add_n import QuantizedAddN
-from motelite.kernels.squared_difference import QuantizedSquaredDifference
 
 _MAX_TERMS = 32  # of one sum, which is unrolled
 _RELATIONS = {
@@ -40,10 +31,6 @@ _RELATIONS = {
     "greater": ">",
     "greater_equal": ">=",
 }
-
-
-def _status(site: Site) -> Operand:
-    return Operand.broadcast(STATUS, "uint8", (), site.outputs[0].shape)
 
 
 def _divide(x: Value, y: Value) -> Value:
@@ -151,12 +138,10 @@ def _named_calls(function: NamedFunction, site: Site) -> list[Call]:
     exponent = site.inputs[-1].value
     if operation == "power" and exponent is not None and exponent.size == 1:
         operation = {2: "second_power", 3: "third_power"}.get(exponent.item(), operation)
-    body = NamedOperation(
-        operation, dtype, Epilogue.of(function.clamp, stored_type(site.outputs[0]))
-    )
-    return elementwise_calls(
-        body, site, *([_status(site)] if _fallback_test(operation, dtype) else [])
-    )
+    epilogue = Epilogue.of(function.clamp, stored_type(site.outputs[0]))
+    status = [Operand.broadcast(STATUS, "uint8", (), site.outputs[0].shape)]
+    extra = status if _fallback_test(operation, dtype) else []
+    return elementwise_calls(NamedOperation(operation, dtype, epilogue), site, *extra)
 
 
 @dataclass(frozen=True)
@@ -194,108 +179,7 @@ def _cast_calls(function: NamedFunction, site: Site) -> list[Call]:
     return elementwise_calls(Cast(_input_type(site), site.outputs[0].dtype.name, bounds), site)
 
 
-def _scaled_inputs(
-    zero_points: Sequence[int], shift: int, rescales: Sequence[Requantization], site: Site
-) -> tuple[tuple[ScaledInput, ...], tuple[Operand, ...]]:
-    shape = site.outputs[0].shape
-    stages, tables = zip(*(LoopEpilogue.of(each, "int32", shape) for each in rescales), strict=True)
-    return tuple(map(ScaledInput, zero_points, [1 << shift] * 2, stages)), tables
-
-
-@dataclass(frozen=True)
-class Comparison(LoopBody):
-    sides: tuple[ScaledInput, ...]
-    relation: str
-    cycles = 1.5
-
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        x, y = (self.sides[n](operands[n], operands[3 + n], target) for n in (0, 1))
-        operands[2].store(x.compare(self.relation, y).to("uint8"))
-
-
-def _rescales(comparison: QuantizedComparison) -> list[Requantization]:
-    return [each for each in comparison.rescales if isinstance(each, Requantization)]
-
-
-def _can_compare(comparison: QuantizedComparison, site: Site) -> bool:
-    return len(_rescales(comparison)) == 2 and _is_narrow(comparison, site)
-
-
-def _comparison_calls(comparison: QuantizedComparison, site: Site) -> list[Call]:
-    sides, tables = _scaled_inputs(comparison.zero_points, 8, _rescales(comparison), site)
-    return elementwise_calls(Comparison(sides, _RELATIONS[comparison.operation]), site, *tables)
-
-
-@dataclass(frozen=True)
-class SquaredDifference(LoopBody):
-    sides: tuple[ScaledInput, ...]
-    stage: LoopEpilogue
-    cycles = 2.0
-
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        x, y = (self.sides[n](operands[n], operands[3 + n], target) for n in (0, 1))
-        operands[2].store(self.stage(OPERATIONS["squared_difference"](x, y), operands[5], target))
-
-
-def _squared_difference_calls(square: QuantizedSquaredDifference, site: Site) -> list[Call]:
-    output, add = site.outputs[0], square.difference
-    sides, tables = _scaled_inputs(add.zero_points, add.left_shift, add.rescales, site)
-    stage, table = LoopEpilogue.of(square.output, output.type, output.shape)
-    return elementwise_calls(SquaredDifference(sides, stage), site, *tables, table)
-
-
-@dataclass(frozen=True)
-class AddN(LoopBody):
-    offset: int
-    left_shift: int
-    stage: LoopEpilogue
-    cycles = 1.5
-
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        *inputs, output, table = operands
-        first, *others = (each.load().to("int32") for each in inputs)
-        total = sum(others, first + self.offset)
-        output.store(self.stage(total << self.left_shift, table, target))
-
-
-def _add_n_calls(total: QuantizedAddN, site: Site) -> list[Call]:
-    stage, table = LoopEpilogue.of(total.output, site.outputs[0].type, site.outputs[0].shape)
-    return elementwise_calls(AddN(total.offset, total.left_shift, stage), site, table)
-
-
-def _is_narrow(params: Params, site: Site) -> bool:
-    return len(site.inputs) <= _MAX_TERMS and _input_type(site) in ("int8", "uint8", "int16")
-
-
-@dataclass(frozen=True)
-class RequireAtLeast(LoopBody):
-    lowest: int
-    cycles = 0.1
-
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        x, _, status = operands
-        fall_back_if(status.pointer, x.load().compare("<", self.lowest).resize(x.length))
-
-
-def _has_lookup_routine(params: NonNegativeLookup, site: Site) -> bool:
-    return any(accepting(params.lookup, site))
-
-
-def _checked_lookup_calls(params: NonNegativeLookup, site: Site) -> list[Call]:
-    check = elementwise_calls(RequireAtLeast(params.input_zero_point), site, _status(site))
-    return check + next(accepting(params.lookup, site)).calls(params.lookup, site)
-
-
 ROUTINES = (
     Routine("elementwise", NamedFunction, _named_calls, _has_name),
     Routine("cast", NamedFunction, _cast_calls, _can_cast),
-    Routine("comparison_quantized", QuantizedComparison, _comparison_calls, _can_compare),
-    Routine(
-        "squared_difference_quantized",
-        QuantizedSquaredDifference,
-        _squared_difference_calls,
-        _is_narrow,
-    ),
-    Routine("add_n_quantized", QuantizedAddN, _add_n_calls, _is_narrow),
-    Routine("lut_non_negative", NonNegativeLookup, _checked_lookup_calls, _has_lookup_routine),
 )

@@ -10,8 +10,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.backends.llvm.ir import Function, Pointer
-from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site, Slot, packed
+from motelite.backends.llvm.ir import Function
+from motelite.backends.llvm.routine import (
+    OUTPUT,
+    STATUS,
+    Argument,
+    Call,
+    Code,
+    Routine,
+    Site,
+    Slot,
+    packed,
+)
 from motelite.backends.llvm.routines.copy import convert, fits_64_bits
 from motelite.backends.llvm.routines.simd import (
     bits_type,
@@ -28,7 +38,7 @@ from motelite.backends.llvm.routines.strided_loop import (
 )
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import DynamicSlice, Slide, View
-from motelite.kernels.gather import EmbeddingLookupParams, GatherParams
+from motelite.kernels.gather import GatherParams
 from motelite.kernels.one_hot import OneHotParams
 from motelite.kernels.rare.dynamic_update_slice import DynamicUpdateSliceParams
 from motelite.kernels.resize import ResizeNearestParams
@@ -37,18 +47,19 @@ from motelite.schema.tensor import Shape
 
 @dataclass(frozen=True)
 class Gather(Code):
-    """Arguments: the table, the indices, the output, STATUS, then any scales. A tile is a row."""
+    """Arguments: the table, the indices, the output, and STATUS. A tile is a row."""
 
     index_type: str
     extents: Shape
     count: int
     outer: int
     row_bytes: int
-    blocks: int = 0  # scales for each row; with none, rows are only copied
 
     def emit(self, function: Function, target: Target) -> None:
-        dtypes = ("int8", self.index_type, "float32" if self.blocks else "int8", "uint8")
-        table, indices, output, status = function.arguments(*dtypes)
+        table, indices, output, status = function.arguments(
+            "int8", self.index_type, "int8", "uint8"
+        )
+        lanes = floor_power_of_two(min(self.row_bytes, 8 * target.lanes))
         for tile in function.loop(function.start, function.stop):
             row = tile // self.count
             first = (row // self.outer * self.count + tile % self.count) * len(self.extents)
@@ -58,57 +69,37 @@ class Gather(Code):
                 fall_back_if(status, is_outside)
                 row = row * extent + index.like(0).where(is_outside, index)
             source, destination = table + row * self.row_bytes, output + tile * self.row_bytes
-            if self.blocks:
-                scales = function.arguments(*dtypes, "float32")[-1]
-                self._scale(source, scales + row * self.blocks, destination, target)
-            else:
-                lanes = floor_power_of_two(min(self.row_bytes, 8 * target.lanes))
-                for at in overlapping_chunks(function, self.row_bytes, lanes):
-                    (destination + at).store((source + at).load(lanes))
+            for at in overlapping_chunks(function, self.row_bytes, lanes):
+                (destination + at).store((source + at).load(lanes))
 
-    def _scale(self, row: Pointer, scales: Pointer, output: Pointer, target: Target) -> None:
-        length = self.row_bytes // self.blocks
-        lanes = floor_power_of_two(min(length, 2 * target.lanes))
-        for block in row.function.loop(0, self.blocks):
-            scale = scales[block]
-            for offset in overlapping_chunks(row.function, length, lanes):
-                at = block * length + offset
-                (output + at).store((row + at).load(lanes).to("float32") * scale)
+    def call(self, batches: int, table: Slot, indices: Argument, output: Slot) -> Call:
+        tiles = batches * self.outer * self.count
+        return Call(
+            self, [table, indices, output, STATUS], tiles, tiles * (6 + self.row_bytes // 16)
+        )
 
 
-def _gather_calls(rows: GatherParams, site: Site, *scales: np.ndarray) -> list[Call]:
-    slots = [Slot("input", position) for position in (rows.table, 1 - rows.table)]
-    table, indices = (site.inputs[slot.position] for slot in slots)
-    row_bytes, blocks = rows.row * table.dtype.itemsize, scales[0].shape[1] if scales else 0
-    code = Gather(indices.type, rows.extents, rows.count, rows.outer, row_bytes, blocks)
-    tiles = rows.batches * rows.outer * rows.count
-    return [Call(code, [*slots, OUTPUT, STATUS, *scales], tiles, tiles * (6 + row_bytes // 16))]
-
-
-def _embedding_calls(params: EmbeddingLookupParams, site: Site) -> list[Call]:
-    return _gather_calls(params.rows, site, packed(params.scales, "float32"))
-
-
-def _scales_to_float32(params: EmbeddingLookupParams, site: Site) -> bool:
-    return site.outputs[0].type == params.scales.dtype.name == "float32"
+def _gather_calls(rows: GatherParams, site: Site) -> list[Call]:
+    table, indices = Slot("input", rows.table), Slot("input", 1 - rows.table)
+    row_bytes = rows.row * site.inputs[table.position].dtype.itemsize
+    code = Gather(
+        site.inputs[indices.position].type, rows.extents, rows.count, rows.outer, row_bytes
+    )
+    return [code.call(rows.batches, table, indices, OUTPUT)]
 
 
 def _nearest_calls(resize: ResizeNearestParams, site: Site) -> list[Call]:
     """Gather the columns first, and then whole rows of that result."""
     batches, height, width, channels = site.inputs[0].shape
     widened = site.scratch(resize.widened.nbytes, "uint8")
-    outer, row_bytes = batches * height, channels * site.inputs[0].dtype.itemsize
-    calls = []
-    for source, indices, extent, result in (
-        (Slot("input"), resize.columns, width, widened),
-        (widened, resize.rows, height, OUTPUT),
-    ):
-        code = Gather("int32", (extent,), indices.size, outer, row_bytes)
-        arguments = (source, packed(indices.clip(0, extent - 1), "int32"), result, STATUS)
-        tiles = outer * indices.size
-        calls.append(Call(code, arguments, tiles, tiles * (6 + row_bytes // 16)))
-        outer, row_bytes = batches, indices.size * row_bytes
-    return calls
+    pixel_bytes = channels * site.inputs[0].dtype.itemsize
+    columns, rows = resize.columns.clip(0, width - 1), resize.rows.clip(0, height - 1)
+    across = Gather("int32", (width,), columns.size, batches * height, pixel_bytes)
+    down = Gather("int32", (height,), rows.size, batches, columns.size * pixel_bytes)
+    return [
+        across.call(1, Slot("input"), packed(columns, "int32"), widened),
+        down.call(1, widened, packed(rows, "int32"), OUTPUT),
+    ]
 
 
 @dataclass(frozen=True)
@@ -189,7 +180,6 @@ def _one_hot_calls(params: OneHotParams, site: Site) -> list[Call]:
 
 ROUTINES = (
     Routine("gather", GatherParams, _gather_calls),
-    Routine("embedding_lookup_hybrid", EmbeddingLookupParams, _embedding_calls, _scales_to_float32),
     Routine("resize_nearest_neighbor", ResizeNearestParams, _nearest_calls),
     Routine("dynamic_update_slice", DynamicUpdateSliceParams, _update_calls, fits_64_bits),
     Routine("dynamic_slice", DynamicSlice, _slice_calls, _can_slice),

@@ -15,7 +15,6 @@ from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Opera
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.convolution import Convolution
 from motelite.kernels.common.hybrid import Hybrid
-from motelite.kernels.quantization_symmetric import SymmetricQuantizeParams
 from motelite.schema.tensor import TensorSpec
 
 MAX_TERMS = 2**31 // (255 * 128)  # so that a sum fits in 32 bits
@@ -23,18 +22,17 @@ MAX_TERMS = 2**31 // (255 * 128)  # so that a sum fits in 32 bits
 
 @dataclass(frozen=True)
 class QuantizeSymmetric(RowLoop):
-    """The native `quantize_symmetric`. The third argument receives the scales."""
+    """The native `quantize_symmetric`."""
 
-    def emit_row(
-        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
-    ) -> None:
+    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
+        x, output, scales = operands
         # Magnitudes compare as their bits do, so a NaN is the maximum, as it is in NumPy.
         max_abs = self.fold(x, Value.at_least, target, _magnitude_bits).view("float32")
         max_abs = max_abs.where(max_abs.compare("!=", 0), 127)
-        (others[0] + row).store((max_abs / 127).to(others[0].dtype))
+        (scales + row).store(max_abs / 127)
         factor = max_abs.like(127) / max_abs
         for at, values in self.vectors(x, target):
-            quantized = _quantize(values.to("float32") * factor, 0, -127)
+            quantized = _quantize(values * factor, 0, -127)
             (output + at).store(quantized.to(output.dtype))
 
 
@@ -42,9 +40,8 @@ class QuantizeSymmetric(RowLoop):
 class QuantizeAsymmetric(RowLoop):
     """The native `quantize_asymmetric`. It stores the values minus their zero point."""
 
-    def emit_row(
-        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
-    ) -> None:
+    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
+        x, output, scales = operands
         low = self.fold(x, lambda a, b: a.intrinsic("minimum", b), target).at_most(0)
         high = self.fold(x, Value.at_least, target).at_least(0)
         varies = low.compare("!=", high)
@@ -54,14 +51,14 @@ class QuantizeAsymmetric(RowLoop):
         ideal = (below - 128).where(from_below, above.like(127) - above).where(varies, 0)
         zero_point = _quantize(ideal, 0, -128).to("float32")
         scale = wide_scale.to("float32")
-        (others[0] + row).store(scale)
+        (scales + row).store(scale)
         factor = scale.like(1) / scale
         for at, values in self.vectors(x, target):
             (output + at).store(_quantize(values * factor, zero_point, -128).to(output.dtype))
 
 
 def _magnitude_bits(values: Value) -> Value:
-    return values.to("float32").intrinsic("fabs").view("int32")
+    return values.intrinsic("fabs").view("int32")
 
 
 def _quantize(quantized: Value, zero_point: Value | int, low: int) -> Value:
@@ -166,17 +163,7 @@ def _calls(
     return [*calls, strided_loop(body, operands, site.target)]
 
 
-def _reads_floats(quantize: SymmetricQuantizeParams, site: Site) -> bool:
-    return quantize.input_type == "float32" or site.target.has_float16
-
-
-def _symmetric_calls(quantize: SymmetricQuantizeParams, site: Site) -> list[Call]:
-    code = QuantizeSymmetric(quantize.length, (quantize.input_type, "int8", quantize.input_type))
-    return [code.call(quantize.rows, Slot("input"), OUTPUT, Slot("output", 1))]
-
-
 ROUTINES = (
     Routine("hybrid_blockwise_int4", Hybrid, _blockwise_calls, _has_blocks),
     Routine("hybrid_conv", Hybrid, _hybrid_calls, _accepts),
-    Routine("quantize_symmetric", SymmetricQuantizeParams, _symmetric_calls, _reads_floats),
 )

@@ -4,12 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from motelite.backends.llvm.ir import concatenate
-from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.simd import bits_type
-from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
+from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Routine, Site, Slot, packed
+from motelite.backends.llvm.routines.simd import bits_type, fall_back_if
+from motelite.backends.llvm.routines.strided_loop import (
+    Cursor,
+    LoopBody,
+    Operand,
+    elementwise_calls,
+    strided_loop,
+)
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
-from motelite.kernels.common.lookup import Lookup
+from motelite.kernels.common.lookup import Lookup, NonNegativeLookup
 
 
 @dataclass(frozen=True)
@@ -29,13 +35,9 @@ def _can_shuffle(lookup: Lookup, site: Site) -> bool:
 
 
 def _shuffle_calls(lookup: Lookup, site: Site) -> list[Call]:
-    dtype, whole = site.outputs[0].type, (site.outputs[0].size,)
-    operands = [
-        Operand.broadcast(Slot("input"), site.inputs[0].type, whole, whole),
-        Operand.broadcast(OUTPUT, dtype, whole, whole),
-        Operand.broadcast(packed(lookup.table, dtype), "uint8", (), whole),
-    ]
-    return [strided_loop(ShuffleLookup(), operands, site.target)]
+    output = site.outputs[0]
+    table = Operand.broadcast(packed(lookup.table, output.type), "uint8", (), output.shape)
+    return elementwise_calls(ShuffleLookup(), site, table)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,30 @@ def _lookup_calls(lookup: Lookup, site: Site) -> list[Call]:
     return [strided_loop(ScalarLookup(), operands, site.target)]
 
 
+@dataclass(frozen=True)
+class RequireAtLeast(LoopBody):
+    lowest: int
+    cycles = 0.1
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        x, _, status = operands
+        fall_back_if(status.pointer, x.load().compare("<", self.lowest).resize(x.length))
+
+
+def _can_check(params: NonNegativeLookup, site: Site) -> bool:
+    return type(params.lookup) is Lookup and _can_look_up(params.lookup, site)
+
+
+def _checked_calls(params: NonNegativeLookup, site: Site) -> list[Call]:
+    """This is the RSQRT of a quantized layer norm."""
+    assert isinstance(params.lookup, Lookup)
+    status = Operand.broadcast(STATUS, "uint8", (), site.outputs[0].shape)
+    check = elementwise_calls(RequireAtLeast(params.input_zero_point), site, status)
+    return check + _lookup_calls(params.lookup, site)
+
+
 ROUTINES = (
     Routine("table_by_shuffles", Lookup, _shuffle_calls, _can_shuffle),
     Routine("table_lookup", Lookup, _lookup_calls, _can_look_up),
+    Routine("lut_non_negative", NonNegativeLookup, _checked_calls, _can_check),
 )

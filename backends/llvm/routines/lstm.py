@@ -1,19 +1,33 @@
-"""The integer LSTM with no peephole, projection or layer norm: one loop for each time step."""
+"""LSTM and UNIDIRECTIONAL_SEQUENCE_LSTM, with a few calls for each time step."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from motelite.backends.llvm.ir import Value
-from motelite.backends.llvm.routine import Call, Routine, Site, Slot
-from motelite.backends.llvm.routines.copy import fill
-from motelite.backends.llvm.routines.recurrence import (
-    can_unroll_steps,
-    input_vectors,
-    sequence_calls,
+from motelite.backends.llvm.ir import Function, Pointer, Value
+from motelite.backends.llvm.routine import (
+    MOST_CALLS,
+    OUTPUT,
+    Call,
+    Code,
+    Routine,
+    Site,
+    Slot,
+    packed,
 )
-from motelite.backends.llvm.routines.simd import gather_load
+from motelite.backends.llvm.routines.float_math import squared
+from motelite.backends.llvm.routines.recurrence import (
+    ACTIVATIONS,
+    ActivatedSum,
+    can_multiply,
+    input_vectors,
+    matrix,
+    product_calls,
+)
+from motelite.backends.llvm.routines.simd import gather_load, horizontal_reduce, pieces
 from motelite.backends.llvm.routines.strided_loop import (
     Cursor,
     LoopBody,
@@ -22,10 +36,47 @@ from motelite.backends.llvm.routines.strided_loop import (
     strided_loop,
 )
 from motelite.backends.llvm.targets import Target
-from motelite.kernels.common.copy import View
-from motelite.kernels.recurrent.lstm_cell import IntegerLstm, Lstm, StatelessLstm
+from motelite.kernels.recurrent.lstm_cell import (
+    LEAST_VARIANCE,
+    FloatGate,
+    FloatLstm,
+    IntegerLstm,
+    Lstm,
+)
+from motelite.schema.tensor import Array
 
 _GATES = 4  # input, forget, candidate and output, in that order
+
+
+# Takes a time step's two matmul results, the hidden state and the output, and returns its calls.
+# All four operands have a row for each batch.
+_Step = Callable[[Operand, Operand, Operand, Operand], list[Call]]
+# Maps the start of a row to the current vector in it.
+_Place = Callable[[Pointer], Cursor]
+
+
+def _can_unroll(lstm: Lstm) -> bool:
+    return lstm.timeline.steps <= MOST_CALLS and all(map(can_multiply, lstm.products))
+
+
+def _sequence_calls(lstm: Lstm, site: Site, advance: _Step) -> list[Call]:
+    steps, batches = lstm.timeline.steps, lstm.timeline.batches
+    # The input's matmul does not depend on the state, so it covers all time steps at once.
+    x = input_vectors(site, lstm.input_at, steps * batches)
+    terms, calls = product_calls(lstm.from_input, x, site)
+    hidden = input_vectors(site, lstm.hidden_at, batches)
+    recurrent, each_step = product_calls(lstm.from_hidden, hidden, site)
+    output = matrix(OUTPUT, site.outputs[0].type, steps * batches, lstm.width)
+    for step in range(steps):
+        if lstm.timeline.time_major:
+            rows = range(step * batches, (step + 1) * batches)
+        else:
+            rows = range(step, steps * batches, steps)
+        calls += [
+            *each_step,
+            *advance(terms.take(0, rows), recurrent, hidden, output.take(0, rows)),
+        ]
+    return calls
 
 
 @dataclass(frozen=True)
@@ -61,8 +112,8 @@ def _look_up(table: Cursor, values: Value) -> Value:
     return gather_load(table.pointer, values.to("uint16")).to("int32")
 
 
-def _is_plain(lstm: Lstm, site: Site) -> bool:
-    return lstm.is_plain and can_unroll_steps(lstm)
+def _accepts_integer(lstm: IntegerLstm, site: Site) -> bool:
+    return lstm.is_plain and _can_unroll(lstm)
 
 
 def _integer_lstm_calls(lstm: IntegerLstm, site: Site) -> list[Call]:
@@ -80,27 +131,133 @@ def _integer_lstm_calls(lstm: IntegerLstm, site: Site) -> list[Call]:
     cell = input_vectors(site, lstm.cell_at, lstm.timeline.batches)
 
     def advance(terms: Operand, recurrent: Operand, *results: Operand) -> list[Call]:
-        sums = (each.columns(0, lstm.cells) for each in (terms, recurrent))
+        sums = (each.take(1, range(lstm.cells)) for each in (terms, recurrent))
         return [strided_loop(body, [*sums, cell, *results, *luts, *tables], site.target)]
 
-    return sequence_calls(lstm, site, advance)
+    return _sequence_calls(lstm, site, advance)
 
 
-def _stateless_lstm_calls(lstm: StatelessLstm, site: Site) -> list[Call]:
-    """The calls of the stateful LSTM, with its state in scratch that is reset on every run."""
-    moved, calls = {}, []
-    for position, value in lstm.starting_state.items():
-        spec = site.inputs[position]
-        slot = moved[Slot("input", position)] = site.scratch(spec.size, spec.type)
-        state = Operand(slot, spec.type, View.of([spec.size]))
-        calls.append(fill(state, np.array([value], spec.dtype), site.target))
-    for call in _integer_lstm_calls(lstm, site):
-        arguments = [moved.get(at, at) if isinstance(at, Slot) else at for at in call.arguments]
-        calls.append(call._replace(arguments=arguments))
-    return calls
+class _Gate(NamedTuple):
+    first_row: int
+    activation: str
+    has_peephole: bool
+    is_normalized: bool
+
+
+@dataclass(frozen=True)
+class FloatLstmCell(Code):
+    """Arguments: the input and recurrent matmuls, the cell state, two outputs, and a table.
+
+    A tile is a batch. The table has three rows for each gate: see `_gate_table`.
+    """
+
+    cells: int
+    pitches: tuple[int, ...]  # from one batch to the next, for all arguments but the table
+    gates: tuple[_Gate, ...]  # input (unless it is 1 - forget), forget, candidate, output
+    squash: str
+    clip: float
+
+    def emit(self, function: Function, target: Target) -> None:
+        *operands, table = function.arguments(*["float32"] * 6)
+        for batch in function.loop(function.start, function.stop):
+            rows = [at + batch * pitch for at, pitch in zip(operands, self.pitches, strict=True)]
+            cell, *results = rows[2:]
+            *input_gate, forget, candidate = (
+                self._prepare(gate, rows, table, target) for gate in self.gates[:-1]
+            )
+            for place in self._places(function, target):
+                forget_value = forget(place)
+                input_value = input_gate[0](place) if input_gate else -forget_value + 1
+                updated = forget_value * place(cell).load() + input_value * candidate(place)
+                place(cell).store(updated.at_least(-self.clip).at_most(self.clip))
+            output_gate = self._prepare(self.gates[-1], rows, table, target)  # sees the new cell
+            for place in self._places(function, target):
+                hidden = output_gate(place) * ACTIVATIONS[self.squash](place(cell).load())
+                for result in results:
+                    place(result).store(hidden)
+
+    def _prepare(
+        self, gate: _Gate, rows: Sequence[Pointer], table: Pointer, target: Target
+    ) -> Callable[[_Place], Value]:
+        """Emit the gate's layer norm statistics, and return a function that emits one vector."""
+        from_input, from_hidden = (sums + gate.first_row for sums in rows[:2])
+        peephole, weights, bias = (table + (3 * gate.first_row + n * self.cells) for n in range(3))
+        activation = ACTIVATIONS[gate.activation]
+
+        def sums(place: _Place) -> Value:
+            total = place(from_input).load() + place(from_hidden).load()
+            if gate.has_peephole:
+                total += place(peephole).load() * place(rows[2]).load()
+            return total
+
+        if not gate.is_normalized:
+            return lambda place: activation(sums(place))
+        mean = self._mean(sums, table.function, target)
+        variance = self._mean(lambda place: squared(sums(place) - mean), table.function, target)
+        deviation = (variance + LEAST_VARIANCE).intrinsic("sqrt")
+        return lambda place: activation(
+            (sums(place) - mean) / deviation * place(weights).load() + place(bias).load()
+        )
+
+    def _mean(self, term: Callable[[_Place], Value], function: Function, target: Target) -> Value:
+        total = [function.constant(0, "float32", target.lanes)]
+        for at, count in pieces(function, self.cells, target.lanes, total):
+            values = term(functools.partial(_cursor, at, count, target))
+            total[0] += values.resize(count).resize(target.lanes)
+        return horizontal_reduce(total[0], Value.__add__) / self.cells
+
+    def _places(self, function: Function, target: Target) -> Iterator[_Place]:
+        for at, count in pieces(function, self.cells, target.lanes):
+            yield functools.partial(_cursor, at, count, target)
+
+
+def _cursor(at: Value | int, count: int, target: Target, row: Pointer) -> Cursor:
+    return Cursor(row + at, 1, count, target.lanes)
+
+
+def _gate_table(gate: FloatGate, cells: int) -> list[Array]:
+    """The gate's peephole weights, and its layer norm's weights and bias. Absent ones are 0."""
+    norm = gate.layer_norm
+    rows = (gate.peephole, *((norm.weights, norm.bias) if norm else (None, None)))
+    return [np.zeros(cells) if row is None else row for row in rows]
+
+
+def _float_lstm_calls(lstm: FloatLstm, site: Site) -> list[Call]:
+    cells, batches = lstm.cells, lstm.timeline.batches
+    every = (lstm.input_gate, lstm.forget_gate, lstm.candidate_gate, lstm.output_gate)
+    gates = [gate for gate in every if gate]
+    specs = tuple(
+        _Gate(gate.rows.start, gate.activation, gate.peephole is not None, bool(gate.layer_norm))
+        for gate in gates
+    )
+    table = packed(np.array([_gate_table(gate, cells) for gate in gates]), "float32")
+    cell = matrix(Slot("input", lstm.cell_at), "float32", batches, cells)
+
+    def update(terms: Operand, recurrent: Operand, *results: Operand) -> list[Call]:
+        operands = (terms, recurrent, cell, *results)
+        pitches = tuple(operand.view.strides[0] for operand in operands)
+        code = FloatLstmCell(cells, pitches, specs, lstm.squash, lstm.cell_clip)
+        starts = [operand.start for operand in operands]
+        return [Call(code, [*starts, table], batches, 8 * cell.view.size)]
+
+    if lstm.projection is None:
+        return _sequence_calls(lstm, site, update)
+    wide = matrix(site.scratch(batches * cells, "float32"), "float32", batches, cells)
+    projected, projecting = product_calls(lstm.projection, wide, site)
+    clip = ActivatedSum(1, clip=lstm.projection_clip)
+
+    def update_and_project(terms: Operand, recurrent: Operand, *results: Operand) -> list[Call]:
+        last = strided_loop(clip, [projected, *results], site.target)
+        return [*update(terms, recurrent, wide, wide), *projecting, last]
+
+    return _sequence_calls(lstm, site, update_and_project)
+
+
+def _accepts_float(lstm: FloatLstm, site: Site) -> bool:
+    return {lstm.squash, lstm.candidate_gate.activation} <= ACTIVATIONS.keys() and _can_unroll(lstm)
 
 
 ROUTINES = (
-    Routine("lstm_integer", IntegerLstm, _integer_lstm_calls, _is_plain),
-    Routine("lstm_stateless", StatelessLstm, _stateless_lstm_calls, _is_plain),
+    Routine("lstm_integer", IntegerLstm, _integer_lstm_calls, _accepts_integer),
+    Routine("lstm_float", FloatLstm, _float_lstm_calls, _accepts_float),
 )

@@ -1,4 +1,4 @@
-"""What LSTM, RNN and SVDF share: their matmuls, and the calls for each time step."""
+"""What LSTM and SVDF share: their matmuls and activations."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.backends.llvm.ir import Value
-from motelite.backends.llvm.routine import MOST_CALLS, Call, Site, Slot
+from motelite.backends.llvm.routine import Call, Site, Slot
 from motelite.backends.llvm.routines import hybrid
 from motelite.backends.llvm.routines.copy import convert
 from motelite.backends.llvm.routines.epilogue import Epilogue
@@ -24,7 +24,6 @@ from motelite.kernels.recurrent.products import (
     IntegerProduct,
     Product,
 )
-from motelite.kernels.recurrent.recurrence import Recurrence
 from motelite.schema.tensor import Array
 
 # SIGN_BIT is left to NumPy, because the last bits of a float sum could flip its result.
@@ -63,7 +62,9 @@ def input_vectors(site: Site, position: int, count: int) -> Operand:
 
 
 def can_multiply(product: Product | None) -> bool:
-    return not isinstance(product, HybridProduct) or product.weights.shape[1] <= hybrid.MAX_TERMS
+    if isinstance(product, HybridProduct):
+        return int(product.weights.shape[1]) <= hybrid.MAX_TERMS
+    return not isinstance(product, DiagonalProduct)
 
 
 def product_calls(product: Product, x: Operand, site: Site) -> tuple[Operand, list[Call]]:
@@ -71,8 +72,6 @@ def product_calls(product: Product, x: Operand, site: Site) -> tuple[Operand, li
     is_integer, target = isinstance(product, IntegerProduct), site.target
     count, dtype = x.view.shape[0], "int32" if is_integer else "float32"
     result = matrix(site.scratch(count * product.rows, dtype), dtype, count, product.rows)
-    if isinstance(product, DiagonalProduct):
-        return result, [_diagonal_call(product, x, result, target)]
     if isinstance(product, HybridProduct):
         return result, _hybrid_calls(product, x, result, site)
     stage = product.output if isinstance(product, IntegerProduct) else Clamp()
@@ -118,59 +117,3 @@ def _hybrid_calls(product: HybridProduct, x: Operand, result: Operand, site: Sit
             hybrid.DequantizeSums(False, Epilogue.of(Clamp(), "float32")), operands, site.target
         ),
     ]
-
-
-@dataclass(frozen=True)
-class MultiplyAdd(LoopBody):
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        x, weights, bias, output = operands
-        output.store(x.load() * weights.load() + bias.load())
-
-
-def _diagonal_call(product: DiagonalProduct, x: Operand, result: Operand, target: Target) -> Call:
-    (count, columns), weights = x.view.shape, product.weights
-    shape = (count, *weights.shape)
-    operands = [
-        Operand.broadcast(x.address, "float32", (count, 1, columns), shape),
-        Operand.constant(weights, "float32", shape),
-        Operand.constant(product.bias.reshape(weights.shape), "float32", shape),
-        result._replace(view=View.of(shape)),
-    ]
-    return strided_loop(MultiplyAdd(), operands, target)
-
-
-def can_unroll_steps(layer: Recurrence) -> bool:
-    return layer.timeline.steps <= MOST_CALLS and all(map(can_multiply, layer.products))
-
-
-# Takes a time step's two matmul results, the hidden state and the output, and returns its calls.
-# All four operands have a row for each batch.
-Advance = Callable[[Operand, Operand, Operand, Operand], list[Call]]
-
-
-def sequence_calls(
-    layer: Recurrence, site: Site, advance: Advance, output: int = 0, first_column: int = 0
-) -> list[Call]:
-    """The results go to the output at that position, from `first_column` on."""
-    timeline, spec = layer.timeline, site.outputs[output]
-    steps, batches = timeline.steps, timeline.batches
-    # The input's matmul does not depend on the state, so it covers all time steps at once.
-    x = input_vectors(site, layer.input_at, steps * batches)
-    terms, calls = product_calls(layer.from_input, x, site)
-    if layer.from_auxiliary:
-        x = input_vectors(site, layer.auxiliary_at, steps * batches)
-        more, more_calls = product_calls(layer.from_auxiliary, x, site)
-        calls += [*more_calls, strided_loop(ActivatedSum(2), [terms, more, terms], site.target)]
-    hidden = input_vectors(site, layer.hidden_at, batches)
-    recurrent, each_step = product_calls(layer.from_hidden, hidden, site)
-    columns = range(first_column, first_column + layer.width)
-    results = View.of((steps * batches, spec.shape[-1])).take(1, columns)
-    every_row = range(steps * batches)
-    for step in range(steps)[:: -1 if timeline.backward else 1]:
-        rows = (
-            every_row[step * batches :][:batches] if timeline.time_major else every_row[step::steps]
-        )
-        result = Operand(Slot("output", output), spec.type, results.take(0, rows))
-        own_terms = terms._replace(view=terms.view.take(0, rows))
-        calls += [*each_step, *advance(own_terms, recurrent, hidden, result)]
-    return calls

@@ -1,4 +1,4 @@
-"""SUM, MEAN, REDUCE_MAX and the other reductions over any axes, and CUMSUM. See also pool.py."""
+"""SUM, MEAN, REDUCE_MAX, ARG_MAX and the other reductions. pool.py has faster forms of some."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,13 @@ from dataclasses import dataclass
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines.rows import RowLoop
-from motelite.backends.llvm.routines.simd import Combine, stored_type
+from motelite.backends.llvm.routines.simd import (
+    Combine,
+    count_zeros,
+    movemask,
+    overlapping_chunks,
+    stored_type,
+)
 from motelite.backends.llvm.routines.strided_loop import (
     Cursor,
     LoopBody,
@@ -16,9 +22,9 @@ from motelite.backends.llvm.routines.strided_loop import (
     strided_loop,
 )
 from motelite.backends.llvm.targets import Target
+from motelite.kernels.arg_min_max import ArgMinMaxParams
 from motelite.kernels.common.accumulators import largest_magnitude
-from motelite.kernels.rare.cumsum import CumSumParams
-from motelite.kernels.reduce import IntegerSum, ReduceParams, Sum
+from motelite.kernels.reduce import ReduceParams, Sum
 from motelite.schema.tensor import Shape
 
 # The keys are NumPy's names. On bools, a maximum is "any" and a minimum is "all".
@@ -39,9 +45,8 @@ class ReduceRows(RowLoop):
     of_bools: bool
     output_depth = 1
 
-    def emit_row(
-        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
-    ) -> None:
+    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
+        x, output = operands
         combine = _COMBINE[self.combine]
 
         def term(values: Value) -> Value:
@@ -89,14 +94,10 @@ def _reduce_calls(fold: ReduceParams, site: Site) -> list[Call]:
 
 def _can_reduce(fold: ReduceParams, site: Site) -> bool:
     """A float REDUCE_PROD stays in NumPy, as whether it overflows depends on the order."""
-    if _of_integers(fold, site):
+    if site.inputs[0].dtype.kind in "iu":
         return fold.combine in _COMBINE
     picks = fold.combine in _COMBINE.keys() - {"add", "multiply"}
     return picks and site.inputs[0].type in ("float32", "bool")
-
-
-def _of_integers(params: ReduceParams | IntegerSum, site: Site) -> bool:
-    return site.inputs[0].dtype.kind in "iu"
 
 
 @dataclass(frozen=True)
@@ -111,28 +112,6 @@ class RequantizeSum(LoopBody):
         output.store(self.stage(total, table, target))
 
 
-@dataclass(frozen=True)
-class DivideSum(LoopBody):
-    divisor: int
-
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        total = operands[0].load()
-        size = total.at_least(-total) // self.divisor
-        operands[1].store((-size).where(total.compare("<", 0), size).to(operands[1].pointer.dtype))
-
-
-def _sum_then(
-    site: Site, axes: Sequence[int], dtype: str, shape: Shape, last: LoopBody, *tables: Operand
-) -> list[Call]:
-    output = site.outputs[0]
-    sums = site.scratch(output.size, dtype)
-    operands = [
-        Operand.broadcast(*side, shape, shape) for side in ((sums, dtype), (OUTPUT, output.type))
-    ]
-    calls = _reduce_axes(site, axes, "add", dtype, sums, None)
-    return [*calls, strided_loop(last, [*operands, *tables], site.target)]
-
-
 def _largest(total: Sum) -> int:
     if total.is_float:
         return 0
@@ -143,39 +122,66 @@ def _sum_calls(total: Sum, site: Site) -> list[Call]:
     shape, dtype = total.output_shape or (1,), "float32" if total.is_float else "int32"
     stage, table = LoopEpilogue.of(total.output, site.outputs[0].type, shape, _largest(total))
     last = RequantizeSum(-total.input_zero_point * total.count, total.divisor, stage)
-    return _sum_then(site, total.axes, dtype, shape, last, table)
-
-
-def _integer_sum_calls(total: IntegerSum, site: Site) -> list[Call]:
-    return _sum_then(site, total.axes, "int64", (site.outputs[0].size,), DivideSum(total.divisor))
+    sums = Operand.broadcast(site.scratch(site.outputs[0].size, dtype), dtype, shape, shape)
+    output = Operand.broadcast(OUTPUT, site.outputs[0].type, shape, shape)
+    calls = _reduce_axes(site, total.axes, "add", dtype, sums.start, None)
+    return [*calls, strided_loop(last, [sums, output, table], site.target)]
 
 
 @dataclass(frozen=True)
-class CumSum(RowLoop):
-    exclusive: bool
-    reverse: bool
+class ArgMinMax(RowLoop):
+    largest: bool
+    of_bools: bool
+    output_depth = 1
 
-    def emit_row(
-        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
-    ) -> None:
-        total = [x.function.constant(0, x.dtype, self.parallel_rows)]
-        for step in x.function.loop(0, self.depth, carrying=total):
-            at = (-step + (self.depth - 1) if self.reverse else step) * self.inner
-            before, total[0] = total[0], total[0] + (x + at).load(self.parallel_rows)
-            (output + at).store(before if self.exclusive else total[0])
+    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
+        x, output = operands
+        position = self._across_rows(x) if self.inner > 1 else self._along_row(x, target)
+        output.store(position.to(output.dtype))
+
+    def _comparable(self, values: Value) -> Value:
+        return values.at_most(1) if self.of_bools else values
+
+    def _across_rows(self, x: Pointer) -> Value:
+        """Each lane scans its own row. A NaN wins only if it comes first."""
+        state = [
+            self._comparable(x.load(self.parallel_rows)),
+            x.function.constant(0, "int32", self.parallel_rows),
+        ]
+        for step in x.function.loop(1, self.depth, carrying=state):
+            values, (best, position) = (x + step * self.inner).load(self.parallel_rows), state
+            wins = self._comparable(values).compare(">" if self.largest else "<", best)
+            state[0] = self._comparable(values).where(wins, best)
+            state[1] = position.like(step.to("int32")).where(wins, position)
+        return state[1]
+
+    def _along_row(self, x: Pointer, target: Target) -> Value:
+        """Find the extreme, and then the first value that equals it."""
+        pick = Value.at_least if self.largest else Value.at_most
+
+        def term(values: Value) -> Value:
+            loser = -math.inf if self.largest else math.inf
+            return pick(values.like(loser), values) if values.is_float else self._comparable(values)
+
+        best = pick(self._comparable(x[0]), self.fold(x, pick, target, term))
+        function, lanes = x.function, self.lanes(x, target, registers=1)
+        found = [function.constant(self.depth, "int64")]
+        for at in overlapping_chunks(function, self.depth, lanes, found):
+            equal = movemask(self._comparable((x + at).load(lanes)).compare("==", best))
+            first = (count_zeros(equal, leading=False) + at).where(equal.compare("!=", 0), found[0])
+            found[0] = found[0].at_most(first)
+        return found[0].where(best.compare("==", best), 0)
 
 
-def _cumsum_calls(params: CumSumParams, site: Site) -> list[Call]:
-    assert params.axis is not None
-    shape, axis, dtypes = params.shape, params.axis, (site.outputs[0].type,) * 2
-    inner = math.prod(shape[axis + 1 :])
-    code = CumSum(shape[axis], dtypes, params.exclusive, params.reverse, inner=inner)
-    return [code.call(math.prod(shape[:axis]), Slot("input"), OUTPUT)]
+def _arg_min_max_calls(params: ArgMinMaxParams, site: Site) -> list[Call]:
+    x, largest = site.inputs[0], params.largest
+    dtypes = (stored_type(x), site.outputs[0].type)
+    code = ArgMinMax(params.depth, dtypes, largest, x.type == "bool", inner=params.inner)
+    return [code.call(params.outer, Slot("input"), OUTPUT)]
 
 
 ROUTINES = (
     Routine("reduce", ReduceParams, _reduce_calls, _can_reduce),
     Routine("sum_mean", Sum, _sum_calls, lambda total, _: _largest(total) < 2**31),
-    Routine("sum_mean_unquantized", IntegerSum, _integer_sum_calls, _of_integers),
-    Routine("cumsum", CumSumParams, _cumsum_calls, lambda params, _: params.axis is not None),
+    Routine("arg_min_max", ArgMinMaxParams, _arg_min_max_calls),
 )

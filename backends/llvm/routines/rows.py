@@ -60,10 +60,6 @@ class Row:
 
     def vectors(self, x: Pointer, target: Target) -> Iterator[tuple[Value | int, Value]]:
         """A loop that yields each offset in the row and its vector. The last two may overlap."""
-        if self.inner > 1:
-            for step in x.function.loop(0, self.depth * self.inner, self.inner):
-                yield step, (x + step).load(self.parallel_rows)
-            return
         lanes = floor_power_of_two(min(target.lanes, self.depth))
         for at in overlapping_chunks(x.function, self.depth, lanes):
             yield at, (x + at).load(lanes)
@@ -94,17 +90,11 @@ class RowLoop(Row, Code):
         x, output, *others = function.arguments(*self.dtypes)
         for tile in function.loop(function.start, function.stop):
             outer = tile // self.tiles_across * self.inner
-            first = self.first_lane(tile)
+            first = tile % self.tiles_across * self.parallel_rows
+            first = first.at_most(self.inner - self.parallel_rows)
             row, results = x + (outer * self.depth + first), outer * self.output_depth + first
-            self.emit_row(row, output + results, others, tile, target)
-
-    def first_lane(self, tile: Value) -> Value:
-        """Where along `inner` a tile starts."""
-        return (tile % self.tiles_across * self.parallel_rows).at_most(
-            self.inner - self.parallel_rows
-        )
+            self.emit_row([row, output + results, *others], tile, target)
 
     @abstractmethod
-    def emit_row(
-        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
-    ) -> None: ...
+    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
+        """The first two operands point at this row in the input and in the output."""

@@ -43,6 +43,10 @@ def count_zeros(value: Value, leading: bool) -> Value:
     return value.function.call(name, "int64", 0, value, value.function.constant(0, "bool"))
 
 
+def bit_length(value: Value) -> Value:
+    return value.like(64) - count_zeros(value, leading=True)
+
+
 def fall_back_if(status: Pointer, condition: Value) -> None:
     """Set STATUS if the condition holds in any lane, so that NumPy runs the op again."""
     for _ in status.function.when(any_lane(condition)):

@@ -1,34 +1,29 @@
 """SOFTMAX in float32, int8, uint8 and int16. kernels/softmax.py has the formulas."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.backends.llvm.ir import Pointer, Value, build_vector
+from motelite.backends.llvm.ir import Pointer, Value, ValueOrNumber, build_vector
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.epilogue import Epilogue
-from motelite.backends.llvm.routines.fixed_point import (
-    bit_length,
-    one_over_one_plus,
-    rounding_right_shift,
-)
 from motelite.backends.llvm.routines.float_math import fast_exp
+from motelite.backends.llvm.routines.rounding import round_half_away
 from motelite.backends.llvm.routines.rows import RowLoop
-from motelite.backends.llvm.routines.simd import horizontal_reduce
+from motelite.backends.llvm.routines.simd import bit_length, horizontal_reduce
 from motelite.backends.llvm.targets import Target
-from motelite.kernels.common.rows import RowParams
+from motelite.kernels.common.table_softmax import TableSoftmax
+from motelite.kernels.quantization.fixed_point import INT32_MAX
 from motelite.kernels.softmax import SUM_INTEGER_BITS, FloatSoftmax, Softmax8, Softmax16
-from motelite.schema.tensor import Array
 
 
 @dataclass(frozen=True)
 class FloatSoftmaxRows(RowLoop):
     beta: float
 
-    def emit_row(
-        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
-    ) -> None:
+    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
+        x, output = operands
         function, largest = x.function, self.fold(x, Value.at_least, target)
         lanes = self.lanes(x, target)
         end = self.depth - lanes
@@ -58,80 +53,108 @@ def _float_softmax_calls(softmax: FloatSoftmax, site: Site) -> list[Call]:
     return [code.call(softmax.rows, Slot("input"), OUTPUT)]
 
 
-class TableSoftmaxLoop(RowLoop):
-    """8-bit rows, with two tables indexed by max - x. The entries of the second are summed."""
+class Softmax8Rows(RowLoop):
+    """Both tables are reversed, so that 255 - max + x indexes them."""
 
-    @classmethod
-    def calls(cls, rows: RowParams, site: Site, *tables: Array) -> list[Call]:
-        code = cls(rows.depth, (site.inputs[0].type, site.outputs[0].type, "int32", "int32"))
-        backwards = (packed(table[::-1], "int32") for table in tables)
-        return [code.call(rows.rows, Slot("input"), OUTPUT, *backwards)]
-
-    def table_and_total(
-        self, x: Pointer, tables: Sequence[Pointer], target: Target
-    ) -> tuple[Pointer, Value]:
-        """The first table, offset so that an input value indexes it, and the row's sum."""
+    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
+        x, output, *tables = operands
         largest = self.fold(x, Value.at_least, target).to("int64")
         table, terms = (each + (-largest + 255) for each in tables)
-        total, lanes = [largest.like(0)], min(self.depth, 4)
-        for at in x.function.loop(0, self.depth - self.depth % lanes, lanes, carrying=total):
-            total[0] = sum((terms[x[at + lane]].to("int64") for lane in range(lanes)), total[0])
-        rest = range(self.depth - self.depth % lanes, self.depth)
-        return table, sum((terms[x[at]].to("int64") for at in rest), total[0])
-
-    def entries(
-        self, x: Pointer, table: Pointer, target: Target
-    ) -> Iterator[tuple[Value | int, Value]]:
-        for at, values in self.vectors(x, target):
-            yield at, build_vector([table[x[at + lane]] for lane in range(values.lanes)])
-
-
-class Softmax8Rows(TableSoftmaxLoop):
-    def emit_row(
-        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
-    ) -> None:
-        table, total = self.table_and_total(x, others, target)
+        total = self._sum(x, terms)
         width, limits = bit_length(total), np.iinfo(output.dtype)
         leading = (total << width.like(64) - width).to("uint64") >> 32
-        inverse = one_over_one_plus(leading.to("int64") - 2**31).to("int32").splat(target.lanes)
+        inverse = _one_over_one_plus(leading.to("int64") - 2**31).to("int32").splat(target.lanes)
         # The last bit is shifted out by itself, so that rounding cannot overflow.
         shift = (width + (SUM_INTEGER_BITS - 2 - limits.bits)).at_most(31).to("int32")
-        for at, exponentials in self.entries(x, table, target):
-            probabilities = target.saturating_rounding_doubling_high_mul(
-                exponentials.resize(target.lanes), inverse
-            )
-            stored = (((probabilities >> shift) + 1 >> 1) + limits.min).at_most(limits.max)
-            (output + at).store(stored.to(output.dtype).resize(exponentials.lanes))
+        for at, values in self.vectors(x, target):
+            exps = build_vector([table[x[at + lane]] for lane in range(values.lanes)])
+            ratio = target.saturating_rounding_doubling_high_mul(exps.resize(target.lanes), inverse)
+            quantized = (((ratio >> shift) + 1 >> 1) + limits.min).at_most(limits.max)
+            (output + at).store(quantized.to(output.dtype).resize(values.lanes))
+
+    def _sum(self, x: Pointer, terms: Pointer) -> Value:
+        total, unrolled = [x.function.constant(0, "int64")], min(self.depth, 4)
+        end = self.depth - self.depth % unrolled
+        for at in x.function.loop(0, end, unrolled, carrying=total):
+            total[0] = sum((terms[x[at + lane]].to("int64") for lane in range(unrolled)), total[0])
+        return sum((terms[x[at]].to("int64") for at in range(end, self.depth)), total[0])
+
+
+def _one_over_one_plus(fraction: Value) -> Value:
+    """gemmlowp's one_over_one_plus_x_for_x_in_0_1: Newton's method, with two integer bits."""
+
+    def high_mul(left: Value, right: ValueOrNumber) -> Value:
+        return (left * right + 2**30) >> 31
+
+    half_denominator = (fraction + 2**31) >> 1
+    estimate = high_mul(half_denominator, round(-32 / 17 * 2**29)) + round(48 / 17 * 2**29)
+    for _ in range(3):
+        error = estimate.like(2**29) - high_mul(half_denominator, estimate)
+        estimate += high_mul(estimate, error) << 2
+    return (estimate << 1).at_most(INT32_MAX)
 
 
 def _softmax8_calls(softmax: Softmax8, site: Site) -> list[Call]:
-    return Softmax8Rows.calls(softmax, site, softmax.exponentials, softmax.terms)
+    code = Softmax8Rows(
+        softmax.depth, (site.inputs[0].type, site.outputs[0].type, "int32", "int32")
+    )
+    tables = (packed(table[::-1], "int32") for table in (softmax.exponentials, softmax.terms))
+    return [code.call(softmax.rows, Slot("input"), OUTPUT, *tables)]
+
+
+@dataclass(frozen=True)
+class TableSoftmaxRows(RowLoop):
+    """LiteRT's optimized 8-bit softmax, which looks up float32 exponentials."""
+
+    output_scale: float
+    zero_point: int
+
+    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
+        x, output, exponentials, terms = operands
+        terms += row * self.depth
+        largest = self.fold(x, Value.at_least, target).to("int32")
+        total = [x.function.constant(0, "float32")]
+        for index in x.function.loop(0, self.depth, carrying=total):
+            term = exponentials[largest - x[index].to("int32")]
+            (terms + index).store(term)
+            total[0] += term
+        inverse = total[0].like(1) / (total[0] * self.output_scale)
+        for at, values in self.vectors(terms, target):
+            scaled = values.like(2**17).at_most(values * inverse)
+            destination = output + at
+            if output.dtype == "uint8":
+                quantized = (scaled + 0.5).to("int32")
+            else:
+                quantized = round_half_away(scaled) + self.zero_point
+            destination.store(quantized.saturate(output.dtype))
+
+
+def _table_softmax_calls(softmax: TableSoftmax, site: Site) -> list[Call]:
+    dtypes = (site.inputs[0].type, site.outputs[0].type, "float32", "float32")
+    code = TableSoftmaxRows(softmax.depth, dtypes, softmax.output_scale, softmax.output_zero_point)
+    terms = site.scratch(softmax.rows * softmax.depth, "float32")
+    table = packed(softmax.exponentials, "float32")
+    return [code.call(softmax.rows, Slot("input"), OUTPUT, table, terms)]
 
 
 @dataclass(frozen=True)
 class Softmax16Rows(RowLoop):
     rescaling: Epilogue
 
-    def emit_row(
-        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
-    ) -> None:
-        function, (fields, exp_table, inverse_table) = x.function, others
+    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
+        x, output, fields, exp_table, inverse_table = operands
         largest = self.fold(x, Value.at_least, target).to("int32")
-        total = [function.constant(0, "int64")]
-        for at in function.loop(0, self.depth, carrying=total):
+        total = [x.function.constant(0, "int64")]
+        for at in x.function.loop(0, self.depth, carrying=total):
             difference = (x[at].to("int32") - largest).splat(target.lanes)
-            scaled = self.rescaling(
-                difference, lambda field: fields[field].splat(target.lanes), target
-            )
+            scaled = self.rescaling(difference, lambda row: fields[row].splat(target.lanes), target)
             exponential = _interpolate(exp_table, scaled.lane(0).to("int64") + (2**15 - 1))
             (output + at).store(exponential.to("int16"))
             total[0] += exponential
         width = bit_length(total[0])
-        inverse = _interpolate(
-            inverse_table, rounding_right_shift(total[0] << 17, width) - 3 * 2**15
-        )
-        for at in function.loop(0, self.depth):
-            probability = rounding_right_shift(output[at].to("int64") * inverse, width - 1)
+        inverse = _interpolate(inverse_table, _rounding_shift(total[0] << 17, width) - 3 * 2**15)
+        for at in x.function.loop(0, self.depth):
+            probability = _rounding_shift(output[at].to("int64") * inverse, width - 1)
             (output + at).store(probability.at_most(2**15 - 1).to("int16"))
 
 
@@ -143,6 +166,11 @@ def _softmax16_calls(softmax: Softmax16, site: Site) -> list[Call]:
     return [code.call(softmax.rows, Slot("input"), OUTPUT, *map(packed, tables, dtypes[2:]))]
 
 
+def _rounding_shift(value: Value, shift: Value) -> Value:
+    """A right shift that rounds ties upward."""
+    return (value + (value.like(1) << shift >> 1)) >> shift
+
+
 def _interpolate(table: Pointer, value: Value) -> Value:
     position = value.saturate("int16").to("int64") + 2**15
     interval = position >> 7
@@ -152,6 +180,7 @@ def _interpolate(table: Pointer, value: Value) -> Value:
 
 ROUTINES = (
     Routine("softmax_8bit", Softmax8, _softmax8_calls),
+    Routine("softmax_float_lut", TableSoftmax, _table_softmax_calls),
     Routine("softmax_16bit", Softmax16, _softmax16_calls),
     Routine("softmax_float", FloatSoftmax, _float_softmax_calls, _has_moderate_beta),
 )

@@ -85,8 +85,8 @@ class Operand(NamedTuple):
         assert isinstance(self.address, Slot)
         return self.address.at(self.view.offset, self.dtype)
 
-    def columns(self, first: int, count: int) -> "Operand":
-        return self._replace(view=self.view.take(1, range(first, first + count)))
+    def take(self, axis: int, indices: range) -> "Operand":
+        return self._replace(view=self.view.take(axis, indices))
 
 
 @dataclass(frozen=True)

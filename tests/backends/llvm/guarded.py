@@ -25,10 +25,7 @@ from motelite.kernels.common.functions import NamedFunction
 from motelite.kernels.common.hybrid import Hybrid
 from motelite.kernels.common.layout import LayerWithLayouts
 from motelite.kernels.common.params import Primitive
-from motelite.kernels.l2_normalization import FloatL2Norm
-from motelite.kernels.log_softmax import FloatLogSoftmax
 from motelite.kernels.rare.detection_postprocess import DetectionParams
-from motelite.kernels.rare.normalization import LrnParams, NormalizationParams
 from motelite.kernels.recurrent.recurrence import Recurrence
 from motelite.kernels.reduce import Sum
 from motelite.kernels.signal.complex_parts import ComplexPartParams
@@ -260,10 +257,8 @@ _INEXACT = {
 def _tolerances(trial, expected):
     """For floats: an error relative to each value, and an absolute one."""
     params = trial.params
-    if isinstance(params, FloatSoftmax | FloatL2Norm | LrnParams):
+    if isinstance(params, FloatSoftmax):
         return 1e-5, 1e-37
-    if isinstance(params, FloatLogSoftmax | NormalizationParams):
-        return 1e-5, 2e-6
     if isinstance(params, ComplexPartParams) and params.part == "abs":
         return 3e-7, 1e-44
     if isinstance(params, NamedFunction):

@@ -287,9 +287,6 @@ def rows(rng):
         x = random_tensor(rng, type, (rng.randint(1, 6), pick(rng, depths)))
         options = {"beta": pick(rng, (1.0, 0.3, 2.5))}
         yield Op("SOFTMAX", [x], [Tensor(result, (), *quantization)], options)
-    for type, depths in itertools.product(("float32", "float16"), (FEW, WIDTHS)):
-        x = Tensor(type, (rng.randint(1, 6), pick(rng, depths)))
-        yield Op("QuantizationSymmetric", [x], [Tensor("int8", x.shape), Tensor(type, x.shape[:1])])
 
 
 def moves(rng):
@@ -348,19 +345,17 @@ def xnnpack(rng):
         yield Op("MEAN", [x, constant([[1, 2]])], [output], {"keep_dims": True})  # is declined
         yield Op("RESIZE_BILINEAR", [x, constant([7, 4])], [replace(x, shape=(2, 7, 4, 13))], {})
         yield Op("SOFTMAX", [x], [Tensor(type, (), 2**-8, np.iinfo(type).min)], {"beta": 1.0})
-        yield Op("LOG_SOFTMAX", [x], [Tensor(type, (), 2**-4, np.iinfo(type).max)], {})
-    for type in QUANTIZED:
-        yield Op("QUANTIZE", [Tensor("float32", (5, 31))], [random_tensor(rng, type, (), 0.5)])
-    yield Op("QUANTIZE", [Tensor("int8", (77,), 0.25, 3)], [Tensor("uint8", (), 1.0, 99)])
-    x, y, output = (random_tensor(rng, "int16", (3, 13)) for _ in range(3))
+    # These sizes are all vectors or all tail. An op that has both stays in NumPy.
+    for type, size in itertools.product(QUANTIZED, (160, 7)):
+        yield Op("QUANTIZE", [Tensor("float32", (size,))], [random_tensor(rng, type, (), 0.5)])
+    yield Op("QUANTIZE", [Tensor("int8", (80,), 0.25, 3)], [Tensor("uint8", (), 1.0, 99)])
+    x, y, output = (random_tensor(rng, "int16", (3, 16)) for _ in range(3))
     yield Op("ADD", [x, y], [output], {"pot_scale_int16": False})
     yield Op("SUM", [x, constant([1])], [output], {})
 
 
 def cmsis_nn(rng):
     """What only the arithmetic of that name computes."""
-    for type in ("int8", "int16"):
-        yield recurrent_lstm_integer.lstm(rng, type=type, cells=pick(rng, WIDTHS[:17]))
     yield from (op for op in svdfs(rng) if op.inputs[-1].type == "int8")
 
 

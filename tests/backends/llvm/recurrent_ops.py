@@ -12,14 +12,10 @@ def float_recurrences(rng):
     for name, *form in (
         ("LSTM", "float32", ("peephole",), "RELU"),
         (integers.SEQUENCE, "float32", _EVERYTHING, "TANH"),
-        (integers.SEQUENCE, "float32", ("diagonal", "cifg"), "RELU_N1_TO_1"),
+        (integers.SEQUENCE, "float32", ("cifg",), "RELU_N1_TO_1"),
         (integers.SEQUENCE, "int8", ("projection",), "TANH"),
     ):
         yield Op(name, *floats.unidirectional(rng, name, *form))
-    yield floats.bidirectional(rng, "float32", (), "weighted", merge=True)
-    yield floats.bidirectional(rng, "float32", (), "backward", merge=False)
-    yield others.rnn(rng, "RNN", "int8", "RELU6")
-    yield others.rnn(rng, "UNIDIRECTIONAL_SEQUENCE_RNN", "float32", "TANH")
     yield others.float_svdf(rng, "int8", "TANH")
 
 

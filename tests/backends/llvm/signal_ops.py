@@ -51,8 +51,6 @@ def ffts(rng):
     values = Tensor("complex64", (pick(rng, LENGTHS),))
     for name in ("REAL", "IMAG", "COMPLEX_ABS"):
         yield Op(name, [values], [Tensor("float32")])
-    for type in ("float32", "complex64"):
-        yield Op("FFTScale", [values], [Tensor(type)], {"scale": 49.0, "conjugate": True})
 
 
 def features(rng):

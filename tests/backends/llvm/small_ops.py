@@ -8,7 +8,7 @@ import numpy as np
 from tests.backends.llvm.models import FEW, WIDTHS, _broadcasting, _like, _shape
 from tests.golden.cases._linear import ACTIVATIONS, pick, sizes
 from tests.support.builder import Op, Tensor, constant
-from tests.support.data import random_array, random_constant, random_scale, random_tensor
+from tests.support.data import random_array, random_constant, random_tensor
 
 INDEX_TYPES = ("int16", "int32", "int64")
 ONE_OF_EACH_WIDTH = ("int8", "int16", "float32", "int64")
@@ -32,10 +32,6 @@ def between(low, high, types=None):
 
 def tied(rng, type, shape):
     return random_array(rng, type, (5,))[rng.randint(0, 5, shape)]
-
-
-def ascending(rng, type, shape):
-    return np.sort(random_array(rng, type, shape))
 
 
 def halves(rng, type, shape):
@@ -91,9 +87,6 @@ def comparisons_and_casts(rng):
     for name, type in zip(names, ("int64", "int32", "uint8") * 2, strict=True):
         yield _pair(rng, name, type, "bool", draws=(between(-1, 1),))
         yield _pair(rng, name, "float32", "bool", draws=(halves,))
-    for name, type in zip(names[1:4], ("int16", "int8", "uint8"), strict=True):
-        sides = [random_tensor(rng, type, shape) for shape in _broadcasting(rng, 2)]
-        yield DrawnOp(name, sides, [Tensor("bool")], draws=(between(-1, 1),))
     others = ("bool", "int8", "uint8", "int32", "uint32", "int64", "float16", "float64")
     pairs = [pair for other in others for pair in (("float32", other), (other, "float32"))]
     pairs += [("int16", "uint32"), ("int64", "uint8"), ("int32", "bool"), ("float64", "int32")]
@@ -117,9 +110,6 @@ def rarer_functions(rng):
         yield Op("SQUARED_DIFFERENCE", sides, [random_tensor(rng, type, (), sides[0].scale * 9)])
         x = random_tensor(rng, type, _shape(rng), zero_point=0)
         yield DrawnOp("RSQRT", [x], [random_tensor(rng, type, ())], draws=(between(0, 127),))
-    x = random_tensor(rng, "int8", _shape(rng))
-    terms = [x, *(Tensor("int8", x.shape, x.scale, x.zero_point) for _ in range(3))]
-    yield Op("ADD_N", terms, [random_tensor(rng, "int8", (), x.scale * 3)])
 
 
 def gathers(rng):
@@ -142,12 +132,8 @@ def gathers(rng):
     ends = [between(low, low, ("int32",)) for low in (-9, -1, 3, 4)]
     yield DrawnOp("STRIDED_SLICE", operands, [_like(x)], {"shrink_axis_mask": 1}, draws=ends)
     rows = Tensor("int32", (pick(rng, FEW),))
-    for table in (
-        random_constant(rng, "float32", (3, pick(rng, WIDTHS))),
-        random_constant(rng, "int8", (3, pick(rng, WIDTHS)), 0.3),
-        random_constant(rng, "int4", (3, 96), rng.uniform(0.1, 2, (3, 3)), block_size=32),
-    ):
-        yield DrawnOp("EMBEDDING_LOOKUP", [rows, table], [Tensor("float32")], draws=inside)
+    table = random_constant(rng, "float32", (3, pick(rng, WIDTHS)))
+    yield DrawnOp("EMBEDDING_LOOKUP", [rows, table], [Tensor("float32")], draws=inside)
     for type, index_type, axis in (("float32", "int32", -1), ("int8", "int64", 1)):
         operands = [Tensor(index_type, (3, pick(rng, FEW))), constant(pick(rng, FEW))]
         operands += [Tensor(type), Tensor(type)]
@@ -175,50 +161,19 @@ def rankings(rng):
         name, result = pick(rng, ("ARG_MAX", "ARG_MIN")), pick(rng, ("int32", "int64"))
         operands, options = [Tensor(type, shape), constant(1)], {"output_type": result}
         yield DrawnOp(name, operands, [Tensor(result)], options, draws=(tied,))
-    for type, depth in (*zip(types[:5], rng.choice(WIDTHS, 5), strict=True), ("float32", 300)):
-        count = pick(rng, (1, depth, *rng.randint(1, depth + 1, 3)))
-        operands = [Tensor(type, (3, int(depth))), constant(int(count))]
-        results = [Tensor(type), Tensor(pick(rng, INDEX_TYPES))]
-        yield DrawnOp("TOPK_V2", operands, results, draws=(tied, ascending))
 
 
 def reductions(rng):
     forms = [*itertools.product(("REDUCE_MAX", "REDUCE_MIN"), ("float32", "float32", "int8"))]
     forms += [("REDUCE_ANY", "bool"), ("REDUCE_ALL", "bool"), ("REDUCE_PROD", "int32")]
-    forms += [("MEAN", "int32"), ("SUM", "int64"), ("MEAN", "float32"), ("MEAN", "int8")]
+    forms += [("MEAN", "float32"), ("MEAN", "int8")]
     choices = itertools.cycle([[3], [0, 2], [2, 3], [1], [1, 3], [0, 1, 3]])
     for (name, type), axes in zip((*forms, ("SUM", "int16")), choices, strict=False):
         x = random_tensor(rng, type, (*sizes(rng, 3, 2, 4), pick(rng, (*WIDTHS, 300))))
         yield Op(name, [x, constant(axes)], [_like(x)], {"keep_dims": True})
-    both = (False, True)
-    for type, (exclusive, reverse) in zip(
-        ("float32", "int32", "int64", "float32"), itertools.product(both, both), strict=True
-    ):
-        x = Tensor(type, (2, 5, pick(rng, WIDTHS)))
-        options = {"exclusive": exclusive, "reverse": reverse}
-        yield Op("CUMSUM", [x, constant(rng.randint(3))], [Tensor(type)], options)
 
 
-def normalizations(rng):
-    for depths in (FEW, (65, 600, 4200)):
-        shape = (rng.randint(4, 9), pick(rng, depths))
-        for type, lowest in (("float32", 0), ("int8", -128), ("uint8", 0)):
-            x = random_tensor(rng, type, shape, None if type == "float32" else random_scale(rng))
-            for name, scale, zero_point in (("LOG_SOFTMAX", 4, 255), ("L2_NORMALIZATION", 7, 128)):
-                output = Tensor(type, (), x.scale and 2.0**-scale, lowest + zero_point)
-                yield DrawnOp(name, [x], [output], {}, draws=(between(-1, 1),))
-    real, channels = [Tensor("float32")], pick(rng, WIDTHS[2:])
-    for shape in ((2, 3, 4, channels), (2, 3, 3, 1), (2, channels, pick(rng, WIDTHS[4:]))):
-        factors = [Tensor("float32", (count,)) for count in (shape[3 if shape[3:] else 1], 1)]
-        options = {"epsilon": 0.01, "fused_activation_function": pick(rng, ACTIVATIONS)}
-        yield Op("INSTANCE_NORM", [Tensor("float32", shape), *factors], real, options)
-    x = Tensor("float32", (2, 1, 3, channels))
-    yield Op("RMS_NORM", [x, Tensor("float32", (channels,))], real, {"epsilon": 0.01})
-    options = {"radius": rng.randint(1, 6), "bias": 1.5, "alpha": 0.3, "beta": 0.75}
-    yield Op("LOCAL_RESPONSE_NORMALIZATION", [x], real, options)
-
-
-def detection(rng, type, regular, count, classes, **options):
+def detection(rng, type, count, classes, **options):
     sides = np.hstack([rng.uniform(0.2, 0.8, (count, 2)), rng.uniform(0.2, 0.5, (count, 2))])
     operands = [
         random_tensor(rng, type, (1, count, width + rng.randint(2))) for width in (4, classes)
@@ -233,40 +188,26 @@ def detection(rng, type, regular, count, classes, **options):
         "nms_score_threshold": pick(rng, (0.0, -99.0, 1.0)),
         "nms_iou_threshold": 0.3,
         "num_classes": classes,
-        "use_regular_nms": regular,
-        **{
-            name: rng.randint(1, 5)
-            for name in ("max_classes_per_detection", "detections_per_class")
-        },
+        "max_classes_per_detection": 1,
         "max_detections": pick(rng, (3, 12, 200)),
     } | options
     results = [Tensor("float32") for _ in range(4)]
     return DrawnOp("TFLite_Detection_PostProcess", operands, results, options, draws=(tied,))
 
 
-def suppression(count, most, overlap, sigma):
-    settings = [constant(most), constant(overlap), constant(-1.5), *filter(None, [sigma])]
-    results = [Tensor(type) for type in ("int32", *["float32"] * bool(sigma), "int32")]
-    operands = [Tensor("float32", (count, 4)), Tensor("float32", (count,)), *settings]
-    name = f"NON_MAX_SUPPRESSION_V{5 if sigma else 4}"
-    return DrawnOp(name, operands, results, draws=(tied, halves, between(0, 1)))
-
-
 def boxes(rng):
-    for type, regular in itertools.product(("float32", "uint8"), (False, True)):
-        yield detection(rng, type, regular, pick(rng, WIDTHS[8:]), pick(rng, WIDTHS))
-    yield detection(rng, "int8", regular=False, count=1, classes=1)
-    # More candidates than NumPy sorts at once, and a list that never fills.
-    options = {"max_detections": 99, "detections_per_class": 99, "nms_iou_threshold": 0.01}
-    yield detection(rng, "int8", True, 400, 3, nms_score_threshold=-99.0, **options)
-    for sigma in (None, constant(0.0), Tensor("float32")):
-        yield suppression(pick(rng, WIDTHS[12:]), pick(rng, WIDTHS[6:]), 0.4, sigma)
+    for type in ("float32", "uint8") * 2:
+        yield detection(rng, type, pick(rng, WIDTHS[8:]), pick(rng, WIDTHS))
+    yield detection(rng, "int8", count=1, classes=1)
+    # There are many candidates, and the list never fills.
+    options = {"max_detections": 99, "nms_iou_threshold": 0.01}
+    yield detection(rng, "int8", 400, 3, nms_score_threshold=-99.0, **options)
 
 
 FAMILIES = {
     family.__name__: family
     for family in (
         *(plain_integers, comparisons_and_casts, rarer_functions, gathers, transposes),
-        *(rankings, reductions, normalizations, boxes),
+        *(rankings, reductions, boxes),
     )
 }

@@ -1,4 +1,4 @@
-"""The Signal library's Rfft, Irfft and FFT scaling, and RFFT2D, REAL, IMAG and COMPLEX_ABS."""
+"""The Signal library's Rfft and Irfft, and RFFT2D, REAL, IMAG and COMPLEX_ABS."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.kernels.signal.complex_parts import ComplexPartParams
 from motelite.kernels.signal.fft import IrfftParams, Rfft2DParams, RfftParams
-from motelite.kernels.signal.fft_scale import FFTScaleParams
 from motelite.kernels.signal.fixed_point_fft import split_into_radices
 
 _LONGEST = 2**16  # each stage has a table as long as a signal
@@ -74,27 +73,9 @@ def _part_calls(params: ComplexPartParams, site: Site) -> list[Call]:
     return [strided_loop(ComplexPart(params.part), operands, site.target)]
 
 
-@dataclass(frozen=True)
-class DivideBy(LoopBody):
-    divisor: float
-
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        operands[1].store(operands[0].load() / self.divisor)
-
-
-def _scale_calls(params: FFTScaleParams, site: Site) -> list[Call]:
-    shape, calls = (site.inputs[0].size,), []
-    for part, divisor in enumerate(params.divisors.tolist()):
-        parts = Operand(Slot("input"), "float32", View(shape, (2,), part))
-        results = Operand(OUTPUT, "float32", View(shape, params.divisors.shape, part))
-        calls.append(strided_loop(DivideBy(divisor), [parts, results], site.target))
-    return calls
-
-
 ROUTINES = (
     Routine("rfft", RfftParams, _rfft_calls, _accepts),
     Routine("irfft", IrfftParams, _irfft_calls, _accepts),
     Routine("rfft2d", Rfft2DParams, _rfft2d_calls, _is_one_row),
     Routine("complex_part", ComplexPartParams, _part_calls, _is_complex64),
-    Routine("fft_scale", FFTScaleParams, _scale_calls),
 )

@@ -8,8 +8,8 @@ import numpy as np
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines.copy import fill
-from motelite.backends.llvm.routines.fixed_point import bit_length
 from motelite.backends.llvm.routines.rows import RowLoop
+from motelite.backends.llvm.routines.simd import bit_length
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
@@ -39,13 +39,10 @@ def _window_calls(window: SignalWindowParams, site: Site) -> list[Call]:
 
 @dataclass(frozen=True)
 class FftAutoScale(RowLoop):
-    """The third argument receives the shift."""
-
     peak_overflows: bool
 
-    def emit_row(
-        self, x: Pointer, output: Pointer, others: Sequence[Pointer], row: Value, target: Target
-    ) -> None:
+    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
+        x, output, shift = operands
         largest = self.fold(x, Value.at_least, target, lambda v: v.at_least(-v).to("uint16"))
         peak = [largest.at_most(INT16_MAX).to("int64")]
         # TFLM's running maximum overflows at -32768, and then the order of the samples matters.
@@ -56,7 +53,7 @@ class FftAutoScale(RowLoop):
                 larger = sample.where(sample.compare(">", peak[0]), peak[0].at_least(-sample))
                 peak[0] = larger.to("int16").to("int64")
         bits = (-bit_length(peak[0]) + INT16_MAX.bit_length()).where(peak[0].compare(">", 0), 0)
-        others[0].store(bits.to("int32"))
+        shift.store(bits.to("int32"))
         for place, samples in self.vectors(x, target):
             (output + place).store(samples << bits.to("int16"))
 
