@@ -8,7 +8,8 @@ import numpy as np
 import motelite
 from motelite.backends import llvm
 from motelite.interpreter.tools.debugging.explain import explain_value
-from motelite.interpreter.tools.debugging.export.formats import FORMATS, export
+from motelite.interpreter.tools.debugging.export.formats import FORMATS, files_of
+from motelite.interpreter.tools.debugging.export.parameters import fields_of
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.debugging.trace import usage_of, write_trace
 from motelite.interpreter.tools.device.arena import measure_arena, with_offline_plan
@@ -147,5 +148,6 @@ def _layer_tools(run, chance, folder):
         write_trace(recording, folder / "trace.npz")
         if sum(value.nbytes for value in recording.values.values()) < _MOST_EXPORTED_BYTES:
             with may_refuse():
-                export(recording).files(chance.choice(list(FORMATS)))
+                unfolded = (each for each in recording.layers.values() if not each.step.folded)
+                files_of(run, {each: fields_of(each) for each in unfolded}, chance.choice(FORMATS))
         explain_value(recording, chance.randint(0, len(recording.layers) // 2), [0])

@@ -5,9 +5,10 @@ import math
 import numpy as np
 import pytest
 
+import motelite
+from motelite.interpreter import tools
 from tests.support.builder import Tensor, constant, one_op
 from tests.tools.test_compare import column, dense, recorded, starts
-from tests.tools.test_export import exported
 
 pytestmark = pytest.mark.filterwarnings("error")  # trying a cause must be quiet
 
@@ -61,7 +62,8 @@ def test_the_warnings_of_other_arithmetics_stay_out_of_the_search():
 
 def softmax_fields(type, scale, output):
     model = one_op("SOFTMAX", [Tensor(type, (1, 4), scale)], [output], {"beta": 2.0})
-    return exported(model, np.zeros((1, 4), type)).layers[0].fields
+    recording = tools.record_run(motelite.load(model, "tflm"), np.zeros((1, 4), type))
+    return tools.layer_parameters(recording, 0)
 
 
 def test_softmax_is_exported_as_cmsis_nn_takes_it():

@@ -9,9 +9,7 @@ import pytest
 
 import motelite
 from motelite.interpreter import tools
-from motelite.interpreter.tools.debugging.export.formats import export
 from motelite.interpreter.tools.debugging.recording import Run, record
-from motelite.interpreter.tools.writing.folders import write_folder
 from motelite.schema.errors import InputError
 from tests.support.builder import Graph, Op, Tensor, build, constant, one_op
 from tests.support.data import random_array, random_constant, random_scale
@@ -20,8 +18,13 @@ HOSTILE = '../*/ #error "x" /* ??/\n@0 é\\'
 needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
 
 
-def exported(model, *inputs, **options):
-    return export(record(Run(motelite.load(model, "tflm", backend="numpy"), inputs)), **options)
+def recorded(model, *inputs):
+    return record(Run(motelite.load(model, "tflm", backend="numpy"), inputs))
+
+
+def exported(recording, folder, format):
+    written = tools.export_layers(recording, folder, format)
+    return {name: (folder / name).read_bytes() for name in written.files}
 
 
 @pytest.fixture(scope="module")
@@ -45,11 +48,11 @@ def two_layers():
         ),
         Op("FULLY_CONNECTED", [y, weights, bias], [z], {}),
     ]
-    return exported(build(Graph(ops)), random_array(rng, "int8", x.shape))
+    return recorded(build(Graph(ops)), random_array(rng, "int8", x.shape))
 
 
-def compile_and_run(source, export, folder):
-    write_folder(folder, export.files("c"), "export")
+def compile_and_run(source, recording, folder):
+    tools.export_layers(recording, folder, "c")
     strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
     subprocess.run(["gcc", *strict, "-I", folder, source, "-o", folder / "port.exe"], check=True)
     return subprocess.run([folder / "port.exe"], check=True, capture_output=True, text=True).stdout
@@ -57,7 +60,9 @@ def compile_and_run(source, export, folder):
 
 @needs_gcc
 def test_a_c_program_gets_the_golden_vectors_from_the_header_alone(two_layers, tmp_path):
-    assert all(len(np.unique(layer.fields["output0"])) > 20 for layer in two_layers.layers)
+    assert all(
+        len(np.unique(tools.layer_parameters(two_layers, op)["output0"])) > 20 for op in (0, 1)
+    )
     source = Path(__file__).with_name("export_check.c")
     assert compile_and_run(source, two_layers, tmp_path) == "120 of 120, 35 of 35\n"
 
@@ -79,12 +84,12 @@ def test_awkward_values_are_valid_c(values, holds, tmp_path):
     source.write_text(
         f'#include <stdio.h>\n#include "model.h"\n#define x model_op0_output0\n{main}\n'
     )
-    found = exported(one_op("SQUEEZE", [x], [y], {}), values)
+    found = recorded(one_op("SQUEEZE", [x], [y], {}), values)
     assert compile_and_run(source, found, tmp_path) == "yes\n"
 
 
-def test_json_states_the_signs_and_keeps_names(two_layers):
-    content = json.loads(two_layers.files("json")["model.json"])
+def test_json_states_the_signs_and_keeps_names(two_layers, tmp_path):
+    content = json.loads(exported(two_layers, tmp_path, "json")["model.json"])
     first = content["layers"][0]
     assert (content["version"], content["arithmetic"]) == (1, "tflm")
     assert first["output_names"] == [HOSTILE]
@@ -93,10 +98,10 @@ def test_json_states_the_signs_and_keeps_names(two_layers):
     assert (first["pad_before_width"], first["pad_after_width"]) == (1, 2)
 
 
-def test_hex_files_hold_what_json_does_and_nothing_but_words_and_comments(two_layers):
-    files = two_layers.files("hex")
+def test_hex_files_hold_what_json_does_and_nothing_but_words_and_comments(two_layers, tmp_path):
+    files = exported(two_layers, tmp_path, "hex")
     listed = json.loads(files.pop("model.json"))["layers"]
-    whole = json.loads(two_layers.files("json")["model.json"])["layers"]
+    whole = json.loads(exported(two_layers, tmp_path, "json")["model.json"])["layers"]
     for index, layer in zip(listed, whole, strict=True):
         for key in (key for key, value in layer.items() if isinstance(value, dict)):
             assert re.fullmatch(r"op\d_\w+\.hex", index[key]["file"])
@@ -109,7 +114,7 @@ def test_hex_files_hold_what_json_does_and_nothing_but_words_and_comments(two_la
 
 def test_a_table_is_indexed_by_the_inputs_bits():
     model = one_op("RELU", [Tensor("int8", (1,), 1.0, -3)], [Tensor("int8", (1,), 1.0, -3)])
-    table = exported(model, np.int8([0])).layers[0].fields["table"]
+    table = tools.layer_parameters(recorded(model, np.int8([0])), 0)["table"]
     assert table.tolist() == [*range(128), *[-3] * 126, -2, -1]
 
 
@@ -135,6 +140,6 @@ def test_an_op_that_requantizes_in_float_has_no_multiplier(arithmetic):
     assert not {"multiplier", "shift"} & set(fields)
 
 
-def test_a_name_must_be_an_identifier():
+def test_a_name_must_be_an_identifier(tmp_path):
     with pytest.raises(InputError, match="must be a letter"):
-        exported("digits_int8", np.zeros((1, 8, 8, 1), np.int8), name="../x")
+        tools.export_layers(tie("tflm"), tmp_path, name="../x")

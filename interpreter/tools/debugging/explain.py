@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +23,7 @@ from motelite.kernels.quantization.requantization import Clamp, Requantization, 
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, Shape
 
-# TFLM's functions, by the last stages of each rounding rule.
+# These are TFLM's names for the last stages of each rounding rule.
 _HIGH_MUL, _MULTIPLY = "SaturatingRoundingDoublingHighMul", "MultiplyByQuantizedMultiplier"
 _TFLM_NAMES = {
     Rounding.DOUBLE: (_HIGH_MUL, f"RoundingDivideByPOT, which ends {_MULTIPLY}"),
@@ -36,7 +35,7 @@ _POOL_TOTALS = {"average": "sum", "max": "largest value", "l2": "sum of squares"
 
 class Stage(NamedTuple):
     name: str
-    value: float  # an int, for all but a float op
+    value: float  # It is an int, except in a float op.
     detail: str = ""
 
 
@@ -46,7 +45,7 @@ class Explanation:
     activation: Activation
     index: Shape
     stages: Sequence[Stage]
-    stored: float  # the value that the run wrote, at which the stages end
+    stored: float  # The run wrote this value, at which the stages end.
     real: float
 
 
@@ -54,10 +53,8 @@ def explain_value(recording: Recording, op: int, at: int | Sequence[int]) -> Exp
     """How an op came to one value. `at` is a flat position, or an index for each axis."""
     layer, index = recording.layer(op), np.ravel(at).tolist()
     where = f"{recording.run.model.source}: op {op} ({layer.step.op.name})"
-    activation = next(
-        (each for each in recording.activations.values() if each.layer is layer), None
-    )
-    if activation is None:
+    outputs = (each for each in recording.activations.values() if each.layer is layer)
+    if (activation := next(outputs, None)) is None:
         raise InputError(f"{where} writes no values")
     element = _Element(layer, _resolve(index, activation.value.shape, where), where)
     with np.errstate(all="ignore"):
@@ -83,7 +80,7 @@ class _Element:
 
     layer: Layer
     index: Shape
-    where: str  # the file and the op, for a refusal
+    where: str  # An error starts with this, which names the file and the op.
 
     @property
     def shape(self) -> Shape:
@@ -102,15 +99,60 @@ class _Element:
         return parameters if parameters.size == 1 else parameters[[self.index[-1]]]
 
 
-@singledispatch
 def _stages(params: object, element: _Element) -> Iterator[Stage]:
-    raise InputError(
-        f"{element.where} cannot be explained; explain follows convolutions, FULLY_CONNECTED, "
-        "BATCH_MATMUL, ADD, SUB, MUL, PRELU, MEAN, SUM, the pools and table lookups"
-    )
+    match params:
+        case LinearParams() | MatMul():
+            unbiased = replace(params, bias=np.zeros_like(params.bias))
+            input_term = _minus("input", params.input_zero_point)
+            weight_term = _minus("weight", params.weight_zero_point)
+            total = element.of(unbiased.accumulators(element.layer.inputs))
+            yield Stage("sum of products", total, f"{input_term} * {weight_term}")
+            bias = element.channel_of(params.bias).item()
+            yield Stage("bias", bias, f"of channel {element.index[-1]}")
+            yield from _accumulation(params, element, "sum + bias")
+        case QuantizedAdd():
+            for position, stage in enumerate(params.rescales):
+                centred = yield from _centre(element, position, params.zero_points[position])
+                shifted = int(centred) << params.left_shift
+                yield Stage(f"shift left by {params.left_shift}", shifted, "for precision")
+                # An input's stage has no zero point or clamp.
+                yield from list(_requantize(stage, shifted, element))[:-2]
+            how = "difference" if params.subtract else "sum"
+            yield from _accumulation(params, element, f"the {how} of the requantized inputs")
+        case QuantizedMul():
+            for position, zero_point in enumerate(params.zero_points):
+                yield from _centre(element, position, zero_point)
+            yield from _accumulation(params, element, "their product")
+        case PReluParams():
+            x = yield from _centre(element, 0, params.input_zero_point)
+            if x >= 0:
+                yield Stage("accumulator", x, "not negative, so alpha plays no part")
+                yield from _requantize(params.positive, x, element)
+            else:
+                alpha = yield from _centre(element, 1, params.alpha_zero_point)
+                yield Stage("accumulator", x * alpha, "negative, so times alpha")
+                yield from _requantize(params.negative, x * alpha, element)
+        case FloatBinary():
+            yield from (Stage(f"input {position}", element.input(position)) for position in (0, 1))
+            (unclamped,) = element.layer.outputs_with(replace(params, clamp=Clamp()))
+            yield Stage(params.operation, element.of(unclamped), "in float32")
+            yield _clamp(element, params.clamp.low, params.clamp.high)
+        case Lookup():
+            yield Stage("input 0", element.input(0))
+            size = f"of {params.table.size}, which `export` writes"
+            yield Stage("table entry", element.of(element.layer.outputs[0]), size)
+        case PoolParams():
+            yield from _pool(params, element)
+        case Accumulation():
+            yield from _accumulation(params, element)
+        case _:
+            raise InputError(
+                f"{element.where} cannot be explained; explain follows convolutions, "
+                "FULLY_CONNECTED, BATCH_MATMUL, ADD, SUB, MUL, PRELU, MEAN, SUM, the pools and "
+                "table lookups"
+            )
 
 
-@_stages.register
 def _accumulation(params: Accumulation, element: _Element, how: str = "") -> Iterator[Stage]:
     accumulator = element.of(params.accumulators(element.layer.inputs))
     yield Stage("accumulator", accumulator, how)
@@ -120,49 +162,6 @@ def _accumulation(params: Accumulation, element: _Element, how: str = "") -> Ite
         yield from _requantize(params.output, accumulator, element)
 
 
-@_stages.register
-def _linear(params: LinearParams | MatMul, element: _Element) -> Iterator[Stage]:
-    unbiased = replace(params, bias=np.zeros_like(params.bias))
-    input_term = _minus("input", params.input_zero_point)
-    weight_term = _minus("weight", params.weight_zero_point)
-    total = element.of(unbiased.accumulators(element.layer.inputs))
-    yield Stage("sum of products", total, f"{input_term} * {weight_term}")
-    yield Stage("bias", element.channel_of(params.bias).item(), f"of channel {element.index[-1]}")
-    yield from _accumulation(params, element, "sum + bias")
-
-
-@_stages.register
-def _add(params: QuantizedAdd, element: _Element) -> Iterator[Stage]:
-    for position, rescale in enumerate(params.rescales):
-        centred = yield from _centre(element, position, params.zero_points[position])
-        raised = int(centred) << params.left_shift
-        yield Stage(f"shift left by {params.left_shift}", raised, "for precision")
-        *stages, _, _ = _requantize(rescale, raised, element)  # it has no zero point or clamp
-        yield from stages
-    how = "difference" if params.subtract else "sum"
-    yield from _accumulation(params, element, f"the {how} of the requantized inputs")
-
-
-@_stages.register
-def _multiply(params: QuantizedMul, element: _Element) -> Iterator[Stage]:
-    for position, zero_point in enumerate(params.zero_points):
-        yield from _centre(element, position, zero_point)
-    yield from _accumulation(params, element, "their product")
-
-
-@_stages.register
-def _prelu(params: PReluParams, element: _Element) -> Iterator[Stage]:
-    x = yield from _centre(element, 0, params.input_zero_point)
-    if x >= 0:
-        yield Stage("accumulator", x, "not negative, so alpha plays no part")
-        yield from _requantize(params.positive, x, element)
-    else:
-        alpha = yield from _centre(element, 1, params.alpha_zero_point)
-        yield Stage("accumulator", x * alpha, "negative, so times alpha")
-        yield from _requantize(params.negative, x * alpha, element)
-
-
-@_stages.register
 def _pool(params: PoolParams, element: _Element) -> Iterator[Stage]:
     layer = element.layer
     count = int(params.counts[element.index[1:3]].item())
@@ -175,21 +174,6 @@ def _pool(params: PoolParams, element: _Element) -> Iterator[Stage]:
         name = "root of the mean" if params.kind == "l2" else "divide by the count"
         yield Stage(name, element.of(pooled), "" if params.is_float else "ties away from zero")
     yield _clamp(element, params.low, params.high)
-
-
-@_stages.register
-def _float_binary(params: FloatBinary, element: _Element) -> Iterator[Stage]:
-    yield from (Stage(f"input {position}", element.input(position)) for position in (0, 1))
-    (unclamped,) = element.layer.outputs_with(replace(params, clamp=Clamp()))
-    yield Stage(params.operation, element.of(unclamped), "in float32")
-    yield _clamp(element, params.clamp.low, params.clamp.high)
-
-
-@_stages.register
-def _lookup(params: Lookup, element: _Element) -> Iterator[Stage]:
-    yield Stage("input 0", element.input(0))
-    size = f"of {params.table.size}, which `export` writes"
-    yield Stage("table entry", element.of(element.layer.outputs[0]), size)
 
 
 def _centre(element: _Element, position: int, zero_point: int) -> Generator[Stage, None, float]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from motelite.interpreter.tools.debugging.recording import Activation, Layer, Recording
+from motelite.interpreter.tools.debugging.recording import Activation, Recording
 from motelite.interpreter.tools.writing.files import PathLike, write_npz
 from motelite.interpreter.values import is_quantized
 from motelite.kernels.common.checks import type_range
@@ -20,7 +20,7 @@ from motelite.schema.tensor import TensorSpec
 
 FORMAT_VERSION = 1
 HEADER_KEY = "motelite_trace"
-_NAME_LENGTH = 40
+_MAX_NAME_LENGTH = 40
 
 
 @dataclass(frozen=True)
@@ -29,37 +29,32 @@ class Usage:
 
     lowest: float | None = None
     highest: float | None = None
-    saturated_low: float | None = None  # the fraction of values that are the type's lowest
+    saturated_low: float | None = None  # This fraction of the values is the type's lowest.
     saturated_high: float | None = None
     accumulator_bits: int | None = None
-    headroom_bits: int | None = None  # unused by the largest accumulator; below 0 it overflowed
+    headroom_bits: int | None = None  # It is negative if the largest accumulator overflowed.
 
 
 def usage_of(activation: Activation) -> Usage:
-    value, spec = activation.value, activation.spec
+    value, spec, layer = activation.value, activation.spec, activation.layer
     if not value.size or value.dtype.kind not in "iuf":
         return Usage()
     extremes = value.min().item(), value.max().item()
     if not is_quantized(spec):
         return Usage(*extremes)
     low, high = (float(np.mean(value == limit)) for limit in type_range(spec))
-    return Usage(*extremes, low, high, *_headroom(activation.layer))
-
-
-def _headroom(layer: Layer | None) -> tuple[int, int] | tuple[None, None]:
     params = layer.step.kernel.lowered if layer else None
-    if layer is None or not isinstance(params, Accumulation):
-        return None, None
-    if not isinstance(params.output, Requantization):
-        return None, None
-    accumulators = params.accumulators(layer.inputs)
+    stage = params.output if isinstance(params, Accumulation) else None
+    if not (layer and isinstance(params, Accumulation) and isinstance(stage, Requantization)):
+        return Usage(*extremes, low, high)
+    accumulators, bits = params.accumulators(layer.inputs), stage.accumulator_bits
     used = max(int(accumulators.max()), ~int(accumulators.min())).bit_length() + 1
-    return params.output.accumulator_bits, params.output.accumulator_bits - used
+    return Usage(*extremes, low, high, bits, bits - used)
 
 
 def key_of(activation: Activation) -> str:
     """Its key in a trace, which is unique, and safe as a file name if the archive is unpacked."""
-    name = re.sub("[^A-Za-z0-9]+", "_", activation.spec.name).lstrip("_")[:_NAME_LENGTH]
+    name = re.sub("[^A-Za-z0-9]+", "_", activation.spec.name).lstrip("_")[:_MAX_NAME_LENGTH]
     return f"t{activation.tensor}_{name}".rstrip("_")
 
 

@@ -9,13 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from motelite.interpreter.tools.debugging.compare.builds import BUILDS, Build
+from motelite.interpreter.tools.debugging.compare import op_changes
 from motelite.interpreter.tools.debugging.compare.differences import Dump, difference_from
-from motelite.interpreter.tools.debugging.compare.op_changes import (
-    Change,
-    double_changes,
-    single_changes,
-)
+from motelite.interpreter.tools.debugging.compare.op_changes import BUILDS, Build, Change
 from motelite.interpreter.tools.debugging.recording import Layer, Recording, Run, rerun
 from motelite.kernels.common.convolution import LinearParams
 from motelite.kernels.common.params import Accumulation, Arrays
@@ -25,20 +21,11 @@ from motelite.kernels.runtimes.unlisted import UNLISTED
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array
 
-_MOST_STALE_RUNS = 4
+_MAX_STALE_RUNS = 4
 # No runtime has the default arithmetic, so a runtime that explains a difference is named first.
 _RUNTIMES = {name: each for name, each in ARITHMETICS.items() if each is not DEFAULT}
-# A cause's description, and the tensors that the other side would hold if it were the true one.
+# A trial is a cause, and the tensors that the other side would hold if it were true.
 _Trial = tuple[str, Mapping[int, Array]]
-
-
-@dataclass(frozen=True)
-class _Layout:
-    """Another way to hold the same tensor."""
-
-    name: str
-    encode: Callable[[Array], Array]
-    decode: Callable[[Array], Array]
 
 
 def _flip_top_bit(array: Array) -> Array:
@@ -62,10 +49,11 @@ def _reverse_channels(array: Array) -> Array:
     return array[..., ::-1].copy() if array.ndim > 2 else array
 
 
+# These are other ways to hold a tensor, with the functions that convert to each and back.
 _LAYOUTS = (
-    _Layout("a zero point off by 128 (int8 and uint8 confused)", _flip_top_bit, _flip_top_bit),
-    _Layout("channel order: channels first (NCHW)", _to_channels_first, _from_channels_first),
-    _Layout("channel order: reversed (as BGR for RGB)", _reverse_channels, _reverse_channels),
+    ("a zero point off by 128 (int8 and uint8 confused)", _flip_top_bit, _flip_top_bit),
+    ("channel order: channels first (NCHW)", _to_channels_first, _from_channels_first),
+    ("channel order: reversed (as BGR for RGB)", _reverse_channels, _reverse_channels),
 )
 
 
@@ -74,8 +62,8 @@ class CauseSearch:
     """`suspects` has each tensor in which an error starts, with the ops that it may start in."""
 
     ours: Recording
-    theirs: Mapping[int, Array]  # the tensors that the other side gave in full
-    dumps: Mapping[int, Dump]  # those, and the partial ones
+    theirs: Mapping[int, Array]  # The other side gave these tensors in full.
+    dumps: Mapping[int, Dump]  # These include the partial tensors and the checksums.
     suspects: Mapping[int, Collection[int]]
     tolerance: float
 
@@ -83,21 +71,19 @@ class CauseSearch:
         """For each tensor the causes that reproduce it. Those that explain the most come first."""
         found: dict[int, list[str]] = {tensor: [] for tensor in self.suspects}
         for trials in (CauseSearch._single_causes, CauseSearch._double_causes):
-            unexplained = {
-                tensor: ops for tensor, ops in self.suspects.items() if not found[tensor]
-            }
+            unexplained = {tensor: self.suspects[tensor] for tensor in found if not found[tensor]}
             search = replace(self, suspects=unexplained)
             with warnings.catch_warnings(action="ignore"):  # The user asked for none of these runs.
                 for cause, values in trials(search) if unexplained else ():
                     for tensor in unexplained.keys() & values.keys():
-                        is_new = not cause.startswith(tuple(found[tensor]))  # or a special case
+                        # A cause that starts like a found one is a special case of it.
+                        is_new = not cause.startswith(tuple(found[tensor]))
                         if is_new and self._reproduces(tensor, values[tensor]):
                             found[tensor].append(cause)
         counts = Counter(cause for causes in found.values() for cause in causes)
-        return {
-            tensor: sorted(causes, key=lambda cause: -counts[cause])
-            for tensor, causes in found.items()
-        }
+        for causes in found.values():
+            causes.sort(key=lambda cause: -counts[cause])
+        return found
 
     def _reproduces(self, tensor: int, value: Array) -> bool:
         fits = value.shape == self.ours.activations[tensor].value.shape
@@ -109,13 +95,13 @@ class CauseSearch:
                 values = rerun(self.ours.run.with_settings(kernels={}), self.theirs).values
                 yield f"a built-in kernel in place of your own ({', '.join(kernels)})", values
         yield from self._other_arithmetics()
-        yield from self._changed_ops(single_changes(self.ours.run))
+        yield from self._changed_ops(op_changes.single_changes(self.ours.run))
         yield from self._builds()
         yield from self._layouts()
         yield from self._other_states(self.ours.run, "")
 
     def _double_causes(self) -> Iterator[_Trial]:
-        yield from self._changed_ops(double_changes(self.ours.run))
+        yield from self._changed_ops(op_changes.double_changes(self.ours.run))
         for run in self._other_runs():
             yield from self._other_states(run, f", with {_title_of(run)}")
 
@@ -177,14 +163,13 @@ class CauseSearch:
     def _layouts(self) -> Iterator[_Trial]:
         run = self.ours.run
         own = rerun(run, self.theirs).values
-        for layout in _LAYOUTS:
-            decoded = _each(layout.decode, self.theirs)
-            read = rerun(run, decoded).values
-            yield f"{layout.name}, in the saved values", _each(layout.encode, read)
-            yield f"{layout.name}, in what the op writes", _each(layout.encode, own)
-            yield f"{layout.name}, in what the op reads", read
-            fed = replace(run, inputs=list(map(layout.encode, run.arrays)))
-            yield f"{layout.name}, in the model's input", rerun(fed, self.theirs).values
+        for name, encode, decode in _LAYOUTS:
+            read = rerun(run, _each(decode, self.theirs)).values
+            yield f"{name}, in the saved values", _each(encode, read)
+            yield f"{name}, in what the op writes", _each(encode, own)
+            yield f"{name}, in what the op reads", read
+            fed = replace(run, inputs=list(map(encode, run.arrays)))
+            yield f"{name}, in the model's input", rerun(fed, self.theirs).values
 
     def _other_states(self, run: Run, also: str) -> Iterator[_Trial]:
         if not any(layer.may_keep_state for layer in self.ours.layers.values()):
@@ -192,13 +177,11 @@ class CauseSearch:
         if run.earlier:
             fresh = rerun(replace(run, earlier=()), self.theirs)
             yield f"lost state: nothing was kept from the earlier runs{also}", fresh.values
-        for count in range(1, _MOST_STALE_RUNS + 1):
+        for count in range(1, _MAX_STALE_RUNS + 1):
             stale = replace(run, earlier=[*run.earlier, *[run.inputs] * count])
             runs = "1 earlier run" if count == 1 else f"{count} earlier runs"
-            yield (
-                f"stale state, left by {runs} on this input{also}",
-                rerun(stale, self.theirs).values,
-            )
+            cause = f"stale state, left by {runs} on this input{also}"
+            yield cause, rerun(stale, self.theirs).values
 
 
 def _title_of(run: Run) -> str:

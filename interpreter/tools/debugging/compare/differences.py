@@ -14,7 +14,7 @@ DEFAULT_TOLERANCE = 1e-4
 class Difference:
     count: int
     largest: float
-    index: Shape  # of the first element that differs
+    index: Shape  # The first element that differs is here.
     ours: float
     theirs: float
 

@@ -19,7 +19,7 @@ _PARAMETER = re.compile(
     |(?:kernel|option)_.*""",
     re.VERBOSE,
 )
-# What a heading may say besides the name: (1x8x8), 'conv', int8, first 10 values.
+# A heading may say more than the name, as in (1x8x8), 'conv', int8, or first 10 values.
 _ASIDE = re.compile(
     r"""\([^()]*\)|\[[^\[\]]*\]|'[^']*'|"[^"]*"|\b(?:shape|size|type|dims|scale)\b.*"""
 )
@@ -120,22 +120,21 @@ class LayerNames:
 
     def _numbered(self, names: Mapping[str, str]) -> dict[str, int]:
         """Bare numbers count ops or tensors: whichever fits all of them."""
-        bare = {label: match for label, name in names.items() if (match := _BARE.fullmatch(name))}
-        bare = {label: match for label, match in bare.items() if self._may_be_dump(match)}
-        as_ops = {label: self._of_op(int(match[1]), match[2]) for label, match in bare.items()}
-        as_tensors = {label: self._of_tensor(int(m[1]), m[2]) for label, m in bare.items()}
+        as_ops, as_tensors, numbers = {}, {}, {}
+        for label, name in names.items():
+            if match := _BARE.fullmatch(name):
+                number, rest = int(match[1]), match[2]
+                by_op, by_tensor = self._of_op(number, rest), self._of_tensor(number, rest)
+                if by_op or by_tensor or not rest:
+                    as_ops[label], as_tensors[label], numbers[label] = by_op, by_tensor, match[1]
         fitting = [each for each in (as_ops, as_tensors) if all(len(t) == 1 for t in each.values())]
         if not fitting or fitting[0] != fitting[-1]:
-            label, match = next(iter(bare.items()))
+            label, digits = next(iter(numbers.items()))
             raise InputError(
                 f"it is not clear whether names like {label} count ops or tensors; "
-                f"start each with op or with t, as in op{match[1]} or t{match[1]}"
+                f"start each with op or with t, as in op{digits} or t{digits}"
             )
         return {label: min(tensors) for label, tensors in fitting[0].items()}
-
-    def _may_be_dump(self, match: re.Match[str]) -> bool:
-        number, rest = int(match[1]), match[2]
-        return not rest or bool(self._of_op(number, rest) or self._of_tensor(number, rest))
 
     def _of_tensor(self, tensor: int, rest: str) -> set[int]:
         fits = tensor in self._activations and _begins(self._graph.tensors[tensor].name, rest)

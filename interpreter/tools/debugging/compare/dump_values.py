@@ -14,8 +14,8 @@ from motelite.kernels.common.checks import quantization_of, type_range
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
 
-_LONGEST_WORD = 16  # hex digits; a longer run of them is a string of bytes
-_FLOAT_ERROR = 1e-5  # relative, of a printed float32
+_MAX_HEX_DIGITS = 16  # A longer word is a string of bytes.
+_FLOAT_ERROR = 1e-5  # This is the relative error of a printed float32.
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Listing:
     """A tensor's numbers, or the first of them, as they are written."""
 
     words: Sequence[str]
-    is_memory: bool = False  # they are known to be bytes in memory order
+    is_memory: bool = False  # The words are known to be bytes in memory order.
 
     def fills(self, spec: TensorSpec) -> bool:
         if self._is_bytes(spec):
@@ -59,7 +59,7 @@ class Listing:
         if base == 16 and self._is_bytes(spec):
             content = bytes.fromhex(self._digits)
             count, rest = divmod(len(content), spec.dtype.itemsize)
-            first = from_bytes(content, spec) if rest or count > spec.size else _flat(content, spec)
+            first = to_tensor(content, spec) if rest or count > spec.size else _flat(content, spec)
             return _tensor(first, first, spec)
         if len(self.words) > spec.size:
             raise InputError(f"it has {len(self.words):,} values, but {spec} has {spec.size:,}")
@@ -84,17 +84,16 @@ class Listing:
         if is_float and (self._decimals < 6 or max(abs(numbers)) < 0.1):
             gap = 0.5 / 10**self._decimals
             return _typed(numbers - gap, spec), _typed(numbers + gap, spec)
-        is_real = is_quantized(spec) and not all(map(INTEGER.fullmatch, self.words))
-        real = self._requantized(numbers.astype(float), spec) if is_real and not is_exact else None
+        has_points = not all(map(INTEGER.fullmatch, self.words))
+        may_be_real = is_quantized(spec) and has_points and not is_exact
+        real = self._quantized(numbers.astype(float), spec) if may_be_real else None
         try:
             quantized = _typed(numbers, spec)
         except InputError as error:
-            if real is None and is_real and not is_exact:
-                cause = f"or real values that fit {spec.quantization}"
-                raise InputError(f"{error}, {cause}") from None
-            if real is None:
-                raise
-            return real
+            if real:
+                return real
+            also = f", or real values that fit {spec.quantization}" if may_be_real else ""
+            raise InputError(f"{error}{also}") from None
         if real and not np.array_equal(real[0], quantized.ravel()):
             raise InputError(
                 "its numbers may be quantized or dequantized values; print the integers with no "
@@ -102,7 +101,7 @@ class Listing:
             )
         return quantized, quantized
 
-    def _requantized(self, real: Array, spec: TensorSpec) -> tuple[Array, Array] | None:
+    def _quantized(self, real: Array, spec: TensorSpec) -> tuple[Array, Array] | None:
         """The least and the greatest integers that would be printed so, if there are any."""
         scales, zero_points = (
             np.broadcast_to(part, spec.shape).flat[: real.size]
@@ -110,15 +109,14 @@ class Listing:
         )
         with np.errstate(all="ignore"):
             unrounded = real / scales + zero_points
-            gaps = (
-                np.array(list(map(_half_digit, self.words))) + _FLOAT_ERROR * abs(real)
-            ) / scales
-            least, most = type_range(spec)
-            low = np.maximum(np.ceil(unrounded - gaps - _FLOAT_ERROR), least)
-            high = np.minimum(np.floor(unrounded + gaps + _FLOAT_ERROR), most)
+            half_digits = np.array(list(map(_half_digit, self.words)))
+            gaps = (half_digits + _FLOAT_ERROR * abs(real)) / scales
+            type_min, type_max = type_range(spec)
+            low = np.maximum(np.ceil(unrounded - gaps - _FLOAT_ERROR), type_min)
+            high = np.minimum(np.floor(unrounded + gaps + _FLOAT_ERROR), type_max)
             if not (low <= high).all():
                 return None
-            if not self._decimals:  # then 0.5 is short for 0.500000
+            if not self._decimals:  # Then 0.5 is short for 0.500000.
                 low = high = np.clip(np.rint(unrounded), low, high)
             return low.astype(spec.dtype), high.astype(spec.dtype)
 
@@ -138,7 +136,7 @@ class Listing:
 
     def _is_bytes(self, spec: TensorSpec) -> bool:
         """Whether it lists the tensor's memory, and not its values."""
-        is_string = self.is_memory or max(self._widths, default=0) > _LONGEST_WORD
+        is_string = self.is_memory or max(self._widths, default=0) > _MAX_HEX_DIGITS
         is_listed = self._widths == {2} and spec.size < len(self.words) <= spec.nbytes
         return (is_string or is_listed) and bool(re.fullmatch("(?:[0-9a-f]{2})*+", self._digits))
 
@@ -156,20 +154,19 @@ def _tensor(low: Array, high: Array, spec: TensorSpec) -> Array | PartialTensor:
     return low.reshape(spec.shape) if (low.size, bounds.basis) == (spec.size, "values") else bounds
 
 
-def from_bytes(content: bytes, spec: TensorSpec) -> Array:
-    if len(content) != spec.nbytes:
-        raise InputError(f"it has {len(content):,} bytes, but {spec} takes {spec.nbytes:,}")
-    return _flat(content, spec).reshape(spec.shape)
+def to_tensor(content: bytes | Array, spec: TensorSpec) -> Array:
+    """From a file of raw bytes, or from an array in any shape and type."""
+    if isinstance(content, bytes):
+        if len(content) != spec.nbytes:
+            raise InputError(f"it has {len(content):,} bytes, but {spec} takes {spec.nbytes:,}")
+        return _flat(content, spec).reshape(spec.shape)
+    if content.size != spec.size:
+        raise InputError(f"it has {content.size:,} values, but {spec} has {spec.size:,}")
+    return _typed(content, spec).reshape(spec.shape)
 
 
 def _flat(content: bytes, spec: TensorSpec) -> Array:
     return np.frombuffer(content, spec.dtype.newbyteorder("<")).astype(spec.dtype)
-
-
-def from_numbers(numbers: Array, spec: TensorSpec) -> Array:
-    if numbers.size != spec.size:
-        raise InputError(f"it has {numbers.size:,} values, but {spec} has {spec.size:,}")
-    return _typed(numbers, spec).reshape(spec.shape)
 
 
 def _typed(numbers: Array, spec: TensorSpec) -> Array:
@@ -192,9 +189,7 @@ def _from_bits(numbers: list[int], spec: TensorSpec) -> Array:
     count = 256**spec.dtype.itemsize
     low, high = min(numbers, default=0), max(numbers, default=0)
     if low < -count // 2 or high >= (count // 2 if low < 0 else count):
-        span = " to ".join(
-            f"{end}" if end.bit_length() <= 128 else "far more" for end in (low, high)
-        )
-        raise InputError(f"its values run from {span}, which {spec} cannot hold")
+        first, last = (end if end.bit_length() <= 128 else "far more" for end in (low, high))
+        raise InputError(f"its values run from {first} to {last}, which {spec} cannot hold")
     unsigned = np.array([number % count for number in numbers], f"<u{spec.dtype.itemsize}")
     return _flat(unsigned.tobytes(), spec)

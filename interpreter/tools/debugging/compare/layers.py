@@ -31,7 +31,7 @@ from motelite.interpreter.tools.writing.notebook import Rows, brief
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.registry import find_kernel
 from motelite.kernels.runtimes import ARITHMETICS
-from motelite.schema.errors import InputError
+from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
 OtherSide = PathLike | SavedLayers | Mapping[int, Array]
@@ -51,10 +51,10 @@ class Finding:
     activation: Activation
     origin: str
     difference: Difference | None = None
-    own_difference: Difference | None = None  # with the op rerun on the other side's inputs
-    suspects: Sequence[int] = ()  # this op, and the ops before it that were not dumped
+    own_difference: Difference | None = None  # Here the op ran on the other side's inputs.
+    suspects: Sequence[int] = ()  # They are this op, and the undumped ops before it.
     causes: Sequence[str] = ()  # Each reproduces the other side's tensor. The likeliest is first.
-    compared: int = 0  # the number of values, from the first on
+    compared: int = 0  # So many values were compared, from the first on.
     basis: str = "values"
 
 
@@ -80,8 +80,8 @@ def compare_layers(
     `against` is an arithmetic, the path of a trace or of dumps, or arrays by tensor index.
     """
     dumps, skipped, is_selection = _read_other_side(against, ours)
-    _require_same_types(ours, dumps)
-    findings = [_compare(each, dumps, tolerance) for each in ours.activations.values()]
+    with located(ours.run.model.source):
+        findings = [_compare(each, dumps, tolerance) for each in ours.activations.values()]
     is_equal = not any(finding.difference for finding in findings)
     result = Comparison(findings if is_equal else _diagnose(ours, findings, dumps, tolerance))
     outputs = dumps if is_selection else subgraph_of(ours.run.network).outputs
@@ -141,19 +141,13 @@ def _read_other_side(side: OtherSide, ours: Recording) -> tuple[_Dumps, Sequence
     return saved.values(ours), saved.skipped, saved.is_one_dump
 
 
-def _require_same_types(ours: Recording, theirs: _Dumps) -> None:
-    for tensor in theirs.keys() & ours.activations.keys():
-        spec, value = ours.activations[tensor].spec, theirs[tensor]
-        if isinstance(value, np.ndarray) and (value.dtype, value.shape) != (spec.dtype, spec.shape):
-            raise InputError(
-                f"{ours.run.model.source}: tensor {tensor} is {spec}, "
-                f"but the other side's is {value.dtype}{list(value.shape)}"
-            )
-
-
 def _compare(activation: Activation, dumps: _Dumps, tolerance: float) -> Finding:
     if (theirs := dumps.get(activation.tensor)) is None:
         return Finding(activation, "missing")
+    spec = activation.spec
+    if isinstance(theirs, np.ndarray) and (theirs.dtype, theirs.shape) != (spec.dtype, spec.shape):
+        other = f"{theirs.dtype}{list(theirs.shape)}"
+        raise InputError(f"tensor {activation.tensor} is {spec}, but the other side's is {other}")
     found = difference_from(theirs, activation.value, tolerance)
     return Finding(
         activation,
@@ -189,22 +183,20 @@ def _diagnose(
     # An op cannot be rerun on a tensor that differs and is not known in full.
     lost = {finding.activation.tensor for finding in findings if finding.difference} - set(theirs)
     blocked = {op for op, layer in ours.layers.items() if lost & set(layer.step.op.inputs)}
-    own = {t: value for t, value in own.items() if blocked.isdisjoint(undumped.get(t, ()))}
-    findings = [_locate(finding, own, dumps, tolerance) for finding in findings]
-    starts = (finding.activation.tensor for finding in findings if finding.own_difference)
-    suspects = {tensor: sorted(undumped[tensor]) for tensor in starts}
+    own_differences = {}
+    for finding in findings:
+        tensor, shape = finding.activation.tensor, finding.activation.value.shape
+        is_rerun = tensor in own and own[tensor].shape == shape
+        if finding.difference and is_rerun and blocked.isdisjoint(undumped[tensor]):
+            own_differences[tensor] = difference_from(dumps[tensor], own[tensor], tolerance)
+    suspects = {t: sorted(undumped[t]) for t, found in own_differences.items() if found}
     causes = CauseSearch(ours, theirs, dumps, suspects, tolerance).causes()
     for finding in findings:
-        tensor = finding.activation.tensor
-        yield replace(finding, suspects=suspects.get(tensor, ()), causes=causes.get(tensor, ()))
-
-
-def _locate(finding: Finding, own: Mapping[int, Array], dumps: _Dumps, tolerance: float) -> Finding:
-    tensor, shape = finding.activation.tensor, finding.activation.value.shape
-    if not finding.difference or tensor not in own or own[tensor].shape != shape:
-        return finding
-    found = difference_from(dumps[tensor], own[tensor], tolerance)
-    return replace(finding, origin="starts here" if found else "inherited", own_difference=found)
+        if (tensor := finding.activation.tensor) in suspects:
+            found = replace(finding, origin="starts here", own_difference=own_differences[tensor])
+            yield replace(found, suspects=suspects[tensor], causes=causes[tensor])
+        else:
+            yield replace(finding, origin="inherited") if tensor in own_differences else finding
 
 
 def _undumped_ops(ours: Recording, theirs: Mapping[int, Array]) -> dict[int, set[int]]:

@@ -37,8 +37,8 @@ _GDB_ITEM = re.compile(
     (?:\s<repeats\s(?P<repeats>\d{1,9})\stimes>)?""",
     re.VERBOSE,
 )
-LONGEST_LABEL = 1000
-_MOST_REPEATED = 1 << 22  # values that gdb's <repeats N times> may stand for, in one file
+MAX_LABEL_LENGTH = 1000
+_MAX_REPEATED = 1 << 22  # gdb's <repeats N times> may stand for so many values in one file.
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +49,8 @@ class Line:
     label: str
     words: Sequence[str]
     text: str = ""
-    non_number: str = ""  # the first word that is not one
-    tag: str = ""  # of the logger's module
+    non_number: str = ""  # This is the first word that is not a number.
+    tag: str = ""  # It names the logger's module.
     is_memory: bool = False  # The words are bytes in memory order, whatever the tensor's type.
     is_cut: bool = False  # "..." follows the words.
 
@@ -80,14 +80,17 @@ class Line:
 
 def log_lines(text: Iterable[str]) -> Iterator[Line]:
     """The lines that are not blank, one at a time."""
-    budget, was_memory = _MOST_REPEATED, False
-    wrapped = ""  # the label of a value of gdb's that goes on in the next line
+    budget, was_memory = _MAX_REPEATED, False
+    wrapped = ""  # This is the label of a gdb value that goes on in the next line.
     for number, written in enumerate(text, 1):
-        bare, tag = _without_prefixes(_TERMINAL_CODES.sub("", written.rstrip("\n")))
+        clean, at, tag = _TERMINAL_CODES.sub("", written.rstrip("\n")), 0, ""
+        while prefix := _PREFIX.match(clean, at):
+            at, tag = prefix.end(), prefix[0].split()[-1] if prefix["logger"] else tag
+        bare = clean[at:]
         if memory := _memory_row(bare):
             line = Line(number, "", memory, tag=tag, is_memory=True)
         elif was_memory and re.fullmatch("[0-9a-f]{8}", bare):
-            continue  # hexdump ends with the length
+            continue  # hexdump ends with the length.
         elif (value := _GDB_VALUE.match(bare)) or wrapped:
             label, start = (value[0].strip(" ="), value.end()) if value else (wrapped, 0)
             line = _gdb_line(number, label, bare[start:].strip(), budget)
@@ -100,20 +103,13 @@ def log_lines(text: Iterable[str]) -> Iterator[Line]:
             yield line
 
 
-def _without_prefixes(line: str) -> tuple[str, str]:
-    at, tag = 0, ""
-    while prefix := _PREFIX.match(line, at):
-        at, tag = prefix.end(), prefix[0].split()[-1] if prefix["logger"] else tag
-    return line[at:], tag
-
-
 def _text_line(number: int, text: str, tag: str) -> Line:
     start = max(text.rfind(":"), text.rfind("=")) + 1
     listed, ellipsis, _ = text[start:].partition("...")
     is_cut = bool(ellipsis) or listed.endswith((" -", ",-"))  # The capture stopped after a sign.
     words = split_words(listed.removesuffix("-") if is_cut else listed)
     non_number = next((word for word in dict.fromkeys(words) if not is_number(word)), "")
-    label = text[:start].strip(" \t:=")[:LONGEST_LABEL]
+    label = text[:start].strip(" \t:=")[:MAX_LABEL_LENGTH]
     return Line(number, label, words, text, non_number, tag, is_cut=is_cut)
 
 
@@ -124,12 +120,12 @@ def _memory_row(line: str) -> list[str]:
         return content.hex(" ").split()
     row = _MEMORY_ROW.match(line)
     groups = list(re.finditer(r"\S+", row["bytes"])) if row else []
-    while row and groups:  # the characters may start like one more group
+    while row and groups:  # The characters may start like one more group.
         content = bytes.fromhex("".join(group[0] for group in groups))
         shown = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in content).replace(" ", "")
         rest = line[row.start("bytes") + groups.pop().end() :]
-        forms = (f"|{shown}|", f"|{shown}", *[shown] * (":" in row[0] and rest.startswith("  ")))
-        if rest.replace(" ", "") in forms:
+        is_xxd = ":" in row[0] and rest.startswith("  ") and rest.replace(" ", "") == shown
+        if is_xxd or rest.replace(" ", "") in (f"|{shown}|", f"|{shown}"):
             return content.hex(" ").split()
     return []
 

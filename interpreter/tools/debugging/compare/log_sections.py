@@ -9,11 +9,11 @@ from motelite._numbers import DECIMAL
 from motelite.interpreter.tools.debugging.compare.differences import Checksum
 from motelite.interpreter.tools.debugging.compare.dump_names import LayerNames
 from motelite.interpreter.tools.debugging.compare.dump_values import Listing
-from motelite.interpreter.tools.debugging.compare.log_lines import LONGEST_LABEL, Line
+from motelite.interpreter.tools.debugging.compare.log_lines import MAX_LABEL_LENGTH, Line
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import TensorSpec
 
-# An address, gdb's $1, y[3] or "row 3". Any other label may be a remark's, as in "time: 3".
+# This fits an address, gdb's $1, y[3] or "row 3". Other labels may be remarks, like "time: 3".
 _PLACE = re.compile(
     r"(?:0x)?[0-9a-f]*\d[0-9a-f]*(?: <.*>)?|\$\d+|[^\[\]]*(?:\[[\d, ]+\])+|[a-z ]+\d+", re.I
 )
@@ -23,49 +23,50 @@ _DESCRIBING = re.compile(r"[\s,:](?:size|shape|dims|scale|zp|zero.?point)$", re.
 _NUMBER_FIRST = re.compile(r"[^\w\s:=]{0,3}\d[^:=]*$")
 _CHECKSUM = re.compile(r"(?:(.*)[\s:=,(])?crc-?32[\s:=]+(?:0x)?([0-9a-f]{1,8})\)?", re.IGNORECASE)
 _EMPTY_CELL = re.compile(r"(?:^|[,;]) ?[,;] ?[-\d]")
-_MOST_REMARKS = 100_000  # lines under one heading, besides those of the values
+_MAX_REMARKS = 100_000  # A heading may have so many lines besides those of the values.
 
 
 class Section:
     """What a log says of one tensor.
 
     A board that loops prints it many times. Only one printing is in memory at a time, and all of
-    them must agree. A fault is kept until the tensor is asked for.
+    them must agree. An error is kept until the tensor is asked for.
     """
 
     def __init__(self, spec: TensorSpec) -> None:
         self.spec, self.count = spec, 0
         self.has_numbers = False
         self._lines: list[Line] = []
-        self._found: dict[type, tuple[int, Listing | Checksum]] = {}  # with their first lines
-        self._fault = self._damage = ""
+        self._found: dict[type, tuple[int, Listing | Checksum]] = {}  # Each has its line number.
+        self._error = self._damage = ""
 
     def add(self, line: Line) -> None:
-        if len(self._lines) < _MOST_REMARKS + self.spec.nbytes:
+        if len(self._lines) < _MAX_REMARKS + self.spec.nbytes:
             self._lines.append(line)
         elif line.has_values:
-            self._fault = f"line {line.number} is far past the end of {self.spec}; shorten the log"
+            self._error = f"line {line.number} is far past the end of {self.spec}; shorten the log"
 
     def end_printing(self) -> None:
         lines, self._lines = self._lines, []
-        self.has_numbers |= bool(self._fault) or _has_numbers(lines)
-        if self._fault or not _has_numbers(lines):
+        has_numbers = any(x.has_values or x.is_garbled or _checksum_in(x) for x in lines)
+        self.has_numbers |= bool(self._error) or has_numbers
+        if self._error or not has_numbers:
             return
         self.count += sum(len(line.words) for line in lines)
         try:
             for line in lines:
                 if checksum := _checksum_in(line):
                     self._keep(line.number, Checksum(int(checksum[2], 16)))
-            self._keep(lines[0].number, _whole(lines, self.spec) or self._start(lines))
+            self._keep(lines[0].number, _all_values(lines, self.spec) or self._start(lines))
         except InputError as error:
-            self._fault = str(error)
+            self._error = str(error)
 
     def content(self) -> Listing | Checksum:
         """The tensor's values; failing that, its checksum, or else its first values."""
         self.end_printing()
         _, listing = self._found.get(Listing, (0, None))
-        if self._fault:
-            raise InputError(self._fault)
+        if self._error:
+            raise InputError(self._error)
         if isinstance(listing, Listing) and listing.fills(self.spec):
             return listing
         if Checksum in self._found:
@@ -105,19 +106,23 @@ def sections(
     for line in lines:
         checksum = _checksum_in(line)
         title = (checksum[1] or "") if checksum else line.label if line.has_values else line.text
-        heading = names.heading(title[:LONGEST_LABEL])
-        if heading is not None and _DESCRIBING.search(line.label):
-            line = replace(line, words=())  # Its numbers are not values.
+        heading = names.heading(title[:MAX_LABEL_LENGTH])
         if heading is not None:
+            if _DESCRIBING.search(line.label):
+                line = replace(line, words=())  # Its numbers are not values.
             if tensor is not None and (heading != tensor or not line.has_values):
                 found[tensor].end_printing()  # A heading may also label each of its lines.
             if heading not in found:
                 found[heading] = Section(specs[heading])
             tensor, has_begun = heading, False
-            line = line if _is_element(line) else replace(line, label="")
-        elif tensor is not None and _ends_section(line, has_begun):
-            found[tensor].end_printing()
-            tensor = None
+            if _index(line) is None or _NUMBERED.match(line.label):
+                line = replace(line, label="")  # Only an element's, as in `output[3] = 5`, stays.
+        elif tensor is not None:
+            # A heading of something else, such as an op's weights, ends the section.
+            is_title = has_begun and not line.words and not _PLACE.fullmatch(line.label)
+            if is_title or _NUMBERED.match(line.label):
+                found[tensor].end_printing()
+                tensor = None
         if tensor is not None and (heading is None or line.has_values or checksum):
             found[tensor].add(line)
             has_begun |= line.has_values
@@ -126,24 +131,8 @@ def sections(
     return {tensor: section for tensor, section in found.items() if section.has_numbers}
 
 
-def _has_numbers(lines: Sequence[Line]) -> bool:
-    return any(line.has_values or line.is_garbled or _checksum_in(line) for line in lines)
-
-
-def _is_element(line: Line) -> bool:
-    """Whether it is like `output[3] = 5`, and not like `tensor[3]: 5`."""
-    return _index(line) is not None and not _NUMBERED.match(line.label)
-
-
-def _ends_section(line: Line, has_begun: bool) -> bool:
-    """Whether it is a heading of something else, such as an op's weights."""
-    if _NUMBERED.match(line.label):
-        return True
-    return has_begun and not line.words and not _PLACE.fullmatch(line.label)
-
-
 def _checksum_in(line: Line) -> re.Match[str] | None:
-    return _CHECKSUM.fullmatch(line.text) if len(line.text) <= LONGEST_LABEL else None
+    return _CHECKSUM.fullmatch(line.text) if len(line.text) <= MAX_LABEL_LENGTH else None
 
 
 def _is_unlabelled(line: Line) -> bool:
@@ -202,7 +191,7 @@ def _counts(words: Sequence[str]) -> bool:
     return any(whole == [str(at + first) for at in range(len(words))] for first in (0, 1))
 
 
-def _whole(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
+def _all_values(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
     """Tries the unlabelled lines, then one block or line that may be repeated, then all."""
     blocks = _blocks(lines)
     likely = [line for block in _likeliest(blocks) for line in block]
@@ -223,20 +212,18 @@ def _whole(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
         line for block in blocks for line in block if line.number <= last or len(line.words) > 1
     ]
     reread = [replace(line, words=line.regrouped) for line in likely]
-    readings = (_listing(part, spec) for part in (labelled, reread))
-    return next((each for each in readings if each.fills(spec)), _beside_remarks(lines, spec))
-
-
-def _likeliest(blocks: list[list[Line]]) -> list[list[Line]]:
-    return [block for block in blocks if all(map(_is_unlabelled, block))] or blocks
-
-
-def _beside_remarks(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:
-    """Rows of an index, a value and some words, such as a class's name."""
+    for part in (labelled, reread):
+        if (listing := _listing(part, spec)).fills(spec):
+            return listing
+    # Each row may have an index, a value and some words, such as a class's name.
     numbers = (list(filter(DECIMAL.fullmatch, line.words)) for line in lines)
     rows = [row for row in numbers if len(row) == 2]
     is_table = len(rows) == spec.size > 1 and _counts([index for index, _ in rows])
     return Listing([value for _, value in rows]) if is_table else None
+
+
+def _likeliest(blocks: list[list[Line]]) -> list[list[Line]]:
+    return [block for block in blocks if all(map(_is_unlabelled, block))] or blocks
 
 
 def _first_values(lines: Sequence[Line], spec: TensorSpec) -> Listing | None:

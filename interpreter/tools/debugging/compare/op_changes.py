@@ -1,20 +1,26 @@
-"""Changes that a runtime or a port may make to an op: rounding, multipliers and zero points."""
+"""What another runtime, a port or an unusual build of firmware may do differently in an op."""
 
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from motelite.interpreter.graph import Step
-from motelite.interpreter.tools.debugging.recording import Run, subgraph_of
-from motelite.kernels.common.convolution import LinearParams
+from motelite.interpreter.tools.debugging.recording import Layer, Run, Variation, subgraph_of
+from motelite.kernels.common.checks import scale_and_zero_point
+from motelite.kernels.common.convolution import Convolution, LinearParams
 from motelite.kernels.common.lookup import Lookup
-from motelite.kernels.common.params import Accumulation, Params
+from motelite.kernels.common.params import Accumulation, Arrays, Params
 from motelite.kernels.node import Node
+from motelite.kernels.quantization.fixed_point import rounding_divide_by_pot, wrap_int32
 from motelite.kernels.quantization.requantization import Requantization, Rounding
+from motelite.kernels.runtimes import Arithmetic
 from motelite.kernels.runtimes.declared import DeclaredOp, densified_in
-from motelite.kernels.runtimes.rescaling import Precision
+from motelite.kernels.runtimes.firmware import CMSIS_NN, ESP_NN, OLDER_TFLM
+from motelite.kernels.runtimes.rescaling import KernelVariant, Precision
 
 # A change returns the same object if the change does not apply.
 Change = Callable[[Params, Step], Params]
@@ -22,13 +28,21 @@ Change = Callable[[Params, Step], Params]
 # Several rules often give the same values, so the commonest come first.
 _ROUNDINGS = dict.fromkeys([Rounding.DOUBLE, Rounding.FLOAT32, *Rounding])
 _PRECISIONS = (Precision.FLOAT32, Precision.ROUNDED, Precision.FLOAT32_PRODUCT)
+_CMSIS_NN_OPS = (
+    *("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL"),
+    *("ADD", "MUL", "SOFTMAX", "SVDF", "LSTM"),
+)
+_S3_LANES = 8
 
 
 def single_changes(run: Run) -> Iterator[tuple[str, Change]]:
     for rounding in _ROUNDINGS:
-        yield f"another rounding rule: {rounding.value}", _with_rules(run, rounding=rounding)
+        yield (
+            f"another rounding rule: {rounding.value}",
+            partial(_reconfigured, run, rounding=rounding),
+        )
     for precision in _PRECISIONS:
-        yield f"multipliers {precision.value}", _with_rules(run, precision=precision)
+        yield f"multipliers {precision.value}", partial(_reconfigured, run, precision=precision)
     for offset in (128, -128):
         yield "the input's zero point is off by 128", partial(_move_input_zero_point, 1, offset)
         yield "the output's zero point is off by 128", partial(_move_output_zero_point, offset)
@@ -39,15 +53,11 @@ def double_changes(run: Run) -> Iterator[tuple[str, Change]]:
     for rounding in _ROUNDINGS:
         for precision in _PRECISIONS:
             cause = f"another rounding rule: {rounding.value}, with multipliers {precision.value}"
-            yield cause, _with_rules(run, rounding=rounding, precision=precision)
+            yield cause, partial(_reconfigured, run, rounding=rounding, precision=precision)
 
 
-def _with_rules(run: Run, **choices: Any) -> Change:
-    """The run's arithmetic, with these choices in all of its requantization rules."""
-    return partial(_reconfigured, choices, run)
-
-
-def _reconfigured(choices: dict[str, Any], run: Run, params: Params, step: Step) -> Params:
+def _reconfigured(run: Run, params: Params, step: Step, **choices: Any) -> Params:
+    """The op under the run's arithmetic, with these choices in each requantization rule."""
     if not params.stages() and not isinstance(params, Lookup):
         return params
     subgraph, kernel = subgraph_of(run.network), copy.copy(step.kernel)
@@ -73,3 +83,82 @@ def _move_output_zero_point(offset: int, params: Params, _: Step) -> Params:
         return params
     stage = replace(params.output, zero_point=params.output.zero_point + offset)
     return replace(params, output=stage)
+
+
+class Build(NamedTuple):
+    cause: str
+    arithmetic: Arithmetic
+    touches: Callable[[Layer], bool]  # It says whether the build changes that op.
+    vary: Variation | None = None  # It gives the outputs of the ops that it touches.
+
+
+def _with_single_rounding(arithmetic: Arithmetic) -> Arithmetic:
+    """The ops that the library leaves to TFLM still round twice."""
+    rows = (
+        row._replace(
+            rounding=Rounding.SINGLE if row.rounding is Rounding.DOUBLE else row.rounding,
+            where=(*row.where, ("op", _CMSIS_NN_OPS)),
+        )
+        for row in arithmetic.rescalings
+    )
+    return replace(arithmetic, rescalings=(*rows, *arithmetic.rescalings))
+
+
+def _is_s3_pointwise(layer: Layer) -> bool:
+    conv = layer.step.kernel.lowered
+    return (
+        layer.step.op.name == "CONV_2D"
+        and isinstance(conv, Convolution)
+        and conv.input_type == layer.step.inputs[1].type == "int8"
+        and conv.window.filter == conv.window.stride == conv.window.dilation == (1, 1)
+        and conv.channels % _S3_LANES == 0
+    )
+
+
+def _without_nudge(layer: Layer) -> Arrays:
+    """In whole vectors of pixels, SaturatingRoundingDoublingHighMul truncates."""
+    conv, result = layer.step.kernel.lowered, layer.outputs[0].copy()
+    assert isinstance(conv, Convolution) and isinstance(conv.output, Requantization)
+    stage = conv.output
+    pixels = result.reshape(conv.batches, -1, result.shape[-1])
+    whole = pixels.shape[1] // _S3_LANES * _S3_LANES
+    sums = conv.accumulators(layer.inputs).reshape(pixels.shape)[:, :whole]
+    high = wrap_int32(sums << stage.left_shifts) * stage.multipliers >> 31
+    quantized = rounding_divide_by_pot(high, stage.right_shifts) + stage.zero_point
+    pixels[:, :whole] = np.clip(quantized, stage.low, stage.high)
+    return [result]
+
+
+def _is_per_channel_fully_connected(layer: Layer) -> bool:
+    step, dense = layer.step, layer.step.kernel.lowered
+    stage = dense.output if isinstance(dense, Accumulation) else None
+    is_dense = step.op.name == "FULLY_CONNECTED" and isinstance(stage, Requantization)
+    return is_dense and getattr(step.inputs[1].quantization, "per_channel", False)
+
+
+def _with_first_scale(layer: Layer) -> Arrays:
+    dense, (x, weights, *_) = layer.step.kernel.lowered, layer.step.inputs
+    assert isinstance(dense, Accumulation) and isinstance(dense.output, Requantization)
+    assert weights.quantization
+    own = dense.output
+    variant = KernelVariant("FULLY_CONNECTED", x.type, "dense", own.accumulator_bits, weights.type)
+    scales = scale_and_zero_point(x)[0], weights.quantization.scales[0]
+    stage = OLDER_TFLM.requantization(variant, scales, layer.step.outputs[0])
+    return layer.outputs_with(replace(dense, output=replace(stage, low=own.low, high=own.high)))
+
+
+BUILDS = (
+    Build(
+        "CMSIS-NN built with CMSIS_NN_USE_SINGLE_ROUNDING",
+        _with_single_rounding(CMSIS_NN),
+        lambda layer: layer.step.op.name.endswith(_CMSIS_NN_OPS),
+    ),
+    Build("ESP-NN on an ESP32-S3, built with SKIP_NUDGE", ESP_NN, _is_s3_pointwise, _without_nudge),
+    Build(
+        "a TFLM from before June 2024, which gives every channel of a FULLY_CONNECTED the first "
+        "one's scale",
+        OLDER_TFLM,
+        _is_per_channel_fully_connected,
+        _with_first_scale,
+    ),
+)

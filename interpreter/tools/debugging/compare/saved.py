@@ -11,11 +11,7 @@ from motelite._text import open_text
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.debugging.compare.differences import Checksum, Dump
 from motelite.interpreter.tools.debugging.compare.dump_names import LayerNames
-from motelite.interpreter.tools.debugging.compare.dump_values import (
-    Listing,
-    from_bytes,
-    from_numbers,
-)
+from motelite.interpreter.tools.debugging.compare.dump_values import Listing, to_tensor
 from motelite.interpreter.tools.debugging.compare.log_lines import Line, log_lines
 from motelite.interpreter.tools.debugging.compare.log_sections import Section, sections
 from motelite.interpreter.tools.debugging.recording import Recording, subgraph_of
@@ -28,7 +24,7 @@ from motelite.schema.errors import InputError, LimitError, located
 from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array, TensorSpec
 
-LARGEST_LOG = 256 << 20
+_MAX_LOG_BYTES = 256 << 20
 _RAW = (".bin", ".raw", ".dat")
 _BASES = {".hex": 16, ".mem": 16, ".dec": 10}
 _TEXT = (*_BASES, ".txt", ".csv", ".tsv", ".log", ".out")
@@ -44,11 +40,11 @@ class SavedLayers:
 
     path: Path
     network: Network
-    labels: dict[int, str] = field(default_factory=dict)  # for messages
+    labels: dict[int, str] = field(default_factory=dict)  # Messages use these.
     contents: dict[int, _Content] = field(default_factory=dict)
-    bases: dict[int, int | None] = field(default_factory=dict)  # as the files' suffixes state
-    skipped: Sequence[str] = ()  # what may be a layer's dump, but is named after none
-    ignored: Sequence[str] = ()  # dumps of an op's inputs and parameters
+    bases: dict[int, int | None] = field(default_factory=dict)  # A suffix may state one.
+    skipped: Sequence[str] = ()  # These may be layers' dumps, but are named after none.
+    ignored: Sequence[str] = ()  # These are dumps of an op's inputs and parameters.
     is_one_dump: bool = False  # `path` is one file that is named after its tensor.
 
     def inputs(self) -> list[Array] | None:
@@ -88,10 +84,8 @@ class SavedLayers:
                 if isinstance(each, Listing):
                     is_exact = bool(base) or (is_to_run and spec.dtype.kind == "f")
                     dumps[tensor] = each.values(spec, base or each.base(spec, bases), is_exact)
-                elif isinstance(each, bytes):
-                    dumps[tensor] = from_bytes(each, spec)
                 else:
-                    dumps[tensor] = each if isinstance(each, Checksum) else from_numbers(each, spec)
+                    dumps[tensor] = each if isinstance(each, Checksum) else to_tensor(each, spec)
         return dumps
 
 
@@ -102,9 +96,8 @@ def holds_layers(path: PathLike) -> bool:
 
 def read_saved(path: PathLike, network: Network) -> SavedLayers:
     """Open a trace, a log, or dumps in a folder or an .npz file. docs/mismatch.md has the rules."""
-    place = Path(path)
-    is_npz = place.suffix.lower() == ".npz"
-    saved = _read_npz(place, network) if is_npz else _read_files(place, network, {})
+    is_npz = Path(path).suffix.lower() == ".npz"
+    saved = _read_npz(Path(path), network) if is_npz else _read_files(Path(path), network, {})
     if not saved.contents:
         raise InputError(
             f"{path}: nothing here is named after a layer of the model; "
@@ -180,8 +173,8 @@ def _read_dump(
 
 def _lines(file: Path, limits: Limits) -> Iterator[Line]:
     with open_text(open_file(file)) as text:
-        if file.stat().st_size > (most := min(limits.file_bytes, LARGEST_LOG)):
-            raise LimitError(f"a log may have {most:,} bytes at most; keep only one run")
+        if file.stat().st_size > (limit := min(limits.file_bytes, _MAX_LOG_BYTES)):
+            raise LimitError(f"a log may have {limit:,} bytes at most; keep only one run")
         yield from log_lines(text)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from motelite.interpreter.tools.debugging.export.formats import export
+from motelite.interpreter.tools.debugging.export.formats import files_of
 from motelite.interpreter.tools.debugging.export.parameters import Value, fields_of
 from motelite.interpreter.tools.debugging.recording import Recording, record
 from motelite.interpreter.tools.writing.files import PathLike
@@ -38,18 +38,21 @@ def export_layers(
     force: bool = False,
 ) -> Written:
     """Write `ops`, or else all, as "c", "json" or "hex". No file of `keep` is replaced."""
-    exported = export(_for_port(recording), ops, name)
-    files = exported.files(format)
+    recording = _for_port(recording)
+    unfolded = [op for op, layer in recording.layers.items() if not layer.step.folded]
+    chosen = sorted(set(ops)) or unfolded
+    layers = {layer: fields_of(layer) for layer in map(recording.layer, chosen)}
+    files = files_of(recording.run, layers, format, name)
     # The json and hex formats share NAME.json, so each replaces the other. A header can stay.
     owner = f"export --name {name}" + (" --format c" if format == "c" else "")
     write_folder(folder, files, owner, [*keep, recording.run.model.source], force)
-    if in_float := [each.op for each in exported.layers if _requantizes_in_float(each.fields)]:
+    if in_float := [each.step.index for each in layers if _requantizes_in_float(layers[each])]:
         warnings.warn(
             f"{recording.run.arithmetic} requantizes ops {in_float} in floating point, so they "
             "have no multiplier and shift; a fixed-point port needs --arithmetic tflm",
             stacklevel=2,
         )
-    return Written([each.op for each in exported.layers], list(files))
+    return Written(chosen, list(files))
 
 
 def _requantizes_in_float(fields: Mapping[str, Value]) -> bool:

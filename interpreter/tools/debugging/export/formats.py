@@ -1,19 +1,20 @@
 """A recording as a C header, as JSON, or as files for Verilog's $readmemh."""
 
 import textwrap
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from motelite.interpreter.tools.debugging.export.parameters import Value, fields_of
-from motelite.interpreter.tools.debugging.recording import Recording
+from motelite.interpreter.tools.debugging.export.parameters import Value
+from motelite.interpreter.tools.debugging.recording import Layer, Run
 from motelite.interpreter.tools.writing import c_text
 from motelite.interpreter.tools.writing.strict_json import to_json
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
+Layers = Mapping[Layer, Mapping[str, Value]]  # Each layer has its fields.
+FORMATS = ("c", "json", "hex")
 FORMAT_VERSION = 1
 _CONVENTIONS = (
     "Arrays are in row-major order, and images are [batch, height, width, channel].",
@@ -30,124 +31,72 @@ _CONVENTIONS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class ExportedLayer:
-    op: int
-    op_name: str
-    output_names: Sequence[str]
-    fields: Mapping[str, Value]
-
-    @property
-    def title(self) -> str:
-        """The title is escaped, so that it is safe inside a comment."""
-        names = ", ".join(map(c_text.quoted, self.output_names))
-        return f"op {self.op}: {c_text.quoted(self.op_name)}" + (f" -> {names}" if names else "")
-
-
-@dataclass(frozen=True, eq=False)
-class Export:
+def files_of(run: Run, layers: Layers, format: str, name: str = "model") -> dict[str, bytes]:
     """`name` starts the C identifiers and names the main file. No tensor's name does either."""
-
-    name: str
-    provenance: Mapping[str, Any]
-    layers: Sequence[ExportedLayer]
-
-    def files(self, format: str) -> dict[str, bytes]:
-        """The contents of each file, by name. `format` is one of FORMATS."""
-        if format not in FORMATS:
-            raise InputError(f"format {format!r} is not one of {', '.join(FORMATS)}")
-        return {name: f"{text}\n".encode("ascii") for name, text in FORMATS[format](self)}
-
-
-def export(recording: Recording, ops: Sequence[int] = (), name: str = "model") -> Export:
-    """The chosen `ops`, or else all that are not folded into constants."""
     c_text.check_name(name)
-    unfolded = [op for op, layer in recording.layers.items() if not layer.step.folded]
-    layers = []
-    for op in sorted(set(ops)) or unfolded:
-        layer = recording.layer(op)
-        names = [spec.name for spec in layer.step.outputs]
-        layers.append(ExportedLayer(op, layer.step.op.name, names, fields_of(layer)))
-    return Export(name, {"version": FORMAT_VERSION, **recording.run.provenance}, layers)
+    if format not in FORMATS:
+        raise InputError(f"format {format!r} is not one of {', '.join(FORMATS)}")
+    provenance = {"version": FORMAT_VERSION, **run.provenance}
+    if format == "c":
+        files = {f"{name}.h": _c_header(provenance, layers, name)}
+    else:
+        files = _json_and_hex(provenance, layers, name, with_hex=format == "hex")
+    return {each: f"{text}\n".encode("ascii") for each, text in files.items()}
 
 
-def _c_files(export: Export) -> Iterator[tuple[str, str]]:
-    prefix = export.name.upper()
+def _c_header(provenance: Mapping[str, Any], layers: Layers, name: str) -> str:
     wrapped = (textwrap.wrap(each, 96, subsequent_indent="  ") for each in _CONVENTIONS)
     lines = [
         "/* Layer parameters and golden vectors, written by `motelite export`.",
         *(f" * {line}" for rule in wrapped for line in rule),
         " */",
-        f"#ifndef {prefix}_EXPORT_H\n#define {prefix}_EXPORT_H\n",
+        f"#ifndef {name.upper()}_EXPORT_H\n#define {name.upper()}_EXPORT_H\n",
         "#include <math.h>\n#include <stdint.h>\n",
+        *(c_text.define(f"{name}_export_{key}", value) for key, value in provenance.items()),
     ]
-    for key, value in export.provenance.items():
-        lines += _c_definitions(f"{export.name}_export_{key}", value)
-    for layer in export.layers:
-        lines.append(f"\n/* {layer.title} */")
-        for key, value in layer.fields.items():
-            lines += _c_definitions(f"{export.name}_op{layer.op}_{key}", value)
-    yield f"{export.name}.h", "\n".join([*lines, "\n#endif"])
-
-
-def _c_definitions(name: str, value: Value) -> Iterator[str]:
-    if isinstance(value, np.ndarray):
-        array = _real(value)
-        yield c_text.define(f"{name}_length", array.size)
-        yield c_text.constant_array(name, array)
-    else:
-        yield c_text.define(name, value)
-
-
-def _json_files(export: Export) -> Iterator[tuple[str, str]]:
-    def listed(_: str, array: Array) -> Mapping[str, object]:
-        return {"values": array.ravel()}
-
-    yield f"{export.name}.json", _as_json(export, listed, indent=None)
-
-
-def _hex_files(export: Export) -> Iterator[tuple[str, str]]:
-    yield f"{export.name}.json", _as_json(export, lambda name, _: {"file": f"{name}.hex"}, indent=1)
-    for layer in export.layers:
-        for key, value in layer.fields.items():
+    for layer, fields in layers.items():
+        lines.append(f"\n/* {_title(layer)} */")
+        for key, value in fields.items():
+            identifier = f"{name}_op{layer.step.index}_{key}"
             if isinstance(value, np.ndarray):
-                array = _real(value)
-                width = array.dtype.itemsize
-                title = f"// {key} {array.dtype}{list(array.shape)} of {layer.title}"
-                words = array.astype(array.dtype.newbyteorder(">")).tobytes().hex("\n", width)
-                version = f"// motelite export, version {FORMAT_VERSION}"
-                yield f"op{layer.op}_{key}.hex", f"{version}\n{title}\n{words}"
+                lines.append(c_text.define(f"{identifier}_length", _real(value).size))
+                lines.append(c_text.constant_array(identifier, _real(value)))
+            else:
+                lines.append(c_text.define(identifier, value))
+    return "\n".join([*lines, "\n#endif"])
 
 
-def _as_json(
-    export: Export, contents: Callable[[str, Array], Mapping[str, object]], indent: int | None
-) -> str:
-    def described(name: str, value: Value) -> object:
-        if not isinstance(value, np.ndarray):
-            return value
-        array = _real(value)
-        return {"type": array.dtype.name, "shape": array.shape, **contents(name, array)}
+def _json_and_hex(
+    provenance: Mapping[str, Any], layers: Layers, name: str, with_hex: bool
+) -> dict[str, str]:
+    entries, hex_files = [], {}
+    for layer, fields in layers.items():
+        op, names = layer.step.index, [spec.name for spec in layer.step.outputs]
+        entry: dict[str, Any] = {"op": op, "op_name": layer.step.op.name, "output_names": names}
+        for key, value in fields.items():
+            if not isinstance(value, np.ndarray):
+                entry[key] = value
+                continue
+            array, file = _real(value), f"op{op}_{key}.hex"
+            contents = {"file": file} if with_hex else {"values": array.ravel()}
+            entry[key] = {"type": array.dtype.name, "shape": array.shape, **contents}
+            if with_hex:
+                title = f"// {key} {array.dtype}{list(array.shape)} of {_title(layer)}"
+                big_endian = array.astype(array.dtype.newbyteorder(">"))
+                words = big_endian.tobytes().hex("\n", array.itemsize)
+                hex_files[file] = f"// motelite export, version {FORMAT_VERSION}\n{title}\n{words}"
+        entries.append(entry)
+    index = {**provenance, "conventions": _CONVENTIONS, "layers": entries}
+    return {f"{name}.json": to_json(index, 1 if with_hex else None), **hex_files}
 
-    layers = [
-        {
-            "op": layer.op,
-            "op_name": layer.op_name,
-            "output_names": layer.output_names,
-            **{key: described(f"op{layer.op}_{key}", value) for key, value in layer.fields.items()},
-        }
-        for layer in export.layers
-    ]
-    fields = {**export.provenance, "conventions": _CONVENTIONS, "layers": layers}
-    return to_json(fields, indent)
+
+def _title(layer: Layer) -> str:
+    """The names are escaped, so that the title is safe inside a comment."""
+    names = ", ".join(c_text.quoted(spec.name) for spec in layer.step.outputs)
+    title = f"op {layer.step.index}: {c_text.quoted(layer.step.op.name)}"
+    return f"{title} -> {names}" if names else title
 
 
 def _real(array: Array) -> Array:
     """A complex array gets a last axis for its two parts."""
     return np.stack([array.real, array.imag], axis=-1) if array.dtype.kind == "c" else array
-
-
-FORMATS: Mapping[str, Callable[[Export], Iterator[tuple[str, str]]]] = {
-    "c": _c_files,
-    "json": _json_files,
-    "hex": _hex_files,
-}

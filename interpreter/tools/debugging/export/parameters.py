@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from enum import Enum
-from functools import singledispatch
 
 import numpy as np
 
@@ -47,24 +46,65 @@ def _tensor(name: str, spec: TensorSpec, value: Array) -> _Fields:
         return
     if spec.quantization and is_quantized(spec):
         scales, zero_points = spec.quantization.scales, spec.quantization.zero_points
-        yield f"{name}_scale", scales if scales.size > 1 else scales.item()
-        yield (
-            f"{name}_zero_point",
-            _narrowed(zero_points) if scales.size > 1 else zero_points.item(),
-        )
+        for key, values in (("scale", scales), ("zero_point", _narrowed(zero_points))):
+            yield f"{name}_{key}", values if values.size > 1 else values.item()
     yield name, value
 
 
-@singledispatch
 def _parameters(params: Params | None, layer: Layer) -> _Fields:
-    """An op with no entry of its own gives its options and every number in its params."""
+    options = layer.step.op.options
+    match params:
+        case LinearParams():
+            yield from _linear(params, layer)
+        case QuantizedAdd() | QuantizedMul():
+            for position, zero_point in enumerate(params.zero_points):
+                yield f"input{position}_offset", -zero_point
+            if isinstance(params, QuantizedAdd):
+                yield "left_shift", params.left_shift
+                for position, stage in enumerate(params.rescales):
+                    yield from _multipliers(stage, f"input{position}_")
+            yield from _output_stage(params.output)
+        case PReluParams():
+            yield "input0_offset", -params.input_zero_point
+            yield "input1_offset", -params.alpha_zero_point
+            yield from _multipliers(params.negative, "negative_")
+            yield from _output_stage(params.positive)
+        case PoolParams():
+            yield "batches", params.batches
+            yield "channels", params.channels
+            yield from _window(params.window)
+            yield "activation_min", params.low
+            yield "activation_max", params.high
+        case Sum():
+            yield "axes", np.array(params.axes, np.int32)
+            yield "count", params.count
+            yield "input_offset", -params.input_zero_point
+            yield from _output_stage(params.output)
+        case Softmax8():
+            yield from _named("option", options.items())
+            yield "rows", params.rows
+            yield "depth", params.depth
+            yield "table", _narrowed(params.exponentials)
+            scale, _ = scale_and_zero_point(layer.step.inputs[0])
+            multiplier, shift, radius = exponent_scaling(scale * options.get("beta", 0.0))
+            yield from {"multiplier": multiplier, "shift": shift, "diff_min": -radius}.items()
+        case Softmax16():
+            yield from _options_and_contents(params, layer)
+            yield "multiplier", params.rescaling.multipliers.item()
+            yield "shift", params.rescaling.shifts.item()
+        case Lookup():
+            yield "table", params.table
+        case _:
+            yield from _options_and_contents(params, layer)
+
+
+def _options_and_contents(params: Params | None, layer: Layer) -> _Fields:
     if not layer.step.op.is_custom:  # A custom op's option names could be any text.
         yield from _named("option", layer.step.op.options.items())
     if params is not None and not isinstance(params, Copy):
         yield from _named("kernel", params.contents())
 
 
-@_parameters.register
 def _linear(params: LinearParams, layer: Layer) -> _Fields:
     weights, stage = params.weights, params.output
     yield "input_channels", params.channels
@@ -87,65 +127,6 @@ def _linear(params: LinearParams, layer: Layer) -> _Fields:
     yield "weights", weights
     wide = not isinstance(stage, Requantization) or stage.accumulator_bits == 64
     yield "bias", params.bias if wide else params.bias.astype(np.int32)
-
-
-@_parameters.register
-def _add_or_mul(params: QuantizedAdd | QuantizedMul, layer: Layer) -> _Fields:
-    for position, zero_point in enumerate(params.zero_points):
-        yield f"input{position}_offset", -zero_point
-    if isinstance(params, QuantizedAdd):
-        yield "left_shift", params.left_shift
-        for position, rescale in enumerate(params.rescales):
-            yield from _multipliers(rescale, f"input{position}_")
-    yield from _output_stage(params.output)
-
-
-@_parameters.register
-def _prelu(params: PReluParams, layer: Layer) -> _Fields:
-    yield "input0_offset", -params.input_zero_point
-    yield "input1_offset", -params.alpha_zero_point
-    yield from _multipliers(params.negative, "negative_")
-    yield from _output_stage(params.positive)
-
-
-@_parameters.register
-def _pool(params: PoolParams, layer: Layer) -> _Fields:
-    yield "batches", params.batches
-    yield "channels", params.channels
-    yield from _window(params.window)
-    yield "activation_min", params.low
-    yield "activation_max", params.high
-
-
-@_parameters.register
-def _sum(params: Sum, layer: Layer) -> _Fields:
-    yield "axes", np.array(params.axes, np.int32)
-    yield "count", params.count
-    yield "input_offset", -params.input_zero_point
-    yield from _output_stage(params.output)
-
-
-@_parameters.register
-def _softmax(params: Softmax8, layer: Layer) -> _Fields:
-    yield from _named("option", layer.step.op.options.items())
-    yield "rows", params.rows
-    yield "depth", params.depth
-    yield "table", _narrowed(params.exponentials)
-    step = scale_and_zero_point(layer.step.inputs[0])[0] * layer.step.op.options.get("beta", 0.0)
-    multiplier, shift, furthest = exponent_scaling(step)
-    yield from {"multiplier": multiplier, "shift": shift, "diff_min": -furthest}.items()
-
-
-@_parameters.register
-def _softmax16(params: Softmax16, layer: Layer) -> _Fields:
-    yield from _parameters.dispatch(Params)(params, layer)
-    yield "multiplier", params.rescaling.multipliers.item()
-    yield "shift", params.rescaling.shifts.item()
-
-
-@_parameters.register
-def _lookup(params: Lookup, layer: Layer) -> _Fields:
-    yield "table", params.table
 
 
 def _window(window: Window, transposed: bool = False) -> _Fields:
