@@ -13,17 +13,17 @@ from motelite.schema.dialects import has_model_identifier
 from motelite.schema.errors import ModelError, located
 
 _NOT_BYTES = re.compile(r"\*|\b(?:float|double|short|int|long|string|u?int(?:16|32|64)_t)\b")
-_BARE_LIST = re.compile(r"\s*0[xX]\w\w?\s*,")  # what `xxd -i` prints for its standard input
-_RUN = "\ud800"  # no decoded text has this, so it can mark the items that are bytes already
+_BARE_LIST = re.compile(r"\s*0[xX]\w\w?\s*,")  # `xxd -i` prints this for its standard input.
+_RUN = "\ud800"  # No decoded text has this, so it can mark the items that are bytes already.
 _IDENTIFIER_END = 8
-_MOST_NAMES = 8
-_ALIGNING = re.compile(r"align|\bvector\b", re.IGNORECASE)  # a vector is on the heap
+_MAX_NAMES = 8
+_ALIGNING = re.compile(r"align|\bvector\b", re.IGNORECASE)  # A vector is on the heap.
 _MACRO = re.compile(r"\#[ \t]*+define[ \t]++(\w++)([^\n]*)")
 
 
 class ModelArray(NamedTuple):
     content: bytes
-    unaligned: str | None = None  # the array's name, if nothing in the file aligns it
+    unaligned: str | None = None  # This is the array's name, if nothing in the file aligns it.
 
 
 def read_c_array(file: TextIO, name: str | None = None, source: str = "model") -> ModelArray:
@@ -35,7 +35,7 @@ def read_c_array(file: TextIO, name: str | None = None, source: str = "model") -
     arrays = list(filter(_holds_bytes, c.arrays()))
     if not arrays:
         raise ModelError("this is text, not a model, and it defines no C array of bytes")
-    array = _named(arrays, name) if name else _the_model(arrays, decoder)
+    array = _choose(arrays, name, decoder)
     with located(f"array {array.name}"):
         if not array.is_closed:
             raise ModelError("it has no closing brace; is the file cut short?")
@@ -84,7 +84,7 @@ class _Decoder:
             raise ModelError(f"character {error.start} does not fit a byte") from None
 
     def is_model(self, array: CArray) -> bool:
-        """Only the first bytes are read, so that a model with a fault further on is still found."""
+        """Only the first bytes are read, so that a model with a later error is still found."""
         opening = b""
         with suppress(ModelError):
             for piece in self.pieces(array):
@@ -94,7 +94,7 @@ class _Decoder:
         return has_model_identifier(opening)
 
 
-@functools.lru_cache(maxsize=4096)  # few items are distinct
+@functools.lru_cache(maxsize=4096)  # Few items are distinct.
 def _byte(item: str) -> int:
     value = parse_c_number(item)
     if isinstance(value, float) or not -128 <= value <= 255:
@@ -107,30 +107,25 @@ def _holds_bytes(array: CArray) -> bool:
     return not _NOT_BYTES.search(array.type) and (array.string is None or "\0" in array.string)
 
 
-def _named(arrays: list[CArray], name: str) -> CArray:
-    matching = [array for array in arrays if array.name == name]
-    if not matching:
+def _choose(arrays: list[CArray], name: str | None, decoder: _Decoder) -> CArray:
+    chosen = [each for each in arrays if (each.name == name if name else decoder.is_model(each))]
+    if name and not chosen:
         raise ModelError(f"there is no such array; the file has {_names(arrays)}")
-    if len(matching) > 1:
-        raise ModelError(f"the array {name} is defined more than once")
-    return matching[0]
-
-
-def _the_model(arrays: list[CArray], decoder: _Decoder) -> CArray:
-    models = list(filter(decoder.is_model, arrays))
-    if not models:
+    if not chosen:
         raise ModelError(
             f"no array here is a model: the identifier TFL3 is not in {_names(arrays)}. For a "
             "model compiled to code, as by EON or STM32Cube.AI, use the .tflite it was made from"
         )
-    if len({array.name for array in models}) > 1:
-        raise ModelError(f"several arrays are models ({_names(models)}); say which as FILE:ARRAY")
-    return _named(models, models[0].name)
+    if len({array.name for array in chosen}) > 1:
+        raise ModelError(f"several arrays are models ({_names(chosen)}); say which as FILE:ARRAY")
+    if len(chosen) > 1:
+        raise ModelError(f"the array {chosen[0].name} is defined more than once")
+    return chosen[0]
 
 
 def _names(arrays: list[CArray]) -> str:
     names = list(dict.fromkeys(array.name for array in arrays))
-    return ", ".join(names[:_MOST_NAMES]) + ("..." if len(names) > _MOST_NAMES else "")
+    return ", ".join(names[:_MAX_NAMES]) + ("..." if len(names) > _MAX_NAMES else "")
 
 
 def _is_aligned(array: CArray, code: str) -> bool:

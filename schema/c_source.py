@@ -17,8 +17,8 @@ _TOKEN = re.compile(
     | ,(?P<run>(?:\s{0,80}+-?\w{1,4}+,){8,4096}+)""",
     re.VERBOSE | re.DOTALL,
 )
-_BLOCK = 1 << 20  # characters read at a time
-_MARGIN = 16  # at the end of a block, where a token may be cut short
+_BLOCK = 1 << 20  # So many characters are read at a time.
+_MARGIN = 16  # A token that ends this near the end of a block may be cut short.
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]+|[0-7]{1,3}|.)|[^\0-\x7f]", re.DOTALL)
 _NAMED_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _NO_BYTE = chr(256)
@@ -52,11 +52,11 @@ _LENGTH_SUFFIXES = ("_len", "_length", "_size")
 @dataclass(frozen=True)
 class CArray:
     name: str
-    type: str  # the words before the name
-    length: str  # as declared: a number, a constant's name or nothing
-    declaration: str  # with its attributes
-    items: str  # between the braces, with rows joined
-    string: str | None  # in place of items, with a character for each byte
+    type: str  # These are the words before the name.
+    length: str  # It is declared as a number, a constant's name or nothing.
+    declaration: str  # This includes its attributes.
+    items: str  # This is the text between the braces, with rows joined.
+    string: str | None  # It takes the place of items, with a character for each byte.
     is_closed: bool
 
 
@@ -67,7 +67,7 @@ class CSource:
     """
 
     def __init__(self, file: TextIO, shorten: Callable[[str], str] = str) -> None:
-        self._strings: list[str] = []  # in the code, each is its index here
+        self._strings: list[str] = []  # In the code, each is its index here.
         self._shorten = shorten
         self.code = "".join(self._simplified(file))
 
@@ -140,7 +140,7 @@ def c_unescape(literal: str) -> str:
 
 def _escaped(match: re.Match[str]) -> str:
     escape = match[1]
-    if escape is None:  # its bytes would depend on the compiler
+    if escape is None:  # Its bytes would depend on the compiler.
         return _NO_BYTE
     if escape[0] == "x" and escape != "x":
         return chr(min(int(escape[1:], 16), ord(_NO_BYTE)))

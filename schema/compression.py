@@ -8,27 +8,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from motelite.schema.constants import PACKED_BITS, Constants
 from motelite.schema.errors import ModelError
 from motelite.schema.slots import SubgraphSlot
 from motelite.schema.tables import Flatbuffer, Table
-from motelite.schema.tensor import Array, Palette, Shape
+from motelite.schema.tensor import DTYPES, Array, Shape, TensorSpec
 from motelite.schema.validation import check_index
 
-_MOST_BITS = 7
+_MAX_BITS = 7
 
-# Slots in the metadata's own schema, table by table.
+# These are the slots of the metadata's own schema, table by table.
 _VERSION, _SUBGRAPHS = 0, 1
 _TENSORS = 0
 _TENSOR, _BUFFER, _BITS = 0, 1, 2
 
 
-def read_palettes(metadata: bytes, subgraphs: Sequence[Table]) -> dict[int, dict[int, Palette]]:
-    """The palette of each compressed tensor, by subgraph and then by tensor."""
+def read_palettes(metadata: bytes, subgraphs: Sequence[Table]) -> dict[tuple[int, int], Table]:
+    """The table that describes each compressed tensor, by subgraph and tensor."""
     root = Flatbuffer(metadata).root()
     if (version := root.scalar(_VERSION, "I", default=1)) > 1:
         raise ModelError(f"its version {version} is too new")
     root.refuse_unknown_fields(_SUBGRAPHS + 1, "its table")
-    palettes: dict[int, dict[int, Palette]] = {}
+    palettes = {}
     for number, subgraph in enumerate(root.tables(_SUBGRAPHS)):
         subgraph.refuse_unknown_fields(_TENSORS + 1, "a subgraph's table")
         for entry in subgraph.tables(_TENSORS):
@@ -36,9 +37,24 @@ def read_palettes(metadata: bytes, subgraphs: Sequence[Table]) -> dict[int, dict
             tensor = entry.scalar(_TENSOR, "i")
             check_index(number, len(subgraphs), "subgraph")
             check_index(tensor, subgraphs[number].table_count(SubgraphSlot.TENSORS), "tensor")
-            palette = Palette(entry.scalar(_BUFFER, "I"), entry.scalar(_BITS, "B"))
-            palettes.setdefault(number, {})[tensor] = palette
+            palettes[number, tensor] = entry
     return palettes
+
+
+def decompress(
+    spec: TensorSpec, data: memoryview, entry: Table, constants: Constants
+) -> tuple[Array, int]:
+    """The values, and the width of their indices. Each channel with a scale has a palette."""
+    if spec.type not in DTYPES or spec.type in PACKED_BITS:
+        raise ModelError(f"compressed {spec.type} tensors are not supported")
+    constants.count_expansion(spec.shape, spec.type)
+    buffer, bits, by = entry.scalar(_BUFFER, "I"), entry.scalar(_BITS, "B"), spec.quantization
+    channels, axis = (by.scales.size, by.axis) if by else (1, 0)
+    entries = len(constants.data(buffer)) // spec.dtype.itemsize // channels
+    palettes = constants.value(buffer, spec.type, (channels, entries))
+    value = expand(np.frombuffer(data, np.uint8), bits, palettes, spec.shape, axis)
+    value.flags.writeable = False
+    return value, bits
 
 
 def expand(packed: Array, bits: int, palettes: Array, shape: Shape, axis: int) -> Array:
@@ -47,8 +63,8 @@ def expand(packed: Array, bits: int, palettes: Array, shape: Shape, axis: int) -
     `palettes` has a row for each channel along `axis`, or one row for the whole tensor.
     """
     count, (channels, entries) = math.prod(shape), palettes.shape
-    if not 1 <= bits <= _MOST_BITS:
-        raise ModelError(f"its indices have {bits} bits, but must have 1 to {_MOST_BITS}")
+    if not 1 <= bits <= _MAX_BITS:
+        raise ModelError(f"its indices have {bits} bits, but must have 1 to {_MAX_BITS}")
     if 8 * packed.size < count * bits:
         raise ModelError(f"{packed.size:,} bytes cannot hold {count:,} indices of {bits} bits")
     if channels != 1 and shape[axis:][:1] != (channels,):

@@ -10,10 +10,10 @@ from motelite.schema.errors import LimitError, ModelError
 from motelite.schema.limits import Limits
 from motelite.schema.slots import BufferSlot
 from motelite.schema.tables import Table
-from motelite.schema.tensor import DTYPES, Array, Palette, Quantization, Shape
+from motelite.schema.tensor import DTYPES, Array, Shape
 from motelite.schema.validation import check_index
 
-_PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}
+PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}
 
 
 class Constants:
@@ -21,18 +21,18 @@ class Constants:
 
     def __init__(self, buffers: Sequence[Table], limits: Limits) -> None:
         self._buffers = buffers
-        self._limits = limits
+        self.limits = limits
         self._copied_bytes = 0
         self._decoded: dict[tuple[int, str, int], Array] = {}
 
     def data(self, buffer: int) -> memoryview:
-        if buffer == 0:  # means "no data", whatever the file has there
+        if buffer == 0:  # It means "no data", whatever the file has there.
             return memoryview(b"")
         check_index(buffer, len(self._buffers), "buffer")
         return self._buffers[buffer].payload(BufferSlot.DATA, BufferSlot.OFFSET)
 
     def value(
-        self, buffer: int, type_name: str, shape: Shape, sparsity: Mapping[str, Any] | None
+        self, buffer: int, type_name: str, shape: Shape, sparsity: Mapping[str, Any] | None = None
     ) -> Array:
         try:
             if sparsity is None:
@@ -40,34 +40,19 @@ class Constants:
             from motelite.schema.sparsity import densify, stored_count
 
             stored = self._elements(buffer, type_name, stored_count(sparsity, shape))
-            self._count_copy(math.prod(shape) * stored.itemsize)
-            self._limits.check("tensor_values", math.prod(shape), "its number of values")
+            self.count_expansion(shape, type_name)
             return densify(stored, sparsity, shape)
         except MemoryError:
             raise LimitError(f"there is not enough memory to expand it to {list(shape)}") from None
 
-    def expanded(
-        self, buffer: int, type_name: str, shape: Shape, palette: Palette, by: Quantization | None
-    ) -> Array:
-        """A compressed constant. It has a palette for each channel that it is quantized `by`."""
-        from motelite.schema.compression import expand
-
-        if type_name not in DTYPES or type_name in _PACKED_BITS:
-            raise ModelError(f"compressed {type_name} tensors are not supported")
-        itemsize, count = DTYPES[type_name].itemsize, math.prod(shape)
-        self._count_copy(count * itemsize)
-        self._limits.check("tensor_values", count, "its number of values")
-        channels, axis = (by.scales.size, by.axis) if by else (1, 0)
-        entries = len(self.data(palette.buffer)) // itemsize // channels
-        values = self.value(palette.buffer, type_name, (channels, entries), None)
-        packed = np.frombuffer(self.data(buffer), np.uint8)
-        value = expand(packed, palette.bits, values, shape, axis)
-        value.flags.writeable = False
-        return value
+    def count_expansion(self, shape: Shape, type_name: str) -> None:
+        """Check the limits before a sparse or compressed constant is expanded."""
+        self._count_copy(math.prod(shape) * DTYPES[type_name].itemsize)
+        self.limits.check("tensor_values", math.prod(shape), "its number of values")
 
     def _count_copy(self, size: int) -> None:
         self._copied_bytes += size
-        self._limits.check("tensor_bytes", self._copied_bytes, "the size of expanded constants")
+        self.limits.check("tensor_bytes", self._copied_bytes, "the size of expanded constants")
 
     def _elements(self, buffer: int, type_name: str, count: int) -> Array:
         key = (buffer, type_name, count)
@@ -78,16 +63,16 @@ class Constants:
 
     def _decode(self, data: memoryview, type_name: str, count: int) -> Array:
         dtype = DTYPES[type_name]
-        bits = _PACKED_BITS.get(type_name, 8 * dtype.itemsize)
+        bits = PACKED_BITS.get(type_name, 8 * dtype.itemsize)
         needed = (count * bits + 7) // 8
-        if len(data) < needed:  # the runtimes allow padding after the values
+        if len(data) < needed:  # The runtimes allow padding after the values.
             raise ModelError(
                 f"its buffer has {len(data):,} bytes, "
                 f"but {count:,} {type_name} values take {needed:,}"
             )
         stored_as = np.uint8 if type_name == "bool" else dtype.newbyteorder("<")
         stored = np.frombuffer(data[:needed], stored_as)
-        if type_name not in _PACKED_BITS and stored.dtype == dtype and stored.flags.aligned:
+        if type_name not in PACKED_BITS and stored.dtype == dtype and stored.flags.aligned:
             return stored.view(dtype)
         self._count_copy(count * dtype.itemsize)
         # Converting also turns every non-zero byte of a bool tensor into 1.

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from motelite.schema.errors import ModelError
 from motelite.schema.generated import enum_names
-from motelite.schema.slots import SubgraphSlot, TensorSlot
 
 
 @dataclass(frozen=True)
@@ -15,11 +14,9 @@ class Dialect:
     name: str
     operators: Mapping[int, str]
     types: Mapping[int, str]
-    blockwise_quantization: int  # its QuantizationDetails id
+    blockwise_quantization: int  # This is its QuantizationDetails id.
     refused_types: Mapping[int, str]
-    refused_quantization: Mapping[int, str]  # by QuantizationDetails id
-    refused_tensor_fields: Mapping[int, tuple[str, str]]  # slot: its type code, what it means
-    refused_subgraph_fields: Mapping[int, tuple[str, str]]
+    refused_quantization: Mapping[int, str]  # The key is a QuantizationDetails id.
 
     def operator_name(self, deprecated_code: int, code: int) -> str:
         # A writer may fill either field alone. Only circle's own ops are negative.
@@ -44,8 +41,6 @@ TFLITE = Dialect(
     blockwise_quantization=2,
     refused_types={},
     refused_quantization={1: "custom quantization", 3: "multi-axis quantization"},
-    refused_tensor_fields={TensorSlot.EXTERNAL_BUFFER: ("I", "data in an external file")},
-    refused_subgraph_fields={},
 )
 CIRCLE = Dialect(
     name="circle",
@@ -71,10 +66,6 @@ CIRCLE = Dialect(
         -7: "MXINT8",
     },
     refused_quantization={1: "custom quantization", 2: "MX quantization"},
-    refused_tensor_fields={TensorSlot.CIRCLE_COMPRESSION: ("b", "weight compression")},
-    refused_subgraph_fields={
-        SubgraphSlot.CIRCLE_DATA_FORMAT: ("b", "the channels-first data_format")
-    },
 )
 
 _BY_IDENTIFIER = {b"TFL3": TFLITE, b"CIR0": CIRCLE}

@@ -1,4 +1,4 @@
-"""A path or bytes to a Model, whether they hold a flatbuffer or C source."""
+"""Opens a model from a path or from bytes, whether they hold a flatbuffer or C source."""
 
 import io
 import os
@@ -29,27 +29,22 @@ def open_model(source: str | os.PathLike[str] | bytes, limits: Limits = DEFAULT_
     return replace(read_model(content, name, limits), unaligned_array=unaligned)
 
 
-def _path_and_array(name: str) -> tuple[Path, str | None]:
-    path, colon, array = name.rpartition(":")
-    is_drive = os.path.splitdrive(name)[0] == path + colon
-    if path and array.isidentifier() and not is_drive and not os.path.exists(name):
-        return Path(path), array
-    return Path(name), None
-
-
 def _read_file(name: str, limits: Limits) -> tuple[bytes, str | None]:
-    path, array = _path_and_array(name)
+    before, colon, after = name.rpartition(":")
+    is_drive = os.path.splitdrive(name)[0] == before + colon
+    names_array = before and after.isidentifier() and not is_drive and not os.path.exists(name)
+    path, array = (Path(before), after) if names_array else (Path(name), None)
     try:
         status = path.stat()
-    except (OSError, ValueError) as error:  # ValueError: a character that no path can have
+    except (OSError, ValueError) as error:  # A ValueError is a character that no path can have.
         raise _unreadable(error) from None
     if stat.S_ISDIR(status.st_mode):
         raise ModelError("this is a folder, not a model file")
-    if not stat.S_ISREG(status.st_mode):  # a pipe or a device may never end
+    if not stat.S_ISREG(status.st_mode):  # A pipe or a device may never end.
         raise ModelError("this is not a regular file")
     limits.check("file_bytes", status.st_size, "the file's size")
     try:
-        with path.open("rb", buffering=0) as file:  # a buffer would copy a large model
+        with path.open("rb", buffering=0) as file:  # A buffer would copy a large model.
             return _model_in(file, array, name)
     except OSError as error:
         raise _unreadable(error) from None

@@ -11,13 +11,13 @@ class Limits:
 
     file_bytes: int = 2 << 30
     tensor_bytes: int = 4 << 30
-    tensor_values: int = 1 << 27  # in one computed tensor, which bounds NumPy's temporary arrays
+    tensor_values: int = 1 << 27  # This is for one tensor, and bounds NumPy's temporary arrays.
     rank: int = 16
     operators: int = 100_000
     tensors: int = 500_000
     subgraph_depth: int = 32
-    while_iterations: int = 250_000  # in one run, over all loops; other subgraph calls count too
-    work: int = 2 * 10**12  # in one run, or in loading; a multiply-accumulate counts 1
+    while_iterations: int = 250_000  # All loops and other subgraph calls of a run count.
+    work: int = 2 * 10**12  # This is for one run, or for loading. A multiply-accumulate counts 1.
     image_pixels: int = 100_000_000
     zip_bytes: int = 64 << 20
 

@@ -3,14 +3,17 @@
 A `position` counts the main subgraph's inputs or outputs.
 """
 
+import io
 import json
+import struct
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
-from motelite.schema.errors import ModelError, located
+from motelite.schema.errors import LimitError, ModelError, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.model import Model
 from motelite.schema.tables import Flatbuffer, Table
@@ -18,27 +21,45 @@ from motelite.schema.tensor import Array
 
 _ENTRY = "TFLITE_METADATA"
 _IDENTIFIER = b"M001"
+# `zipfile` also reports damage with these. A RuntimeError is a member that is encrypted or too new.
+_ZIP_DAMAGE = (zlib.error, struct.error, EOFError, OverflowError, ValueError, RuntimeError)
 
-# Slots in the metadata schema, table by table.
+# These are the slots of the metadata schema, table by table.
 _MODEL_SUBGRAPHS = 3
 _SUBGRAPH_INPUTS, _SUBGRAPH_OUTPUTS = 2, 3
 _TENSOR_CONTENT, _TENSOR_PROCESS_UNITS, _TENSOR_FILES = 3, 4, 6
-_UNION_TYPE, _UNION_VALUE = 0, 1  # of both Content and ProcessUnit
+_UNION_TYPE, _UNION_VALUE = 0, 1  # Both Content and ProcessUnit have these.
 _NORMALIZATION_MEAN, _NORMALIZATION_STD = 0, 1
 _AUDIO_SAMPLE_RATE = 0
 _FILE_NAME, _FILE_TYPE = 0, 2
 
 _NORMALIZATION_UNIT = 1
 _AUDIO_CONTENT = 4
-_LABEL_FILE_TYPES = (2, 3)  # labels along an axis, and labels of the values
+_LABEL_FILE_TYPES = (2, 3)  # These are TENSOR_AXIS_LABELS and TENSOR_VALUE_LABELS.
 
 
 def attached_files(model: Model, limits: Limits = DEFAULT_LIMITS) -> Mapping[str, bytes]:
     """The files of the zip appended to the model, by name. It is empty if there is no zip."""
-    from motelite.schema.archive import read_archive  # zipfile is slow to import
+    import zipfile  # It is slow to import.
 
     with located(f"{model.source}: the appended zip"):
-        return read_archive(model.content, limits)
+        try:
+            if not zipfile.is_zipfile(stream := io.BytesIO(model.content)):
+                return {}
+            archive = zipfile.ZipFile(stream)
+            members = [each for each in archive.infolist() if not each.filename.endswith("/")]
+            size = sum(max(each.file_size, each.compress_size) for each in members)
+            limits.check("zip_bytes", size, "its unpacked size")
+            # Only these unpack a bounded piece at a time, whatever size a member declares.
+            methods = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+            if any(each.compress_type not in methods for each in members):
+                raise NotImplementedError("its compression method is not supported")
+            # Asking for a byte more reaches the end, where the checksum is tested.
+            return {each.filename: archive.open(each).read(each.file_size + 1) for each in members}
+        except LimitError:
+            raise
+        except (zipfile.BadZipFile, *_ZIP_DAMAGE) as error:
+            raise ModelError(f"it cannot be read: {error}") from None
 
 
 def ultralytics_fields(model: Model, limits: Limits = DEFAULT_LIMITS) -> Mapping[str, Any]:

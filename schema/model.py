@@ -7,7 +7,7 @@ from typing import Any
 
 from motelite.schema.tensor import TensorSpec
 
-OMITTED = -1  # the tensor index of an optional input that is left out
+OMITTED = -1  # An optional input that is left out has this tensor index.
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Operator:
     file has no options. A custom op has the keys of its FlexBuffer map, if it has one.
     """
 
-    name: str  # "CONV_2D", or a custom op's own name
+    name: str  # It is like "CONV_2D", or is a custom op's own name.
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -27,7 +27,7 @@ class Operator:
     is_custom: bool = False
     custom_data: bytes = b""
     version: int = 1
-    subgraphs: tuple[int, ...] = ()  # the subgraphs that it calls
+    subgraphs: tuple[int, ...] = ()  # It calls these subgraphs.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +51,14 @@ class Signature:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    source: str  # what error messages call the file
+    source: str  # Error messages call the file this.
     content: bytes = field(repr=False)
     subgraphs: tuple[Subgraph, ...] = field(repr=False)
     signatures: tuple[Signature, ...] = ()
     metadata: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     description: str = ""
-    dialect: str = "tflite"  # or "circle"
-    unaligned_array: str | None = None  # The name of its C array, if that is not aligned.
+    dialect: str = "tflite"  # The other is "circle".
+    unaligned_array: str | None = None  # This names its C array, if that is not aligned.
 
     @cached_property
     def constant_totals(self) -> tuple[int, int]:

@@ -1,8 +1,7 @@
-"""Operator tables to Operators."""
+"""Reads the operators of a subgraph."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,56 +19,47 @@ _SUBGRAPH_OPTIONS = {
     "STABLEHLO_COMPOSITE": ("decomposition_subgraph_index",),
     "STABLEHLO_CASE": ("branch_subgraph_indices",),
 }
-# Options that name a region: a subgraph that is never called, but says how to combine two values.
+# These options name a region: a subgraph that is never called, but says how to combine values.
 _REGION_OPTIONS = {
     "STABLEHLO_REDUCE_WINDOW": "body_subgraph_index",
     "STABLEHLO_SCATTER": "update_computation_subgraph_index",
 }
 
 
-class OperatorCode(NamedTuple):
-    name: str
-    is_custom: bool
-    version: int
-
-
-def read_operator_code(table: Table, dialect: Dialect) -> OperatorCode:
+def read_operator_code(table: Table, dialect: Dialect) -> Operator:
+    """An op with no operands, which has what all ops of this code share."""
     name = dialect.operator_name(
         table.scalar(OperatorCodeSlot.DEPRECATED_CODE, "b"),
         table.scalar(OperatorCodeSlot.CODE, "i"),
     )
     version = table.scalar(OperatorCodeSlot.VERSION, "i", default=1)
-    if name == "CUSTOM":
-        return OperatorCode(table.text(OperatorCodeSlot.CUSTOM_NAME) or name, True, version)
-    return OperatorCode(name, False, version)
+    if is_custom := name == "CUSTOM":
+        name = table.text(OperatorCodeSlot.CUSTOM_NAME) or name
+    return Operator(name, (), (), is_custom=is_custom, version=version)
 
 
-def read_operator(table: Table, codes: Sequence[OperatorCode], dialect: Dialect) -> Operator:
-    code_index = table.scalar(OperatorSlot.CODE_INDEX, "I")
+def read_operator(table: Table, codes: Sequence[Operator], dialect: Dialect) -> Operator:
+    code_index: int = table.scalar(OperatorSlot.CODE_INDEX, "I")
     check_index(code_index, len(codes), "operator code")
-    name, is_custom, version = codes[code_index]
-    if is_custom:
+    code = codes[code_index]
+    if code.is_custom:
         from motelite.schema.flexbuffer import read_flexbuffer_map
 
-        custom_data = bytes(
-            table.payload(OperatorSlot.CUSTOM_DATA, OperatorSlot.CUSTOM_DATA_OFFSET)
-        )
-        table.file.spend(len(custom_data))
-        options = read_flexbuffer_map(custom_data, table.file)
+        data = bytes(table.payload(OperatorSlot.CUSTOM_DATA, OperatorSlot.CUSTOM_DATA_OFFSET))
+        table.file.spend(len(data))
+        options = read_flexbuffer_map(data, table.file)
     else:
-        custom_data, options = b"", read_options(table, name, dialect)
+        data, options = b"", read_options(table, code.name, dialect)
     # Without its options such an op calls subgraph 0, which validation refuses as recursion.
-    callee_fields = () if is_custom else _SUBGRAPH_OPTIONS.get(name, ())
+    callee_fields = () if code.is_custom else _SUBGRAPH_OPTIONS.get(code.name, ())
     callees = (np.ravel(options.get(field) or 0).tolist() for field in callee_fields)
-    return Operator(
-        name=name,
+    return replace(
+        code,
         inputs=table.integers(OperatorSlot.INPUTS),
         outputs=table.integers(OperatorSlot.OUTPUTS),
         options=options,
         intermediates=table.integers(OperatorSlot.INTERMEDIATES),
-        is_custom=is_custom,
-        custom_data=custom_data,
-        version=version,
+        custom_data=data,
         subgraphs=tuple(callee for listed in callees for callee in listed),
     )
 

@@ -1,8 +1,8 @@
-"""A builtin op's options table as a plain dictionary."""
+"""A builtin op's options table as a dictionary."""
 
 import re
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from typing import Any
 
@@ -60,7 +60,7 @@ def _flexbuffer(table: Table, slot: int) -> dict[str, Any] | None:
     raise ModelError("its option quant_spec is not a FlexBuffer map")
 
 
-# What `tflite` lacks: Circle's tables, and what LiteRT has added since. Fields are in slot order.
+# `tflite` lacks Circle's tables, and what LiteRT has added since. Fields are in slot order.
 _NEWER_MEMBERS = {
     ("BuiltinOptions", 254): "InstanceNormOptions",
     ("BuiltinOptions", 250): "RmsNormOptions",
@@ -78,17 +78,17 @@ _NEWER_FIELDS: Mapping[str, Mapping[str, Callable[[Table, int], Any]]] = {
 def read_options(operator: Table, name: str, dialect: Dialect) -> dict[str, Any]:
     """The options of the op `name`. Another op's table counts as none, as in the runtimes."""
     expected = _TABLE_STEMS.get(name, name).replace("_", "").lower() + "options"
-    stored: dict[str, Any] = {}
+    options: dict[str, Any] = {}
     for union, type_slot, table_slot in _UNIONS:
         if not (member := operator.scalar(type_slot, "B")):
             continue
         kind = _NEWER_MEMBERS.get((union, member)) or enum_names(union).get(member)
         if kind and (table := operator.table(table_slot)):
             fields = _fields(table, kind, wanted=kind.lower() == expected)
-            stored = stored or fields
+            options = options or fields
         elif not kind and name in _OPS_WITH_KNOWN_OPTIONS:
             raise ModelError(f"its options are member {member} of {union}, too new for motelite")
-    return {field: _named(field, value, dialect) for field, value in stored.items()}
+    return {field: _named(field, value, dialect) for field, value in options.items()}
 
 
 def _fields(table: Table, kind: str, wanted: bool) -> dict[str, Any]:
@@ -98,53 +98,45 @@ def _fields(table: Table, kind: str, wanted: bool) -> dict[str, Any]:
     table.refuse_unknown_fields(first + len(newer), f"its {kind}")
     if not wanted:
         return {}
-    stored = _generated_fields(table, generated_class(kind)) if is_generated else {}
+    options = dict(_generated_fields(table, generated_class(kind))) if is_generated else {}
     for slot, (field, read) in enumerate(newer.items(), first):
         if (value := read(table, slot)) is not None:
-            stored[field] = value
-    return stored
+            options[field] = value
+    return options
 
 
-def _generated_fields(table: Table, generated: type) -> dict[str, Any]:
+def _generated_fields(table: Table, generated: type) -> Iterator[tuple[str, Any]]:
     reader = generated()
     reader.Init(table.file.content, table.position)
-    try:
-        stored = {field: read(reader) for field, read in _accessors(generated).items()}
-    except (struct.error, TypeError, ValueError):  # how `flatbuffers` reports a stray offset
-        raise ModelError("its options table is damaged") from None
-    for field, value in stored.items():
+    for field, method in _field_methods(generated).items():
+        try:
+            if not hasattr(reader, f"{method}AsNumpy"):
+                value = getattr(reader, method)()
+            elif getattr(reader, f"{method}IsNone")():
+                value = np.empty(0, np.uint8 if method.endswith("Attributes") else np.int32)
+            else:
+                value = getattr(reader, f"{method}AsNumpy")()
+        except (struct.error, TypeError, ValueError):  # `flatbuffers` reports a stray offset so.
+            raise ModelError("its options table is damaged") from None
         if isinstance(value, np.ndarray):
             table.file.spend(value.nbytes)
-            stored[field] = value.tobytes() if value.dtype == np.uint8 else tuple(value.tolist())
+            value = value.tobytes() if value.dtype == np.uint8 else tuple(value.tolist())
         elif isinstance(value, bytes | None):
             table.file.spend(len(value or b""))
-            stored[field] = (value or b"").decode(errors="replace")
-    return stored
+            value = (value or b"").decode(errors="replace")
+        yield field, value
 
 
 @cache
-def _accessors(generated: type) -> Mapping[str, Callable[[Any], Any]]:
-    return {
-        re.sub(r"\B(?=[A-Z])", "_", method).lower(): _accessor(generated, method)
-        for method in vars(generated)
-        if not _NOT_A_FIELD.search(method)
-    }
-
-
-def _accessor(generated: type, method: str) -> Callable[[Any], Any]:
-    read_vector = getattr(generated, method + "AsNumpy", None)
-    if read_vector is None:
-        read_scalar: Callable[[Any], Any] = getattr(generated, method)
-        return read_scalar
-    is_absent = getattr(generated, method + "IsNone")
-    empty = np.empty(0, np.uint8 if method.endswith("Attributes") else np.int32)
-    return lambda reader: empty if is_absent(reader) else read_vector(reader)
+def _field_methods(generated: type) -> Mapping[str, str]:
+    methods = (method for method in vars(generated) if not _NOT_A_FIELD.search(method))
+    return {re.sub(r"\B(?=[A-Z])", "_", method).lower(): method for method in methods}
 
 
 def _named(field: str, value: Any, dialect: Dialect) -> Any:
     if field in _TYPE_FIELDS:
         return dialect.type_name(value)
-    if field not in _ENUM_FIELDS or isinstance(value, tuple):  # StableHLO's padding is a vector
+    if field not in _ENUM_FIELDS or isinstance(value, tuple):  # StableHLO's padding is a vector.
         return value
     names = enum_names(_ENUM_FIELDS[field])
     if value not in names:

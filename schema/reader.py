@@ -1,17 +1,16 @@
-"""The bytes of a .tflite or .circle file to a checked Model."""
+"""Reads the bytes of a .tflite or .circle file into a checked Model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from motelite.schema.constants import Constants
-from motelite.schema.dialects import dialect_of
-from motelite.schema.errors import each, located
+from motelite.schema.dialects import CIRCLE, dialect_of
+from motelite.schema.errors import ModelError, each, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.model import Model, Signature, Subgraph
 from motelite.schema.operators import read_operator, read_operator_code, with_regions
 from motelite.schema.slots import MetadataSlot, ModelSlot, SignatureSlot, SubgraphSlot
 from motelite.schema.tables import Flatbuffer, Table
-from motelite.schema.tensor import Palette
-from motelite.schema.tensors import TensorReader, refuse_fields
+from motelite.schema.tensors import TensorReader
 from motelite.schema.validation import check_model
 
 _COMPRESSION = "COMPRESSION_METADATA"
@@ -21,76 +20,61 @@ def read_model(content: bytes, source: str = "model", limits: Limits = DEFAULT_L
     """Read a model. Any other bytes raise a ModelError or LimitError that starts with `source`."""
     with located(source):
         limits.check("file_bytes", len(content), "the file's size")
-        model = _ModelReader(content, limits).read(source)
+        model = _read_unchecked(content, source, limits)
         check_model(model, limits)
     return model
 
 
-class _ModelReader:
-    def __init__(self, content: bytes, limits: Limits) -> None:
-        self._limits = limits
-        self._dialect = dialect_of(content)
-        self._root = Flatbuffer(content).root()
-        self._constants = Constants(self._root.tables(ModelSlot.BUFFERS), limits)
-        self._codes = [
-            read_operator_code(table, self._dialect)
-            for table in self._root.tables(ModelSlot.OPERATOR_CODES)
-        ]
+def _read_unchecked(content: bytes, source: str, limits: Limits) -> Model:
+    dialect, root = dialect_of(content), Flatbuffer(content).root()
+    constants = Constants(root.tables(ModelSlot.BUFFERS), limits)
+    codes = [read_operator_code(table, dialect) for table in root.tables(ModelSlot.OPERATOR_CODES)]
+    subgraphs = root.tables(ModelSlot.SUBGRAPHS)
+    for limit, slot in ("operators", SubgraphSlot.OPERATORS), ("tensors", SubgraphSlot.TENSORS):
+        count = sum(table.table_count(slot) for table in subgraphs)
+        limits.check(limit, count, f"the number of {limit}")
+    entries = root.tables(ModelSlot.METADATA)
+    metadata = dict(each("metadata", entries, lambda entry: _metadata(entry, constants)))
+    palettes = {}
+    if metadata.get(_COMPRESSION):
+        from motelite.schema.compression import read_palettes
 
-    def read(self, source: str) -> Model:
-        root = self._root
-        subgraphs = root.tables(ModelSlot.SUBGRAPHS)
-        for limit, slot in ("operators", SubgraphSlot.OPERATORS), ("tensors", SubgraphSlot.TENSORS):
-            count = sum(table.table_count(slot) for table in subgraphs)
-            self._limits.check(limit, count, f"the number of {limit}")
-        metadata = dict(each("metadata", root.tables(ModelSlot.METADATA), self._metadata))
-        palettes: dict[int, dict[int, Palette]] = {}
-        if metadata.get(_COMPRESSION):
-            from motelite.schema.compression import read_palettes
+        with located(_COMPRESSION):
+            palettes = read_palettes(metadata[_COMPRESSION], subgraphs)
 
-            with located(_COMPRESSION):
-                palettes = read_palettes(metadata[_COMPRESSION], subgraphs)
-        graphs = each(
-            "subgraph",
-            range(len(subgraphs)),
-            lambda number: self._subgraph(subgraphs[number], palettes.get(number, {})),
-        )
-        signatures = each("signature", root.tables(ModelSlot.SIGNATURES), _signature)
-        return Model(
-            source=source,
-            content=root.file.content,
-            subgraphs=each("subgraph", graphs, lambda graph: with_regions(graph, graphs)),
-            signatures=_without_stale(signatures, graphs),
-            metadata=metadata,
-            description=root.text(ModelSlot.DESCRIPTION),
-            dialect=self._dialect.name,
-        )
-
-    def _subgraph(self, table: Table, palettes: Mapping[int, Palette]) -> Subgraph:
-        refuse_fields(table, self._dialect.refused_subgraph_fields)
-        operators = each(
-            "op",
-            table.tables(SubgraphSlot.OPERATORS),
-            lambda operator: read_operator(operator, self._codes, self._dialect),
-        )
-        inputs = table.integers(SubgraphSlot.INPUTS)
+    def read_subgraph(number: int) -> Subgraph:
+        table = subgraphs[number]
+        if dialect is CIRCLE and table.scalar(SubgraphSlot.CIRCLE_DATA_FORMAT, "b"):
+            raise ModelError("the channels-first data_format is not supported")
+        op_tables = table.tables(SubgraphSlot.OPERATORS)
+        operators = each("op", op_tables, lambda op: read_operator(op, codes, dialect))
+        inputs, outputs = table.integers(SubgraphSlot.INPUTS), table.integers(SubgraphSlot.OUTPUTS)
         computed = frozenset(inputs).union(*(operator.outputs for operator in operators))
-        tensors = table.tables(SubgraphSlot.TENSORS)
-        reader = TensorReader(
-            tensors, computed, palettes, self._constants, self._dialect, self._limits
+        reader = TensorReader(table.tables(SubgraphSlot.TENSORS), constants, dialect)
+        tensors = each(
+            "tensor",
+            range(len(reader.tables)),
+            lambda index: reader.read(index, index in computed, palettes.get((number, index))),
         )
-        return Subgraph(
-            name=table.text(SubgraphSlot.NAME),
-            tensors=each("tensor", range(len(tensors)), reader.read),
-            operators=operators,
-            inputs=inputs,
-            outputs=table.integers(SubgraphSlot.OUTPUTS),
-        )
+        return Subgraph(table.text(SubgraphSlot.NAME), tensors, operators, inputs, outputs)
 
-    def _metadata(self, table: Table) -> tuple[str, bytes]:
-        data = self._constants.data(table.scalar(MetadataSlot.BUFFER, "I"))
-        table.file.spend(len(data))
-        return table.text(MetadataSlot.NAME), bytes(data)
+    graphs = each("subgraph", range(len(subgraphs)), read_subgraph)
+    signatures = each("signature", root.tables(ModelSlot.SIGNATURES), _signature)
+    return Model(
+        source=source,
+        content=content,
+        subgraphs=each("subgraph", graphs, lambda graph: with_regions(graph, graphs)),
+        signatures=_without_stale(signatures, graphs),
+        metadata=metadata,
+        description=root.text(ModelSlot.DESCRIPTION),
+        dialect=dialect.name,
+    )
+
+
+def _metadata(table: Table, constants: Constants) -> tuple[str, bytes]:
+    data = constants.data(table.scalar(MetadataSlot.BUFFER, "I"))
+    table.file.spend(len(data))
+    return table.text(MetadataSlot.NAME), bytes(data)
 
 
 def _signature(table: Table) -> Signature:

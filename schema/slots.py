@@ -44,16 +44,3 @@ class TensorSlot:
 class QuantizationSlot:
     SCALES, ZERO_POINTS, DETAILS_TYPE, DETAILS, AXIS = range(2, 7)
     COUNT = 7
-
-
-class BlockwiseSlot:
-    SCALES_TENSOR, ZERO_POINTS_TENSOR, BLOCK_SIZE, BLOCK_SHAPE = range(4)
-    COUNT = 4
-
-
-class SparsitySlot:
-    TRAVERSAL_ORDER, BLOCK_MAP, DIMENSIONS = range(3)
-
-
-class DimensionSlot:
-    FORMAT, DENSE_SIZE, SEGMENTS_TYPE, SEGMENTS, INDICES_TYPE, INDICES = range(6)

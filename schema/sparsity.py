@@ -7,31 +7,33 @@ from typing import Any
 import numpy as np
 
 from motelite.schema.errors import ModelError
-from motelite.schema.slots import DimensionSlot, SparsitySlot
 from motelite.schema.tables import Table
 from motelite.schema.tensor import Array, Shape
 
+# These are the slots of SparsityParameters and of DimensionMetadata.
+_TRAVERSAL_ORDER, _BLOCK_MAP, _DIMENSIONS = range(3)
+_FORMAT, _DENSE_SIZE, _SEGMENTS_TYPE, _SEGMENTS, _INDICES_TYPE, _INDICES = range(6)
 _DENSE, _COMPRESSED = 0, 1
-_INDEX_CODES = {1: "i", 2: "H", 3: "B"}  # by SparseIndexVector id
+_INDEX_CODES = {1: "i", 2: "H", 3: "B"}  # The key is a SparseIndexVector id.
 
 
 def read_sparsity(table: Table) -> dict[str, Any]:
     """The layout, in the form of LiteRT's `sparsity_parameters`."""
-    block_map = table.array(SparsitySlot.BLOCK_MAP, "i")
+    block_map = table.array(_BLOCK_MAP, "i")
     return {
-        "traversal_order": table.array(SparsitySlot.TRAVERSAL_ORDER, "i"),
+        "traversal_order": table.array(_TRAVERSAL_ORDER, "i"),
         **({"block_map": block_map} if block_map.size else {}),
-        "dim_metadata": [_read_level(level) for level in table.tables(SparsitySlot.DIMENSIONS)],
+        "dim_metadata": [_read_level(level) for level in table.tables(_DIMENSIONS)],
     }
 
 
 def _read_level(table: Table) -> dict[str, Any]:
-    if table.scalar(DimensionSlot.FORMAT, "b") == _DENSE:
-        return {"format": _DENSE, "dense_size": table.scalar(DimensionSlot.DENSE_SIZE, "i")}
+    if table.scalar(_FORMAT, "b") == _DENSE:
+        return {"format": _DENSE, "dense_size": table.scalar(_DENSE_SIZE, "i")}
     return {
         "format": _COMPRESSED,
-        "array_segments": _read_indices(table, DimensionSlot.SEGMENTS_TYPE, DimensionSlot.SEGMENTS),
-        "array_indices": _read_indices(table, DimensionSlot.INDICES_TYPE, DimensionSlot.INDICES),
+        "array_segments": _read_indices(table, _SEGMENTS_TYPE, _SEGMENTS),
+        "array_indices": _read_indices(table, _INDICES_TYPE, _INDICES),
     }
 
 
@@ -46,9 +48,7 @@ def _read_indices(level: Table, type_slot: int, slot: int) -> Array:
 def stored_count(sparsity: Mapping[str, Any], shape: Shape) -> int:
     """How many values the file stores. This also checks the layout against the shape."""
     count = 1
-    for level, (size, _) in zip(
-        sparsity["dim_metadata"], _level_steps(sparsity, shape), strict=True
-    ):
+    for level, size, _ in _levels(sparsity, shape):
         if level["format"] == _DENSE:
             _require(level["dense_size"] == size, "a dense dimension has the wrong size")
             count *= size
@@ -71,8 +71,7 @@ def densify(values: Array, sparsity: Mapping[str, Any], shape: Shape) -> Array:
     dense = np.zeros(math.prod(shape), values.dtype)
     if values.size:
         offsets: Array = np.zeros(1, np.int64)
-        levels = zip(sparsity["dim_metadata"], _level_steps(sparsity, shape), strict=True)
-        for level, (size, stride) in levels:
+        for level, size, stride in _levels(sparsity, shape):
             if level["format"] == _DENSE:
                 offsets = np.add.outer(offsets, np.arange(size) * stride).ravel()
             else:
@@ -83,8 +82,8 @@ def densify(values: Array, sparsity: Mapping[str, Any], shape: Shape) -> Array:
     return dense.reshape(shape)
 
 
-def _level_steps(sparsity: Mapping[str, Any], shape: Shape) -> list[tuple[int, int]]:
-    """For each stored level, its size and its stride in the dense tensor."""
+def _levels(sparsity: Mapping[str, Any], shape: Shape) -> list[tuple[Any, int, int]]:
+    """Each level of the layout, with its size and its stride in the dense tensor."""
     order = sparsity["traversal_order"].tolist()
     blocked_axes = [int(axis) for axis in sparsity.get("block_map", ())]
     levels, rank = sparsity["dim_metadata"], len(shape)
@@ -101,7 +100,7 @@ def _level_steps(sparsity: Mapping[str, Any], shape: Shape) -> list[tuple[int, i
         _require(block_size > 0 and size % block_size == 0, "its blocks do not tile the shape")
         steps[axis] = (size // block_size, stride * block_size)
         steps.append((block_size, stride))
-    return [steps[dimension] for dimension in order]
+    return [(level, *steps[dimension]) for level, dimension in zip(levels, order, strict=True)]
 
 
 def _require(holds: object, cause: str) -> None:

@@ -14,8 +14,8 @@ from motelite.schema.tensor import Array
 
 OFFSET_BYTES = 4
 _NUMBERS = {code: struct.Struct("<" + code) for code in "?bBHiIQf"}
-_TABLE_COST = 32  # a listed table takes at least 8 bytes, so _REREADS always pays for this
-_SLOTS_READ = 32  # more than any table that we read has
+_TABLE_COST = 32  # A listed table takes at least 8 bytes, so _REREADS always pays for this.
+_SLOTS_READ = 32  # No table that we read has so many.
 _REREADS = 4
 _SPARE_BYTES = 1 << 20
 
@@ -111,7 +111,7 @@ class Table:
 
     def tables(self, slot: int) -> list["Table"]:
         start, count = self.extent(slot, OFFSET_BYTES)
-        self.file.spend(count * _TABLE_COST)  # before the list is built
+        self.file.spend(count * _TABLE_COST)  # This comes before the list is built.
         entries = range(start, start + count * OFFSET_BYTES, OFFSET_BYTES)
         return [Table(self.file, self.file.follow(entry)) for entry in entries]
 
@@ -135,7 +135,7 @@ class Table:
         """An offset from the start of the file, or 0 if there is none."""
         offset: int = self.scalar(slot, "Q")
         self.file.require(offset, 0)
-        return offset if offset > 1 else 0  # writers put 1 there as a placeholder
+        return offset if offset > 1 else 0  # Writers put 1 there as a placeholder.
 
     def payload(self, slot: int, offset_slot: int) -> memoryview:
         """Bytes held in a vector, or after the flatbuffer at an offset and size in two slots."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +14,7 @@ from motelite.schema.errors import InputError
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
-# Types that NumPy lacks, and the dtype that holds one element of each in memory.
+# NumPy lacks these types, so each element is held in the dtype beside it.
 _STORAGE_TYPES = {
     "int4": "int8",
     "uint4": "uint8",
@@ -30,13 +30,6 @@ _NUMPY_TYPES = (
 DTYPES: Mapping[str, np.dtype[Any]] = {
     name: np.dtype(_STORAGE_TYPES.get(name, name)) for name in (*_NUMPY_TYPES, *_STORAGE_TYPES)
 }
-
-
-class Palette(NamedTuple):
-    """The look-up table of a compressed constant."""
-
-    buffer: int
-    bits: int  # The width of an index into the table.
 
 
 def short_name(name: str, limit: int = 60) -> str:
@@ -135,14 +128,14 @@ class TensorSpec:
     type: str
     shape: Shape = ()
     quantization: Quantization | None = None
-    # Read-only, dense, aligned and C-contiguous; int4 is unpacked.
+    # A value is read-only, dense, aligned and C-contiguous. int4 is unpacked.
     value: Array | None = field(default=None, repr=False)
     name: str = ""
     is_variable: bool = False  # It is state, which its op updates in place.
-    shape_signature: Shape | None = None  # -1 marks a dimension meant to be resized
-    # How the file stores `value`, as LiteRT reports it.
+    shape_signature: Shape | None = None  # -1 marks a dimension that is meant to be resized.
+    # This says how the file stores `value`, as LiteRT reports it.
     sparsity: Mapping[str, Any] | None = field(default=None, repr=False)
-    palette_bits: int = field(default=0, repr=False)  # The index width of a compressed constant.
+    palette_bits: int = field(default=0, repr=False)  # A compressed constant's indices have these.
 
     @classmethod
     def of(cls, value: ArrayLike, quantization: Quantization | None = None) -> "TensorSpec":

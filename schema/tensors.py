@@ -1,28 +1,20 @@
-"""Tensor tables to TensorSpecs."""
+"""Reads the tensors of a subgraph."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from motelite.schema.constants import Constants
-from motelite.schema.dialects import Dialect
+from motelite.schema.dialects import CIRCLE, Dialect
 from motelite.schema.errors import ModelError
-from motelite.schema.limits import Limits
-from motelite.schema.quantization import read_quantization
-from motelite.schema.slots import TensorSlot
+from motelite.schema.slots import QuantizationSlot, TensorSlot
 from motelite.schema.tables import Table
-from motelite.schema.tensor import DTYPES, Array, Palette, Quantization, Shape, TensorSpec
+from motelite.schema.tensor import DTYPES, Array, Quantization, Shape, TensorSpec
 from motelite.schema.validation import check_index, check_shape
 
 _QUANTIZED_TYPES = ("int2", "int4", "uint4", "int8", "uint8", "int16")
-
-
-def refuse_fields(table: Table, refused: Mapping[int, tuple[str, str]]) -> None:
-    for slot, (code, meaning) in refused.items():
-        if table.scalar(slot, code):
-            raise ModelError(f"{meaning} is not supported")
 
 
 @dataclass(frozen=True)
@@ -30,15 +22,16 @@ class TensorReader:
     """Reads the tensors of one subgraph, which may name each other as blockwise scales."""
 
     tables: Sequence[Table]
-    computed: frozenset[int]  # the graph's inputs and whatever its ops write
-    palettes: Mapping[int, Palette]  # by tensor
     constants: Constants
     dialect: Dialect
-    limits: Limits
 
-    def read(self, index: int) -> TensorSpec:
+    def read(self, index: int, is_computed: bool, palette: Table | None) -> TensorSpec:
+        """`is_computed` holds for the graph's inputs and for whatever its ops write."""
         table = self.tables[index]
-        refuse_fields(table, self.dialect.refused_tensor_fields)
+        if self.dialect is CIRCLE and table.scalar(TensorSlot.CIRCLE_COMPRESSION, "b"):
+            raise ModelError("weight compression is not supported")
+        if self.dialect is not CIRCLE and table.scalar(TensorSlot.EXTERNAL_BUFFER, "I"):
+            raise ModelError("data in an external file is not supported")
         type_name, shape = self._type_and_shape(table)
         is_variable = table.scalar(TensorSlot.IS_VARIABLE, "?", default=False)
         sparsity = None
@@ -47,15 +40,17 @@ class TensorReader:
 
             sparsity = read_sparsity(layout)
         buffer = table.scalar(TensorSlot.BUFFER, "I")
-        has_data = bool(self.constants.data(buffer))
-        needs_no_data = index not in self.computed and (0 in shape or sparsity is not None)
-        quantization = None
-        if scales := table.table(TensorSlot.QUANTIZATION):
-            quantization = read_quantization(scales, shape, self.dialect, self._block_values)
-        value, palette = None, self.palettes.get(index)
+        data = self.constants.data(buffer)
+        needs_no_data = not is_computed and (0 in shape or sparsity is not None)
+        scales = table.table(TensorSlot.QUANTIZATION)
+        quantization = self._quantization(scales, shape) if scales else None
+        value, palette_bits = None, 0
         if palette:
-            value = self.constants.expanded(buffer, type_name, shape, palette, quantization)
-        elif (has_data or needs_no_data) and type_name in DTYPES and not is_variable:
+            from motelite.schema.compression import decompress
+
+            packed = TensorSpec(type_name, shape, quantization)
+            value, palette_bits = decompress(packed, data, palette, self.constants)
+        elif (data or needs_no_data) and type_name in DTYPES and not is_variable:
             value = self.constants.value(buffer, type_name, shape, sparsity)
         signature = table.integers(TensorSlot.SHAPE_SIGNATURE)
         return TensorSpec(
@@ -67,12 +62,33 @@ class TensorReader:
             is_variable=is_variable,
             shape_signature=signature if shape and len(signature) == len(shape) else None,
             sparsity=sparsity,
-            palette_bits=palette.bits if palette else 0,
+            palette_bits=palette_bits,
         )
+
+    def _quantization(self, table: Table, shape: Shape) -> Quantization | None:
+        table.refuse_unknown_fields(QuantizationSlot.COUNT, "its quantization table")
+        kind = table.scalar(QuantizationSlot.DETAILS_TYPE, "B")
+        if kind not in (0, self.dialect.blockwise_quantization):
+            known = self.dialect.refused_quantization.get(kind)
+            meaning = known or f"the unknown kind {kind} of quantization"
+            raise ModelError(f"{meaning} is not supported")
+        if kind and (details := table.table(QuantizationSlot.DETAILS)):
+            from motelite.schema.blockwise import read_blockwise
+
+            return read_blockwise(details, shape, self._block_values)
+        scales = table.array(QuantizationSlot.SCALES, "f")
+        if not scales.size:
+            return None
+        zero_points = table.array(QuantizationSlot.ZERO_POINTS, "q")
+        if zero_points.size not in (0, 1, scales.size):
+            raise ModelError(f"it has {scales.size} scales but {zero_points.size} zero points")
+        # Old converters gave a bias the axis of its weights, though it has only one.
+        axis = table.scalar(QuantizationSlot.AXIS, "i") if len(shape) > 1 else 0
+        return Quantization(scales, zero_points if zero_points.size else 0, axis)
 
     def _type_and_shape(self, table: Table) -> tuple[str, Shape]:
         shape = table.integers(TensorSlot.SHAPE)
-        check_shape(shape, self.limits)
+        check_shape(shape, self.constants.limits)
         return self.dialect.type_name(table.scalar(TensorSlot.TYPE, "b")), shape
 
     def _block_values(self, index: int, blocks: Shape, kinds: str) -> Array:
@@ -84,7 +100,7 @@ class TensorReader:
             raise ModelError(
                 f"tensor {index}, {type_name}{list(shape)}, cannot quantize {list(blocks)} blocks"
             )
-        return self.constants.value(table.scalar(TensorSlot.BUFFER, "I"), type_name, blocks, None)
+        return self.constants.value(table.scalar(TensorSlot.BUFFER, "I"), type_name, blocks)
 
 
 def _is_placeholder(quantization: Quantization | None, type_name: str) -> bool:

@@ -14,8 +14,8 @@ from motelite.schema.limits import Limits
 from motelite.schema.model import OMITTED, Model, Operator, Subgraph
 from motelite.schema.tensor import DTYPES, Quantization, Shape, TensorSpec
 
-_MAX_ELEMENTS = 1 << 58  # so that a size in bytes fits 63 bits, whatever the type
-_TAKE_SCRATCH = ("ethos-u", "Neutron")  # NPU code may list memory that nothing writes as inputs
+_MAX_ELEMENTS = 1 << 58  # A size in bytes then fits 63 bits, whatever the type.
+_TAKE_SCRATCH = ("ethos-u", "Neutron")  # NPU code may list unwritten memory among its inputs.
 _INTEGER_RANGES = {
     **{f"int{bits}": range(-(2 ** (bits - 1)), 2 ** (bits - 1)) for bits in (2, 4, 8, 16, 32, 64)},
     **{f"uint{bits}": range(2**bits) for bits in (4, 8, 16, 32, 64)},
@@ -46,72 +46,58 @@ def check_model(model: Model, limits: Limits) -> None:
 
 
 def _check_subgraph(graph: Subgraph, subgraph_count: int) -> None:
-    flow = _DataFlow(graph.tensors)
+    """Follow the ops in execution order: each tensor is written once, before it is read."""
+    written, operands, intermediates = set[int](), set[int](), set[int]()
 
-    def check_operator(operator: Operator) -> None:
-        flow.run(operator)
+    def operand(index: int) -> TensorSpec:
+        check_index(index, len(graph.tensors), "tensor")
+        operands.add(index)
+        return graph.tensors[index]
+
+    def refuse(index: int, cause: str) -> None:
+        raise ModelError(f"tensor {index}, {graph.tensors[index]}, {cause}")
+
+    def read(index: int) -> None:
+        tensor = operand(index)
+        # A constant of a type that we cannot hold has no value either. Its reader is refused later.
+        has_value = tensor.value is not None or tensor.is_variable or tensor.type not in DTYPES
+        if not has_value and index not in written:
+            refuse(index, "is read before it is written")
+
+    def write(index: int) -> None:
+        if operand(index).value is not None:
+            refuse(index, "is a constant, so it cannot be written")
+        if index in written:
+            refuse(index, "is written twice")
+        written.add(index)
+
+    def run(operator: Operator) -> None:
+        use = operand if operator.name.startswith(_TAKE_SCRATCH) else read
+        inputs = dict.fromkeys(index for index in operator.inputs if index != OMITTED)
+        for index in inputs:
+            use(index)
+        for index in operator.intermediates:
+            check_index(index, len(graph.tensors), "tensor")
+            intermediates.add(index)
+        for index in operator.outputs:
+            # A custom op, such as CIRCULAR_BUFFER, may keep its memory in an output.
+            may_keep = operator.is_custom and index not in inputs
+            if operand(index).is_variable and not may_keep:
+                refuse(index, "is a variable, so it cannot be this op's output")
+            write(index)
         for callee in operator.subgraphs:
             check_index(callee, subgraph_count, "subgraph")
 
-    each("input", graph.inputs, flow.write)
-    each("op", graph.operators, check_operator)
-    each("output", graph.outputs, flow.read)
+    each("input", graph.inputs, write)
+    each("op", graph.operators, run)
+    each("output", graph.outputs, read)
     for index, tensor in enumerate(graph.tensors):
-        if tensor.quantization is None:
-            continue
-        with located(f"tensor {index}, {tensor}"):
-            _check_channels(tensor.quantization, tensor.shape)
-            # Converters leave any numbers on tensors that nothing uses.
-            if index in flow.operands or index in flow.intermediates:
-                _check_scales(tensor.quantization, tensor, index in flow.operands)
-                _check_zero_points(tensor.quantization, tensor.type)
-
-
-class _DataFlow:
-    """Follows a subgraph in execution order: each tensor is written once, before it is read."""
-
-    def __init__(self, tensors: Sequence[TensorSpec]) -> None:
-        self._tensors = tensors
-        self._written: set[int] = set()
-        self.operands: set[int] = set()
-        self.intermediates: set[int] = set()
-
-    def run(self, operator: Operator) -> None:
-        use = self._operand if operator.name.startswith(_TAKE_SCRATCH) else self.read
-        read = dict.fromkeys(index for index in operator.inputs if index != OMITTED)
-        for index in read:
-            use(index)
-        for index in operator.intermediates:
-            check_index(index, len(self._tensors), "tensor")
-            self.intermediates.add(index)
-        for index in operator.outputs:
-            # A custom op, such as CIRCULAR_BUFFER, may keep its memory in an output.
-            may_keep = operator.is_custom and index not in read
-            if self._operand(index).is_variable and not may_keep:
-                raise self._error(index, "is a variable, so it cannot be this op's output")
-            self.write(index)
-
-    def read(self, index: int) -> None:
-        tensor = self._operand(index)
-        # A constant of a type that we cannot hold has no value either. Its reader is refused later.
-        has_value = tensor.value is not None or tensor.is_variable or tensor.type not in DTYPES
-        if not has_value and index not in self._written:
-            raise self._error(index, "is read before it is written")
-
-    def write(self, index: int) -> None:
-        if self._operand(index).value is not None:
-            raise self._error(index, "is a constant, so it cannot be written")
-        if index in self._written:
-            raise self._error(index, "is written twice")
-        self._written.add(index)
-
-    def _operand(self, index: int) -> TensorSpec:
-        check_index(index, len(self._tensors), "tensor")
-        self.operands.add(index)
-        return self._tensors[index]
-
-    def _error(self, index: int, cause: str) -> ModelError:
-        return ModelError(f"tensor {index}, {self._tensors[index]}, {cause}")
+        if tensor.quantization is not None:
+            with located(f"tensor {index}, {tensor}"):
+                _check_channels(tensor.quantization, tensor.shape)
+                # Converters leave any numbers on tensors that nothing uses.
+                if index in operands or index in intermediates:
+                    _check_ranges(tensor.quantization, tensor, index in operands)
 
 
 def _check_channels(quantization: Quantization, shape: Shape) -> None:
@@ -122,7 +108,7 @@ def _check_channels(quantization: Quantization, shape: Shape) -> None:
         raise ModelError(f"its {count} scales do not match its axis {axis}")
 
 
-def _check_scales(quantization: Quantization, tensor: TensorSpec, is_operand: bool) -> None:
+def _check_ranges(quantization: Quantization, tensor: TensorSpec, is_operand: bool) -> None:
     # Only a scale that nothing divides by may be zero: a dead channel of weights, or an LSTM's
     # spare intermediate. Some block formats keep a sign in the scale.
     may_be_zero = not is_operand or (tensor.value is not None and quantization.per_channel)
@@ -130,13 +116,10 @@ def _check_scales(quantization: Quantization, tensor: TensorSpec, is_operand: bo
         in_range = scale > 0 or (scale == 0 and may_be_zero) or quantization.block_size
         if not (in_range and math.isfinite(scale)):
             raise ModelError(f"its scale {np.float32(scale)!s} is not a positive, finite number")
-
-
-def _check_zero_points(quantization: Quantization, type_name: str) -> None:
-    allowed = _INTEGER_RANGES.get(type_name)
+    allowed = _INTEGER_RANGES.get(tensor.type)
     for zero_point in quantization.extremes[2:]:
         if allowed is not None and zero_point not in allowed:
-            raise ModelError(f"its zero point {zero_point} is outside the range of {type_name}")
+            raise ModelError(f"its zero point {zero_point} is outside the range of {tensor.type}")
 
 
 def _check_calls(graphs: Sequence[Subgraph], limits: Limits) -> None:
@@ -149,7 +132,7 @@ def _check_calls(graphs: Sequence[Subgraph], limits: Limits) -> None:
     except CycleError as error:
         raise ModelError(f"subgraph {error.args[1][0]} is recursive: it calls itself") from None
     depth: dict[int, int] = {}
-    size: dict[int, int] = {}  # a few subgraphs that each call the next twice hide a huge graph
+    size: dict[int, int] = {}  # A few subgraphs that each call the next twice hide a huge graph.
     for index in callees_first:
         depth[index] = max((depth[callee] + 1 for callee in callees[index]), default=0)
         size[index] = len(graphs[index].operators) + sum(size[callee] for callee in callees[index])

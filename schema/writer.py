@@ -23,8 +23,14 @@ def with_metadata(model: Model, name: str, data: bytes) -> bytes:
         root = Flatbuffer(model.content).root()
         front = _new_root(root, name, data)
         content = bytearray(front + model.content)
-        for position, offset in _absolute_offsets(root).items():
-            struct.pack_into("<Q", content, len(front) + position, len(front) + offset)
+        # These offsets count from the start of the file, so they have to move.
+        fields = [(buffer, BufferSlot.OFFSET) for buffer in root.tables(ModelSlot.BUFFERS)]
+        for subgraph in root.tables(ModelSlot.SUBGRAPHS):
+            operators = subgraph.tables(SubgraphSlot.OPERATORS)
+            fields += ((operator, OperatorSlot.CUSTOM_DATA_OFFSET) for operator in operators)
+        for table, slot in fields:
+            if offset := table.file_offset(slot):
+                struct.pack_into("<Q", content, len(front) + table.find(slot), len(front) + offset)
     return bytes(content)
 
 
@@ -73,9 +79,9 @@ def _buffer(builder: flatbuffers.Builder, data: bytes) -> int:
 
 
 def _metadata_entry(builder: flatbuffers.Builder, name: str, buffer: int) -> int:
-    stored_name = builder.CreateString(name)
+    string = builder.CreateString(name)
     builder.StartObject(MetadataSlot.BUFFER + 1)
-    builder.PrependUOffsetTRelativeSlot(MetadataSlot.NAME, stored_name, 0)
+    builder.PrependUOffsetTRelativeSlot(MetadataSlot.NAME, string, 0)
     builder.PrependUint32Slot(MetadataSlot.BUFFER, buffer, 0)
     return int(builder.EndObject())
 
@@ -85,16 +91,3 @@ def _table_vector(builder: flatbuffers.Builder, tables: Sequence[int]) -> int:
     for table in reversed(tables):
         builder.PrependUOffsetTRelative(table)
     return int(builder.EndVector())
-
-
-def _absolute_offsets(root: Table) -> dict[int, int]:
-    """The offsets that count from the start of the file, by where each is stored."""
-    fields = [(buffer, BufferSlot.OFFSET) for buffer in root.tables(ModelSlot.BUFFERS)]
-    fields += [
-        (operator, OperatorSlot.CUSTOM_DATA_OFFSET)
-        for subgraph in root.tables(ModelSlot.SUBGRAPHS)
-        for operator in subgraph.tables(SubgraphSlot.OPERATORS)
-    ]
-    return {
-        table.find(slot): offset for table, slot in fields if (offset := table.file_offset(slot))
-    }
