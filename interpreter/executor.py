@@ -8,8 +8,8 @@ from motelite.interpreter.graph import Step, op_location
 from motelite.interpreter.plan import Plan
 from motelite.interpreter.state import StateStore
 from motelite.interpreter.task import Buffer, Task
-from motelite.kernels.common.control import Caller, ControlKernel
 from motelite.kernels.common.params import Arrays, aligned_zeros
+from motelite.kernels.kernel import Caller, ControlKernel
 from motelite.schema.errors import MoteliteError, RestSkippedError, located
 from motelite.schema.tensor import Array
 

@@ -8,9 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from motelite.kernels.common.control import ControlKernel
 from motelite.kernels.common.cost import work_on
-from motelite.kernels.kernel import Kernel
+from motelite.kernels.kernel import ControlKernel, Kernel
 from motelite.schema.model import Model, Operator
 from motelite.schema.tensor import TensorSpec
 

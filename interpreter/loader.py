@@ -16,10 +16,8 @@ from motelite.interpreter.graph import DynamicShape, Graph, Step, op_location
 from motelite.interpreter.settings import Settings
 from motelite.kernels.common.budget import Budget, copy_allowance, kept_bytes, work_of
 from motelite.kernels.common.checks import NeedsValueError, require
-from motelite.kernels.common.control import ControlKernel
 from motelite.kernels.common.cost import CONFIGURE, OPERAND, VALUE
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import ModelContext, Node, check_size
+from motelite.kernels.kernel import ControlKernel, Kernel, ModelContext, Node, check_size
 from motelite.kernels.runtimes import arithmetic_named
 from motelite.kernels.runtimes.declared import DeclaredOp, densified_in
 from motelite.schema.errors import LimitError, ModelError, OpError, located
@@ -161,7 +159,7 @@ def _node(
     if location and arithmetic.copies_bugs:
         from motelite.kernels.runtimes.known_bugs import known_bugs
 
-        for bug in known_bugs(arithmetic.for_op(declared).corrects, declared):
+        for bug in known_bugs(arithmetic.for_op(declared).known_bugs, declared):
             warn(bug)
     return Node(
         inputs=inputs,

@@ -16,7 +16,7 @@ from motelite.interpreter.variables import Variables
 from motelite.kernels.common.budget import Budget
 from motelite.kernels.common.checks import require, require_same_type
 from motelite.kernels.common.cost import COMPILE
-from motelite.kernels.node import Callee
+from motelite.kernels.kernel import Callee
 from motelite.schema.errors import MissingExtraError, OpError, located
 from motelite.schema.model import Model
 from motelite.schema.tensor import Shape, TensorSpec

@@ -28,11 +28,10 @@ from motelite.kernels.common.pointwise import (
     scales_and_zero_points,
     unquantized_binary,
 )
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Requantization, Rounding
-from motelite.kernels.runtimes.overflow import expect_fraction, saturating, warn_corrected
-from motelite.kernels.runtimes.rescaling import KernelVariant
+from motelite.kernels.runtimes.arithmetic import KernelVariant
+from motelite.kernels.runtimes.overflow import expect_fraction, saturating, warn_of_bug
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -43,8 +42,6 @@ class QuantizedAdd(QuantizedBinary):
     left_shift: int
     rescales: tuple[Requantization, Requantization]  # the inputs' multipliers, each at most 1
     subtract: bool = False
-
-    stage_fields = ("rescales", "output")
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:
@@ -59,7 +56,6 @@ class QuantizedAdd(QuantizedBinary):
         return first
 
 
-@dataclass
 class Add(Kernel):
     fused_activation_function: str = "NONE"
     pot_scale_int16: bool = False
@@ -112,7 +108,7 @@ class Add(Kernel):
         if first is None or second is None or max(first, second) != exponent:
             return None
         if abs(first - second) >= 16:
-            warn_corrected(node, f"LiteRT cannot shift an int16 by {abs(first - second)} bits")
+            warn_of_bug(node, f"LiteRT cannot shift an int16 by {abs(first - second)} bits")
         # Doubling the inputs makes the first rounding exact, which leaves a RoundingDivideByPOT.
         output, common = self._output(node, "shifted", scales[2]), 2.0 ** (exponent + 1)
         return add_params(node, self.op, "shifted", (2.0**first, 2.0**second), common, 1, output)

@@ -8,8 +8,7 @@ import numpy as np
 
 from motelite.kernels.common.checks import integer_of, require, require_type, resolve_axis
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.reduce import NUMBER_TYPES
 from motelite.schema.tensor import TensorSpec
 
@@ -35,7 +34,7 @@ class ArgMinMax(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, axis = node.operands(2)
-        require_type(x, *self.types)
+        self.check_types(x)
         require_type(node.output, "int32", "int64")
         along = resolve_axis(integer_of(axis), x.rank)
         before, depth, after = x.shape[:along], x.shape[along], x.shape[along + 1 :]

@@ -5,7 +5,6 @@ conv.py. The NumPy code is in common/matmul.py, unless `right` is one constant m
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,13 +12,11 @@ from motelite.kernels.common.checks import (
     broadcast_shape,
     require,
     require_same_type,
-    require_type,
     scale_and_zero_point,
 )
 from motelite.kernels.common.linear import LinearOperands, LinearQuantization
 from motelite.kernels.fully_connected import matrix_product
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.kernels.quantization.weights import weight_quantization
 from motelite.kernels.runtimes.declared import has_zero_point
@@ -27,7 +24,6 @@ from motelite.kernels.runtimes.overflow import copies_bug
 from motelite.schema.tensor import ABSENT, TensorSpec
 
 
-@dataclass
 class BatchMatMul(Kernel):
     adj_x: bool = False
     adj_y: bool = False
@@ -37,7 +33,7 @@ class BatchMatMul(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         left, right = node.operands(2)
-        require_type(left, *self.types)
+        self.check_types(left)
         require(min(left.rank, right.rank) >= 2, f"{left} and {right} must have rank 2 or more")
         rows, terms = left.shape[-2:][:: -1 if self.adj_x else 1]
         right_terms, columns = right.shape[-2:][:: -1 if self.adj_y else 1]

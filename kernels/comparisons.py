@@ -16,11 +16,10 @@ from motelite.kernels.common.float_fallback import quantization_differs
 from motelite.kernels.common.functions import NamedFunction
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.common.pointwise import NUMBERS, check_elementwise
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Requantization
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import copies_bug, expect_fraction
-from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import TensorSpec
 
 
@@ -29,8 +28,6 @@ class QuantizedComparison(Primitive):
     operation: str  # the name of a NumPy ufunc
     zero_points: tuple[int, ...]
     rescales: tuple[Requantization | float, ...]  # a scale of 1 or more is applied in float64
-
-    stage_fields = ("rescales",)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         sides = []

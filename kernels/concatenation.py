@@ -23,7 +23,7 @@ from motelite.kernels.common.data_movement import (
     split_views,
 )
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.quantization.requantization import Clamp, activation_bounds
 from motelite.schema.tensor import Array, TensorSpec
@@ -46,7 +46,6 @@ class ConcatenationParams(Primitive):
             np.clip(outputs[0], *self.bounds, out=outputs[0])
 
 
-@dataclass
 class Concatenation(DataMovement):
     axis: int = 0
     fused_activation_function: str = "NONE"

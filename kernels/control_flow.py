@@ -1,13 +1,10 @@
 """IF, WHILE, CALL_ONCE, STABLEHLO_CASE and STABLEHLO_COMPOSITE: the ops that run subgraphs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from motelite.kernels.common.checks import require, require_same_type, require_scalar, require_type
-from motelite.kernels.common.control import Caller, ControlKernel
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import State
-from motelite.kernels.node import Callee, Node
+from motelite.kernels.kernel import Callee, Caller, ControlKernel, Node, State
 from motelite.schema.tensor import TensorSpec
 
 NO_SUBGRAPH = -1
@@ -27,7 +24,6 @@ class _Call(ControlKernel):
         return list(map(TensorSpec.standing_for, node.outputs, firsts))
 
 
-@dataclass
 class If(_Call):
     then_subgraph_index: int = NO_SUBGRAPH
     else_subgraph_index: int = NO_SUBGRAPH
@@ -44,7 +40,6 @@ class If(_Call):
         return caller.call(branch, inputs[1:])
 
 
-@dataclass
 class Case(_Call):
     """Input 0 is the index of a branch. An index that is out of range means the last one."""
 
@@ -63,7 +58,6 @@ class Case(_Call):
         return caller.call(branches[index if 0 <= index < len(branches) else -1], inputs[1:])
 
 
-@dataclass
 class While(_Call):
     cond_subgraph_index: int = NO_SUBGRAPH
     body_subgraph_index: int = NO_SUBGRAPH
@@ -86,7 +80,6 @@ class While(_Call):
             values = caller.call(self.body_subgraph_index, values)
 
 
-@dataclass
 class Composite(_Call):
     """Runs the op's decomposition into simpler ops."""
 
@@ -100,7 +93,6 @@ class Composite(_Call):
         return caller.call(self.decomposition_subgraph_index, inputs)
 
 
-@dataclass
 class CallOnce(_Call):
     """Runs a subgraph that sets resource variables, on the first run after a reset."""
 

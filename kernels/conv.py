@@ -13,17 +13,16 @@ gives the same integers by im2col and one matrix product.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from motelite.kernels.common.checks import require, require_rank, require_same_type, require_type
+from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.convolution import Convolution
 from motelite.kernels.common.linear import INPUT_TYPES, LinearOperands
 from motelite.kernels.common.window import Window
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import multiply_by_quantized_multiplier
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -53,7 +52,6 @@ def reference_conv(params: Convolution, image: Array) -> Array:
     return result
 
 
-@dataclass
 class ConvKernel(Kernel):
     """The options and checks of every op that filters a [batch, height, width, channels] image."""
 
@@ -77,8 +75,7 @@ class ConvKernel(Kernel):
         self, node: Node, image: TensorSpec, weights: TensorSpec, bias: TensorSpec, axis: int
     ) -> LinearOperands:
         """The checked operands. `axis` is the filter's axis of output channels."""
-        require_type(image, *self.types)
-        require_same_type(image, node.output)
+        self.check_types(image, node.output)
         require_rank(image, self.rank)
         require_rank(weights, self.rank)
         require(weights.size > 0, f"filter {weights} is empty")

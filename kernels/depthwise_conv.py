@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.convolution import Depthwise
 from motelite.kernels.conv import ConvKernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import TensorSpec
 
 

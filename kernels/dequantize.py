@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from motelite.kernels.common.checks import QUANTIZED_TYPES
 from motelite.kernels.common.functions import NamedFunction
 from motelite.kernels.common.pointwise import check_elementwise
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.affine import SUB_BYTE_RANGES, Dequantize, channel_parameters
 from motelite.kernels.quantization.weights import dequantized_as
 from motelite.schema.tensor import TensorSpec

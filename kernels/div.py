@@ -20,16 +20,15 @@ from motelite.kernels.common.pointwise import (
     scales_and_zero_points,
     unquantized_binary,
 )
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import (
     rounding_divide_by_pot,
     saturating_rounding_doubling_high_mul,
 )
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.quantization.transcendental import bit_length, reciprocal
-from motelite.kernels.runtimes.overflow import copies_bug, warn_corrected
-from motelite.kernels.runtimes.rescaling import KernelVariant
+from motelite.kernels.runtimes.arithmetic import KernelVariant
+from motelite.kernels.runtimes.overflow import copies_bug, warn_of_bug
 from motelite.schema.tensor import TensorSpec
 
 
@@ -40,8 +39,6 @@ class QuantizedDiv(Primitive):
     zero_points: tuple[int, int]
     stage: Requantization
     wraps_shift: bool  # whether a right shift above 31 goes wrong, as in the runtimes' x86 code
-
-    stage_fields = ("stage",)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         output = self.stage
@@ -63,7 +60,6 @@ class QuantizedDiv(Primitive):
         outputs[0][...] = np.clip(y + output.zero_point, output.low, output.high)
 
 
-@dataclass
 class Div(Kernel):
     fused_activation_function: str = "NONE"
 
@@ -82,7 +78,7 @@ class Div(Kernel):
         )
         shift, bits = output.shifts.item(), 8 * y.dtype.itemsize
         if shift > 31 - bits:
-            warn_corrected(node, "the runtimes lose a quotient that needs a shift to the left")
+            warn_of_bug(node, "the runtimes lose a quotient that needs a shift to the left")
         warning = "a quotient below half an LSB can land far from 0, as in the runtimes"
         self.params = QuantizedDiv(
             zero_points, output, shift < bits - 1 and copies_bug(node, warning)

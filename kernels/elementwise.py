@@ -17,13 +17,12 @@ from motelite.kernels.common.lookup import Lookup, NonNegativeLookup
 from motelite.kernels.common.params import Primitive
 from motelite.kernels.common.pointwise import FLOATS, check_elementwise
 from motelite.kernels.common.unary import TableBuilder
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import multiply_by_quantized_multiplier
 from motelite.kernels.quantization.function_tables import correctly_rounded
 from motelite.kernels.quantization.transcendental import inverse_sqrt_multiplier
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import guard_overflow
-from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import TensorSpec
 
 

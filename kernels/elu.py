@@ -7,8 +7,7 @@ import numpy as np
 from motelite.kernels.common.functions import NamedFunction, elu
 from motelite.kernels.common.pointwise import check_elementwise
 from motelite.kernels.common.unary import TableBuilder
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.function_tables import correctly_rounded
 from motelite.schema.tensor import TensorSpec
 

@@ -4,13 +4,7 @@ import math
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    require,
-    require_same_type,
-    require_scalar,
-    require_type,
-    value_of,
-)
+from motelite.kernels.common.checks import require, require_same_type, require_scalar, value_of
 from motelite.kernels.common.data_movement import (
     DataMovement,
     extents_of,
@@ -18,8 +12,7 @@ from motelite.kernels.common.data_movement import (
     quantized_zero,
 )
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -44,8 +37,7 @@ class Range(Kernel):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         operands = node.operands(3)
-        require_type(operands[0], *self.types)
-        require_same_type(*operands, node.output)
+        self.check_types(*operands, node.output)
         require_scalar(*operands)
         count = _step_count(*(value_of(operand).reshape(()) for operand in operands))
         return [node.output.with_shape([count])]

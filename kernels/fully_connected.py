@@ -7,7 +7,6 @@ it does for CONV_2D, but LiteRT's reference kernel multiplies each accumulator i
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -24,13 +23,11 @@ from motelite.kernels.common.convolution import Convolution
 from motelite.kernels.common.linear import FLOATS, INPUT_TYPES, LinearOperands, LinearQuantization
 from motelite.kernels.common.params import Accumulation, Primitive
 from motelite.kernels.common.window import Window
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.weights import weight_quantization
 from motelite.schema.tensor import Shape, TensorSpec
 
 
-@dataclass
 class FullyConnected(Kernel):
     fused_activation_function: str = "NONE"
     weights_format: str = "DEFAULT"

@@ -13,7 +13,7 @@ from motelite.kernels.common.checks import require, require_rank, require_type, 
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.data_movement import INDEX_TYPES, DataMovement, replace_axis
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.weights import dequantized_as, weight_quantization
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -52,7 +52,6 @@ class EmbeddingLookupParams(Params):
         return [TensorSpec(self.table_type, (self.rows.count, self.rows.row)), *self.rows.scratch]
 
 
-@dataclass
 class Gather(DataMovement):
     """Picks along `axis`. The first `batch_dims` axes of x and of the indices are batch axes."""
 
@@ -61,7 +60,7 @@ class Gather(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, indices = node.operands(2)
-        self.check_types(node, x, node.output)
+        self.check_copy(node, x, node.output)
         require_type(indices, *INDEX_TYPES)
         axis = resolve_axis(self.axis, x.rank)
         batch_dims = self.batch_dims + indices.rank if self.batch_dims < 0 else self.batch_dims
@@ -83,7 +82,7 @@ class GatherNd(Gather):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, indices = node.operands(2)
-        self.check_types(node, x, node.output)
+        self.check_copy(node, x, node.output)
         self.params = gather_nd_params(node, indices, x.shape)
         return [node.output.with_shape(indices.shape[:-1] + x.shape[indices.shape[-1] :])]
 
@@ -102,7 +101,7 @@ class EmbeddingLookup(DataMovement):
         if output.type != table.type and output.type in ("float32", "float16"):
             self.params = EmbeddingLookupParams(rows, _row_scales(table, node), table.type)
         else:
-            self.check_types(node, table, output)
+            self.check_copy(node, table, output)
         return [output]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:

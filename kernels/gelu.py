@@ -4,18 +4,15 @@ With `approximate`, y = x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))) / 2
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from motelite.kernels.common.checks import QUANTIZED_TYPES
 from motelite.kernels.common.functions import NamedFunction, approximate_gelu, gelu
 from motelite.kernels.common.pointwise import FLOATS, check_elementwise
 from motelite.kernels.common.unary import TableBuilder
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import TensorSpec
 
 
-@dataclass
 class Gelu(Kernel):
     approximate: bool = False
 

@@ -12,8 +12,7 @@ from motelite.kernels.common.elementwise import FloatUnary
 from motelite.kernels.common.lookup import Lookup
 from motelite.kernels.common.pointwise import check_elementwise
 from motelite.kernels.common.unary import TableBuilder
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import (
     quantize_multiplier,
     rounding_divide_by_pot,

@@ -8,19 +8,68 @@ and is the reference that the backends are tested against. prelu.py is a short e
 import copy
 import functools
 import inspect
+import math
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, cast
+from typing import Any, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from motelite.kernels.common.checks import require_same_type, require_type
 from motelite.kernels.common.params import Arrays, Params, Primitive
-from motelite.kernels.node import Node
 from motelite.kernels.runtimes import DEFAULT, Arithmetic, arithmetic_named
 from motelite.schema.errors import OpError
+from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.tensor import ABSENT, Array, TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """What `configure` is told. `outputs` are as the file declares them, so shapes may be stale."""
+
+    inputs: tuple[TensorSpec, ...]
+    outputs: tuple[TensorSpec, ...]
+    arithmetic: Arithmetic = DEFAULT
+    intermediates: tuple[TensorSpec, ...] = ()
+    version: int = 1
+    limits: Limits = DEFAULT_LIMITS
+    context: "ModelContext | None" = None
+    warn: Callable[[str], None] = warnings.warn  # In a model, it names the file and the op.
+    copy_allowance: float = math.inf  # the bytes that a backend may keep for each weight
+
+    def operands(self, required: int, optional: int = 0) -> tuple[TensorSpec, ...]:
+        """Exactly `required + optional` inputs, with ABSENT for optional ones left out."""
+        total = required + optional
+        if not required <= len(self.inputs) <= total:
+            wanted = f"{required} to {total}" if optional else required
+            raise OpError(f"has {len(self.inputs)} inputs, but takes {wanted}")
+        for position, spec in enumerate(self.inputs[:required]):
+            if spec.is_absent:
+                raise OpError(f"input {position} is left out, but is required")
+        return self.inputs + (ABSENT,) * (total - len(self.inputs))
+
+    def results(self, count: int) -> tuple[TensorSpec, ...]:
+        """The declared outputs, of which there must be `count`."""
+        if len(self.outputs) != count:
+            raise OpError(f"has {len(self.outputs)} outputs, but gives {count}")
+        return self.outputs
+
+    @property
+    def output(self) -> TensorSpec:
+        return self.results(1)[0]
+
+    @property
+    def model(self) -> "ModelContext":
+        if self.context is None:
+            raise OpError("runs only inside a model")
+        return self.context
+
+    def check_size(self, spec: TensorSpec) -> TensorSpec:
+        """Refuse a tensor that is too large to make. The loader does so for outputs and scratch."""
+        return check_size(spec, self.limits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +115,11 @@ class Kernel(ABC):
             raise OpError(f"{type(self).__name__} has no execute()")
         self.params.execute(inputs, outputs)
 
+    def check_types(self, first: TensorSpec, *others: TensorSpec) -> None:
+        """These tensors must share one of the op's `types`."""
+        require_type(first, *self.types)
+        require_same_type(first, *others)
+
     # A kernel's author needs nothing below this line.
 
     @property
@@ -89,7 +143,7 @@ class Kernel(ABC):
         """A fresh copy of this unconfigured kernel that has an op's options."""
         kernel = copy.copy(self)
         kernel.custom_data = custom_data
-        for name in options.keys() & _option_names(cast("type", type(self))):
+        for name in options.keys() & option_names(cast("type", type(self))):
             default = getattr(type(self), name, getattr(self, name, None))
             setattr(kernel, name, _like(default, options[name], name))
         return kernel
@@ -125,6 +179,55 @@ class Kernel(ABC):
         return results
 
 
+@dataclass(frozen=True)
+class Callee:
+    """What a subgraph gives for some inputs."""
+
+    outputs: Sequence[TensorSpec]
+    shapes_known: bool = True  # False if they depend on data, and `outputs` are as declared
+
+
+class ModelContext(Protocol):
+    """The rest of the model, as control flow and resource variables need it."""
+
+    def configure_call(self, subgraph: int, inputs: Sequence[TensorSpec]) -> Callee:
+        """Prepare a subgraph for these inputs."""
+
+    def variable_handle(self, name: str) -> int:
+        """The number that stands for the resource variable of this name."""
+
+    def variable(self, handle: int, use: TensorSpec) -> TensorSpec:
+        """The named spec of a resource variable, whose first use fixes its type and shape."""
+
+
+class Caller(Protocol):
+    def call(self, subgraph: int, inputs: Arrays, counted: bool = True) -> Arrays:
+        """Run a subgraph and return new arrays. Counted calls are held to the iteration limit."""
+
+
+class ControlKernel(Kernel):
+    """An op that runs subgraphs. It returns its outputs, since only a run may tell their shapes."""
+
+    shapes_known = True  # False if the shapes that `configure` returned are only a guess
+
+    @abstractmethod
+    def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays: ...
+
+
+def check_size(spec: TensorSpec, limits: Limits) -> TensorSpec:
+    if min(spec.shape, default=0) < 0:
+        raise OpError(f"{spec} would have a negative dimension")
+    # An empty tensor's other dimensions still size loops and index tables.
+    values = math.prod(filter(None, spec.shape))
+    size = values * spec.dtype.itemsize
+    # The messages are slow to format, so they are made only for a refusal.
+    if spec.rank > limits.rank or size > limits.tensor_bytes or values > limits.tensor_values:
+        limits.check("rank", spec.rank, f"the rank of {spec}")
+        limits.check("tensor_bytes", size, f"the size in bytes of {spec}")
+        limits.check("tensor_values", values, f"the number of values in {spec}")
+    return spec
+
+
 def starting_value(spec: TensorSpec) -> Array:
     """A writable array that holds the tensor's value, or else a real zero in every element."""
     if spec.value is not None:
@@ -141,7 +244,7 @@ def _as_constant(value: ArrayLike | TensorSpec | None) -> TensorSpec:
 
 
 @functools.lru_cache(maxsize=256)
-def _option_names(kernel_type: type) -> set[str]:
+def option_names(kernel_type: type) -> set[str]:
     declared = {name for base in kernel_type.__mro__ for name in inspect.get_annotations(base)}
     return declared - (set(dir(Kernel)) - {"params"})  # A custom op may name an option so.
 

@@ -5,17 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    require,
-    require_same_type,
-    require_type,
-    scale_and_zero_point,
-    type_range,
-)
+from motelite.kernels.common.checks import require, scale_and_zero_point, type_range
 from motelite.kernels.common.float_fallback import float_fallback
 from motelite.kernels.common.rows import RowParams, quantization_mismatch, rows_and_depth
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import multiply_by_quantized_multiplier
 from motelite.kernels.quantization.transcendental import inverse_sqrt_multiplier
 from motelite.kernels.softmax import SMALLEST_NORM
@@ -45,7 +38,6 @@ class L2Norm8(RowParams):
         out[...] = np.clip(y, -128, 127) + self.output_zero_point
 
 
-@dataclass
 class L2Normalization(Kernel):
     fused_activation_function: str = "NONE"
 
@@ -53,8 +45,7 @@ class L2Normalization(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (x,) = node.operands(1)
-        require_type(x, *self.types)
-        require_same_type(x, node.output)
+        self.check_types(x, node.output)
         activation = self.fused_activation_function
         require(activation == "NONE", f"fused activation {activation} is not supported")
         if x.type == "float32":

@@ -4,20 +4,18 @@ With quantized tensors, each branch is one MultiplyByQuantizedMultiplier, as in 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from motelite.kernels.common.checks import QUANTIZED_TYPES
 from motelite.kernels.common.elementwise import FloatUnary
 from motelite.kernels.common.pointwise import check_elementwise
 from motelite.kernels.common.unary import TableBuilder
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import guard_overflow
-from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import TensorSpec
 
 
-@dataclass
 class LeakyRelu(Kernel):
     alpha: float = 0.0
 

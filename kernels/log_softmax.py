@@ -5,16 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    require_same_type,
-    require_type,
-    scale_and_zero_point,
-    type_range,
-)
+from motelite.kernels.common.checks import scale_and_zero_point, type_range
 from motelite.kernels.common.rows import RowParams, require_quantization, rows_and_depth
 from motelite.kernels.common.table_softmax import TableLogSoftmax, table_fields
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import rounding_divide_by_pot
 from motelite.kernels.quantization.logarithm import logarithm
 from motelite.kernels.softmax import LOG_OUTPUT_SHIFT, SUM_INTEGER_BITS, exponent_tables
@@ -50,8 +44,7 @@ class LogSoftmax(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (x,) = node.operands(1)
-        require_type(x, *self.types)
-        require_same_type(x, node.output)
+        self.check_types(x, node.output)
         if x.type == "float32":
             self.params = FloatLogSoftmax(*rows_and_depth(x))
             return [node.output.with_shape(x.shape)]

@@ -15,8 +15,7 @@ from motelite.kernels.common.functions import NamedFunction, logistic
 from motelite.kernels.common.lookup import Lookup, Sigmoid16, every_value
 from motelite.kernels.common.pointwise import FLOATS, check_elementwise, power_of_two
 from motelite.kernels.common.unary import TableBuilder
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization import function_tables, transcendental
 from motelite.kernels.quantization.fixed_point import (
     multiply_by_quantized_multiplier,

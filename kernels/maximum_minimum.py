@@ -16,8 +16,7 @@ from motelite.kernels.common.pointwise import (
     has_quantized_operand,
     unquantized_binary,
 )
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import TensorSpec
 
 

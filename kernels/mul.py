@@ -23,10 +23,9 @@ from motelite.kernels.common.pointwise import (
     scales_and_zero_points,
     unquantized_binary,
 )
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import copies_bug, guard_overflow
-from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -40,7 +39,6 @@ class QuantizedMul(QuantizedBinary):
         return first
 
 
-@dataclass
 class Mul(Kernel):
     fused_activation_function: str = "NONE"
 

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from motelite.kernels.common.checks import integer_of, require, require_scalar, require_type
 from motelite.kernels.common.data_movement import DataMovement
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.runtimes import DEFAULT, Arithmetic
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -43,7 +43,7 @@ class OneHot(DataMovement):
     def configure(self, node: Node) -> list[TensorSpec]:
         indices, depth_input, on_value, off_value = node.operands(4)
         require_type(indices, "int32", "int64")
-        self.check_types(node, on_value, off_value, node.output)
+        self.check_copy(node, on_value, off_value, node.output)
         require_scalar(on_value, off_value)
         rank = indices.rank
         require(-1 <= self.axis <= rank, f"axis {self.axis} is outside -1 to {rank}")

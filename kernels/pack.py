@@ -1,7 +1,5 @@
 """PACK stacks its inputs along a new axis, and UNPACK takes such a stack apart."""
 
-from dataclasses import dataclass
-
 from motelite.kernels.common.checks import require, resolve_axis
 from motelite.kernels.common.data_movement import (
     DataMovement,
@@ -10,11 +8,10 @@ from motelite.kernels.common.data_movement import (
     split_moves,
     split_views,
 )
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import TensorSpec
 
 
-@dataclass
 class Pack(DataMovement):
     values_count: int = 0
     axis: int = 0
@@ -30,7 +27,6 @@ class Pack(DataMovement):
         return self.lower(node, [shape], join_moves(parts))
 
 
-@dataclass
 class Unpack(DataMovement):
     num: int = 0
     axis: int = 0

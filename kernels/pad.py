@@ -1,7 +1,5 @@
 """PAD, PADV2 and MIRROR_PAD: add values before and after each axis of a tensor."""
 
-from dataclasses import dataclass
-
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.copy import Move, View
 from motelite.kernels.common.data_movement import (
@@ -12,7 +10,7 @@ from motelite.kernels.common.data_movement import (
     require_same_quantization,
     subview,
 )
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
 # How many values at the edge are not repeated in the padding.
@@ -31,13 +29,12 @@ class Pad(DataMovement):
             filling = fill_move(shape, value, source=2)
             if value.value is None:
                 return self.lower(node, [shape], [filling, middle])
-            self.check_types(node, value, node.output)
+            self.check_copy(node, value, node.output)
             return self.lower(node, [shape], [middle], value.value.reshape(()))
         zero = quantized_zero(node, node.output, node.arithmetic.pad_zero_point_types)
         return self.lower(node, [shape], [middle], zero)
 
 
-@dataclass
 class MirrorPad(DataMovement):
     """One value pads [1, 2, 3] to [2, 1, 2, 3, 2] by REFLECT, or [1, 1, 2, 3, 3] by SYMMETRIC."""
 

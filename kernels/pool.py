@@ -16,19 +16,12 @@ from typing import Literal
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    QUANTIZED_TYPES,
-    require_rank,
-    require_same_type,
-    require_type,
-    type_range,
-)
+from motelite.kernels.common.checks import QUANTIZED_TYPES, require_rank, type_range
 from motelite.kernels.common.cost import SWEEP
 from motelite.kernels.common.float_fallback import float_fallback, quantization_differs
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.common.window import Window
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Clamp, activation_bounds
 from motelite.kernels.runtimes import Arithmetic
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -158,9 +151,8 @@ class Pool2D(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (image,) = node.operands(1)
-        require_type(image, *self.types)
+        self.check_types(image, node.output)
         require_rank(image, 4)
-        require_same_type(image, node.output)
         batches, height, width, channels = image.shape
         taps, stride = (self.filter_height, self.filter_width), (self.stride_h, self.stride_w)
         window = _trimmed(Window.of(self.padding, (height, width), taps, stride))

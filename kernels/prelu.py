@@ -18,17 +18,15 @@ from motelite.kernels.common.checks import (
     broadcast_shape,
     quantization_of,
     require,
-    require_same_type,
     require_type,
     scale_and_zero_point,
 )
 from motelite.kernels.common.elementwise import FloatBinary
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Requantization
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import guard_overflow
-from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
@@ -41,8 +39,6 @@ class PReluParams(Params):
     alpha_zero_point: int
     positive: Requantization  # one multiplier
     negative: Requantization  # the channel multipliers: one for each of alpha's scales
-
-    stage_fields = ("positive", "negative")
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:
@@ -60,8 +56,7 @@ class PRelu(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, alpha = node.operands(2)
-        require_type(x, *self.types)
-        require_same_type(x, node.output)
+        self.check_types(x, node.output)
         if x.type == "int16":
             require_type(alpha, "int16", "int8")  # A 16x8 model may have int8 slopes.
         else:

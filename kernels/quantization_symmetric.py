@@ -8,8 +8,7 @@ import numpy as np
 
 from motelite.kernels.common.checks import require_rank, require_same_type, require_type
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.dynamic import quantize_symmetric
 from motelite.schema.tensor import TensorSpec
 
@@ -48,7 +47,7 @@ class QuantizationSymmetric(Kernel):
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (real,) = node.operands(1)
         values, scales = node.results(2)
-        require_type(real, *self.types)
+        self.check_types(real)
         require_rank(real, 0, 1, 2)
         require_type(values, "int8")
         require_same_type(real, scales)

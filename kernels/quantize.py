@@ -14,15 +14,14 @@ from motelite.kernels.common.params import Primitive
 from motelite.kernels.common.pointwise import FLOATS, check_elementwise
 from motelite.kernels.common.unary import TableBuilder
 from motelite.kernels.common.vectorized import vectorized_with_tail
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.affine import (
     Quantize,
     QuantizeFloat64,
     channel_parameters,
     quantized_range,
 )
-from motelite.kernels.runtimes.rescaling import KernelVariant
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.schema.tensor import TensorSpec
 
 

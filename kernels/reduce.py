@@ -17,18 +17,15 @@ from motelite.kernels.common.checks import (
     integers_of,
     is_quantized,
     require,
-    require_same_type,
-    require_type,
     resolve_axis,
     scale_and_zero_point,
 )
 from motelite.kernels.common.cost import STEP
 from motelite.kernels.common.params import Accumulation, Arrays, Primitive
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Clamp, Requantization
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import guard_overflow
-from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
@@ -110,8 +107,6 @@ class QuantizedProduct(Primitive):
     count: int
     input_zero_point: int
 
-    stage_fields = ("output",)
-
     @property
     def work(self) -> int:
         return STEP * self.count
@@ -149,8 +144,7 @@ class Reduce(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, axis_input = node.operands(2)
-        require_type(x, *self.types)
-        require_same_type(x, node.output)
+        self.check_types(x, node.output)
         # The axes may be negative or repeated. A scalar ignores them.
         named = set(integers_of(axis_input)) if x.rank else set()
         axes = tuple(sorted({resolve_axis(axis, x.rank) for axis in named}))

@@ -10,8 +10,7 @@ from motelite.kernels.common.elementwise import FloatUnary
 from motelite.kernels.common.float_fallback import quantization_differs
 from motelite.kernels.common.pointwise import check_elementwise
 from motelite.kernels.common.unary import TableBuilder
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Clamp
 from motelite.schema.tensor import TensorSpec
 

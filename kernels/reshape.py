@@ -1,27 +1,18 @@
 """RESHAPE, SQUEEZE, EXPAND_DIMS and BITCAST: the same bytes in another shape or type."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    integer_of,
-    integers_of,
-    require,
-    require_type,
-    resolve_axis,
-)
+from motelite.kernels.common.checks import integer_of, integers_of, require, resolve_axis
 from motelite.kernels.common.copy import Move
 from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES, DataMovement
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Shape, TensorSpec
 
 
-@dataclass
 class Reshape(DataMovement):
     """The shape is input 1 if that is an int32 vector, else the option, else the declared one."""
 
@@ -63,7 +54,6 @@ def _fit(shape: Shape, size: int) -> Shape | None:
     return fitted if math.prod(fitted) == size else None
 
 
-@dataclass
 class Squeeze(DataMovement):
     squeeze_dims: tuple[int, ...] = ()  # none means every axis of length 1
 
@@ -90,8 +80,8 @@ class Bitcast(Kernel):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         (x,) = node.operands(1)
-        require_type(x, *self.types)
-        require_type(node.output, *self.types)
+        self.check_types(x)
+        self.check_types(node.output)
         width, new_width = x.dtype.itemsize, node.output.dtype.itemsize
         shape = x.shape
         if new_width < width:

@@ -14,7 +14,7 @@ from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.data_movement import DataMovement, extents_of, require_vector
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.runtimes.known_bugs import TRUE_RESULT
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -31,7 +31,6 @@ class Taps(NamedTuple):
     weights: Array
 
 
-@dataclass
 class _Resize(DataMovement):
     align_corners: bool = False
     half_pixel_centers: bool = False
@@ -39,7 +38,7 @@ class _Resize(DataMovement):
     def geometry(self, node: Node) -> "tuple[_Axis, _Axis, TensorSpec]":
         """The rows, the columns and the output."""
         x, size = node.operands(2)
-        self.check_types(node, x, node.output)
+        self.check_copy(node, x, node.output)
         require_rank(x, 4)
         require_vector(size, 2)
         batches, height, width, channels = x.shape

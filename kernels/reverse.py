@@ -1,14 +1,12 @@
 """REVERSE_V2 reverses whole axes, and REVERSE_SEQUENCE the start of each sequence."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from motelite.kernels.common.checks import require, resolve_axis
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.data_movement import DataMovement, distinct_axes, require_vector
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import TensorSpec
 
 
@@ -21,7 +19,6 @@ class Reverse(DataMovement):
         return self.lower_view(node, x.shape, read)
 
 
-@dataclass
 class ReverseSequence(DataMovement):
     """For each index i along `batch_dim`, reverse the first lengths[i] values along `seq_dim`."""
 
@@ -30,7 +27,7 @@ class ReverseSequence(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, lengths = node.operands(2)
-        self.check_types(node, x, node.output)
+        self.check_copy(node, x, node.output)
         batch, sequence = resolve_axis(self.batch_dim, x.rank), resolve_axis(self.seq_dim, x.rank)
         require(batch != sequence, f"seq_dim and batch_dim are both axis {batch}")
         require_vector(lengths, x.shape[batch])

@@ -12,7 +12,7 @@ import numpy as np
 from motelite.kernels.common.checks import broadcast_shape, require, require_type
 from motelite.kernels.common.data_movement import DataMovement
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
 
@@ -35,7 +35,7 @@ class SelectV2(DataMovement):
     def configure(self, node: Node) -> list[TensorSpec]:
         condition, x, y = node.operands(3)
         require_type(condition, "bool", "uint8")
-        self.check_types(node, x, y, node.output)
+        self.check_copy(node, x, y, node.output)
         if condition.size == x.size == y.size == node.output.size == 1:
             # Converters mix scalars with tensors of one value, so the declared shape is kept.
             operands = [node.output] * 3

@@ -2,17 +2,10 @@
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    require,
-    require_rank,
-    require_same_type,
-    require_type,
-    type_range,
-)
+from motelite.kernels.common.checks import require, require_rank, require_type, type_range
 from motelite.kernels.common.data_movement import MOVABLE_TYPES
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import TensorSpec
 
 _SHAPE_TYPES = ("int32", "int64")
@@ -45,8 +38,7 @@ class BroadcastArgs(Kernel):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         first, second = node.operands(2)
-        require_type(first, *self.types)
-        require_same_type(first, second, node.output)
+        self.check_types(first, second, node.output)
         require_rank(first, 1)
         require_rank(second, 1)
         return [node.output.with_shape([max(first.size, second.size)])]

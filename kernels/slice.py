@@ -1,12 +1,11 @@
 """SLICE and STRIDED_SLICE. A slice is a Copy, or a DynamicSlice if its start is computed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from motelite.kernels.common.checks import integers_of, require, require_rank
 from motelite.kernels.common.copy import DynamicSlice, Slide, View, require_within
 from motelite.kernels.common.data_movement import DataMovement, require_vector, subview
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import TensorSpec
 
 _MASK_BITS = 32
@@ -37,7 +36,6 @@ class Slice(DataMovement):
         return outputs
 
 
-@dataclass
 class StridedSlice(DataMovement):
     """NumPy's x[...]. Bit i of each mask applies to entry i of begin, end and strides."""
 

@@ -22,8 +22,7 @@ from motelite.kernels.common.rows import (
     require_quantization,
     rows_and_depth,
 )
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import (
     INT32_MAX,
     INT32_MIN,
@@ -43,8 +42,8 @@ from motelite.kernels.quantization.transcendental import (
     exp_of_negative,
     one_over_one_plus,
 )
-from motelite.kernels.runtimes.overflow import guard_overflow, warn_corrected
-from motelite.kernels.runtimes.rescaling import KernelVariant
+from motelite.kernels.runtimes.arithmetic import KernelVariant
+from motelite.kernels.runtimes.overflow import guard_overflow, warn_of_bug
 from motelite.schema.tensor import Array, TensorSpec
 
 EXPONENT_INTEGER_BITS = 5  # kScaledDiffIntegerBits: (x - max) * beta is Q5.26
@@ -137,8 +136,6 @@ class Softmax16(RowParams):
     exp_table: Array  # exp(x) from -10 to 0
     inverse_table: Array  # 1 / (1 + x) from 0 to 1
 
-    stage_fields = ("rescaling",)
-
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         differences = np.subtract(x, x.max(axis=1, keepdims=True), dtype=np.int64)
         exponentials = _saturating_lookup(self.exp_table, self.rescaling(differences) + 2**15 - 1)
@@ -149,7 +146,6 @@ class Softmax16(RowParams):
         out[...] = np.minimum(rounding_divide_by_pot(exponentials * inverse, width - 1), 2**15 - 1)
 
 
-@dataclass
 class Softmax(Kernel):
     beta: float = 0.0
 
@@ -157,7 +153,7 @@ class Softmax(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (x,) = node.operands(1)
-        require_type(x, *self.types)
+        self.check_types(x)
         require_type(node.output, x.type, *(["int16"] if x.type in ("int8", "uint8") else []))
         require(math.isfinite(self.beta), f"beta {self.beta} must be finite")
         rows, depth = rows_and_depth(x)
@@ -211,9 +207,9 @@ def exponent_tables(node: Node, scale: float, sum_limit: int) -> tuple[Array, Ar
     # get there on some input, so the warning is only for those that do on an evenly spread row.
     _, depth = rows_and_depth(node.inputs[0])
     if depth >= 2**12 or depth * exponentials.mean() >= sum_limit * 2**31:
-        warn_corrected(node, f"the runtimes' sum over {depth} classes can overflow")
+        warn_of_bug(node, f"the runtimes' sum over {depth} classes can overflow")
     if scale * 2**EXPONENT_FRACTION_BITS <= 1:
-        warn_corrected(node, f"the runtimes abort if beta times the scale is {scale:.3g}")
+        warn_of_bug(node, f"the runtimes abort if beta times the scale is {scale:.3g}")
     return exponents, exponentials
 
 
@@ -226,7 +222,7 @@ def _softmax16(node: Node, scale: float) -> Primitive:
         node.warn(f"{arithmetic.name} gives -32768 for a single int16 class")
         return Lookup(np.full(2**16, -(2**15), np.int16))
     if depth > 2**16:
-        warn_corrected(node, "the runtimes' sum over more than 65,536 classes can overflow")
+        warn_of_bug(node, "the runtimes' sum over more than 65,536 classes can overflow")
 
     def table(function: RealFunction, width: float, zero_point: int) -> Array:
         # The runtimes pass these scales as float32, whatever they then compute in.

@@ -15,7 +15,7 @@ from motelite.kernels.common.data_movement import (
     quantized_zero,
     subview,
 )
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
 _MAX_BLOCK_AXES = 4  # each one triples the number of moves

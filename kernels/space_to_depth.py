@@ -1,17 +1,14 @@
 """SPACE_TO_DEPTH moves each square block of pixels into channels. DEPTH_TO_SPACE undoes it."""
 
-from dataclasses import dataclass
-
 from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.data_movement import DataMovement, divide_exactly
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
 _SWAP_MIDDLE_AXES = (0, 1, 3, 2, 4, 5)
 
 
-@dataclass
 class _DepthBlocks(DataMovement):
     block_size: int = 0
 

@@ -1,7 +1,5 @@
 """SPLIT and SPLIT_V: cut a tensor into parts along an axis."""
 
-from dataclasses import dataclass
-
 from motelite.kernels.common.checks import integer_of, integers_of, require, resolve_axis
 from motelite.kernels.common.data_movement import (
     DataMovement,
@@ -9,11 +7,10 @@ from motelite.kernels.common.data_movement import (
     split_moves,
     split_views,
 )
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import TensorSpec
 
 
-@dataclass
 class Split(DataMovement):
     """Cut input 1 into equal parts. The axis is input 0."""
 
@@ -29,7 +26,6 @@ class Split(DataMovement):
         return self.lower(node, [part.shape for part in parts], split_moves(parts, source=1))
 
 
-@dataclass
 class SplitV(DataMovement):
     """Cut into parts of given lengths, of which one may be -1 for whatever is left."""
 

@@ -16,18 +16,15 @@ from motelite.kernels.common.pointwise import (
     scales_and_zero_points,
     unquantized_binary,
 )
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import guard_overflow
-from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
 class QuantizedSquaredDifference(Accumulation):
     difference: QuantizedAdd  # only its accumulators are used
-
-    stage_fields = ("difference", "output")
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:

@@ -8,7 +8,7 @@ from motelite.kernels.common.data_movement import (
     interleave,
     require_vector,
 )
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import TensorSpec
 
 

@@ -2,7 +2,7 @@
 
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.data_movement import DataMovement, distinct_axes, require_vector
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import TensorSpec
 
 

@@ -14,7 +14,7 @@ from motelite.kernels.common.checks import integers_of, require, type_range
 from motelite.kernels.common.linear import LinearOperands
 from motelite.kernels.common.transposed_convolution import TransposeConvolution
 from motelite.kernels.conv import ConvKernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.requantization import Requantization, activation_bounds
 from motelite.schema.tensor import TensorSpec
 

@@ -1,17 +1,14 @@
 """VAR_HANDLE, READ_VARIABLE and ASSIGN_VARIABLE: named state that any subgraph may use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from urllib.parse import quote
 
 from motelite.kernels.common.checks import require, require_same_type, require_type, value_of
 from motelite.kernels.common.copy import Copy, Move
-from motelite.kernels.kernel import Kernel, State
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node, State
 from motelite.schema.tensor import TensorSpec
 
 
-@dataclass
 class VarHandle(Kernel):
     types = ("resource",)
     container: str = ""

@@ -11,7 +11,6 @@ from motelite.kernels.common.checks import (
     integers_of,
     require,
     require_rank,
-    require_same_type,
     require_scalar,
     require_shape,
     require_type,
@@ -20,8 +19,7 @@ from motelite.kernels.common.checks import (
     value_of,
 )
 from motelite.kernels.common.copy import Copy, Move, View
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 INDEX_TYPES = ("int16", "int32", "int64")
@@ -38,10 +36,9 @@ class DataMovement(Kernel):
     types = MOVABLE_TYPES
     requantized_types: tuple[str, ...] = ()  # those that it converts to the output's quantization
 
-    def check_types(self, node: Node, first: TensorSpec, *others: TensorSpec) -> None:
+    def check_copy(self, node: Node, first: TensorSpec, *others: TensorSpec) -> None:
         """Values are copied unchanged, so these tensors must share a type and a quantization."""
-        require_type(first, *self.types)
-        require_same_type(first, *others)
+        self.check_types(first, *others)
         if first.type not in self.requantized_types:
             check_same_quantization(node, first, *others)
 
@@ -51,7 +48,7 @@ class DataMovement(Kernel):
         """Make the op a Copy, and return its outputs in these shapes."""
         outputs = node.results(len(shapes))
         operands = (*node.inputs, *outputs)
-        self.check_types(node, *(operands[move.source] for move in moves), *outputs)
+        self.check_copy(node, *(operands[move.source] for move in moves), *outputs)
         self.params = Copy(tuple(move for move in moves if 0 not in move.read.shape), fill)
         return [output.with_shape(shape) for output, shape in zip(outputs, shapes, strict=True)]
 

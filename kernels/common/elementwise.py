@@ -40,8 +40,6 @@ class FloatBinary(Primitive):
     operation: str
     clamp: Clamp = Clamp()  # noqa: RUF009 (it is frozen)
 
-    stage_fields = ("clamp",)
-
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         BINARY_OPERATIONS[self.operation](inputs[0], inputs[1], out=outputs[0])
         if self.clamp != Clamp():

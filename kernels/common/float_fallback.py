@@ -9,8 +9,7 @@ import numpy as np
 
 from motelite.kernels.common.checks import is_quantized, scale_and_zero_point, type_range
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.runtimes.overflow import copies_bug
 from motelite.schema.tensor import Shape, TensorSpec

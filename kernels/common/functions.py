@@ -28,8 +28,6 @@ class NamedFunction(Primitive):
     parameters: tuple[float | Array, ...] = ()
     clamp: Clamp = Clamp()  # noqa: RUF009 (it is frozen)
 
-    stage_fields = ("clamp",)
-
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         out, function = outputs[0], FUNCTIONS.get(self.operation) or getattr(np, self.operation)
         function(*inputs, *self.parameters, out=out)

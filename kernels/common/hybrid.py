@@ -117,8 +117,6 @@ class TanhActivated(Primitive):
 
     layer: Primitive
 
-    stage_fields = ("layer",)
-
     @property
     def scratch(self) -> Sequence[TensorSpec]:
         return self.layer.scratch

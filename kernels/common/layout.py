@@ -87,8 +87,6 @@ class LayerWithLayouts(Primitive):
     source: Layout
     result: Layout
 
-    stage_fields = ("layer",)
-
     @classmethod
     def of(cls, layer: WindowedParams, output_type: str) -> "LayerWithLayouts":
         """The layer alone, on plain tensors."""

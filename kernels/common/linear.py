@@ -10,11 +10,11 @@ import numpy as np
 from motelite.kernels.common.accumulators import magnitude_sums
 from motelite.kernels.common.checks import require, require_type, scale_and_zero_point, value_of
 from motelite.kernels.common.params import Accumulation
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.requantization import Clamp, OutputStage, Requantization
 from motelite.kernels.quantization.weights import weight_quantization
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import copies_bug, guard_overflow
-from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Functions of one integer, and tables that hold their result for every 8- or 16-bit value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,8 +23,6 @@ class Rescale(Primitive):
     absolute: bool = False
     leak: Requantization | None = None
     leak_sign: int = 1
-
-    stage_fields = ("output", "leak")
 
     def __call__(self, values: Array) -> Array:
         x, output = values - self.input_zero_point, self.output
@@ -71,9 +69,8 @@ class Lookup(Primitive):
     """output = table[the bits of input 0, read as unsigned]."""
 
     table: Array
-    source: LookupSource | None = (
-        None  # computes the same values, for code with no room for a table
-    )
+    # This computes the same values, for generated C that has no room for a table.
+    source: LookupSource | None = field(default=None, compare=False)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         bits = inputs[0].reshape(-1).view(f"u{inputs[0].itemsize}")

@@ -6,7 +6,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,6 @@ ALIGNMENT = 64  # Every tensor of the arena starts on a cache line.
 
 class Record:
     """Params or a part of them: a frozen dataclass of numbers, names, arrays and records."""
-
-    # The fields that may hold an output stage, a record with stages, or a tuple of those.
-    stage_fields: ClassVar[tuple[str, ...]] = ()
 
     def stages(self) -> dict[str, OutputStage]:
         """Every stage that executing it applies, by its path, such as "from_input.output"."""
@@ -70,8 +67,6 @@ class Accumulation(Primitive):
 
     output: OutputStage
 
-    stage_fields: ClassVar[tuple[str, ...]] = ("output",)
-
     @abstractmethod
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
         """The accumulators, in the output's order and with its channels last: int64 or float."""
@@ -92,23 +87,26 @@ def aligned_zeros(size: int) -> Array:
     return raw[start : start + size]
 
 
+def _parts(held: Any) -> Iterable[tuple[object, object]]:
+    """A tuple's items, or those fields of a dataclass that bear on the result."""
+    if isinstance(held, tuple):
+        return enumerate(held)
+    return ((field.name, getattr(held, field.name)) for field in fields(held) if field.compare)
+
+
 def _stages(held: object, path: str) -> Iterator[tuple[str, OutputStage]]:
     if isinstance(held, OutputStage):
         yield path[1:], held
-    for name in getattr(held, "stage_fields", ()):
-        yield from _stages(getattr(held, name), f"{path}.{name}")
-    for position, part in enumerate(held if isinstance(held, tuple) else ()):
-        yield from _stages(part, f"{path}.{position}")
+    elif isinstance(held, Record | tuple):
+        for name, part in _parts(held):
+            yield from _stages(part, f"{path}.{name}")
 
 
 def _leaves(held: object, path: str) -> Iterator[tuple[str, object]]:
-    if is_dataclass(held):
-        for field in fields(held):
-            if field.compare:  # any other has no bearing on the result
-                yield from _leaves(getattr(held, field.name), f"{path}.{field.name}")
-    elif isinstance(held, tuple) and not all(isinstance(part, int | float) for part in held):
-        for position, part in enumerate(held):
-            yield from _leaves(part, f"{path}.{position}")
+    is_numbers = isinstance(held, tuple) and all(isinstance(part, int | float) for part in held)
+    if is_dataclass(held) or (isinstance(held, tuple) and not is_numbers):
+        for name, part in _parts(held):
+            yield from _leaves(part, f"{path}.{name}")
     else:
         yield path[1:], held
 

@@ -1,7 +1,6 @@
 """The steps of `configure` that elementwise ops share."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,10 +15,8 @@ from motelite.kernels.common.checks import (
 )
 from motelite.kernels.common.elementwise import FloatBinary
 from motelite.kernels.common.params import Primitive
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.requantization import Clamp
-from motelite.schema.tensor import TensorSpec
 
 FLOATS = ("float32", "float16")
 NUMBERS: tuple[str, ...] = (*FLOATS, *QUANTIZED_TYPES, "int32", "int64")
@@ -71,27 +68,3 @@ def power_of_two(scale: float) -> int | None:
     """CheckedLog2: log2(scale), if that is within 0.001 of an integer."""
     exponent = math.log2(scale)
     return round(exponent) if abs(exponent - round(exponent)) < 1e-3 else None
-
-
-class Pointwise(Kernel):
-    """An op whose every output value depends only on the inputs' values at the same position."""
-
-    arity = 1
-
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        inputs = self.operands(node)
-        require_type(inputs[0], *self.types)
-        self.check_types(inputs, node.output)
-        output = node.output.with_shape(broadcast_shape(*inputs))
-        self.params = self.lower(replace(node, outputs=(output,)))
-        return [output]
-
-    def operands(self, node: Node) -> Sequence[TensorSpec]:
-        return node.operands(self.arity)
-
-    def check_types(self, inputs: Sequence[TensorSpec], output: TensorSpec) -> None:
-        require_same_type(*inputs, output)
-
-    @abstractmethod
-    def lower(self, node: Node) -> Primitive:
-        """The op's work, for a node whose types are checked and whose output has its true shape."""

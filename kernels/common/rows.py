@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from motelite.kernels.common.checks import require, scale_and_zero_point
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Array, TensorSpec
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from motelite.kernels.common.checks import scale_and_zero_point
 from motelite.kernels.common.rows import RowParams, rows_and_depth
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import (
     multiply_by_quantized_multiplier,
     quantize_multiplier,

@@ -7,15 +7,15 @@ import numpy as np
 from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.common.checks import require, scale_and_zero_point, type_range
 from motelite.kernels.common.lookup import Interpolation, Lookup, LookupSource, Rescale, every_value
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.quantization.function_tables import (
     RealFunction,
     correctly_rounded,
     interpolation_table,
 )
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import copies_bug, guard_overflow
-from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array
 
 

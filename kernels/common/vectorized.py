@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import TensorSpec
 
 
@@ -15,8 +15,6 @@ class VectorizedWithTail(Primitive):
     count: int
     vectors: Primitive
     rest: Primitive
-
-    stage_fields = ("vectors", "rest")
 
     @property
     def parts(self) -> Sequence[tuple[Primitive, slice]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from motelite.kernels.common.checks import quantization_of
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Quantization, TensorSpec
 
 

@@ -5,18 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    QUANTIZED_TYPES,
-    quantization_of,
-    require,
-    scale_and_zero_point,
-)
+from motelite.kernels.common.checks import quantization_of, require, scale_and_zero_point
 from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.common.params import Accumulation, Arrays, Primitive
-from motelite.kernels.common.pointwise import Pointwise
-from motelite.kernels.node import Node
+from motelite.kernels.common.params import Accumulation, Arrays
+from motelite.kernels.common.pointwise import check_elementwise
+from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import expect_fraction
-from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -34,17 +29,17 @@ class QuantizedAddN(Accumulation):
         return total << self.left_shift
 
 
-class AddN(Pointwise):
+class AddN(Kernel):
     types = ("float32", "int8", "int32")
 
-    def operands(self, node: Node) -> Sequence[TensorSpec]:
-        return node.operands(max(len(node.inputs), 2))
-
-    def lower(self, node: Node) -> Primitive:
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types, arity=max(len(node.inputs), 2))
         for spec in node.inputs:
             require(spec.shape == node.output.shape, f"{spec} must have the other inputs' shape")
-        if node.output.type not in QUANTIZED_TYPES:
-            return NamedFunction("add_all")
+        if node.output.type != "int8":
+            self.params = NamedFunction("add_all")
+            return node.outputs
+
         first, *others = node.inputs
         for other in others:
             same = quantization_of(first).same_as(other.quantization)
@@ -55,10 +50,11 @@ class AddN(Pointwise):
             node.warn(f"TFLM subtracts the zero point of {first} once too often")
         # A 32-bit sum could overflow beyond 16 terms, so longer ones are shifted less.
         left_shift = max(19 - max((count - 1).bit_length() - 4, 0), 0)
-        family, scales = KernelVariant("ADD_N", first.type), [scale, 2.0**-left_shift]
-        stage = node.arithmetic.requantization(family, scales, node.output)
+        variant, scales = KernelVariant("ADD_N", first.type), [scale, 2.0**-left_shift]
+        stage = node.arithmetic.requantization(variant, scales, node.output)
         expect_fraction(node, stage.real.item() * 2.0 ** (left_shift - 19))
-        return QuantizedAddN(stage, -zero_point * count, left_shift)
+        self.params = QuantizedAddN(stage, -zero_point * count, left_shift)
+        return node.outputs
 
 
 KERNELS = {"ADD_N": AddN()}

@@ -1,18 +1,16 @@
 """CONV_3D and CONV_3D_TRANSPOSE, on volumes of [batch, depth, height, width, channels]."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from motelite.kernels.common.window import Window
 from motelite.kernels.conv import ConvKernel, convolution_of
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.transpose_conv import transposed_convolution_of
 from motelite.schema.tensor import Shape, TensorSpec
 
 
-@dataclass
 class Conv3DKernel(ConvKernel):
     stride_d: int = 0
     dilation_d_factor: int = 1

@@ -8,17 +8,15 @@ import numpy as np
 from motelite.kernels.common.checks import (
     integer_of,
     require,
-    require_same_type,
     require_scalar,
     require_type,
     resolve_axis,
     scale_and_zero_point,
 )
 from motelite.kernels.common.params import Accumulation, Arrays, Primitive
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import expect_fraction
-from motelite.kernels.runtimes.rescaling import KernelVariant
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
@@ -66,7 +64,6 @@ class QuantizedCumSum(Accumulation):
 _LEFT_SHIFT = 19  # of an int8 total in TFLM, which leaves room for 4,096 LSB
 
 
-@dataclass
 class CumSum(Kernel):
     exclusive: bool = False
     reverse: bool = False
@@ -75,8 +72,7 @@ class CumSum(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, axis = node.operands(2)
-        require_type(x, *self.types)
-        require_same_type(x, node.output)
+        self.check_types(x, node.output)
         require_type(axis, "int32", "int64")
         require_scalar(axis)
         along = None if axis.value is None else resolve_axis(integer_of(axis), x.rank)

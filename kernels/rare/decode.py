@@ -7,8 +7,7 @@ import numpy as np
 from motelite.kernels.common.checks import require, require_type, value_of
 from motelite.kernels.common.cost import STEP, VALUE
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.compression import expand
 from motelite.schema.errors import ModelError, OpError
 from motelite.schema.tensor import Array, TensorSpec

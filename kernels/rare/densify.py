@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from motelite.kernels.common.checks import require, require_same_type, require_type, value_of
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.common.checks import require, value_of
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import TensorSpec
 
 
@@ -13,8 +12,7 @@ class Densify(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (sparse,) = node.operands(1)
-        require_type(sparse, *self.types)
-        require_same_type(sparse, node.output)
+        self.check_types(sparse, node.output)
         require(sparse.value is not None, f"{sparse} must be a constant")
         return [node.output.with_value(value_of(sparse))]
 

@@ -9,8 +9,7 @@ import numpy as np
 from motelite.kernels.common.checks import require, require_rank, require_type, scale_and_zero_point
 from motelite.kernels.common.cost import STEP, VALUE
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.affine import dequantize
 from motelite.kernels.rare.top_k import descending_order
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -114,7 +113,6 @@ class DetectionParams(Primitive):
             best[group] = row.max() if room[group] else -np.inf
 
 
-@dataclass
 class DetectionPostProcess(Kernel):
     """Inputs: box encodings [1, anchors, 4 or more], scores [1, anchors, classes], anchors.
 
@@ -183,7 +181,7 @@ class DetectionPostProcess(Kernel):
 
     def _check_inputs(self, encodings: TensorSpec, scores: TensorSpec, anchors: TensorSpec) -> None:
         for spec, rank in ((encodings, 3), (scores, 3), (anchors, 2)):
-            require_type(spec, *self.types)
+            self.check_types(spec)
             require_rank(spec, rank)
         require(anchors.shape[1] == 4, f"{anchors} must have 4 values for each anchor")
         for spec in (encodings, scores):

@@ -1,7 +1,5 @@
 """DILATE and STABLEHLO_PAD: insert padding between the values of a tensor."""
 
-from dataclasses import dataclass
-
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.copy import Move, View
 from motelite.kernels.common.data_movement import (
@@ -10,7 +8,7 @@ from motelite.kernels.common.data_movement import (
     fill_move,
     require_vector,
 )
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
 
@@ -25,7 +23,6 @@ class Dilate(DataMovement):
         return self.lower(node, [shape], [fill_move(shape, value, source=2), middle])
 
 
-@dataclass
 class StablehloPad(DataMovement):
     edge_padding_low: Shape = ()
     edge_padding_high: Shape = ()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.data_movement import DataMovement, require_vector
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
 
@@ -18,7 +18,7 @@ class DynamicUpdateSliceParams(Params):
 class DynamicUpdateSlice(DataMovement):
     def configure(self, node: Node) -> list[TensorSpec]:
         x, update, starts = node.operands(3)
-        self.check_types(node, x, update, node.output)
+        self.check_copy(node, x, update, node.output)
         require_vector(starts, x.rank)
         require_rank(update, x.rank)
         fits = all(part <= whole for whole, part in zip(x.shape, update.shape, strict=True))

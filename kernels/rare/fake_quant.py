@@ -1,21 +1,18 @@
-"""FAKE_QUANT."""
+"""FAKE_QUANT: rounds floats to 2**num_bits levels from min to max, moved so that one is 0."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.common.params import Primitive
-from motelite.kernels.common.pointwise import Pointwise
-from motelite.kernels.node import Node
+from motelite.kernels.common.pointwise import check_elementwise
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import round_half_away
+from motelite.schema.tensor import TensorSpec
 
 
-@dataclass
-class FakeQuant(Pointwise):
-    """Round floats to the 2**num_bits levels that span min to max, moved so that one is 0."""
-
+class FakeQuant(Kernel):
     min: float = 0.0
     max: float = 0.0
     num_bits: int = 0
@@ -23,14 +20,16 @@ class FakeQuant(Pointwise):
 
     types = ("float32",)
 
-    def lower(self, node: Node) -> Primitive:
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        node = check_elementwise(node, self.types)
         require(1 + self.narrow_range <= self.num_bits <= 16, f"cannot have {self.num_bits} bits")
         first, last = np.float32(self.narrow_range), np.float32(2**self.num_bits - 1)
         scale = (np.float32(self.max) - np.float32(self.min)) / (last - first)
         require(0 < scale < np.inf, f"min {self.min} to max {self.max} is not a finite range")
         zero_point = round_half_away(np.clip(first - np.float32(self.min) / scale, first, last))
         low, high = (first - zero_point) * scale, (last - zero_point) * scale
-        return NamedFunction("fake_quantize", (low, high, np.asarray(scale)))
+        self.params = NamedFunction("fake_quantize", (low, high, np.asarray(scale)))
+        return node.outputs
 
 
 KERNELS = {"FAKE_QUANT": FakeQuant()}

@@ -2,22 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    integers_of,
-    require,
-    require_rank,
-    require_same_type,
-    require_type,
-)
+from motelite.kernels.common.checks import integers_of, require, require_rank, require_type
 from motelite.kernels.common.cost import VALUE
 from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES, DataMovement, quantized_zero
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import TensorSpec
 
 
@@ -36,7 +28,7 @@ class HashtableLookup(DataMovement):
         lookup, keys, rows = node.operands(3)
         found, hits = node.results(2)
         _require_vectors("int32", lookup, keys)
-        self.check_types(node, rows, found)
+        self.check_copy(node, rows, found)
         self._zero = quantized_zero(node, found)
         require_type(hits, "uint8")
         require(keys.size and rows.shape[:1] == keys.shape, f"{rows} needs a row for each key")
@@ -51,7 +43,6 @@ class HashtableLookup(DataMovement):
         found[hits == 0] = self._zero
 
 
-@dataclass
 class EmbeddingLookupSparse(Kernel):
     """Weighted sums of a table's rows. The ids are a sparse tensor, summed along its last axis."""
 
@@ -64,8 +55,7 @@ class EmbeddingLookupSparse(Kernel):
         _require_vectors("int32", ids, dense_shape)
         _require_vectors("float32", weights)
         require_type(indices, "int32")
-        require_type(table, *self.types)
-        require_same_type(table, node.output)
+        self.check_types(table, node.output)
         require(table.rank >= 2, f"{table} must have rank 2 or more")
         require(dense_shape.size, f"{dense_shape} is empty")
         require(

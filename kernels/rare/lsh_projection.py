@@ -1,7 +1,6 @@
 """LSH_PROJECTION: locality-sensitive hashing, by FarmHash's 64-bit fingerprint."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,8 +8,7 @@ from motelite.kernels.common.checks import require, require_rank, require_type
 from motelite.kernels.common.cost import STEP, VALUE
 from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import Array, TensorSpec
 
 _SEED_BYTES = 4
@@ -45,7 +43,6 @@ def _fingerprints(keys: Array) -> Array:
     return np.asarray(u * factor).view(np.int64)
 
 
-@dataclass
 class LshProjection(Kernel):
     """One bit for each seed: whether the weighted fingerprints of (seed, row) sum to above 0.
 
@@ -62,7 +59,7 @@ class LshProjection(Kernel):
         require_type(seeds, "float32")
         require_rank(seeds, 2)
         require(seeds.shape[1] <= 32, f"{seeds} has more than 32 seeds in a row")
-        require_type(rows, *self.types)
+        self.check_types(rows)
         require(rows.rank and rows.size, f"{rows} has no rows")
         most = _LONGEST_KEY - _SEED_BYTES
         require(rows.nbytes <= most * rows.shape[0], f"{rows} has rows of more than {most} bytes")

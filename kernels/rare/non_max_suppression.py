@@ -19,8 +19,7 @@ from motelite.kernels.common.checks import (
     require_type,
 )
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.function_tables import correctly_rounded
 from motelite.kernels.rare.detection_postprocess import overlap_work, overlaps
 from motelite.schema.tensor import Array, TensorSpec
@@ -57,7 +56,7 @@ class NonMaxSuppression(Kernel):
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         boxes, scores, most, *thresholds = node.operands(6 if self._soft else 5)
         for spec in (boxes, scores, *thresholds):
-            require_type(spec, *self.types)
+            self.check_types(spec)
         require_rank(scores, 1)
         require(boxes.shape == (scores.size, 4), f"{boxes} must have 4 values for each of {scores}")
         require_scalar(*thresholds)

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from motelite.kernels.common.checks import require, require_rank, require_same_type, require_type
+from motelite.kernels.common.checks import require, require_rank, require_type
 from motelite.kernels.common.cost import SWEEP
 from motelite.kernels.common.params import Arrays, Params, Primitive
 from motelite.kernels.common.rows import rows_and_depth
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Clamp
 from motelite.schema.tensor import Shape, TensorSpec
 
@@ -38,7 +37,6 @@ class LrnParams(Params):
         return SWEEP * self.rows * self.depth * self.window
 
 
-@dataclass
 class LocalResponseNormalization(Kernel):
     """x * (bias + alpha * sum(x * x))**-beta, summed over channels c - radius to c + radius."""
 
@@ -51,8 +49,7 @@ class LocalResponseNormalization(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (x,) = node.operands(1)
-        require_type(x, *self.types)
-        require_same_type(x, node.output)
+        self.check_types(x, node.output)
         require_rank(x, 4)
         require(self.radius >= 0, f"radius {self.radius} must not be negative")
         reach = min(self.radius, x.shape[-1])
@@ -91,8 +88,6 @@ class NormalizationParams(Primitive):
     centres: bool
     clamp: Clamp = Clamp()  # noqa: RUF009 (it is frozen)
 
-    stage_fields = ("clamp",)
-
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         if 0 in self.shape:
             return
@@ -109,7 +104,6 @@ class NormalizationParams(Primitive):
         self.clamp.apply(out, out)
 
 
-@dataclass
 class InstanceNorm(Kernel):
     """Circle's (x - mean) / sqrt(variance + epsilon) * gamma + beta, for each image and channel.
 
@@ -123,8 +117,7 @@ class InstanceNorm(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, gamma, beta = node.operands(3)
-        require_type(x, *self.types)
-        require_same_type(x, node.output)
+        self.check_types(x, node.output)
         require_rank(x, 3, 4)
         if x.rank == 4:
             shape, axis = (x.shape[0], 1, math.prod(x.shape[1:3]), x.shape[3]), 3
@@ -136,7 +129,6 @@ class InstanceNorm(Kernel):
         return [node.output.with_shape(x.shape)]
 
 
-@dataclass
 class RmsNorm(Kernel):
     """Circle's x / sqrt(mean(x * x) + epsilon) * gamma, along the last axis."""
 
@@ -146,8 +138,7 @@ class RmsNorm(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, gamma = node.operands(2)
-        require_type(x, *self.types)
-        require_same_type(x, node.output)
+        self.check_types(x, node.output)
         rows, depth = rows_and_depth(x)
         _require_channel_values(depth, gamma)
         self.params = NormalizationParams((rows, 1, depth, 1), 2, self.epsilon, centres=False)

@@ -4,7 +4,6 @@ They use the counter-based generators Philox 4x32-10 and Threefry 2x32-20 (Salmo
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,8 +17,7 @@ from motelite.kernels.common.checks import (
 from motelite.kernels.common.cost import STEP, VALUE
 from motelite.kernels.common.data_movement import extents_of
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel, State
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node, State
 from motelite.kernels.quantization.fixed_point import wrap_int32
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -78,7 +76,6 @@ def _blocks_for(words: int) -> int:
     return -(-words // _WORDS_PER_BLOCK)
 
 
-@dataclass
 class _Random(Kernel):
     """The counter is kept between runs. Unlike in LiteRT, seeds of 0 are repeatable too."""
 
@@ -99,7 +96,7 @@ class _Random(Kernel):
 class RandomUniform(_Random):
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (shape,) = node.operands(1)
-        require_type(node.output, *self.types)
+        self.check_types(node.output)
         output = node.output.with_shape(extents_of(node, shape))
         node.check_size(TensorSpec("uint64", output.shape))
         return [output]
@@ -129,7 +126,7 @@ class Multinomial(_Random):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         logits, samples = node.operands(2)
-        require_type(logits, *self.types)
+        self.check_types(logits)
         require_rank(logits, 2)
         require(logits.shape[1], f"{logits} has no classes")
         require_type(node.output, "int32", "int64")
@@ -152,7 +149,6 @@ class Multinomial(_Random):
         counter += rows * _blocks_for(samples) * _WORDS_PER_BLOCK * _BLOCKS_RESERVED_PER_SAMPLE
 
 
-@dataclass
 class RngBitGenerator(Kernel):
     """From a state (key, counter, and perhaps a stream) to the next state, and random integers."""
 
@@ -164,7 +160,7 @@ class RngBitGenerator(Kernel):
         (state,), (next_state, bits) = node.operands(1), node.results(2)
         require_type(state, "uint64")
         require_same_type(state, next_state)
-        require_type(bits, *self.types)
+        self.check_types(bits)
         shapes = [(2,)] if self.algorithm == "THREEFRY" else [(2,), (3,)]
         require(state.shape in shapes, f"{state} is not a state of the algorithm {self.algorithm}")
         self.work = _THREEFRY_ROUNDS * (STEP + VALUE * bits.size)

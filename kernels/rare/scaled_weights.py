@@ -68,8 +68,6 @@ class FourBitInputProduct(ScaledProduct):
     limit: float
     clamp: Clamp
 
-    stage_fields = ("clamp",)
-
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         blocks = inputs[0].reshape(-1, INPUT_BLOCK)
         wanted = np.abs(blocks).max(axis=1, keepdims=True) / np.float32(self.limit)

@@ -13,7 +13,7 @@ from motelite.kernels.common.data_movement import (
 )
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.gather import flat_indices, gather_nd_params
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.schema.tensor import TensorSpec
 
 
@@ -24,7 +24,7 @@ class ScatterNd(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         indices, updates, dimensions = node.operands(3)
-        self.check_types(node, updates, node.output)
+        self.check_copy(node, updates, node.output)
         shape = extents_of(node, dimensions)
         self._rows = gather_nd_params(node, indices, shape)
         self._zero = quantized_zero(node, node.output)
@@ -45,7 +45,7 @@ class SparseToDense(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         indices, dimensions, values, default = node.operands(4)
-        self.check_types(node, values, default, node.output)
+        self.check_copy(node, values, default, node.output)
         require_rank(indices, 0, 1, 2)
         require_scalar(default)
         shape = extents_of(node, dimensions)

@@ -4,17 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    integer_of,
-    require,
-    require_rank,
-    require_same_type,
-    require_type,
-    value_of,
-)
+from motelite.kernels.common.checks import integer_of, require, require_rank, require_type, value_of
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.reduce import identity_of
 from motelite.schema.tensor import TensorSpec
 
@@ -28,8 +20,7 @@ class _Segments(Kernel):
         self.combine = combine
 
     def _check(self, x: TensorSpec, ids: TensorSpec, output: TensorSpec) -> None:
-        require_type(x, *self.types)
-        require_same_type(x, output)
+        self.check_types(x, output)
         require_type(ids, "int32")
         require(x.shape[: ids.rank] == ids.shape, f"the shape of {x} must start with that of {ids}")
         self._identity = identity_of(self.combine, x)

@@ -23,7 +23,7 @@ from motelite.kernels.common.copy import Copy
 from motelite.kernels.common.cost import SWEEP
 from motelite.kernels.common.data_movement import INDEX_TYPES, DataMovement, fill_move
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.rare.dilate import pad_and_dilate, require_one_per_axis
 from motelite.kernels.runtimes.declared import has_zero_point
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -110,7 +110,6 @@ class IndexedWindows:
         )
 
 
-@dataclass
 class StablehloGather(DataMovement):
     """Start indices are clamped, so that each slice lies inside the operand."""
 
@@ -122,7 +121,7 @@ class StablehloGather(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, indices = node.operands(2)
-        self.check_types(node, x, node.output)
+        self.check_copy(node, x, node.output)
         sizes, collapsed = self.slice_sizes, self.collapsed_slice_dims
         require_one_per_axis(x, 0, slice_sizes=sizes)
         self._windows = windows = IndexedWindows(
@@ -144,7 +143,6 @@ class StablehloGather(DataMovement):
         result[...] = x[self._windows.positions(starts, result.shape)]
 
 
-@dataclass
 class _RegionKernel(DataMovement):
     """The region's op works on the integers of a quantized tensor, and ignores its scale."""
 
@@ -172,7 +170,6 @@ class _RegionKernel(DataMovement):
         return combine
 
 
-@dataclass
 class StablehloScatter(_RegionKernel):
     """An update outside the operand is dropped. With an empty region, the last update wins."""
 
@@ -184,7 +181,7 @@ class StablehloScatter(_RegionKernel):
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, indices, updates = node.operands(3)
         require(x.rank, f"{x} must have an axis")
-        self.check_types(node, x, updates, node.output)
+        self.check_copy(node, x, updates, node.output)
         self._combine = self.combiner(node, x) if self.region else None
         self._windows = IndexedWindows(
             x,
@@ -214,7 +211,6 @@ class StablehloScatter(_RegionKernel):
             self._combine.at(result, targets, updates[inside])
 
 
-@dataclass
 class StablehloReduceWindow(_RegionKernel):
     """Input 1 fills the padding and the gaps of a dilated base, and starts each window's result."""
 
@@ -229,7 +225,7 @@ class StablehloReduceWindow(_RegionKernel):
 
     def _configure(self, node: Node, x: TensorSpec, initial: TensorSpec) -> Sequence[TensorSpec]:
         require(x.rank, f"{x} must have an axis")
-        self.check_types(node, x, initial, node.output)
+        self.check_copy(node, x, initial, node.output)
         self._combine = self.combiner(node, x)
         sizes = self.window_dimensions
         strides, gaps, dilations = (
@@ -266,7 +262,6 @@ class StablehloReduceWindow(_RegionKernel):
         self._combine(values, inputs[1].reshape(()), out=result)
 
 
-@dataclass
 class ReduceWindow(StablehloReduceWindow):
     """The older form: its window is in its inputs, and an option takes the place of the region."""
 

@@ -9,7 +9,6 @@ from motelite.kernels.common.checks import (
     integer_of,
     require,
     require_rank,
-    require_same_type,
     require_type,
     type_range,
     value_of,
@@ -17,8 +16,7 @@ from motelite.kernels.common.checks import (
 from motelite.kernels.common.data_movement import check_same_quantization
 from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.common.rows import rows_and_depth
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.reduce import NUMBER_TYPES
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -38,8 +36,7 @@ class _ValuesAndIndices(Kernel):
 
     def _results(self, node: Node) -> tuple[TensorSpec, TensorSpec]:
         x, (values, indices) = node.inputs[0], node.results(2)
-        require_type(x, *self.types)
-        require_same_type(x, values)
+        self.check_types(x, values)
         check_same_quantization(node, x, values)
         require_type(indices, "int16", "int32", "int64")
         last = rows_and_depth(x)[1] - 1

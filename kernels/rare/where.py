@@ -5,8 +5,7 @@ import numpy as np
 from motelite.kernels.common.checks import require_type, value_of
 from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import TensorSpec
 
 
@@ -15,7 +14,7 @@ class Where(Kernel):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         (condition,) = node.operands(1)
-        require_type(condition, *self.types)
+        self.check_types(condition)
         require_type(node.output, "int64")
         count = int(np.count_nonzero(value_of(condition)))
         return [node.output.with_shape((count, condition.rank))]

@@ -15,7 +15,7 @@ from motelite.kernels.common.checks import (
     scale_and_zero_point,
 )
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.activation_tables import (
     GATE_INPUT_SCALE,
     GATE_INTEGER_BITS,
@@ -33,7 +33,7 @@ from motelite.kernels.recurrent.lstm_cell import look_up, saturate
 from motelite.kernels.recurrent.operands import stacked, vector_of
 from motelite.kernels.recurrent.products import FloatProduct, IntegerProduct, Product
 from motelite.kernels.recurrent.recurrence import ACTIVATIONS
-from motelite.kernels.runtimes.rescaling import KernelVariant
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.schema.tensor import Array, TensorSpec
 
 # The uint8 form has fixed formats: x and the hidden state are 128 + Q0.7, and the cell is Q4.11.
@@ -51,8 +51,6 @@ class BasicLstm(Primitive):
     product: Product
     batches: int
     written_back: tuple[tuple[int, int], ...]  # (variable input, the output that it takes on)
-
-    stage_fields = ("product",)
 
     @property
     def macs(self) -> int:

@@ -8,8 +8,7 @@ import numpy as np
 
 from motelite.kernels.common.checks import require, require_rank, require_type
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.recurrent.operands import float_product, layout_of, output_for
 from motelite.kernels.recurrent.recurrence import Recurrence, SequenceLayout
 from motelite.schema.tensor import TensorSpec
@@ -40,7 +39,6 @@ class BidirectionalParams(Primitive):
         self.backward.execute(inputs, [results[-1][..., -self.backward.width :], backward_scratch])
 
 
-@dataclass
 class Bidirectional(Kernel):
     """There may be a second, auxiliary sequence.
 

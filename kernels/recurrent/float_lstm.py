@@ -1,12 +1,12 @@
 """The params of an LSTM on float32 sequences, with float32 or 8-bit weights."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_shape, require_type
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.recurrent.lstm_cell import FloatGate, FloatLayerNorm, FloatLstm
 from motelite.kernels.recurrent.lstm_operands import GateOperands, LstmOperands
 from motelite.kernels.recurrent.operands import (
@@ -20,7 +20,6 @@ from motelite.kernels.recurrent.products import DiagonalProduct, Product
 from motelite.kernels.recurrent.recurrence import SequenceLayout
 
 
-@dataclass
 class LstmOptions:
     """What all LSTM ops have. A clip of 0 is no clip."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from motelite.kernels.common.checks import NAME_A_RUNTIME, require, scale_and_zero_point, type_range
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization import activation_tables
 from motelite.kernels.quantization.activation_tables import GATE_INPUT_SCALE, GATE_OUTPUT_SCALE
 from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN, INT32_MAX
@@ -31,8 +31,7 @@ from motelite.kernels.recurrent.operands import (
 )
 from motelite.kernels.recurrent.products import IntegerProduct
 from motelite.kernels.recurrent.recurrence import SequenceLayout
-from motelite.kernels.runtimes.arithmetic import LstmRules
-from motelite.kernels.runtimes.rescaling import KernelVariant
+from motelite.kernels.runtimes.arithmetic import KernelVariant, LstmRules
 from motelite.schema.tensor import Array, TensorSpec
 
 # An LSTM's intermediate tensors give the scale of each gate's sums, then that of the hidden state

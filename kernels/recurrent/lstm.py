@@ -4,11 +4,9 @@ lstm_cell.py has the arithmetic. float_lstm.py and integer_lstm.py work out its 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from motelite.kernels.common.checks import require, require_rank, require_type
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.recurrent.basic_lstm import basic_lstm
 from motelite.kernels.recurrent.bidirectional import Bidirectional
 from motelite.kernels.recurrent.float_lstm import LstmOptions, float_lstm
@@ -23,7 +21,6 @@ SEQUENCE_TYPES: tuple[str, ...] = ("float32", "int8", "int16")
 PARAMETERS = 17  # the weights and biases of one layer, without those of layer normalization
 
 
-@dataclass
 class SequenceLstm(LstmOptions, Kernel):
     """Inputs: the sequence, the parameters, hidden state, cell state, and 4 layer norm weights."""
 
@@ -48,7 +45,6 @@ class SequenceLstm(LstmOptions, Kernel):
         return [output_for(node.output, x, layer.width)]
 
 
-@dataclass
 class LstmStep(SequenceLstm):
     """The FULL kernel is a sequence of one step. The BASIC kernel has operands of its own."""
 
@@ -66,7 +62,6 @@ class LstmStep(SequenceLstm):
         return outputs
 
 
-@dataclass
 class BidirectionalLstm(LstmOptions, Bidirectional):
     """Inputs: the sequence, each layer's parameters, each layer's two states, the auxiliaries."""
 

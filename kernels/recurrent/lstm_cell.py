@@ -54,8 +54,6 @@ class IntegerLayerNorm(Record):
     output: Requantization
     fallback_variance: int  # used in place of a variance below 1
 
-    stage_fields = ("output",)
-
     def __call__(self, sums: Array) -> Array:
         cells = sums.shape[1]
         mean = _divide_toward_zero(sums.sum(axis=1, keepdims=True) << 10, cells)
@@ -76,8 +74,6 @@ class IntegerPeephole(Record):
 
     weights: Array
     output: Requantization
-
-    stage_fields = ("output",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +102,6 @@ class IntegerGate(Record):
     table: Array  # logistic or tanh, from Q3.12 to Q0.15; see `look_up`
     peephole: IntegerPeephole | None = None
     layer_norm: IntegerLayerNorm | None = None
-
-    stage_fields = ("peephole", "layer_norm")
 
     def __call__(self, sums: Array, cell: Array) -> Array:
         values = sums[:, self.rows]
@@ -198,11 +192,6 @@ class IntegerLstm(Lstm):
     squash: Array  # tanh, from the cell's scale to Q0.15; see `look_up`
     cell_low: int
     cell_high: int
-
-    stage_fields = (
-        *("from_input", "from_hidden", "input_gate", "forget_gate", "candidate_gate"),
-        *("output_gate", "kept", "admitted", "emitted", "projection"),
-    )
 
     def advance(self, sums: Array, inputs: Arrays) -> Array:
         cell, sums = self._cell(inputs), saturate(sums)

@@ -13,7 +13,7 @@ from motelite.kernels.common.checks import (
     require_type,
     value_of,
 )
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.recurrent.products import FloatProduct, HybridProduct, IntegerProduct, Product
 from motelite.kernels.recurrent.recurrence import ACTIVATIONS, SequenceLayout

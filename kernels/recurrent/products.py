@@ -79,8 +79,6 @@ class IntegerProduct(EightBitProduct):
 
     output: Requantization
 
-    stage_fields = ("output",)
-
     def __call__(self, vectors: Array, out: Array | None = None) -> Array:
         accumulators = self._exact_sums(vectors).astype(np.int64)
         accumulators += self.bias

@@ -7,8 +7,7 @@ import numpy as np
 
 from motelite.kernels.common.checks import require_rank, require_type
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.recurrent.bidirectional import Bidirectional
 from motelite.kernels.recurrent.operands import (
     checked_activation,
@@ -36,7 +35,6 @@ class RnnParams(Recurrence):
 OPERANDS = 4  # of one layer: input weights, recurrent weights, bias, hidden state
 
 
-@dataclass
 class RnnOptions:
     """What all RNN ops have."""
 
@@ -62,7 +60,6 @@ class RnnOptions:
         )
 
 
-@dataclass
 class SequenceRnn(RnnOptions, Kernel):
     """hidden = activation(input weights @ x + recurrent weights @ hidden + bias), at each step."""
 
@@ -84,7 +81,6 @@ class RnnStep(SequenceRnn):
     input_rank = 2
 
 
-@dataclass
 class BidirectionalRnn(RnnOptions, Bidirectional):
     """Inputs: the sequence, each layer's operands, the auxiliary sequence and its two matrices."""
 

@@ -16,13 +16,11 @@ from motelite.kernels.common.checks import (
     require,
     require_rank,
     require_shape,
-    require_type,
     scale_and_zero_point,
     type_range,
 )
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.recurrent.operands import (
@@ -39,7 +37,7 @@ from motelite.kernels.recurrent.operands import (
 )
 from motelite.kernels.recurrent.products import Product
 from motelite.kernels.recurrent.recurrence import ACTIVATIONS
-from motelite.kernels.runtimes.rescaling import KernelVariant
+from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.schema.tensor import Array, TensorSpec
 
 STATE_AT = 4
@@ -54,14 +52,11 @@ class SvdfParams(Params):
     output: Requantization | str  # a float layer has a key of ACTIVATIONS
     state_zero_point: int = 0
 
-    stage_fields = ("features", "output")
-
     @property
     def macs(self) -> int:
         return self.batches * (self.features.weights.size + self.time_weights.size)
 
 
-@dataclass
 class Svdf(Kernel):
     """Inputs: x, feature weights, time weights, an optional bias, and the state."""
 
@@ -74,7 +69,7 @@ class Svdf(Kernel):
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         node = replace(node, inputs=node.operands(3, 2))
         x, feature_weights, time_weights, _, state = node.inputs
-        require_type(x, *self.types)
+        self.check_types(x)
         require_rank(x, 2)
         filters, memory = matrix_shape(time_weights)
         require_shape(feature_weights, filters, x.shape[1])

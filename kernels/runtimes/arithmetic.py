@@ -1,17 +1,74 @@
 """The ways in which runtimes' integers differ. docs/runtimes.md describes each runtime's."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from enum import Enum
+from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from motelite.kernels.common.checks import scale_and_zero_point
 from motelite.kernels.quantization.requantization import Requantization, Rounding, activation_bounds
 from motelite.kernels.runtimes.declared import DeclaredOp
-from motelite.kernels.runtimes.rescaling import KernelVariant, RequantizationRule, Scales
 from motelite.schema.errors import OpError
-from motelite.schema.tensor import TensorSpec
+from motelite.schema.tensor import Array, TensorSpec
+
+Scales = Sequence[ArrayLike]  # factors, each one number or one for each channel
+
+
+class KernelVariant(NamedTuple):
+    """Which requantization a kernel asks for."""
+
+    op: str  # the op's name, or "LSTM", "RELU" or "COMPARISON" for all of that kind
+    input: str  # its type
+    form: str = ""  # for an op that has several forms or requantizations, which one this is
+    sum_bits: int = 32  # the accumulators' width
+    weights: str = ""  # a layer's types; `bias` is "" if it has none
+    bias: str = ""
+    per_channel: bool = False
+
+
+class Precision(Enum):
+    """The float types in which scales become a real multiplier."""
+
+    FLOAT64 = "formed in float64"
+    FLOAT32 = "formed in float32"
+    ROUNDED = "rounded to float32"
+    FLOAT32_PRODUCT = "formed from a float32 product of scales"
+
+    def ratio(self, scales: Scales, over: Scales) -> Array:
+        """The product of `scales`, divided by the product of `over`."""
+        narrow = self in (Precision.FLOAT32, Precision.FLOAT32_PRODUCT)
+        with np.errstate(all="ignore"):  # Requantization refuses what is not finite
+            above, below = (
+                reduce(np.multiply, [np.asarray(x, "f4" if narrow else "f8") for x in factors])
+                for factors in (scales, over)
+            )
+            real = np.divide(above, below, dtype="f4" if self is Precision.FLOAT32 else "f8")
+            return np.asarray(real, "f4" if self is Precision.ROUNDED else "f8")
+
+
+class RequantizationRule(NamedTuple):
+    """A rule covers a variant if each field named in `where` has one of the listed values."""
+
+    rounding: Rounding
+    precision: Precision
+    where: tuple[tuple[str, tuple[object, ...]], ...]
+    # It holds for whole vectors of so many values. Those left over take the next rule.
+    lanes: int = 1
+
+    def covers(self, variant: KernelVariant) -> bool:
+        return all(getattr(variant, field) in values for field, values in self.where)
+
+
+def rule(
+    rounding: Rounding, precision: Precision, lanes: int = 1, **where: object
+) -> RequantizationRule:
+    """Each keyword is a field of `KernelVariant`, with one value or a tuple of them."""
+    listed = ((key, one if isinstance(one, tuple) else (one,)) for key, one in where.items())
+    return RequantizationRule(rounding, precision, tuple(listed), lanes)
 
 
 @dataclass(frozen=True)
@@ -36,9 +93,9 @@ class Arithmetic:
 
     name: str
     # The first row that covers a variant decides its rounding and the precision of its multiplier.
-    rescalings: tuple[RequantizationRule, ...]
-    # Whose bugs to warn of: a table in known_bugs.py.
-    corrects: str
+    requantization_rules: tuple[RequantizationRule, ...]
+    # This names the table in known_bugs.py whose bugs are warned of.
+    known_bugs: str
 
     # An int16 layer with no bias sums as if it had one of `quantized_bias_type`, or of this type.
     absent_biases: tuple[tuple[str, str], ...]
@@ -144,10 +201,13 @@ class Arithmetic:
     @cached_property
     def for_tail(self) -> "Arithmetic":
         """The rules for the values that are left over after the last whole vector."""
-        return replace(self, rescalings=tuple(row for row in self.rescalings if row.lanes == 1))
+        return replace(
+            self,
+            requantization_rules=tuple(row for row in self.requantization_rules if row.lanes == 1),
+        )
 
     def rule_for(self, variant: KernelVariant) -> RequantizationRule:
-        rule = next((rule for rule in self.rescalings if rule.covers(variant)), None)
+        rule = next((rule for rule in self.requantization_rules if rule.covers(variant)), None)
         if rule is None:
             raise OpError(f"the {self.name} arithmetic has no requantization for {variant.op}")
         return rule

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from motelite.kernels.quantization.requantization import Rounding
-from motelite.kernels.runtimes.rescaling import Precision, rule
+from motelite.kernels.runtimes.arithmetic import Precision, rule
 from motelite.kernels.runtimes.tflm import TFLM
 
 _ONE_SCALE = partial(
@@ -21,18 +21,18 @@ _ONE_SCALE = partial(
 # That TFLM is two months older than the wheel, and still forms some multipliers in float32.
 OLDER_TFLM = replace(
     TFLM,
-    rescalings=(
+    requantization_rules=(
         _ONE_SCALE(Rounding.WIDE, Precision.FLOAT32_PRODUCT, sum_bits=64),
         _ONE_SCALE(Rounding.DOUBLE, Precision.FLOAT32_PRODUCT),
         rule(Rounding.DOUBLE, Precision.FLOAT32, op=("DIV", "LEAKY_RELU", "RELU", "SUB", "SVDF")),
         rule(Rounding.DOUBLE, Precision.FLOAT32_PRODUCT, op="RSQRT"),
-        *TFLM.rescalings,
+        *TFLM.requantization_rules,
     ),
     float32_hard_swish_types=("int8", "uint8"),
 )
 _WITH_LIBRARY = replace(
     OLDER_TFLM,
-    corrects="TFLM with a kernel library",
+    known_bugs="TFLM with a kernel library",
     absent_biases=(*TFLM.absent_biases, ("CONV_2D", "int32"), ("FULLY_CONNECTED", "int64")),
 )
 ESP_NN = replace(_WITH_LIBRARY, name="esp-nn")

@@ -328,7 +328,7 @@ TFLM_COPIED = (
 CMSIS_NN_AND_ESP_NN = (_int32_bias("FULLY_CONNECTED"),)
 
 _TFLM = _TFLM_TYPES + TFLM_CRASHES + TFLM_GARBAGE + TFLM_FOR_SOME_INPUTS
-# For each value of `Arithmetic.corrects`: the runtime, and the bugs that motelite does not copy.
+# For each value of `Arithmetic.known_bugs`: the runtime, and the bugs that motelite does not copy.
 _TABLES = {
     "LiteRT": ("LiteRT", _LITERT),
     "LiteRT's reference kernels": ("LiteRT", _LITERT + _LITERT_REFERENCE),

@@ -4,8 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from motelite.kernels.quantization.requantization import Rounding
-from motelite.kernels.runtimes.arithmetic import Arithmetic, LstmRules
-from motelite.kernels.runtimes.rescaling import Precision, rule
+from motelite.kernels.runtimes.arithmetic import Arithmetic, LstmRules, Precision, rule
 
 FIXED_POINT = (
     # This product runs in LiteRT's matrix library, not in a reference kernel.
@@ -26,12 +25,12 @@ _LSTM = LstmRules(
 )
 LITERT = Arithmetic(
     name="litert",
-    rescalings=(
+    requantization_rules=(
         float64_fully_connected(weights=("int8", "uint8", "int4", "int2")),
         rule(Rounding.DOUBLE, Precision.FLOAT32, op="LSTM", form=("common", "extended")),
         *FIXED_POINT,
     ),
-    corrects="LiteRT's reference kernels",
+    known_bugs="LiteRT's reference kernels",
     absent_biases=(),
     trusts_output_shape=False,
     matmul_reads_channel_scales=False,

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from motelite.kernels.quantization.requantization import Rounding
+from motelite.kernels.runtimes.arithmetic import Precision, rule
 from motelite.kernels.runtimes.declared import DeclaredOp, has_zero_point
 from motelite.kernels.runtimes.litert import LITERT
-from motelite.kernels.runtimes.rescaling import Precision, rule
 
 BYTES = ("int8", "uint8")
 _ONE_LSB = "so a value may be 1 LSB away"
@@ -57,7 +57,7 @@ def _largest_result(op: DeclaredOp) -> float:
 OPTIMIZED = replace(
     LITERT,
     name="LiteRT without XNNPACK",
-    rescalings=(
+    requantization_rules=(
         upward(op=("CONV_2D", "FULLY_CONNECTED"), form="dense", sum_bits=32),
         upward(op="TRANSPOSE_CONV", input="uint8"),
         upward(op="TRANSPOSE_CONV", sum_bits=32, lanes=8),
@@ -66,9 +66,9 @@ OPTIMIZED = replace(
         rule(Rounding.SINGLE, Precision.FLOAT64, op="ADD", form="input", lanes=16),
         rule(Rounding.DOUBLE_UP, Precision.FLOAT32, op="MEAN", form="pooling", lanes=16),
         rule(Rounding.FLOAT32_AWAY, Precision.FLOAT32, op="SUM", form="input offset"),
-        *LITERT.rescalings,
+        *LITERT.requantization_rules,
     ),
-    corrects="LiteRT",
+    known_bugs="LiteRT",
     gemmlowp_int16_sigmoids=True,
     reciprocal_lanes=(("int8", 8), ("uint8", 8), ("int16", 8)),
     fixed_point_nearest_types=BYTES,

@@ -5,7 +5,7 @@ With no runtime named, it gives the true result and says nothing. Otherwise it w
 
 from dataclasses import replace
 
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.schema.tensor import Array
 
@@ -17,7 +17,7 @@ def copies_bug(node: Node, warning: str) -> bool:
     return node.arithmetic.copies_bugs
 
 
-def warn_corrected(node: Node, bug: str) -> None:
+def warn_of_bug(node: Node, bug: str) -> None:
     """For a crash or an unrepeatable result, which cannot be reproduced."""
     copies_bug(node, f"{bug}; motelite gives the true result")
 
@@ -26,14 +26,14 @@ def expect_fraction(node: Node, multiplier: float) -> None:
     """For a kernel that calls QuantizeMultiplierSmallerThanOneExp."""
     if multiplier >= 1:
         bug = "and from 1 on the runtimes abort or return garbage"
-        warn_corrected(node, f"its scales give the multiplier {multiplier:.4g}, {bug}")
+        warn_of_bug(node, f"its scales give the multiplier {multiplier:.4g}, {bug}")
 
 
 def guard_overflow(node: Node, output: Requantization, largest: float | Array) -> Requantization:
     """`output`, or a form of it that saturates if accumulators up to `largest` overflow int32."""
     if output.rounding in (Rounding.FLOAT64, Rounding.FLOAT32_AWAY):
         if (largest * output.real >= 2**31 - 2**16).any():
-            warn_corrected(node, "its scales let a result pass 32 bits, where LiteRT overflows")
+            warn_of_bug(node, "its scales let a result pass 32 bits, where LiteRT overflows")
         return output
     safe = saturating(output, largest)
     warning = "its scales let a result pass 32 bits, where it wraps around as in the runtimes"

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from motelite.kernels.quantization.requantization import Rounding
+from motelite.kernels.runtimes.arithmetic import Precision, rule
 from motelite.kernels.runtimes.litert import FIXED_POINT, LITERT, float64_fully_connected
-from motelite.kernels.runtimes.rescaling import Precision, rule
 
 TFLM = replace(
     LITERT,
     name="tflm",
-    rescalings=(
+    requantization_rules=(
         # TFLM itself has only fixed point, and lacks these four.
         float64_fully_connected(weights=("uint8", "int2")),
         float64_fully_connected(weights="int4", per_channel=True),
@@ -17,7 +17,7 @@ TFLM = replace(
         rule(Rounding.DOUBLE, Precision.FLOAT32, op="LSTM", form="extended"),
         *FIXED_POINT,
     ),
-    corrects="TFLM",
+    known_bugs="TFLM",
     absent_biases=(("TRANSPOSE_CONV", "int64"),),
     trusts_output_shape=True,
     matmul_reads_channel_scales=True,

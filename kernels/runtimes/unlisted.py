@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 from motelite.kernels.quantization.requantization import Rounding
+from motelite.kernels.runtimes.arithmetic import Precision, rule
 from motelite.kernels.runtimes.delegation import LAYERS
 from motelite.kernels.runtimes.optimized import BYTES, OPTIMIZED, upward
-from motelite.kernels.runtimes.rescaling import Precision, rule
 from motelite.kernels.runtimes.xnnpack import XNNPACK
 
 _OPTIMIZED_ON_ARM = replace(
     OPTIMIZED,
-    rescalings=(
+    requantization_rules=(
         rule(
             Rounding.SINGLE,
             Precision.FLOAT64,
@@ -20,17 +20,17 @@ _OPTIMIZED_ON_ARM = replace(
             input="int16",
             sum_bits=32,
         ),
-        *OPTIMIZED.rescalings,
+        *OPTIMIZED.requantization_rules,
     ),
     exponentials="uint16",
 )
 XNNPACK_ON_ARM = replace(
     XNNPACK,
     name="XNNPACK on Arm",
-    rescalings=(
+    requantization_rules=(
         rule(Rounding.SINGLE, Precision.FLOAT32, op=LAYERS, input="uint8"),
         rule(Rounding.SINGLE, Precision.FLOAT32, op="MUL", input=BYTES),
-        *XNNPACK.rescalings,
+        *XNNPACK.requantization_rules,
     ),
     fallback=_OPTIMIZED_ON_ARM,
 )
@@ -40,7 +40,7 @@ _by_product = partial(rule, precision=Precision.FLOAT32_PRODUCT)
 TFLITE_RUNTIME = replace(
     OPTIMIZED,
     name="tflite-runtime 2.14",
-    rescalings=(
+    requantization_rules=(
         _by_product(Rounding.WIDE, op="FULLY_CONNECTED", sum_bits=64, per_channel=False),
         rule(Rounding.WIDE, Precision.FLOAT64, op="FULLY_CONNECTED", sum_bits=64),
         _by_product(
@@ -52,7 +52,7 @@ TFLITE_RUNTIME = replace(
         _by_product(Rounding.DOUBLE, op=LAYERS, input="uint8"),
         upward(op=("CONV_2D", "FULLY_CONNECTED"), sum_bits=32),
         rule(Rounding.DOUBLE, Precision.FLOAT32, op="MEAN", form="pooling"),
-        *OPTIMIZED.for_tail.rescalings,
+        *OPTIMIZED.for_tail.requantization_rules,
     ),
     reciprocal_lanes=tuple((kind, sys.maxsize) for kind in (*BYTES, "int16")),  # never a vector
 )

@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 from motelite.kernels.quantization.requantization import Rounding
+from motelite.kernels.runtimes.arithmetic import Precision, rule
 from motelite.kernels.runtimes.delegation import LAYERS, is_delegated, warnings
 from motelite.kernels.runtimes.optimized import BYTES, OPTIMIZED
-from motelite.kernels.runtimes.rescaling import Precision, rule
 
 XNNPACK = replace(
     OPTIMIZED,
     name="xnnpack",
-    rescalings=(
+    requantization_rules=(
         rule(Rounding.FLOAT32, Precision.FLOAT32, op=(*LAYERS, "MUL", "MEAN", "SUM"), input=BYTES),
         rule(Rounding.SINGLE, Precision.FLOAT64, op=("ADD", "SUB"), input=BYTES),
-        *OPTIMIZED.rescalings,
+        *OPTIMIZED.requantization_rules,
     ),
     even_limit_ops=(*LAYERS, "ADD", "SUB", "MUL", "MAX_POOL_2D"),
     integer_multiplier_add_types=BYTES,

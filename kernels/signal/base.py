@@ -1,13 +1,12 @@
 """What TFLM's Signal ops share: how they read options, and the checks on their operands."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_rank, require_type
-from motelite.kernels.kernel import Kernel
+from motelite.kernels.kernel import Kernel, option_names
 from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN, INT32_MAX
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -28,7 +27,6 @@ def saturate_int16(values: Array) -> None:
 _TYPE_CODES = {"float32": 0, "int32": 2, "int16": 7}  # as the option T gives them
 
 
-@dataclass
 class SignalKernel(Kernel):
     """TFLM takes these ops' options by their position among the sorted keys, whatever the names.
 
@@ -36,7 +34,7 @@ class SignalKernel(Kernel):
     """
 
     def with_options(self, options: Mapping[str, Any], custom_data: bytes = b"") -> Self:
-        names, keys = sorted(field.name for field in fields(self)), sorted(options)
+        names, keys = sorted(option_names(cast("type", type(self))) - {"params"}), sorted(options)
         require(len(keys) >= len(names), f"needs the options {', '.join(names)}")
         values = {}
         for name, key in zip(names, keys, strict=False):
@@ -52,7 +50,7 @@ class SignalKernel(Kernel):
         require(lowest <= value <= highest, f"{name} is {value}, outside {lowest} to {highest}")
 
     def require_declared_type(self, spec: TensorSpec, type_code: int) -> None:
-        require_type(spec, *self.types)
+        self.check_types(spec)
         require(_TYPE_CODES[spec.type] == type_code, f"option T is not the type of {spec}")
 
 

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from motelite.kernels.common.checks import require, require_rank, require_type
+from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.data_movement import check_same_quantization, quantized_zero
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.kernel import Kernel, State
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node, State
 from motelite.schema.errors import RestSkippedError
 from motelite.schema.tensor import TensorSpec
 
@@ -23,7 +22,6 @@ class CircularBufferParams(Params):
     period: int
 
 
-@dataclass
 class CircularBuffer(Kernel):
     """The latest inputs along axis 1, oldest first. The declared output says how many.
 
@@ -37,7 +35,7 @@ class CircularBuffer(Kernel):
     def configure(self, node: Node) -> list[TensorSpec]:
         (newest,) = node.operands(1)
         for spec in (newest, node.output):
-            require_type(spec, *self.types)
+            self.check_types(spec)
             require_rank(spec, 4)
         check_same_quantization(node, newest, node.output)
         batch, steps, width, depth = newest.shape

@@ -6,8 +6,7 @@ import numpy as np
 
 from motelite.kernels.common.checks import require_type
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import TensorSpec
 
 _PART_TYPES = {"complex64": "float32", "complex128": "float64"}
@@ -26,7 +25,7 @@ class ComplexPart(Kernel):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         (values,) = node.operands(1)
-        require_type(values, *self.types)
+        self.check_types(values)
         require_type(node.output, _PART_TYPES[values.type])
         self.params: ComplexPartParams = ComplexPartParams(self._part)
         return [node.output.with_shape(values.shape)]

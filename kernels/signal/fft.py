@@ -6,10 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from motelite.kernels.common.checks import integers_of, require, require_type
+from motelite.kernels.common.checks import integers_of, require
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.signal.base import SignalKernel, result, split_last_axis
 from motelite.kernels.signal.fixed_point_fft import FixedPointFft, split_into_radices
 from motelite.schema.tensor import Shape, TensorSpec
@@ -33,7 +32,7 @@ class Rfft2D(Kernel):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         values, lengths = node.operands(2)
-        require_type(values, *self.types)
+        self.check_types(values)
         require(values.rank >= 2, f"{values} must have rank 2 or more")
         require(lengths.shape == (2,), f"{lengths} must hold a height and a width")
         height, width = integers_of(lengths)
@@ -59,7 +58,6 @@ class _RealTransform(Params):
     length: int
 
 
-@dataclass
 class _RealFft(SignalKernel):
     """A transform along the last axis."""
 

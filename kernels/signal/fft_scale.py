@@ -6,8 +6,7 @@ import numpy as np
 
 from motelite.kernels.common.checks import require, require_type
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -34,7 +33,7 @@ class FFTScale(Kernel):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         (values,) = node.operands(1)
-        require_type(values, *self.types)
+        self.check_types(values)
         require_type(node.output, "complex64", "float32")
         with np.errstate(over="ignore"):
             divisor = np.float32(self.scale)

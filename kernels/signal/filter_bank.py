@@ -9,7 +9,7 @@ import numpy as np
 from motelite.kernels.common.checks import require, require_scalar, require_type, value_of
 from motelite.kernels.common.cost import VALUE
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import INT16_MAX
 from motelite.kernels.signal.base import (
     UINT32_MAX,
@@ -55,7 +55,6 @@ class FilterBankParams(Params):
         return VALUE * int(self.widths.sum())
 
 
-@dataclass
 class FilterBank(SignalKernel):
     """Overlapping triangular filters over `num_channels + 1` bands of bins.
 
@@ -135,7 +134,6 @@ class FilterBankLogParams(Params):
     scale: int
 
 
-@dataclass
 class FilterBankLog(SignalKernel):
     input_correction_bits: int = 0
     output_scale: int = 1

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from motelite.kernels.common.checks import require, require_type
+from motelite.kernels.common.checks import require
 from motelite.kernels.common.cost import STEP
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.kernel import State
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node, State
 from motelite.kernels.signal.base import SignalKernel, result, saturate_int16, split_last_axis
 from motelite.kernels.signal.streams import shift_in
 from motelite.schema.tensor import Shape, TensorSpec
@@ -33,7 +32,6 @@ class FramerParams(Params):
         return [TensorSpec("int16", (*self.batch, self.remembered + self.length))]
 
 
-@dataclass
 class Framer(SignalKernel):
     """A frame of `frame_size` samples for every `frame_step`, and whether all are complete.
 
@@ -49,7 +47,7 @@ class Framer(SignalKernel):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         (samples,) = node.operands(1)
-        require_type(samples, *self.types)
+        self.check_types(samples)
         batch, length = split_last_axis(samples)
         self.require_option("frame_step", 1)
         size, step = self.frame_size, self.frame_step
@@ -103,7 +101,6 @@ class OverlapAddParams(Params):
         return STEP * self.unfinished_steps
 
 
-@dataclass
 class OverlapAdd(SignalKernel):
     T: int = 0
     frame_step: int = 0

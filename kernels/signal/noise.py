@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.kernel import State
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node, State
 from motelite.kernels.signal.base import SignalKernel, bit_lengths, require_vector, result
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -31,7 +30,6 @@ class SpectralSubtractionParams(Params):
     clamping: bool  # keep the noise at or below the signal
 
 
-@dataclass
 class SpectralSubtraction(SignalKernel):
     """Tracks each channel's noise with a low-pass filter, and subtracts it.
 
@@ -102,7 +100,6 @@ class PcanParams(Params):
     snr_shift: int
 
 
-@dataclass
 class Pcan(SignalKernel):
     """Per-channel amplitude normalization: a gain that depends on the noise, then a soft knee."""
 

@@ -1,24 +1,21 @@
 """LiteRT's float audio front end: AudioSpectrogram, and Mfcc. Both work in float64."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from motelite.kernels.common.checks import integer_of, require, require_rank, require_type
+from motelite.kernels.common.checks import integer_of, require, require_rank
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.cost import VALUE
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import Array, TensorSpec
 
 _FILTERBANK_FLOOR = 1e-12  # keeps a logarithm finite
 
 
-@dataclass
 class AudioSpectrogram(Kernel):
     """From [samples, channels] to [channels, frames, bins], through a periodic Hann window."""
 
@@ -30,8 +27,7 @@ class AudioSpectrogram(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (audio,) = node.operands(1)
-        require_type(audio, *self.types)
-        require_type(node.output, *self.types)
+        self.check_types(audio, node.output)
         require_rank(audio, 2)
         require(self.window_size >= 2, f"window_size {self.window_size} must be at least 2")
         require(self.stride >= 1, f"stride {self.stride} must be positive")
@@ -54,7 +50,6 @@ class AudioSpectrogram(Kernel):
             outputs[0][...] = np.abs(spectra) ** (2 if self.magnitude_squared else 1)
 
 
-@dataclass
 class Mfcc(Kernel):
     """Mel-frequency cepstral coefficients of a squared spectrogram. Input 1 is the sample rate."""
 
@@ -67,8 +62,7 @@ class Mfcc(Kernel):
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         spectrogram, sample_rate = node.operands(2)
-        require_type(spectrogram, *self.types)
-        require_type(node.output, *self.types)
+        self.check_types(spectrogram, node.output)
         require_rank(spectrogram, 3)
         channels, frames, self._bins = spectrogram.shape
         bands, coefficients = self.filterbank_channel_count, self.dct_coefficient_count

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import require, require_type
+from motelite.kernels.common.checks import require
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN
 from motelite.kernels.signal.base import SignalKernel, require_vector, result, saturate_int16
 from motelite.schema.tensor import Array, TensorSpec
@@ -25,7 +25,6 @@ class SignalWindowParams(Params):
         return [TensorSpec("int32", (self.frames, self.size))]
 
 
-@dataclass
 class SignalWindow(SignalKernel):
     """Applies a window function to each frame. The weights repeat along the flattened input."""
 
@@ -35,7 +34,7 @@ class SignalWindow(SignalKernel):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         samples, weights = node.operands(2)
-        require_type(samples, *self.types)
+        self.check_types(samples)
         require_vector(weights, "int16", at_least=1)
         require(samples.size % weights.size == 0, f"{samples} is not whole windows of {weights}")
         self.require_option("shift", 0, 31)
@@ -86,7 +85,6 @@ class EnergyParams(Params):
     end: int
 
 
-@dataclass
 class Energy(SignalKernel):
     end_index: int = 0
     start_index: int = 0

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import require_type
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.kernel import State
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node, State
 from motelite.kernels.signal.base import SignalKernel, require_vector, result, split_last_axis
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
@@ -25,7 +23,6 @@ class DelayParams(Params):
         return [TensorSpec("int16", (*self.batch, self.delay + self.length))]
 
 
-@dataclass
 class Delay(SignalKernel):
     """Delays the stream by `delay_length` samples. It starts with zeros."""
 
@@ -35,7 +32,7 @@ class Delay(SignalKernel):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         (samples,) = node.operands(1)
-        require_type(samples, *self.types)
+        self.check_types(samples)
         batch, length = split_last_axis(samples)
         self.require_option("delay_length", 0)
         self.state = [State(TensorSpec("int16", (*batch, self.delay_length)))]
@@ -58,7 +55,6 @@ class StackerParams(Params):
     step: int
 
 
-@dataclass
 class Stacker(SignalKernel):
     """Every `stacker_step` runs, outputs a frame with its left and right context, and a flag.
 

@@ -10,8 +10,7 @@ from motelite._lazy import lazy_names, load_module
 if TYPE_CHECKING:
     from motelite.interpreter.litert import Interpreter, OpResolverType, load_delegate
     from motelite.interpreter.network import Network, load
-    from motelite.kernels.kernel import Kernel, State
-    from motelite.kernels.node import Node
+    from motelite.kernels.kernel import Kernel, Node, State
     from motelite.schema.errors import (
         InputError,
         LimitError,
@@ -51,9 +50,8 @@ _MODULES = {
     **dict.fromkeys((name for name in __all__ if name.endswith("Error")), "schema.errors"),
     **dict.fromkeys(("Interpreter", "OpResolverType", "load_delegate"), "interpreter"),
     **dict.fromkeys(("Network", "load"), "interpreter.network"),
-    **dict.fromkeys(("Kernel", "State"), "kernels.kernel"),
+    **dict.fromkeys(("Kernel", "Node", "State"), "kernels.kernel"),
     **dict.fromkeys(("Quantization", "TensorSpec"), "schema.tensor"),
-    "Node": "kernels.node",
     "Limits": "schema.limits",
 }
 _find = lazy_names(__name__, _MODULES)

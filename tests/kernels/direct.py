@@ -3,8 +3,10 @@
 import warnings
 
 import numpy as np
+import pytest
 
 from motelite.kernels.registry import find_kernel
+from motelite.schema.errors import OpError
 from motelite.schema.tensor import Quantization, TensorSpec
 
 MATRIX = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -33,5 +35,33 @@ def ones(type, *shape):
     return np.ones(shape, type)
 
 
-def quantized(values, scale, zero_point=0):
-    return TensorSpec.of(np.int8(values), Quantization(scale, zero_point))
+def floats(*shape):
+    return ones("float32", *shape)
+
+
+def quantized(values, scale=0.5, zero_point=0, type="int8", **fields):
+    return TensorSpec.of(np.asarray(values, type), Quantization(scale, zero_point, **fields))
+
+
+def int8s(*shape, scale=1.0, **fields):
+    return quantized(ones("int8", *shape), scale, **fields)
+
+
+def declared(type, scale=None, zero_point=0):
+    """The `outputs` of an op that has one."""
+    return [TensorSpec(type, (), None if scale is None else Quantization(scale, zero_point))]
+
+
+def refusals(*rows, arithmetic="default"):
+    """A test that each (op, inputs, options, cause) raises an OpError with that cause."""
+
+    @pytest.mark.parametrize(("op", "inputs", "options", "cause"), rows)
+    def test(op, inputs, options, cause):
+        with pytest.raises(OpError, match=cause), np.errstate(all="ignore"):
+            call(op, *inputs, arithmetic=arithmetic, **options)
+
+    return test
+
+
+PAIR, INT32_PAIR, INT8_PAIR = np.float32([1, 2]), np.int32([1, 2]), quantized([1, 2])
+STRIDES = {"stride_d": 1, "stride_h": 1, "stride_w": 1}

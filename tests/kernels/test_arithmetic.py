@@ -12,7 +12,7 @@ from motelite import Quantization, TensorSpec
 from motelite.kernels.quantization.requantization import Rounding
 from motelite.kernels.registry import find_kernel
 from motelite.kernels.runtimes import TFLM
-from motelite.kernels.runtimes.rescaling import KernelVariant, Precision, rule
+from motelite.kernels.runtimes.arithmetic import KernelVariant, Precision, rule
 from tests.kernels.exact import round_twice, ties_up
 
 VALUES = np.arange(-128, 128, dtype=np.int8)
@@ -20,7 +20,7 @@ VALUES = np.arange(-128, 128, dtype=np.int8)
 
 def with_row(rounding, precision=Precision.FLOAT64, **where):
     row = rule(rounding, precision, **where)
-    return replace(TFLM, name="changed", rescalings=(row, *TFLM.rescalings))
+    return replace(TFLM, name="changed", requantization_rules=(row, *TFLM.requantization_rules))
 
 
 def quartered(op, arithmetic, *others):
@@ -63,7 +63,7 @@ def test_no_rule_is_a_default():
     with pytest.raises(
         motelite.OpError, match="bare arithmetic has no requantization for QUANTIZE"
     ):
-        quartered("QUANTIZE", replace(TFLM, name="bare", rescalings=()))
+        quartered("QUANTIZE", replace(TFLM, name="bare", requantization_rules=()))
 
 
 def test_a_network_takes_an_arithmetic_as_a_value():

@@ -3,19 +3,11 @@
 import numpy as np
 import pytest
 
-from motelite.kernels.kernel import starting_value
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node, starting_value
 from motelite.kernels.registry import find_kernel
 from motelite.schema.errors import OpError, RestSkippedError
 from motelite.schema.tensor import Quantization, TensorSpec
-from tests.kernels.direct import (
-    SAMPLES,
-    call,
-    call_for,
-    ones,
-    quantized,
-    silently,
-)
+from tests.kernels.direct import SAMPLES, call, call_for, ones, quantized, silently
 
 
 @pytest.mark.parametrize(("options", "finished"), [({"cycles_max": 3}, [3, 6]), ({}, [2, 4, 6])])

@@ -4,11 +4,7 @@ import numpy as np
 import pytest
 
 from motelite.schema.tensor import Quantization, TensorSpec
-from tests.kernels.direct import (
-    call,
-    quantized,
-    silently,
-)
+from tests.kernels.direct import call, floats, quantized, refusals, silently
 
 
 @pytest.mark.parametrize("length", [3, 500])
@@ -26,3 +22,8 @@ def test_tflm_is_copied_with_a_warning(x, warning):
     outputs = [TensorSpec("int8", (), Quantization(2.0))]
     with pytest.warns(UserWarning, match=warning):
         call("CUMSUM", x, 0, outputs=outputs, arithmetic="tflm")
+
+
+test_refusal_names_the_cause = refusals(
+    ("CUMSUM", [floats(3), -2], {}, "axis -2 is outside"),
+)

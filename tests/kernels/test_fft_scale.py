@@ -3,14 +3,11 @@
 import numpy as np
 import pytest
 
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.signal.fft_scale import FFTScale
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import TensorSpec
-from tests.kernels.direct import (
-    call_for,
-    ones,
-)
+from tests.kernels.direct import call_for, ones
 
 
 def test_fft_scale_divides_rather_than_multiplying_by_a_reciprocal():

@@ -14,13 +14,13 @@ from motelite.kernels.common.checks import scale_and_zero_point
 from motelite.kernels.common.convolution import Convolution, LinearParams
 from motelite.kernels.common.lookup import Lookup
 from motelite.kernels.common.params import Accumulation, Arrays, Params
-from motelite.kernels.node import Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import rounding_divide_by_pot, wrap_int32
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.kernels.runtimes import Arithmetic
+from motelite.kernels.runtimes.arithmetic import KernelVariant, Precision
 from motelite.kernels.runtimes.declared import DeclaredOp, densified_in
 from motelite.kernels.runtimes.firmware import CMSIS_NN, ESP_NN, OLDER_TFLM
-from motelite.kernels.runtimes.rescaling import KernelVariant, Precision
 
 # A change returns the same object if the change does not apply.
 Change = Callable[[Params, Step], Params]
@@ -63,8 +63,8 @@ def _reconfigured(run: Run, params: Params, step: Step, **choices: Any) -> Param
     subgraph, kernel = subgraph_of(run.network), copy.copy(step.kernel)
     tensors = subgraph.tensors
     own = run.rules.for_op(DeclaredOp(step.op, tensors, densified_in(subgraph)))
-    rows = tuple(row._replace(**choices, lanes=1) for row in own.rescalings)
-    arithmetic = replace(own, rescalings=rows)
+    rows = tuple(row._replace(**choices, lanes=1) for row in own.requantization_rules)
+    arithmetic = replace(own, requantization_rules=rows)
     intermediates = tuple(tensors[index] for index in step.op.intermediates)
     inputs, outputs = tuple(step.inputs), tuple(step.outputs)
     node = Node(inputs, outputs, arithmetic, intermediates, step.op.version, warn=lambda _: None)
@@ -99,9 +99,9 @@ def _with_single_rounding(arithmetic: Arithmetic) -> Arithmetic:
             rounding=Rounding.SINGLE if row.rounding is Rounding.DOUBLE else row.rounding,
             where=(*row.where, ("op", _CMSIS_NN_OPS)),
         )
-        for row in arithmetic.rescalings
+        for row in arithmetic.requantization_rules
     )
-    return replace(arithmetic, rescalings=(*rows, *arithmetic.rescalings))
+    return replace(arithmetic, requantization_rules=(*rows, *arithmetic.requantization_rules))
 
 
 def _is_s3_pointwise(layer: Layer) -> bool:

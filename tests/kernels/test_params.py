@@ -1,4 +1,4 @@
-"""Backends and tools read primitives, so each is plain data that lists its stages."""
+"""Backends and tools read an op's params, so each record holds only data."""
 
 from dataclasses import fields
 
@@ -24,5 +24,3 @@ def test_records_hold_no_callable():
             declared = str(field.type)
             assert "Callable" not in declared, (kind, field.name)
             assert "ufunc" not in declared, (kind, field.name)
-            if "Requantization" in declared or "Clamp" in declared:
-                assert field.name in kind.stage_fields or field.name == "source", (kind, field.name)
