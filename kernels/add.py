@@ -17,10 +17,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from motelite.kernels.common.checks import QUANTIZED_TYPES
-from motelite.kernels.common.elementwise import QuantizedBinary
-from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.common.pointwise import (
+from motelite.kernels.common.elementwise import (
     NUMBERS,
+    QuantizedBinary,
     broadcasts,
     check_elementwise,
     has_quantized_operand,
@@ -28,6 +27,7 @@ from motelite.kernels.common.pointwise import (
     scales_and_zero_points,
     unquantized_binary,
 )
+from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.kernels.runtimes.arithmetic import KernelVariant
@@ -67,11 +67,8 @@ class Add(Kernel):
         node = check_elementwise(node, self.types, arity=2)
         kind, activation = node.output.type, self.fused_activation_function
         if not has_quantized_operand(node):
-            is_ignored = (self.op, kind) == (
-                "ADD",
-                "int32",
-            ) and not node.arithmetic.activates_int32_add
-            if is_ignored and activation != "NONE":
+            is_int32_add = (self.op, kind) == ("ADD", "int32")
+            if is_int32_add and not node.arithmetic.activates_int32_add and activation != "NONE":
                 node.warn(f"{node.arithmetic.name} ignores the fused {activation} of an int32 ADD")
                 activation = "NONE"
             self.params = unquantized_binary(node, self.operation, activation)
@@ -129,10 +126,8 @@ class Add(Kernel):
     def _output(
         self, node: Node, form: str, scale: float, over: Sequence[float] = ()
     ) -> Requantization:
-        variant, activation = (
-            KernelVariant(self.op, node.output.type, form),
-            self.fused_activation_function,
-        )
+        variant = KernelVariant(self.op, node.output.type, form)
+        activation = self.fused_activation_function
         return node.arithmetic.requantization(variant, [scale], node.output, activation, over)
 
 
@@ -151,10 +146,8 @@ def add_params(
     output: Requantization,
 ) -> QuantizedAdd:
     """Params that take the inputs from their `scales` to the `common` one. Only ADD adds them."""
-    variant, (_, zero_points) = (
-        KernelVariant(op, node.output.type, form),
-        scales_and_zero_points(node),
-    )
+    variant = KernelVariant(op, node.output.type, form)
+    _, zero_points = scales_and_zero_points(node)
     first, second = (
         node.arithmetic.requantization(variant, [x], None, over=[common]) for x in scales
     )

@@ -29,9 +29,6 @@ class ArgMinMax(Kernel):
     def __init__(self, largest: bool) -> None:
         self._largest = largest
 
-    def default_outputs(self, inputs: Sequence[TensorSpec]) -> Sequence[TensorSpec]:
-        return [TensorSpec("int32")]
-
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, axis = node.operands(2)
         self.check_types(x)

@@ -13,12 +13,12 @@ from motelite.kernels.common.checks import (
     require,
     require_same_type,
     scale_and_zero_point,
+    weight_quantization,
 )
 from motelite.kernels.common.linear import LinearOperands, LinearQuantization
 from motelite.kernels.fully_connected import matrix_product
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Requantization, Rounding
-from motelite.kernels.quantization.weights import weight_quantization
 from motelite.kernels.runtimes.declared import has_zero_point
 from motelite.kernels.runtimes.overflow import copies_bug
 from motelite.schema.tensor import ABSENT, TensorSpec

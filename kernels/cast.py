@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from motelite.kernels.common.elementwise import NUMBERS, check_elementwise
 from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.common.pointwise import NUMBERS, check_elementwise
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.affine import SUB_BYTE_RANGES, quantized_range
 from motelite.schema.tensor import TensorSpec

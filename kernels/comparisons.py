@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.common.checks import is_quantized, scale_and_zero_point
+from motelite.kernels.common.elementwise import NUMBERS, check_elementwise
 from motelite.kernels.common.float_fallback import quantization_differs
 from motelite.kernels.common.functions import NamedFunction
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.common.pointwise import NUMBERS, check_elementwise
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.runtimes.arithmetic import KernelVariant

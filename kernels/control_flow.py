@@ -20,7 +20,8 @@ class _Call(ControlKernel):
             declared = node.results(len(source.outputs))
             for result, output, first in zip(source.outputs, declared, firsts, strict=True):
                 require_same_type(output, result)
-                self.shapes_known &= source.shapes_known and _same_layout(result, first)
+                is_alike = (result.shape, result.handle) == (first.shape, first.handle)
+                self.shapes_known &= source.shapes_known and is_alike
         return list(map(TensorSpec.standing_for, node.outputs, firsts))
 
 
@@ -115,10 +116,6 @@ class CallOnce(_Call):
 def _require_condition(spec: TensorSpec) -> None:
     require_type(spec, "bool")
     require(spec.size == 1, f"the condition {spec} must hold one value")
-
-
-def _same_layout(first: TensorSpec, second: TensorSpec) -> bool:
-    return first.shape == second.shape and first.handle == second.handle
 
 
 KERNELS = {

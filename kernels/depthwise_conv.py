@@ -31,8 +31,7 @@ class DepthwiseConv2D(ConvKernel):
             weights=layer.weight_values()[0],
             **layer.quantization(),
         )
-        self.params = layer.hybrid(conv) if layer.is_hybrid else conv
-        return [node.output.with_shape(conv.output_shape)]
+        return self.lower(layer, conv)
 
 
 KERNELS = {"DEPTHWISE_CONV_2D": DepthwiseConv2D()}

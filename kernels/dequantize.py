@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from motelite.kernels.common.checks import QUANTIZED_TYPES
+from motelite.kernels.common.checks import QUANTIZED_TYPES, weight_quantization
+from motelite.kernels.common.elementwise import check_elementwise
 from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.common.pointwise import check_elementwise
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.affine import SUB_BYTE_RANGES, Dequantize, channel_parameters
-from motelite.kernels.quantization.weights import dequantized_as
-from motelite.schema.tensor import TensorSpec
+from motelite.schema.tensor import Quantization, TensorSpec
 
 
 class DequantizeOp(Kernel):
@@ -24,6 +23,19 @@ class DequantizeOp(Kernel):
         else:
             self.params = Dequantize(quantization.scales.item(), quantization.zero_points.item())
         return node.outputs
+
+
+def dequantized_as(spec: TensorSpec, node: Node) -> Quantization:
+    """The quantization by which this arithmetic turns the tensor into floats."""
+    declared = weight_quantization(spec)
+    is_misread = spec.type in node.arithmetic.first_channel_scale_types
+    if not (is_misread and declared.per_channel) or declared.block_size:
+        return declared
+    node.warn(
+        f"TFLM gives every channel of {spec} the first one's scale, so its floats are wrong; "
+        "the default arithmetic computes the real values"
+    )
+    return Quantization(declared.scales[0], declared.zero_points[0])
 
 
 KERNELS = {"DEQUANTIZE": DequantizeOp()}

@@ -10,13 +10,16 @@ from dataclasses import replace
 import numpy as np
 
 from motelite.kernels.common.checks import QUANTIZED_TYPES, is_quantized, type_range
-from motelite.kernels.common.elementwise import UNARY_OPERATIONS, FloatUnary
+from motelite.kernels.common.elementwise import (
+    FLOATS,
+    UNARY_OPERATIONS,
+    FloatUnary,
+    check_elementwise,
+)
 from motelite.kernels.common.float_fallback import float_fallback, quantization_differs
 from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.common.lookup import Lookup, NonNegativeLookup
+from motelite.kernels.common.lookup import Lookup, NonNegativeLookup, TableBuilder
 from motelite.kernels.common.params import Primitive
-from motelite.kernels.common.pointwise import FLOATS, check_elementwise
-from motelite.kernels.common.unary import TableBuilder
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import multiply_by_quantized_multiplier
 from motelite.kernels.quantization.function_tables import correctly_rounded
@@ -94,10 +97,8 @@ def _rsqrt(table: TableBuilder) -> Primitive:
         return _non_negative(table, lookup)
     multiplier, shift = inverse_sqrt_multiplier(np.maximum(table.x, 0))
     inverse_root = multiply_by_quantized_multiplier(1, multiplier, shift + 20)
-    variant, over = (
-        KernelVariant("RSQRT", table.type),
-        [math.sqrt(table.input_scale), table.output_scale],
-    )
+    variant = KernelVariant("RSQRT", table.type)
+    over = [math.sqrt(table.input_scale), table.output_scale]
     output = node.arithmetic.requantization(variant, [2.0**-20], table.output, over=over)
     y = np.where(table.x > 0, guard_overflow(node, output, 2**20)(inverse_root), highest)
     return _non_negative(table, Lookup(y.astype(table.output.dtype)))

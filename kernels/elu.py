@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from motelite.kernels.common.elementwise import check_elementwise
 from motelite.kernels.common.functions import NamedFunction, elu
-from motelite.kernels.common.pointwise import check_elementwise
-from motelite.kernels.common.unary import TableBuilder
+from motelite.kernels.common.lookup import TableBuilder
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.function_tables import correctly_rounded
 from motelite.schema.tensor import TensorSpec

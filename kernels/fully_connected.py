@@ -18,13 +18,14 @@ from motelite.kernels.common.checks import (
     require_rank,
     require_type,
     value_of,
+    weight_quantization,
 )
 from motelite.kernels.common.convolution import Convolution
-from motelite.kernels.common.linear import FLOATS, INPUT_TYPES, LinearOperands, LinearQuantization
+from motelite.kernels.common.elementwise import FLOATS
+from motelite.kernels.common.linear import INPUT_TYPES, LinearOperands, LinearQuantization
 from motelite.kernels.common.params import Accumulation, Primitive
 from motelite.kernels.common.window import Window
 from motelite.kernels.kernel import Kernel, Node
-from motelite.kernels.quantization.weights import weight_quantization
 from motelite.schema.tensor import Shape, TensorSpec
 
 

@@ -9,12 +9,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import require, require_rank, require_type, resolve_axis
+from motelite.kernels.common.checks import (
+    require,
+    require_rank,
+    require_type,
+    resolve_axis,
+    weight_quantization,
+)
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.data_movement import INDEX_TYPES, DataMovement, replace_axis
 from motelite.kernels.common.params import Arrays, Params
+from motelite.kernels.dequantize import dequantized_as
 from motelite.kernels.kernel import Node
-from motelite.kernels.quantization.weights import dequantized_as, weight_quantization
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 

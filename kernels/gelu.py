@@ -6,9 +6,9 @@ With `approximate`, y = x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))) / 2
 from collections.abc import Sequence
 
 from motelite.kernels.common.checks import QUANTIZED_TYPES
+from motelite.kernels.common.elementwise import FLOATS, check_elementwise
 from motelite.kernels.common.functions import NamedFunction, approximate_gelu, gelu
-from motelite.kernels.common.pointwise import FLOATS, check_elementwise
-from motelite.kernels.common.unary import TableBuilder
+from motelite.kernels.common.lookup import TableBuilder
 from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import TensorSpec
 

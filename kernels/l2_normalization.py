@@ -11,7 +11,6 @@ from motelite.kernels.common.rows import RowParams, quantization_mismatch, rows_
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import multiply_by_quantized_multiplier
 from motelite.kernels.quantization.transcendental import inverse_sqrt_multiplier
-from motelite.kernels.softmax import SMALLEST_NORM
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -19,7 +18,7 @@ from motelite.schema.tensor import Array, TensorSpec
 class FloatL2Norm(RowParams):
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         norms = np.sqrt(np.square(x, out=out).sum(axis=1, keepdims=True))
-        np.divide(x, np.maximum(norms, SMALLEST_NORM), out=out)
+        np.divide(x, np.maximum(norms, 1e-6), out=out)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.float_fallback import float_fallback, quantization_differs
-from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.common.pointwise import (
+from motelite.kernels.common.elementwise import (
     NUMBERS,
     check_elementwise,
     has_quantized_operand,
     unquantized_binary,
 )
+from motelite.kernels.common.float_fallback import float_fallback, quantization_differs
+from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import TensorSpec
 

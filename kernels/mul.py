@@ -13,16 +13,16 @@ import numpy as np
 
 from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.common.checks import QUANTIZED_TYPES, is_quantized, require
-from motelite.kernels.common.elementwise import QuantizedBinary
-from motelite.kernels.common.params import Arrays
-from motelite.kernels.common.pointwise import (
+from motelite.kernels.common.elementwise import (
     NUMBERS,
+    QuantizedBinary,
     check_elementwise,
     has_quantized_operand,
     power_of_two,
     scales_and_zero_points,
     unquantized_binary,
 )
+from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import copies_bug, guard_overflow

@@ -2,29 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import require_rank, require_same_type, require_type
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.checks import require_rank, require_type
+from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.dynamic import quantize_symmetric
 from motelite.schema.tensor import TensorSpec
-
-
-@dataclass(frozen=True)
-class SymmetricQuantizeParams(Primitive):
-    rows: int
-    length: int
-    input_type: str  # float32 or float16, as are the scales
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        values, scales = outputs
-        rows = inputs[0].reshape(self.rows, self.length).astype(np.float32, copy=False)
-        quantized = quantize_symmetric(rows)
-        values[...] = quantized.values.reshape(values.shape)
-        scales[...] = quantized.scales.reshape(scales.shape)
 
 
 class QuantizationSymmetric(Kernel):
@@ -47,13 +32,16 @@ class QuantizationSymmetric(Kernel):
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (real,) = node.operands(1)
         values, scales = node.results(2)
-        self.check_types(real)
+        self.check_types(real, scales)
         require_rank(real, 0, 1, 2)
         require_type(values, "int8")
-        require_same_type(real, scales)
-        rows, length = math.prod(real.shape[:-1]), math.prod(real.shape[-1:])
-        self.params = SymmetricQuantizeParams(rows, length, real.type)
-        return [values.with_shape(real.shape), scales.with_shape((rows,))]
+        return [values.with_shape(real.shape), scales.with_shape([math.prod(real.shape[:-1])])]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        values, scales = outputs
+        quantized = quantize_symmetric(np.atleast_2d(inputs[0]).astype(np.float32, copy=False))
+        values[...] = quantized.values.reshape(values.shape)
+        scales[...] = quantized.scales.ravel()
 
 
 KERNELS = {"QuantizationSymmetric": QuantizationSymmetric()}

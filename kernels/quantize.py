@@ -9,10 +9,10 @@ Either result is clamped to the output's type.
 from collections.abc import Sequence
 
 from motelite.kernels.common.checks import QUANTIZED_TYPES, quantization_of, scale_and_zero_point
+from motelite.kernels.common.elementwise import FLOATS, check_elementwise
 from motelite.kernels.common.functions import NamedFunction
+from motelite.kernels.common.lookup import TableBuilder
 from motelite.kernels.common.params import Primitive
-from motelite.kernels.common.pointwise import FLOATS, check_elementwise
-from motelite.kernels.common.unary import TableBuilder
 from motelite.kernels.common.vectorized import vectorized_with_tail
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.affine import (

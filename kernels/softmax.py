@@ -49,8 +49,6 @@ from motelite.schema.tensor import Array, TensorSpec
 EXPONENT_INTEGER_BITS = 5  # kScaledDiffIntegerBits: (x - max) * beta is Q5.26
 EXPONENT_FRACTION_BITS = 31 - EXPONENT_INTEGER_BITS
 SUM_INTEGER_BITS = 12  # kAccumulationIntegerBits: the sum of exponentials is Q12.19
-LOG_OUTPUT_SHIFT = EXPONENT_FRACTION_BITS - 4  # LOG_SOFTMAX's output is in sixteenths.
-SMALLEST_NORM = 1e-6
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from motelite.kernels.add import QuantizedAdd, add_params
-from motelite.kernels.common.params import Accumulation, Arrays
-from motelite.kernels.common.pointwise import (
+from motelite.kernels.common.elementwise import (
     check_elementwise,
     has_quantized_operand,
     scales_and_zero_points,
     unquantized_binary,
 )
+from motelite.kernels.common.params import Accumulation, Arrays
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import guard_overflow
@@ -25,10 +25,6 @@ from motelite.schema.tensor import Array, TensorSpec
 @dataclass(frozen=True, eq=False)
 class QuantizedSquaredDifference(Accumulation):
     difference: QuantizedAdd  # only its accumulators are used
-
-    @property
-    def scratch(self) -> Sequence[TensorSpec]:
-        return self.difference.scratch
 
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
         values = self.difference.accumulate(inputs, scratch)
@@ -47,10 +43,8 @@ class SquaredDifference(Kernel):
 
         (*scales, _), _ = scales_and_zero_points(node)
         common, left_shift = 2 * max(scales), 0 if node.output.type == "int16" else 7
-        variant, lsb = (
-            KernelVariant("SQUARED_DIFFERENCE", node.output.type, "output"),
-            common / 2**left_shift,
-        )
+        variant = KernelVariant("SQUARED_DIFFERENCE", node.output.type, "output")
+        lsb = common / 2**left_shift
         output = node.arithmetic.requantization(variant, [lsb, lsb], node.output)
         output = guard_overflow(node, output, largest=2**30)
         difference = add_params(node, variant.op, "input", scales, common, left_shift, output)

@@ -1,22 +1,77 @@
 """TRANSPOSE_CONV: each input pixel adds the filter, times its value, to a patch of the output.
 
 The inputs are the output's shape, the filter as [output channels, height, width, channels], the
-image and a bias. Quantization is as in conv.py. The NumPy code is in
-common/transposed_convolution.py.
+image and a bias. Quantization is as in conv.py.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from motelite.kernels.common.checks import integers_of, require, type_range
+from motelite.kernels.common.convolution import LinearParams
+from motelite.kernels.common.cost import STEP
 from motelite.kernels.common.linear import LinearOperands
-from motelite.kernels.common.transposed_convolution import TransposeConvolution
+from motelite.kernels.common.params import Arrays
 from motelite.kernels.conv import ConvKernel
 from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.requantization import Requantization, activation_bounds
-from motelite.schema.tensor import TensorSpec
+from motelite.kernels.runtimes.declared import has_zero_point
+from motelite.schema.tensor import Array, Shape, TensorSpec
+
+
+@dataclass(frozen=True, eq=False)
+class TransposeConvolution(LinearParams):
+    """Input pixel p and filter tap t add to output pixel p * stride + t * dilation - before.
+
+    `window` is that of the forward convolution, so x is [batches, *window.output, channels] and
+    the result has the extent `window.input`. What falls outside the result is dropped.
+    `weights` is [output channels, *window.filter, channels].
+    """
+
+    source = 2  # x comes after the output shape and the weights
+
+    @property
+    def output_shape(self) -> Shape:
+        return (self.batches, *self.window.input, len(self.bias))
+
+    @cached_property
+    def _matrices(self) -> Array:
+        """[taps, channels, output channels]."""
+        by_tap = self.weights.reshape(len(self.bias), self.window.taps, self.channels)
+        return self.centred(by_tap).astype(self._sum_type, copy=False).transpose(1, 2, 0)
+
+    @property
+    def scratch(self) -> Sequence[TensorSpec]:
+        pixels = self.batches * math.prod(self.window.output)
+        return [
+            TensorSpec(self._sum_type, (pixels, self.channels)),
+            TensorSpec(self._sum_type, (self.window.taps, pixels, len(self.bias))),
+            TensorSpec(self._sum_type, (self.batches, *self.window.padded, len(self.bias))),
+            TensorSpec(self.bias.dtype.name, self.output_shape),
+        ]
+
+    @property
+    def work(self) -> int:
+        return self.macs + STEP * self.window.taps
+
+    def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
+        pixels, products, padded, accumulators = scratch
+        pixels[...] = inputs[self.source].reshape(pixels.shape)
+        pixels -= self.input_zero_point
+        np.matmul(pixels, self._matrices, out=products)
+        padded.fill(0)
+        patches = self.window.patches(padded)
+        # Patches overlap, but no two pixels reach the same place through one tap.
+        for tap, product in zip(np.ndindex(self.window.filter), products, strict=True):
+            reached = patches[..., *tap, :]
+            reached += product.reshape(reached.shape)
+        accumulators[...] = self.window.interior(padded)
+        accumulators += self.bias
+        return accumulators
 
 
 class TransposeConv(ConvKernel):
@@ -33,16 +88,11 @@ class TransposeConv(ConvKernel):
             shape = TensorSpec.of(np.array(node.output.shape, np.int64))
         conv = transposed_convolution_of(self, layer, shape)
         is_symmetric = image.type == "int16" and arithmetic.symmetric_int16_transpose_conv
-        output = conv.output
-        if (
-            is_symmetric
-            and isinstance(output, Requantization)
-            and (conv.input_zero_point or output.zero_point)
-        ):
+        if is_symmetric and any(map(has_zero_point, (image, node.output))):
+            assert isinstance(conv.output, Requantization)
             node.warn(f"{arithmetic.name} ignores the zero points of {image} and {node.output}")
-            conv = replace(conv, input_zero_point=0, output=replace(output, zero_point=0))
-        self.params = layer.hybrid(conv) if layer.is_hybrid else conv
-        return [node.output.with_shape(conv.output_shape)]
+            conv = replace(conv, input_zero_point=0, output=replace(conv.output, zero_point=0))
+        return self.lower(layer, conv)
 
     def _fits_output(self, layer: LinearOperands) -> bool:
         """The declared shape no longer fits once an input has been resized."""

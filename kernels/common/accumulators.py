@@ -1,14 +1,12 @@
 """Bounds on accumulators, which show what type can hold them and whether they overflow."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
 from motelite.schema.tensor import Array
 
 
-@lru_cache
 def largest_magnitude(integer_type: str, zero_point: int) -> int:
     """The largest |value - zero_point| of the type."""
     limits = np.iinfo(integer_type)

@@ -1,8 +1,8 @@
 """The checks that `configure` makes of its operands. Each raises OpError with the cause."""
 
-import functools
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -95,6 +95,17 @@ def quantization_of(spec: TensorSpec) -> Quantization:
     return quantization
 
 
+def weight_quantization(spec: TensorSpec) -> Quantization:
+    """As `quantization_of`, but some scales may be 0: converters give that to a dead channel."""
+    declared = spec.quantization
+    if declared is None or not declared.per_channel or declared.scales.all():
+        return quantization_of(spec)
+    live = np.where(declared.scales == 0, 1, declared.scales)
+    checked = Quantization(live, declared.zero_points, declared.axis, declared.block_size)
+    quantization_of(replace(spec, quantization=checked))
+    return declared
+
+
 def scale_and_zero_point(spec: TensorSpec) -> tuple[float, int]:
     """The tensor must be quantized per tensor. Its float32 scale is widened exactly."""
     quantization = quantization_of(spec)
@@ -104,12 +115,8 @@ def scale_and_zero_point(spec: TensorSpec) -> tuple[float, int]:
 
 
 def type_range(spec: TensorSpec) -> tuple[int, int]:
-    return _range_of(spec.dtype.char)
-
-
-@functools.cache
-def _range_of(code: str) -> tuple[int, int]:
-    return int(np.iinfo(code).min), int(np.iinfo(code).max)
+    limits = np.iinfo(spec.dtype)
+    return int(limits.min), int(limits.max)
 
 
 def resolve_axis(axis: int, rank: int) -> int:

@@ -48,6 +48,10 @@ class LinearParams(Accumulation):
     source = 0
 
     @property
+    def output_shape(self) -> Shape:
+        return (self.batches, *self.window.output, len(self.bias))
+
+    @property
     def by_output_channel(self) -> Array:
         """The weights as [output channels, terms of one sum]."""
         return self.weights.reshape(len(self.bias), math.prod(self.weights.shape[1:]))
@@ -87,10 +91,6 @@ class WindowedParams(LinearParams):
 
     @abstractmethod
     def _sum(self, padded: Array, sums: Array, scratch: Arrays) -> None: ...
-
-    @property
-    def output_shape(self) -> Shape:
-        return (self.batches, *self.window.output, len(self.bias))
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:

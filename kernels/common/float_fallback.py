@@ -28,10 +28,6 @@ class FloatFallback(Primitive):
     def scratch(self) -> Sequence[TensorSpec]:
         return [*(TensorSpec("float32", shape) for shape in self.shapes), *self.op.scratch]
 
-    @property
-    def work(self) -> int:
-        return self.op.work
-
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         reals, rest = outputs[1 : 1 + len(inputs)], outputs[1 + len(inputs) :]
         for x, real, (scale, zero_point) in zip(inputs, reals, self.quantization, strict=False):

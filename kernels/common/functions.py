@@ -11,7 +11,6 @@ from motelite.kernels.common.checks import require
 from motelite.kernels.common.elementwise import BINARY_OPERATIONS, UNARY_OPERATIONS, check_divisor
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.quantization.affine import dequantize, quantize
-from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.quantization.function_tables import correctly_rounded
 from motelite.kernels.quantization.requantization import Clamp
 from motelite.schema.tensor import Array
@@ -112,21 +111,13 @@ def saturating_cast(x: Array, low: int, high: int, out: Array) -> None:
     np.copyto(out, high, where=~(x.real < np.float64(high)))
 
 
-def bucketize(x: Array, boundaries: Array, out: Array) -> None:
-    out[...] = boundaries.searchsorted(x.astype(boundaries.dtype), side="right")
-
-
-def fake_quantize(x: Array, low: float, high: float, scale: float, out: Array) -> None:
-    out[...] = round_half_away((np.clip(x, low, high) - low) * (1 / scale)) * scale + low
-
-
 def _in_float32(function: Callable[[Array], Array], x: Array, out: Array) -> None:
     out[...] = function(x.astype(np.float32, copy=False))
 
 
 _INTO_OUT = (
     *(divide, floor_divide, floor_modulo, power, left_shift, right_shift, add_all, sign),
-    *(cast, saturating_cast, bucketize, fake_quantize, dequantize),
+    *(cast, saturating_cast, dequantize),
 )
 FUNCTIONS: Mapping[str, Callable[..., object]] = {
     **BINARY_OPERATIONS,

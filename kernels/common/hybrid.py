@@ -5,14 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.convolution import Convolution, Depthwise
+from motelite.kernels.common.convolution import Convolution, LinearParams
 from motelite.kernels.common.matmul import MatMul
 from motelite.kernels.common.params import Accumulation, Arrays, Primitive
-from motelite.kernels.common.transposed_convolution import TransposeConvolution
 from motelite.kernels.quantization.dynamic import quantize_rows
 from motelite.schema.tensor import Array, Quantization, Shape, TensorSpec
-
-WeightedSums = Convolution | Depthwise | TransposeConvolution | MatMul
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ class Hybrid(Accumulation):
     values, less their zero points; its own output stage is not used.
     """
 
-    product: WeightedSums
+    product: LinearParams | MatMul
     rows: RowLayout
     asymmetric: bool
     weight_scales: Array  # float32: one, or one for each output channel
@@ -76,14 +73,6 @@ class Hybrid(Accumulation):
     # Multiply as (sum * weight scale) * row scale. The order decides the last bit of the result.
     scales_in_turn: bool = False
     blocks: WeightBlocks | None = None  # the product's float weights again, in far fewer bytes
-
-    @property
-    def macs(self) -> int:
-        return self.product.macs
-
-    @property
-    def work(self) -> int:
-        return self.product.work
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:
@@ -116,18 +105,6 @@ class TanhActivated(Primitive):
     """The tanh of a float layer's output."""
 
     layer: Primitive
-
-    @property
-    def scratch(self) -> Sequence[TensorSpec]:
-        return self.layer.scratch
-
-    @property
-    def macs(self) -> int:
-        return self.layer.macs
-
-    @property
-    def work(self) -> int:
-        return self.layer.work
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         self.layer.execute(inputs, outputs)

@@ -1,14 +1,13 @@
 """Padded tensor layouts, which let one native layer write exactly what the next one reads."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from motelite.kernels.common.convolution import WindowedParams
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.schema.tensor import Array, Shape, TensorSpec
+from motelite.schema.tensor import Array, Shape
 
 
 @dataclass(frozen=True)
@@ -93,14 +92,6 @@ class LayerWithLayouts(Primitive):
         shape = (layer.batches, *layer.window.input, layer.channels)
         source = Layout.plain(shape, layer.input_type)
         return cls(layer, source, Layout.plain(layer.output_shape, output_type))
-
-    @property
-    def scratch(self) -> Sequence[TensorSpec]:
-        return self.layer.scratch
-
-    @property
-    def macs(self) -> int:
-        return self.layer.macs
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         result, *scratch = outputs

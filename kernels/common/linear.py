@@ -8,20 +8,26 @@ from typing import TYPE_CHECKING, TypedDict
 import numpy as np
 
 from motelite.kernels.common.accumulators import magnitude_sums
-from motelite.kernels.common.checks import require, require_type, scale_and_zero_point, value_of
+from motelite.kernels.common.checks import (
+    require,
+    require_type,
+    scale_and_zero_point,
+    value_of,
+    weight_quantization,
+)
+from motelite.kernels.common.elementwise import FLOATS
 from motelite.kernels.common.params import Accumulation
 from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.requantization import Clamp, OutputStage, Requantization
-from motelite.kernels.quantization.weights import weight_quantization
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import copies_bug, guard_overflow
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 if TYPE_CHECKING:
-    from motelite.kernels.common.hybrid import WeightedSums
+    from motelite.kernels.common.convolution import LinearParams
+    from motelite.kernels.common.matmul import MatMul
 
 _NARROW = ("int8", "int4", "int2")
-FLOATS = ("float32", "float16")
 _WEIGHT_TYPES: Mapping[str, tuple[str, ...]] = {
     "float32": (*FLOATS, *_NARROW, "uint8"),
     "int8": _NARROW,
@@ -133,7 +139,7 @@ class LinearOperands:
 
     def hybrid(
         self,
-        product: "WeightedSums",
+        product: "LinearParams | MatMul",
         rows: tuple[Shape, int, Shape] | None = None,
         scales_in_turn: bool = False,
     ) -> Accumulation:
@@ -207,10 +213,8 @@ class LinearOperands:
 
     def _largest_accumulators(self, output: Requantization) -> Array:
         """A bound for each channel. The weights are read only if their type's bound is too high."""
-        terms, bias = (
-            self.weights.size // max(self.channels, 1),
-            np.abs(self.bias_values("float64")),
-        )
+        terms = self.weights.size // max(self.channels, 1)
+        bias = np.abs(self.bias_values("float64"))
         largest_input = 256.0**self.input.dtype.itemsize
         largest = largest_input * terms * 256.0**self.weights.dtype.itemsize + bias
         if self.weights.value is None or not (largest * output.real >= 2**30).any():

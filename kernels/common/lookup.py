@@ -1,13 +1,24 @@
-"""Functions of one integer, and tables that hold their result for every 8- or 16-bit value."""
+"""A quantized op of one input is a lookup table, with an entry for every 8- or 16-bit value."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from motelite.kernels.common.checks import require
+from motelite.kernels.common.accumulators import largest_magnitude
+from motelite.kernels.common.checks import require, scale_and_zero_point, type_range
 from motelite.kernels.common.params import Arrays, Primitive, Record
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization import function_tables
+from motelite.kernels.quantization.fixed_point import round_half_away
+from motelite.kernels.quantization.function_tables import (
+    RealFunction,
+    correctly_rounded,
+    interpolation_table,
+)
 from motelite.kernels.quantization.requantization import Requantization
+from motelite.kernels.runtimes.arithmetic import KernelVariant
+from motelite.kernels.runtimes.overflow import copies_bug, guard_overflow
 from motelite.schema.tensor import Array
 
 
@@ -94,3 +105,80 @@ class NonNegativeLookup(Primitive):
 def every_value(integer_type: str) -> Array:
     """Every value of the type, as int64, in the order of a table."""
     return np.arange(2 ** np.iinfo(integer_type).bits).astype(integer_type).astype(np.int64)
+
+
+class TableBuilder:
+    """The ways in which the runtimes fill such a table."""
+
+    def __init__(self, node: Node) -> None:
+        self.node, self.type, self.output = node, node.inputs[0].type, node.output
+        self.input_scale, self.input_zero_point = scale_and_zero_point(node.inputs[0])
+        self.output_scale, self.output_zero_point = scale_and_zero_point(node.output)
+        self.largest = largest_magnitude(self.type, self.input_zero_point)
+
+    @cached_property
+    def x(self) -> Array:
+        """Every input value less the zero point, as int64, in the table's order."""
+        return every_value(self.type) - self.input_zero_point
+
+    def dequantize(self, x: Array) -> Array:
+        return x.astype(np.float32) * np.float32(self.input_scale)
+
+    def of_values(self, y: Array) -> Lookup:
+        """From the result for each of `x`, before the output's zero point and range."""
+        y = np.clip(y + self.output_zero_point, *type_range(self.output))
+        return Lookup(y.astype(self.output.dtype))
+
+    def of_source(self, source: LookupSource) -> Lookup:
+        return Lookup(source(every_value(self.type)).astype(self.output.dtype), source)
+
+    def requantize(self, op: str, activation: str = "NONE", form: str = "") -> Rescale:
+        """y = MultiplyByQuantizedMultiplier(x, input_scale / output_scale)."""
+        variant, scales = KernelVariant(op, self.type, form), [self.input_scale]
+        output = self.node.arithmetic.requantization(variant, scales, self.output, activation)
+        return Rescale(self.input_zero_point, guard_overflow(self.node, output, self.largest))
+
+    def of_q8_multiplier(self, alpha: float = 1.0) -> Lookup:
+        """XNNPACK's multiplier has 8 fraction bits. For negative x it includes `alpha`."""
+        ratio = np.float32(self.input_scale) / np.float32(self.output_scale)
+        multipliers = np.rint(256 * np.where(self.x < 0, ratio * np.float32(alpha), ratio))
+        return self.of_values((self.x * multipliers.astype(np.int64) + 128) >> 8)
+
+    def of_function(self, function: RealFunction) -> Lookup:
+        """LUTPopulate: a float32 function of each 8-bit value, or of 513 int16 samples."""
+        if self.type == "int16":
+            require(self.output_zero_point == 0, f"{self.output} must have zero point 0")
+            table = interpolation_table(
+                function, self.input_scale, self.input_zero_point, self.output_scale
+            )
+            samples = np.linspace(-(2**15), 2**15 - 1, len(table)) - self.input_zero_point
+            saturates = function(self.dequantize(samples)) > 2**15 * self.output_scale
+            warning = "far beyond the output's range it gives 0 or less, as LiteRT's table does"
+            if not (saturates & (table <= 0)).any() or copies_bug(self.node, warning):
+                return self.of_source(Interpolation(table))
+        return self.of_values(round_half_away(np.nan_to_num(self._in_lsbs(function))))
+
+    def of_function_to_even(self, function: RealFunction) -> Lookup:
+        """XNNPACK adds the zero point in float32, and then rounds ties to even."""
+        y = np.rint(self._in_lsbs(correctly_rounded(function)) + self.output_zero_point)
+        return self.of_values(y - self.output_zero_point)
+
+    def of_libm_function(self, function: RealFunction, inexact: Array) -> Lookup:
+        """For an 8-bit table whose `inexact` entries depend on the last bit of the C library."""
+        to_even = self.type in self.node.arithmetic.even_table_types
+        build = self.of_function_to_even if to_even else self.of_function
+
+        def with_error(error: float) -> Lookup:
+            factors = (1 + error * inexact).astype(np.float32)
+            return build(lambda real: correctly_rounded(function)(real) * factors)
+
+        if (near_ties := self.x[with_error(-(2**-22)).table != with_error(2**-22).table]).size:
+            copies_bug(
+                self.node,
+                f"its result for the quantized value {near_ties[0] + self.input_zero_point} is so "
+                "near a tie that the runtime's maths library may put it 1 LSB away",
+            )
+        return with_error(0)
+
+    def _in_lsbs(self, function: RealFunction) -> Array:
+        return np.asarray(function(self.dequantize(self.x)) * (1 / np.float32(self.output_scale)))

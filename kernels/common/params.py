@@ -35,22 +35,29 @@ class Record:
 
 
 class Params(Record):
-    """All that one op needs at run time, such as its shapes, multipliers and shifts."""
+    """All that one op needs at run time, such as its shapes, multipliers and shifts.
+
+    Params that wrap others have, by default, the scratch and the costs of those.
+    """
+
+    @property
+    def _wrapped(self) -> "list[Params]":
+        return [part for _, part in _parts(self) if isinstance(part, Params)]
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:
         """The working arrays of `execute`. They hold junk when it starts."""
-        return ()
+        return [spec for part in self._wrapped for spec in part.scratch]
 
     @property
     def macs(self) -> int:
         """Multiply-accumulates in one execution."""
-        return 0
+        return sum(part.macs for part in self._wrapped)
 
     @property
     def work(self) -> int:
         """As `Kernel.work`."""
-        return self.macs
+        return sum(part.work for part in self._wrapped) or self.macs
 
 
 class Primitive(Params, ABC):

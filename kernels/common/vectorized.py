@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Node
-from motelite.schema.tensor import TensorSpec
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +18,6 @@ class VectorizedWithTail(Primitive):
     @property
     def parts(self) -> Sequence[tuple[Primitive, slice]]:
         return (self.vectors, slice(0, self.count)), (self.rest, slice(self.count, None))
-
-    @property
-    def scratch(self) -> Sequence[TensorSpec]:
-        return [*self.vectors.scratch, *self.rest.scratch]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         result, *scratch = outputs

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.common.checks import quantization_of, require, scale_and_zero_point
+from motelite.kernels.common.elementwise import check_elementwise
 from motelite.kernels.common.functions import NamedFunction
 from motelite.kernels.common.params import Accumulation, Arrays
-from motelite.kernels.common.pointwise import check_elementwise
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import expect_fraction

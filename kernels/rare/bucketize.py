@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from motelite.kernels.common.checks import require
-from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.common.pointwise import check_elementwise
+from motelite.kernels.common.elementwise import check_elementwise
+from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -20,10 +20,13 @@ class Bucketize(Kernel):
         node = check_elementwise(node, self.types, output_types=["int32"])
         # LiteRT compares integers with the boundaries in float32.
         compared_as = np.float64 if node.inputs[0].type == "float64" else np.float32
-        boundaries: Array = np.array(self.boundaries, compared_as)
-        require((boundaries[:-1] <= boundaries[1:]).all(), "its boundaries must be sorted")
-        self.params = NamedFunction("bucketize", (boundaries,))
+        self._boundaries: Array = np.array(self.boundaries, compared_as)
+        require((self._boundaries[:-1] <= self._boundaries[1:]).all(), "its boundaries must be sorted")
         return node.outputs
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        x = inputs[0].astype(self._boundaries.dtype)
+        outputs[0][...] = self._boundaries.searchsorted(x, side="right")
 
 
 KERNELS = {"BUCKETIZE": Bucketize()}

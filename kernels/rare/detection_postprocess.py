@@ -135,9 +135,6 @@ class DetectionPostProcess(Kernel):
 
     types = ("float32", "int8", "uint8")
 
-    def default_outputs(self, inputs: Sequence[TensorSpec]) -> Sequence[TensorSpec]:
-        return [TensorSpec("float32")] * 4
-
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         self._check_options()
         operands = node.operands(3)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from motelite.kernels.common.checks import require
-from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.common.pointwise import check_elementwise
+from motelite.kernels.common.elementwise import check_elementwise
+from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.schema.tensor import TensorSpec
@@ -27,9 +27,13 @@ class FakeQuant(Kernel):
         scale = (np.float32(self.max) - np.float32(self.min)) / (last - first)
         require(0 < scale < np.inf, f"min {self.min} to max {self.max} is not a finite range")
         zero_point = round_half_away(np.clip(first - np.float32(self.min) / scale, first, last))
-        low, high = (first - zero_point) * scale, (last - zero_point) * scale
-        self.params = NamedFunction("fake_quantize", (low, high, np.asarray(scale)))
+        self._grid = (first - zero_point) * scale, (last - zero_point) * scale, scale
         return node.outputs
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        low, high, scale = self._grid
+        levels = round_half_away((np.clip(inputs[0], low, high) - low) * (1 / scale))
+        outputs[0][...] = levels * scale + low
 
 
 KERNELS = {"FAKE_QUANT": FakeQuant()}

@@ -6,7 +6,6 @@ Equal scores leave the queue in the order of a binary heap, as in LiteRT.
 
 import heapq
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -18,24 +17,11 @@ from motelite.kernels.common.checks import (
     require_scalar,
     require_type,
 )
-from motelite.kernels.common.params import Arrays, Params
+from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.function_tables import correctly_rounded
 from motelite.kernels.rare.detection_postprocess import overlap_work, overlaps
 from motelite.schema.tensor import Array, TensorSpec
-
-
-@dataclass(frozen=True)
-class NonMaxSuppressionParams(Params):
-    boxes: int
-    most: int
-    soft: bool
-    may_requeue: bool
-
-    @property
-    def work(self) -> int:
-        kept = min(self.most, self.boxes)
-        return overlap_work(self.boxes * (2 + kept * self.may_requeue), self.boxes * kept)
 
 
 class NonMaxSuppression(Kernel):
@@ -50,11 +36,8 @@ class NonMaxSuppression(Kernel):
         self._soft = soft
         self._output_types = ("int32", "float32", "int32") if soft else ("int32", "int32")
 
-    def default_outputs(self, inputs: Sequence[TensorSpec]) -> Sequence[TensorSpec]:
-        return [TensorSpec(name) for name in self._output_types]
-
     def configure(self, node: Node) -> Sequence[TensorSpec]:
-        boxes, scores, most, *thresholds = node.operands(6 if self._soft else 5)
+        boxes, scores, max_output_size, *thresholds = node.operands(6 if self._soft else 5)
         for spec in (boxes, scores, *thresholds):
             self.check_types(spec)
         require_rank(scores, 1)
@@ -63,12 +46,12 @@ class NonMaxSuppression(Kernel):
         *lists, count = results = node.results(len(self._output_types))
         for spec, name in zip(results, self._output_types, strict=True):
             require_type(spec, name)
-        shape = [integer_of(most)]
+        shape = [integer_of(max_output_size)]
         # With a sigma, a box may queue again for each one that is kept.
         requeues = self._soft and (thresholds[-1].value is None or thresholds[-1].value.any())
-        self.params: NonMaxSuppressionParams = NonMaxSuppressionParams(
-            scores.size, shape[0], self._soft, bool(requeues)
-        )
+        kept = min(shape[0], scores.size)
+        visits = 2 + kept if requeues else 2
+        self.work = overlap_work(scores.size * visits, scores.size * kept)
         return [*(node.check_size(spec.with_shape(shape)) for spec in lists), count.with_shape(())]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
@@ -76,7 +59,7 @@ class NonMaxSuppression(Kernel):
         # Either pair of opposite corners may be given.
         corners = np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4).T
         selected = _select(corners, scores, *(threshold.item() for threshold in thresholds))
-        kept = np.array(list(islice(selected, self.params.most))).reshape(-1, 2)
+        kept = np.array(list(islice(selected, len(lists[0])))).reshape(-1, 2)
         count[...] = len(kept)
         for out, column in zip(lists, kept.T, strict=False):
             out.fill(0)

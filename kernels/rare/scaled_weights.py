@@ -8,12 +8,17 @@ from typing import Any
 import numpy as np
 
 from motelite.kernels.common.accumulators import slabs
-from motelite.kernels.common.checks import require, require_type, scale_and_zero_point, value_of
+from motelite.kernels.common.checks import (
+    require,
+    require_type,
+    scale_and_zero_point,
+    value_of,
+    weight_quantization,
+)
 from motelite.kernels.common.linear import LinearOperands
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.quantization.requantization import Clamp, activation_bounds
-from motelite.kernels.quantization.weights import weight_quantization
 from motelite.schema.tensor import Array
 
 INPUT_BLOCK = 32

@@ -1,7 +1,6 @@
 """TOPK_V2 and UNIQUE, which give values and their indices. Of equal values, the first wins."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from motelite.kernels.common.checks import (
     value_of,
 )
 from motelite.kernels.common.data_movement import check_same_quantization
-from motelite.kernels.common.params import Arrays, Params
+from motelite.kernels.common.params import Arrays
 from motelite.kernels.common.rows import rows_and_depth
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.reduce import NUMBER_TYPES
@@ -31,9 +30,6 @@ class _ValuesAndIndices(Kernel):
 
     types = NUMBER_TYPES
 
-    def default_outputs(self, inputs: Sequence[TensorSpec]) -> Sequence[TensorSpec]:
-        return [*super().default_outputs(inputs), TensorSpec("int32")]
-
     def _results(self, node: Node) -> tuple[TensorSpec, TensorSpec]:
         x, (values, indices) = node.inputs[0], node.results(2)
         self.check_types(x, values)
@@ -44,27 +40,17 @@ class _ValuesAndIndices(Kernel):
         return values, indices
 
 
-@dataclass(frozen=True, eq=False)
-class TopKParams(Params):
-    """The first `count` of each row in `descending_order`: their values, then their indices."""
-
-    rows: int
-    depth: int
-    count: int
-
-
 class TopK(_ValuesAndIndices):
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, k = node.operands(2)
         results = self._results(node)
         count = integer_of(k)
         require(0 <= count <= x.shape[-1], f"cannot take the top {count} of {x}")
-        self.params: TopKParams = TopKParams(*rows_and_depth(x), count)
         return [spec.with_shape((*x.shape[:-1], count)) for spec in results]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         x, (values, indices) = inputs[0], outputs
-        indices[...] = descending_order(x)[..., : self.params.count]
+        indices[...] = descending_order(x)[..., : indices.shape[-1]]
         values[...] = np.take_along_axis(x, indices, axis=-1)
 
 

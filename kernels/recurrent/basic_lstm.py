@@ -1,6 +1,5 @@
 """LSTM's BASIC kernel: one step with a single matrix, in float32 or legacy uint8."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -16,12 +15,6 @@ from motelite.kernels.common.checks import (
 )
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Node
-from motelite.kernels.quantization.activation_tables import (
-    GATE_INPUT_SCALE,
-    GATE_INTEGER_BITS,
-    logistic_table,
-    tanh_table,
-)
 from motelite.kernels.quantization.fixed_point import (
     INT16_MAX,
     INT16_MIN,
@@ -29,9 +22,21 @@ from motelite.kernels.quantization.fixed_point import (
     saturating_left_shift,
     saturating_rounding_doubling_high_mul,
 )
-from motelite.kernels.recurrent.lstm_cell import look_up, saturate
-from motelite.kernels.recurrent.operands import stacked, vector_of
-from motelite.kernels.recurrent.products import FloatProduct, IntegerProduct, Product
+from motelite.kernels.recurrent.lstm_cell import (
+    GATE_INPUT_SCALE,
+    GATE_INTEGER_BITS,
+    logistic_table,
+    look_up,
+    saturate,
+    tanh_table,
+)
+from motelite.kernels.recurrent.products import (
+    FloatProduct,
+    IntegerProduct,
+    Product,
+    stacked,
+    vector_of,
+)
 from motelite.kernels.recurrent.recurrence import ACTIVATIONS
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.schema.tensor import Array, TensorSpec
@@ -56,38 +61,33 @@ class BasicLstm(Primitive):
     def macs(self) -> int:
         return self.batches * self.product.weights.size
 
-    @abstractmethod
-    def advance(self, gates: Arrays, cell: Array) -> tuple[Array, Array]:
-        """The next hidden state and cell."""
-
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         x, hidden, _, _, cell = inputs
         next_hidden, next_cell, joined, sums = outputs
         np.concatenate([x, hidden], axis=1, out=joined)
         sums[...] = self.product(joined)
-        next_hidden[...], next_cell[...] = self.advance(np.split(sums, 4, axis=1), cell)
+        advance = _advance_float if x.dtype == np.float32 else _advance_uint8
+        next_hidden[...], next_cell[...] = advance(np.split(sums, 4, axis=1), cell)
         for variable, output in self.written_back:
             inputs[variable][...] = outputs[output]
 
 
-class FloatBasicLstm(BasicLstm):
-    def advance(self, gates: Arrays, cell: Array) -> tuple[Array, Array]:
-        admit, candidate, forget, output = gates
-        logistic = ACTIVATIONS["LOGISTIC"]
-        cell = logistic(admit) * np.tanh(candidate) + logistic(forget) * cell
-        return logistic(output) * np.tanh(cell), cell
+def _advance_float(gates: Arrays, cell: Array) -> tuple[Array, Array]:
+    admit, candidate, forget, output = gates
+    logistic = ACTIVATIONS["LOGISTIC"]
+    cell = logistic(admit) * np.tanh(candidate) + logistic(forget) * cell
+    return logistic(output) * np.tanh(cell), cell
 
 
-class Uint8BasicLstm(BasicLstm):
-    def advance(self, gates: Arrays, cell: Array) -> tuple[Array, Array]:
-        admit, candidate, forget, output = gates
-        logistic, tanh = logistic_table(False), tanh_table(False, GATE_INTEGER_BITS)
-        admitted = _times(look_up(logistic, admit), look_up(tanh, candidate))
-        kept = _times(look_up(logistic, forget), cell)
-        cell = saturate(rounding_divide_by_pot(admitted, CELL_INTEGER_BITS) + kept)
-        narrowed = saturating_left_shift(cell, CELL_INTEGER_BITS - GATE_INTEGER_BITS, bits=16)
-        hidden = _times(look_up(logistic, output), look_up(tanh, narrowed))
-        return np.minimum(rounding_divide_by_pot(hidden, 8) + ZERO_POINT, 255), cell
+def _advance_uint8(gates: Arrays, cell: Array) -> tuple[Array, Array]:
+    admit, candidate, forget, output = gates
+    logistic, tanh = logistic_table(False), tanh_table(False, GATE_INTEGER_BITS)
+    admitted = _times(look_up(logistic, admit), look_up(tanh, candidate))
+    kept = _times(look_up(logistic, forget), cell)
+    cell = saturate(rounding_divide_by_pot(admitted, CELL_INTEGER_BITS) + kept)
+    narrowed = saturating_left_shift(cell, CELL_INTEGER_BITS - GATE_INTEGER_BITS, bits=16)
+    hidden = _times(look_up(logistic, output), look_up(tanh, narrowed))
+    return np.minimum(rounding_divide_by_pot(hidden, 8) + ZERO_POINT, 255), cell
 
 
 def _times(fraction: Array, values: Array) -> Array:
@@ -95,7 +95,7 @@ def _times(fraction: Array, values: Array) -> Array:
 
 
 def basic_lstm(node: Node) -> tuple[BasicLstm, Sequence[TensorSpec]]:
-    """The primitive and the op's outputs."""
+    """The params and the op's outputs."""
     x, hidden, weights, bias, cell = node.operands(5)
     next_hidden, next_cell, joined, sums = node.results(4)
     require_type(x, "float32", "uint8")
@@ -110,14 +110,14 @@ def basic_lstm(node: Node) -> tuple[BasicLstm, Sequence[TensorSpec]]:
     require_shape(cell, batches, cells)
     matrix = stacked([weights], rows, columns, x.type)
     written_back = tuple(pair for pair in ((1, 0), (4, 1)) if node.inputs[pair[0]].is_variable)
-    params: BasicLstm
+    product: Product
     if x.type == "float32":
         product = FloatProduct(matrix, vector_of(bias, rows, "float32"))
-        params = FloatBasicLstm(product, batches, written_back)
     else:
-        cell_steps = scale_and_zero_point(next_cell)[0] * 2 ** (15 - CELL_INTEGER_BITS)
-        require(abs(np.log2(cell_steps)) < 1e-3, f"{next_cell} must have scale 2**-11")
-        params = Uint8BasicLstm(_uint8_product(node, matrix, weights, bias), batches, written_back)
+        cell_lsb = scale_and_zero_point(next_cell)[0] * 2 ** (15 - CELL_INTEGER_BITS)
+        require(abs(np.log2(cell_lsb)) < 1e-3, f"{next_cell} must have scale 2**-11")
+        product = _uint8_product(node, matrix, weights, bias)
+    params = BasicLstm(product, batches, written_back)
     widths = zip(node.outputs, (cells, cells, columns, rows), strict=True)
     return params, [output.with_shape((batches, width)) for output, width in widths]
 
@@ -125,7 +125,7 @@ def basic_lstm(node: Node) -> tuple[BasicLstm, Sequence[TensorSpec]]:
 def _uint8_product(node: Node, matrix: Array, weights: TensorSpec, bias: TensorSpec) -> Product:
     centred = matrix.astype(np.int16) - scale_and_zero_point(weights)[1]
     offsets = ZERO_POINT * centred.sum(axis=1, dtype=np.int64)
-    family, scales = KernelVariant("LSTM", "uint8", "basic"), scale_and_zero_point(bias)[:1]
-    output = node.arithmetic.requantization(family, scales, None, over=[GATE_INPUT_SCALE])
+    variant, scales = KernelVariant("LSTM", "uint8", "basic"), scale_and_zero_point(bias)[:1]
+    output = node.arithmetic.requantization(variant, scales, None, over=[GATE_INPUT_SCALE])
     folded_bias = vector_of(bias, len(matrix), "int32") - offsets
     return IntegerProduct(centred, folded_bias, replace(output, low=INT16_MIN, high=INT16_MAX))

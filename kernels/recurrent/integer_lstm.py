@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,27 +10,34 @@ from numpy.typing import ArrayLike
 
 from motelite.kernels.common.checks import NAME_A_RUNTIME, require, scale_and_zero_point, type_range
 from motelite.kernels.kernel import Node
-from motelite.kernels.quantization import activation_tables
-from motelite.kernels.quantization.activation_tables import GATE_INPUT_SCALE, GATE_OUTPUT_SCALE
 from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN, INT32_MAX
 from motelite.kernels.quantization.requantization import Requantization
-from motelite.kernels.recurrent.float_lstm import LstmOptions
 from motelite.kernels.recurrent.lstm_cell import (
+    GATE_INPUT_SCALE,
+    GATE_INTEGER_BITS,
+    GATE_OUTPUT_SCALE,
     IntegerGate,
     IntegerLayerNorm,
     IntegerLstm,
     IntegerPeephole,
     StatelessLstm,
+    logistic_table,
+    tanh_table,
 )
-from motelite.kernels.recurrent.lstm_operands import GATE_NAMES, GateOperands, LstmOperands
-from motelite.kernels.recurrent.operands import (
+from motelite.kernels.recurrent.lstm_operands import (
+    GATE_NAMES,
+    HIDDEN_AT,
+    GateOperands,
+    LstmOperands,
+    LstmOptions,
+)
+from motelite.kernels.recurrent.products import (
+    IntegerProduct,
     integer_product,
-    require_state,
     row_scales,
     vector_of,
 )
-from motelite.kernels.recurrent.products import IntegerProduct
-from motelite.kernels.recurrent.recurrence import SequenceLayout
+from motelite.kernels.recurrent.recurrence import SequenceLayout, require_state
 from motelite.kernels.runtimes.arithmetic import KernelVariant, LstmRules
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -39,20 +46,27 @@ from motelite.schema.tensor import Array, TensorSpec
 INTERMEDIATES = len(GATE_NAMES) + 1
 
 
-@dataclass(frozen=True)
 class IntegerLstmLowering:
     """Works out an IntegerLstm. The cell state is the input after the hidden state."""
 
-    node: Node
-    options: LstmOptions
-    operands: LstmOperands
-    timeline: SequenceLayout
-    hidden_at: int
+    def __init__(
+        self, node: Node, options: LstmOptions, operands: LstmOperands, timeline: SequenceLayout
+    ) -> None:
+        self.node, self.options, self.operands, self.timeline = node, options, operands, timeline
+        self.hidden, cell = node.inputs[HIDDEN_AT : HIDDEN_AT + 2]
+        require_state(self.hidden, node.inputs[0].type, timeline.batches, operands.width)
+        require_state(cell, "int16", timeline.batches, operands.cells)
+        scale, _ = scale_and_zero_point(cell)
+        self.cell_integer_bits = 15 + round(math.log2(scale))
+        require(abs(self.cell_integer_bits) <= 15, f"the scale of {cell} must be from 2**-30 to 1")
+        power_of_two = 2.0 ** (self.cell_integer_bits - 15)
+        self.form = self._form(abs(math.log2(scale / power_of_two)) < 1e-3)
+        self.rules: LstmRules = getattr(node.arithmetic, f"{self.form}_lstm")
+        # A runtime that requantizes the cell by a shift alone takes the nearest power of two.
+        self.cell_scale = scale if self.rules.rounds_cell_twice else power_of_two
 
     def lower(self) -> IntegerLstm:
         operands, x = self.operands, self.node.inputs[0]
-        require_state(self.hidden, x.type, self.timeline.batches, operands.width)
-        require_state(self.cell, "int16", self.timeline.batches, operands.cells)
         bias = operands.input_bias("int32", "int64")
         input_weights = [gate.input_weights for gate in operands.gates]
         hidden_weights = [gate.hidden_weights for gate in operands.gates]
@@ -66,8 +80,8 @@ class IntegerLstmLowering:
             self.node.warn(f"{self.node.arithmetic.name} starts it from a zero state in every run")
         return (IntegerLstm if self.rules.keeps_state else StatelessLstm)(
             timeline=self.timeline,
-            hidden_at=self.hidden_at,
-            cell_at=self.hidden_at + 1,
+            hidden_at=HIDDEN_AT,
+            cell_at=HIDDEN_AT + 1,
             cells=operands.cells,
             from_input=self._product(input_weights, bias, x, x.shape[-1], saturates=True),
             from_hidden=self._product(
@@ -84,28 +98,13 @@ class IntegerLstmLowering:
             kept=self._into_cell(self.cell_scale),
             admitted=self._into_cell(GATE_OUTPUT_SCALE),
             emitted=self._into_hidden(),
-            squash=activation_tables.tanh_table(self.rules.interpolates, self.cell_integer_bits),
+            squash=tanh_table(self.rules.interpolates, self.cell_integer_bits),
             cell_low=cell_low,
             cell_high=cell_high,
             projection=None if operands.projection.is_absent else self._projection(),
         )
 
-    @property
-    def hidden(self) -> TensorSpec:
-        return self.node.inputs[self.hidden_at]
-
-    @property
-    def cell(self) -> TensorSpec:
-        return self.node.inputs[self.hidden_at + 1]
-
-    @cached_property
-    def cell_integer_bits(self) -> int:
-        bits = 15 + round(math.log2(scale_and_zero_point(self.cell)[0]))
-        require(-15 <= bits <= 15, f"the scale of {self.cell} must be from 2**-30 to 1")
-        return bits
-
-    @cached_property
-    def form(self) -> str:
+    def _form(self, cell_scale_is_power_of_two: bool) -> str:
         """Every runtime has the "common" form. Only some have the other two.
 
         "extended" has optional parts. "free_scale" has int16 values, or scales that need more
@@ -113,12 +112,11 @@ class IntegerLstmLowering:
         """
         intermediates = len(self.node.intermediates)
         require(intermediates <= INTERMEDIATES, "the form with 8-bit gates is not supported")
-        power_of_two = 2.0 ** (self.cell_integer_bits - 15)
         shifts_suffice = (
             self.hidden.type == "int8"
             and intermediates == INTERMEDIATES
             and 0 <= self.cell_integer_bits <= 6
-            and abs(math.log2(scale_and_zero_point(self.cell)[0] / power_of_two)) < 1e-3
+            and cell_scale_is_power_of_two
         )
         is_common = (
             self.operands.is_standard
@@ -134,18 +132,6 @@ class IntegerLstmLowering:
         if not shifts_suffice:
             return "free_scale"
         return "common" if is_common else "extended"
-
-    @property
-    def rules(self) -> LstmRules:
-        rules: LstmRules = getattr(self.node.arithmetic, f"{self.form}_lstm")
-        return rules
-
-    @cached_property
-    def cell_scale(self) -> float:
-        """A runtime that requantizes the cell by a shift alone takes the nearest power of two."""
-        if self.rules.rounds_cell_twice:
-            return scale_and_zero_point(self.cell)[0]
-        return 2.0 ** (self.cell_integer_bits - 15)
 
     @cached_property
     def unprojected(self) -> tuple[float, int]:
@@ -189,9 +175,9 @@ class IntegerLstmLowering:
         interpolated = self.rules.interpolates
         return IntegerGate(
             gate.rows,
-            activation_tables.tanh_table(interpolated, activation_tables.GATE_INTEGER_BITS)
+            tanh_table(interpolated, GATE_INTEGER_BITS)
             if gate.name == "candidate"
-            else activation_tables.logistic_table(interpolated),
+            else logistic_table(interpolated),
             None if gate.peephole.is_absent else self._peephole(gate),
             None if gate.layer_norm.is_absent else self._layer_norm(gate),
         )
@@ -245,10 +231,10 @@ class IntegerLstmLowering:
         scales = row_scales([operands.projection]), scale
         output = self.node.arithmetic.requantization(variant, scales, self.hidden)
         output_scale, _ = scale_and_zero_point(self.node.output)
-        centre, most = output.zero_point, 255
+        centre, limit = output.zero_point, 255
         if self.node.arithmetic.copies_bugs or not centre:
-            centre, most = 0, output.high
-        if clip := _quantize_clip(self.options.proj_clip, np.float32(output_scale), most):
+            centre, limit = 0, output.high
+        if clip := _quantize_clip(self.options.proj_clip, np.float32(output_scale), limit):
             if centre != output.zero_point:
                 self.node.warn(
                     f"LiteRT centres proj_clip on 0, not on the zero point of {self.hidden}"
@@ -259,6 +245,6 @@ class IntegerLstmLowering:
         return integer_product([operands.projection], bias, operands.cells, zero_point, output)
 
 
-def _quantize_clip(clip: float, scale: float | np.float32, most: int) -> int | None:
+def _quantize_clip(clip: float, scale: float | np.float32, limit: int) -> int | None:
     """A clip in LSB, worked out in the type of `scale`. It is None if there is no clip."""
-    return int(min(float(clip / scale), most)) if clip > 0 else None
+    return int(min(float(clip / scale), limit)) if clip > 0 else None

@@ -1,24 +1,44 @@
 """LSTM, which is one time step, UNIDIRECTIONAL_SEQUENCE_LSTM and BIDIRECTIONAL_SEQUENCE_LSTM.
 
-lstm_cell.py has the arithmetic. float_lstm.py and integer_lstm.py work out its params.
+lstm_cell.py has the arithmetic. integer_lstm.py works out the params of the integer forms.
 """
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
-from motelite.kernels.common.checks import require, require_rank, require_type
+import numpy as np
+
+from motelite.kernels.common.checks import require, require_rank, require_shape, require_type
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.recurrent.basic_lstm import basic_lstm
-from motelite.kernels.recurrent.bidirectional import Bidirectional
-from motelite.kernels.recurrent.float_lstm import LstmOptions, float_lstm
 from motelite.kernels.recurrent.integer_lstm import IntegerLstmLowering
-from motelite.kernels.recurrent.lstm_cell import Lstm
-from motelite.kernels.recurrent.lstm_operands import GATE_NAMES, LstmOperands
-from motelite.kernels.recurrent.operands import layout_of, output_for
-from motelite.kernels.recurrent.recurrence import Recurrence, SequenceLayout
+from motelite.kernels.recurrent.lstm_cell import FloatGate, FloatLayerNorm, FloatLstm, Lstm
+from motelite.kernels.recurrent.lstm_operands import (
+    GATE_NAMES,
+    HIDDEN_AT,
+    PARAMETERS,
+    GateOperands,
+    LstmOperands,
+    LstmOptions,
+)
+from motelite.kernels.recurrent.products import (
+    DiagonalProduct,
+    Product,
+    float_product,
+    real_weights,
+    vector_of,
+)
+from motelite.kernels.recurrent.recurrence import (
+    Bidirectional,
+    Recurrence,
+    SequenceLayout,
+    checked_activation,
+    layout_of,
+    output_for,
+    require_state,
+)
 from motelite.schema.tensor import TensorSpec
-
-SEQUENCE_TYPES: tuple[str, ...] = ("float32", "int8", "int16")
-PARAMETERS = 17  # the weights and biases of one layer, without those of layer normalization
 
 
 class SequenceLstm(LstmOptions, Kernel):
@@ -26,21 +46,20 @@ class SequenceLstm(LstmOptions, Kernel):
 
     time_major: bool = False
 
-    types = SEQUENCE_TYPES
+    types: tuple[str, ...] = ("float32", "int8", "int16")
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
-        hidden_at = 1 + PARAMETERS
         inputs = node.operands(1, PARAMETERS + 2 + len(GATE_NAMES))
-        require(len(node.inputs) >= hidden_at + 2, "has no inputs for its hidden and cell state")
+        require(len(node.inputs) >= HIDDEN_AT + 2, "has no inputs for its hidden and cell state")
         x = inputs[0]
-        require_type(x, *SEQUENCE_TYPES)
-        operands = LstmOperands.of(inputs[1:hidden_at], inputs[hidden_at + 2 :])
+        require_type(x, *SequenceLstm.types)
+        operands = LstmOperands.of(inputs[1:HIDDEN_AT], inputs[HIDDEN_AT + 2 :])
         timeline = layout_of(node, x, self.time_major)
         layer: Lstm
         if x.type == "float32":
-            layer = float_lstm(node, self, operands, timeline, hidden_at)
+            layer = _float_lstm(node, self, operands, timeline, HIDDEN_AT)
         else:
-            layer = IntegerLstmLowering(node, self, operands, timeline, hidden_at).lower()
+            layer = IntegerLstmLowering(node, self, operands, timeline).lower()
         self.params = layer
         return [output_for(node.output, x, layer.width)]
 
@@ -72,7 +91,71 @@ class BidirectionalLstm(LstmOptions, Bidirectional):
         parameters_at = 1 + PARAMETERS * timeline.backward
         operands = LstmOperands.of(node.inputs[parameters_at : parameters_at + PARAMETERS])
         hidden_at = 1 + 2 * PARAMETERS + 2 * timeline.backward
-        return float_lstm(node, self, operands, timeline, hidden_at, input_at)
+        return _float_lstm(node, self, operands, timeline, hidden_at, input_at)
+
+
+def _float_lstm(
+    node: Node,
+    options: LstmOptions,
+    operands: LstmOperands,
+    timeline: SequenceLayout,
+    hidden_at: int,
+    input_at: int = 0,
+) -> FloatLstm:
+    """The cell state is the input after the hidden state."""
+    x, cells, width = node.inputs[input_at], operands.cells, operands.width
+    require_type(x, "float32")
+    require_state(node.inputs[hidden_at], "float32", timeline.batches, width)
+    require_state(node.inputs[hidden_at + 1], "float32", timeline.batches, cells)
+    activation = checked_activation(options.fused_activation_function)
+    asymmetric = options.asymmetric_quantize_inputs
+    bias = operands.input_bias("float32")
+    input_weights = [gate.input_weights for gate in operands.gates]
+    gates = {gate.name: _gate(gate, cells, activation) for gate in operands.gates}
+    projection = None
+    if not operands.projection.is_absent:
+        projection_bias = vector_of(operands.projection_bias, width, "float32")
+        projection = float_product([operands.projection], projection_bias, cells, asymmetric)
+    return FloatLstm(
+        timeline=timeline,
+        input_at=input_at,
+        hidden_at=hidden_at,
+        cell_at=hidden_at + 1,
+        cells=cells,
+        from_input=float_product(input_weights, bias, x.shape[-1], asymmetric),
+        from_hidden=_from_hidden(operands, asymmetric),
+        input_gate=gates.get("input"),
+        forget_gate=gates["forget"],
+        candidate_gate=gates["candidate"],
+        output_gate=gates["output"],
+        squash=activation,
+        cell_clip=options.cell_clip if options.cell_clip > 0 else math.inf,
+        projection=projection,
+        projection_clip=options.proj_clip if options.proj_clip > 0 else math.inf,
+    )
+
+
+def _gate(operands: GateOperands, cells: int, activation: str) -> FloatGate:
+    gate = FloatGate(operands.rows, activation if operands.name == "candidate" else "LOGISTIC")
+    if not operands.peephole.is_absent:
+        require_shape(operands.peephole, cells)
+        gate = replace(gate, peephole=real_weights(operands.peephole))
+    if not operands.layer_norm.is_absent:
+        weights = vector_of(operands.layer_norm, cells, "float32")
+        bias = vector_of(operands.bias, cells, "float32")
+        gate = replace(gate, layer_norm=FloatLayerNorm(weights, bias))
+    return gate
+
+
+def _from_hidden(operands: LstmOperands, asymmetric: bool) -> Product:
+    """Recurrent weights of rank 1 are the diagonals of matrices."""
+    matrices = [gate.hidden_weights for gate in operands.gates]
+    no_bias = np.zeros(len(matrices) * operands.cells, np.float32)
+    if matrices[0].rank == 2:
+        return float_product(matrices, no_bias, operands.width, asymmetric)
+    require(operands.width == operands.cells, "diagonal weights need one output for each cell")
+    diagonals = [vector_of(weights, operands.cells, "float32") for weights in matrices]
+    return DiagonalProduct(np.stack(diagonals), no_bias)
 
 
 KERNELS = {

@@ -1,4 +1,4 @@
-"""The many inputs of an LSTM layer, sorted by gate."""
+"""An LSTM layer's options, and its many inputs, sorted by gate."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,10 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_rank
-from motelite.kernels.recurrent.operands import matrix_shape, vector_of
+from motelite.kernels.recurrent.products import matrix_shape, vector_of
 from motelite.schema.tensor import ABSENT, Array, TensorSpec
 
 GATE_NAMES = ("input", "forget", "candidate", "output")
+PARAMETERS = 17  # A layer has so many weights and biases, not counting layer normalization's.
+HIDDEN_AT = 1 + PARAMETERS
+
+
+class LstmOptions:
+    """What all LSTM ops have. A clip of 0 is no clip."""
+
+    fused_activation_function: str = "NONE"
+    cell_clip: float = 0.0
+    proj_clip: float = 0.0
+    asymmetric_quantize_inputs: bool = False
 
 
 @dataclass(frozen=True)

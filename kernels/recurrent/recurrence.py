@@ -2,13 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from motelite.kernels.common.checks import require, require_rank, require_same_type, require_type
 from motelite.kernels.common.cost import STEP, SWEEP
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.recurrent.products import Product
+from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.recurrent.products import Product, float_product
 from motelite.schema.tensor import Array, TensorSpec
 
 ACTIVATIONS: Mapping[str, Callable[[Array], Array]] = {
@@ -99,3 +101,95 @@ class Recurrence(Primitive):
         for sums, step_result in zip(input_terms, in_order(result), strict=True):
             sums += self.from_hidden(hidden)
             step_result[...] = hidden[...] = self.advance(sums, inputs)
+
+
+def layout_of(node: Node, x: TensorSpec, time_major: bool) -> SequenceLayout:
+    """The layout of a sequence, or of a single step if x is [batches, values]."""
+    require_rank(x, 2, 3)
+    if x.rank == 2:
+        return SequenceLayout(1, x.shape[0], time_major=True)
+    steps, batches = x.shape[:2] if time_major else x.shape[1::-1]
+    node.limits.check("while_iterations", steps, f"the number of steps in {x}")
+    return SequenceLayout(steps, batches, time_major)
+
+
+def output_for(output: TensorSpec, x: TensorSpec, width: int) -> TensorSpec:
+    """The output that has `width` values wherever x has a vector."""
+    require_same_type(x, output)
+    return output.with_shape((*x.shape[:-1], width))
+
+
+def require_state(state: TensorSpec, element_type: str, batches: int, width: int) -> None:
+    require(state.is_variable, f"{state} holds the op's state, so it must be a variable tensor")
+    require_type(state, element_type)
+    require(state.size == batches * width, f"{state} must hold {batches} x {width} values")
+
+
+def checked_activation(name: str) -> str:
+    require(name in ACTIVATIONS, f"fused activation {name} is not supported")
+    return name
+
+
+@dataclass(frozen=True, eq=False)
+class BidirectionalParams(Primitive):
+    """Two layers. Each has an output of its own, or else they share one, side by side."""
+
+    forward: Recurrence
+    backward: Recurrence
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        *results, forward_scratch, backward_scratch = outputs
+        self.forward.execute(inputs, [results[0][..., : self.forward.width], forward_scratch])
+        self.backward.execute(inputs, [results[-1][..., -self.backward.width :], backward_scratch])
+
+
+class Bidirectional(Kernel):
+    """There may be a second, auxiliary sequence.
+
+    If the layers have weights for it, both add its product to the first sequence's. If they have
+    none, the backward layer reads it instead of the first.
+    """
+
+    time_major: bool = False
+    merge_outputs: bool = False
+    asymmetric_quantize_inputs: bool = False
+
+    types = ("float32",)
+    # Subclasses say where the auxiliary sequence is, and how many matrices each layer has for it.
+    auxiliary_at = 0
+    auxiliary_matrices = 0
+
+    @abstractmethod
+    def layer(self, node: Node, timeline: SequenceLayout, input_at: int) -> Recurrence:
+        """The layer for the direction of `timeline`, leaving auxiliary weights aside."""
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        count = self.auxiliary_matrices
+        node = replace(node, inputs=node.operands(1, self.auxiliary_at + 2 * count))
+        x = node.inputs[0]
+        auxiliary, *matrices = node.inputs[self.auxiliary_at :]
+        weighted = not all(weights.is_absent for weights in matrices)
+        require_rank(x, 3)
+        if weighted or not auxiliary.is_absent:
+            require_type(auxiliary, "float32")
+            require(auxiliary.shape[:-1] == x.shape[:-1], f"{auxiliary} must be as long as {x}")
+        backward_at = 0 if weighted or auxiliary.is_absent else self.auxiliary_at
+        forward = self.layer(node, layout_of(node, x, self.time_major), 0)
+        backward = self.layer(node, replace(forward.timeline, backward=True), backward_at)
+        if weighted:
+            forward = self._with_auxiliary(forward, auxiliary, matrices[:count])
+            backward = self._with_auxiliary(backward, auxiliary, matrices[count:])
+        self.params = BidirectionalParams(forward, backward)
+        widths = [forward.width, backward.width]
+        if self.merge_outputs:
+            widths = [sum(widths)]
+        outputs = zip(node.results(len(widths)), widths, strict=True)
+        return [output_for(output, x, width) for output, width in outputs]
+
+    def _with_auxiliary(
+        self, layer: Recurrence, auxiliary: TensorSpec, matrices: Sequence[TensorSpec]
+    ) -> Recurrence:
+        used = matrices[-layer.gate_count :]  # the input gate, which may be left out, comes first
+        bias = np.zeros_like(layer.from_input.bias)
+        product = float_product(used, bias, auxiliary.shape[-1], self.asymmetric_quantize_inputs)
+        return replace(layer, from_auxiliary=product, auxiliary_at=self.auxiliary_at)

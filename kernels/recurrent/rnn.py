@@ -8,17 +8,17 @@ import numpy as np
 from motelite.kernels.common.checks import require_rank, require_type
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
-from motelite.kernels.recurrent.bidirectional import Bidirectional
-from motelite.kernels.recurrent.operands import (
+from motelite.kernels.recurrent.products import float_product, matrix_shape, vector_of
+from motelite.kernels.recurrent.recurrence import (
+    ACTIVATIONS,
+    Bidirectional,
+    Recurrence,
+    SequenceLayout,
     checked_activation,
-    float_product,
     layout_of,
-    matrix_shape,
     output_for,
     require_state,
-    vector_of,
 )
-from motelite.kernels.recurrent.recurrence import ACTIVATIONS, Recurrence, SequenceLayout
 from motelite.schema.tensor import Array, TensorSpec
 
 

@@ -23,20 +23,22 @@ from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN
 from motelite.kernels.quantization.requantization import Requantization
-from motelite.kernels.recurrent.operands import (
-    checked_activation,
+from motelite.kernels.recurrent.products import (
+    Product,
     float_product,
     integer_product,
     matrix_shape,
-    output_for,
     real_weights,
-    require_state,
     row_scales,
     stacked,
     vector_of,
 )
-from motelite.kernels.recurrent.products import Product
-from motelite.kernels.recurrent.recurrence import ACTIVATIONS
+from motelite.kernels.recurrent.recurrence import (
+    ACTIVATIONS,
+    checked_activation,
+    output_for,
+    require_state,
+)
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.schema.tensor import Array, TensorSpec
 

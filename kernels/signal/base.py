@@ -13,12 +13,6 @@ from motelite.schema.tensor import Array, TensorSpec
 UINT32_MAX = (1 << 32) - 1
 
 
-def bit_lengths(values: Array) -> Array:
-    """`int.bit_length` of each 32-bit value."""
-    exponents: Array = np.frexp(values.astype(np.float64))[1]
-    return exponents
-
-
 def saturate_int16(values: Array) -> None:
     np.maximum(values, INT16_MIN, out=values)
     np.minimum(values, INT16_MAX, out=values)

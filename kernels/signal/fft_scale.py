@@ -5,14 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_type
-from motelite.kernels.common.params import Arrays, Params
+from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
-from motelite.schema.tensor import Array, TensorSpec
-
-
-@dataclass(frozen=True, eq=False)
-class FFTScaleParams(Params):
-    divisors: Array  # float32: of the real part and, if the output is complex, the imaginary one
+from motelite.schema.tensor import TensorSpec
 
 
 @dataclass
@@ -43,13 +38,13 @@ class FFTScale(Kernel):
         )
         divisors = [divisor, -divisor if self.conjugate else divisor]
         parts = 2 if node.output.type == "complex64" else 1
-        self.params: FFTScaleParams = FFTScaleParams(np.array(divisors[:parts]))
+        self._divisors = np.array(divisors[:parts])
         return [node.output.with_shape(values.shape)]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         # Each part is divided on its own, as NumPy's complex division multiplies by a reciprocal.
         parts, scaled = (array.reshape(-1, 1).view(np.float32) for array in (inputs[0], outputs[0]))
-        np.divide(parts[:, : self.params.divisors.size], self.params.divisors, out=scaled)
+        np.divide(parts[:, : self._divisors.size], self._divisors, out=scaled)
 
 
 KERNELS = {"FFTScale": FFTScale()}

@@ -11,13 +11,8 @@ from motelite.kernels.common.cost import VALUE
 from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import INT16_MAX
-from motelite.kernels.signal.base import (
-    UINT32_MAX,
-    SignalKernel,
-    bit_lengths,
-    require_vector,
-    result,
-)
+from motelite.kernels.quantization.transcendental import bit_length
+from motelite.kernels.signal.base import UINT32_MAX, SignalKernel, require_vector, result
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -163,7 +158,7 @@ def _require_inside(indices: Array, spec: TensorSpec) -> None:
 
 def _log2(values: Array) -> Array:
     """In Q16. For 2^n * (1 + f) it is n + f, plus a correction from a table."""
-    exponents = bit_lengths(values) - 1
+    exponents = bit_length(values) - 1
     fractions = (values.astype(np.int64) << LOG_BITS >> exponents) - LOG_ONE
     segments, offsets = np.divmod(fractions, LOG_ONE // LOG_SEGMENTS)
     corrections, rises = log2_corrections()

@@ -5,7 +5,6 @@ Complex arrays are integers with the real and imaginary parts on axis 0 and the 
 last axis. Products are int64; a stage's results wrap to the sample type.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -44,16 +43,19 @@ class _Stage(NamedTuple):
     roots: Array  # [2, radix]: the radix's roots of unity
 
 
-@dataclass(frozen=True)
 class FixedPointFft:
     """`length` real samples to `length / 2 + 1` complex bins, or back if `inverse`.
 
     Pairs of samples are packed as complex numbers, for a complex FFT of half the length.
     """
 
-    length: int
-    dtype: np.dtype[Any]
-    inverse: bool
+    def __init__(self, length: int, dtype: np.dtype[Any], inverse: bool) -> None:
+        self.length, self.dtype, self.inverse = length, dtype, inverse
+        self._fraction_bits = 8 * dtype.itemsize - 1
+        self._max_value = (1 << self._fraction_bits) - 1
+        # These are bins 1, 2, ... up to a quarter of the length, and their mirror images.
+        self._lower = slice(1, length // 4 + 1)
+        self._upper = slice(length // 2 - 1, length // 2 - 1 - length // 4, -1)
 
     def spectra_of(self, samples: Array, bins: Array) -> None:
         """Fill `bins` [signals, length + 2] from `samples` [signals, length]."""
@@ -138,25 +140,6 @@ class FixedPointFft:
         exact = np.stack([np.cos(angles), np.sin(angles)])
         rounded: Array = np.floor(0.5 + self._max_value * exact)
         return rounded.astype(np.int64)
-
-    @cached_property
-    def _fraction_bits(self) -> int:
-        return 8 * self.dtype.itemsize - 1
-
-    @cached_property
-    def _max_value(self) -> int:
-        return (1 << self._fraction_bits) - 1
-
-    @cached_property
-    def _lower(self) -> slice:
-        """Bins 1, 2, ... up to a quarter of the length."""
-        return slice(1, self.length // 4 + 1)
-
-    @cached_property
-    def _upper(self) -> slice:
-        """The mirror image of each `_lower` bin."""
-        last = self.length // 2 - 1
-        return slice(last, last - self.length // 4, -1)
 
     @cached_property
     def _super_twiddles(self) -> _Twiddles:

@@ -6,7 +6,8 @@ import numpy as np
 
 from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Node, State
-from motelite.kernels.signal.base import SignalKernel, bit_lengths, require_vector, result
+from motelite.kernels.quantization.transcendental import bit_length
+from motelite.kernels.signal.base import SignalKernel, require_vector, result
 from motelite.schema.tensor import Array, TensorSpec
 
 POSITION_BITS = 10  # of a position within an octave
@@ -130,7 +131,7 @@ class Pcan(SignalKernel):
 def _gains(noise: Array, table: Array) -> Array:
     """The table holds a quadratic for each octave of noise, from [2, 4) upwards."""
     wide_noise = noise.astype(np.int64)
-    octaves = bit_lengths(noise | 2) - 1
+    octaves = bit_length(noise | 2) - 1
     positions = (wide_noise << POSITION_BITS >> octaves) - (1 << POSITION_BITS)
     rows = 4 * octaves - 2
     constant, linear, quadratic = table[rows], table[1:][rows], table[2:][rows]

@@ -18,7 +18,7 @@ def built_in_records():
 
 def test_records_hold_no_callable():
     records = built_in_records()
-    assert {"SvdfParams", "Uint8BasicLstm", "DynamicSlice"} < {kind.__name__ for kind in records}
+    assert {"SvdfParams", "BasicLstm", "DynamicSlice"} < {kind.__name__ for kind in records}
     for kind in records:
         for field in fields(kind) if hasattr(kind, "__dataclass_fields__") else ():
             declared = str(field.type)

@@ -19,8 +19,8 @@ from motelite.kernels.common.checks import require
 from motelite.kernels.common.convolution import Convolution, Depthwise, LinearParams, WindowedParams
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.matmul import MatMul
-from motelite.kernels.common.transposed_convolution import TransposeConvolution
 from motelite.kernels.quantization.requantization import Requantization
+from motelite.kernels.transpose_conv import TransposeConvolution
 from motelite.schema.tensor import Array
 
 _MAX_S8_DEPTH = 2**17 - 1  # No dot product of this many int8 values overflows int32.

@@ -14,7 +14,7 @@ from motelite.backends.llvm.routines.packing import (
     layout_for,
     runs_of,
 )
-from motelite.kernels.common.transposed_convolution import TransposeConvolution
+from motelite.kernels.transpose_conv import TransposeConvolution
 from motelite.schema.tensor import Array, Shape
 
 _MAX_PHASES = 64  # each may be a function of its own
