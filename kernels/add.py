@@ -12,7 +12,7 @@ int16.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,12 +35,11 @@ from motelite.kernels.runtimes.overflow import expect_fraction, saturating, warn
 from motelite.schema.tensor import Array, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class QuantizedAdd(QuantizedBinary):
     """TFLM's ArithmeticParams. `output` requantizes the sum that `accumulate` returns."""
 
     left_shift: int
-    rescales: tuple[Requantization, Requantization]  # the inputs' multipliers, each at most 1
+    rescales: tuple[Requantization, Requantization]  # Each input's multiplier is at most 1.
     subtract: bool = False
 
     @property

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from motelite.kernels.reduce import NUMBER_TYPES
 from motelite.schema.tensor import TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class ArgMinMaxParams(Params):
     """The input is read as [outer, depth, inner], and searched along `depth`."""
 

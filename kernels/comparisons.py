@@ -7,7 +7,6 @@ Quantized inputs are compared as real values rounded to 1/256, so close ones cou
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,11 +22,10 @@ from motelite.kernels.runtimes.overflow import copies_bug, expect_fraction
 from motelite.schema.tensor import TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class QuantizedComparison(Primitive):
-    operation: str  # the name of a NumPy ufunc
+    operation: str  # It names a NumPy ufunc.
     zero_points: tuple[int, ...]
-    rescales: tuple[Requantization | float, ...]  # a scale of 1 or more is applied in float64
+    rescales: tuple[Requantization | float, ...]  # A scale of 1 or more is applied in float64.
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         sides = []

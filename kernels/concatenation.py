@@ -3,8 +3,6 @@
 Only uint8 inputs are requantized, as in the runtimes. Others must be quantized like the output.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from motelite.kernels.common.checks import (
@@ -29,7 +27,6 @@ from motelite.kernels.quantization.requantization import Clamp, activation_bound
 from motelite.schema.tensor import Array, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class ConcatenationParams(Primitive):
     """For an op that is more than a Copy: it requantizes by tables, or has an activation."""
 
@@ -54,7 +51,7 @@ class Concatenation(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         inputs = node.operands(max(len(node.inputs), 1))
-        shapes = [x.shape or (1,) for x in inputs]  # scalars join into a vector
+        shapes = [x.shape or (1,) for x in inputs]  # Scalars join into a vector.
         axis = resolve_axis(self.axis, len(shapes[0]))
         for x, shape in zip(inputs, shapes, strict=True):
             require(

@@ -61,7 +61,7 @@ class ConvKernel(Kernel):
     dilation_h_factor: int = 1
     dilation_w_factor: int = 1
     fused_activation_function: str = "NONE"
-    quantized_bias_type: str = "float32"  # the schema's way to say "not set"
+    quantized_bias_type: str = "float32"  # The schema's default means "not set".
 
     types = INPUT_TYPES
     rank = 4
@@ -118,7 +118,7 @@ def convolution_of(op: ConvKernel, layer: LinearOperands, filters: Array) -> Con
         weights=filters,
         groups=groups,
         copy_allowance=layer.node.copy_allowance,
-        **layer.quantization(),  # the bias, the zero points, and the multipliers and shifts
+        **layer.quantization(),  # It has the bias, zero points, multipliers and shifts.
     )
 
 

@@ -7,7 +7,6 @@ here, x1 is multiplied by a fixed-point reciprocal:
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -32,13 +31,12 @@ from motelite.kernels.runtimes.overflow import copies_bug, warn_of_bug
 from motelite.schema.tensor import TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class QuantizedDiv(Primitive):
     """Each quotient keeps 31 significant bits, so it adds its own shift to the multiplier's."""
 
     zero_points: tuple[int, int]
     stage: Requantization
-    wraps_shift: bool  # whether a right shift above 31 goes wrong, as in the runtimes' x86 code
+    wraps_shift: bool  # A right shift above 31 goes wrong, as in the runtimes' x86 code.
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         output = self.stage

@@ -34,7 +34,7 @@ class FullyConnected(Kernel):
     weights_format: str = "DEFAULT"
     keep_num_dims: bool = False
     asymmetric_quantize_inputs: bool = False
-    quantized_bias_type: str = "float32"  # the schema's way to say "not set"
+    quantized_bias_type: str = "float32"  # The schema's default means "not set".
     quant_spec: Mapping[str, Any] | None = None
 
     types = INPUT_TYPES

@@ -5,7 +5,6 @@ An index that is outside its axis is an error.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,7 +24,6 @@ from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class GatherParams(Params):
     """output[batch, outer, i] = table[batch, outer, *indices[batch, i]], a row of `row` values.
 
@@ -38,19 +36,18 @@ class GatherParams(Params):
     row: int
     batches: int = 1
     outer: int = 1
-    table: int = 0  # the table's position among the inputs
+    table: int = 0  # This is the table's position among the inputs.
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:
         return [TensorSpec("int64", (self.batches, self.outer, self.count))]
 
 
-@dataclass(frozen=True, eq=False)
 class EmbeddingLookupParams(Params):
     """The rows are gathered as int8, and then dequantized by their scales."""
 
     rows: GatherParams
-    scales: Array  # [rows of the table, equal blocks in a row, 1]
+    scales: Array  # They are [rows of the table, equal blocks in a row, 1].
     table_type: str
 
     @property

@@ -32,7 +32,7 @@ class HardSwish(Kernel):
 
 def _table(node: Node) -> Lookup:
     table = TableBuilder(node)
-    x, scale = table.x << 7, table.input_scale / 2**7  # TFLM's hires_input_scale
+    x, scale = table.x << 7, table.input_scale / 2**7  # TFLM calls it hires_input_scale.
     # The ramp, TFLM's "reluish" value, goes from -1 to 1 as x goes from -3 to 3.
     multiplier, shift = _multiplier16(node, scale / (3 / 2**15))
     # The last doubling comes after the product, so that only it can saturate to any effect.

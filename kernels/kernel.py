@@ -38,7 +38,7 @@ class Node:
     limits: Limits = DEFAULT_LIMITS
     context: "ModelContext | None" = None
     warn: Callable[[str], None] = warnings.warn  # In a model, it names the file and the op.
-    copy_allowance: float = math.inf  # the bytes that a backend may keep for each weight
+    copy_allowance: float = math.inf  # A backend may keep so many bytes for each weight.
 
     def operands(self, required: int, optional: int = 0) -> tuple[TensorSpec, ...]:
         """Exactly `required + optional` inputs, with ABSENT for optional ones left out."""
@@ -87,15 +87,15 @@ class Kernel(ABC):
     same name before `configure`, and keeps its default if the file has none.
     """
 
-    types: tuple[str, ...] = ()  # the types of its main input, for the table of ops
-    custom_data = b""  # a custom op's options as the file stores them
-    may_skip_rest = False  # whether `execute` ever raises RestSkippedError
+    types: tuple[str, ...] = ()  # The table of ops lists these types of its main input.
+    custom_data = b""  # These are a custom op's options as the file stores them.
+    may_skip_rest = False  # It is True if `execute` ever raises RestSkippedError.
 
     # `configure` may set these.
     params: Params | None = None
     state: Sequence[State] = ()
     scratch: Sequence[TensorSpec] = ()
-    work = 0  # the most that `execute` does beyond reading and writing; see common/cost.py
+    work = 0  # This bounds what `execute` does beyond reading and writing. See common/cost.py.
 
     @abstractmethod
     def configure(self, node: Node) -> Sequence[TensorSpec]:
@@ -184,7 +184,7 @@ class Callee:
     """What a subgraph gives for some inputs."""
 
     outputs: Sequence[TensorSpec]
-    shapes_known: bool = True  # False if they depend on data, and `outputs` are as declared
+    shapes_known: bool = True  # If they depend on data, `outputs` are only as declared.
 
 
 class ModelContext(Protocol):
@@ -208,7 +208,7 @@ class Caller(Protocol):
 class ControlKernel(Kernel):
     """An op that runs subgraphs. It returns its outputs, since only a run may tell their shapes."""
 
-    shapes_known = True  # False if the shapes that `configure` returned are only a guess
+    shapes_known = True  # It is False if the shapes that `configure` returned are only a guess.
 
     @abstractmethod
     def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays: ...

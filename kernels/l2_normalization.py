@@ -1,7 +1,6 @@
 """L2_NORMALIZATION: y = x / sqrt(sum(x * x)), along the last axis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,20 +13,18 @@ from motelite.kernels.quantization.transcendental import inverse_sqrt_multiplier
 from motelite.schema.tensor import Array, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class FloatL2Norm(RowParams):
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         norms = np.sqrt(np.square(x, out=out).sum(axis=1, keepdims=True))
         np.divide(x, np.maximum(norms, 1e-6), out=out)
 
 
-@dataclass(frozen=True, eq=False)
 class L2Norm8(RowParams):
     """The input's scale cancels out, and the output's is 1/128."""
 
     input_zero_point: int
     output_zero_point: int
-    early_bits: int  # how much of the factor 2**7 goes into x, not into the multiplier's shift
+    early_bits: int  # So much of the factor 2**7 goes into x, and the rest into the shift.
 
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         x = np.subtract(x, self.input_zero_point, dtype=np.int64)

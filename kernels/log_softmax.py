@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,7 +23,6 @@ from motelite.kernels.softmax import (
 from motelite.schema.tensor import Array, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class FloatLogSoftmax(RowParams):
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         largest = x.max(axis=1, keepdims=True)
@@ -33,12 +31,11 @@ class FloatLogSoftmax(RowParams):
         out -= np.log(total)
 
 
-@dataclass(frozen=True, eq=False)
 class LogSoftmax8(RowParams):
     """The output has scale 1/16, and its zero point is the type's highest value."""
 
-    exponents: Array  # x - max in Q5.26, indexed by max - x
-    terms: Array  # their exponentials in Q12.19
+    exponents: Array  # They are x - max in Q5.26, indexed by max - x.
+    terms: Array  # These are their exponentials, in Q12.19.
 
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         distances = np.subtract(x.max(axis=1, keepdims=True), x, dtype=np.intp)

@@ -60,7 +60,7 @@ class LogisticTanh(Kernel):
         if not is_usual or table.output_zero_point != zero_point:
             node.warn(f"{node.arithmetic.name} ignores the scale and zero point of {node.output}")
         multiplier, shift = quantize_multiplier(table.input_scale * 2**27)
-        radius = math.floor(15 * 2.0 ** (27 - int(shift)))  # CalculateInputRadius
+        radius = math.floor(15 * 2.0 ** (27 - int(shift)))  # This is CalculateInputRadius.
         function = transcendental.tanh if self.is_tanh else transcendental.logistic
         y = function(multiply_by_quantized_multiplier(x, multiplier, shift), 4)
         y = np.clip(rounding_divide_by_pot(y, 31 - bits) + zero_point, -128, 127)
@@ -73,7 +73,7 @@ class LogisticTanh(Kernel):
         if exponent == -12 or (exponent == -11 and self.is_tanh):
             scale = 2.0**exponent
             if table.node.arithmetic.gemmlowp_int16_sigmoids:
-                x = saturating_left_shift(every_value("int16"), exponent + 12, 16)  # Q3.12
+                x = saturating_left_shift(every_value("int16"), exponent + 12, 16)  # It is Q3.12.
                 function = transcendental.tanh if self.is_tanh else transcendental.logistic
                 return table.of_values(function(x, 3, bits=16))
         real = min(scale * 3 * 4096, 2**31)

@@ -4,7 +4,6 @@ The runtimes compare quantized values as they are, which is right if all share o
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,7 +19,6 @@ from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class MaximumMinimumParams(Primitive):
     largest: bool
 

@@ -7,7 +7,7 @@ With quantized tensors, whose zero points are left out here:
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,7 +29,6 @@ from motelite.kernels.runtimes.overflow import copies_bug, guard_overflow
 from motelite.schema.tensor import Array, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class QuantizedMul(QuantizedBinary):
     """`output` requantizes the product that `accumulate` returns."""
 

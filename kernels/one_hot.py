@@ -21,7 +21,6 @@ from motelite.kernels.runtimes import DEFAULT, Arithmetic
 from motelite.schema.tensor import Array, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class OneHotParams(Params):
     """The indices are read as [outer, inner], and the output as [outer, depth, inner]."""
 

@@ -10,7 +10,7 @@ Quantized values are pooled as they are, zero point included, and their sums do 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -29,7 +29,6 @@ from motelite.schema.tensor import Array, Shape, TensorSpec
 PoolKind = Literal["average", "max", "l2"]
 
 
-@dataclass(frozen=True, eq=False)
 class PoolParams(Primitive):
     """No window is empty or dilated, and the filter is less than twice the input on each axis."""
 
@@ -38,7 +37,7 @@ class PoolParams(Primitive):
     batches: int
     channels: int
     input_type: str
-    low: float  # the fused activation's range, which is whole numbers for an integer type
+    low: float  # The fused activation's range is whole numbers for an integer type.
     high: float
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:

@@ -9,7 +9,6 @@ Here x, alpha and y are the quantized values less their zero points.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -30,15 +29,14 @@ from motelite.kernels.runtimes.overflow import guard_overflow
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class PReluParams(Params):
     """Each Requantization holds multipliers and shifts, and the output's zero point and range."""
 
-    shape: Shape  # of the output
+    shape: Shape  # This is the output's shape.
     input_zero_point: int
     alpha_zero_point: int
-    positive: Requantization  # one multiplier
-    negative: Requantization  # the channel multipliers: one for each of alpha's scales
+    positive: Requantization  # It has one multiplier.
+    negative: Requantization  # It has the channel multipliers, one for each of alpha's scales.
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:
@@ -85,7 +83,7 @@ class PRelu(Kernel):
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         params, (x, alpha) = self.params, inputs
-        if not isinstance(params, PReluParams):  # float32
+        if not isinstance(params, PReluParams):  # This is the float32 path.
             np.multiply(x, alpha, out=outputs[0])
             np.copyto(outputs[0], x, where=x >= 0)
             return

@@ -7,7 +7,7 @@ A quantized sum is TFLM's QuantizedMeanOrSum, in which only MEAN divides by the 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -29,15 +29,14 @@ from motelite.kernels.runtimes.overflow import guard_overflow
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class Sum(Accumulation):
     """accumulator = sum(x - input_zero_point) / divisor, where x is input 0.
 
     Only floats have a divisor: a quantized mean divides in the multiplier of its `output`.
     """
 
-    shape: Shape  # of the input
-    axes: tuple[int, ...]  # ascending, from 0; with none, each value is its own sum
+    shape: Shape  # This is the input's shape.
+    axes: tuple[int, ...]  # They ascend from 0. With none, each value is its own sum.
     input_type: str
     input_zero_point: int = 0
     divisor: float = 1.0
@@ -71,11 +70,10 @@ class Sum(Accumulation):
         return sums
 
 
-@dataclass(frozen=True, eq=False)
 class ReduceParams(Primitive):
     """Combines the values along `axes`, starting from `identity`."""
 
-    combine: str  # the name of a NumPy ufunc
+    combine: str  # It names a NumPy ufunc.
     axes: tuple[int, ...]
     identity: Array
 
@@ -86,7 +84,6 @@ class ReduceParams(Primitive):
         combine.reduce(x, self.axes, out.dtype, out, keepdims=keep_dims, initial=self.identity)
 
 
-@dataclass(frozen=True, eq=False)
 class IntegerSum(Primitive):
     """Integers with no scale are summed in 64 bits, divided toward zero, and wrapped to fit."""
 
@@ -98,7 +95,6 @@ class IntegerSum(Primitive):
         outputs[0].reshape(-1)[...] = (sums - np.fmod(sums, self.divisor)) // self.divisor
 
 
-@dataclass(frozen=True, eq=False)
 class QuantizedProduct(Primitive):
     """Multiplies `count` factors in order, requantizing after each so as to stay in 32 bits."""
 

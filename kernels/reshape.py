@@ -55,7 +55,7 @@ def _fit(shape: Shape, size: int) -> Shape | None:
 
 
 class Squeeze(DataMovement):
-    squeeze_dims: tuple[int, ...] = ()  # none means every axis of length 1
+    squeeze_dims: tuple[int, ...] = ()  # If it is empty, every axis of length 1 goes.
 
     def configure(self, node: Node) -> list[TensorSpec]:
         (x,) = node.operands(1)

@@ -19,7 +19,7 @@ from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.runtimes.known_bugs import TRUE_RESULT
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
-FRACTION_BITS = 10  # of a bilinear weight, where the sum is an integer
+FRACTION_BITS = 10  # A bilinear weight has so many, where the sum is an integer.
 ONE = 1 << FRACTION_BITS
 SUM_TYPES = {"float32": "float32", "int8": "int32", "uint8": "float32", "int16": "int64"}
 
@@ -55,13 +55,12 @@ class _Resize(DataMovement):
         )
 
 
-@dataclass(frozen=True, eq=False)
 class ResizeNearestParams(Params):
     """output = input 0[:, rows][:, :, columns]."""
 
     rows: Array
     columns: Array
-    widened: TensorSpec  # the image with only its width resized
+    widened: TensorSpec  # This is the image with only its width resized.
 
     @property
     def scratch(self) -> list[TensorSpec]:
@@ -92,7 +91,6 @@ class ResizeNearestNeighbor(_Resize):
         widened.take(self.params.rows, axis=1, out=result, mode="clip")
 
 
-@dataclass(frozen=True, eq=False)
 class Bilinear(Params):
     """total = sum(pixel * row weight * column weight), over two columns and, within them, two rows.
 
@@ -100,7 +98,7 @@ class Bilinear(Params):
     total / ONE**2, ties away from zero.
     """
 
-    shape: Shape  # of the input: [batches, height, width, channels]
+    shape: Shape  # The input is [batches, height, width, channels].
     input_type: str
     rows: Taps
     columns: Taps
@@ -180,7 +178,7 @@ class _Axis:
     new_extent: int
     align_corners: bool
     half_pixel_centers: bool
-    fixed_point: bool = False  # `nearest` steps by a number with 16 fraction bits
+    fixed_point: bool = False  # `nearest` steps by a number with 16 fraction bits.
 
     @property
     def _ratio(self) -> tuple[int, int]:

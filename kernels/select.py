@@ -5,7 +5,6 @@ all take the same path. The two ops differ only in how the operands broadcast.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class SelectParams(Params):
     """Each input's shape, padded to the output's rank so that the three broadcast."""
 

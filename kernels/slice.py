@@ -39,12 +39,12 @@ class Slice(DataMovement):
 class StridedSlice(DataMovement):
     """NumPy's x[...]. Bit i of each mask applies to entry i of begin, end and strides."""
 
-    begin_mask: int = 0  # begin is left out
-    end_mask: int = 0  # end is left out
-    ellipsis_mask: int = 0  # the entry is `...`
-    new_axis_mask: int = 0  # the entry is `None`
-    shrink_axis_mask: int = 0  # the entry is the single index begin
-    offset: bool = False  # end counts from begin
+    begin_mask: int = 0  # The entry's begin is left out.
+    end_mask: int = 0  # The entry's end is left out.
+    ellipsis_mask: int = 0  # The entry is `...`.
+    new_axis_mask: int = 0  # The entry is `None`.
+    shrink_axis_mask: int = 0  # The entry is the single index begin.
+    offset: bool = False  # Each end counts from its begin.
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, begin, end, strides = node.operands(4)
@@ -89,7 +89,7 @@ class StridedSlice(DataMovement):
                 yield from ((axes.pop(0), None) for _ in range(x.rank - len(slicing)))
             elif entry not in slicing:
                 yield None, entry
-            elif axes:  # the runtimes ignore entries beyond the last axis
+            elif axes:  # The runtimes ignore entries beyond the last axis.
                 yield axes.pop(0), entry
         yield from ((axis, None) for axis in axes)
 

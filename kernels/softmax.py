@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -46,12 +45,11 @@ from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import guard_overflow, warn_of_bug
 from motelite.schema.tensor import Array, TensorSpec
 
-EXPONENT_INTEGER_BITS = 5  # kScaledDiffIntegerBits: (x - max) * beta is Q5.26
+EXPONENT_INTEGER_BITS = 5  # As kScaledDiffIntegerBits says, (x - max) * beta is Q5.26.
 EXPONENT_FRACTION_BITS = 31 - EXPONENT_INTEGER_BITS
-SUM_INTEGER_BITS = 12  # kAccumulationIntegerBits: the sum of exponentials is Q12.19
+SUM_INTEGER_BITS = 12  # As kAccumulationIntegerBits says, the sum of exponentials is Q12.19.
 
 
-@dataclass(frozen=True, eq=False)
 class FloatSoftmax(RowParams):
     beta: float
 
@@ -62,7 +60,6 @@ class FloatSoftmax(RowParams):
         out /= out.sum(axis=1, keepdims=True)
 
 
-@dataclass(frozen=True, eq=False)
 class Float16Softmax(RowParams):
     beta: float
 
@@ -73,7 +70,6 @@ class Float16Softmax(RowParams):
         out[...] = exponentials.astype(np.float16) / exponentials.sum(axis=1, keepdims=True)
 
 
-@dataclass(frozen=True, eq=False)
 class Softmax8(RowParams):
     """Of int8 or uint8, to an output of `bits` = 8 or 16 whose whole range stands for 0 to 1.
 
@@ -91,7 +87,7 @@ class Softmax8(RowParams):
 
     input_type: str
     output_type: str
-    exponentials: Array  # 256 fractions of 31 bits, in int64; 0 where the runtimes skip a value
+    exponentials: Array  # They are 256 Q0.31 values in int64, with 0 where the runtimes skip one.
 
     @cached_property
     def terms(self) -> Array:
@@ -118,7 +114,6 @@ class Softmax8(RowParams):
         out[...] = np.minimum(y, limits.max, out=y)
 
 
-@dataclass(frozen=True, eq=False)
 class Softmax16(RowParams):
     """Of int16, to an int16 in units of 2**-15. With round() taking ties upward:
 
@@ -130,9 +125,9 @@ class Softmax16(RowParams):
     `saturate` clamps to int16. Each table has 513 entries, held in int64.
     """
 
-    rescaling: Requantization  # makes -65535 stand for -10; it has no zero point or clamp
-    exp_table: Array  # exp(x) from -10 to 0
-    inverse_table: Array  # 1 / (1 + x) from 0 to 1
+    rescaling: Requantization  # It makes -65535 stand for -10, and has no zero point or clamp.
+    exp_table: Array  # It holds exp(x) from -10 to 0.
+    inverse_table: Array  # It holds 1 / (1 + x) from 0 to 1.
 
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         differences = np.subtract(x, x.max(axis=1, keepdims=True), dtype=np.int64)

@@ -18,7 +18,7 @@ from motelite.kernels.common.data_movement import (
 from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
-_MAX_BLOCK_AXES = 4  # each one triples the number of moves
+_MAX_BLOCK_AXES = 4  # Each one triples the number of moves.
 
 
 class SpaceToBatch(DataMovement):

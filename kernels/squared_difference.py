@@ -6,7 +6,6 @@ Quantized inputs are subtracted as in SUB, with a left shift of 7, or of 0 for i
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from motelite.kernels.add import QuantizedAdd, add_params
 from motelite.kernels.common.elementwise import (
@@ -22,9 +21,8 @@ from motelite.kernels.runtimes.overflow import guard_overflow
 from motelite.schema.tensor import Array, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class QuantizedSquaredDifference(Accumulation):
-    difference: QuantizedAdd  # only its accumulators are used
+    difference: QuantizedAdd  # Only its accumulators are used.
 
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
         values = self.difference.accumulate(inputs, scratch)

@@ -6,7 +6,7 @@ image and a bias. Quantization is as in conv.py.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -23,7 +23,6 @@ from motelite.kernels.runtimes.declared import has_zero_point
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class TransposeConvolution(LinearParams):
     """Input pixel p and filter tap t add to output pixel p * stride + t * dilation - before.
 
@@ -32,7 +31,7 @@ class TransposeConvolution(LinearParams):
     `weights` is [output channels, *window.filter, channels].
     """
 
-    source = 2  # x comes after the output shape and the weights
+    source = 2  # The image comes after the output shape and the weights.
 
     @property
     def output_shape(self) -> Shape:

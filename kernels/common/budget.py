@@ -9,8 +9,8 @@ from motelite.schema.limits import Limits
 from motelite.schema.model import Model
 from motelite.schema.tensor import TensorSpec
 
-_MOST_COUNTED = 2**62
-_BYTES_FOR_COPIES = 128 << 20  # in any model
+_MAX_COUNTED = 2**62
+_BYTES_FOR_COPIES = 128 << 20  # Any model may have so much.
 _WORK_IN_SLICE = 2 * 10**9  # A native loop returns this often, so that Ctrl-C works.
 
 
@@ -19,8 +19,8 @@ class Budget:
 
     def __init__(self, limits: Limits, activity: str = "loading") -> None:
         self.limits, self._activity = limits, activity
-        most = (limits.work, limits.while_iterations, _WORK_IN_SLICE)
-        self._allowed = array("q", (min(each, _MOST_COUNTED) for each in most))
+        totals = (limits.work, limits.while_iterations, _WORK_IN_SLICE)
+        self._allowed = array("q", (min(each, _MAX_COUNTED) for each in totals))
         self.left = self._allowed[:]  # Native code counts these down too.
         self.bytes = self._operators = 0
 
@@ -31,9 +31,9 @@ class Budget:
     def spend(self, work: int = 0, iterations: int = 0) -> None:
         work_left, iterations_left = self.left[0] - work, self.left[1] - iterations
         if work_left < 0 or iterations_left < 0:
-            check, (most_work, most_iterations, _) = self.limits.check, self._allowed
-            check("while_iterations", most_iterations - iterations_left, "the count of iterations")
-            check("work", most_work - work_left, f"the work of {self._activity}")
+            check, (max_work, max_iterations, _) = self.limits.check, self._allowed
+            check("while_iterations", max_iterations - iterations_left, "the count of iterations")
+            check("work", max_work - work_left, f"the work of {self._activity}")
         self.left[0], self.left[1] = work_left, iterations_left
 
     def settle(self) -> None:
@@ -69,7 +69,7 @@ def copy_allowance(model: Model) -> float:
 def kept_bytes(kernel: Kernel, operands: Sequence[TensorSpec], allowance: float) -> int:
     """Roughly the memory that a configured kernel keeps: tables, and copies of constants."""
     params = kernel.lowered
-    narrowest = 4 if params and params.macs and allowance >= 4 else 1  # weights become floats
+    narrowest = 4 if params and params.macs and allowance >= 4 else 1  # Weights become floats.
     constants = (spec for spec in operands if spec.value is not None)
     copies = sum(spec.size * max(spec.dtype.itemsize, narrowest) for spec in constants)
     tables = sum(getattr(held, "nbytes", 0) for held in vars(kernel).values())

@@ -6,7 +6,7 @@ Sums of integers are made in a float type that holds them exactly, so that BLAS 
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 import numpy as np
@@ -24,11 +24,10 @@ from motelite.kernels.quantization.folded_rounding import FoldedRounding
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
-_CACHED_VALUES = 2**16  # about as many floats as stay in a core's cache
-_IM2COL_VALUES = 2**20  # a limit on the im2col buffer, which is many times the size of the image
+_CACHED_VALUES = 2**16  # About so many floats stay in a core's cache.
+_IM2COL_VALUES = 2**20  # Without a limit, the im2col buffer is many times the image's size.
 
 
-@dataclass(frozen=True, eq=False)
 class LinearParams(Accumulation):
     """accumulator = bias + sum((x - input_zero_point) * (weight - weight_zero_point)).
 
@@ -39,11 +38,11 @@ class LinearParams(Accumulation):
     batches: int
     channels: int
     weights: Array
-    bias: Array  # one for each output channel: int64, or float32
+    bias: Array  # Each output channel has one, in int64 or float32.
     input_type: str
     input_zero_point: int = 0
     weight_zero_point: int = 0
-    copy_allowance: float = field(default=math.inf, kw_only=True, compare=False)  # as in Node
+    copy_allowance: float = field(default=math.inf, kw_only=True, compare=False)  # See Node.
 
     source = 0
 
@@ -82,7 +81,6 @@ class LinearParams(Accumulation):
         return "float32" if self.is_float else exact_sum_type(self.largest_sum)
 
 
-@dataclass(frozen=True, eq=False)
 class WindowedParams(LinearParams):
     """Each sum is over a window of input 0, read as [batches, *window.input, channels].
 
@@ -132,7 +130,6 @@ class WindowedParams(LinearParams):
         self._sum(padded, sums, scratch)
 
 
-@dataclass(frozen=True, eq=False)
 class Convolution(WindowedParams):
     """im2col, then a matrix product. `weights` is [output channels, *filter, channels / groups]."""
 
@@ -204,7 +201,6 @@ class Convolution(WindowedParams):
             np.matmul(columns, self._widened(part), out=by_group[..., part])
 
 
-@dataclass(frozen=True, eq=False)
 class Depthwise(WindowedParams):
     """`weights` is [height, width, output channels]. Output channel o reads o // multiplier."""
 

@@ -86,12 +86,11 @@ class Move:
         return cls(read, View.of(read.shape), source, target)
 
 
-@dataclass(frozen=True, eq=False)
 class Copy(Primitive):
     """Fill output 0 with `fill`, if there is one, then make the moves in order."""
 
     moves: tuple[Move, ...]
-    fill: Array | None = None  # one element of the output's type
+    fill: Array | None = None  # It is one element of the output's type.
 
     @property
     def work(self) -> int:
@@ -113,8 +112,8 @@ class Slide:
     entry: int
     stride: int
     extent: int
-    span: int  # from the first index that is read to just after the last
-    counts_from_end: bool  # whether a negative start is allowed, as in Python
+    span: int  # It runs from the first index that is read to just after the last.
+    counts_from_end: bool  # A negative start is allowed, as in Python.
 
     def offset(self, begin: Sequence[int]) -> int:
         start = begin[self.entry]
@@ -124,7 +123,6 @@ class Slide:
         return start * self.stride
 
 
-@dataclass(frozen=True, eq=False)
 class DynamicSlice(Primitive):
     """Copy a view of input 0, offset by the starts in input 1."""
 

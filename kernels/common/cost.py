@@ -7,12 +7,12 @@ from collections.abc import Iterable
 
 from motelite.schema.tensor import TensorSpec
 
-SWEEP = 10  # a value that one simple loop passes over
-VALUE = 100  # a value that an op reads or writes, in a few such loops
-OPERAND = 30_000  # handing over one array
-STEP = 300_000  # a few NumPy calls: one op, or one pass of a loop in Python
-CONFIGURE = 10 * STEP  # preparing one op
-COMPILE = 50 * CONFIGURE  # one native function
+SWEEP = 10  # One simple loop passes over a value.
+VALUE = 100  # An op reads or writes a value, in a few such loops.
+OPERAND = 30_000  # One array is handed over.
+STEP = 300_000  # One op, or one pass of a loop in Python, makes a few NumPy calls.
+CONFIGURE = 10 * STEP  # One op is prepared.
+COMPILE = 50 * CONFIGURE  # One native function is compiled.
 
 
 def work_on(specs: Iterable[TensorSpec]) -> int:

@@ -34,7 +34,7 @@ class DataMovement(Kernel):
     """An op that copies values bit for bit, so that one kernel serves every type."""
 
     types = MOVABLE_TYPES
-    requantized_types: tuple[str, ...] = ()  # those that it converts to the output's quantization
+    requantized_types: tuple[str, ...] = ()  # It converts these to the output's quantization.
 
     def check_copy(self, node: Node, first: TensorSpec, *others: TensorSpec) -> None:
         """Values are copied unchanged, so these tensors must share a type and a quantization."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,11 +24,10 @@ FLOATS = ("float32", "float16")
 NUMBERS: tuple[str, ...] = (*FLOATS, *QUANTIZED_TYPES, "int32", "int64")
 
 
-@dataclass(frozen=True, eq=False)
 class QuantizedBinary(Accumulation):
     """An op of two quantized inputs, which are widened to int64 in its scratch arrays."""
 
-    shape: Shape  # of the output
+    shape: Shape  # This is the output's shape.
     zero_points: tuple[int, int]
 
     @property
@@ -46,12 +45,11 @@ def check_divisor(divisor: Array) -> None:
     require(divisor.dtype.kind == "f" or divisor.all(), "divides by zero")
 
 
-@dataclass(frozen=True, eq=False)
 class FloatBinary(Primitive):
     """output = clamp(operation(input 0, input 1)), in float32. See BINARY_OPERATIONS."""
 
     operation: str
-    clamp: Clamp = Clamp()  # noqa: RUF009 (it is frozen)
+    clamp: Clamp = Clamp()
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         BINARY_OPERATIONS[self.operation](inputs[0], inputs[1], out=outputs[0])
@@ -59,12 +57,11 @@ class FloatBinary(Primitive):
             self.clamp.apply(outputs[0], outputs[0])
 
 
-@dataclass(frozen=True, eq=False)
 class FloatUnary(Primitive):
     """output = operation(input 0, *parameters), in float32. See UNARY_OPERATIONS."""
 
     operation: str
-    parameters: tuple[float, ...] = ()  # low and high of "clamp", alpha of "leaky_relu"
+    parameters: tuple[float, ...] = ()  # "clamp" takes low and high, and "leaky_relu" alpha.
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         UNARY_OPERATIONS[self.operation](inputs[0], *self.parameters, out=outputs[0])

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,12 +15,11 @@ from motelite.kernels.runtimes.overflow import copies_bug
 from motelite.schema.tensor import Shape, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class FloatFallback(Primitive):
     """Dequantizes the inputs, runs `op` in float32, and quantizes its output."""
 
     op: Primitive
-    shapes: tuple[Shape, ...]  # of each input and then the output, as is `quantization`
+    shapes: tuple[Shape, ...]  # This and `quantization` list the inputs, and then the output.
     quantization: tuple[tuple[float, int], ...]
     output_range: tuple[int, int]
 

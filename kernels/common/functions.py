@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from motelite.kernels.quantization.requantization import Clamp
 from motelite.schema.tensor import Array
 
 
-@dataclass(frozen=True, eq=False)
 class NamedFunction(Primitive):
     """output = clamp(operation(*inputs, *parameters)), for forms too rare to have params.
 
@@ -25,7 +23,7 @@ class NamedFunction(Primitive):
 
     operation: str
     parameters: tuple[float | Array, ...] = ()
-    clamp: Clamp = Clamp()  # noqa: RUF009 (it is frozen)
+    clamp: Clamp = Clamp()
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         out, function = outputs[0], FUNCTIONS.get(self.operation) or getattr(np, self.operation)

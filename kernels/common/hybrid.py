@@ -1,32 +1,29 @@
 """Hybrid layers, which have integer weights and quantize their float input during the run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from motelite.kernels.common.convolution import Convolution, LinearParams
 from motelite.kernels.common.matmul import MatMul
-from motelite.kernels.common.params import Accumulation, Arrays, Primitive
+from motelite.kernels.common.params import Accumulation, Arrays, Primitive, Record
 from motelite.kernels.quantization.dynamic import quantize_rows
 from motelite.schema.tensor import Array, Quantization, Shape, TensorSpec
 
 
-@dataclass(frozen=True)
-class RowLayout:
+class RowLayout(Record):
     """How an input is cut into rows, each of which is quantized with a scale of its own."""
 
-    shape: Shape  # the input is read as this
-    axis: int  # and a row lies along this axis
-    scales_shape: Shape  # lines the rows' scales up with the sums
+    shape: Shape  # The input is read in this shape.
+    axis: int  # A row lies along this axis.
+    scales_shape: Shape  # This lines the rows' scales up with the sums.
 
 
-@dataclass(frozen=True, eq=False)
-class WeightBlocks:
+class WeightBlocks(Record):
     """A matrix as a file stores it: weight = value * the scale of its block."""
 
-    values: Array  # int8: [output channels, blocks, terms of a block]
-    scales: Array  # float32: [output channels, blocks]
+    values: Array  # They are int8, as [output channels, blocks, terms of a block].
+    scales: Array  # They are float32, as [output channels, blocks].
 
     @classmethod
     def of(cls, values: Array, quantization: Quantization) -> "WeightBlocks | None":
@@ -40,8 +37,7 @@ class WeightBlocks:
         return cls(values.reshape(*scales.shape, size), scales)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class BlockConvolution(Convolution):
+class BlockConvolution(Convolution, kw_only=True):
     """Floats times integer weights that are too many to keep dequantized.
 
     Each block of a row of `weights` has a scale and a zero point: [output channels, blocks, 1].
@@ -57,7 +53,6 @@ class BlockConvolution(Convolution):
         return np.asarray(real.reshape(1, len(real), -1).swapaxes(1, 2))
 
 
-@dataclass(frozen=True, eq=False)
 class Hybrid(Accumulation):
     """accumulator = bias + sum * (row scale * weight scale), in float32.
 
@@ -68,11 +63,11 @@ class Hybrid(Accumulation):
     product: LinearParams | MatMul
     rows: RowLayout
     asymmetric: bool
-    weight_scales: Array  # float32: one, or one for each output channel
-    bias: Array  # float32
+    weight_scales: Array  # There is one float32, or one for each output channel.
+    bias: Array
     # Multiply as (sum * weight scale) * row scale. The order decides the last bit of the result.
     scales_in_turn: bool = False
-    blocks: WeightBlocks | None = None  # the product's float weights again, in far fewer bytes
+    blocks: WeightBlocks | None = None  # These are the product's weights in far fewer bytes.
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:
@@ -100,7 +95,6 @@ class Hybrid(Accumulation):
         return accumulators
 
 
-@dataclass(frozen=True, eq=False)
 class TanhActivated(Primitive):
     """The tanh of a float layer's output."""
 

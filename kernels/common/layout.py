@@ -14,14 +14,14 @@ from motelite.schema.tensor import Array, Shape
 class Layout:
     """How a buffer holds an NHWC tensor: stored = value + offset, with padding around it."""
 
-    shape: Shape  # batches, height, width and channels
+    shape: Shape
     value_type: str
     stored_type: str
     offset: int = 0
-    before: Shape = (0, 0)  # rows and columns of padding
+    before: Shape = (0, 0)  # These two count rows and columns of padding.
     after: Shape = (0, 0)
-    pad_value: int = 0  # before the offset is added
-    slack: int = 0  # elements after the tensor, which vector loads may read but do not use
+    pad_value: int = 0  # The offset is still to be added to it.
+    slack: int = 0  # Vector loads may read so many elements after the tensor, but do not use them.
 
     @classmethod
     def plain(cls, shape: Shape, type: str) -> "Layout":
@@ -78,7 +78,6 @@ class Layout:
         return image[:, top : top + height, left : left + width]
 
 
-@dataclass(frozen=True, eq=False)
 class LayerWithLayouts(Primitive):
     """A layer with the layouts of its input and output. Only passes/layouts.py makes these."""
 
@@ -88,7 +87,7 @@ class LayerWithLayouts(Primitive):
 
     @classmethod
     def of(cls, layer: WindowedParams, output_type: str) -> "LayerWithLayouts":
-        """The layer alone, on plain tensors."""
+        """The layer alone, on tensors with no padding or offset."""
         shape = (layer.batches, *layer.window.input, layer.channels)
         source = Layout.plain(shape, layer.input_type)
         return cls(layer, source, Layout.plain(layer.output_shape, output_type))

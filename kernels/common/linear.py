@@ -63,11 +63,11 @@ class LinearOperands:
     input: TensorSpec
     weights: TensorSpec
     bias: TensorSpec
-    channel_axis: int  # the weights' axis of output channels
+    channel_axis: int  # This is the weights' axis of output channels.
     activation: str = "NONE"
-    bias_type: str = "int64"  # what a bias that is left out would have been
-    has_weight_zero_point: bool = False  # whether the runtime reads that of signed weights
-    asymmetric: bool = False  # how a hybrid layer quantizes its input
+    bias_type: str = "int64"  # A bias that is left out would have had this type.
+    has_weight_zero_point: bool = False  # The runtime reads that of signed weights too.
+    asymmetric: bool = False  # A hybrid layer quantizes its input with a zero point.
 
     def __post_init__(self) -> None:
         require_type(self.input, *INPUT_TYPES)
@@ -108,11 +108,11 @@ class LinearOperands:
             scales, zero_points = weight_quantization(self.weights).broadcast(values.shape)
             return np.asarray(np.subtract(values, zero_points, dtype=np.float32) * scales)
         if self.is_hybrid:
-            return values.view(np.int8)  # early converters labelled these bytes uint8
+            return values.view(np.int8)  # Early converters labelled these bytes uint8.
         return values.astype(np.float32, copy=False) if self.input.type == "float32" else values
 
     def quantization(self) -> LinearQuantization:
-        if self.is_blockwise:  # the weights are dequantized, so the sums are floats
+        if self.is_blockwise:  # The weights are dequantized, so the sums are floats.
             return self.raw_sums(Clamp(), "float32")
         if self.is_hybrid:
             return self.raw_sums(Clamp(), "int16" if self.asymmetric else "int8")
@@ -128,7 +128,7 @@ class LinearOperands:
         )
 
     def raw_sums(self, stage: OutputStage, input_type: str) -> LinearQuantization:
-        """Plain sums of products, with no zero points and no bias."""
+        """Sums of products alone, with no zero points and no bias."""
         return LinearQuantization(
             output=stage,
             bias=np.zeros(self.channels, np.float32 if input_type == "float32" else np.int64),

@@ -1,6 +1,6 @@
 """A quantized op of one input is a lookup table, with an entry for every 8- or 16-bit value."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +22,6 @@ from motelite.kernels.runtimes.overflow import copies_bug, guard_overflow
 from motelite.schema.tensor import Array
 
 
-@dataclass(frozen=True, eq=False)
 class Rescale(Primitive):
     """Requantize: y = output(x), where x is input 0 less its zero point, or the `absolute` of that.
 
@@ -47,7 +46,6 @@ class Rescale(Primitive):
         outputs[0][...] = self(inputs[0])
 
 
-@dataclass(frozen=True, eq=False)
 class Interpolation(Record):
     """LUTLookup: an int16 function as 513 samples, with linear interpolation between them."""
 
@@ -57,7 +55,6 @@ class Interpolation(Record):
         return function_tables.interpolate(self.samples, values)
 
 
-@dataclass(frozen=True, eq=False)
 class Sigmoid16(Record):
     """int16 tanh or logistic of (x * multiplier) >> shift, rounded, in units of 1 / (3 * 4096)."""
 
@@ -75,7 +72,6 @@ class Sigmoid16(Record):
 LookupSource = Rescale | Interpolation | Sigmoid16
 
 
-@dataclass(frozen=True, eq=False)
 class Lookup(Primitive):
     """output = table[the bits of input 0, read as unsigned]."""
 
@@ -88,7 +84,6 @@ class Lookup(Primitive):
         self.table.take(bits, out=outputs[0].reshape(-1), mode="wrap")
 
 
-@dataclass(frozen=True, eq=False)
 class NonNegativeLookup(Primitive):
     """`lookup`, but a value below the input's zero point is an error."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +11,6 @@ from motelite.kernels.common.params import Accumulation, Arrays
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class MatMul(Accumulation):
     """accumulator = bias + (left - input_zero_point) @ (right - weight_zero_point).
 
@@ -28,13 +26,13 @@ class MatMul(Accumulation):
     columns: int
     left_transposed: bool
     right_transposed: bool
-    bias: Array  # one for each column, zeros if the op has none: int64, or float32
-    input_type: str  # of left
-    weight_type: str  # of right
+    bias: Array  # Each column has one, in int64 or float32. It is 0 if the op has none.
+    input_type: str  # This is the type of left.
+    weight_type: str  # This is the type of right.
     input_zero_point: int = 0
     weight_zero_point: int = 0
 
-    source = 0  # which input is left
+    source = 0  # This input is left.
 
     @property
     def output_shape(self) -> Shape:

@@ -5,8 +5,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, dataclass_transform
 
 import numpy as np
 
@@ -17,8 +17,12 @@ Arrays = Sequence[Array]
 ALIGNMENT = 64  # Every tensor of the arena starts on a cache line.
 
 
+@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
 class Record:
-    """Params or a part of them: a frozen dataclass of numbers, names, arrays and records."""
+    """Params or a part of them. Each subclass becomes a frozen dataclass of numbers and arrays."""
+
+    def __init_subclass__(cls, eq: bool = False, kw_only: bool = False) -> None:
+        dataclass(frozen=True, eq=eq, kw_only=kw_only)(cls)
 
     def stages(self) -> dict[str, OutputStage]:
         """Every stage that executing it applies, by its path, such as "from_input.output"."""
@@ -68,7 +72,6 @@ class Primitive(Params, ABC):
         """As `Kernel.execute`."""
 
 
-@dataclass(frozen=True, eq=False)
 class Accumulation(Primitive):
     """A primitive that makes one accumulator for each output value, then applies `output`."""
 
@@ -98,7 +101,7 @@ def _parts(held: Any) -> Iterable[tuple[object, object]]:
     """A tuple's items, or those fields of a dataclass that bear on the result."""
     if isinstance(held, tuple):
         return enumerate(held)
-    return ((field.name, getattr(held, field.name)) for field in fields(held) if field.compare)
+    return ((each.name, getattr(held, each.name)) for each in fields(held) if each.compare)
 
 
 def _stages(held: object, path: str) -> Iterator[tuple[str, OutputStage]]:

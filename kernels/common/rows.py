@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
 
 from motelite.kernels.common.checks import require, scale_and_zero_point
 from motelite.kernels.common.params import Arrays, Primitive
@@ -10,7 +9,6 @@ from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Array, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class RowParams(Primitive):
     """Input 0 and output 0 are read as [rows, depth], and the rows are independent."""
 

@@ -1,7 +1,5 @@
 """LiteRT's optimized 8-bit softmax, which tabulates exponentials and computes in float32."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from motelite.kernels.common.checks import scale_and_zero_point
@@ -16,7 +14,6 @@ from motelite.kernels.quantization.function_tables import correctly_rounded
 from motelite.schema.tensor import Array
 
 
-@dataclass(frozen=True, eq=False)
 class ExponentialRows(RowParams):
     """e = exponentials[max - x], and `total` adds up a row's e from first to last."""
 
@@ -58,7 +55,6 @@ class Table16Softmax(ExponentialRows):
         self.store(multiply_by_quantized_multiplier(terms, multiplier, shift), out)
 
 
-@dataclass(frozen=True, eq=False)
 class TableLogSoftmax(ExponentialRows):
     """(input_scale / output_scale) * x - (input_scale * max + log(total)) / output_scale.
 

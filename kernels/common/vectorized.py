@@ -1,13 +1,12 @@
 """For an elementwise op whose vector loop rounds unlike the scalar loop over its tail."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Node
 
 
-@dataclass(frozen=True, eq=False)
 class VectorizedWithTail(Primitive):
     """With all operands flat, `vectors` gives the first `count` values and `rest` the others."""
 

@@ -18,7 +18,7 @@ class Window:
     filter: Shape
     stride: Shape
     dilation: Shape
-    before: Shape  # padding in front of the input
+    before: Shape  # So much padding lies in front of the input.
     output: Shape
 
     @classmethod

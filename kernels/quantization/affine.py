@@ -1,7 +1,5 @@
 """Affine quantization, in which real = (quantized - zero_point) * scale."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,8 +11,7 @@ from motelite.schema.tensor import Array, Quantization, TensorSpec
 SUB_BYTE_RANGES = {"int4": (-8, 7), "uint4": (0, 15), "int2": (-2, 1)}
 
 
-@dataclass(frozen=True)
-class Quantize(Primitive):
+class Quantize(Primitive, eq=True):
     """AffineQuantize: output = clamp(round(input 0 / scale) + zero_point, low, high).
 
     The division is in float32, and ties go away from zero. NaN gives `low`.
@@ -29,8 +26,7 @@ class Quantize(Primitive):
         outputs[0][...] = quantize(inputs[0], self.scale, self.zero_point, self.low, self.high)
 
 
-@dataclass(frozen=True)
-class QuantizeFloat64(Primitive):
+class QuantizeFloat64(Primitive, eq=True):
     """LiteRT's optimized `Quantize`, whose scalar loop divides in float64.
 
     Its vector loop multiplies `by_reciprocal` in float32, and rounds ties to even.
@@ -54,8 +50,7 @@ class QuantizeFloat64(Primitive):
         outputs[0][...] = np.fmin(np.fmax(y + self.zero_point, self.low), self.high)
 
 
-@dataclass(frozen=True)
-class Dequantize(Primitive):
+class Dequantize(Primitive, eq=True):
     """output = (input 0 - zero_point) * scale, in float32. The input has 8 or 16 bits."""
 
     scale: float

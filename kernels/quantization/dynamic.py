@@ -9,11 +9,11 @@ from motelite.schema.tensor import Array
 
 
 class QuantizedRows(NamedTuple):
-    """real = scales * (values - zero_points). The last two keep the rows' axis, at length 1."""
+    """real = float32 scales * (int8 values - int16 zero_points), each of the rows' rank."""
 
-    values: Array  # int8
-    scales: Array  # float32
-    zero_points: Array  # int16
+    values: Array
+    scales: Array
+    zero_points: Array
 
     @property
     def centred(self) -> Array:
@@ -24,7 +24,7 @@ class QuantizedRows(NamedTuple):
 def quantize_symmetric(rows: Array) -> QuantizedRows:
     """SymmetricQuantizeFloats: along the last axis, the largest magnitude becomes 127."""
     largest = np.abs(rows).max(axis=-1, keepdims=True, initial=0)
-    largest[largest == 0] = 127  # an all-zero row has scale 1
+    largest[largest == 0] = 127  # An all-zero row has scale 1.
     values = _to_int8(round_half_away(rows * (127 / largest)), -127)
     return QuantizedRows(values, largest / 127, np.zeros(largest.shape, np.int16))
 
@@ -50,5 +50,5 @@ def quantize_rows(rows: Array, asymmetric: bool) -> QuantizedRows:
 
 def _to_int8(values: Array, lowest: int) -> Array:
     clamped = np.minimum(np.maximum(values, lowest), 127)
-    clamped[np.isnan(clamped)] = 0  # casting a NaN differs between CPUs
+    clamped[np.isnan(clamped)] = 0  # Casting a NaN differs between CPUs.
     return np.asarray(clamped, np.int8)

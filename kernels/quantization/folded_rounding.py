@@ -8,7 +8,7 @@ from motelite.kernels.quantization.fixed_point import INT32_MAX
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.schema.tensor import Array
 
-_LONG_ROW = 2048  # NumPy broadcasts a long row much faster than a few channels
+_LONG_ROW = 2048  # NumPy broadcasts a long row much faster than a few channels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class FoldedRounding:
     """
 
     output: Requantization
-    multipliers: Array  # these three hold the channels of several pixels, end to end
+    multipliers: Array  # These three hold the channels of several pixels, end to end.
     offsets: Array
     shifts: Array
 

@@ -85,5 +85,5 @@ def logistic_samples() -> Array:
     curve = 2**16 / (1 + np.exp(-np.arange(513) / 48))
     left, middle, right = curve[:-1:2], curve[1::2], curve[2::2]
     samples = np.rint(left + (middle - (left + right) / 2) / 2).astype(np.int64)
-    samples[-1] = 2**16 - 1  # the runtimes' table ends on the saturated value
+    samples[-1] = 2**16 - 1  # The runtimes' table ends on the saturated value.
     return np.asarray(samples)

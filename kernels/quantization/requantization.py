@@ -30,9 +30,9 @@ _ACTIVATION_RANGES = {
 class Rounding(Enum):
     """How an accumulator is multiplied by a real number. docs/runtimes.md has the formulas."""
 
-    DOUBLE = "double rounding"  # MultiplyByQuantizedMultiplier
-    SINGLE = "single rounding"  # the same, when built with TFLITE_SINGLE_ROUNDING
-    WIDE = "16-bit multiplier"  # its overload for an int64 accumulator
+    DOUBLE = "double rounding"  # This is MultiplyByQuantizedMultiplier.
+    SINGLE = "single rounding"  # So is this, when built with TFLITE_SINGLE_ROUNDING.
+    WIDE = "16-bit multiplier"  # This is its overload for an int64 accumulator.
     FLOAT64 = "float64 product"
     FLOAT32 = "float32 product"
     DOUBLE_UP = "double rounding with all ties upward"
@@ -92,8 +92,8 @@ class Requantization:
     low: int = INT32_MIN
     high: int = INT32_MAX
     accumulator_bits: int = 32
-    offset: float = 0.0  # is added to a float32 product before that is rounded
-    upward_channels: int = 0  # in double rounding, this many leading channels round ties upward
+    offset: float = 0.0  # It is added to a float32 product before that is rounded.
+    upward_channels: int = 0  # In double rounding, so many leading channels round ties upward.
 
     def __post_init__(self) -> None:
         largest = 14 if self.rounding is Rounding.WIDE else 30

@@ -77,7 +77,7 @@ def inverse_sqrt_multiplier(values: ArrayLike) -> tuple[Array, Array]:
     normal = values << 2 * np.maximum(fours, 0) >> 2 * np.maximum(-fours, 0)
     half = rounding_divide_by_pot(normal >> 1, 1)
     root = np.full_like(values, _constant(1, 3))
-    for _ in range(5):  # Newton's method, with three integer bits
+    for _ in range(5):  # This is Newton's method, with three integer bits.
         cube = saturating_left_shift(multiply(multiply(root, root), root), 6)
         root = saturating_left_shift(multiply(_constant(1.5, 3), root) - multiply(half, cube), 3)
     shift = fours - 11

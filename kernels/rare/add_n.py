@@ -1,7 +1,6 @@
 """ADD_N: the sum of any number of tensors of one shape."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from motelite.kernels.runtimes.overflow import expect_fraction
 from motelite.schema.tensor import Array, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class QuantizedAddN(Accumulation):
     """accumulator = (offset + the sum of all inputs) << left_shift."""
 

@@ -21,7 +21,8 @@ class Bucketize(Kernel):
         # LiteRT compares integers with the boundaries in float32.
         compared_as = np.float64 if node.inputs[0].type == "float64" else np.float32
         self._boundaries: Array = np.array(self.boundaries, compared_as)
-        require((self._boundaries[:-1] <= self._boundaries[1:]).all(), "its boundaries must be sorted")
+        is_sorted = (self._boundaries[:-1] <= self._boundaries[1:]).all()
+        require(is_sorted, "its boundaries must be sorted")
         return node.outputs
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:

@@ -1,7 +1,6 @@
 """CUMSUM: running totals along an axis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,13 +19,12 @@ from motelite.kernels.runtimes.overflow import expect_fraction
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class CumSumParams(Primitive):
     """Running totals along `axis`, in the output's type. With no axis, input 1 names it."""
 
     shape: Shape
     axis: int | None
-    exclusive: bool  # leave each value out of its own total
+    exclusive: bool  # Each value is left out of its own total.
     reverse: bool
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
@@ -39,7 +37,6 @@ class CumSumParams(Primitive):
         np.add.accumulate(values, dtype=totals.dtype, out=totals)
 
 
-@dataclass(frozen=True, eq=False)
 class QuantizedCumSum(Accumulation):
     """accumulator = (initial_total + totals(x - input_zero_point)) << left_shift."""
 
@@ -61,7 +58,7 @@ class QuantizedCumSum(Accumulation):
         return totals
 
 
-_LEFT_SHIFT = 19  # of an int8 total in TFLM, which leaves room for 4,096 LSB
+_LEFT_SHIFT = 19  # TFLM shifts an int8 total so far, which leaves room for 4,096 LSB.
 
 
 class CumSum(Kernel):

@@ -15,7 +15,7 @@ from motelite.schema.tensor import Array, TensorSpec
 LOOKUP_TABLE, HUFFMAN, PRUNING = range(3)
 # Byte offsets of the header's fields, and the header's size.
 _METHOD, _VERSION, _METHOD_VERSION, _WIDTHS, _PALETTE_SIZE, _HEADER = 0, 1, 4, 5, 6, 16
-_SYMBOL_WORK = STEP // 10  # Huffman codes are decoded one at a time, in Python
+_SYMBOL_WORK = STEP // 10  # Huffman codes are decoded one at a time, in Python.
 
 
 class Decode(Kernel):

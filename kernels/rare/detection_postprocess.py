@@ -1,7 +1,6 @@
 """TFLite_Detection_PostProcess: decodes an SSD's boxes, and applies non-maximum suppression."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -29,8 +28,7 @@ def overlap_work(calls: int, pairs: int) -> int:
     return STEP * calls + 5 * VALUE * pairs
 
 
-@dataclass(frozen=True)
-class DetectionParams(Primitive):
+class DetectionParams(Primitive, eq=True):
     """From encodings, scores and anchors to boxes, classes, scores and their count.
 
     Candidates are taken from the best score down, then by class, then by anchor. One is dropped if
@@ -39,10 +37,10 @@ class DetectionParams(Primitive):
     with its best score, and each that is kept reports its `classes_per_box` best classes.
     """
 
-    shapes: tuple[Shape, ...]  # of the inputs
-    quantizations: tuple[tuple[float, int], ...]  # each input's scale and zero point
-    divisors: tuple[float, ...]  # of an encoding's y, x, height and width
-    classes: int  # the last ones of each anchor's scores
+    shapes: tuple[Shape, ...]  # These are the inputs' shapes.
+    quantizations: tuple[tuple[float, int], ...]  # Each input has a scale and a zero point.
+    divisors: tuple[float, ...]  # They divide an encoding's y, x, height and width.
+    classes: int  # They are the last of each anchor's scores.
     by_class: bool
     classes_per_box: int
     most: int

@@ -55,11 +55,11 @@ def pad_and_dilate(x: TensorSpec, before: Shape, after: Shape, steps: Shape) -> 
     return shape, Move(read, write)
 
 
-def require_one_per_axis(x: TensorSpec, least: int | None = None, **options: Shape) -> None:
+def require_one_per_axis(x: TensorSpec, minimum: int | None = None, **options: Shape) -> None:
     for name, values in options.items():
         require(len(values) == x.rank, f"{name} {list(values)} must have an entry per axis of {x}")
-        if least is not None:
-            require(min(values, default=least) >= least, f"{name} must be at least {least}")
+        if minimum is not None:
+            require(min(values, default=minimum) >= minimum, f"{name} must be at least {minimum}")
 
 
 KERNELS = {"DILATE": Dilate(), "STABLEHLO_PAD": StablehloPad()}

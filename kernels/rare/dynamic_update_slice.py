@@ -1,7 +1,5 @@
 """DYNAMIC_UPDATE_SLICE: x with `update` written at a start that is clamped so that it fits."""
 
-from dataclasses import dataclass
-
 from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.data_movement import DataMovement, require_vector
 from motelite.kernels.common.params import Arrays, Params
@@ -9,7 +7,6 @@ from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class DynamicUpdateSliceParams(Params):
     shape: Shape
     update_shape: Shape

@@ -12,7 +12,7 @@ from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import Array, TensorSpec
 
 _SEED_BYTES = 4
-_LONGEST_KEY = 32  # FarmHash has other formulas for longer keys
+_MAX_KEY_BYTES = 32  # FarmHash has other formulas for longer keys.
 _K1, _K2 = 0xB492B66FBE98F273, 0x9AE16A3B2F90404F
 
 
@@ -61,8 +61,8 @@ class LshProjection(Kernel):
         require(seeds.shape[1] <= 32, f"{seeds} has more than 32 seeds in a row")
         self.check_types(rows)
         require(rows.rank and rows.size, f"{rows} has no rows")
-        most = _LONGEST_KEY - _SEED_BYTES
-        require(rows.nbytes <= most * rows.shape[0], f"{rows} has rows of more than {most} bytes")
+        limit = _MAX_KEY_BYTES - _SEED_BYTES
+        require(rows.nbytes <= limit * rows.shape[0], f"{rows} has rows of more than {limit} bytes")
         if not weights.is_absent:
             require_type(weights, "float32")
             require(weights.shape == rows.shape[:1], f"{weights} needs one value for each row")

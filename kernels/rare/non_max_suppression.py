@@ -71,7 +71,7 @@ class _Candidate(float):
 
     __slots__ = ("index", "seen")
     index: int
-    seen: int  # how many of the kept boxes have already decayed its score
+    seen: int  # So many of the kept boxes have already decayed its score.
 
 
 def _select(
@@ -92,7 +92,7 @@ def _select(
 
     indices = np.flatnonzero(scores > score_threshold)
     boxes, dropped = boxes.take(indices, axis=1), np.zeros(len(indices), bool)
-    lowered_by = np.full(len(indices), -1)  # the last of the kept boxes that lowers each score
+    lowered_by = np.full(len(indices), -1)  # This is the last kept box to lower each score.
     for index, score in enumerate(scores[indices].tolist()):
         enqueue(index, score)
     while queue:

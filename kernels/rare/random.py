@@ -29,8 +29,8 @@ _THREEFRY_ROUNDS = 20
 _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
 _PARITY = 0x1BD11BDA
 _WORD = 2**32 - 1
-_SMALLEST_UNIFORM = np.float32(1e-7)  # keeps a logarithm finite
-_BLOCKS_RESERVED_PER_SAMPLE = 512  # by MULTINOMIAL, which uses few of them
+_MIN_UNIFORM = np.float32(1e-7)  # This keeps a logarithm finite.
+_BLOCKS_RESERVED_PER_SAMPLE = 512  # MULTINOMIAL reserves them, but uses few.
 
 
 def _philox(key: int, stream: int, counters: Array) -> Array:
@@ -83,12 +83,12 @@ class _Random(Kernel):
     seed2: int = 0
 
     types = ("float32",)
-    state = (State(TensorSpec("uint64", (1,))),)  # the counter
+    state = (State(TensorSpec("uint64", (1,))),)  # This is the counter.
 
     def pairs(self, counter: Array, count: int) -> tuple[Array, Array]:
         """The first and second words of at least `count` pairs."""
         counters = counter + np.arange(_blocks_for(2 * count), dtype=np.uint64)
-        key, stream = wrap_int32([self.seed, self.seed2]).tolist()  # LiteRT keeps only 32 bits
+        key, stream = wrap_int32([self.seed, self.seed2]).tolist()  # LiteRT keeps only 32 bits.
         first, second = _philox(key, stream, counters).reshape(-1, 2).T
         return first, second
 
@@ -116,7 +116,7 @@ class RandomUniform(_Random):
 class RandomStandardNormal(RandomUniform):
     def distribute(self, first: Array, second: Array) -> tuple[Array, Array]:
         """The Box-Muller transform."""
-        radius = np.sqrt(-2 * np.log(np.maximum(first, _SMALLEST_UNIFORM)))
+        radius = np.sqrt(-2 * np.log(np.maximum(first, _MIN_UNIFORM)))
         angle = 2 * np.pi * second
         return radius * np.sin(angle), radius * np.cos(angle)
 

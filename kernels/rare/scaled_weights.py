@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,15 +23,14 @@ from motelite.schema.tensor import Array
 INPUT_BLOCK = 32
 
 
-@dataclass(frozen=True, eq=False)
 class ScaledProduct(Primitive):
     """sums = x @ (scale * (weight - zero point)) + bias, in float64, for `rows` rows of x."""
 
     rows: int
-    weights: Array  # [output channels, blocks, terms of a block]
-    scales: Array  # [output channels, blocks, 1]
-    zero_points: Array  # likewise
-    bias: Array  # real numbers
+    weights: Array  # They are [output channels, blocks, terms of a block].
+    scales: Array  # These and the zero points are [output channels, blocks, 1].
+    zero_points: Array
+    bias: Array  # It holds real numbers.
 
     @property
     def macs(self) -> int:
@@ -47,7 +45,6 @@ class ScaledProduct(Primitive):
         return np.asarray(sums + self.bias)
 
 
-@dataclass(frozen=True, eq=False)
 class QuantizedScaledProduct(ScaledProduct):
     """From int8 to int8. Ties round away from zero."""
 
@@ -63,7 +60,6 @@ class QuantizedScaledProduct(ScaledProduct):
         outputs[0][...] = np.clip(quantized, *self.bounds).reshape(outputs[0].shape)
 
 
-@dataclass(frozen=True, eq=False)
 class FourBitInputProduct(ScaledProduct):
     """Each block of float inputs is first rounded, ties to even, to 4 bits.
 

@@ -49,9 +49,9 @@ class IndexedWindows:
 
     operand: TensorSpec
     indices: TensorSpec
-    vector_axis: int  # of the indices; one past their last if each vector is a single number
-    indexed_axes: Shape  # the operand's axis for each entry of a vector
-    collapsed_axes: Shape  # the operand's axes along which a window is one value, and has no axis
+    vector_axis: int  # It is past the indices' last axis if each vector is a single number.
+    indexed_axes: Shape  # Each entry of a vector indexes one of these axes of the operand.
+    collapsed_axes: Shape  # Along these axes of the operand, a window is one value and has no axis.
     window_axes: Shape
 
     def __post_init__(self) -> None:
@@ -218,7 +218,7 @@ class StablehloReduceWindow(_RegionKernel):
     window_strides: Shape = ()
     base_dilations: Shape = ()
     window_dilations: Shape = ()
-    padding: Shape = ()  # before and after each axis in turn
+    padding: Shape = ()  # It has the amounts before and after each axis in turn.
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         return self._configure(node, *node.operands(2))

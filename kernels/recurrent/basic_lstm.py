@@ -1,7 +1,7 @@
 """LSTM's BASIC kernel: one step with a single matrix, in float32 or legacy uint8."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -46,7 +46,6 @@ ZERO_POINT = 128
 CELL_INTEGER_BITS = 4
 
 
-@dataclass(frozen=True, eq=False)
 class BasicLstm(Primitive):
     """Inputs: x, hidden, weights, bias, cell. Outputs: hidden, cell, [x, hidden], the gates' sums.
 
@@ -55,7 +54,7 @@ class BasicLstm(Primitive):
 
     product: Product
     batches: int
-    written_back: tuple[tuple[int, int], ...]  # (variable input, the output that it takes on)
+    written_back: tuple[tuple[int, int], ...]  # Each pairs a variable input with its output.
 
     @property
     def macs(self) -> int:

@@ -12,7 +12,6 @@ None (CIFG) has no rows for it, and uses 1 - forget.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -32,13 +31,12 @@ from motelite.kernels.recurrent.products import IntegerProduct, Product
 from motelite.kernels.recurrent.recurrence import ACTIVATIONS, Recurrence
 from motelite.schema.tensor import Array
 
-GATE_INTEGER_BITS = 3  # a gate's input is Q3.12
+GATE_INTEGER_BITS = 3  # A gate's input is Q3.12.
 GATE_INPUT_SCALE, GATE_OUTPUT_SCALE = 2.0**-12, 2.0**-15
 LEAST_VARIANCE = 1e-8
 
 
-@dataclass(frozen=True, eq=False)
-class FloatLayerNorm:
+class FloatLayerNorm(Record):
     """(x - mean) / deviation * weights + bias, over one batch's cells."""
 
     weights: Array
@@ -50,14 +48,13 @@ class FloatLayerNorm:
         return np.asarray(centred / np.sqrt(variance + LEAST_VARIANCE) * self.weights + self.bias)
 
 
-@dataclass(frozen=True, eq=False)
 class IntegerLayerNorm(Record):
     """The same on int16. The mean and the normalized values carry 10 extra bits."""
 
     weights: Array
     bias: Array
     output: Requantization
-    fallback_variance: int  # used in place of a variance below 1
+    fallback_variance: int  # It takes the place of a variance below 1.
 
     def __call__(self, sums: Array) -> Array:
         cells = sums.shape[1]
@@ -73,7 +70,6 @@ class IntegerLayerNorm(Record):
         return self.output(_divide_toward_zero(weighted + 512 * np.sign(weighted), 1024))
 
 
-@dataclass(frozen=True, eq=False)
 class IntegerPeephole(Record):
     """output(weights * cell). `weights` is [cells], or [batches, cells]."""
 
@@ -81,12 +77,11 @@ class IntegerPeephole(Record):
     output: Requantization
 
 
-@dataclass(frozen=True, eq=False)
-class FloatGate:
+class FloatGate(Record):
     """activation(layer_norm(its rows of the sums + peephole * cell))."""
 
     rows: slice
-    activation: str  # a key of ACTIVATIONS
+    activation: str  # It is a key of ACTIVATIONS.
     peephole: Array | None = None
     layer_norm: FloatLayerNorm | None = None
 
@@ -99,12 +94,11 @@ class FloatGate:
         return ACTIVATIONS[self.activation](values)
 
 
-@dataclass(frozen=True, eq=False)
 class IntegerGate(Record):
     """table[layer_norm(its rows of the sums + peephole)]. Each addition saturates at int16."""
 
     rows: slice
-    table: Array  # logistic or tanh, from Q3.12 to Q0.15; see `look_up`
+    table: Array  # It holds logistic or tanh, from Q3.12 to Q0.15, for `look_up`.
     peephole: IntegerPeephole | None = None
     layer_norm: IntegerLayerNorm | None = None
 
@@ -117,8 +111,7 @@ class IntegerGate(Record):
         return look_up(self.table, values)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Lstm(Recurrence):
+class Lstm(Recurrence, kw_only=True):
     """What both number formats share."""
 
     cells: int
@@ -149,16 +142,15 @@ class Lstm(Recurrence):
         return inputs[self.cell_at].reshape(self.timeline.batches, self.cells)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class FloatLstm(Lstm):
+class FloatLstm(Lstm, kw_only=True):
     """Everything is float32, except inside its products if they are HybridProducts."""
 
     input_gate: FloatGate | None
     forget_gate: FloatGate
     candidate_gate: FloatGate
     output_gate: FloatGate
-    squash: str  # a key of ACTIVATIONS
-    cell_clip: float  # each clip is a bound on the magnitude, or infinity
+    squash: str  # It is a key of ACTIVATIONS.
+    cell_clip: float  # Each clip is a bound on the magnitude, or infinity.
     projection_clip: float
 
     def advance(self, sums: Array, inputs: Arrays) -> Array:
@@ -173,8 +165,7 @@ class FloatLstm(Lstm):
         return hidden
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class IntegerLstm(Lstm):
+class IntegerLstm(Lstm, kw_only=True):
     """Input and hidden state are both int8 or both int16. The cell is int16, with no zero point.
 
         sums   = saturate(from_input(x) + from_hidden(hidden))
@@ -194,7 +185,7 @@ class IntegerLstm(Lstm):
     kept: Requantization
     admitted: Requantization
     emitted: Requantization
-    squash: Array  # tanh, from the cell's scale to Q0.15; see `look_up`
+    squash: Array  # It holds tanh, from the cell's scale to Q0.15, for `look_up`.
     cell_low: int
     cell_high: int
 
@@ -208,7 +199,6 @@ class IntegerLstm(Lstm):
         return self.projection(hidden) if self.projection else hidden
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class StatelessLstm(IntegerLstm):
     """Every run starts from a state of real zeros. The state inputs are not read or written."""
 

@@ -28,7 +28,7 @@ class GateOperands:
     """Those that the gate does not use are ABSENT."""
 
     name: str
-    rows: slice  # its place in the stacked matrices
+    rows: slice  # This is its place in the stacked matrices.
     input_weights: TensorSpec
     hidden_weights: TensorSpec
     peephole: TensorSpec
@@ -49,11 +49,11 @@ class GateOperands:
 class LstmOperands:
     """One direction's parameters. Shapes and types are checked as each is read."""
 
-    gates: Sequence[GateOperands]  # without the input gate if that is 1 - forget
+    gates: Sequence[GateOperands]  # With CIFG there is no input gate.
     projection: TensorSpec
     projection_bias: TensorSpec
     cells: int
-    width: int  # of the hidden state
+    width: int  # The hidden state has so many values.
 
     @classmethod
     def of(

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +21,6 @@ from motelite.kernels.quantization.requantization import Requantization
 from motelite.schema.tensor import Array, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class Product(Record, ABC):
     """`weights` is [rows, columns], and `bias` has a value for each row."""
 
@@ -38,7 +36,6 @@ class Product(Record, ABC):
         """From [..., columns] to [..., rows], in the type of `bias`."""
 
 
-@dataclass(frozen=True, eq=False)
 class FloatProduct(Product):
     """weights @ x + bias, in float32."""
 
@@ -48,7 +45,6 @@ class FloatProduct(Product):
         return sums
 
 
-@dataclass(frozen=True, eq=False)
 class DiagonalProduct(Product):
     """Stacked diagonal float32 matrices. `weights` has only their diagonals, one to a row."""
 
@@ -57,7 +53,6 @@ class DiagonalProduct(Product):
         return np.asarray(np.add(repeated * self.weights.ravel(), self.bias, out=out))
 
 
-@dataclass(frozen=True, eq=False)
 class EightBitProduct(Product):
     """The weights fit in 8 bits once centred, and the vectors are integers."""
 
@@ -70,11 +65,10 @@ class EightBitProduct(Product):
         return np.asarray(vectors.astype(np.float64) @ self._matrix)
 
 
-@dataclass(frozen=True, eq=False)
 class HybridProduct(EightBitProduct):
     """Each float vector is quantized to int8 by its own range, multiplied, and scaled back."""
 
-    scales: Array  # float32, one for each row
+    scales: Array  # Each row has a float32 scale.
     asymmetric: bool
 
     def __call__(self, vectors: Array, out: Array | None = None) -> Array:
@@ -83,7 +77,6 @@ class HybridProduct(EightBitProduct):
         return np.asarray(np.add(sums * (quantized.scales * self.scales), self.bias, out=out))
 
 
-@dataclass(frozen=True, eq=False)
 class IntegerProduct(EightBitProduct):
     """output(weights @ x + bias). The zero point of x is folded into the int64 bias."""
 

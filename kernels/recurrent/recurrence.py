@@ -31,7 +31,7 @@ class SequenceLayout:
     steps: int
     batches: int
     time_major: bool
-    backward: bool = False  # the last step comes first
+    backward: bool = False  # The last step comes first.
 
     def in_order(self, sequence: Array) -> Array:
         """A view as [steps, batches, values], in the order of work. Rank 2 is a single step."""
@@ -41,8 +41,7 @@ class SequenceLayout:
         return by_step[::-1] if self.backward else by_step
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Recurrence(Primitive):
+class Recurrence(Primitive, kw_only=True):
     """At each step, hidden = advance(from_input(x) + from_hidden(hidden)), which is also output.
 
     Fields that end in `_at` are positions among the op's inputs. State is updated in place.
@@ -130,7 +129,6 @@ def checked_activation(name: str) -> str:
     return name
 
 
-@dataclass(frozen=True, eq=False)
 class BidirectionalParams(Primitive):
     """Two layers. Each has an output of its own, or else they share one, side by side."""
 
@@ -189,7 +187,7 @@ class Bidirectional(Kernel):
     def _with_auxiliary(
         self, layer: Recurrence, auxiliary: TensorSpec, matrices: Sequence[TensorSpec]
     ) -> Recurrence:
-        used = matrices[-layer.gate_count :]  # the input gate, which may be left out, comes first
+        used = matrices[-layer.gate_count :]  # CIFG leaves out the first gate.
         bias = np.zeros_like(layer.from_input.bias)
         product = float_product(used, bias, auxiliary.shape[-1], self.asymmetric_quantize_inputs)
         return replace(layer, from_auxiliary=product, auxiliary_at=self.auxiliary_at)

@@ -1,7 +1,6 @@
 """RNN, UNIDIRECTIONAL_SEQUENCE_RNN and BIDIRECTIONAL_SEQUENCE_RNN."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,17 +21,16 @@ from motelite.kernels.recurrent.recurrence import (
 from motelite.schema.tensor import Array, TensorSpec
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class RnnParams(Recurrence):
+class RnnParams(Recurrence, kw_only=True):
     """hidden = activation(sums)."""
 
-    activation: str  # a key of ACTIVATIONS
+    activation: str  # It is a key of ACTIVATIONS.
 
     def advance(self, sums: Array, inputs: Arrays) -> Array:
         return ACTIVATIONS[self.activation](sums)
 
 
-OPERANDS = 4  # of one layer: input weights, recurrent weights, bias, hidden state
+OPERANDS = 4  # A layer has input weights, recurrent weights, a bias and a hidden state.
 
 
 class RnnOptions:

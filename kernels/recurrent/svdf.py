@@ -7,7 +7,7 @@ appends features(x) + state_zero_point. Then each unit sums over its own `rank` 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -45,13 +45,12 @@ from motelite.schema.tensor import Array, TensorSpec
 STATE_AT = 4
 
 
-@dataclass(frozen=True, eq=False)
 class SvdfParams(Params):
     batches: int
     features: Product
-    time_weights: Array  # [units, rank, memory], in the type of `bias`
-    bias: Array  # float32 or int64
-    output: Requantization | str  # a float layer has a key of ACTIVATIONS
+    time_weights: Array  # They are [units, rank, memory], in the type of `bias`.
+    bias: Array  # It is float32 or int64.
+    output: Requantization | str  # A float layer has a key of ACTIVATIONS.
     state_zero_point: int = 0
 
     @property
@@ -62,7 +61,7 @@ class SvdfParams(Params):
 class Svdf(Kernel):
     """Inputs: x, feature weights, time weights, an optional bias, and the state."""
 
-    rank: int = 0  # filters for each output
+    rank: int = 0  # Each output has so many filters.
     fused_activation_function: str = "NONE"
     asymmetric_quantize_inputs: bool = False
 

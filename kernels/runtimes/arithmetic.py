@@ -15,17 +15,17 @@ from motelite.kernels.runtimes.declared import DeclaredOp
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array, TensorSpec
 
-Scales = Sequence[ArrayLike]  # factors, each one number or one for each channel
+Scales = Sequence[ArrayLike]  # Each factor is one number, or one for each channel.
 
 
 class KernelVariant(NamedTuple):
     """Which requantization a kernel asks for."""
 
-    op: str  # the op's name, or "LSTM", "RELU" or "COMPARISON" for all of that kind
-    input: str  # its type
-    form: str = ""  # for an op that has several forms or requantizations, which one this is
-    sum_bits: int = 32  # the accumulators' width
-    weights: str = ""  # a layer's types; `bias` is "" if it has none
+    op: str  # "LSTM", "RELU" and "COMPARISON" stand for all ops of their kind.
+    input: str  # This is the input's type.
+    form: str = ""  # It tells apart an op's several forms or requantizations.
+    sum_bits: int = 32  # The accumulators are so wide.
+    weights: str = ""  # These are a layer's types. `bias` is "" if it has none.
     bias: str = ""
     per_channel: bool = False
 
@@ -41,7 +41,7 @@ class Precision(Enum):
     def ratio(self, scales: Scales, over: Scales) -> Array:
         """The product of `scales`, divided by the product of `over`."""
         narrow = self in (Precision.FLOAT32, Precision.FLOAT32_PRODUCT)
-        with np.errstate(all="ignore"):  # Requantization refuses what is not finite
+        with np.errstate(all="ignore"):  # Requantization refuses what is not finite.
             above, below = (
                 reduce(np.multiply, [np.asarray(x, "f4" if narrow else "f8") for x in factors])
                 for factors in (scales, over)

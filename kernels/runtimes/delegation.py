@@ -13,7 +13,7 @@ _DATA_MOVEMENT = (
     *("MAX_POOL_2D", "RESIZE_BILINEAR", "PAD", "TRANSPOSE", "SLICE", "STRIDED_SLICE", "SPLIT"),
     *("SPACE_TO_DEPTH", "DEPTH_TO_SPACE"),
 )
-_MOST_AXES = 6
+_MAX_AXES = 6
 _BELOW_256 = float(np.nextafter(np.float32(256), np.float32(0)))
 _FAILS = "so LiteRT's default interpreter may fail to load this model"
 
@@ -67,7 +67,7 @@ def _is_activation(spec: TensorSpec) -> bool:
 
 
 def _has_usable_shapes(op: DeclaredOp) -> bool:
-    return all(0 not in x.shape and x.rank <= _MOST_AXES for x in op.inputs)
+    return all(0 not in x.shape and x.rank <= _MAX_AXES for x in op.inputs)
 
 
 def _within(ratio: Array, low: float, high: float) -> bool:
@@ -105,7 +105,7 @@ def _resize(op: DeclaredOp) -> bool:
 
 def _reduce(op: DeclaredOp) -> bool:
     axes = op.input(1)
-    few = axes.rank <= 1 and 0 < axes.size <= _MOST_AXES
+    few = axes.rank <= 1 and 0 < axes.size <= _MAX_AXES
     return _has_constant_indices(op) and few and op.input(0).rank > 0
 
 

@@ -113,13 +113,13 @@ def needs_constant(
     return Rule(ops, is_computed, f"needs its {what} to be constant", remedy)
 
 
-def rank_limit(ops: str, most: int, type_name: str = "") -> Rule:
+def rank_limit(ops: str, max_rank: int, type_name: str = "") -> Rule:
     def is_above(op: DeclaredOp) -> bool:
         rank = max(op.input(0).rank, op.output.rank)
-        return rank > most and type_name in ("", op.output.type)
+        return rank > max_rank and type_name in ("", op.output.type)
 
     of_type = f" of {type_name}" if type_name else ""
-    return Rule(ops, is_above, f"takes at most {most} dimensions{of_type}", FEWER_DIMENSIONS)
+    return Rule(ops, is_above, f"takes at most {max_rank} dimensions{of_type}", FEWER_DIMENSIONS)
 
 
 def first_match(rules: Iterable[Rule], op: DeclaredOp) -> Rule | None:

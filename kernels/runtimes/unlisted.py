@@ -54,6 +54,6 @@ TFLITE_RUNTIME = replace(
         rule(Rounding.DOUBLE, Precision.FLOAT32, op="MEAN", form="pooling"),
         *OPTIMIZED.for_tail.requantization_rules,
     ),
-    reciprocal_lanes=tuple((kind, sys.maxsize) for kind in (*BYTES, "int16")),  # never a vector
+    reciprocal_lanes=tuple((kind, sys.maxsize) for kind in (*BYTES, "int16")),  # None is a vector.
 )
 UNLISTED = (XNNPACK_ON_ARM, TFLITE_RUNTIME, OPTIMIZED)

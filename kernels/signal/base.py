@@ -18,7 +18,7 @@ def saturate_int16(values: Array) -> None:
     np.minimum(values, INT16_MAX, out=values)
 
 
-_TYPE_CODES = {"float32": 0, "int32": 2, "int16": 7}  # as the option T gives them
+_TYPE_CODES = {"float32": 0, "int32": 2, "int16": 7}  # The option T gives these codes.
 
 
 class SignalKernel(Kernel):

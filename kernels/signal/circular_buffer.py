@@ -1,7 +1,5 @@
 """CIRCULAR_BUFFER: keeps the latest inputs, for a streaming convolution."""
 
-from dataclasses import dataclass
-
 from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.data_movement import check_same_quantization, quantized_zero
 from motelite.kernels.common.params import Arrays, Params
@@ -9,10 +7,9 @@ from motelite.kernels.kernel import Kernel, Node, State
 from motelite.schema.errors import RestSkippedError
 from motelite.schema.tensor import TensorSpec
 
-_UNSTRIDED_SLOTS = (5, 13, 25)  # with no cycles_max, TFLM gives these a period of 1, others 2
+_UNSTRIDED_SLOTS = (5, 13, 25)  # With no cycles_max, TFLM gives these a period of 1, others 2.
 
 
-@dataclass(frozen=True, eq=False)
 class CircularBufferParams(Params):
     """The input is [batches, row]. The state is a copy of the output, and a count of runs."""
 

@@ -1,7 +1,5 @@
 """REAL, IMAG and COMPLEX_ABS: one real number from each complex one."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from motelite.kernels.common.checks import require_type
@@ -12,9 +10,8 @@ from motelite.schema.tensor import TensorSpec
 _PART_TYPES = {"complex64": "float32", "complex128": "float64"}
 
 
-@dataclass(frozen=True, eq=False)
 class ComplexPartParams(Params):
-    part: str  # "real", "imag" or "abs"
+    part: str  # It is "real", "imag" or "abs".
 
 
 class ComplexPart(Kernel):

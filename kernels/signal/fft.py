@@ -1,7 +1,6 @@
 """RFFT2D, SignalRfft and SignalIrfft."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +13,6 @@ from motelite.kernels.signal.fixed_point_fft import FixedPointFft, split_into_ra
 from motelite.schema.tensor import Shape, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class Rfft2DParams(Params):
     batch: Shape
     height: int
@@ -22,7 +20,8 @@ class Rfft2DParams(Params):
 
     @property
     def scratch(self) -> list[TensorSpec]:
-        return [TensorSpec("float64", (*self.batch, self.height, self.width))]  # LiteRT's precision
+        # LiteRT works in float64.
+        return [TensorSpec("float64", (*self.batch, self.height, self.width))]
 
 
 class Rfft2D(Kernel):
@@ -49,11 +48,10 @@ class Rfft2D(Kernel):
         spectra[...] = np.fft.rfft2(padded)
 
 
-@dataclass(frozen=True, eq=False)
 class _RealTransform(Params):
     """Between `length` samples and length / 2 + 1 bins, stored as pairs: real, then imaginary."""
 
-    type: str  # float32, int16 or int32
+    type: str  # It is float32, int16 or int32.
     signals: int
     length: int
 
@@ -80,9 +78,8 @@ class _RealFft(SignalKernel):
         )
 
 
-@dataclass(frozen=True, eq=False)
 class RfftParams(_RealTransform):
-    given: int  # the samples in each signal, which zeros then pad to `length`
+    given: int  # Each signal has so many samples, which zeros then pad to `length`.
 
     @cached_property
     def fixed(self) -> FixedPointFft:
@@ -118,7 +115,6 @@ class Rfft(_RealFft):
             params.fixed.spectra_of(padded, bins)
 
 
-@dataclass(frozen=True, eq=False)
 class IrfftParams(_RealTransform):
     @cached_property
     def fixed(self) -> FixedPointFft:

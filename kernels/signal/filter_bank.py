@@ -1,7 +1,6 @@
 """SignalFilterBank, a mel filter bank, and the square root and logarithm of its channels."""
 
 import math
-from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
@@ -16,13 +15,12 @@ from motelite.kernels.signal.base import UINT32_MAX, SignalKernel, require_vecto
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array, TensorSpec
 
-LOG_BITS = 16  # fraction bits of the logarithms
+LOG_BITS = 16  # The logarithms have so many fraction bits.
 LOG_ONE = 1 << LOG_BITS
 LOG_SEGMENTS = 128
 LN_2 = round(math.log(2) * LOG_ONE)
 
 
-@dataclass(frozen=True, eq=False)
 class FilterBankParams(Params):
     """uint32 energies to uint64 channels, by the int16 weights and "unweights" in inputs 1 and 2.
 
@@ -30,7 +28,7 @@ class FilterBankParams(Params):
     weights. The sums wrap.
     """
 
-    first_bins: Array  # of each band
+    first_bins: Array  # Each of these three has an entry for each band.
     first_weights: Array
     widths: Array
 
@@ -91,7 +89,6 @@ class FilterBank(SignalKernel):
         channels[...] = sums[1:-1]
 
 
-@dataclass(frozen=True, eq=False)
 class FilterBankSquareRootParams(Params):
     """The nearest integer to the square root of each uint64, shifted right by input 1."""
 
@@ -121,7 +118,6 @@ class FilterBankSquareRoot(SignalKernel):
         outputs[0][...] = np.minimum(roots, largest) >> bits
 
 
-@dataclass(frozen=True, eq=False)
 class FilterBankLogParams(Params):
     """scale * ln(uint32 << correction_bits) as int16, at most 32767. ln 0 is taken as 0."""
 

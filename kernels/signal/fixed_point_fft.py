@@ -27,7 +27,7 @@ class _Twiddles(NamedTuple):
     """Twiddle factors, laid out to multiply a complex array."""
 
     cosines: Array
-    signed_sines: Array  # minus and plus the sines, along axis 0
+    signed_sines: Array  # Axis 0 has minus and plus the sines.
 
     @classmethod
     def of(cls, cosines: Array, sines: Array) -> "_Twiddles":
@@ -39,8 +39,8 @@ class _Stage(NamedTuple):
 
     radix: int
     span: int
-    twiddles: _Twiddles  # [radix, span]
-    roots: Array  # [2, radix]: the radix's roots of unity
+    twiddles: _Twiddles  # They are [radix, span].
+    roots: Array  # The radix's roots of unity are [2, radix].
 
 
 class FixedPointFft:
@@ -111,7 +111,7 @@ class FixedPointFft:
         else:
             cosine_part = first + self._radix5_products(sums, cosines, 1)
             sine_part = self._radix5_products(differences, sines, -1)
-        sine_part = _conjugate(sine_part)[::-1]  # times i
+        sine_part = _conjugate(sine_part)[::-1]  # This multiplies by i.
         total = first + sums.sum(axis=1, keepdims=True)
         return np.concatenate(
             [total, cosine_part + sine_part, (cosine_part - sine_part)[:, ::-1]], axis=1
@@ -154,7 +154,7 @@ class FixedPointFft:
         for radix in split_into_radices(points)[0]:
             exponents = np.outer(np.arange(radix), np.arange(span)) * (points // (radix * span))
             cosines, sines = circle[:, exponents]
-            cosines[0] = self._max_value + 1  # the first term is not rotated, so not rounded
+            cosines[0] = self._max_value + 1  # The first term is not rotated, so not rounded.
             roots = circle[:, :: points // radix]
             stages.append(_Stage(radix, span, _Twiddles.of(cosines, sines), roots))
             span *= radix

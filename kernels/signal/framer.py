@@ -1,7 +1,5 @@
 """SignalFramer cuts a stream into overlapping frames, and SignalOverlapAdd joins them again."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -14,7 +12,6 @@ from motelite.kernels.signal.streams import shift_in
 from motelite.schema.tensor import Shape, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class FramerParams(Params):
     """The frames cover the last `remembered` samples and then the input, [*batch, length].
 
@@ -74,14 +71,13 @@ class Framer(SignalKernel):
         early_frames[...] = max(early - frames.shape[-2], 0)
 
 
-@dataclass(frozen=True, eq=False)
 class OverlapAddParams(Params):
     """The sum of frames [*batch, count, size] that start `step` apart.
 
     The state is the steps that later frames will add to. int16 saturates after each frame.
     """
 
-    type: str  # int16 or float32
+    type: str  # It is int16 or float32.
     batch: Shape
     count: int
     size: int

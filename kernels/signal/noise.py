@@ -1,7 +1,5 @@
 """SignalFilterBankSpectralSubtraction and SignalPCAN: noise reduction, then gain control."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from motelite.kernels.common.params import Arrays, Params
@@ -10,25 +8,24 @@ from motelite.kernels.quantization.transcendental import bit_length
 from motelite.kernels.signal.base import SignalKernel, require_vector, result
 from motelite.schema.tensor import Array, TensorSpec
 
-POSITION_BITS = 10  # of a position within an octave
-SNR_BITS = 12  # fraction bits of a signal-to-noise ratio
-PCAN_BITS = 6  # fraction bits of PCAN's output
-_GAIN_TABLE_SIZE = 125  # the gains at 0 and 1, then four entries for each octave up to 2^32
+POSITION_BITS = 10  # A position within an octave has so many fraction bits.
+SNR_BITS = 12  # A signal-to-noise ratio has so many.
+PCAN_BITS = 6  # PCAN's output has so many.
+_GAIN_TABLE_SIZE = 125  # It has the gains at 0 and 1, then four entries for each octave.
 
 
-@dataclass(frozen=True, eq=False)
 class SpectralSubtractionParams(Params):
     """The channels less their noise, and the noise, which is also the state.
 
     The noise is a running mix of itself and the signal, with `smoothing_bits` more fraction bits.
     """
 
-    signal_shares: Array  # uint64, for each channel
+    signal_shares: Array  # These two have a uint64 for each channel.
     noise_shares: Array
-    least_share: int  # of a channel, that remains whatever the noise
-    share_bits: int  # fraction bits of all three
+    least_share: int  # So much of a channel remains, whatever the noise.
+    share_bits: int  # All three have so many fraction bits.
     smoothing_bits: int
-    clamping: bool  # keep the noise at or below the signal
+    clamping: bool  # It keeps the noise at or below the signal.
 
 
 class SpectralSubtraction(SignalKernel):
@@ -40,7 +37,7 @@ class SpectralSubtraction(SignalKernel):
 
     alternate_one_minus_smoothing: int = 0
     alternate_smoothing: int = 0
-    clamping: bool = False  # keep the noise at or below the signal
+    clamping: bool = False  # It keeps the noise at or below the signal.
     min_signal_remaining: int = 0
     num_channels: int = 0
     one_minus_smoothing: int = 0
@@ -91,7 +88,6 @@ class SpectralSubtraction(SignalKernel):
         return coefficients
 
 
-@dataclass(frozen=True, eq=False)
 class PcanParams(Params):
     """Input 0 times a gain, which the int16 table in input 2 gives for the noise in input 1.
 

@@ -13,7 +13,7 @@ from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import Array, TensorSpec
 
-_FILTERBANK_FLOOR = 1e-12  # keeps a logarithm finite
+_FILTERBANK_FLOOR = 1e-12  # This keeps a logarithm finite.
 
 
 class AudioSpectrogram(Kernel):

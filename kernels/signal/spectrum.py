@@ -1,7 +1,5 @@
 """The steps around a fixed-point FFT: SignalWindow, SignalFftAutoScale and SignalEnergy."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from motelite.kernels.common.checks import require
@@ -12,7 +10,6 @@ from motelite.kernels.signal.base import SignalKernel, require_vector, result, s
 from motelite.schema.tensor import Array, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class SignalWindowParams(Params):
     """(input 0 [frames, size] * input 1 [size]) >> shift, saturated. All are int16."""
 
@@ -51,9 +48,8 @@ class SignalWindow(SignalKernel):
         windowed[...] = products.reshape(windowed.shape)
 
 
-@dataclass(frozen=True, eq=False)
 class FftAutoScaleParams(Params):
-    peak_overflows: bool  # as in TFLM, at a sample of -32768
+    peak_overflows: bool  # TFLM's does, at a sample of -32768.
 
 
 class FftAutoScale(SignalKernel):
@@ -77,7 +73,6 @@ class FftAutoScale(SignalKernel):
         np.multiply(samples, 1 << headroom, out=scaled)
 
 
-@dataclass(frozen=True, eq=False)
 class EnergyParams(Params):
     """real² + imaginary² of the int16 pairs from `start` up to `end`, as uint32. Others give 0."""
 

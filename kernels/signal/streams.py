@@ -1,7 +1,5 @@
 """SignalDelay and SignalStacker, which keep samples or frames from one run to the next."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from motelite.kernels.common.params import Arrays, Params
@@ -10,7 +8,6 @@ from motelite.kernels.signal.base import SignalKernel, require_vector, result, s
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
 class DelayParams(Params):
     """The input is [*batch, length]. The state is the last `delay` samples of each stream."""
 
@@ -45,7 +42,6 @@ class Delay(SignalKernel):
         delayed[...] = stream[..., : delayed.shape[-1]]
 
 
-@dataclass(frozen=True, eq=False)
 class StackerParams(Params):
     """The state is the last `depth` frames, the last stack, and a count of runs."""
 

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from motelite.schema.errors import LimitError
-from tests.kernels.direct import floats, quantized, refusals, silently
+from tests.kernels.direct import declared, floats, quantized, refusals, silently
 
 SSD = {"num_classes": 2, "max_detections": 3, "max_classes_per_detection": 1}
 SSD |= {"nms_iou_threshold": 0.5} | {f"{side}_scale": 1.0 for side in "yxhw"}
+SSD |= {"outputs": declared("float32") * 4}
 DETECTION = "TFLite_Detection_PostProcess"
 SSD_INPUTS = [floats(1, 5, 4), floats(1, 5, 3), floats(5, 4)]
 
