@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from motelite.cli.argument_types import at_least
 from motelite.cli.input_arguments import (
     add_input_arguments,
+    add_state_arguments,
     input_options,
     read_and_report,
     report,
@@ -18,7 +19,7 @@ from motelite.interpreter.tools.debugging.loss.pair import Feed, Trial, paired_f
 from motelite.interpreter.tools.debugging.recording import Run
 from motelite.interpreter.tools.inputs import read_inputs
 from motelite.interpreter.tools.inputs.binding import InputBinding
-from motelite.interpreter.tools.inputs.streaming import feeds_of
+from motelite.interpreter.tools.inputs.streaming import feeds_of, require_state_choice
 from motelite.kernels.common.params import Arrays
 from motelite.schema.errors import InputError
 
@@ -42,6 +43,7 @@ def add_run_arguments(parser: argparse.ArgumentParser, **network_options: Any) -
     add_model_arguments(parser)
     add_network_arguments(parser, **network_options)
     add_input_arguments(parser)
+    add_state_arguments(parser)
     group = parser.add_argument_group("choosing the run")
     group.add_argument(
         "--earlier",
@@ -59,14 +61,17 @@ def add_run_arguments(parser: argparse.ArgumentParser, **network_options: Any) -
 
 
 def load_samples(
-    args: argparse.Namespace, network: Network, given: Arrays | None = None
+    args: argparse.Namespace, network: Network, given: Arrays | None = None, uses_all: bool = False
 ) -> Samples:
     """`given` stands in for INPUT..."""
     earlier = [quantized for quantized, _ in _earlier_feeds(args, network)]
     if given is not None:
         return Samples(network, earlier, [given], is_stream=False)
     inputs = read_and_report(args, network)
-    is_stream = network.has_state and not any(each.names for each in inputs)
+    are_rows = any(each.names for each in inputs)
+    if are_rows and (args.window or (uses_all and args.window is None)):
+        require_state_choice(network, args.keep_state)
+    is_stream = network.has_state and (bool(args.keep_state) or not are_rows)
     return Samples(network, earlier, feeds_of([each.windows for each in inputs]), is_stream)
 
 
@@ -83,7 +88,7 @@ def load_trial(args: argparse.Namespace, bindings: Sequence[InputBinding]) -> Tr
     earlier, inputs = _earlier_feeds(args, network), read_and_report(args, network, bindings)
     if window >= len(feeds := paired_feeds(inputs)):
         raise InputError(f"there is no window {window}: the input has {len(feeds)}, counted from 0")
-    first = window if any(each.names for each in inputs) else 0
+    first = window if any(each.names for each in inputs) and not args.keep_state else 0
     return Trial.ending(network, [*earlier, *feeds[first : window + 1]])
 
 

@@ -18,6 +18,7 @@ from motelite.interpreter.tools.debugging.loss.measure import (
 from motelite.interpreter.tools.debugging.loss.pair import trials_of
 from motelite.interpreter.tools.debugging.loss.report import Loss
 from motelite.interpreter.tools.inputs.reading import read_into
+from motelite.interpreter.tools.inputs.streaming import require_state_choice
 from motelite.interpreter.tools.writing.files import write_files
 from motelite.interpreter.tools.writing.plots import new_figure, rendered
 from motelite.schema.errors import InputError, LimitError
@@ -42,12 +43,10 @@ def against_model(args: argparse.Namespace, network: Network) -> int:
         culprit = loss.culprit and {**as_data(loss.culprit.layer), **vars(loss.culprit)}
         if culprit:
             del culprit["layer"]
-        print_comparison(
-            args, loss.layers, **totals | {"culprit": culprit}, healthy=loss.is_healthy
-        )
+        print_comparison(args, loss.layers, **totals | {"culprit": culprit}, healthy=loss.healthy)
     else:
         print(loss)
-    return int(not loss.is_healthy)
+    return int(not loss.healthy)
 
 
 def _measure(args: argparse.Namespace, network: Network, original: Network) -> Loss:
@@ -62,9 +61,13 @@ def _measure(args: argparse.Namespace, network: Network, original: Network) -> L
             is_dataset = any(each.names for each in read_into(bindings, [source]))
         except (InputError, LimitError) as error:
             is_dataset, refusal = Path(source).is_file(), error
-    if not is_dataset:
+    if is_dataset and not Path(source).is_dir():
+        require_state_choice(network, args.keep_state)
+    if not is_dataset or (args.keep_state and network.has_state):
         inputs = read_and_report(args, network, bindings)
-        trials = trials_of(network, inputs, any(each.names for each in inputs))
+        trials = trials_of(
+            network, inputs, any(each.names for each in inputs) and not args.keep_state
+        )
         return loss_over(trials, original, args.tolerance)
     labels = {"labels": args.labels, "label_column": args.label_column}
     try:

@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _against_arithmetic(args: argparse.Namespace, network: Network, arithmetic: str) -> int:
-    samples = layers.load_samples(args, network)
+    samples = layers.load_samples(args, network, uses_all=True)
     if args.window is not None or (count := len(samples.inputs)) == 1:
         return _report(args, samples.run(args.window or 0), arithmetic)
     start = Run(network, (), samples.earlier).with_settings(expected_runs=count)

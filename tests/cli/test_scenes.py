@@ -168,6 +168,19 @@ def test_a_mask_gives_shares_and_is_drawn_where_it_belongs(run):
         assert drawn[[2, 2, 5, 5], [2, 5, 2, 5]].any(axis=1).tolist() == [False, True, False, False]
 
 
+def test_a_mask_is_read_by_its_own_layout_and_values(run):
+    def classes(values, *flags):
+        shares = run(giving(values), "--head", "mask", "--json", *flags).json["shares"]
+        return [each["index"] for each in shares]
+
+    planes = np.zeros((1, 3, 8, 8))
+    planes[0, 2] = 1
+    assert classes(planes) == classes(planes.transpose(0, 2, 3, 1)) == [2]
+    assert classes(np.full((1, 8, 8), 3.0)) == [3]
+    assert "--threshold" in run(giving(np.full((1, 8, 8), 0.25)), "--head", "mask").err
+    assert classes(np.full((1, 8, 8), 0.25), "--threshold", 0) == [1]
+
+
 def test_keypoints(run):
     pytest.importorskip("matplotlib")
     points = np.tile([0.25, 0.75, 0.5], (1, 1, 17, 1))

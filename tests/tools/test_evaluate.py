@@ -329,6 +329,14 @@ def test_sorted_names_that_are_not_the_models_order(network):
         evaluate(network, (SCORES, np.take(NAMES, TRUE)))
 
 
+def test_class_numbers_in_another_order(network):
+    with pytest.raises(InputError, match="--labels 1,2,0"):
+        evaluate(network, (np.eye(3).repeat(9, 0), np.repeat([1, 2, 0], 9)))
+    with pytest.raises(InputError, match="counted from 1; if so, give --labels 1,2,3"):
+        evaluate(network, (SCORES, TRUE + 1))
+    assert evaluate(network, (SCORES, TRUE + 1), labels="1,2,3").confusion.tolist() == CONFUSION
+
+
 def test_splits_are_not_classes(network, tmp_path):
     for folder in ("train/a", "test/a", "val/a"):
         (tmp_path / "d" / folder).mkdir(parents=True)

@@ -58,6 +58,20 @@ def test_preprocess_reads_any_file():
         read(network, file, preprocess=lambda _: 1 / 0)
 
 
+def test_a_preprocess_file_cannot_end_the_command_or_print_results(capsys):
+    saved("train.py", "import sys\nprint('training')\nsys.exit(0)")
+    with pytest.raises(InputError, match="SystemExit"):
+        InputOptions(preprocess="train.py:f")
+    assert capsys.readouterr() == ("", "training\n")
+
+
+def test_preprocess_gives_real_values_in_any_type():
+    result = read(
+        echo("int8", (2,), 0.5), saved("x.xyz", "?"), preprocess=lambda _: np.int8([1, 2])
+    )
+    assert result.array.tolist() == [2, 4]
+
+
 def test_a_path_may_have_an_equals_sign():
     os.mkdir("lr=0.1")
     np.savez("lr=0.1/d.npz", x=[1.0, 2.0])

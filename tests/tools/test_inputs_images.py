@@ -42,7 +42,7 @@ def test_a_quantized_range_near_a_usual_one(read, type, scale, zero_point, expec
 
 
 @pytest.mark.parametrize(
-    ("type", "scale"), [("float32", None), ("int8", 0.3), ("int16", 1 / 32767)]
+    ("type", "scale"), [("float32", None), ("int8", 0.3), ("int8", 1.08), ("int16", 1 / 32767)]
 )
 def test_a_range_that_nothing_states_is_refused(read, type, scale):
     with pytest.raises(InputError, match=r"--pixels 0\.\.1, --pixels 0\.\.255"):

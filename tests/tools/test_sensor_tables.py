@@ -90,6 +90,7 @@ def test_titles_in_their_natural_order(titles):
         ((1, 3), "p1,p10,p2", "{x},{y},{z}", "p1,p10,p2 or --columns p1,p2,p10"),
         ((1, 3), "accZ,accY,accX", "{x},{y},{z}", "accZ,accY,accX or --columns accX,accY,accZ"),
         ((1, 3), "y (g),x (g),z (g)", "{x},{y},{z}", "1,2,3 or --columns 2,1,3"),
+        ((1, 12), "sample,a,b,c", "{t},{x},{y},{z}", "sample,a,b,c or --columns a,b,c"),
         ((1, 12), "ax,ay,az,activity", "{x},{y},{z},7", "ax,ay,az,activity or --columns ax,ay,az"),
     ],
 )
@@ -110,10 +111,30 @@ def test_an_axis_with_no_values_is_refused():
         read((1, 12), log("ax,ay,az", "{x},{y},"))
 
 
-def test_no_window_spans_a_gap_in_time():
-    times = [*range(6), *range(3600, 3604)]
-    file = saved("seconds,a\n" + "".join(f"{time},{time}\n" for time in times))
-    assert flat(read((1, 4), file)) == [times[:4], times[6:]]
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("{}", "360{}"),
+        ("1{}", "{}"),
+        ("2026-05-01 12:00:0{}", "2026-05-05 12:00:1{}"),
+        ("23:5{}", "07:0{}"),
+    ],
+)
+def test_no_window_spans_a_gap_in_time(before, after):
+    times = [*map(before.format, range(6)), *map(after.format, range(4))]
+    file = saved("time,a\n" + "".join(f"{time},{at}.5\n" for at, time in enumerate(times)))
+    assert flat(read((1, 4), file)) == [[0.5, 1.5, 2.5, 3.5], [6.5, 7.5, 8.5, 9.5]]
+
+
+def test_midnight_is_no_gap():
+    file = saved("time,a\n22:00,1\n23:00,2\n00:00,3\n01:00,4\n")
+    assert flat(read((1, 4), file)) == [[1, 2, 3, 4]]
+
+
+def test_no_gate_passes_on_a_class_whose_stretches_are_too_short():
+    with pytest.warns(UserWarning, match="1 of its 5 rows give no sample"):
+        result = evaluate(SUMS, saved("a,b,move\n" + "1,0,left\n" * 4 + "0,1,up\n"))
+    assert result.failures("accuracy>=1") == ["no sample of up was scored"]
 
 
 def test_an_edge_impulse_sample():

@@ -38,7 +38,9 @@ def _sample_rate(path: Path, binding: InputBinding) -> int:
     """A row of features has the same shape as a row of samples, so only a rate tells them apart."""
     options = binding.options
     listener = InputBinding(options.frontend, 0, options) if options.frontend else binding
-    if rate := options.sample_rate or listener.stated_sample_rate:
+    if (stated := listener.stated_sample_rate) and options.sample_rate not in (None, stated):
+        raise InputError(f"the model states that it takes {stated} Hz; leave out --sample-rate")
+    if rate := options.sample_rate or stated:
         return rate
     rate = own_sample_rate(path)
     if not options.frontend:

@@ -127,6 +127,7 @@ class Input:
     names: Sequence[str] | None = None  # Windows have names if each is a sample of its own.
     unquantized: Array | None = None  # These are `windows` before rounding and clipping.
     image: SourceImage | None = None
+    titles: Sequence[str] = ()  # A table's columns had these, in lower case.
 
     @property
     def real(self) -> Array:

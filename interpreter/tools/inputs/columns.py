@@ -4,7 +4,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from contextlib import suppress
+from datetime import datetime
+from itertools import pairwise, starmap
 
 from motelite.interpreter.tools.inputs.tables import TextRow, TextTable, as_number, is_number
 from motelite.schema.errors import InputError
@@ -22,7 +24,8 @@ _TIME_WORDS = "t|ts|time|stamp|date|elapsed|epoch|unix|utc|uptime|ticks?"
 # The count of words is bounded, as "ts" is also "t" and "s", which would backtrack exponentially.
 _TIME_TITLE = re.compile(rf"(?:(?:{_TIME_WORDS}|{'|'.join(_SECONDS_IN)})[\W_]*+){{1,5}}")
 _DATE_OR_CLOCK = re.compile(r"\d{1,2}:\d\d|\d{1,4}([-/.])\d\d?\1\d{1,4}")
-_CLOCK = re.compile(r"(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?)")
+_CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?")
+_DAY = 86_400
 _ROW_NUMBER_TITLES = ("#", "index", "unnamed: 0")
 _STARTS_WITH_LETTER = re.compile(r"[^\W\d]")
 _RANGE = re.compile(r"(\D*)(\d{1,6})-\1(\d{1,6})")
@@ -73,20 +76,28 @@ class Columns:
                 return time * unit
         return None
 
-    def time(self, cells: Sequence[str]) -> float | None:
-        """The time of a row in the table's own unit, which is enough to find a gap."""
-        for cell in (cells[column] for column in self.times):
-            if clock := _CLOCK.search(cell):
-                return 3600 * int(clock[1]) + 60 * int(clock[2]) + (as_number(clock[3]) or 0)
-            if (number := as_number(cell)) is not None:
-                return number
-        return None
+    def interval(self, earlier: Sequence[str], later: Sequence[str]) -> float | None:
+        """The time between two rows in the table's own unit, which is enough to find a gap."""
+        texts = [" ".join(cells[column] for column in self.times) for cells in (earlier, later)]
+        with suppress(ValueError, TypeError):
+            start, end = (datetime.fromisoformat(text.replace("/", "-")) for text in texts)
+            if not texts[0].isdecimal():  # Eight digits would pass for a date.
+                return (end - start).total_seconds()
+        if all(clocks := [_CLOCK.search(text) for text in texts]):
+            first, last = (
+                3600 * int(each[1]) + 60 * int(each[2]) + (as_number(each[3] or "0") or 0)
+                for each in filter(None, clocks)
+            )
+            return (last - first) % _DAY
+        before, after = (as_number(cells[self.times[0]]) for cells in (earlier, later))
+        return None if before is None or after is None else after - before
 
     def usual_interval(self) -> float | None:
-        """The time that nine in ten of the opening rows are within, after the row before."""
-        times = [time for time in map(self.time, self._rows) if time is not None]
-        steps = sorted(later - earlier for earlier, later in pairwise(times) if later > earlier)
-        return steps[9 * (len(steps) - 1) // 10] if steps else None
+        """Readings may come in bursts, so this is nearer the longest step than the median."""
+        found = starmap(self.interval, pairwise(self._rows)) if self.times else ()
+        if not (steps := sorted(step for step in found if step and step > 0)):
+            return None
+        return min(steps[9 * (len(steps) - 1) // 10], 100 * steps[len(steps) // 2])
 
     def titled_labels(self) -> list[list[int]]:
         """The columns that are titled as labels are: one each, or a series such as y1, y2."""
@@ -104,11 +115,13 @@ class Columns:
         return self._keys[column].startswith("y") and axis + self._keys[column][1:] in self._places
 
     def may_be_no_feature(self, column: int) -> bool:
-        """Whether a column looks like an identifier, or like class numbers that seldom change."""
+        """Whether a column looks like an identifier, a counter, or classes that seldom change."""
         key, cells = self._keys[column], self.cells(column)
         changes = sum(earlier != later for earlier, later in pairwise(cells))
         is_steady = 2 < len(cells) > 4 * changes and all(map(str.isdecimal, cells))
-        return key == "id" or (is_steady and not self._is_axis(key))
+        is_counter = len(cells) > 3 and self._rises_evenly(column)
+        is_at_its_end = is_counter if column == self.features[0] else is_steady
+        return key == "id" or (is_at_its_end and not self._is_axis(key))
 
     def empty_axes(self) -> list[str]:
         """Titles such as accZ that have nothing below them."""
@@ -155,6 +168,12 @@ class Columns:
                 ordered[place] = columns[source]
         return ordered
 
+    def _rises_evenly(self, column: int) -> bool:
+        numbers = [as_number(cell) or 0 for cell in self.cells(column)]
+        steps = sorted(later - earlier for earlier, later in pairwise(numbers))
+        middle = steps[len(steps) // 5 : len(steps) - len(steps) // 5]
+        return not middle or 0 < middle[-1] < 2 * middle[0]
+
     def _is_axis(self, key: str) -> bool:
         """Whether another column has the same title but for an x, y or z."""
         return any(_AXIS.sub(axis, key) in self._places.keys() - {key} for axis in "xyz")
@@ -198,7 +217,9 @@ class Columns:
         if self.table.header is None:
             is_first = column == first < self.table.width - 1
             return is_first and len(numbers) >= _MIN_UNTITLED_TIMES and min(steps) > 0
-        # A t may be a temperature, but time goes back only when a new recording starts.
+        if key == "t":  # It may be a temperature.
+            return self._rises_evenly(column)
+        # Time goes back only when a new recording starts.
         mostly_rises = 4 * sum(step < 0 for step in steps) <= len(steps)
         return bool(_TIME_TITLE.fullmatch(key)) and (mostly_rises or "time" in key)
 

@@ -47,12 +47,14 @@ def convert_samples(samples: Array, binding: InputBinding) -> Input:
     spec, options = binding.spec, binding.options
     shape = (len(samples), *fitted_shape(spec, samples.shape[1:]))
     is_told = options.raw or options.real or options.normalization
-    if samples.dtype == np.uint8 and (binding.original or binding).spec.dtype.kind == "f":
-        is_stored = spec.dtype == np.uint8
-        if not (is_told or is_stored or quantized_form((binding.original or binding).spec)):
+    original = binding.original or binding
+    is_unquantized = original.spec.dtype.kind == "f" and not quantized_form(original.spec)
+    if samples.dtype == np.uint8 != spec.dtype and is_unquantized and not is_told:
+        if not (stated := original.stated_normalization):
             raise InputError(
                 f"its uint8 values may be pixels, and the model takes floats; give {PIXEL_FLAGS}"
             )
+        options = replace(options, mean=stated[0].tolist(), std=stated[1].tolist())
     channels = max(each.size for each in options.normalization or [np.ones(1)])
     if options.normalization and channels not in (1, shape[-1]) and channels in samples.shape[1:]:
         # The tensor is flat or has its channels first, but the file shows where they are.

@@ -17,7 +17,8 @@ from motelite.schema.tensor import Array, TensorSpec
 
 WHITE = 255
 _SIGNED_BYTES = (np.array([128.0]), np.array([1.0]))
-_NEAR = 0.15  # of a range. A calibration set need not reach both black and white.
+# These are fractions of a range. A calibration set need not reach both black and white.
+_NEAR, _EXACT = 0.15, 1.5 / WHITE
 _ENDS = np.array([[0], [WHITE]])
 
 
@@ -44,7 +45,9 @@ def _stated(binding: InputBinding) -> tuple[Normalization, str]:
         if quantized and spec.dtype == np.uint8 and _would_clip(stated, quantized):
             return _spanning(quantized), "to keep its bytes"
         return stated, "as its metadata says"
-    usual = [each for each in (*PIXEL_RANGES.values(), _SIGNED_BYTES) if _is_near(each, quantized)]
+    usual = [each for each in PIXEL_RANGES.values() if _is_near(each, quantized)]
+    if _is_near(_SIGNED_BYTES, quantized, _EXACT):  # Caffe's BGR range is near this one too.
+        usual.append(_SIGNED_BYTES)
     if quantized is None or len(usual) != 1:
         holds = f", which holds {values.real_range(quantized)}" if quantized else ""
         raise InputError(
@@ -53,7 +56,7 @@ def _stated(binding: InputBinding) -> tuple[Normalization, str]:
         )
     # If the type spans just that range, firmware copies the pixels' bytes, and so do we.
     is_exact = usual[0][0].size == quantized.dtype.itemsize == 1
-    if is_exact and _is_near(usual[0], quantized, 1.5 / WHITE):
+    if is_exact and _is_near(usual[0], quantized, _EXACT):
         return _spanning(quantized), "as its quantization says"
     return usual[0], "as its quantization says"
 

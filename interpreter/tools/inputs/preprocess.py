@@ -3,7 +3,7 @@
 import runpy
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ def load_function(reference: str) -> Callable[[str], Any]:
 @contextmanager
 def users_code(what: str) -> Iterator[None]:
     try:
-        yield
-    except Exception as error:
+        with redirect_stdout(sys.stderr):  # What it prints is not one of the command's results.
+            yield
+    except (Exception, SystemExit) as error:
         raise InputError(f"{what} raised {type(error).__name__}: {error}") from error

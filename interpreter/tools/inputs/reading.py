@@ -32,10 +32,11 @@ from motelite.interpreter.tools.inputs.listings import (
 from motelite.interpreter.tools.inputs.preprocess import users_code
 from motelite.interpreter.tools.inputs.sensors import read_table
 from motelite.interpreter.tools.inputs.tables import TABLE_ENDINGS, TextTable
-from motelite.interpreter.values import as_numbers
+from motelite.interpreter.values import as_numbers, is_quantized
 from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
+SAMPLE_ARRAYS = ("x", "images", "data", "features", "x_test", "test_images")
 _RANDOM = "random"
 _FOR_ALL_INPUTS = (".npz", ".json", _RANDOM)
 _NPZ_MEMBER = re.compile(r"(.+\.npz):(.+)", re.IGNORECASE)
@@ -124,7 +125,8 @@ def preprocessed(path: Path, binding: InputBinding) -> Array:
     elif binding.shares_file:
         raise InputError("for several inputs, the --preprocess function must return a dict")
     numbers = as_numbers(binding.spec, result)
-    return numbers.astype(float) if numbers.dtype == np.uint8 != binding.spec.dtype else numbers
+    is_real = binding.spec.dtype.kind == "f" or is_quantized(binding.spec)
+    return numbers.astype(float) if is_real else numbers
 
 
 def array_for(binding: InputBinding, names: Sequence[str]) -> str:
@@ -133,10 +135,12 @@ def array_for(binding: InputBinding, names: Sequence[str]) -> str:
     for name in binding.names + ([] if _needs_names(binding.network) else by_position):
         if name in names:
             return name
-    if len(names) == 1 and not binding.shares_file:
-        return names[0]
+    samples = [name for name in names if name.casefold() in SAMPLE_ARRAYS] or names
+    if len(samples) == 1 and not binding.shares_file:
+        return samples[0]
     raise InputError(
-        f"it has {list(names)}, and none is named {binding.names[0]!r} as the input is"
+        f"it has {list(names)}, and none is named {binding.names[0]!r} as the input is; "
+        "pick one as FILE.npz:ARRAY"
     )
 
 

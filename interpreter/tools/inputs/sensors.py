@@ -99,8 +99,7 @@ class SensorTable:
         used = feature_columns(columns, binding, sure)
         choices = [used]
         if not binding.options.columns and used:
-            ends = [used[0]] if columns.titles[used[0]].casefold() == "id" else []
-            ends += [] if sure else [used[-1]]
+            ends = used[:1] if sure else [used[0], used[-1]]
             doubtful += [[at] for at in dict.fromkeys(ends) if columns.may_be_no_feature(at)]
             choices += [feature_columns(columns, binding, [*sure, *each]) for each in doubtful]
         best = max(fit(columns, len(each), binding) for each in choices)
@@ -124,6 +123,12 @@ class SensorTable:
         return choices[0]
 
     @property
+    def titles(self) -> list[str]:
+        """Those of the columns that are used, in lower case, or none if any is untitled."""
+        titles = [self.columns.titles[column].casefold() for column in self.used]
+        return titles if all(titles) else []
+
+    @property
     def steps(self) -> list[str]:
         columns = self.columns
         steps = [columns.describe(self.used)]
@@ -144,7 +149,8 @@ class SensorTable:
         is_timed = self.length > 1 and not set(columns.times) & set(self.used)
         interval = columns.usual_interval() if is_timed else None
         recent: deque[tuple[int, Sequence[float]]] = deque(maxlen=self.length)
-        last_label, last_time, count, gaps, too_short = None, None, 0, 0, 0
+        last_row: TextRow | None = None
+        last_label, count, gaps, short_rows = None, 0, 0, 0
         for row in islice(table.rows(), self._header_rows, None):
             self.rows_read += 1
             try:
@@ -154,22 +160,24 @@ class SensorTable:
                 yield Window(f"line {row.line}", error, row)
                 continue
             label = [normalized_name(row.cells[column]) for column in same]
-            time, is_gap = columns.time(row.cells) if interval else None, False
-            if interval and time is not None and last_time is not None:
-                is_gap = abs(time - last_time) > _GAP * interval
+            step = columns.interval(last_row.cells, row.cells) if interval and last_row else None
+            is_gap = bool(interval and step and not -interval <= step <= _GAP * interval)
             if is_gap or label != last_label:
-                gaps, too_short, count = gaps + is_gap, too_short + (0 < count < self.length), 0
-            last_label, last_time, count = label, time, count + 1
+                short_rows += count if count < self.length else 0
+                gaps, count = gaps + is_gap, 0
+            last_label, last_row, count = label, row, count + 1
             recent.append((row.line, numbers))
             if count >= self.length and (count - self.length) % self.hop == 0:
                 yield Window(self._name(recent[0][0], row), self._arranged(recent), row)
-        if too_short := too_short + (0 < count < self.length):
-            cause = "gaps in time" if gaps else "changes of label and damaged rows"
-            warnings.warn(
-                f"{table.path}: between {cause}, {too_short:,} stretches are shorter than a "
-                f"window of {self.length:,} rows, and give no sample",
-                stacklevel=1,
+        if short_rows := short_rows + (count if count < self.length else 0):
+            lost = (
+                f"{short_rows:,} of its {self.rows_read:,} rows give no sample, as they lie "
+                f"between {'gaps in time' if gaps else 'changes of label'} in stretches that are "
+                f"shorter than a window of {self.length:,} rows"
             )
+            if 2 * short_rows > self.rows_read:
+                raise InputError(lost)
+            warnings.warn(f"{table.path}: {lost}", stacklevel=1)
 
     def _name(self, first_line: int, last: TextRow) -> str:
         lines = f"lines {first_line}-{last.line}" if self.length > 1 else f"line {last.line}"
@@ -205,4 +213,5 @@ def read_table(columns: Columns, binding: InputBinding) -> Input:
         names=names if len(names) > 1 else None,
         times=None if None in times else np.array(times),
         kind="tables",
+        titles=() if binding.options.columns else table.titles,
     )

@@ -75,6 +75,10 @@ def as_samples(files: Sequence[Input]) -> Input:
     for each in files:
         if len(each.windows) > 1 and not each.names:
             raise InputError(f"{each.source}: a recording longer than a window must be run alone")
+        if each.titles and files[0].titles and each.titles != files[0].titles:
+            raise InputError(
+                f"{each.source}: its columns are not {files[0].source}'s; give --columns"
+            )
         if each.array.shape != files[0].array.shape:
             raise InputError(f"{each.source}: its shape is not that of {files[0].source}")
     names = [f"{each.source} {name}".strip() for each in files for name in each.names or [""]]

@@ -11,6 +11,7 @@ from motelite.interpreter.tools.scoring import plot
 from motelite.interpreter.tools.scoring.event_errors import EventErrors
 from motelite.interpreter.tools.scoring.events import event_classes, is_background
 from motelite.interpreter.tools.scoring.outputs import gives_probabilities
+from motelite.interpreter.tools.scoring.requirements import Requirement
 from motelite.interpreter.tools.scoring.results import (
     Case,
     Evaluation,
@@ -69,7 +70,7 @@ class Classification(Evaluation):
         self.scored_classes = range(count) if spec.size == count else [1] if count == 2 else []
         self._ranks = np.zeros(count, np.int64)  # This counts the true class's place among scores.
         self._unanswered = np.zeros(count, np.int64)
-        self._scores = ScoresByClass()
+        self._scores, self._dataset_labels = ScoresByClass(), list(task.dataset.labels.counts)
         self._is_streaming, self._is_order_assumed = network.has_state, task.is_order_assumed
         self._event_classes = event_classes(labels, count)
         self._names_background = any(map(is_background, labels or ()))
@@ -152,16 +153,27 @@ class Classification(Evaluation):
         order = self._best_order()
         moved = [at for at, true in enumerate(order) if at != true]
         gain = sum(self.confusion[order[at], at] - self.confusion[at, at] for at in moved)
-        is_decisive = gain >= max(_BEYOND_CHANCE, self.support[moved].sum() / 2)
-        if is_decisive or gain > _MUCH_BETTER * self.evaluated:
+        support = self.support
+        is_decisive = gain >= max(_BEYOND_CHANCE, support[moved].sum() / 2) and all(
+            2 * self.confusion[order[at], at] >= support[order[at]] for at in moved
+        )
+        if is_decisive or (self._is_order_assumed and gain > _MUCH_BETTER * self.evaluated):
             names, best = list(map(self.name_of, order)), (self.correct + gain) / self.evaluated
             better = f"accuracy is {self.accuracy:.2%}, but {best:.2%} in another order of classes"
-            if self._is_order_assumed:
+            if self._is_order_assumed or self.labels is None:
                 raise InputError(
                     f"{better}; give the model's own order with --labels FILE, or perhaps "
                     f"{labels_flag(names)}"
                 )
             self.warnings.append(f"{better}: {first_few(names)}")
+
+    def failures(self, *requirements: str | Requirement) -> list[str]:
+        known = filter(self._classes.knows, self._dataset_labels) if requirements else ()
+        lacking = sorted(
+            {self._classes.index(each) for each in known} - {*np.flatnonzero(self.support)}
+        )
+        missing = f"no sample of {first_few(list(map(self.name_of, lacking)))} was scored"
+        return super().failures(*requirements) + ([missing] if lacking else [])
 
     def _best_order(self) -> list[int]:
         """The true class that suits each output, with the largest counts paired first."""

@@ -17,6 +17,7 @@ from motelite.interpreter.tools.scoring.regression import Regression
 from motelite.interpreter.tools.scoring.results import Case, Evaluation, Prediction
 from motelite.interpreter.tools.scoring.running import Outcome, Runner, run_chunk, stacked
 from motelite.interpreter.tools.scoring.tasks import Labels, Task, find_task, stated_classes
+from motelite.kernels.runtimes import ARITHMETICS
 from motelite.schema.errors import InputError, located
 
 _SCORERS = {"classify": Classification, "regress": Regression, "anomaly": AnomalyDetection}
@@ -31,7 +32,7 @@ def evaluate(
     threshold: float | None = None,
     output: str | None = None,
     labels: Labels = None,
-    label_column: str | None = None,
+    label_column: str | int | None = None,
     options: InputOptions | None = None,
     against: Network | Source | None = None,
     keep_state: bool | None = None,
@@ -47,7 +48,7 @@ def evaluate(
     output: the names or positions of the outputs to score, separated by commas.
     labels: the names of the classes, or a file of them. By default, the model's own.
     label_column: the arrays, column titles or column numbers (from 1) that hold the labels.
-    against: a second network to score on the same samples.
+    against: a second network, or an arithmetic, to score on the same samples.
     keep_state: whether state carries over from one sample to the next.
     executor: runs the chunks, at most `in_flight` at once. Files are read by the caller alone.
     observer: called after each chunk, in order, with the totals so far and its predictions.
@@ -58,11 +59,17 @@ def evaluate(
         raise InputError(f"the task must be one of {', '.join(TASKS)}, not {task!r}")
     if threshold is not None and not math.isfinite(threshold):
         raise InputError(f"the threshold must be finite, not {threshold}")
-    networks = [as_network(each) for each in (network, against) if each is not None]
+    networks = [network := as_network(network)]
+    if isinstance(against, str) and against in ARITHMETICS:
+        networks.append(network.fresh(arithmetic=against))
+    elif against is not None:
+        networks.append(as_network(against))
     classes = stated_classes(networks[0], labels, task, output)
     bindings = bindings_of(networks[0], options or InputOptions())
     with located(name_of(dataset)):
-        spec = DatasetSpec(bindings, classes, label_column, needs_labels=task != "anomaly")
+        spec = DatasetSpec(
+            bindings, classes, str(label_column or ""), needs_labels=task != "anomaly"
+        )
         reader = DatasetReader(dataset, spec, networks[1] if networks[1:] else None)
         found = find_task(networks[0], reader.dataset, classes, task, output, threshold)
         result = new_evaluation(found, networks)

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from motelite.interpreter.network import Network
@@ -93,7 +93,7 @@ def stated_classes(
         labels = embedded_labels(network, position, count)
     if labels is not None and len(labels) != count:
         raise InputError(f"there are {len(labels)} labels, but the model has {count} classes")
-    return Classes(count, labels)
+    return Classes(count, None if labels is None else list(map(str, labels)))
 
 
 def find_task(
@@ -119,8 +119,10 @@ def find_task(
     return Task(name, dataset, classes, output, threshold)
 
 
-def labels_flag(names: Iterable[str]) -> str:
-    return f"--labels {shlex.quote(','.join(names))}"
+def labels_flag(names: Sequence[str]) -> str:
+    if any("," in name for name in names):
+        return "--labels FILE"
+    return f"--labels{'=' if names[0].startswith('-') else ' '}{shlex.quote(','.join(names))}"
 
 
 def first_few(names: Sequence[str]) -> str:
@@ -185,9 +187,14 @@ def _sorted_names(dataset: Dataset, count: int) -> list[str] | None:
         if not names and folders != sorted(folders, key=lambda name: (len(name), name)):
             raise InputError(
                 "its folders may be class numbers, or names that Keras sorts as text; give "
-                f"{labels_flag(map(str, range(count)))} or {labels_flag(folders)}"
+                f"{labels_flag(sorted(folders, key=len))} or {labels_flag(folders)}"
             )
-        names = names and folders
+        # Folders 1 to N are names, as a class number would start at 0.
+        is_from_one = len(folders) == count and 0 not in labels.numbers
+        names = folders if names or is_from_one else []
+    elif not names and count in labels.numbers and 0 not in labels.numbers:
+        from_one = labels_flag([str(number + 1) for number in range(count)])
+        raise InputError(f"its classes seem to be counted from 1; if so, give {from_one}")
     if not names or (len(names) != count and 2 * labels.numbers.total() > labels.total):
         return None
     if len(names) != count:

@@ -43,6 +43,7 @@ def write_folder(
             raise InputError(
                 f"{Path(path, name)}: {'it has been edited' if name in previous else cause}; "
                 "choose another --output or --name, or add --force to replace it"
+                + (" and remove that command's other files" if others else "")
             )
         # What is left of another command's output would define the same functions again.
         for other in others:

@@ -44,7 +44,7 @@ class Loss:
     notes: Sequence[str] = ()
 
     @property
-    def is_healthy(self) -> bool:
+    def healthy(self) -> bool:
         """Whether all samples were read, and the outputs differ no more than 8 bits explain."""
         return self.output_error < _HEALTHY and not self.unreadable
 

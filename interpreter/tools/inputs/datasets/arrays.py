@@ -21,12 +21,11 @@ from motelite.interpreter.tools.inputs.datasets.samples import (
     Sample,
 )
 from motelite.interpreter.tools.inputs.files import open_file
-from motelite.interpreter.tools.inputs.reading import array_for
+from motelite.interpreter.tools.inputs.reading import SAMPLE_ARRAYS, array_for
 from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
 _LABEL_ARRAYS = (*LABEL_WORDS, "y_test", "test_labels")
-_SAMPLE_ARRAYS = ("x", "images", "data", "features", "x_test", "test_images")
 _VALUES_AT_A_TIME = 1 << 12
 
 NamedArrays = Path | Mapping[str, ArrayLike]
@@ -109,7 +108,7 @@ def _sample_arrays(names: Sequence[str], labels: Sequence[str], spec: DatasetSpe
         return [array_for(binding, names) for binding in spec.bindings]
     # x_train goes with y_train.
     partners = [each.casefold().replace("labels", "images").replace("y", "x", 1) for each in labels]
-    return [_first_of((*partners, *_SAMPLE_ARRAYS), names) or array_for(spec.bindings[0], names)]
+    return [_first_of((*partners, *SAMPLE_ARRAYS), names) or array_for(spec.bindings[0], names)]
 
 
 def _first_of(words: Sequence[str], names: Sequence[str]) -> str | None:

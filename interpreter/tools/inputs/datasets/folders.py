@@ -110,11 +110,9 @@ class _Reader:
             yield from (Sample(str(at), None, [row]) for at, row in enumerate(rows))
 
     def _in_table(self, table: SensorTable, name: str) -> Iterator[Sample]:
-        titles = [table.columns.titles[column].casefold() for column in table.used]
+        titles = [] if self._binding.options.columns else table.titles
         self._first_table = first_name, first_titles = self._first_table or (name, titles)
-        is_reordered = titles != first_titles and sorted(titles) == sorted(first_titles)
-        is_titled = all(titles) and all(first_titles)
-        if is_reordered or (is_titled and len(titles) != len(first_titles)):
+        if titles and first_titles and titles != first_titles:
             raise InputError(
                 f"it has {table.columns.describe(table.used)}, unlike {first_name}; "
                 "name the model's with --columns"
