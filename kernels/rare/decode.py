@@ -1,4 +1,4 @@
-"""TFLM_DECODE, which expands compressed constants."""
+"""TFLM_DECODE and DENSIFY, which expand compressed and sparse constants."""
 
 from collections.abc import Callable, Sequence
 
@@ -133,4 +133,16 @@ _METHODS: dict[int, Callable[[Array, bytes, Array, TensorSpec], Array]] = {
 }
 
 
-KERNELS = {"TFLM_DECODE": Decode()}
+class Densify(Kernel):
+    """The reader has already expanded the constant, so this op folds away."""
+
+    types = ("float32", "float16", "int8")
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        (sparse,) = node.operands(1)
+        self.check_types(sparse, node.output)
+        require(sparse.value is not None, f"{sparse} must be a constant")
+        return [node.output.with_value(value_of(sparse))]
+
+
+KERNELS = {"TFLM_DECODE": Decode(), "DENSIFY": Densify()}

@@ -137,19 +137,10 @@ class DetectionPostProcess(Kernel):
         self._check_options()
         operands = node.operands(3)
         self._check_inputs(*operands)
-        self.params = self._params(operands)
-        slots = TensorSpec("float32", (self.max_detections, self.max_classes_per_detection))
-        rows = node.check_size(slots).size
-        shapes = ((1, rows, 4), (1, rows), (1, rows), (1,))
-        for spec in (results := node.results(4)):
-            require_type(spec, "float32")
-        return [node.check_size(spec) for spec in map(TensorSpec.with_shape, results, shapes)]
-
-    def _params(self, operands: Sequence[TensorSpec]) -> DetectionParams:
-        most_in_group = min(self.max_detections, operands[2].shape[0])
+        per_group = min(self.max_detections, operands[2].shape[0])
         if self.use_regular_nms:
-            most_in_group = min(most_in_group, self.detections_per_class)
-        return DetectionParams(
+            per_group = min(per_group, self.detections_per_class)
+        self.params = DetectionParams(
             shapes=tuple(spec.shape for spec in operands),
             quantizations=tuple(
                 (1.0, 0) if spec.type == "float32" else scale_and_zero_point(spec)
@@ -160,10 +151,16 @@ class DetectionPostProcess(Kernel):
             by_class=self.use_regular_nms,
             classes_per_box=self.max_classes_per_detection,
             most=self.max_detections,
-            most_in_group=most_in_group,
+            most_in_group=per_group,
             lowest_score=self.nms_score_threshold,
             overlap_limit=self.nms_iou_threshold,
         )
+        slots = TensorSpec("float32", (self.max_detections, self.max_classes_per_detection))
+        rows = node.check_size(slots).size
+        shapes = ((1, rows, 4), (1, rows), (1, rows), (1,))
+        for spec in (results := node.results(4)):
+            require_type(spec, "float32")
+        return [node.check_size(spec) for spec in map(TensorSpec.with_shape, results, shapes)]
 
     def _check_options(self) -> None:
         counts = ["num_classes", "max_classes_per_detection"]

@@ -1,4 +1,4 @@
-"""STABLEHLO_GATHER, STABLEHLO_SCATTER and the REDUCE_WINDOW ops, from JAX and PyTorch exporters.
+"""The StableHLO ops that JAX and PyTorch exporters write, and their older forms.
 
 Scatter and reduce_window combine values by the one op of their region, such as ADD or MAXIMUM.
 """
@@ -19,12 +19,17 @@ from motelite.kernels.common.checks import (
     require_shape,
     require_type,
 )
-from motelite.kernels.common.copy import Copy
+from motelite.kernels.common.copy import Copy, Move, View
 from motelite.kernels.common.cost import SWEEP
-from motelite.kernels.common.data_movement import INDEX_TYPES, DataMovement, fill_move
+from motelite.kernels.common.data_movement import (
+    INDEX_TYPES,
+    DataMovement,
+    extents_of,
+    fill_move,
+    require_vector,
+)
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Node
-from motelite.kernels.rare.dilate import pad_and_dilate, require_one_per_axis
 from motelite.kernels.runtimes.declared import has_zero_point
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
@@ -37,6 +42,56 @@ _COMBINERS: dict[str, np.ufunc] = {
     **dict.fromkeys(("STABLEHLO_OR", "LOGICAL_OR"), np.logical_or),
 }
 _LOGICAL = {"ALL": "LOGICAL_AND", "ANY": "LOGICAL_OR"}
+
+
+class Dilate(DataMovement):
+    def configure(self, node: Node) -> list[TensorSpec]:
+        x, dilations, value = node.operands(3)
+        require_vector(dilations, x.rank)
+        steps = extents_of(node, dilations)
+        require(0 not in steps, f"{dilations} must be positive")
+        shape, middle = _pad_and_dilate(x, (0,) * x.rank, (0,) * x.rank, steps)
+        node.check_size(x.with_shape(shape))
+        return self.lower(node, [shape], [fill_move(shape, value, source=2), middle])
+
+
+class StablehloPad(DataMovement):
+    edge_padding_low: Shape = ()
+    edge_padding_high: Shape = ()
+    interior_padding: Shape = ()
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        x, value = node.operands(2)
+        before, after = self.edge_padding_low, self.edge_padding_high
+        _require_one_per_axis(x, edge_padding_low=before, edge_padding_high=after)
+        _require_one_per_axis(x, 0, interior_padding=self.interior_padding)
+        steps = tuple(gap + 1 for gap in self.interior_padding)
+        shape, middle = _pad_and_dilate(x, before, after, steps)
+        return self.lower(node, [shape], [fill_move(shape, value, source=1), middle])
+
+
+def _pad_and_dilate(x: TensorSpec, before: Shape, after: Shape, steps: Shape) -> tuple[Shape, Move]:
+    """The shape of x with padding and `steps` between values, and the move that places x in it.
+
+    A negative padding crops.
+    """
+    shape = tuple(
+        max(low + max((extent - 1) * step + 1, 0) + high, 0)
+        for low, extent, step, high in zip(before, x.shape, steps, after, strict=True)
+    )
+    read, write = View.of(x.shape), View.of(shape)
+    for axis, (low, extent, step) in enumerate(zip(before, x.shape, steps, strict=True)):
+        first, stop = (min(max(-((low - edge) // step), 0), extent) for edge in (0, shape[axis]))
+        read = read.take(axis, range(first, stop))
+        write = write.take(axis, range(low + first * step, low + stop * step, step))
+    return shape, Move(read, write)
+
+
+def _require_one_per_axis(x: TensorSpec, minimum: int | None = None, **options: Shape) -> None:
+    for name, values in options.items():
+        require(len(values) == x.rank, f"{name} {list(values)} must have an entry per axis of {x}")
+        if minimum is not None:
+            require(min(values, default=minimum) >= minimum, f"{name} must be at least {minimum}")
 
 
 @dataclass(frozen=True)
@@ -123,7 +178,7 @@ class StablehloGather(DataMovement):
         x, indices = node.operands(2)
         self.check_copy(node, x, node.output)
         sizes, collapsed = self.slice_sizes, self.collapsed_slice_dims
-        require_one_per_axis(x, 0, slice_sizes=sizes)
+        _require_one_per_axis(x, 0, slice_sizes=sizes)
         self._windows = windows = IndexedWindows(
             x, indices, self.index_vector_dim, self.start_index_map, collapsed, self.offset_dims
         )
@@ -232,11 +287,11 @@ class StablehloReduceWindow(_RegionKernel):
             steps or (1,) * x.rank
             for steps in (self.window_strides, self.base_dilations, self.window_dilations)
         )
-        require_one_per_axis(x, 1, window_dimensions=sizes, window_strides=strides)
-        require_one_per_axis(x, 1, base_dilations=gaps, window_dilations=dilations)
+        _require_one_per_axis(x, 1, window_dimensions=sizes, window_strides=strides)
+        _require_one_per_axis(x, 1, base_dilations=gaps, window_dilations=dilations)
         padding = self.padding or (0, 0) * x.rank
         require(len(padding) == 2 * x.rank, f"padding must have two entries per axis of {x}")
-        padded, middle = pad_and_dilate(x, padding[::2], padding[1::2], gaps)
+        padded, middle = _pad_and_dilate(x, padding[::2], padding[1::2], gaps)
         self.scratch = [node.check_size(TensorSpec(x.type, padded))]
         self._pad = Copy((fill_move(padded, initial, source=1), middle))
         spans = [(size - 1) * step + 1 for size, step in zip(sizes, dilations, strict=True)]
@@ -277,6 +332,8 @@ class ReduceWindow(StablehloReduceWindow):
 
 
 KERNELS = {
+    "DILATE": Dilate(),
+    "STABLEHLO_PAD": StablehloPad(),
     "REDUCE_WINDOW": ReduceWindow(),
     "STABLEHLO_GATHER": StablehloGather(),
     "STABLEHLO_REDUCE_WINDOW": StablehloReduceWindow(),

@@ -1,4 +1,4 @@
-"""TOPK_V2 and UNIQUE, which give values and their indices. Of equal values, the first wins."""
+"""TOPK_V2, UNIQUE and WHERE, which find values and give their indices. Ties go to the first."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from motelite.kernels.common.checks import (
     type_range,
     value_of,
 )
-from motelite.kernels.common.data_movement import check_same_quantization
+from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES, check_same_quantization
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.common.rows import rows_and_depth
 from motelite.kernels.kernel import Kernel, Node
@@ -75,4 +75,20 @@ class Unique(_ValuesAndIndices):
         ]
 
 
-KERNELS = {"TOPK_V2": TopK(), "UNIQUE": Unique()}
+class Where(Kernel):
+    """The coordinates of the values that are not zero, one row for each."""
+
+    types = WHOLE_BYTE_TYPES
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        (condition,) = node.operands(1)
+        self.check_types(condition)
+        require_type(node.output, "int64")
+        count = int(np.count_nonzero(value_of(condition)))
+        return [node.output.with_shape((count, condition.rank))]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        outputs[0][...] = np.argwhere(inputs[0])
+
+
+KERNELS = {"TOPK_V2": TopK(), "UNIQUE": Unique(), "WHERE": Where()}

@@ -53,7 +53,7 @@ class SequenceLstm(LstmOptions, Kernel):
         require(len(node.inputs) >= HIDDEN_AT + 2, "has no inputs for its hidden and cell state")
         x = inputs[0]
         require_type(x, *SequenceLstm.types)
-        operands = LstmOperands.of(inputs[1:HIDDEN_AT], inputs[HIDDEN_AT + 2 :])
+        operands = LstmOperands(inputs[1:HIDDEN_AT], inputs[HIDDEN_AT + 2 :])
         timeline = layout_of(node, x, self.time_major)
         layer: Lstm
         if x.type == "float32":
@@ -89,7 +89,7 @@ class BidirectionalLstm(LstmOptions, Bidirectional):
 
     def layer(self, node: Node, timeline: SequenceLayout, input_at: int) -> Recurrence:
         parameters_at = 1 + PARAMETERS * timeline.backward
-        operands = LstmOperands.of(node.inputs[parameters_at : parameters_at + PARAMETERS])
+        operands = LstmOperands(node.inputs[parameters_at : parameters_at + PARAMETERS])
         hidden_at = 1 + 2 * PARAMETERS + 2 * timeline.backward
         return _float_lstm(node, self, operands, timeline, hidden_at, input_at)
 

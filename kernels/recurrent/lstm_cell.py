@@ -11,7 +11,6 @@ normalization in the gates, and a projection of the hidden state. A layer whose 
 None (CIFG) has no rows for it, and uses 1 - forget.
 """
 
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -125,10 +124,6 @@ class Lstm(Recurrence, kw_only=True):
     @property
     def gate_count(self) -> int:
         return 4 if self.input_gate else 3
-
-    @property
-    def products(self) -> Sequence[Product | None]:
-        return [*super().products, self.projection]
 
     @property
     def is_plain(self) -> bool:

@@ -45,27 +45,18 @@ class GateOperands:
         require_rank(self.hidden_weights, 1, 2)
 
 
-@dataclass(frozen=True)
 class LstmOperands:
     """One direction's parameters. Shapes and types are checked as each is read."""
 
-    gates: Sequence[GateOperands]  # With CIFG there is no input gate.
-    projection: TensorSpec
-    projection_bias: TensorSpec
-    cells: int
-    width: int  # The hidden state has so many values.
-
-    @classmethod
-    def of(
-        cls,
-        parameters: Sequence[TensorSpec],
-        layer_norms: Sequence[TensorSpec] = (ABSENT,) * len(GATE_NAMES),
-    ) -> "LstmOperands":
+    def __init__(
+        self, parameters: Sequence[TensorSpec], layer_norms: Sequence[TensorSpec] = (ABSENT,) * 4
+    ) -> None:
         """`parameters` are the 17 inputs that follow the sequence in every LSTM op."""
         input_weights, hidden_weights, biases = parameters[:4], parameters[4:8], parameters[11:15]
         peepholes = (*parameters[8:10], ABSENT, parameters[10])
         projection, projection_bias = parameters[15:]
         cells, _ = matrix_shape(input_weights[-1])
+        # With CIFG there is no input gate.
         first = 1 if input_weights[0].is_absent and hidden_weights[0].is_absent else 0
         by_kind = (input_weights, hidden_weights, peepholes, biases, layer_norms)
         gates = [
@@ -82,18 +73,12 @@ class LstmOperands:
             projection_bias.is_absent or not projection.is_absent,
             f"{projection_bias} is a projection's bias, but there are no projection weights",
         )
-        width = cells if projection.is_absent else matrix_shape(projection)[0]
-        return cls(gates, projection, projection_bias, cells, width)
-
-    @property
-    def normalizes(self) -> bool:
-        return not self.gates[-1].layer_norm.is_absent
-
-    @property
-    def is_standard(self) -> bool:
-        """True with four gates, and no peepholes, layer normalization or projection."""
-        extras = (self.gates[-1].peephole, self.gates[-1].layer_norm, self.projection)
-        return len(self.gates) == len(GATE_NAMES) and all(spec.is_absent for spec in extras)
+        self.gates, self.projection, self.projection_bias = gates, projection, projection_bias
+        self.cells = cells
+        self.width = cells if projection.is_absent else matrix_shape(projection)[0]
+        self.normalizes = not gates[-1].layer_norm.is_absent
+        extras = (gates[-1].peephole, gates[-1].layer_norm, projection)
+        self.is_standard = not first and all(spec.is_absent for spec in extras)
 
     def input_bias(self, *types: str) -> Array:
         """What the input's product adds. Layer normalization adds the biases itself, later."""

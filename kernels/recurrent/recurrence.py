@@ -71,12 +71,12 @@ class Recurrence(Primitive, kw_only=True):
         return 1
 
     @property
-    def products(self) -> Sequence[Product | None]:
-        return [self.from_input, self.from_hidden, self.from_auxiliary]
+    def products(self) -> Sequence[Product]:
+        return [part for part in vars(self).values() if isinstance(part, Product)]
 
     @property
     def macs(self) -> int:
-        weights = sum(product.weights.size for product in self.products if product)
+        weights = sum(product.weights.size for product in self.products)
         return self.timeline.steps * self.timeline.batches * weights
 
     @property

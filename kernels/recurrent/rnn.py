@@ -34,8 +34,6 @@ OPERANDS = 4  # A layer has input weights, recurrent weights, a bias and a hidde
 
 
 class RnnOptions:
-    """What all RNN ops have."""
-
     fused_activation_function: str = "NONE"
     asymmetric_quantize_inputs: bool = False
 

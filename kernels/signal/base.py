@@ -3,19 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, Self, cast
 
-import numpy as np
-
 from motelite.kernels.common.checks import require, require_rank, require_type
 from motelite.kernels.kernel import Kernel, option_names
-from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN, INT32_MAX
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.kernels.quantization.fixed_point import INT32_MAX
+from motelite.schema.tensor import TensorSpec
 
 UINT32_MAX = (1 << 32) - 1
-
-
-def saturate_int16(values: Array) -> None:
-    np.maximum(values, INT16_MIN, out=values)
-    np.minimum(values, INT16_MAX, out=values)
 
 
 _TYPE_CODES = {"float32": 0, "int32": 2, "int16": 7}  # The option T gives these codes.

@@ -1,16 +1,18 @@
-"""RFFT2D, SignalRfft and SignalIrfft."""
+"""RFFT2D, SignalRfft and SignalIrfft, and REAL, IMAG and COMPLEX_ABS, which read their bins."""
 
 import math
 from functools import cached_property
 
 import numpy as np
 
-from motelite.kernels.common.checks import integers_of, require
+from motelite.kernels.common.checks import integers_of, require, require_type
 from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.signal.base import SignalKernel, result, split_last_axis
 from motelite.kernels.signal.fixed_point_fft import FixedPointFft, split_into_radices
 from motelite.schema.tensor import Shape, TensorSpec
+
+_PART_TYPES = {"complex64": "float32", "complex128": "float64"}
 
 
 class Rfft2DParams(Params):
@@ -55,6 +57,10 @@ class _RealTransform(Params):
     signals: int
     length: int
 
+    @cached_property
+    def fixed(self) -> FixedPointFft:
+        return FixedPointFft(self.length, np.dtype(self.type), isinstance(self, IrfftParams))
+
 
 class _RealFft(SignalKernel):
     """A transform along the last axis."""
@@ -80,10 +86,6 @@ class _RealFft(SignalKernel):
 
 class RfftParams(_RealTransform):
     given: int  # Each signal has so many samples, which zeros then pad to `length`.
-
-    @cached_property
-    def fixed(self) -> FixedPointFft:
-        return FixedPointFft(self.length, np.dtype(self.type), inverse=False)
 
     @property
     def scratch(self) -> list[TensorSpec]:
@@ -116,9 +118,7 @@ class Rfft(_RealFft):
 
 
 class IrfftParams(_RealTransform):
-    @cached_property
-    def fixed(self) -> FixedPointFft:
-        return FixedPointFft(self.length, np.dtype(self.type), inverse=True)
+    """From bins to samples."""
 
 
 class Irfft(_RealFft):
@@ -144,4 +144,32 @@ class Irfft(_RealFft):
             params.fixed.samples_of(bins, samples)
 
 
-KERNELS = {"RFFT2D": Rfft2D(), "SignalIrfft": Irfft(), "SignalRfft": Rfft()}
+class ComplexPartParams(Params):
+    part: str  # It is "real", "imag" or "abs".
+
+
+class ComplexPart(Kernel):
+    types = tuple(_PART_TYPES)
+
+    def __init__(self, part: str) -> None:
+        self._part = part
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        (values,) = node.operands(1)
+        self.check_types(values)
+        require_type(node.output, _PART_TYPES[values.type])
+        self.params: ComplexPartParams = ComplexPartParams(self._part)
+        return [node.output.with_shape(values.shape)]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        outputs[0][...] = getattr(np, self.params.part)(inputs[0])
+
+
+KERNELS = {
+    "RFFT2D": Rfft2D(),
+    "SignalIrfft": Irfft(),
+    "SignalRfft": Rfft(),
+    "COMPLEX_ABS": ComplexPart("abs"),
+    "IMAG": ComplexPart("imag"),
+    "REAL": ComplexPart("real"),
+}

@@ -40,10 +40,6 @@ class FilterBankParams(Params):
         return bands, self.first_bins[bands] + offsets, self.first_weights[bands] + offsets
 
     @property
-    def scratch(self) -> list[TensorSpec]:
-        return [TensorSpec("int64", (self.widths.size + 1,))]
-
-    @property
     def work(self) -> int:
         return VALUE * int(self.widths.sum())
 
@@ -80,10 +76,10 @@ class FilterBank(SignalKernel):
         return [result(node.output, "uint64", self.num_channels)]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (energies, weights, unweights, *_), (channels, sums) = inputs, outputs
+        (energies, weights, unweights, *_), (channels,) = inputs, outputs
         bands, bins, positions = self.params.terms
         terms = energies[bins].astype(np.int64)
-        sums.fill(0)
+        sums = np.zeros(channels.size + 2, np.int64)
         np.add.at(sums, bands, terms * weights[positions])
         np.add.at(sums[1:], bands, terms * unweights[positions])
         channels[...] = sums[1:-1]

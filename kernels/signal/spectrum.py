@@ -6,7 +6,7 @@ from motelite.kernels.common.checks import require
 from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN
-from motelite.kernels.signal.base import SignalKernel, require_vector, result, saturate_int16
+from motelite.kernels.signal.base import SignalKernel, require_vector, result
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -16,10 +16,6 @@ class SignalWindowParams(Params):
     frames: int
     size: int
     shift: int
-
-    @property
-    def scratch(self) -> list[TensorSpec]:
-        return [TensorSpec("int32", (self.frames, self.size))]
 
 
 class SignalWindow(SignalKernel):
@@ -41,11 +37,9 @@ class SignalWindow(SignalKernel):
         return [result(node.output, "int16", *samples.shape)]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        (samples, weights), (windowed, products) = inputs, outputs
-        np.multiply(samples.reshape(products.shape), weights, out=products, dtype=np.int32)
-        products >>= self.params.shift
-        saturate_int16(products)
-        windowed[...] = products.reshape(windowed.shape)
+        (samples, weights), (windowed,) = inputs, outputs
+        products = samples.reshape(-1, weights.size) * weights.astype(np.int32) >> self.params.shift
+        windowed[...] = products.clip(INT16_MIN, INT16_MAX).reshape(windowed.shape)
 
 
 class FftAutoScaleParams(Params):

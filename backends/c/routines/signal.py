@@ -16,10 +16,14 @@ from motelite.kernels.signal.filter_bank import (
     log2_corrections,
 )
 from motelite.kernels.signal.fixed_point_fft import split_into_radices
-from motelite.kernels.signal.framer import FramerParams, OverlapAddParams
 from motelite.kernels.signal.noise import PcanParams, SpectralSubtractionParams
 from motelite.kernels.signal.spectrum import EnergyParams, FftAutoScaleParams, SignalWindowParams
-from motelite.kernels.signal.streams import DelayParams, StackerParams
+from motelite.kernels.signal.streams import (
+    DelayParams,
+    FramerParams,
+    OverlapAddParams,
+    StackerParams,
+)
 
 
 def _frame_struct(

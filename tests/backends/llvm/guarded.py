@@ -28,8 +28,7 @@ from motelite.kernels.common.params import Primitive
 from motelite.kernels.rare.detection_postprocess import DetectionParams
 from motelite.kernels.recurrent.recurrence import Recurrence
 from motelite.kernels.reduce import Sum
-from motelite.kernels.signal.complex_parts import ComplexPartParams
-from motelite.kernels.signal.fft import IrfftParams, Rfft2DParams, RfftParams
+from motelite.kernels.signal.fft import ComplexPartParams, IrfftParams, Rfft2DParams, RfftParams
 from motelite.kernels.softmax import FloatSoftmax
 from tests.support.data import random_array
 

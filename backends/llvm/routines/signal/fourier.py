@@ -9,8 +9,7 @@ from motelite.backends.llvm.routines.signal.fft import RealFft
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
-from motelite.kernels.signal.complex_parts import ComplexPartParams
-from motelite.kernels.signal.fft import IrfftParams, Rfft2DParams, RfftParams
+from motelite.kernels.signal.fft import ComplexPartParams, IrfftParams, Rfft2DParams, RfftParams
 from motelite.kernels.signal.fixed_point_fft import split_into_radices
 
 _LONGEST = 2**16  # each stage has a table as long as a signal

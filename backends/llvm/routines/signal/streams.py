@@ -23,8 +23,12 @@ from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Opera
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.kernels.signal.circular_buffer import CircularBufferParams
-from motelite.kernels.signal.framer import FramerParams, OverlapAddParams
-from motelite.kernels.signal.streams import DelayParams, StackerParams
+from motelite.kernels.signal.streams import (
+    DelayParams,
+    FramerParams,
+    OverlapAddParams,
+    StackerParams,
+)
 
 
 def _outputs(site: Site) -> list[Slot]:
