@@ -8,7 +8,7 @@ import numpy as np
 from motelite.kernels.common.checks import require_rank, require_type
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
-from motelite.kernels.quantization.dynamic import quantize_symmetric
+from motelite.kernels.quantization.affine import quantize_symmetric
 from motelite.schema.tensor import TensorSpec
 
 

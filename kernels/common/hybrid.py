@@ -7,7 +7,7 @@ import numpy as np
 from motelite.kernels.common.convolution import Convolution, LinearParams
 from motelite.kernels.common.matmul import MatMul
 from motelite.kernels.common.params import Accumulation, Arrays, Primitive, Record
-from motelite.kernels.quantization.dynamic import quantize_rows
+from motelite.kernels.quantization.affine import quantize_rows
 from motelite.schema.tensor import Array, Quantization, Shape, TensorSpec
 
 

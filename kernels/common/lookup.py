@@ -22,8 +22,8 @@ from motelite.kernels.runtimes.overflow import copies_bug, guard_overflow
 from motelite.schema.tensor import Array
 
 
-class Rescale(Primitive):
-    """Requantize: y = output(x), where x is input 0 less its zero point, or the `absolute` of that.
+class Requantize(Primitive):
+    """y = output(x), where x is input 0 less its zero point, or the `absolute` of that.
 
     With a `leak`, a negative x gives leak_sign * leak(x), offset and clamped as `output` is.
     """
@@ -69,7 +69,7 @@ class Sigmoid16(Record):
         return table(scaled >> self.shift)
 
 
-LookupSource = Rescale | Interpolation | Sigmoid16
+LookupSource = Requantize | Interpolation | Sigmoid16
 
 
 class Lookup(Primitive):
@@ -127,11 +127,11 @@ class TableBuilder:
     def of_source(self, source: LookupSource) -> Lookup:
         return Lookup(source(every_value(self.type)).astype(self.output.dtype), source)
 
-    def requantize(self, op: str, activation: str = "NONE", form: str = "") -> Rescale:
+    def requantize(self, op: str, activation: str = "NONE", form: str = "") -> Requantize:
         """y = MultiplyByQuantizedMultiplier(x, input_scale / output_scale)."""
         variant, scales = KernelVariant(op, self.type, form), [self.input_scale]
         output = self.node.arithmetic.requantization(variant, scales, self.output, activation)
-        return Rescale(self.input_zero_point, guard_overflow(self.node, output, self.largest))
+        return Requantize(self.input_zero_point, guard_overflow(self.node, output, self.largest))
 
     def of_q8_multiplier(self, alpha: float = 1.0) -> Lookup:
         """XNNPACK's multiplier has 8 fraction bits. For negative x it includes `alpha`."""

@@ -43,8 +43,8 @@ class DetectionParams(Primitive, eq=True):
     classes: int  # They are the last of each anchor's scores.
     by_class: bool
     classes_per_box: int
-    most: int
-    most_in_group: int
+    max_detections: int
+    max_in_group: int
     lowest_score: float
     overlap_limit: float
 
@@ -62,7 +62,7 @@ class DetectionParams(Primitive, eq=True):
 
     @property
     def work(self) -> int:
-        rounds = self.groups * (self.by_class + self.most_in_group)
+        rounds = self.groups * (self.by_class + self.max_in_group)
         return overlap_work(rounds, rounds * self.anchors)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
@@ -72,7 +72,7 @@ class DetectionParams(Primitive, eq=True):
         boxes = self._decode(encodings[0, :, :4], anchors)
         scores = all_scores[0, :, -self.classes :]
         candidates = scores.T if self.by_class else scores.max(axis=1)[np.newaxis]
-        kept = list(islice(self._select(boxes.T.copy(), candidates), self.most))
+        kept = list(islice(self._select(boxes.T.copy(), candidates), self.max_detections))
         classes, chosen = np.array(kept, np.intp).reshape(-1, 2).T
         rows = np.arange(len(kept))
         if not self.by_class:
@@ -97,10 +97,10 @@ class DetectionParams(Primitive, eq=True):
     def _select(self, boxes: Array, scores: Array) -> Iterator[tuple[int, int]]:
         """Greedy NMS on scores of [groups, anchors]. Yields the group and anchor of each box."""
         # A score of minus infinity marks a candidate that is out.
-        passes = (scores >= self.lowest_score) & (self.most_in_group > 0)
+        passes = (scores >= self.lowest_score) & (self.max_in_group > 0)
         scores = np.where(passes, np.nan_to_num(scores.astype(np.float64)), -np.inf)
         best = scores.max(axis=1, initial=-np.inf)
-        room = np.full(self.groups, self.most_in_group)
+        room = np.full(self.groups, self.max_in_group)
         while best[group := int(best.argmax())] > -np.inf:
             row = scores[group]
             anchor = int(row.argmax())
@@ -150,8 +150,8 @@ class DetectionPostProcess(Kernel):
             classes=self.num_classes,
             by_class=self.use_regular_nms,
             classes_per_box=self.max_classes_per_detection,
-            most=self.max_detections,
-            most_in_group=per_group,
+            max_detections=self.max_detections,
+            max_in_group=per_group,
             lowest_score=self.nms_score_threshold,
             overlap_limit=self.nms_iou_threshold,
         )
@@ -167,8 +167,8 @@ class DetectionPostProcess(Kernel):
         counts += ["detections_per_class"] if self.use_regular_nms else []
         for name in (*counts, "y_scale", "x_scale", "h_scale", "w_scale"):
             require(getattr(self, name) > 0, f"{name} {getattr(self, name)} must be positive")
-        most, overlap = self.max_detections, self.nms_iou_threshold
-        require(most >= 0, f"max_detections {most} must not be negative")
+        count, overlap = self.max_detections, self.nms_iou_threshold
+        require(count >= 0, f"max_detections {count} must not be negative")
         require(0 < overlap <= 1, f"nms_iou_threshold {overlap} must be above 0 and at most 1")
 
     def _check_inputs(self, encodings: TensorSpec, scores: TensorSpec, anchors: TensorSpec) -> None:

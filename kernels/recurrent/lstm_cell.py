@@ -32,7 +32,7 @@ from motelite.schema.tensor import Array
 
 GATE_INTEGER_BITS = 3  # A gate's input is Q3.12.
 GATE_INPUT_SCALE, GATE_OUTPUT_SCALE = 2.0**-12, 2.0**-15
-LEAST_VARIANCE = 1e-8
+MIN_VARIANCE = 1e-8
 
 
 class FloatLayerNorm(Record):
@@ -44,7 +44,7 @@ class FloatLayerNorm(Record):
     def __call__(self, sums: Array) -> Array:
         centred = sums - sums.mean(axis=1, keepdims=True)
         variance = np.square(centred).mean(axis=1, keepdims=True)
-        return np.asarray(centred / np.sqrt(variance + LEAST_VARIANCE) * self.weights + self.bias)
+        return np.asarray(centred / np.sqrt(variance + MIN_VARIANCE) * self.weights + self.bias)
 
 
 class IntegerLayerNorm(Record):

@@ -16,7 +16,7 @@ from motelite.kernels.common.checks import (
     value_of,
 )
 from motelite.kernels.common.params import Record
-from motelite.kernels.quantization.dynamic import quantize_rows
+from motelite.kernels.quantization.affine import quantize_rows
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.schema.tensor import Array, TensorSpec
 

@@ -20,10 +20,10 @@ class SpectralSubtractionParams(Params):
     The noise is a running mix of itself and the signal, with `smoothing_bits` more fraction bits.
     """
 
-    signal_shares: Array  # These two have a uint64 for each channel.
-    noise_shares: Array
-    least_share: int  # So much of a channel remains, whatever the noise.
-    share_bits: int  # All three have so many fraction bits.
+    signal_weights: Array  # These two have a uint64 for each channel.
+    noise_weights: Array
+    min_signal_remaining: int  # So much of a channel remains, whatever the noise.
+    fraction_bits: int  # All three have so many fraction bits.
     smoothing_bits: int
     clamping: bool  # It keeps the noise at or below the signal.
 
@@ -68,17 +68,17 @@ class SpectralSubtraction(SignalKernel):
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         params = self.params
         cleaned, reported_noise, noise = outputs
-        channels, fraction_bits = inputs[0][: params.signal_shares.size], params.share_bits
+        channels = inputs[0][: params.signal_weights.size]
         signal = channels << params.smoothing_bits
-        noise[...] = (signal * params.signal_shares + noise * params.noise_shares) >> fraction_bits
+        mixed = signal * params.signal_weights + noise * params.noise_weights
+        noise[...] = mixed >> params.fraction_bits
         removed = np.minimum(noise, signal)
         if params.clamping:
             noise[...] = removed
         reported_noise[...] = noise
-        floor = channels * np.uint64(params.least_share) >> fraction_bits
-        np.maximum(
-            (signal - removed) >> params.smoothing_bits, floor.astype(np.uint32), out=cleaned
-        )
+        floor = channels * np.uint64(params.min_signal_remaining) >> params.fraction_bits
+        remaining = (signal - removed) >> params.smoothing_bits
+        np.maximum(remaining, floor.astype(np.uint32), out=cleaned)
 
     def _alternating(self, option: str) -> Array:
         coefficients = np.empty(self.num_channels, np.uint64)

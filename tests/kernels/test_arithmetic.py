@@ -24,7 +24,7 @@ def with_row(rounding, precision=Precision.FLOAT64, **where):
 
 
 def quartered(op, arithmetic, *others):
-    """Every int8, by an op that only has to rescale it by 1/4."""
+    """Every int8, by an op that only has to requantize it by 1/4."""
     x, output = TensorSpec.of(VALUES, Quantization(1.0)), TensorSpec("int8", (), Quantization(4.0))
     return find_kernel(op)(x, *others, outputs=[output], arithmetic=arithmetic).tolist()
 

@@ -13,7 +13,7 @@ from motelite.kernels.common.lookup import (
     Interpolation,
     Lookup,
     NonNegativeLookup,
-    Rescale,
+    Requantize,
     Sigmoid16,
 )
 from motelite.kernels.maximum_minimum import MaximumMinimumParams
@@ -62,7 +62,7 @@ def _unary_call(function: str, site: Site, **args: Value) -> list[Call]:
 def _lut(lookup: Lookup, site: Site) -> list[Call]:
     """A full int16 table takes 128 KB of flash, so its formula is used where there is one."""
     source = lookup.source if len(lookup.table) > 256 else None
-    if type(source) is Rescale:
+    if type(source) is Requantize:
         return _requantize(source, site)
     if type(source) is Interpolation:
         return _unary_call("lut_s16", site, samples=source.samples.astype(np.int16))
@@ -81,7 +81,7 @@ def _non_negative_lut(checked: NonNegativeLookup, site: Site) -> list[Call]:
     return [check, *_lut(checked.lookup, site)]
 
 
-def _requantize(rescale: Rescale, site: Site) -> list[Call]:
+def _requantize(rescale: Requantize, site: Site) -> list[Call]:
     struct = Struct(
         "rescale_params",
         zero_point=rescale.input_zero_point,
@@ -195,7 +195,7 @@ def _named(named: NamedFunction | FloatUnary, site: Site) -> list[Call]:
 ROUTINES = (
     (Lookup, _lut),
     (NonNegativeLookup, _non_negative_lut),
-    (Rescale, _requantize),
+    (Requantize, _requantize),
     (QuantizedAddN, _add_n),
     (Quantize, _quantize),
     (QuantizeFloat64, _quantize),

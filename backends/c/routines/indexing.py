@@ -91,13 +91,13 @@ def _detection_postprocess(params: DetectionParams, site: Site) -> list[Call]:
         num_classes=params.classes,
         use_regular_nms=params.by_class,
         classes_per_box=params.classes_per_box,
-        max_detections=params.most,
-        max_per_group=min(params.most_in_group, params.most),
+        max_detections=params.max_detections,
+        max_per_group=min(params.max_in_group, params.max_detections),
         output_rows=site.outputs[1].size,
         score_threshold=float(params.lowest_score),
         iou_threshold=float(params.overlap_limit),
     )
-    scratch = site.scratch(4 * (4 * params.anchors + params.most))
+    scratch = site.scratch(4 * (4 * params.anchors + params.max_detections))
     return [CheckedCall("detection_postprocess", params=struct, **site.operands(3), work=scratch)]
 
 

@@ -114,7 +114,7 @@ def _filter_bank_log(params: FilterBankLogParams, site: Site) -> list[Call]:
 
 
 def _spectral_subtraction(params: SpectralSubtractionParams, site: Site) -> list[Call]:
-    smoothing = np.stack([params.signal_shares, params.noise_shares], axis=1)
+    smoothing = np.stack([params.signal_weights, params.noise_weights], axis=1)
     pairs = np.resize(smoothing, (2, 2)).astype(np.uint32)
     is_periodic = np.array_equal(np.resize(pairs, smoothing.shape), smoothing)
     require(is_periodic, "has no C kernel for its smoothing")
@@ -122,8 +122,8 @@ def _spectral_subtraction(params: SpectralSubtractionParams, site: Site) -> list
         "spectral_subtraction_params",
         channels=len(smoothing),
         smoothing=pairs,
-        min_signal_remaining=params.least_share,
-        fraction_bits=params.share_bits,
+        min_signal_remaining=params.min_signal_remaining,
+        fraction_bits=params.fraction_bits,
         smoothing_bits=params.smoothing_bits,
         clamping=params.clamping,
     )

@@ -81,7 +81,7 @@ class DetectionPostProcess(Code):
         boxes, classes, confidences, count = outputs
         scores += op.shapes[1][2] - op.classes
         for values, width in ((boxes, 4), (classes, 1), (confidences, 1)):
-            for at in function.loop(0, width * op.most):
+            for at in function.loop(0, width * op.max_detections):
                 (values + at).store(function.constant(0, "float32"))
         queued = self._queue(heap, scores, anchors, status, target)
         state, again = [queued, queued.like(0)], list[Value]()
@@ -98,7 +98,7 @@ class DetectionPostProcess(Code):
                     (classes + kept).store(label.to("float32"))
                     (confidences + kept).store(self._dequantized(row[label], 1))
                 state[:] = queued, kept + survives.to("int64")
-                again.append(queued.compare(">", 0) & state[1].compare("<", op.most))
+                again.append(queued.compare(">", 0) & state[1].compare("<", op.max_detections))
         count.store(state[1].to("float32"))
 
     def _dequantized(self, value: Value, position: int) -> Value:

@@ -37,7 +37,7 @@ from motelite.backends.llvm.routines.strided_loop import (
 )
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.recurrent.lstm_cell import (
-    LEAST_VARIANCE,
+    MIN_VARIANCE,
     FloatGate,
     FloatLstm,
     IntegerLstm,
@@ -194,7 +194,7 @@ class FloatLstmCell(Code):
             return lambda place: activation(sums(place))
         mean = self._mean(sums, table.function, target)
         variance = self._mean(lambda place: squared(sums(place) - mean), table.function, target)
-        deviation = (variance + LEAST_VARIANCE).intrinsic("sqrt")
+        deviation = (variance + MIN_VARIANCE).intrinsic("sqrt")
         return lambda place: activation(
             (sums(place) - mean) / deviation * place(weights).load() + place(bias).load()
         )

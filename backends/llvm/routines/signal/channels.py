@@ -126,32 +126,34 @@ def _log_calls(log: FilterBankLogParams, site: Site) -> list[Call]:
 
 @dataclass(frozen=True)
 class SpectralSubtraction(_ChannelBody):
-    least_share: int
-    share_bits: int
+    min_signal_remaining: int
+    fraction_bits: int
     smoothing_bits: int
     clamping: bool
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        source, cleaned, reported, state, signal_shares, noise_shares = operands
+        source, cleaned, reported, state, signal_weights, noise_weights = operands
         channels = source.load()
         signal = channels << self.smoothing_bits
-        mixed = signal.to("uint64") * signal_shares.load().to("uint64")
-        mixed += state.load().to("uint64") * noise_shares.load().to("uint64")
-        noise = (mixed >> self.share_bits).to("uint32")
+        mixed = signal.to("uint64") * signal_weights.load().to("uint64")
+        mixed += state.load().to("uint64") * noise_weights.load().to("uint64")
+        noise = (mixed >> self.fraction_bits).to("uint32")
         removed = noise.at_most(signal)
         for copy in (state, reported):
             copy.store(removed if self.clamping else noise)
-        floor = (channels.to("uint64") * self.least_share >> self.share_bits).to("uint32")
+        floor = (channels.to("uint64") * self.min_signal_remaining >> self.fraction_bits).to(
+            "uint32"
+        )
         cleaned.store(((signal - removed) >> self.smoothing_bits).at_least(floor))
 
 
 def _subtraction_calls(noise: SpectralSubtractionParams, site: Site) -> list[Call]:
     body = SpectralSubtraction(
-        noise.least_share, noise.share_bits, noise.smoothing_bits, noise.clamping
+        noise.min_signal_remaining, noise.fraction_bits, noise.smoothing_bits, noise.clamping
     )
     shares = (
         Operand(packed(values, "uint32"), "uint32", View.of(values.shape))
-        for values in (noise.signal_shares, noise.noise_shares)
+        for values in (noise.signal_weights, noise.noise_weights)
     )
     return body.calls(site, 1, *shares)
 
