@@ -1,4 +1,4 @@
-"""Compiles primitives to vector code. The routines and LLVM are imported only when needed."""
+"""Compiles ops to vector code. The routines and LLVM are imported only when needed."""
 
 import functools
 import importlib.util
@@ -36,7 +36,7 @@ def host_target(name: str | None = None) -> Target:
 
 
 def choose_routine(params: Params, site: Site) -> Routine[Any] | str:
-    """The first routine that takes a primitive, or why there is none."""
+    """The first routine that takes these params, or why there is none."""
     from motelite.backends.llvm import table
 
     lacking = f"no routine takes this {type(params).__name__}"

@@ -12,7 +12,7 @@ from pathlib import Path
 import platformdirs
 
 FORMAT_VERSION = 1
-_MOST_ENTRIES = 1000
+_MAX_ENTRIES = 1000
 _DIGEST_BYTES = 32
 
 
@@ -40,8 +40,8 @@ def write(key: str, code: bytes) -> None:
         finally:
             partial.unlink(missing_ok=True)
         entries = list(path.parent.glob(f"*{path.suffix}"))
-        if len(entries) > _MOST_ENTRIES:
-            for oldest in sorted(entries, key=os.path.getmtime)[: _MOST_ENTRIES // 2]:
+        if len(entries) > _MAX_ENTRIES:
+            for oldest in sorted(entries, key=os.path.getmtime)[: _MAX_ENTRIES // 2]:
                 oldest.unlink()
 
 
@@ -56,7 +56,7 @@ def _digest(key: str, code: bytes) -> bytes:
 
 @functools.cache
 def _emitter_digest() -> str:
-    """Of this package's source, so that a changed emitter never meets old code."""
-    archive = getattr(__spec__.loader, "archive", None)  # the zip that it was imported from
+    """A digest of this package's source, so that a changed emitter never meets old code."""
+    archive = getattr(__spec__.loader, "archive", None)  # It may have been imported from a zip.
     sources = [Path(archive)] if archive else sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

@@ -16,17 +16,17 @@ from motelite.kernels.common.params import Arrays
 from motelite.schema.tensor import Array
 
 _SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
-_LEAST_CYCLES_FOR_THREADS = 1_500_000  # in calls that can be split; waking a thread takes 50 us
-_LEAST_CYCLES_IN_WINDOW = 4000
-_WINDOWS_FOR_THREAD = 4  # so that a slow thread does not keep the others waiting
+_MIN_CYCLES_FOR_THREADS = 1_500_000  # Waking a thread takes 50 us.
+_MIN_CYCLES_IN_WINDOW = 4000
+_WINDOWS_FOR_THREAD = 4  # With several, a slow thread does not keep the others waiting.
 _ALWAYS = np.ones(1, np.uint8)
 
 
 class BoundCall(NamedTuple):
     call: Call
     function: int
-    addresses: Array  # of its arguments
-    owners: object  # of the code, and of the memory at those addresses
+    addresses: Array
+    owners: object  # They keep the code and its arguments' memory alive.
 
 
 class Jump(NamedTuple):
@@ -103,16 +103,14 @@ class CommandList:
             work = (command.call.tiles, _windows(command.call, self._threads))
             ends = (_address(_ALWAYS), following, following)
             return TableRow(command.function, _address(command.addresses), *work, *ends)
-        if isinstance(
-            command, HostCallback
-        ):  # The distance past the end tells which callback it was.
-            return TableRow(
-                0, 0, 0, 0, _address(command.flag), following, len(self.commands) + following
-            )
-        ways = (following, following + command.by)
-        return TableRow(
-            0, 0, 0, 0, _address(command.flag), *(ways if command.if_set else ways[::-1])
-        )
+        if isinstance(command, HostCallback):
+            # The distance past the end tells which callback it was.
+            if_clear, if_set = following, self._count + following
+        elif command.if_set:
+            if_clear, if_set = following, following + command.by
+        else:
+            if_clear, if_set = following + command.by, following
+        return TableRow(0, 0, 0, 0, _address(command.flag), if_clear, if_set)
 
     def _run_callbacks(self) -> None:
         with np.errstate(all="ignore"):
@@ -154,13 +152,13 @@ def _worth_sharing(commands: Sequence[Command], threads: int) -> list[bool]:
             cycles = 0
         elif isinstance(command, BoundCall) and _windows(command.call, threads) > 1:
             cycles += command.call.cycles
-        worth.append(cycles >= _LEAST_CYCLES_FOR_THREADS)
+        worth.append(cycles >= _MIN_CYCLES_FOR_THREADS)
     return worth[::-1]
 
 
 def _windows(call: Call, threads: int) -> int:
     """As many for each thread, so that each has the same part of every call."""
-    each = min(call.cycles // (threads * _LEAST_CYCLES_IN_WINDOW), _WINDOWS_FOR_THREAD)
+    each = min(call.cycles // (threads * _MIN_CYCLES_IN_WINDOW), _WINDOWS_FOR_THREAD)
     return max(min(each * threads, call.tiles), 1) if threads > 1 else 1
 
 

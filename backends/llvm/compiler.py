@@ -1,4 +1,4 @@
-"""Codes to machine code. The only module that imports llvmlite."""
+"""Compiles Codes to machine code. It is the only module that imports llvmlite."""
 
 import functools
 import os
@@ -33,7 +33,7 @@ def host_targets() -> tuple[Target, ...]:
     triple = llvm.get_process_triple().replace("arm64", "aarch64")
     try:
         features = {name for name, present in llvm.get_host_cpu_features().items() if present}
-    except RuntimeError:  # LLVM cannot tell on every OS
+    except RuntimeError:  # LLVM cannot tell on every OS.
         features = set()
     if triple.startswith("aarch64"):
         # LLVM lists few of an Arm CPU's features, or none. NumPy asks the OS for them.
@@ -72,7 +72,7 @@ def object_code(text: str, target: Target, triple: str) -> bytes:
 def load(codes: tuple[Code, ...], target: Target) -> tuple[dict[Code, int], object]:
     """The functions' addresses in this process, and the object that keeps them there."""
     triple, cpu = llvm.get_process_triple(), llvm.get_host_cpu_name()
-    if os.name == "nt":  # the JIT's linker is only dependable on ELF objects
+    if os.name == "nt":  # The JIT's linker is only dependable on ELF objects.
         triple += "-elf"
     key = cache.key(codes, target, triple, cpu, llvm.llvm_version_info)
     compiled = cache.read(key)

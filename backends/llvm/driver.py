@@ -23,9 +23,9 @@ class TableRow(NamedTuple):
 
     function: int
     arguments: int
-    tiles: int  # with none, nothing is called
-    windows: int  # how many parts the threads take the tiles in
-    flag: int  # the address of the byte that says which row is next
+    tiles: int  # With none, nothing is called.
+    windows: int  # The threads take the tiles in this many parts.
+    flag: int  # The byte at this address says which row is next.
     if_clear: int
     if_set: int
 
@@ -47,7 +47,7 @@ class Lead(Code):
     Arguments: the table, its length, a word for where it was sent, and the shared words.
     """
 
-    alone: bool = False  # from the first row, so that a caller need not pass `start` and `stop`
+    alone: bool = False  # It starts at row 0, so a caller need not pass `start` and `stop`.
 
     def emit(self, function: Function, target: Target) -> None:
         table, count, sent_to, shared = function.arguments("int64", "int64", "int64", "int64")
@@ -125,11 +125,11 @@ class CountDown(Code):
 
     def emit(self, function: Function, target: Target) -> None:
         counters, amounts, flag = function.arguments("int64", "int64", "uint8")
-        least = [function.constant(0, "int64")]
-        for tile in function.loop(function.start, function.stop, carrying=least):
+        lowest = [function.constant(0, "int64")]
+        for tile in function.loop(function.start, function.stop, carrying=lowest):
             (counters + tile).store(left := counters[tile] - amounts[tile])
-            least[0] = least[0].at_most(left)
-        flag.store(least[0].compare("<", 0).to("uint8"))
+            lowest[0] = lowest[0].at_most(left)
+        flag.store(lowest[0].compare("<", 0).to("uint8"))
 
 
 DRIVER = (Lead(), Lead(alone=True), Follow(), MoveBytes(), CountDown())
@@ -138,7 +138,7 @@ DRIVER = (Lead(), Lead(alone=True), Follow(), MoveBytes(), CountDown())
 def move_bytes(source: Array, target: Array) -> Call:
     """If one of the two is a batch of the other, then each call takes its next sample."""
     size = min(source.nbytes, target.nbytes)
-    steps = (size * (array.nbytes > size) for array in (source, target))
+    steps = (size if array.nbytes > size else 0 for array in (source, target))
     return Call(MoveBytes(), [source, target, np.array([size, *steps, 0], np.int64)], 1, 0)
 
 

@@ -123,12 +123,9 @@ class Value:
     def intrinsic(self, name: str, *others: "ValueOrNumber") -> "Value":
         """One of LLVM's intrinsics whose operands and result all have this type."""
         arguments = [self, *map(self.like, others)]
-        return self.function.call(f"llvm.{name}.{self.suffix}", self.dtype, self.lanes, *arguments)
-
-    @property
-    def suffix(self) -> str:
         element = f"{'f' if self.is_float else 'i'}{bits_of(self.dtype)}"
-        return f"v{self.lanes}{element}" if self.lanes else element
+        suffix = f"v{self.lanes}{element}" if self.lanes else element
+        return self.function.call(f"llvm.{name}.{suffix}", self.dtype, self.lanes, *arguments)
 
     def to(self, dtype: str) -> "Value":
         """Convert as C does. A float must be within the range of the integer that it becomes."""
@@ -228,6 +225,10 @@ class Pointer:
         instruction = f"load {type_text(self.dtype, lanes)}, {self}, align 1"
         return self.function.compute(instruction, self.dtype, lanes)
 
+    def gather(self, indices: Value) -> Value:
+        """Load self[index] for each lane. Unused lanes must hold valid indices too."""
+        return build_vector([self[indices.lane(lane)] for lane in range(indices.lanes)])
+
     def load_pointer(self, index: int) -> "Pointer":
         """Load a pointer from a table of 64-bit addresses."""
         text = self.function.name(f"inttoptr {self.of('int64')[index]} to ptr")
@@ -278,9 +279,8 @@ class Function:
         result = type_text(dtype, lanes)
         types = ", ".join(argument.type for argument in arguments)
         self.declarations.add(f"declare {result} @{symbol}({types})")
-        return self.compute(
-            f"call {result} @{symbol}({', '.join(map(str, arguments))})", dtype, lanes
-        )
+        instruction = f"call {result} @{symbol}({', '.join(map(str, arguments))})"
+        return self.compute(instruction, dtype, lanes)
 
     def loop(
         self,
@@ -297,12 +297,31 @@ class Function:
         first = self.start.like(start)
         if isinstance(start, int) and isinstance(stop, int):
             if stop - start <= step:
-                yield from [first] * (start < stop)
+                yield from [first] if start < stop else []
                 return
             yield from self._counted_loop(first, first.like(stop), step, carrying or [])
             return
         for _ in self.when(first.compare("<", stop), carrying):
             yield from self._counted_loop(first, first.like(stop), step, carrying or [])
+
+    def pieces(
+        self, length: int, lanes: int, carrying: list[Value] | None = None
+    ) -> Iterator[tuple[Value | int, int]]:
+        """A loop that yields each vector's start and length. The last one may be short."""
+        rest = length % lanes
+        for at in self.loop(0, length - rest, lanes, carrying):
+            yield at, lanes
+        if rest:
+            yield length - rest, rest
+
+    def overlapping_chunks(
+        self, length: int, lanes: int, carrying: list[Value] | None = None
+    ) -> Iterator[Value | int]:
+        """A loop that yields each vector's start. The last may overlap the one before."""
+        if length:
+            yield from self.loop(0, length - length % lanes, lanes, carrying)
+            if length % lanes:
+                yield length - lanes
 
     def when(self, condition: Value, carrying: list[Value] | None = None) -> Iterator[None]:
         """`for _ in function.when(...)` emits a body that runs only if `condition` holds."""

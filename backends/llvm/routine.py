@@ -1,4 +1,4 @@
-"""What a routine makes of a primitive: calls of generated functions, as plain data."""
+"""What a routine makes of an op's Params: calls of generated functions."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,12 +11,11 @@ import numpy as np
 from motelite.backends.llvm.ir import Function
 from motelite.backends.llvm.targets import Target
 from motelite.backends.slot import Slot as Slot
-from motelite.kernels.common.params import ALIGNMENT as ALIGNMENT
 from motelite.kernels.common.params import Params, aligned_zeros
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
-MOST_CALLS = 4096  # of one op: beyond that, binding them costs more than NumPy does
-MOST_ELEMENTS = 2**27  # tables of offsets are 32-bit, and must stay small beside the tensors
+MAX_CALLS = 4096  # If an op has more, binding them costs more than NumPy does.
+MAX_ELEMENTS = 2**27  # Tables of offsets are 32-bit, and must stay small beside the tensors.
 Lowered = TypeVar("Lowered", bound=Params)
 
 
@@ -44,7 +43,7 @@ class Call(NamedTuple):
     code: Code
     arguments: Sequence[Argument]
     tiles: int
-    cycles: int  # a rough cost, to judge whether threads would repay
+    cycles: int  # This rough cost decides whether threads would repay.
 
 
 # Each function's address in this process, and the object that keeps it there.
@@ -68,33 +67,33 @@ class Site:
     def output_slots(self) -> list[Slot]:
         return [Slot("output", position) for position in range(len(self.outputs))]
 
-    def scratch(self, elements: int, kind: str) -> Slot:
-        self.scratch_bytes.append(elements * np.dtype(kind).itemsize)
+    def scratch(self, elements: int, dtype: str) -> Slot:
+        self.scratch_bytes.append(elements * np.dtype(dtype).itemsize)
         return Slot("scratch", len(self.scratch_bytes) - 1)
 
 
 @dataclass(frozen=True)
 class Routine(Generic[Lowered]):
-    """A row of the table: one way to run one kind of primitive."""
+    """A row of the table: one way to run one kind of Params."""
 
     name: str
     params: type[Lowered]
     calls: Callable[[Lowered, Site], list[Call]]
-    accepts: Callable[[Lowered, Site], bool] | None = None  # None takes them all
+    accepts: Callable[[Lowered, Site], bool] | None = None  # None takes them all.
 
     def takes(self, params: Params, site: Site) -> bool:
-        """Never a subclass of the primitive, which may compute something else."""
+        """It never takes a subclass of its Params, which may compute something else."""
         if type(params) is not self.params:
             return False
         return self.accepts is None or self.accepts(params, site)
 
 
-def aligned_array(shape: Shape, kind: str) -> Array:
-    return aligned_zeros(math.prod(shape) * np.dtype(kind).itemsize).view(kind).reshape(shape)
+def aligned_array(shape: Shape, dtype: str) -> Array:
+    return aligned_zeros(math.prod(shape) * np.dtype(dtype).itemsize).view(dtype).reshape(shape)
 
 
-def packed(values: Array, kind: str) -> Array:
+def packed(values: Array, dtype: str) -> Array:
     """A constant for native code: contiguous, of this type, and starting on a cache line."""
-    array = aligned_array(values.shape, kind)
+    array = aligned_array(values.shape, dtype)
     array[...] = values
     return array

@@ -1,10 +1,10 @@
-"""The routines in order. The first that takes a primitive runs it; if none does, NumPy does."""
+"""The routines in order. The first that takes an op runs it. If none does, NumPy does."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from motelite._lazy import load_module
-from motelite.backends.llvm.routine import MOST_ELEMENTS, Routine, Site
+from motelite.backends.llvm.routine import MAX_ELEMENTS, Routine, Site
 from motelite.backends.llvm.routines.epilogue import has_epilogue
 from motelite.kernels.common.copy import Copy
 from motelite.kernels.common.params import Params
@@ -14,7 +14,7 @@ MODULES = (
     *("convolution", "pool", "softmax", "copy", "elementwise", "lookup", "matmul"),
     *("transpose_conv", "hybrid", "lstm", "svdf", "resize_bilinear"),
     *("functions", "gather", "reduce", "detection"),
-    *("signal.spectrum", "signal.fourier", "signal.channels", "signal.streams"),
+    *("signal.spectrum", "signal.fft", "signal.channels", "signal.streams"),
 )
 
 
@@ -26,7 +26,7 @@ def routines() -> Iterator[Routine[Any]]:
 def obstacle(params: Params, site: Site) -> str | None:
     """Why no routine can run these params, if there is such a reason."""
     sizes = [spec.size for spec in (*site.inputs, *site.outputs) if not spec.is_absent]
-    if max(sizes, default=0) > MOST_ELEMENTS:
+    if max(sizes, default=0) > MAX_ELEMENTS:
         return "a tensor is too large for native offsets"
     if 0 in sizes and not isinstance(params, Copy):
         return "a tensor is empty"
@@ -36,5 +36,5 @@ def obstacle(params: Params, site: Site) -> str | None:
 
 
 def accepting(params: Params, site: Site) -> Iterator[Routine[Any]]:
-    """The routines that can run a primitive, best first."""
+    """The routines that can run these params, best first."""
     return (routine for routine in routines() if routine.takes(params, site))

@@ -1,8 +1,9 @@
 """The instruction sets. Routines emit portable vector IR, except through the methods here."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
-from motelite.backends.llvm.ir import Function, Pointer, Value, build_vector, concatenate
+from motelite.backends.llvm.ir import Function, Pointer, Value, concatenate
 
 
 @dataclass(frozen=True)
@@ -37,33 +38,26 @@ def packed_order(registers: int, together: int, lanes: int) -> list[int]:
 
 @dataclass(frozen=True)
 class Target:
-    """Plain vector IR, which LLVM compiles for any CPU. Subclasses know better instructions."""
+    """Generic vector IR, which LLVM compiles for any CPU. Subclasses know better instructions."""
 
     name: str
-    architecture: str = ""  # how the LLVM triple starts
+    architecture: str = ""  # The LLVM triple starts with this.
     features: tuple[str, ...] = ()
-    lanes: int = 4  # of 32 bits, in one register
+    lanes: int = 4  # A register holds this many 32-bit values.
     registers: int = 16
     word_dot: Dot = WORDS
     byte_dot: Dot | None = None
-    has_float16: bool = False
+
+    high_mul_shift: ClassVar[int] = 0
 
     def dot(self, dot: Dot, sums: Value, x: Value, weights: Value) -> Value:
         if sums.is_float:
             return x.intrinsic("fmuladd", weights, sums)
-        products = x.to(sums.dtype) * weights.to(sums.dtype)
-        for term in range(dot.terms):
-            sums += products.shuffle(range(term, products.lanes, dot.terms))
-        return sums
+        return sums + x.to(sums.dtype) * weights.to(sums.dtype)
 
     def saturating_rounding_doubling_high_mul(self, values: Value, multipliers: Value) -> Value:
         """(values * multipliers + 2**30) >> 31, for one register of int32."""
         return ((values.to("int64") * multipliers.to("int64") + 2**30) >> 31).to("int32")
-
-    @property
-    def high_mul_shift(self) -> int:
-        """How many bits beyond 30 `high_multiply` shifts its product to the right."""
-        return 0
 
     @property
     def high_mul_order(self) -> list[int]:
@@ -87,7 +81,7 @@ class Target:
 
     def look_up(self, table: Pointer, indices: Value) -> Value:
         """One register of bytes, from a table of 256."""
-        return build_vector([table[indices.lane(lane)] for lane in range(indices.lanes)])
+        return table.gather(indices)
 
     def opaque(self, values: Value) -> Value:
         """The same value behind an optimization barrier, so that LLVM cannot combine it."""
@@ -98,6 +92,8 @@ class Target:
 
 
 class X86(Target):
+    high_mul_shift = 2
+
     def dot(self, dot: Dot, sums: Value, x: Value, weights: Value) -> Value:
         call, width = sums.function.call, 32 * self.lanes
         if dot.terms == 1:
@@ -117,10 +113,6 @@ class X86(Target):
     def saturating_rounding_doubling_high_mul(self, values: Value, multipliers: Value) -> Value:
         even, odd = self._products(values, multipliers)
         return self._high_halves((even + 2**30) << 1, (odd + 2**30) << 1)
-
-    @property
-    def high_mul_shift(self) -> int:
-        return 2
 
     @property
     def high_mul_order(self) -> list[int]:
@@ -168,19 +160,16 @@ class X86(Target):
 
 
 class Neon(Target):
+    high_mul_shift = 1
+
     def dot(self, dot: Dot, sums: Value, x: Value, weights: Value) -> Value:
         if dot.terms == 1:
             return super().dot(dot, sums, x, weights)
-        return sums.function.call(
-            "llvm.aarch64.neon.sdot.v4i32.v16i8", "int32", 4, sums, x, weights
-        )
+        name = "llvm.aarch64.neon.sdot.v4i32.v16i8"
+        return sums.function.call(name, "int32", 4, sums, x, weights)
 
     def saturating_rounding_doubling_high_mul(self, values: Value, multipliers: Value) -> Value:
         return values.intrinsic("aarch64.neon.sqrdmulh", multipliers)
-
-    @property
-    def high_mul_shift(self) -> int:
-        return 1
 
     def high_multiply(self, values: Value, multipliers: Value) -> Value:
         return values.intrinsic("aarch64.neon.sqdmulh", multipliers)
@@ -196,19 +185,15 @@ class Neon(Target):
 
 _AVX2 = ("avx2", "fma", "f16c")
 _AVX512 = (*_AVX2, "avx512f", "avx512bw", "avx512dq", "avx512vl")
+_AVX512_VNNI = (*_AVX512, "avx512vnni")
 
-_AVX2_ROW = X86("avx2", "x86_64", _AVX2, lanes=8, word_dot=WORD_PAIRS, has_float16=True)
+_AVX2_ROW = X86("avx2", "x86_64", _AVX2, lanes=8, word_dot=WORD_PAIRS)
 _AVX512_ROW = replace(_AVX2_ROW, name="avx512", features=_AVX512, lanes=16, registers=32)
-_NEON_ROW = Neon("neon", "aarch64", ("neon",), registers=32, has_float16=True)
+_NEON_ROW = Neon("neon", "aarch64", ("neon",), registers=32)
 
 # Best first. The first that the CPU can run is used.
 TARGETS = (
-    replace(
-        _AVX512_ROW,
-        name="avx512_vnni",
-        features=(*_AVX512, "avx512vnni"),
-        byte_dot=UNSIGNED_BYTE_QUADS,
-    ),
+    replace(_AVX512_ROW, name="avx512_vnni", features=_AVX512_VNNI, byte_dot=UNSIGNED_BYTE_QUADS),
     _AVX512_ROW,
     replace(_AVX2_ROW, name="avx_vnni", features=(*_AVX2, "avxvnni"), byte_dot=UNSIGNED_BYTE_QUADS),
     _AVX2_ROW,

@@ -31,7 +31,7 @@ class Teamwork:
 
     def __init__(self) -> None:
         self.is_on = True
-        self._alone, self._saved = math.inf, 0.0  # seconds of a run alone, and saved by workers
+        self._alone, self._saved = math.inf, 0.0  # Both are in seconds.
         self._runs_left, self._backoff = _MIN_BACKOFF, _MIN_BACKOFF
 
     def note(self, seconds: float) -> None:
@@ -47,15 +47,14 @@ class Teamwork:
         # One slow run among many fast ones is forgiven.
         self._saved = min(self._saved + self._alone - seconds, 4 * self._alone)
         if self._saved < 0 or not self._runs_left:
-            self._backoff = (
-                min(3 * self._backoff, _MAX_BACKOFF) if self._saved < 0 else _MIN_BACKOFF
-            )
+            longer = min(3 * self._backoff, _MAX_BACKOFF)
+            self._backoff = longer if self._saved < 0 else _MIN_BACKOFF
             self.is_on, self._runs_left = False, self._backoff
 
 
 def start_workers(count: int, work: Callable[[], None]) -> "list[Future[None]]":
     started = []
-    with contextlib.suppress(RuntimeError):  # no thread starts once Python is exiting
+    with contextlib.suppress(RuntimeError):  # No thread starts once Python is exiting.
         for _ in range(count):
             started.append(_pool().submit(work))
     return started
@@ -69,5 +68,5 @@ def _pool() -> "Executor":
     return ThreadPoolExecutor(os.cpu_count(), "motelite")
 
 
-if hasattr(os, "register_at_fork"):  # threads do not survive a fork
+if hasattr(os, "register_at_fork"):  # Threads do not survive a fork.
     os.register_at_fork(after_in_child=_pool.cache_clear)

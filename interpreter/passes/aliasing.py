@@ -34,12 +34,8 @@ class _Aliases:
     def merge(self, move: Move, task: Task) -> bool:
         """Elide the move, if its source can lie inside its target or the other way round."""
         source, target = (task.inputs + task.outputs)[move.source], task.outputs[move.target]
-        if not (
-            source.in_arena
-            and target.in_arena
-            and _is_contiguous(move.read)
-            and _is_contiguous(move.write)
-        ):
+        in_arena = source.in_arena and target.in_arena
+        if not (in_arena and _is_contiguous(move.read) and _is_contiguous(move.write)):
             return False
         width = target.spec.dtype.itemsize
         size = move.write.size * width
@@ -66,7 +62,7 @@ class _Aliases:
         while root in self._moved:
             root, further = self._moved[root]
             offset += further
-        if root is not buffer:  # path compression, for long chains of reshapes
+        if root is not buffer:  # Path compression pays on long chains of reshapes.
             self._moved[buffer] = root, offset
         return root, offset
 

@@ -45,7 +45,10 @@ def propagate_layouts(tasks: Sequence[Task], target: Target) -> list[Task]:
         if not obstacle(layer, site) and any(row.takes(layer, site) for row in ROUTINES):
             result[position] = writer
             for at in readers[old]:
-                result[at] = _with_input_layout(reading(result[at], old, new), layout)
+                reader = _layer_of(result[at])
+                assert reader is not None
+                reader = replace(reader, source=replace(layout, shape=reader.source.shape))
+                result[at] = replace(reading(result[at], old, new), params=reader)
     return result
 
 
@@ -72,12 +75,6 @@ def _common_layout(
     )
     # A fully connected layer flattens its input, so it cannot skip padding.
     return None if layout.has_padding and len(shapes) > 1 else layout
-
-
-def _with_input_layout(task: Task, layout: Layout) -> Task:
-    layer = _layer_of(task)
-    assert layer is not None
-    return replace(task, params=replace(layer, source=replace(layout, shape=layer.source.shape)))
 
 
 def _layer_of(task: Task) -> LayerWithLayouts | None:

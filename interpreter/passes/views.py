@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from motelite.kernels.common.copy import Copy, Move, View
 
-_Axis = tuple[int, int, int]  # an axis of a move: its extent, read stride and write stride
+_Axis = tuple[int, int, int]  # An axis has an extent, a read stride and a write stride.
 
 
 def simplified(move: Move) -> Move:

@@ -6,7 +6,7 @@ Threads share out even the smallest op.
 import contextlib
 from unittest import mock
 
-from motelite.backends.llvm import cache, chain, compiler, threads
+from motelite.backends.llvm import cache, commands, compiler, threads
 
 _MOST_CODES = 2000
 
@@ -27,7 +27,7 @@ def compiling_only_new_codes():
     with (
         mock.patch.object(compiler, "load", load),
         mock.patch.multiple(cache, read=lambda key: None, write=lambda key, code: None),
-        mock.patch.multiple(chain, _LEAST_CYCLES_FOR_THREADS=0, _LEAST_CYCLES_IN_WINDOW=1),
+        mock.patch.multiple(commands, _MIN_CYCLES_FOR_THREADS=0, _MIN_CYCLES_IN_WINDOW=1),
         mock.patch.object(threads.Teamwork, "note", lambda self, seconds: None),
     ):
         yield

@@ -63,5 +63,5 @@ def test_only_the_input_of_a_network_of_layers_is_packed(net, x):
     block = net.conv(net.depthwise(net.conv(block, 12)), 6)
     net.conv(block, 4, size=3)
     tasks = motelite.load(net.model(), backend="native").plan.tasks
-    copies = [[bool(getattr(call.code, "input_type", "")) for call in task.calls] for task in tasks]
+    copies = [[getattr(call.code, "has_input", False) for call in task.calls] for task in tasks]
     assert list(map(sum, copies)) == [1, 0, 0, 0, 0]

@@ -1,1 +1,1 @@
-"""The routines: each turns a kind of primitive into calls, and emits the code for them."""
+"""The routines: each turns a kind of Params into calls, and emits the code for them."""

@@ -15,8 +15,8 @@ from motelite.kernels.common.accumulators import slabs
 from motelite.kernels.common.hybrid import WeightBlocks
 
 _IN_WORD = 4
-_TOP = 12  # a weight is multiplied in the top bits of its word, which keeps its sign
-_LONGEST_BLOCK = 2**31 // (255 * 2**15)  # so that a block's sum fits in 32 bits
+_TOP = 12  # A weight is multiplied in the top bits of its word, which keeps its sign.
+_MAX_BLOCK_SIZE = 2**31 // (255 * 2**15)  # A block's sum fits in 32 bits.
 _MAX_ROWS = 4
 
 
@@ -32,26 +32,22 @@ class BlockwiseGemm(Code):
     blocks: int
     block_size: int
     rows_together: int
-    vectors: int  # registers in a group of channels
+    vectors: int  # A group of channels fills this many registers.
 
     def emit(self, function: Function, target: Target) -> None:
         x, weights, scales, output = function.arguments("int16", "int16", "float32", "float32")
         lanes, terms = target.lanes, self.blocks * self.block_size
-        width = self.vectors * lanes
+        width, zero = self.vectors * lanes, function.constant(0, "float32", lanes)
         for group in function.loop(function.start, function.stop):
             for first in function.loop(0, self.rows, self.rows_together):
                 # The last tile overlaps the one before, so that it stays in bounds.
                 top = first.at_most(self.rows - self.rows_together)
-                totals = [function.constant(0, "float32", lanes)] * (
-                    self.rows_together * self.vectors
-                )
+                totals = [zero] * (self.rows_together * self.vectors)
                 for block in function.loop(0, self.blocks, carrying=totals):
                     number = group * self.blocks + block
                     words = weights + number * (self.block_size // _IN_WORD * width)
-                    sums = self._block_sums(
-                        x + top * terms + block * self.block_size, words, target
-                    )
-                    for at, total in enumerate(sums):
+                    rows = x + top * terms + block * self.block_size
+                    for at, total in enumerate(self._block_sums(rows, words, target)):
                         scale = (scales + number * width + at % self.vectors * lanes).load(lanes)
                         real = (total >> _TOP).to("float32")
                         totals[at] = real.intrinsic("fmuladd", scale, totals[at])
@@ -80,7 +76,7 @@ class BlockwiseGemm(Code):
 
 def can_pack(weights: WeightBlocks, target: Target) -> bool:
     channels, _, size = weights.values.shape
-    whole = size % (_IN_WORD * target.word_dot.terms) == 0 and size <= _LONGEST_BLOCK
+    whole = size % (_IN_WORD * target.word_dot.terms) == 0 and size <= _MAX_BLOCK_SIZE
     in_four_bits = weights.values.min() >= -8 and weights.values.max() <= 7
     return whole and channels >= target.lanes and bool(in_four_bits)
 

@@ -5,7 +5,6 @@ channel would keep its whole layer from the fast forms of requantization.
 """
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,18 +13,16 @@ from motelite.kernels.common.convolution import Depthwise, WindowedParams
 from motelite.kernels.quantization.fixed_point import INT32_MAX
 from motelite.kernels.quantization.requantization import Requantization
 
-AnyLayer = TypeVar("AnyLayer", bound=WindowedParams)
-
 _LARGE_BIAS, _LARGE_SHIFT = 2**27, 20
 
 
-def simplify_dead_channels(layer: AnyLayer) -> AnyLayer:
+def simplify_dead_channels(layer: WindowedParams) -> WindowedParams:
     """An equivalent layer, in which each dead channel has zero weights and outputs bias / 256."""
     stage, bias = layer.output, layer.bias
     if not isinstance(stage, Requantization) or len(stage.real) != len(bias):
         return layer
     extreme = (np.abs(bias) >= _LARGE_BIAS) | (stage.right_shifts >= _LARGE_SHIFT)
-    if not extreme.any() or layer.copy_allowance < 2:  # it takes one more copy of the weights
+    if not extreme.any() or layer.copy_allowance < 2:  # It takes one more copy of the weights.
         return layer
     bound = magnitude_sums(layer.by_output_channel, layer.weight_zero_point)
     bound *= largest_magnitude(layer.input_type, layer.input_zero_point)

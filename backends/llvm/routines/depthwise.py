@@ -8,7 +8,7 @@ of results. A strip is a band of output rows, one register wide.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -17,17 +17,17 @@ import numpy as np
 from motelite.backends.llvm.ir import Function, Pointer, Value, concatenate
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, packed
 from motelite.backends.llvm.routines.gemm import grid
-from motelite.backends.llvm.routines.packing import LayerInput, centred
+from motelite.backends.llvm.routines.packing import LayerInput
 from motelite.backends.llvm.routines.tile import AccumulatorTile
 from motelite.backends.llvm.targets import Dot, Target
 from motelite.kernels.common.convolution import Depthwise
 from motelite.kernels.common.layout import Layout
 from motelite.schema.tensor import Array
 
-MAX_TAPS = 49  # all are unrolled
-_TERMS = 4  # bytes in a dot product, and so the int32 registers that one of bytes needs
-_MAX_ROWS = 16  # in a strip, so that the next strip finds the same input rows in L1
-_MAX_PIECES = 8  # loads that may be joined into one register, a pixel each
+MAX_TAPS = 49  # All are unrolled.
+_TERMS = 4  # A dot product sums four bytes, so one register of bytes needs four of int32.
+_MAX_STRIP_ROWS = 16  # The next strip then finds the same input rows in L1.
+_MAX_PIECES = 8  # So many loads, of a pixel each, may be joined into one register.
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class SlidingDepthwise(Code):
 
     dot: Dot
     tile: AccumulatorTile
-    steps: tuple[tuple[int, ...], ...]  # the taps that each dot of one filter row reads
-    pieces: tuple[int, ...]  # the offsets of the equal parts of an input register
+    steps: tuple[tuple[int, ...], ...]  # Each lists the taps that one dot of a filter row reads.
+    pieces: tuple[int, ...]  # The equal parts of an input register start at these offsets.
     filter_rows: int
     stride: int
     input_pitch: int
@@ -49,14 +49,9 @@ class SlidingDepthwise(Code):
 
     def emit(self, function: Function, target: Target) -> None:
         tile, epilogue = self.tile, self.tile.epilogue
-        x, weights, biases, tables, strips, output = function.arguments(
-            self.dot.input_type,
-            "int8",
-            tile.bias_type,
-            epilogue.table_type,
-            "int32",
-            epilogue.output_type,
-        )
+        dtypes = (self.dot.input_type, "int8", tile.bias_type, epilogue.table_type, "int32")
+        *inputs, output = function.arguments(*dtypes, epilogue.output_type)
+        x, weights, biases, tables, strips = inputs
         width = _TERMS * target.lanes
         block_size = self.filter_rows * len(self.steps) * width * _TERMS
         for number in function.loop(function.start, function.stop):
@@ -65,7 +60,7 @@ class SlidingDepthwise(Code):
             start = output + strip[3]
             bias, table = tile.of_block(biases, tables, block, target)
             accumulators = _RowAccumulators(self, weights + block * block_size, bias, target)
-            shared = max(self.filter_rows - self.stride, 0)  # rows that the next output reads too
+            shared = max(self.filter_rows - self.stride, 0)  # The next output reads these rows too.
             accumulators.read(x + source, range(shared))
             for row in function.loop(0, rows.to("int64"), carrying=accumulators.sums):
                 top = x + source + row * (self.stride * self.input_pitch)
@@ -84,9 +79,10 @@ class _RowAccumulators:
         self._code, self._weights, self._bias, self._target = code, weights, bias, target
         self.sums: list[Value] = []
         count = code.filter_rows * len(code.steps) * _TERMS
-        self._weight_registers = (
-            list(map(self._load, range(count))) if 2 * count < target.registers else []
-        )
+        # Weights stay in registers if they leave half of them free.
+        self._preloaded: list[Value] = []
+        if 2 * count < target.registers:
+            self._preloaded = list(map(self._load, range(count)))
 
     def read(self, top: Pointer, rows: range) -> None:
         """Accumulate these input rows. Row 0, at `top`, is the first of the oldest output row."""
@@ -100,11 +96,7 @@ class _RowAccumulators:
                 for at, total in enumerate(self.sums):
                     age, vector = divmod(at, _TERMS)
                     number = ((row - age * code.stride) * len(code.steps) + step) * _TERMS + vector
-                    weights = (
-                        self._weight_registers[number]
-                        if self._weight_registers
-                        else self._load(number)
-                    )
+                    weights = self._preloaded[number] if self._preloaded else self._load(number)
                     self.sums[at] = self._target.dot(code.dot, total, inputs(taps)[vector], weights)
 
     def _load(self, number: int) -> Value:
@@ -114,9 +106,8 @@ class _RowAccumulators:
     def _interleaved(self, row: Pointer, taps: Sequence[int]) -> list[Value]:
         pieces, dtype = self._code.pieces, self._code.dot.input_type
         length = _TERMS * self._target.lanes // len(pieces)
-        a, b, c, d = (
-            concatenate([(row + (tap + at)).load(length) for at in pieces]) for tap in taps
-        )
+        loads = ([(row + (tap + at)).load(length) for at in pieces] for tap in taps)
+        a, b, c, d = map(concatenate, loads)
         pairs = zip(self._target.interleave(a, b), self._target.interleave(c, d), strict=True)
         return [
             quads.view(dtype)
@@ -126,11 +117,11 @@ class _RowAccumulators:
 
 
 class _Columns(NamedTuple):
-    """One output row, cut into registers."""
+    """One output row, cut into registers: where each one starts, and how many values it has."""
 
-    inputs: Array  # where each register's values start
+    inputs: Array
     outputs: Array
-    length: int  # how many values each register stores
+    length: int
     pieces: tuple[int, ...] = (0,)
 
 
@@ -169,12 +160,11 @@ def _rows_slide(layer: Depthwise, target: Target) -> bool:
 def sliding_calls(image: LayerInput, result: Layout) -> list[Call]:
     layer, target = image.layer, image.site.target
     assert isinstance(layer, Depthwise)
-    window, (batch_pitch, row_pitch, _) = layer.window, image.pitches
+    window, (batch_pitch, row_pitch, _) = layer.window, image.layout.pitches
     rows = window.filter[0] if _rows_slide(layer, target) else 1
-    width, weights = _TERMS * target.lanes, centred(layer, layer.by_output_channel)
-    steps, by_step = _steps(
-        image.taps[: window.taps // rows], weights.reshape(len(weights), rows, -1)
-    )
+    width, weights = _TERMS * target.lanes, image.centred(layer.by_output_channel)
+    by_row = weights.reshape(len(weights), rows, -1)
+    steps, by_step = _steps(image.taps[: window.taps // rows], by_row)
 
     columns = _columns(image, width)
     first_channels, blocks = np.unique(columns.outputs % len(weights), return_inverse=True)
@@ -183,11 +173,11 @@ def sliding_calls(image: LayerInput, result: Layout) -> list[Call]:
     tile = AccumulatorTile.of(
         image.dot, bias, largest, layer.output, result.result_type, result.offset
     )
-    tile = tile.shaped(1, _TERMS, columns.length).arranged(target, interleaved=_TERMS)
+    tile = replace(tile, vectors=_TERMS, channels=columns.length).arranged(target, _TERMS)
     by_lane = packed(np.moveaxis(by_step[channels[:, tile.sum_order]], 1, 3), "int8")
 
     height = window.output[0]
-    band = -(-height // -(-height // _MAX_ROWS))
+    band = -(-height // -(-height // _MAX_STRIP_ROWS))
     batch, top = (axis.reshape(-1, 1) for axis in np.mgrid[: layer.batches, :height:band])
     down = window.stride[0] * row_pitch if height > 1 else 0
     strips = np.broadcast_arrays(
@@ -214,9 +204,8 @@ def _steps(taps: Array, weights: Array) -> tuple[tuple[tuple[int, ...], ...], Ar
     """
     padding = -len(taps) % _TERMS
     steps = np.pad(taps, (0, padding), "edge").reshape(-1, _TERMS).tolist()
-    weights = np.pad(weights, ((0, 0), (0, 0), (0, padding))).reshape(
-        *weights.shape[:2], -1, _TERMS
-    )
+    padded = np.pad(weights, ((0, 0), (0, 0), (0, padding)))
+    weights = padded.reshape(*weights.shape[:2], -1, _TERMS)
     clipped = weights.clip(-128, 127)
     if (clipped != weights).any():
         steps, weights = steps * 2, np.concatenate([clipped, weights - clipped], axis=2)

@@ -1,19 +1,14 @@
-"""ADD, SUB, MUL, PRELU, MAXIMUM, MINIMUM, QUANTIZE, DEQUANTIZE and float activations."""
+"""ADD, SUB, MUL, PRELU, MAXIMUM, QUANTIZE, DEQUANTIZE, float activations and the like."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from motelite.backends.llvm.ir import Value
 from motelite.backends.llvm.routine import Call, Routine, Site
-from motelite.backends.llvm.routines.epilogue import Epilogue
+from motelite.backends.llvm.routines.epilogue import Epilogue, LoopEpilogue
 from motelite.backends.llvm.routines.float_math import OPERATIONS
 from motelite.backends.llvm.routines.rounding import round_half_away, round_to_even
-from motelite.backends.llvm.routines.strided_loop import (
-    Cursor,
-    LoopBody,
-    LoopEpilogue,
-    elementwise_calls,
-)
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.add import QuantizedAdd
 from motelite.kernels.common.accumulators import largest_magnitude
@@ -25,6 +20,8 @@ from motelite.kernels.prelu import PReluParams
 from motelite.kernels.quantization.affine import Dequantize, Quantize, QuantizeFloat64
 from motelite.kernels.quantization.requantization import Rounding
 from motelite.kernels.squared_difference import QuantizedSquaredDifference
+
+_Conversion = Quantize | QuantizeFloat64 | Dequantize
 
 
 def _minus_zero_point(quantized: Cursor, zero_point: int) -> Value:
@@ -77,7 +74,7 @@ def _add_calls(params: QuantizedAdd | QuantizedSquaredDifference, site: Site) ->
     if isinstance(params, QuantizedSquaredDifference):
         operation, largest = "squared_difference", largest**2
     stage, table = LoopEpilogue.of(params.output, output.type, output.shape, largest)
-    return elementwise_calls(Add(tuple(scaled_inputs), operation, stage), site, table, *tables)
+    return Add(tuple(scaled_inputs), operation, stage).elementwise_calls(site, table, *tables)
 
 
 @dataclass(frozen=True)
@@ -96,7 +93,7 @@ def _mul_calls(multiply: QuantizedMul, site: Site) -> list[Call]:
     output = site.outputs[0]
     first, second = _largest_inputs(site, multiply.zero_points)
     stage, table = LoopEpilogue.of(multiply.output, output.type, output.shape, first * second)
-    return elementwise_calls(Mul(multiply.zero_points, stage), site, table)
+    return Mul(multiply.zero_points, stage).elementwise_calls(site, table)
 
 
 @dataclass(frozen=True)
@@ -120,7 +117,7 @@ def _prelu_calls(prelu: PReluParams, site: Site) -> list[Call]:
     positive, positive_table = LoopEpilogue.of(prelu.positive, output.type, output.shape, x)
     negative, negative_table = LoopEpilogue.of(prelu.negative, output.type, output.shape, x * alpha)
     body = PRelu(zero_points, positive, negative)
-    return elementwise_calls(body, site, positive_table, negative_table)
+    return body.elementwise_calls(site, positive_table, negative_table)
 
 
 @dataclass(frozen=True)
@@ -136,29 +133,27 @@ class NamedOperation(LoopBody):
 
 
 def _float_binary_calls(binary: FloatBinary, site: Site) -> list[Call]:
-    return elementwise_calls(
-        NamedOperation(binary.operation, (), Epilogue.of(binary.clamp, "float32")), site
-    )
+    epilogue = Epilogue.of(binary.clamp, "float32")
+    return NamedOperation(binary.operation, (), epilogue).elementwise_calls(site)
 
 
 def _maximum_minimum_calls(params: MaximumMinimumParams, site: Site) -> list[Call]:
-    return elementwise_calls(NamedOperation("maximum" if params.largest else "minimum"), site)
+    return NamedOperation("maximum" if params.largest else "minimum").elementwise_calls(site)
 
 
 def _float_unary_calls(unary: FloatUnary, site: Site) -> list[Call]:
-    return elementwise_calls(NamedOperation(unary.operation, unary.parameters), site)
+    return NamedOperation(unary.operation, unary.parameters).elementwise_calls(site)
 
 
 @dataclass(frozen=True)
 class Convert(LoopBody):
-    conversion: Quantize | QuantizeFloat64 | Dequantize
+    conversion: _Conversion
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         (x, output), conversion = operands, self.conversion
         if isinstance(conversion, Dequantize):
-            output.store(
-                _minus_zero_point(x, conversion.zero_point).to("float32") * conversion.scale
-            )
+            centred = _minus_zero_point(x, conversion.zero_point)
+            output.store(centred.to("float32") * conversion.scale)
             return
         rounded = round_half_away
         if isinstance(conversion, Quantize):
@@ -173,10 +168,8 @@ class Convert(LoopBody):
         output.store((quantized + conversion.zero_point).to(output.pointer.dtype))
 
 
-def _conversion_calls(
-    conversion: Quantize | QuantizeFloat64 | Dequantize, site: Site
-) -> list[Call]:
-    return elementwise_calls(Convert(conversion), site)
+def _conversion_calls(conversion: _Conversion, site: Site) -> list[Call]:
+    return Convert(conversion).elementwise_calls(site)
 
 
 def _is_narrow(params: Params, site: Site) -> bool:

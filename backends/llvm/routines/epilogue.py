@@ -8,10 +8,12 @@ from functools import partial
 import numpy as np
 
 from motelite.backends.llvm.ir import Value, concatenate
+from motelite.backends.llvm.routine import packed
 from motelite.backends.llvm.routines.rounding import RULES, Fields, RoundingCode, rounding_code
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target, packed_order
 from motelite.kernels.quantization.requantization import Clamp, OutputStage, Requantization
-from motelite.schema.tensor import Array
+from motelite.schema.tensor import Array, Shape
 
 
 def has_epilogue(stage: OutputStage) -> bool:
@@ -26,8 +28,8 @@ class Epilogue:
     output_type: str
     low: float
     high: float
-    rounding: RoundingCode | None = None  # None if it only clamps
-    offset: int = 0  # 128 or -128 if the next layer reads int8 as uint8, or uint8 as int8
+    rounding: RoundingCode | None = None  # Without one, it only clamps.
+    offset: int = 0  # It is 128 or -128 if the next layer reads int8 as uint8, or the reverse.
 
     @classmethod
     def of(
@@ -41,15 +43,11 @@ class Epilogue:
         """The rounding's constants as [fields, channels], or [fields, 1] if they are per tensor."""
         if self.rounding is None or isinstance(stage, Clamp):
             return np.zeros((0, 1), self.table_type)
-        return np.array(self.rounding.table(stage), self.table_type)
+        return packed(np.array(self.rounding.table(stage), self.table_type), self.table_type)
 
     @property
     def table_type(self) -> str:
         return self.rounding.table_type if self.rounding else "int32"
-
-    @property
-    def fields(self) -> int:
-        return self.rounding.fields if self.rounding else 0
 
     @property
     def registers_packed(self) -> int:
@@ -78,9 +76,7 @@ class Epilogue:
             packed = [target.pack(first, second, dtype) for first, second in pairs]
         packed = [self.clamp(values).to(self.output_type) for values in packed]
         found_at = packed_order(count, together, lanes)
-        order = [
-            found_at[lane] for lane in (*np.argsort(places), *range(len(places), len(found_at)))
-        ]
+        order = [found_at[lane] for lane in np.argsort(places)] + found_at[len(places) :]
         if together == 1:
             return self._with_offset(concatenate(packed).shuffle(order[: len(places)]))
         # LLVM can loop for ever if it tries to merge this shuffle with those before and after it.
@@ -104,3 +100,35 @@ class Epilogue:
 
 def _register(fields: Fields, number: int, lanes: int, field: int) -> Value:
     return fields(field).shuffle(range(number * lanes, (number + 1) * lanes))
+
+
+@dataclass(frozen=True)
+class LoopEpilogue:
+    """An epilogue inside a StridedLoop, which gets its table as one more operand."""
+
+    epilogue: Epilogue
+    channels: int
+
+    @classmethod
+    def of(
+        cls, stage: OutputStage, dtype: str, shape: Shape, largest: float, offset: int = 0
+    ) -> tuple["LoopEpilogue", Operand]:
+        epilogue = Epilogue.of(stage, dtype, largest, offset)
+        table = epilogue.table(stage)
+        channels = table.shape[1]
+        along = (channels,) if channels > 1 else ()
+        return cls(epilogue, channels), Operand.broadcast(table, epilogue.table_type, along, shape)
+
+    def __call__(self, sums: Value, table: Cursor, target: Target) -> Value:
+        return self.epilogue(sums, lambda field: table.load(field * self.channels), target)
+
+
+@dataclass(frozen=True)
+class RequantizeSum(LoopBody):
+    stage: LoopEpilogue
+    divisor: float = 1  # A float MEAN has this in place of a bias.
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        sums, bias, output, table = operands
+        total = sums.load() / self.divisor if self.divisor != 1 else sums.load() + bias.load()
+        output.store(self.stage(total, table, target))

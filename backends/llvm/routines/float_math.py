@@ -1,12 +1,19 @@
-"""Float32 functions on vectors, with no calls into a C library."""
+"""Float32 functions on vectors, with no calls into a C library.
+
+Some work in float64, so that they round as libm does.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 
+import numpy as np
+
 from motelite.backends.llvm.ir import Value, ValueOrNumber
 
-MAX_EXPONENT = 200  # `exp` of a float64 stops here, far beyond the range of float32
-_LN2_HIGH = 355 / 512  # short, so that its products with small integers are exact
+MAX_EXPONENT = 200  # `exp` of a float64 stops here, far beyond the range of float32.
+_LN2_HIGH = 355 / 512  # It is short, so that its products with small integers are exact.
+_PI_HIGH = round(math.pi * 2**26) / 2**26  # Its products with 25 bits are exact.
+_PI_LOW = math.pi - _PI_HIGH + 1.2246467991473532e-16  # The last term is what math.pi lacks.
 # For each type: its fraction bits, the bias of its exponent, and a series for (exp(f) - 1) / f.
 # The float32 series is a Chebyshev fit for |f| <= log(2) / 2, with an error below 2e-8.
 _FORMATS = {
@@ -87,6 +94,66 @@ def tanh(x: Value) -> Value:
     return (drop / (drop + 2)).intrinsic("copysign", x)
 
 
+def rint(x: Value) -> Value:
+    """Round half to even. A float of at least `whole` is already an integer."""
+    whole, size = 2.0 ** np.finfo(x.dtype).nmant, x.intrinsic("fabs")
+    return (size + whole - whole).where(size.compare("<", whole), size).intrinsic("copysign", x)
+
+
+def _log(x: Value) -> Value:
+    """The float64 log of a float32: x = 2**e * m with m near 1, and log(m) = 2 * atanh(ratio)."""
+    is_tiny = x.compare("<", 2.0**-126)
+    bits = (x * 2.0**23).where(is_tiny, x).view("int32")
+    exponent = (bits - int(np.float32(math.sqrt(0.5)).view(np.int32))) >> 23
+    near_one = (bits - (exponent << 23)).view("float32").to("float64")
+    ratio = (near_one - 1) / (near_one + 1)
+    series = polynomial(ratio * ratio, [2 / order for order in range(1, 17, 2)]) * ratio
+    # Infinities and NaNs are put into the exponent, as selecting in float32 is cheaper.
+    log2 = (exponent - 23).where(is_tiny, exponent).to("float32")
+    log2 = log2.where(x.compare("<", math.inf), x).where(x.compare("!=", 0), -math.inf)
+    log2 = log2.where(x.compare(">=", 0), math.nan)
+    return log2.to("float64").intrinsic("fmuladd", math.log(2), series)
+
+
+def is_huge_angle(x: Value) -> Value:
+    """Whether the angle is too large for the range reduction in `_sine`."""
+    return x.intrinsic("fabs").compare(">", 2**24)
+
+
+def _sine(x: Value, phase: float) -> Value:
+    """sin(x + phase * pi)."""
+    angle = x.to("float64")
+    half_turns = rint(angle.intrinsic("fmuladd", 1 / math.pi, phase))
+    for part in (_PI_HIGH, _PI_LOW):
+        angle = (half_turns - phase).intrinsic("fmuladd", -part, angle)
+    terms = [(-1) ** n / math.factorial(2 * n + 1) for n in range(9)]
+    sine = polynomial(angle * angle, terms) * angle
+    return (-sine).where(rint(half_turns * 0.5).compare("!=", half_turns * 0.5), sine).to("float32")
+
+
+def _erfc_series() -> list[float]:
+    """erfc(z) * exp(z * z) / t, in powers of t = 2 / (2 + z), for z up to 10."""
+
+    def exact(t: float) -> float:
+        z = 2 / t - 2
+        return math.erfc(z) * math.exp(z * z) / t
+
+    fit = np.polynomial.Chebyshev.interpolate(np.vectorize(exact), 9, [1 / 6, 1])
+    return [float(term) for term in fit.convert(kind=np.polynomial.Polynomial).coef]
+
+
+def gelu(x: Value) -> Value:
+    z = (x * math.sqrt(0.5)).intrinsic("fabs")
+    t = z.like(2) / (z + 2)
+    tail = polynomial(t, _erfc_series()) * t * exp_of_negative(-(z * z))
+    return x * 0.5 * tail.where(x.compare("<", 0), tail.like(2) - tail)
+
+
+def approximate_gelu(x: Value) -> Value:
+    """(1 + tanh(u)) / 2 is the logistic function of 2u."""
+    return x * logistic((x * x * x * 0.044715 + x) * (2 * math.sqrt(2 / math.pi)))
+
+
 def _prelu(x: Value, alpha: Value | float) -> Value:
     return x.where(x.compare(">=", 0), x * alpha)
 
@@ -119,4 +186,23 @@ OPERATIONS: Mapping[str, Callable[..., Value]] = {
     "square": squared,
     "sqrt": lambda x: x.intrinsic("sqrt"),
     "rsqrt": lambda x: x.like(1) / x.intrinsic("sqrt"),
+}
+# The keys are NamedFunction's operations, and the two cases of POW that transformers use.
+FUNCTIONS: Mapping[str, Callable[..., Value]] = {
+    **{each.__name__: each for each in (exp, rint, gelu, approximate_gelu)},
+    "log": _log,
+    "sin": lambda x: _sine(x, 0),
+    "cos": lambda x: _sine(x, 0.5),
+    "elu": lambda x: expm1(x).where(x.compare("<", 0), x),
+    "second_power": lambda x, _: x * x,
+    "third_power": lambda x, _: x * x * x,
+}
+# SIGN_BIT is left to NumPy, because the last bits of a float sum could flip its result.
+ACTIVATIONS: Mapping[str, Callable[[Value], Value]] = {
+    "NONE": lambda x: x,
+    "RELU": lambda x: x.at_least(0),
+    "RELU6": lambda x: x.at_least(0).at_most(6),
+    "RELU_N1_TO_1": lambda x: x.at_least(-1).at_most(1),
+    "TANH": tanh,
+    "LOGISTIC": logistic,
 }

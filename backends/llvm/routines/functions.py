@@ -1,36 +1,18 @@
-"""The elementwise ops that are a NamedFunction.
-
-These are unquantized integer arithmetic, comparisons, logic, CAST, ADD_N, and EXP, LOG, POW, SIN,
-GELU and the like.
-"""
+"""The NamedFunction ops: int32 arithmetic, comparisons, logic, CAST, EXP, GELU and the like."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from motelite.backends.llvm.ir import Value, bits_of
+from motelite.backends.llvm.ir import Value
 from motelite.backends.llvm.routine import STATUS, Call, Routine, Site
-from motelite.backends.llvm.routines import float_functions
 from motelite.backends.llvm.routines.epilogue import Epilogue
-from motelite.backends.llvm.routines.float_math import OPERATIONS
+from motelite.backends.llvm.routines.float_math import FUNCTIONS, OPERATIONS, is_huge_angle
 from motelite.backends.llvm.routines.simd import fall_back_if, stored_type
-from motelite.backends.llvm.routines.strided_loop import (
-    Cursor,
-    LoopBody,
-    Operand,
-    elementwise_calls,
-)
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.functions import NamedFunction
 
-_MAX_TERMS = 32  # of one sum, which is unrolled
-_RELATIONS = {
-    "equal": "==",
-    "less": "<",
-    "less_equal": "<=",
-    "not_equal": "!=",
-    "greater": ">",
-    "greater_equal": ">=",
-}
+_Table = Mapping[str, Callable[..., Value]]
 
 
 def _divide(x: Value, y: Value) -> Value:
@@ -47,35 +29,23 @@ def _floor_divide(x: Value, y: Value) -> Value:
     return quotient - (rest.compare("!=", 0) & signs_differ).to(x.dtype)
 
 
-def _sign(x: Value) -> Value:
-    return x.compare(">", 0).to(x.dtype) - x.compare("<", 0).to(x.dtype)
-
-
-def _relation(name: str) -> Callable[[Value, Value], Value]:
-    return lambda x, y: x.compare(_RELATIONS[name], y)
-
-
-_Table = Mapping[str, Callable[..., Value]]
-_ON_NUMBERS: _Table = {
-    **{name: _relation(name) for name in _RELATIONS},
-    "add_all": lambda first, *others: sum(others, first),
-    "sign": _sign,
+_RELATIONS: _Table = {
+    "equal": lambda x, y: x.compare("==", y),
+    "not_equal": lambda x, y: x.compare("!=", y),
+    "less": lambda x, y: x.compare("<", y),
+    "less_equal": lambda x, y: x.compare("<=", y),
+    "greater": lambda x, y: x.compare(">", y),
+    "greater_equal": lambda x, y: x.compare(">=", y),
 }
 _ON_INTEGERS: _Table = {
-    **_ON_NUMBERS,
+    **_RELATIONS,
     **{name: OPERATIONS[name] for name in ("add", "subtract", "multiply", "negative")},
     **{name: OPERATIONS[name] for name in ("maximum", "minimum", "squared_difference")},
     "abs": lambda x: x.at_least(-x),
-    "bitwise_xor": lambda x, y: (x | y) - (x & y),
-    "right_shift": lambda x, y: x >> y.at_least(0).at_most(bits_of(x.dtype) - 1),
 }
-_DIVISIONS: _Table = {
-    "divide": _divide,
-    "floor_divide": _floor_divide,
-    "floor_modulo": lambda x, y: x - _floor_divide(x, y) * y,
-}
+_DIVISIONS: _Table = {"divide": _divide, "floor_divide": _floor_divide}
 _ON_BOOLS: _Table = {
-    **{name: _relation(name) for name in ("equal", "not_equal")},
+    **{name: _RELATIONS[name] for name in ("equal", "not_equal")},
     "logical_and": Value.__and__,
     "logical_or": Value.__or__,
     "logical_not": lambda x: x.compare("==", 0),
@@ -84,7 +54,7 @@ _ON_BOOLS: _Table = {
 
 def _operations_on(dtype: str) -> _Table:
     if dtype == "float32":
-        return {**OPERATIONS, **_ON_NUMBERS, **float_functions.FUNCTIONS}
+        return {**OPERATIONS, **_RELATIONS, **FUNCTIONS}
     if dtype.startswith("int"):
         return {**_ON_INTEGERS, **_DIVISIONS}
     return _ON_INTEGERS if dtype.startswith("uint") else _ON_BOOLS if dtype == "bool" else {}
@@ -94,7 +64,7 @@ def _fallback_test(operation: str, dtype: str) -> Callable[..., Value] | None:
     """A test for the inputs that NumPy must handle: errors, and angles that are too large."""
     if dtype != "float32":
         return (lambda _, y: y.compare("==", 0)) if operation in _DIVISIONS else None
-    return float_functions.is_huge_angle if operation in ("sin", "cos") else None
+    return is_huge_angle if operation in ("sin", "cos") else None
 
 
 def _loaded(operand: Cursor, dtype: str) -> Value:
@@ -118,43 +88,42 @@ class NamedOperation(LoopBody):
         output.store(self.epilogue.clamp(result.to(output.pointer.dtype)))
 
 
-def _input_type(site: Site) -> str:
-    return site.inputs[0].dtype.name
+def _operation(function: NamedFunction, site: Site) -> str:
+    exponent = site.inputs[-1].value
+    if function.operation == "power" and exponent is not None and exponent.size == 1:
+        return {2: "second_power", 3: "third_power"}.get(exponent.item(), "power")
+    return function.operation
 
 
-def _has_name(function: NamedFunction, site: Site) -> bool:
-    dtypes, output = {spec.dtype.name for spec in site.inputs}, site.outputs[0].dtype.name
+def _is_known(function: NamedFunction, site: Site) -> bool:
+    dtype, output = site.inputs[0].dtype.name, site.outputs[0].dtype.name
     return (
-        function.operation in _operations_on(_input_type(site))
-        and dtypes == {_input_type(site)}
-        and (output == "bool" if function.operation in _RELATIONS else output in dtypes)
+        _operation(function, site) in _operations_on(dtype)
+        and all(spec.dtype.name == dtype for spec in site.inputs)
+        and output == ("bool" if function.operation in _RELATIONS else dtype)
         and not function.parameters
-        and len(site.inputs) <= _MAX_TERMS
     )
 
 
 def _named_calls(function: NamedFunction, site: Site) -> list[Call]:
-    operation, dtype = function.operation, _input_type(site)
-    exponent = site.inputs[-1].value
-    if operation == "power" and exponent is not None and exponent.size == 1:
-        operation = {2: "second_power", 3: "third_power"}.get(exponent.item(), operation)
+    operation, dtype = _operation(function, site), site.inputs[0].dtype.name
     epilogue = Epilogue.of(function.clamp, stored_type(site.outputs[0]))
     status = [Operand.broadcast(STATUS, "uint8", (), site.outputs[0].shape)]
     extra = status if _fallback_test(operation, dtype) else []
-    return elementwise_calls(NamedOperation(operation, dtype, epilogue), site, *extra)
+    return NamedOperation(operation, dtype, epilogue).elementwise_calls(site, *extra)
 
 
 @dataclass(frozen=True)
 class Cast(LoopBody):
     input_type: str
     output_type: str
-    bounds: tuple[int, ...]  # for floats that become integers
+    bounds: tuple[int, ...]  # Floats that become integers saturate at these.
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         source, output = operands
         x, dtype = _loaded(source, self.input_type), output.pointer.dtype
         if (x.dtype, dtype) == ("uint32", "float32"):
-            x = x.to("float64")  # exact; Bochs, which tests AVX-512, misrounds the direct way
+            x = x.to("float64")  # Bochs, which tests AVX-512, misrounds the direct conversion.
         if not self.bounds:
             output.store((x.compare("!=", 0) if self.output_type == "bool" else x).to(dtype))
             return
@@ -165,21 +134,18 @@ class Cast(LoopBody):
 
 def _can_cast(function: NamedFunction, site: Site) -> bool:
     source, result = site.inputs[0].dtype, site.outputs[0].dtype
-    names, is_float = {source.name, result.name}, source.kind == "f"
-    if "c" in (source.kind, result.kind):
+    if "c" in (source.kind, result.kind) or "float16" in (source.name, result.name):
         return False
-    if "float16" in names and not (site.target.has_float16 and "float32" in names):
-        return False
-    saturates = is_float and result.kind in "iu"
+    saturates = source.kind == "f" and result.kind in "iu"
     return function.operation == ("saturating_cast" if saturates else "cast")
 
 
 def _cast_calls(function: NamedFunction, site: Site) -> list[Call]:
     bounds = tuple(map(int, function.parameters))
-    return elementwise_calls(Cast(_input_type(site), site.outputs[0].dtype.name, bounds), site)
+    return Cast(site.inputs[0].type, site.outputs[0].type, bounds).elementwise_calls(site)
 
 
 ROUTINES = (
-    Routine("elementwise", NamedFunction, _named_calls, _has_name),
+    Routine("elementwise", NamedFunction, _named_calls, _is_known),
     Routine("cast", NamedFunction, _cast_calls, _can_cast),
 )

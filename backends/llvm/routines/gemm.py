@@ -1,7 +1,8 @@
 """Tiling a GEMM for the microkernel, and packing its weights in the order that it reads them."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,13 +14,16 @@ from motelite.kernels.common.accumulators import magnitude_sums, slabs
 from motelite.kernels.quantization.requantization import OutputStage
 from motelite.schema.tensor import Array, Shape
 
-_MAX_PIXELS = 6  # in a tile; each takes an address register
-_MAX_NARROW_PIXELS = 8  # with one vector of channels, more pixels hide the latency
+_MAX_PIXELS = 6  # Each pixel of a tile takes an address register.
+_MAX_NARROW_PIXELS = 8  # With one vector of channels, more pixels hide the latency.
 _MAX_VECTORS = 8
 _MAX_PRODUCTS_UNROLLED = 64
 _MAX_STEPS_UNROLLED = 8
-_CACHED_WEIGHT_BYTES = 200_000  # more than this may not stay in L2
-_FEW_TILES = 8  # too few to share among threads
+_CACHED_WEIGHT_BYTES = 200_000  # More than this may not stay in L2.
+_FEW_TILES = 8  # Fewer cannot be shared among threads.
+
+
+_Operands = tuple[Slot, Argument, Slot]  # They are the input, the weights and the output.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +37,17 @@ class Gemm:
     dot: Dot
     inputs: Array
     outputs: Array
-    terms: Array  # [runs, offsets]; a run is contiguous, unless the layer is depthwise
+    terms: Array  # It is [runs, offsets]. A run is contiguous, unless the layer is depthwise.
     bias: Array
     stage: OutputStage
     output_type: str
-    largest: int  # bounds the magnitude of an integer sum, without its bias
+    largest: int  # It bounds the magnitude of an integer sum, without its bias.
     depthwise: bool = False
     groups: int = 1
     group_pitch: int = 0
-    weight_offset: int = 0  # subtracted from each weight so that it fits int8, and corrected later
-    may_widen: bool = True  # whether there is memory to store 8-bit weights in 16
-    output_offset: int = 0  # see `Epilogue.offset`
+    weight_offset: int = 0  # It is subtracted from each weight so that it fits int8.
+    may_widen: bool = True  # There is memory to store 8-bit weights in 16 bits.
+    output_offset: int = 0  # See `Epilogue.offset`.
 
     @classmethod
     def of_matrix(
@@ -63,6 +67,13 @@ def grid(extents: Shape, pitches: Shape) -> Array:
     return offsets
 
 
+def runs_of(taps: Array, length: int) -> Array:
+    """The offsets of `length` values from each tap, as [runs, offsets] of contiguous runs."""
+    terms = np.add.outer(taps, np.arange(length)).ravel()
+    breaks = np.flatnonzero(np.diff(terms) != 1) + 1
+    return terms.reshape(-1, math.gcd(len(terms), *breaks.tolist()))
+
+
 def largest_sum(weights: Array, largest_input: int) -> int:
     """A bound on the accumulator, for rows of weights whose zero point has been subtracted."""
     return int(magnitude_sums(weights).max()) * largest_input
@@ -73,19 +84,19 @@ class Tiling:
 
     def __init__(self, gemm: Gemm, target: Target) -> None:
         self._gemm, self._target = gemm, target
-        tile = AccumulatorTile.of(
-            gemm.dot, gemm.bias, gemm.largest, gemm.stage, gemm.output_type, gemm.output_offset
-        )
+        stage = (gemm.stage, gemm.output_type, gemm.output_offset)
+        tile = AccumulatorTile.of(gemm.dot, gemm.bias, gemm.largest, *stage)
         pixels, vectors = _choose_shape(gemm, tile.sum_type, target)
         channels = min(len(gemm.bias) // gemm.groups, vectors * target.lanes)
         interleaved = gemm.dot.terms if gemm.depthwise else None
-        self._tile = tile.shaped(pixels, vectors, channels).arranged(target, interleaved)
+        tile = replace(tile, pixels=pixels, vectors=vectors, channels=channels)
+        self._tile = tile.arranged(target, interleaved)
         self._width = self._tile.vectors * target.lanes
         self._group, self._first_channel = self._blocks()
         # A run that does not fill its last step is padded with terms of zero weight.
         self._padding = -gemm.terms.shape[1] % gemm.dot.terms
-        onward = np.arange(1, self._padding + 1) * (not gemm.depthwise)
-        self._terms = np.hstack([gemm.terms, gemm.terms[:, -1:] + onward])
+        onward = [0] * self._padding if gemm.depthwise else range(1, self._padding + 1)
+        self._terms = np.hstack([gemm.terms, gemm.terms[:, -1:] + np.array(onward, np.int64)])
 
     @property
     def overrun(self) -> int:
@@ -95,7 +106,7 @@ class Tiling:
     def call(self, x: Slot, weights: Array, output: Slot) -> Call:
         """The call for constant weights, given as [channels, terms], which it packs."""
         gemm = self._gemm
-        if gemm.weight_offset:  # an extra channel accumulates the weight-offset correction
+        if gemm.weight_offset:  # An extra channel accumulates the weight-offset correction.
             correction = np.full((1, weights.shape[1]), -gemm.weight_offset)
             weights = np.vstack([weights - gemm.weight_offset, correction], dtype=np.int16)
         by_run = weights.reshape(len(weights), *gemm.terms.shape)
@@ -105,7 +116,7 @@ class Tiling:
         tile, channels = self._tile, self._channels(self._tile.sum_order)
         if gemm.weight_offset:
             channels = np.pad(channels, ((0, 0), (0, self._target.lanes)), constant_values=-1)
-        if dtype == "int16":  # 8-bit weights leave room for the epilogue's first shift
+        if dtype == "int16":  # 8-bit weights leave room for the epilogue's first shift.
             tile = tile.prescaled(self._target)
         steps = self._terms.size // gemm.dot.terms
         blocks = aligned_array((len(channels), steps, channels.shape[1], gemm.dot.terms), dtype)
@@ -118,26 +129,19 @@ class Tiling:
         if dtype == "int16":
             blocks <<= tile.gain
         starts = np.arange(len(blocks)) * blocks[0].size
-        return self._call(tile, x, blocks, dtype, starts, channels.shape[1], output)
+        return self._call(tile, (x, blocks, output), dtype, starts, channels.shape[1])
 
     def call_unpacked(self, x: Slot, weights: Slot, output: Slot) -> Call:
         """The call for weights packed at run time as [steps, channels, terms], plus a vector."""
         dot = self._gemm.dot
         starts = self._first_channel * dot.terms
         tile = self._tile.arranged(self._target, interleaved=1)
-        return self._call(tile, x, weights, dot.weight_type, starts, len(self._gemm.bias), output)
+        return self._call(tile, (x, weights, output), dot.weight_type, starts, len(self._gemm.bias))
 
     def _call(
-        self,
-        tile: AccumulatorTile,
-        x: Slot,
-        weights: Argument,
-        dtype: str,
-        starts: Array,
-        step_lanes: int,
-        output: Slot,
+        self, tile: AccumulatorTile, operands: _Operands, dtype: str, starts: Array, step_lanes: int
     ) -> Call:
-        gemm = self._gemm
+        gemm, (x, weights, output) = self._gemm, operands
         tiles, blocks = -(-len(gemm.inputs) // tile.pixels), len(starts)
         weight_bytes = blocks * self._width * self._terms.size * np.dtype(dtype).itemsize
         by_block = tiles < blocks and (tiles < _FEW_TILES or weight_bytes > _CACHED_WEIGHT_BYTES)
@@ -148,30 +152,24 @@ class Tiling:
             pattern=pattern,
             has_rounds=len(rounds) > 1,
             weight_type=dtype,
-            weight_pitch=step_lanes * gemm.dot.terms,
+            weights_per_step=step_lanes * gemm.dot.terms,
             depthwise=gemm.depthwise,
             has_correction=gemm.weight_offset != 0,
             blocks_outermost=by_block,
         )
         counts = (tiles if by_block else blocks, len(rounds))
-        tables = (self._pixel_table(tiles), self._block_table(starts), np.append(counts, rounds))
+        # The last tile repeats the last pixel to fill up.
+        chosen = np.minimum(np.arange(tiles * tile.pixels), len(gemm.inputs) - 1)
+        pixel_table = np.column_stack([gemm.inputs[chosen], gemm.outputs[chosen]])
+        inputs = self._first_channel if gemm.depthwise else self._group * gemm.group_pitch
+        block_table = np.column_stack([inputs, self._first_channel, starts])
+        tables = (pixel_table, block_table, np.append(counts, rounds))
         offsets = [packed(table, "int32") for table in tables]
         constants = tile.constants(gemm.bias, gemm.stage, self._channels(range(self._width)))
         arguments = [x, weights, *constants, *offsets, output]
         # Assume two dot products a cycle, and an epilogue that costs six steps.
         cycles = tile.pixels * tile.vectors * (self._terms.size // gemm.dot.terms + 6) // 2
         return Call(code, arguments, blocks if by_block else tiles, tiles * blocks * cycles)
-
-    def _pixel_table(self, tiles: int) -> Array:
-        """The last tile repeats the last pixel to fill up."""
-        gemm = self._gemm
-        chosen = np.minimum(np.arange(tiles * self._tile.pixels), len(gemm.inputs) - 1)
-        return np.column_stack([gemm.inputs[chosen], gemm.outputs[chosen]])
-
-    def _block_table(self, weight_starts: Array) -> Array:
-        gemm = self._gemm
-        inputs = self._first_channel if gemm.depthwise else self._group * gemm.group_pitch
-        return np.stack([inputs, self._first_channel, weight_starts], axis=1)
 
     def _blocks(self) -> tuple[Array, Array]:
         """Each block's group and first channel. A group's last two blocks may overlap."""
@@ -189,12 +187,12 @@ class Tiling:
         terms, offsets = self._gemm.dot.terms, self._terms.ravel()
         steps = len(offsets) // terms
         products = self._tile.pixels * self._tile.vectors
-        most = max(min(_MAX_PRODUCTS_UNROLLED // products, _MAX_STEPS_UNROLLED), 1)
+        limit = max(min(_MAX_PRODUCTS_UNROLLED // products, _MAX_STEPS_UNROLLED), 1)
         if self._gemm.depthwise:
-            most = max(most, self._terms.shape[1] // terms)
-        if steps <= most:
+            limit = max(limit, self._terms.shape[1] // terms)
+        if steps <= limit:
             return tuple(offsets.tolist()), np.zeros(1)
-        for unrolled in range(most, 0, -1):
+        for unrolled in range(limit, 0, -1):
             if steps % unrolled == 0:
                 rounds = offsets.reshape(-1, unrolled * terms)
                 relative = rounds - rounds[:, :1]
@@ -207,7 +205,7 @@ def _choose_shape(gemm: Gemm, sum_type: str, target: Target) -> tuple[int, int]:
     """The tile (MR pixels, NR vectors) that fits the registers and wastes the fewest cycles."""
     pixels, channels = len(gemm.inputs), len(gemm.bias) // gemm.groups
     needed = -(-channels // target.lanes)
-    if gemm.depthwise:  # inputs are not shared between channels, so the shape matters little
+    if gemm.depthwise:  # Inputs are not shared between channels, so the shape matters little.
         rows, vectors = (3, 2) if gemm.dot.terms == 2 else (4, min(needed, 2))
         return min(pixels, rows), vectors
 
@@ -217,7 +215,7 @@ def _choose_shape(gemm: Gemm, sum_type: str, target: Target) -> tuple[int, int]:
 
     def fits(rows: int, vectors: int) -> bool:
         accumulators = rows * (vectors + extra) * np.dtype(sum_type).itemsize // 4
-        if rows == 1:  # each weight is used once, straight from memory
+        if rows == 1:  # Each weight is used once, straight from memory.
             return accumulators + temporaries <= target.registers
         # Narrow tiles stream fewer weights through the cache, and measure faster.
         narrow = vectors <= target.registers // 8 + extra or vectors == needed == 3
@@ -229,10 +227,10 @@ def _choose_shape(gemm: Gemm, sum_type: str, target: Target) -> tuple[int, int]:
         step = max(rows * (vectors + extra) / 2, loads / 2, latency) + loads / 16 + 0.1
         return -(-pixels // rows) * -(-needed // vectors) * step
 
-    most_rows = _MAX_NARROW_PIXELS if needed == 1 and latency > 1 else _MAX_PIXELS
+    max_rows = _MAX_NARROW_PIXELS if needed == 1 and latency > 1 else _MAX_PIXELS
     shapes = (
         (rows, vectors)
-        for rows in range(1, min(pixels, most_rows) + 1)
+        for rows in range(1, min(pixels, max_rows) + 1)
         for vectors in range(1, min(needed, _MAX_VECTORS) + 1)
         if fits(rows, vectors)
     )

@@ -1,7 +1,8 @@
 """Hybrid (dynamic-range) layers: quantize each input row, multiply in integers, and dequantize."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from motelite.backends.llvm.ir import Pointer, Value
@@ -11,13 +12,13 @@ from motelite.backends.llvm.routines.blockwise import block_call, can_pack
 from motelite.backends.llvm.routines.epilogue import Epilogue
 from motelite.backends.llvm.routines.rounding import round_half_away
 from motelite.backends.llvm.routines.rows import RowLoop
-from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.convolution import Convolution
 from motelite.kernels.common.hybrid import Hybrid
 from motelite.schema.tensor import TensorSpec
 
-MAX_TERMS = 2**31 // (255 * 128)  # so that a sum fits in 32 bits
+MAX_TERMS = 2**31 // (255 * 128)  # Their sum fits in 32 bits.
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class QuantizeSymmetric(RowLoop):
     def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
         x, output, scales = operands
         # Magnitudes compare as their bits do, so a NaN is the maximum, as it is in NumPy.
-        max_abs = self.fold(x, Value.at_least, target, _magnitude_bits).view("float32")
+        bits = self.fold(x, Value.at_least, target, lambda v: v.intrinsic("fabs").view("int32"))
+        max_abs = bits.view("float32")
         max_abs = max_abs.where(max_abs.compare("!=", 0), 127)
         (scales + row).store(max_abs / 127)
         factor = max_abs.like(127) / max_abs
@@ -57,14 +59,10 @@ class QuantizeAsymmetric(RowLoop):
             (output + at).store(_quantize(values * factor, zero_point, -128).to(output.dtype))
 
 
-def _magnitude_bits(values: Value) -> Value:
-    return values.intrinsic("fabs").view("int32")
-
-
-def _quantize(quantized: Value, zero_point: Value | int, low: int) -> Value:
+def _quantize(scaled: Value, zero_point: Value | int, low: int) -> Value:
     """Quantize to `low`..127, and subtract `zero_point` again. A NaN quantizes to 0."""
-    zero = -quantized.like(zero_point)
-    known = quantized.where(quantized.compare("==", quantized), zero)
+    zero = -scaled.like(zero_point)
+    known = scaled.where(scaled.compare("==", scaled), zero)
     return round_half_away(known.at_least(zero + low).at_most(zero + 127))
 
 
@@ -75,45 +73,15 @@ class DequantizeSums(LoopBody):
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         *inputs, output = operands
-        sums, row_scale, weight_scale, bias = (x.load().to("float32") for x in inputs)
-        real = (
-            sums * weight_scale * row_scale if self.in_turn else sums * (row_scale * weight_scale)
-        )
+        sums, per_row, per_channel, bias = (x.load().to("float32") for x in inputs)
+        real = sums * per_channel * per_row if self.in_turn else sums * (per_row * per_channel)
         output.store(self.epilogue.clamp(real + bias))
-
-
-def _inner(hybrid: Hybrid, site: Site) -> tuple[Routine[Any] | None, Site]:
-    """The routine for the integer product, which shares the op's scratch."""
-    sums = TensorSpec("float32" if hybrid.product.is_float else "int32")
-    inner = replace(site, outputs=[sums])
-    accepting = (row for row in convolution.ROUTINES if row.takes(hybrid.product, inner))
-    return next(accepting, None), inner
 
 
 def _has_short_rows(hybrid: Hybrid, site: Site) -> bool:
     contiguous = hybrid.rows.axis in (-1, len(hybrid.rows.shape) - 1)
     terms = hybrid.macs // site.outputs[0].size
     return contiguous and terms <= MAX_TERMS
-
-
-def _accepts(hybrid: Hybrid, site: Site) -> bool:
-    return _has_short_rows(hybrid, site) and _inner(hybrid, site)[0] is not None
-
-
-def _hybrid_calls(hybrid: Hybrid, site: Site) -> list[Call]:
-    routine, inner = _inner(hybrid, site)
-    assert routine is not None
-
-    def multiply(quantized: Slot, sums: Slot) -> Iterator[Call]:
-        moved = {"input": quantized, "output": sums}
-        for call in routine.calls(hybrid.product, inner):
-            arguments = [
-                moved.get(at.space, at)._replace(offset=at.offset) if isinstance(at, Slot) else at
-                for at in call.arguments
-            ]
-            yield call._replace(arguments=arguments)
-
-    return _calls(hybrid, site, hybrid.product.input_type, multiply)
 
 
 def _has_blocks(hybrid: Hybrid, site: Site) -> bool:
@@ -123,47 +91,56 @@ def _has_blocks(hybrid: Hybrid, site: Site) -> bool:
     return hybrid.blocks is not None and is_matrix and can_pack(hybrid.blocks, site.target)
 
 
-def _blockwise_calls(hybrid: Hybrid, site: Site) -> list[Call]:
-    weights, rows = hybrid.blocks, hybrid.rows.shape[0]
-    assert weights is not None
-
-    def multiply(quantized: Slot, sums: Slot) -> list[Call]:
-        return [block_call(weights, rows, quantized, sums, site.target)]
-
-    return _calls(hybrid, site, "int16", multiply)
+def _inner(hybrid: Hybrid, site: Site) -> tuple[Routine[Any] | None, Site]:
+    """The routine for the integer product, which shares the op's scratch."""
+    inner = replace(site, outputs=[TensorSpec("float32" if hybrid.product.is_float else "int32")])
+    accepting = (row for row in convolution.ROUTINES if row.takes(hybrid.product, inner))
+    return next(accepting, None), inner
 
 
-def _calls(
-    hybrid: Hybrid,
-    site: Site,
-    quantized_type: str,
-    multiply: Callable[[Slot, Slot], Iterable[Call]],
-) -> list[Call]:
-    """`multiply` gets the address of the quantized rows, and that of its accumulators."""
+def _accepts(hybrid: Hybrid, site: Site) -> bool:
+    return _has_short_rows(hybrid, site) and _inner(hybrid, site)[0] is not None
+
+
+def _convolution_calls(hybrid: Hybrid, site: Site, quantized: Slot, sums: Slot) -> Iterator[Call]:
+    routine, inner = _inner(hybrid, site)
+    assert routine is not None
+    moved = {"input": quantized, "output": sums}
+    for call in routine.calls(hybrid.product, inner):
+        arguments = [
+            moved.get(at.space, at)._replace(offset=at.offset) if isinstance(at, Slot) else at
+            for at in call.arguments
+        ]
+        yield call._replace(arguments=arguments)
+
+
+def _calls(hybrid: Hybrid, site: Site, blockwise: bool = False) -> list[Call]:
     product, size, depth = hybrid.product, site.inputs[0].size, hybrid.rows.shape[-1]
     shape, sum_type = product.output_shape, "float32" if product.is_float else "int32"
+    quantized_type = "int16" if blockwise else product.input_type
     quantized = site.scratch(size, quantized_type)
     scales = site.scratch(size // depth, "float32")
     sums = site.scratch(site.outputs[0].size, sum_type)
 
     rows = QuantizeAsymmetric if hybrid.asymmetric else QuantizeSymmetric
     quantize = rows(depth, ("float32", quantized_type, "float32"))
-    calls = [
-        quantize.call(size // depth, Slot("input"), quantized, scales),
-        *multiply(quantized, sums),
-    ]
+    calls = [quantize.call(size // depth, Slot("input"), quantized, scales)]
+    if blockwise and hybrid.blocks:
+        calls.append(block_call(hybrid.blocks, hybrid.rows.shape[0], quantized, sums, site.target))
+    else:
+        calls += _convolution_calls(hybrid, site, quantized, sums)
     operands = [
-        Operand.broadcast(sums, sum_type, shape, shape),
+        Operand.of(sums, sum_type, *shape),
         Operand.broadcast(scales, "float32", hybrid.rows.scales_shape, shape),
         Operand.constant(hybrid.weight_scales, "float32", shape),
         Operand.constant(hybrid.bias, "float32", shape),
-        Operand.broadcast(OUTPUT, "float32", shape, shape),
+        Operand.of(OUTPUT, "float32", *shape),
     ]
     body = DequantizeSums(hybrid.scales_in_turn, Epilogue.of(hybrid.output, "float32"))
-    return [*calls, strided_loop(body, operands, site.target)]
+    return [*calls, body.call(operands, site.target)]
 
 
 ROUTINES = (
-    Routine("hybrid_blockwise_int4", Hybrid, _blockwise_calls, _has_blocks),
-    Routine("hybrid_conv", Hybrid, _hybrid_calls, _accepts),
+    Routine("hybrid_blockwise_int4", Hybrid, partial(_calls, blockwise=True), _has_blocks),
+    Routine("hybrid_conv", Hybrid, _calls, _accepts),
 )

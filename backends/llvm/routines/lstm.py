@@ -8,45 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
-from motelite.backends.llvm.routine import (
-    MOST_CALLS,
-    OUTPUT,
-    Call,
-    Code,
-    Routine,
-    Site,
-    Slot,
-    packed,
-)
-from motelite.backends.llvm.routines.float_math import squared
-from motelite.backends.llvm.routines.recurrence import (
-    ACTIVATIONS,
-    ActivatedSum,
-    can_multiply,
-    input_vectors,
-    matrix,
-    product_calls,
-)
-from motelite.backends.llvm.routines.simd import gather_load, horizontal_reduce, pieces
-from motelite.backends.llvm.routines.strided_loop import (
-    Cursor,
-    LoopBody,
-    LoopEpilogue,
-    Operand,
-    strided_loop,
-)
+from motelite.backends.llvm.routine import MAX_CALLS, OUTPUT, Call, Code, Routine, Site, packed
+from motelite.backends.llvm.routines.epilogue import LoopEpilogue
+from motelite.backends.llvm.routines.float_math import ACTIVATIONS, squared
+from motelite.backends.llvm.routines.recurrence import ActivatedSum, can_multiply, product_calls
+from motelite.backends.llvm.routines.simd import horizontal_reduce
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
-from motelite.kernels.recurrent.lstm_cell import (
-    MIN_VARIANCE,
-    FloatGate,
-    FloatLstm,
-    IntegerLstm,
-    Lstm,
-)
-from motelite.schema.tensor import Array
-
-_GATES = 4  # input, forget, candidate and output, in that order
-
+from motelite.kernels.recurrent.lstm_cell import MIN_VARIANCE, FloatLstm, IntegerLstm
 
 # Takes a time step's two matmul results, the hidden state and the output, and returns its calls.
 # All four operands have a row for each batch.
@@ -55,27 +24,25 @@ _Step = Callable[[Operand, Operand, Operand, Operand], list[Call]]
 _Place = Callable[[Pointer], Cursor]
 
 
-def _can_unroll(lstm: Lstm) -> bool:
-    return lstm.timeline.steps <= MOST_CALLS and all(map(can_multiply, lstm.products))
+def _can_unroll(lstm: FloatLstm | IntegerLstm) -> bool:
+    return lstm.timeline.steps <= MAX_CALLS and all(map(can_multiply, lstm.products))
 
 
-def _sequence_calls(lstm: Lstm, site: Site, advance: _Step) -> list[Call]:
+def _sequence_calls(lstm: FloatLstm | IntegerLstm, site: Site, advance: _Step) -> list[Call]:
     steps, batches = lstm.timeline.steps, lstm.timeline.batches
     # The input's matmul does not depend on the state, so it covers all time steps at once.
-    x = input_vectors(site, lstm.input_at, steps * batches)
+    x = Operand.input_rows(site, lstm.input_at, steps * batches)
     terms, calls = product_calls(lstm.from_input, x, site)
-    hidden = input_vectors(site, lstm.hidden_at, batches)
+    hidden = Operand.input_rows(site, lstm.hidden_at, batches)
     recurrent, each_step = product_calls(lstm.from_hidden, hidden, site)
-    output = matrix(OUTPUT, site.outputs[0].type, steps * batches, lstm.width)
+    output = Operand.of(OUTPUT, site.outputs[0].type, steps * batches, lstm.width)
     for step in range(steps):
         if lstm.timeline.time_major:
             rows = range(step * batches, (step + 1) * batches)
         else:
             rows = range(step, steps * batches, steps)
-        calls += [
-            *each_step,
-            *advance(terms.take(0, rows), recurrent, hidden, output.take(0, rows)),
-        ]
+        calls += each_step
+        calls += advance(terms.take(0, rows), recurrent, hidden, output.take(0, rows))
     return calls
 
 
@@ -97,19 +64,19 @@ class IntegerLstmCell(LoopBody):
             first, second = (sums.load(number * self.cells) for sums in (from_input, from_hidden))
             return _look_up(luts[number], first.intrinsic("sadd.sat", second).saturate("int16"))
 
-        input_gate, forget, candidate, output_gate = map(gate, range(_GATES))
+        input_gate, forget, candidate, output_gate = map(gate, range(4))
         old = self.stages[0](forget * cell.load().to("int32"), kept, target)
         new = self.stages[1](input_gate * candidate, admitted, target)
         updated = old.intrinsic("sadd.sat", new).at_least(self.low).at_most(self.high).to("int16")
         cell.store(updated)
-        result = self.stages[2](output_gate * _look_up(luts[_GATES], updated), emitted, target)
+        result = self.stages[2](output_gate * _look_up(luts[-1], updated), emitted, target)
         hidden.store(result.to(hidden.pointer.dtype))
         output.store(result.to(output.pointer.dtype))
 
 
 def _look_up(table: Cursor, values: Value) -> Value:
     """Index a table of 65,536 entries by the bits of int16 values."""
-    return gather_load(table.pointer, values.to("uint16")).to("int32")
+    return table.pointer.gather(values.to("uint16")).to("int32")
 
 
 def _accepts_integer(lstm: IntegerLstm, site: Site) -> bool:
@@ -123,16 +90,15 @@ def _integer_lstm_calls(lstm: IntegerLstm, site: Site) -> list[Call]:
         Operand.broadcast(np.ascontiguousarray(table, np.int16), "int16", (), shape)
         for table in (*(gate.table for gate in gates if gate), lstm.squash)
     ]
-    rescales = (lstm.kept, lstm.admitted, lstm.emitted)
-    stages, tables = zip(
-        *(LoopEpilogue.of(stage, "int32", shape, 2**30) for stage in rescales), strict=True
-    )
+    requantizations = (lstm.kept, lstm.admitted, lstm.emitted)
+    epilogues = (LoopEpilogue.of(each, "int32", shape, 2**30) for each in requantizations)
+    stages, tables = zip(*epilogues, strict=True)
     body = IntegerLstmCell(lstm.cells, lstm.cell_low, lstm.cell_high, stages)
-    cell = input_vectors(site, lstm.cell_at, lstm.timeline.batches)
+    cell = Operand.input_rows(site, lstm.cell_at, lstm.timeline.batches)
 
     def advance(terms: Operand, recurrent: Operand, *results: Operand) -> list[Call]:
         sums = (each.take(1, range(lstm.cells)) for each in (terms, recurrent))
-        return [strided_loop(body, [*sums, cell, *results, *luts, *tables], site.target)]
+        return [body.call([*sums, cell, *results, *luts, *tables], site.target)]
 
     return _sequence_calls(lstm, site, advance)
 
@@ -140,7 +106,6 @@ def _integer_lstm_calls(lstm: IntegerLstm, site: Site) -> list[Call]:
 class _Gate(NamedTuple):
     first_row: int
     activation: str
-    has_peephole: bool
     is_normalized: bool
 
 
@@ -148,12 +113,12 @@ class _Gate(NamedTuple):
 class FloatLstmCell(Code):
     """Arguments: the input and recurrent matmuls, the cell state, two outputs, and a table.
 
-    A tile is a batch. The table has three rows for each gate: see `_gate_table`.
+    A tile is a batch. The table has two rows for each gate: its layer norm's weights and bias.
     """
 
     cells: int
-    pitches: tuple[int, ...]  # from one batch to the next, for all arguments but the table
-    gates: tuple[_Gate, ...]  # input (unless it is 1 - forget), forget, candidate, output
+    pitches: tuple[int, ...]  # These are the batch strides of all arguments but the table.
+    gates: tuple[_Gate, ...]  # They are input (unless it is 1 - forget), forget, candidate, output.
     squash: str
     clip: float
 
@@ -162,15 +127,13 @@ class FloatLstmCell(Code):
         for batch in function.loop(function.start, function.stop):
             rows = [at + batch * pitch for at, pitch in zip(operands, self.pitches, strict=True)]
             cell, *results = rows[2:]
-            *input_gate, forget, candidate = (
-                self._prepare(gate, rows, table, target) for gate in self.gates[:-1]
-            )
+            prepared = (self._prepare(gate, rows, table, target) for gate in self.gates)
+            *input_gate, forget, candidate, output_gate = prepared
             for place in self._places(function, target):
                 forget_value = forget(place)
                 input_value = input_gate[0](place) if input_gate else -forget_value + 1
                 updated = forget_value * place(cell).load() + input_value * candidate(place)
                 place(cell).store(updated.at_least(-self.clip).at_most(self.clip))
-            output_gate = self._prepare(self.gates[-1], rows, table, target)  # sees the new cell
             for place in self._places(function, target):
                 hidden = output_gate(place) * ACTIVATIONS[self.squash](place(cell).load())
                 for result in results:
@@ -181,14 +144,11 @@ class FloatLstmCell(Code):
     ) -> Callable[[_Place], Value]:
         """Emit the gate's layer norm statistics, and return a function that emits one vector."""
         from_input, from_hidden = (sums + gate.first_row for sums in rows[:2])
-        peephole, weights, bias = (table + (3 * gate.first_row + n * self.cells) for n in range(3))
+        weights, bias = (table + (2 * gate.first_row + n * self.cells) for n in range(2))
         activation = ACTIVATIONS[gate.activation]
 
         def sums(place: _Place) -> Value:
-            total = place(from_input).load() + place(from_hidden).load()
-            if gate.has_peephole:
-                total += place(peephole).load() * place(rows[2]).load()
-            return total
+            return place(from_input).load() + place(from_hidden).load()
 
         if not gate.is_normalized:
             return lambda place: activation(sums(place))
@@ -201,13 +161,13 @@ class FloatLstmCell(Code):
 
     def _mean(self, term: Callable[[_Place], Value], function: Function, target: Target) -> Value:
         total = [function.constant(0, "float32", target.lanes)]
-        for at, count in pieces(function, self.cells, target.lanes, total):
+        for at, count in function.pieces(self.cells, target.lanes, total):
             values = term(functools.partial(_cursor, at, count, target))
             total[0] += values.resize(count).resize(target.lanes)
         return horizontal_reduce(total[0], Value.__add__) / self.cells
 
     def _places(self, function: Function, target: Target) -> Iterator[_Place]:
-        for at, count in pieces(function, self.cells, target.lanes):
+        for at, count in function.pieces(self.cells, target.lanes):
             yield functools.partial(_cursor, at, count, target)
 
 
@@ -215,23 +175,15 @@ def _cursor(at: Value | int, count: int, target: Target, row: Pointer) -> Cursor
     return Cursor(row + at, 1, count, target.lanes)
 
 
-def _gate_table(gate: FloatGate, cells: int) -> list[Array]:
-    """The gate's peephole weights, and its layer norm's weights and bias. Absent ones are 0."""
-    norm = gate.layer_norm
-    rows = (gate.peephole, *((norm.weights, norm.bias) if norm else (None, None)))
-    return [np.zeros(cells) if row is None else row for row in rows]
-
-
 def _float_lstm_calls(lstm: FloatLstm, site: Site) -> list[Call]:
     cells, batches = lstm.cells, lstm.timeline.batches
     every = (lstm.input_gate, lstm.forget_gate, lstm.candidate_gate, lstm.output_gate)
     gates = [gate for gate in every if gate]
-    specs = tuple(
-        _Gate(gate.rows.start, gate.activation, gate.peephole is not None, bool(gate.layer_norm))
-        for gate in gates
-    )
-    table = packed(np.array([_gate_table(gate, cells) for gate in gates]), "float32")
-    cell = matrix(Slot("input", lstm.cell_at), "float32", batches, cells)
+    specs = tuple(_Gate(gate.rows.start, gate.activation, bool(gate.layer_norm)) for gate in gates)
+    norms = [gate.layer_norm for gate in gates]
+    rows = [(norm.weights, norm.bias) if norm else np.zeros((2, cells)) for norm in norms]
+    table = packed(np.array(rows), "float32")
+    cell = Operand.input_rows(site, lstm.cell_at, batches)
 
     def update(terms: Operand, recurrent: Operand, *results: Operand) -> list[Call]:
         operands = (terms, recurrent, cell, *results)
@@ -242,19 +194,21 @@ def _float_lstm_calls(lstm: FloatLstm, site: Site) -> list[Call]:
 
     if lstm.projection is None:
         return _sequence_calls(lstm, site, update)
-    wide = matrix(site.scratch(batches * cells, "float32"), "float32", batches, cells)
+    wide = Operand.of(site.scratch(batches * cells, "float32"), "float32", batches, cells)
     projected, projecting = product_calls(lstm.projection, wide, site)
     clip = ActivatedSum(1, clip=lstm.projection_clip)
 
     def update_and_project(terms: Operand, recurrent: Operand, *results: Operand) -> list[Call]:
-        last = strided_loop(clip, [projected, *results], site.target)
+        last = clip.call([projected, *results], site.target)
         return [*update(terms, recurrent, wide, wide), *projecting, last]
 
     return _sequence_calls(lstm, site, update_and_project)
 
 
 def _accepts_float(lstm: FloatLstm, site: Site) -> bool:
-    return {lstm.squash, lstm.candidate_gate.activation} <= ACTIVATIONS.keys() and _can_unroll(lstm)
+    known = {lstm.squash, lstm.candidate_gate.activation} <= ACTIVATIONS.keys()
+    gates = (lstm.input_gate, lstm.forget_gate, lstm.output_gate)
+    return known and _can_unroll(lstm) and all(gate.peephole is None for gate in gates if gate)
 
 
 ROUTINES = (

@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from motelite.backends.llvm.routine import MOST_CALLS, OUTPUT, Call, Routine, Site, Slot
+from motelite.backends.llvm.routine import MAX_CALLS, OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines.copy import convert, fill
 from motelite.backends.llvm.routines.gemm import Gemm, Tiling
 from motelite.backends.llvm.routines.strided_loop import Operand
 from motelite.backends.llvm.targets import FLOATS, WORDS, Dot
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.matmul import MatMul
-from motelite.schema.tensor import Array, Shape
 
 
 def _accepts(matmul: MatMul, site: Site) -> bool:
@@ -21,7 +20,7 @@ def _accepts(matmul: MatMul, site: Site) -> bool:
     overflows = any(
         dtype == "int16" and zero for dtype, zero in zip(types, zero_points, strict=True)
     )
-    return not overflows and math.prod(matmul.output_shape[:-2]) <= MOST_CALLS
+    return not overflows and math.prod(matmul.output_shape[:-2]) <= MAX_CALLS
 
 
 def _calls(matmul: MatMul, site: Site) -> list[Call]:
@@ -37,7 +36,8 @@ def _calls(matmul: MatMul, site: Site) -> list[Call]:
     # Every pair of matrices has the same code and tables.
     first = tiling.call_unpacked(lefts[0], rights[0], OUTPUT)
     calls = [pack_left, *pack_right]
-    numbers = np.broadcast(_numbered(matmul.left_batches), _numbered(matmul.right_batches))
+    sides = (matmul.left_batches, matmul.right_batches)
+    numbers = np.broadcast(*(np.arange(math.prod(side)).reshape(side) for side in sides))
     for batch, (left, right) in enumerate(numbers):
         output = OUTPUT.at(batch * matmul.rows * matmul.columns, output_type)
         arguments = [lefts[left], rights[right], *first.arguments[2:-1], output]
@@ -50,9 +50,9 @@ def _pack_left(matmul: MatMul, dot: Dot, overrun: int, site: Site) -> tuple[list
     count, size = math.prod(matmul.left_batches), matmul.rows * matmul.terms
     dtype = dot.input_type
     buffer = site.scratch(count * size + overrun, dtype)
-    stored = _matrices(count, matmul.rows, matmul.terms, matmul.left_transposed)
-    source = Operand(Slot("input", 0), matmul.input_type, stored)
-    destination = Operand(buffer, dtype, View.of(stored.shape))
+    matrices = _matrices(count, matmul.rows, matmul.terms, matmul.left_transposed)
+    source = Operand(Slot("input", 0), matmul.input_type, matrices)
+    destination = Operand.of(buffer, dtype, *matrices.shape)
     call = convert(source, destination, site.target, matmul.input_zero_point)
     return [buffer.at(number * size, dtype) for number in range(count)], call
 
@@ -65,10 +65,10 @@ def _pack_right(matmul: MatMul, dot: Dot, site: Site) -> tuple[list[Slot], list[
     # Zeros fill the last step, and the lanes that a tile reads beyond the last column.
     total = count * size + target.lanes * dot.terms
     buffer = site.scratch(total, dtype)
-    calls = [fill(Operand(buffer, dtype, View.of([total])), np.zeros(1, dtype), target)]
-    stored = _matrices(count, matmul.terms, matmul.columns, matmul.right_transposed)
+    calls = [fill(Operand.of(buffer, dtype, total), np.zeros(1, dtype), target)]
+    matrices = _matrices(count, matmul.terms, matmul.columns, matmul.right_transposed)
     for term in range(dot.terms):
-        read = stored.take(1, range(term, matmul.terms, dot.terms))
+        read = matrices.take(1, range(term, matmul.terms, dot.terms))
         source = Operand(Slot("input", 1), matmul.weight_type, read)
         destination = Operand(buffer, dtype, View(read.shape, (size, step_size, dot.terms), term))
         calls.append(convert(source, destination, target, matmul.weight_zero_point))
@@ -79,10 +79,6 @@ def _matrices(count: int, rows: int, columns: int, transposed: bool) -> View:
     if transposed:
         return View.of((count, columns, rows)).transpose((0, 2, 1))
     return View.of((count, rows, columns))
-
-
-def _numbered(batches: Shape) -> Array:
-    return np.arange(math.prod(batches)).reshape(batches)
 
 
 ROUTINES = (Routine("batch_matmul", MatMul, _calls, _accepts),)

@@ -28,13 +28,13 @@ class Microkernel(Code):
 
     dot: Dot
     tile: AccumulatorTile
-    pattern: tuple[int, ...]  # the offsets that one round reads, `dot.terms` for each step
-    has_rounds: bool  # False if one round is the whole sum
-    weight_type: str  # as packed, which may be narrower than the dot product's type
-    weight_pitch: int  # from one step to the next
-    depthwise: bool  # each lane reads its own channel, not one value for all
-    has_correction: bool  # an extra register holds the weight-offset correction
-    blocks_outermost: bool  # whether threads split the blocks rather than the pixels
+    pattern: tuple[int, ...]  # One round reads these offsets, `dot.terms` for each step.
+    has_rounds: bool  # Otherwise one round is the whole sum.
+    weight_type: str  # The packed type may be narrower than the dot product's.
+    weights_per_step: int
+    depthwise: bool  # Each lane reads its own channel, not one value for all.
+    has_correction: bool  # An extra register holds the weight-offset correction.
+    blocks_outermost: bool  # Threads split the blocks rather than the pixels.
 
     def emit(self, function: Function, target: Target) -> None:
         dtypes = (self.dot.input_type, self.weight_type, self.tile.bias_type)
@@ -54,24 +54,20 @@ class Microkernel(Code):
                 self.tile.store(sums, constants, [start + entry[1] for entry in entries], target)
 
     def _sums(
-        self,
-        bias: Pointer,
-        rows: Sequence[Pointer],
-        weights: Pointer,
-        rounds: Pointer,
-        target: Target,
+        self, bias: Pointer, rows: list[Pointer], weights: Pointer, rounds: Pointer, target: Target
     ) -> list[Value]:
         first = self.tile.initial_sums(bias, target)
-        first += [first[0].like(0)] * self.has_correction
+        if self.has_correction:
+            first.append(first[0].like(0))
         terms, vectors, sums = self.dot.terms, len(first), first * len(rows)
         steps = [self.pattern[at : at + terms] for at in range(0, len(self.pattern), terms)]
         step_lanes = target.lanes * terms
         count = rounds[1].to("int64") if self.has_rounds else 1
         for round_ in weights.function.loop(0, count, carrying=sums):
             base = rounds[round_ + 2].to("int64") if self.has_rounds else 0
-            round_weights = weights + round_ * (len(steps) * self.weight_pitch)
+            round_weights = weights + round_ * (len(steps) * self.weights_per_step)
             for step, offsets in enumerate(steps):
-                step_weights = round_weights + step * self.weight_pitch
+                step_weights = round_weights + step * self.weights_per_step
                 factors = [
                     (step_weights + vector * step_lanes).load(step_lanes).to(self.dot.weight_type)
                     for vector in range(vectors)

@@ -12,46 +12,33 @@ import numpy as np
 from motelite.backends.llvm.ir import Function, Pointer
 from motelite.backends.llvm.routine import Call, Code, Site, Slot
 from motelite.backends.llvm.routines.gemm import Gemm, grid, largest_sum
-from motelite.backends.llvm.routines.simd import overlapping_chunks
 from motelite.backends.llvm.targets import FLOATS, Dot, Target
 from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.common.convolution import LinearParams
 from motelite.kernels.common.layout import Layout
-from motelite.schema.tensor import Array, Shape
+from motelite.schema.tensor import Array
 
 _BYTE_OFFSETS = {("int8", "uint8"): 128, ("uint8", "int8"): -128}
-_FLAT_ROW = 2048  # values in a packed row, if no padding gives the image rows of its own
+_FLAT_ROW = 2048  # An image with no padding is packed in rows of up to this many values.
 
 
 def default_dot(layer: LinearParams, target: Target) -> Dot:
     return FLOATS if layer.is_float else target.word_dot
 
 
-def centred(layer: LinearParams, weights: Array) -> Array:
-    """Weights minus their zero point. They stay int8 if they can."""
-    if layer.weight_zero_point or weights.dtype == np.uint8:
-        return np.subtract(weights, layer.weight_zero_point, dtype=np.int16)
-    return weights
+def layout_for(layer: LinearParams, dot: Dot, repeat: int = 1) -> Layout:
+    """The packed layout, in which each channel comes `repeat` times, for a depth multiplier.
 
-
-def runs_of(taps: Array, length: int) -> Array:
-    """The offsets of `length` values from each tap, as [runs, offsets] of contiguous runs."""
-    terms = np.add.outer(taps, np.arange(length)).ravel()
-    breaks = np.flatnonzero(np.diff(terms) != 1) + 1
-    return terms.reshape(-1, math.gcd(len(terms), *breaks.tolist()))
-
-
-def layout_for(
-    layer: LinearParams, dot: Dot, extent: Shape, before: Shape, padded: Shape
-) -> Layout:
-    """The packed layout. int8 is offset by 128 for a dot product of uint8, and vice versa."""
+    int8 is offset by 128 for a dot product of uint8, and vice versa.
+    """
+    window = layer.window
     return Layout(
-        shape=(layer.batches, *extent, layer.channels),
+        shape=(layer.batches, *window.input, layer.channels * repeat),
         value_type=layer.input_type,
         stored_type=dot.input_type,
         offset=_BYTE_OFFSETS.get((layer.input_type, dot.input_type), 0),
-        before=before,
-        after=tuple(padded[axis] - extent[axis] - before[axis] for axis in (0, 1)),
+        before=window.before,
+        after=tuple(window.padded[at] - window.input[at] - window.before[at] for at in (0, 1)),
         pad_value=layer.input_zero_point,
     )
 
@@ -62,33 +49,23 @@ class LayerInput:
     site: Site
     dot: Dot
     layout: Layout
-    is_ready: bool = False  # the input already has this layout, and needs no copy
-
-    @classmethod
-    def of(
-        cls, layer: LinearParams, source: Layout, site: Site, dot: Dot, repeat: int
-    ) -> "LayerInput":
-        """Each channel is packed `repeat` times over, for a depth multiplier."""
-        window = layer.window
-        if not source.is_plain:
-            return cls(layer, site, dot, source, is_ready=True)
-        layout = layout_for(layer, dot, window.input, window.before, window.padded)
-        shape = (*layout.shape[:-1], layer.channels * repeat)
-        return cls(layer, site, dot, replace(layout, shape=shape))
+    is_packed: bool = False  # The input already has this layout, and needs no copy.
 
     @property
     def channels(self) -> int:
         return self.layout.shape[-1]
 
     @property
-    def pitches(self) -> Shape:
-        return self.layout.pitches
-
-    @property
     def taps(self) -> Array:
         """The input offset of each filter tap, relative to the first."""
-        window, (_, row, column) = self.layer.window, self.pitches
+        window, (_, row, column) = self.layer.window, self.layout.pitches
         return grid(window.filter, (row * window.dilation[0], column * window.dilation[1]))
+
+    def centred(self, weights: Array) -> Array:
+        """Weights minus their zero point. They stay int8 if they can."""
+        if self.layer.weight_zero_point or weights.dtype == np.uint8:
+            return np.subtract(weights, self.layer.weight_zero_point, dtype=np.int16)
+        return weights
 
     def bias_and_bound(self, weights: Array) -> tuple[Array, int]:
         """The bias with the input's zero point folded in, and the bound `Gemm.largest`."""
@@ -106,7 +83,7 @@ class LayerInput:
     def pack(self, overrun: int) -> tuple[Slot, list[Call]]:
         """The address of the padded input, and the call that packs it there if one is needed."""
         layout, source = self.layout, Slot("input", self.layer.source)
-        if self.is_ready:
+        if self.is_packed:
             assert overrun <= layout.slack
             own = np.dot(self.layer.window.before, layout.pitches[1:])
             return source.at(layout.corner - int(own), layout.stored_type), []
@@ -114,89 +91,67 @@ class LayerInput:
         if layout.is_plain and repeat == 1 and not overrun:
             return source, []
         packed = self.site.scratch(layout.size + overrun, layout.stored_type)
-        return packed, [PackInput.call(source, layout, packed, repeat)]
+        return packed, [pack_call(source, layout, packed, repeat)]
+
+
+def pack_call(image: Slot | None, layout: Layout, packed: Slot, repeat: int = 1) -> Call:
+    """With no image, it writes only the padding around a layer's output."""
+    written = layout.size if image else layout.size - math.prod(layout.shape)
+    if not layout.has_padding:  # Any row length will do, and equal ones share their code.
+        pixels, channels = math.prod(layout.shape[:-1]), layout.shape[-1]
+        longest = min(max(_FLAT_ROW * repeat // channels, 1), pixels)
+        columns = next(count for count in range(longest, 0, -1) if pixels % count == 0)
+        layout = replace(layout, shape=(pixels // columns, 1, 1, columns * channels))
+    batches, height, _, _ = layout.padded
+    # Layers that differ only in their batches or slack share their code.
+    one_image = replace(layout, shape=(1, *layout.shape[1:]), slack=0)
+    code = PackInput(one_image, repeat, has_input=image is not None)
+    return Call(code, [packed, image] if image else [packed], batches * height, written // 8)
 
 
 @dataclass(frozen=True)
 class PackInput(Code):
     """Arguments: the packed image, and the input. A tile is one packed row."""
 
-    input_type: str  # empty if only the padding is written
-    packed_type: str
-    offset: int  # added to every value
-    pad_value: int  # the value of the padding
-    repeat: int  # each value is written this many times
-    rows: int
-    row_length: int  # values in a row of the input
-    above: int
-    below: int
-    left: int  # padding values in front of each row
-    right: int
-
-    @property
-    def pitch(self) -> int:
-        return self.left + self.row_length * self.repeat + self.right
-
-    @property
-    def height(self) -> int:
-        return self.above + self.rows + self.below
-
-    @classmethod
-    def call(cls, image: Slot | None, layout: Layout, packed: Slot, repeat: int = 1) -> Call:
-        """With no image, it writes only the padding around a layer's output."""
-        batches, rows, columns, channels = layout.shape
-        if not layout.has_padding:  # any row length will do, and equal ones share their code
-            pixels = batches * rows * columns
-            most = min(max(_FLAT_ROW * repeat // channels, 1), pixels)
-            columns = next(count for count in range(most, 0, -1) if pixels % count == 0)
-            batches, rows = pixels // columns, 1
-        (above, left), (below, right) = layout.before, layout.after
-        code = cls(
-            input_type=layout.value_type if image else "",
-            packed_type=layout.stored_type,
-            offset=layout.offset,
-            pad_value=layout.pad_value + layout.offset,
-            repeat=repeat,
-            rows=rows,
-            row_length=columns * channels // repeat,
-            above=above,
-            below=below,
-            left=left * channels,
-            right=right * channels,
-        )
-        tiles = batches * code.height
-        written = layout.size if image else layout.size - math.prod(layout.shape)
-        return Call(code, [packed, image] if image else [packed], tiles, written // 8)
+    layout: Layout
+    repeat: int  # Each value is written this many times.
+    has_input: bool  # Without one, only the padding is written.
 
     def emit(self, function: Function, target: Target) -> None:
-        packed, *images = function.arguments(*filter(None, (self.packed_type, self.input_type)))
-        lanes = 4 * target.lanes
+        layout, lanes = self.layout, 4 * target.lanes
+        input_types = [layout.value_type] if self.has_input else []
+        packed, *images = function.arguments(layout.stored_type, *input_types)
+        _, rows, columns, channels = layout.shape
+        height, pitch = layout.padded[1], layout.pitches[1]
+        length = columns * channels // self.repeat
+        left, right = layout.before[1] * channels, layout.after[1] * channels
         for tile in function.loop(function.start, function.stop):
-            destination = packed + tile * self.pitch
-            batch = tile // self.height
-            row = tile - batch * self.height - self.above
-            inside = row.to("uint64").compare("<", self.rows)
+            destination = packed + tile * pitch
+            batch = tile // height
+            row = tile - batch * height - layout.before[0]
+            inside = row.to("uint64").compare("<", rows)
             for _ in function.when(inside):
-                self._fill(destination, self.left, lanes)
+                self._fill(destination, left, lanes)
                 for image in images:
-                    source = image + (batch * self.rows + row) * self.row_length
-                    self._convert(source, destination + self.left, max(lanes // self.repeat, 1))
-                self._fill(destination + (self.pitch - self.right), self.right, lanes)
-            if self.above or self.below:
+                    source = image + (batch * rows + row) * length
+                    self._convert(source, destination + left, length, max(lanes // self.repeat, 1))
+                self._fill(destination + (pitch - right), right, lanes)
+            if height > rows:
                 for _ in function.when(inside.compare("==", 0)):
-                    self._fill(destination, self.pitch, lanes)
+                    self._fill(destination, pitch, lanes)
 
-    def _convert(self, source: Pointer, destination: Pointer, lanes: int) -> None:
-        lanes = min(lanes, self.row_length)
-        for at in overlapping_chunks(source.function, self.row_length, lanes):
-            values = (source + at).load(lanes).to(self.packed_type)
-            if self.offset:
-                values += self.offset
+    def _convert(self, source: Pointer, destination: Pointer, length: int, lanes: int) -> None:
+        lanes = min(lanes, length)
+        for at in source.function.overlapping_chunks(length, lanes):
+            values = (source + at).load(lanes).to(destination.dtype)
+            if self.layout.offset:
+                values += self.layout.offset
             if self.repeat > 1:
                 values = values.shuffle(lane // self.repeat for lane in range(lanes * self.repeat))
             (destination + at * self.repeat).store(values)
 
     def _fill(self, destination: Pointer, length: int, lanes: int) -> None:
         lanes, function = min(lanes, length), destination.function
-        for at in overlapping_chunks(function, length, lanes):
-            (destination + at).store(function.constant(self.pad_value, self.packed_type, lanes))
+        pad_value = self.layout.pad_value + self.layout.offset
+        for at in function.overlapping_chunks(length, lanes):
+            (destination + at).store(function.constant(pad_value, destination.dtype, lanes))

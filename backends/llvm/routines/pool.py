@@ -1,4 +1,4 @@
-"""The pools, and MEAN and SUM over adjacent axes. All reduce a window, channel by channel."""
+"""MAX_POOL_2D, AVERAGE_POOL_2D, and MEAN and SUM over adjacent axes."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,6 @@ from motelite.backends.llvm.ir import Function, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.epilogue import Epilogue
 from motelite.backends.llvm.routines.rounding import round_half_away
-from motelite.backends.llvm.routines.simd import overlapping_chunks
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.pool import PoolParams
@@ -17,20 +16,20 @@ from motelite.kernels.quantization.requantization import Clamp
 from motelite.kernels.reduce import Sum
 from motelite.schema.tensor import Array
 
-_WINDOW_FIELDS = 3  # a window's offset, rows and columns
+_WINDOW_FIELDS = 3  # A window has an offset, rows and columns.
 
 
 @dataclass(frozen=True)
 class Pool(Code):
     """Arguments: the image, a window for each output pixel, the epilogue's table, the output."""
 
-    mode: str  # a pool's kind, or "sum"
+    mode: str  # It is a pool's kind, or "sum".
     input_type: str
     channels: int
     row_pitch: int
     epilogue: Epilogue
-    start: int = 0  # the initial value of an integer sum
-    divisor: float = 1.0  # of a float sum
+    initial_sum: int = 0
+    divisor: float = 1.0  # Only float sums have one.
 
     def emit(self, function: Function, target: Target) -> None:
         epilogue = self.epilogue
@@ -39,19 +38,20 @@ class Pool(Code):
         )
         length = min(self.channels, 4 * target.lanes)
         lanes = max(1 << (length - 1).bit_length(), target.lanes)
+        combine = Value.at_least if self.mode == "max" else Value.__add__
         for pixel in function.loop(function.start, function.stop):
             entry = windows + pixel * _WINDOW_FIELDS
             first, rows, columns = (entry[field].to("int64") for field in range(_WINDOW_FIELDS))
-            for channel in overlapping_chunks(function, self.channels, length):
+            for channel in function.overlapping_chunks(self.channels, length):
                 total = [self._initial(function, lanes)]
                 for row in function.loop(0, rows, carrying=total):
                     line = image + first + channel + row * self.row_pitch
                     for column in function.loop(0, columns, carrying=total):
                         values = (line + column * self.channels).load(length).resize(lanes)
-                        total[0] = self._combine(total[0], values.to(total[0].dtype))
+                        total[0] = combine(total[0], values.to(total[0].dtype))
                 pooled = self._divide(total[0], rows * columns)
-                stored = epilogue(pooled, lambda field: table[field].splat(lanes), target)
-                (output + pixel * self.channels + channel).store(stored.resize(length))
+                result = epilogue(pooled, lambda field: table[field].splat(lanes), target)
+                (output + pixel * self.channels + channel).store(result.resize(length))
 
     def _initial(self, function: Function, lanes: int) -> Value:
         """The identity of the reduction."""
@@ -59,24 +59,18 @@ class Pool(Code):
         if self.mode == "max":
             lowest = np.finfo(np.float32).min if dtype == "float32" else np.iinfo(dtype).min
             return function.constant(float(lowest), dtype, lanes)
-        return function.constant(self.start, dtype if dtype == "float32" else "int32", lanes)
-
-    def _combine(self, total: Value, values: Value) -> Value:
-        if self.mode == "max":
-            return total.at_least(values)
-        return total + (values * values if self.mode == "l2" else values)
+        return function.constant(self.initial_sum, dtype if dtype == "float32" else "int32", lanes)
 
     def _divide(self, total: Value, count: Value) -> Value:
         if self.mode in ("max", "sum"):
             return total if self.divisor == 1 else total / self.divisor
-        if not total.is_float:  # a float64 quotient of int32 values is never rounded onto a tie
+        if not total.is_float:  # A float64 quotient of int32 values is never rounded onto a tie.
             return round_half_away(total.to("float64") / count.to("float64"))
-        mean = total / count.to("float32")
-        return mean.intrinsic("sqrt") if self.mode == "l2" else mean
+        return total / count.to("float32")
 
 
 def _call(code: Pool, windows: Array, table: Array) -> list[Call]:
-    tables = (packed(windows, "int32"), packed(table, code.epilogue.table_type))
+    tables = (packed(windows, "int32"), table)
     visits = int((windows[..., 1] * windows[..., 2]).sum())
     pixels, cycles = windows.size // _WINDOW_FIELDS, visits * (code.channels + 8) // 8
     return [Call(code, (Slot("input"), *tables, OUTPUT), pixels, cycles)]
@@ -89,7 +83,8 @@ def _sum_fits(input_type: str, count: int, zero_point: int = 0) -> bool:
 
 
 def _can_pool(pool: PoolParams, site: Site) -> bool:
-    return _sum_fits(pool.input_type, 1 if pool.kind == "max" else pool.window.taps)
+    terms = 1 if pool.kind == "max" else pool.window.taps
+    return pool.kind != "l2" and _sum_fits(pool.input_type, terms)
 
 
 def _pool_calls(pool: PoolParams, site: Site) -> list[Call]:
@@ -105,7 +100,7 @@ def _pool_calls(pool: PoolParams, site: Site) -> list[Call]:
     windows = np.stack(np.broadcast_arrays(first, rows[:, np.newaxis], columns), axis=-1)
     epilogue = Epilogue(pool.input_type, pool.low, pool.high)
     code = Pool(pool.kind, pool.input_type, pool.channels, width * pool.channels, epilogue)
-    return _call(code, windows, np.zeros(0))
+    return _call(code, windows, epilogue.table(Clamp()))
 
 
 def _reduced_axes(total: Sum) -> list[int]:

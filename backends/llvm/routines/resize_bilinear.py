@@ -6,7 +6,6 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.simd import overlapping_chunks
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.resize import Bilinear, OptimizedBilinear
 
@@ -38,7 +37,7 @@ class ResizeBilinear(Code):
                     (columns[column * 2 + tap], column_weights[column * 2 + tap]) for tap in (0, 1)
                 ]
                 pixel = output + (row * self.width + column) * self.channels
-                for channel in overlapping_chunks(function, self.channels, lanes):
+                for channel in function.overlapping_chunks(self.channels, lanes):
                     total = function.constant(0, sum_type, lanes)
                     for offset, column_weight in taps:
                         for line, row_weight in lines:

@@ -19,6 +19,8 @@ from motelite.schema.tensor import Array
 
 # Loads one row of a rule's table, for the current channels.
 Fields = Callable[[int], Value]
+# Added to a float32 below 2**22, this leaves it rounded to an integer in the low bits.
+_ROUNDER, _ROUNDER_BITS = 1.5 * 2**23, 0x4B400000
 
 
 class RoundingCode(ABC):
@@ -47,8 +49,8 @@ class OneShift(RoundingCode):
 
     shifts_left: bool
     ties_differ_by_sign: bool
-    prescaled: bool = False  # the sums arrive already multiplied by 2**`Target.high_mul_shift`
-    swaps_lanes: bool = False  # the result is left in `Target.high_mul_order`
+    prescaled: bool = False  # The sums arrive multiplied by 2**`Target.high_mul_shift`.
+    swaps_lanes: bool = False  # The result is left in `Target.high_mul_order`.
 
     fields = 5
     MULTIPLIER, LEFT_SHIFT, NUDGE, NEGATIVE_NUDGE, RIGHT_SHIFT = range(5)
@@ -80,7 +82,7 @@ class OneShift(RoundingCode):
 
 
 @dataclass(frozen=True)
-class PlainShift(RoundingCode):
+class RoundingShift(RoundingCode):
     """Single rounding by a power of two, which needs no multiplication."""
 
     zero_point: int
@@ -96,7 +98,7 @@ class PlainShift(RoundingCode):
 
 @dataclass(frozen=True)
 class SmallFloat32(RoundingCode):
-    """A float32 product below 2**22. Adding 1.5 * 2**23 leaves it rounded in the low bits."""
+    """A float32 product that is known to be below 2**22."""
 
     zero_point: int
 
@@ -106,8 +108,8 @@ class SmallFloat32(RoundingCode):
         return [stage.real]
 
     def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
-        shifted = sums.to("int32").to("float32") * fields(0) + 1.5 * 2**23
-        return shifted.view("int32") + (self.zero_point - 0x4B400000)  # that constant's bits
+        shifted = sums.to("int32").to("float32") * fields(0) + _ROUNDER
+        return shifted.view("int32") + (self.zero_point - _ROUNDER_BITS)
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ class GeneralForm(RoundingCode):
     """A general form. It clamps before adding the zero point, which could overflow."""
 
     rounding: Rounding
-    wraps: bool  # the accumulators have 32 bits
+    wraps: bool  # The accumulators have 32 bits.
     zero_point: int
     low: int
     high: int
@@ -126,9 +128,8 @@ class GeneralForm(RoundingCode):
     ) -> Value: ...
 
     def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
-        values = self.multiply_by_quantized_multiplier(
-            sums.to("int32") if self.wraps else sums, fields, target
-        )
+        sums = sums.to("int32") if self.wraps else sums
+        values = self.multiply_by_quantized_multiplier(sums, fields, target)
         if not self.zero_point:
             return values
         low, high = (bound - self.zero_point for bound in (self.low, self.high))
@@ -191,7 +192,7 @@ class FloatRounding(GeneralForm):
             product = product.at_least(INT32_MIN).at_most(INT32_MAX)
         if self.rounding is not Rounding.FLOAT32:
             return round_half_away(product)
-        return (product + 1.5 * 2**52).view("int64").to("int32")  # as in SmallFloat32
+        return (product + 1.5 * 2**52).view("int64").to("int32")  # This is `_ROUNDER` in float64.
 
 
 _GENERAL_FORMS: dict[Rounding, type[DoubleRounding | SingleRounding]] = {
@@ -216,7 +217,7 @@ def rounding_code(stage: Requantization, largest: float) -> RoundingCode:
     left = int(stage.left_shifts.max())
     halves = rule is Rounding.SINGLE and not left and (stage.multipliers == 2**30).all()
     if halves and largest + 2 ** int(stage.right_shifts.max()) < 2**31 and stage.shifts.min() > -31:
-        return PlainShift(zero_point)
+        return RoundingShift(zero_point)
     # The product is at most twice the sum, so it and the nudge each stay within 2**30.
     fits = largest * 2**left < 2**29 and np.abs(OneShift.nudges(stage)).max() < 2**30
     if fits and rule is not Rounding.WIDE:
@@ -233,5 +234,5 @@ def round_half_away(values: Value) -> Value:
 
 
 def round_to_even(values: Value) -> Value:
-    """Round float32 values below 2**22 to int32 with ties to even, as `SmallFloat32` does."""
-    return (values + 1.5 * 2**23).view("int32") - 0x4B400000
+    """Round float32 values below 2**22 to int32 with ties to even."""
+    return (values + _ROUNDER).view("int32") - _ROUNDER_BITS

@@ -8,7 +8,7 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import Argument, Call, Code
-from motelite.backends.llvm.routines.simd import Combine, floor_power_of_two, overlapping_chunks
+from motelite.backends.llvm.routines.simd import floor_power_of_two
 from motelite.backends.llvm.targets import Target
 
 _MAX_PARALLEL_ROWS = 32
@@ -29,7 +29,7 @@ class Row:
     def fold(
         self,
         x: Pointer,
-        combine: Combine,
+        combine: Callable[[Value, Value], Value],
         target: Target,
         term: Callable[[Value], Value] = lambda values: values,
     ) -> Value:
@@ -61,7 +61,7 @@ class Row:
     def vectors(self, x: Pointer, target: Target) -> Iterator[tuple[Value | int, Value]]:
         """A loop that yields each offset in the row and its vector. The last two may overlap."""
         lanes = floor_power_of_two(min(target.lanes, self.depth))
-        for at in overlapping_chunks(x.function, self.depth, lanes):
+        for at in x.function.overlapping_chunks(self.depth, lanes):
             yield at, (x + at).load(lanes)
 
 
@@ -73,6 +73,7 @@ class RowLoop(Row, Code):
     """
 
     dtypes: tuple[str, ...]
+    reduces = False  # If set, the output has one value for each row.
 
     @property
     def tiles_across(self) -> int:
@@ -82,17 +83,14 @@ class RowLoop(Row, Code):
         tiles = outer * self.tiles_across
         return Call(self, arguments, tiles, tiles * (100 + 2 * self.depth))
 
-    @property
-    def output_depth(self) -> int:
-        return self.depth
-
     def emit(self, function: Function, target: Target) -> None:
         x, output, *others = function.arguments(*self.dtypes)
         for tile in function.loop(function.start, function.stop):
             outer = tile // self.tiles_across * self.inner
             first = tile % self.tiles_across * self.parallel_rows
             first = first.at_most(self.inner - self.parallel_rows)
-            row, results = x + (outer * self.depth + first), outer * self.output_depth + first
+            row = x + (outer * self.depth + first)
+            results = outer * (1 if self.reduces else self.depth) + first
             self.emit_row([row, output + results, *others], tile, target)
 
     @abstractmethod

@@ -95,9 +95,8 @@ def _one_over_one_plus(fraction: Value) -> Value:
 
 
 def _softmax8_calls(softmax: Softmax8, site: Site) -> list[Call]:
-    code = Softmax8Rows(
-        softmax.depth, (site.inputs[0].type, site.outputs[0].type, "int32", "int32")
-    )
+    dtypes = (site.inputs[0].type, site.outputs[0].type, "int32", "int32")
+    code = Softmax8Rows(softmax.depth, dtypes)
     tables = (packed(table[::-1], "int32") for table in (softmax.exponentials, softmax.terms))
     return [code.call(softmax.rows, Slot("input"), OUTPUT, *tables)]
 

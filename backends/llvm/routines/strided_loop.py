@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from motelite.backends.llvm.ir import Function, Pointer, Value, build_vector
 from motelite.backends.llvm.routine import OUTPUT, Argument, Call, Code, Site, Slot, packed
-from motelite.backends.llvm.routines.epilogue import Epilogue
 from motelite.backends.llvm.routines.simd import stored_type
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
-from motelite.kernels.quantization.requantization import OutputStage
 from motelite.schema.tensor import Array, Shape
 
 _MAX_GATHERED = 8
@@ -35,9 +33,8 @@ class Cursor(NamedTuple):
             return pointer.load().splat(self.lanes)
         if self.stride == 1:
             return pointer.load(self.length).resize(self.lanes)
-        return build_vector([pointer[lane * self.stride] for lane in range(self.length)]).resize(
-            self.lanes
-        )
+        gathered = [pointer[lane * self.stride] for lane in range(self.length)]
+        return build_vector(gathered).resize(self.lanes)
 
     def store(self, values: Value, offset: int = 0) -> None:
         if self.stride == 1:
@@ -47,27 +44,20 @@ class Cursor(NamedTuple):
             (self.element(lane) + offset).store(values.lane(lane))
 
 
-class LoopBody(ABC):
-    """Emits the work on one vector of each operand. Subclasses are frozen dataclasses."""
-
-    cycles = 0.25  # for each value, roughly
-    registers = 2  # a vector has as many values as fill this many registers with int32
-
-    def lanes(self, target: Target) -> int:
-        return self.registers * target.lanes
-
-    def scattered_lanes(self, target: Target) -> int:
-        """The vector's length when some operand is not contiguous."""
-        return min(self.lanes(target), max(_MAX_GATHERED, target.lanes))
-
-    @abstractmethod
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None: ...
-
-
 class Operand(NamedTuple):
     address: Argument
     dtype: str
     view: View
+
+    @classmethod
+    def of(cls, address: Argument, dtype: str, *shape: int) -> "Operand":
+        """A contiguous tensor."""
+        return cls(address, dtype, View.of(shape))
+
+    @classmethod
+    def input_rows(cls, site: Site, position: int, rows: int) -> "Operand":
+        spec = site.inputs[position]
+        return cls.of(Slot("input", position), spec.type, rows, spec.size // rows)
 
     @classmethod
     def broadcast(cls, address: Argument, dtype: str, shape: Shape, to: Shape) -> "Operand":
@@ -89,55 +79,43 @@ class Operand(NamedTuple):
         return self._replace(view=self.view.take(axis, indices))
 
 
-@dataclass(frozen=True)
-class LoopEpilogue:
-    """An epilogue inside a StridedLoop, which gets its table as one more operand."""
+class LoopBody(ABC):
+    """Emits the work on one vector of each operand. Subclasses are frozen dataclasses."""
 
-    epilogue: Epilogue
-    channels: int
+    cycles = 0.25  # This is the rough cost of each value.
+    registers = 2  # A vector has as many values as fill this many registers with int32.
 
-    @classmethod
-    def of(
-        cls,
-        stage: OutputStage,
-        output_type: str,
-        shape: Shape,
-        largest: float = math.inf,
-        offset: int = 0,
-    ) -> tuple["LoopEpilogue", Operand]:
-        epilogue = Epilogue.of(stage, output_type, largest, offset)
-        table = epilogue.table(stage)
-        channels, dtype = table.shape[1], epilogue.table_type
-        along = (channels,) if channels > 1 else ()
-        return cls(epilogue, channels), Operand.broadcast(packed(table, dtype), dtype, along, shape)
+    def lanes(self, target: Target) -> int:
+        return self.registers * target.lanes
 
-    def __call__(self, sums: Value, table: Cursor, target: Target) -> Value:
-        return self.epilogue(sums, lambda field: table.load(field * self.channels), target)
+    def scattered_lanes(self, target: Target) -> int:
+        """The vector's length when some operand is not contiguous."""
+        return min(self.lanes(target), max(_MAX_GATHERED, target.lanes))
 
+    @abstractmethod
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None: ...
 
-def strided_loop(body: LoopBody, operands: Sequence[Operand], target: Target) -> Call:
-    """The call that applies `body` to all the operands, whose views have one shape."""
-    shape, strides = merge_axes([operand.view for operand in operands])
-    dtypes = tuple(operand.dtype for operand in operands)
-    code = StridedLoop(body, shape, dtypes, strides)
-    addresses = [
-        address.at(view.offset, dtype) if isinstance(address, Slot) and view.offset else address
-        for address, dtype, view in operands
-    ]
-    tiles = shape[0] if len(shape) > 1 else -(-shape[0] // code.lanes(target))
-    size = math.prod(shape)
-    return Call(code, addresses, tiles if size else 0, int(size * body.cycles))
+    def call(self, operands: Sequence[Operand], target: Target) -> Call:
+        """The call that applies it to all the operands, whose views have one shape."""
+        shape, strides = merge_axes([operand.view for operand in operands])
+        dtypes = tuple(operand.dtype for operand in operands)
+        code = StridedLoop(self, shape, dtypes, strides)
+        addresses = [
+            address.at(view.offset, dtype) if isinstance(address, Slot) and view.offset else address
+            for address, dtype, view in operands
+        ]
+        tiles = shape[0] if len(shape) > 1 else -(-shape[0] // code.lanes(target))
+        size = math.prod(shape)
+        return Call(code, addresses, tiles if size else 0, int(size * self.cycles))
 
-
-def elementwise_calls(body: LoopBody, site: Site, *extra: Operand) -> list[Call]:
-    """The body's operands are the op's inputs, broadcast, then its output, then `extra`."""
-    output = site.outputs[0]
-    inputs = [(Slot("input", position), spec) for position, spec in enumerate(site.inputs)]
-    operands = [
-        Operand.broadcast(slot, stored_type(spec), spec.shape, output.shape)
-        for slot, spec in (*inputs, (OUTPUT, output))
-    ]
-    return [strided_loop(body, [*operands, *extra], site.target)]
+    def elementwise_calls(self, site: Site, *extra: Operand) -> list[Call]:
+        """The operands are the op's inputs, broadcast, then its output, then `extra`."""
+        output = site.outputs[0]
+        operands = [
+            Operand.broadcast(slot, stored_type(spec), spec.shape, output.shape)
+            for slot, spec in zip((*site.input_slots, OUTPUT), (*site.inputs, output), strict=True)
+        ]
+        return [self.call([*operands, *extra], site.target)]
 
 
 def merge_axes(views: Sequence[View]) -> tuple[Shape, tuple[Shape, ...]]:
@@ -161,7 +139,7 @@ class StridedLoop(Code):
     body: LoopBody
     shape: Shape
     dtypes: tuple[str, ...]
-    strides: tuple[Shape, ...]  # for each operand
+    strides: tuple[Shape, ...]  # Each operand has its own.
 
     def lanes(self, target: Target) -> int:
         scattered = any(strides[-1] not in (0, 1) for strides in self.strides)
@@ -191,12 +169,8 @@ class StridedLoop(Code):
             for index in function.loop(0, extent):
                 self._emit_axis(axis + 1, self._advance(pointers, axis, index), target)
             return
-        lanes = self.lanes(target)
-        rest = extent % lanes
-        for index in function.loop(0, extent - rest, lanes):
-            self._emit_vector(pointers, index, lanes, target)
-        if rest:
-            self._emit_vector(pointers, extent - rest, rest, target)
+        for at, length in function.pieces(extent, self.lanes(target)):
+            self._emit_vector(pointers, at, length, target)
 
     def _emit_vector(
         self, pointers: Sequence[Pointer], index: Value | int, length: int, target: Target
@@ -207,6 +181,4 @@ class StridedLoop(Code):
 
     def _advance(self, pointers: Sequence[Pointer], axis: int, index: Value | int) -> list[Pointer]:
         pairs = zip(pointers, self.strides, strict=True)
-        return [
-            pointer + index * steps[axis] if steps[axis] else pointer for pointer, steps in pairs
-        ]
+        return [at + index * steps[axis] if steps[axis] else at for at, steps in pairs]

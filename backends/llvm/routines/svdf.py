@@ -1,26 +1,15 @@
 """SVDF: the feature matmul, then one loop that shifts the state and applies the time weights."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.recurrence import (
-    ACTIVATIONS,
-    ActivatedSum,
-    can_multiply,
-    input_vectors,
-    matrix,
-    product_calls,
-)
+from motelite.backends.llvm.routines.epilogue import LoopEpilogue, RequantizeSum
+from motelite.backends.llvm.routines.float_math import ACTIVATIONS
+from motelite.backends.llvm.routines.recurrence import ActivatedSum, can_multiply, product_calls
 from motelite.backends.llvm.routines.simd import floor_power_of_two, horizontal_reduce
-from motelite.backends.llvm.routines.strided_loop import (
-    Cursor,
-    LoopBody,
-    LoopEpilogue,
-    Operand,
-    strided_loop,
-)
+from motelite.backends.llvm.routines.strided_loop import Operand
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.recurrent.svdf import STATE_AT, SvdfParams
 
@@ -29,8 +18,8 @@ from motelite.kernels.recurrent.svdf import STATE_AT, SvdfParams
 class ApplyTimeWeights(Code):
     """Arguments: new features, state, time weights, sums. A tile is one unit of one batch."""
 
-    shape: tuple[int, ...]  # units, rank, memory
-    state_type: str  # also that of the weights
+    shape: tuple[int, ...]
+    state_type: str  # The time weights have it too.
     sum_type: str
     zero_point: int
 
@@ -39,37 +28,25 @@ class ApplyTimeWeights(Code):
         dtypes = (self.sum_type, self.state_type, self.state_type, self.sum_type)
         newest, state, weights, output = function.arguments(*dtypes)
         lanes = floor_power_of_two(min(memory, 2 * target.lanes))
-        last = (memory - 1) // lanes * lanes  # the start of the vector that gets the new value
+        last = (memory - 1) // lanes * lanes  # The vector that starts here gets the new value.
         for tile in function.loop(function.start, function.stop):
             sums = [function.constant(0, self.sum_type, lanes)]
             for number in function.loop(0, rank, carrying=sums):
                 history = state + (tile * rank + number) * memory
                 filter_ = weights + (tile % units * rank + number) * memory
                 for at in function.loop(0, last, lanes, sums):
-                    self._accumulate(
-                        (history + at + 1).load(lanes), history + at, filter_ + at, sums
-                    )
+                    shifted = (history + at + 1).load(lanes)
+                    self._accumulate(shifted, history + at, filter_ + at, sums)
                 count, latest = memory - last, newest[tile * rank + number] + self.zero_point
                 splat = latest.to(self.state_type).splat(count)
                 moved = (history + last).load(count).shuffle(range(1, count + 1), splat)
                 self._accumulate(moved, history + last, filter_ + last, sums)
             (output + tile).store(horizontal_reduce(sums[0], Value.__add__))
 
-    def _accumulate(
-        self, values: Value, history: Pointer, weights: Pointer, sums: list[Value]
-    ) -> None:
-        history.store(values)
-        products = values.to(self.sum_type) * weights.load(values.lanes).to(self.sum_type)
+    def _accumulate(self, x: Value, history: Pointer, weights: Pointer, sums: list[Value]) -> None:
+        history.store(x)
+        products = x.to(self.sum_type) * weights.load(x.lanes).to(self.sum_type)
         sums[0] += products.resize(sums[0].lanes)
-
-
-@dataclass(frozen=True)
-class AddBiasAndRequantize(LoopBody):
-    stage: LoopEpilogue
-
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        sums, bias, output, table = operands
-        output.store(self.stage(sums.load() + bias.load(), table, target))
 
 
 def _accepts(svdf: SvdfParams, site: Site) -> bool:
@@ -79,9 +56,9 @@ def _accepts(svdf: SvdfParams, site: Site) -> bool:
 
 def _calls(svdf: SvdfParams, site: Site) -> list[Call]:
     output, weights, state_type = site.outputs[0], svdf.time_weights, site.inputs[STATE_AT].type
-    newest, calls = product_calls(svdf.features, input_vectors(site, 0, svdf.batches), site)
+    newest, calls = product_calls(svdf.features, Operand.input_rows(site, 0, svdf.batches), site)
     dtype, shape = newest.dtype, output.shape
-    sums = matrix(site.scratch(output.size, dtype), dtype, *shape)
+    sums = Operand.of(site.scratch(output.size, dtype), dtype, *shape)
     state = Slot("input", STATE_AT)
     arguments = (newest.start, state, packed(weights, state_type), sums.start)
     code = ApplyTimeWeights(weights.shape, state_type, dtype, svdf.state_zero_point)
@@ -90,11 +67,12 @@ def _calls(svdf: SvdfParams, site: Site) -> list[Call]:
     bias = svdf.bias
     if svdf.state_zero_point:
         bias = bias - svdf.state_zero_point * weights.sum(axis=(1, 2))
-    operands = [sums, Operand.constant(bias, dtype, shape), matrix(OUTPUT, output.type, *shape)]
+    result = Operand.of(OUTPUT, output.type, *shape)
+    operands = [sums, Operand.constant(bias, dtype, shape), result]
     if isinstance(svdf.output, str):
-        return [*calls, strided_loop(ActivatedSum(2, svdf.output), operands, site.target)]
-    stage, table = LoopEpilogue.of(svdf.output, output.type, shape)
-    return [*calls, strided_loop(AddBiasAndRequantize(stage), [*operands, table], site.target)]
+        return [*calls, ActivatedSum(2, svdf.output).call(operands, site.target)]
+    stage, table = LoopEpilogue.of(svdf.output, output.type, shape, math.inf)
+    return [*calls, RequantizeSum(stage).call([*operands, table], site.target)]
 
 
 ROUTINES = (Routine("svdf", SvdfParams, _calls, _accepts),)

@@ -23,31 +23,28 @@ from motelite.schema.tensor import Array
 @dataclass(frozen=True)
 class AccumulatorTile:
     sum_type: str
-    bias_type: str  # if it is wider than the sums, the bias is added at the end
+    bias_type: str  # If it is wider than the sums, the bias is added at the end.
     epilogue: Epilogue
-    is_uniform: bool  # quantized per tensor, so all blocks share one register of the table
+    per_tensor: bool  # All blocks then share one register of the table.
     pixels: int = 1
-    vectors: int = 1  # registers for each pixel
-    channels: int = 1  # how many of their lanes are stored
-    sum_order: tuple[int, ...] = ()  # the channel in each lane of a pixel's sums
-    rounded_order: tuple[int, ...] = ()  # the same after requantization
-    mixed: int = 1  # how many adjacent registers have their channels interleaved
-    gain: int = 0  # weights and biases are multiplied by 2**gain
+    vectors: int = 1  # Each pixel has this many registers.
+    channels: int = 1  # This many of their lanes are written.
+    sum_order: tuple[int, ...] = ()  # It gives the channel in each lane of a pixel's sums.
+    rounded_order: tuple[int, ...] = ()  # It gives the same after requantization.
+    mixed: int = 1  # This many adjacent registers have their channels interleaved.
+    gain: int = 0  # Weights and biases are multiplied by 2**gain.
 
     @classmethod
     def of(
         cls, dot: Dot, bias: Array, largest: int, stage: OutputStage, dtype: str, offset: int
     ) -> "AccumulatorTile":
-        """`largest` bounds the sums before the bias. Call `shaped` and `arranged` next."""
+        """`largest` bounds the sums before the bias. Set the shape, and then call `arranged`."""
         bound = largest + max(-bias.min().item(), bias.max().item())
         epilogue = Epilogue.of(stage, dtype, bound, offset)
         wide = isinstance(epilogue.rounding, GeneralForm) and not epilogue.rounding.wraps
         sum_type = "int64" if wide and largest >= 2**31 else dot.sum_type
-        is_uniform = isinstance(stage, Clamp) or stage.multipliers.size == 1
-        return cls(sum_type, "int64" if wide else dot.sum_type, epilogue, is_uniform)
-
-    def shaped(self, pixels: int, vectors: int, channels: int) -> "AccumulatorTile":
-        return replace(self, pixels=pixels, vectors=vectors, channels=channels)
+        per_tensor = isinstance(stage, Clamp) or stage.multipliers.size == 1
+        return cls(sum_type, "int64" if wide else dot.sum_type, epilogue, per_tensor)
 
     def arranged(self, target: Target, interleaved: int | None) -> "AccumulatorTile":
         """Choose the lane order: the cheapest, or the one that interleaving the inputs gives."""
@@ -58,7 +55,7 @@ class AccumulatorTile:
             epilogue = replace(epilogue, rounding=replace(epilogue.rounding, swaps_lanes=True))
         mixed = interleaved or math.gcd(self.vectors, epilogue.registers_packed)
         order = packed_order(self.vectors, mixed, lanes)
-        swapped = [order[lane] for lane in swap]  # swapping twice changes nothing
+        swapped = [order[lane] for lane in swap]  # Swapping twice changes nothing.
         before, after = map(tuple, (order, swapped) if interleaved else (swapped, order))
         return replace(self, epilogue=epilogue, sum_order=before, rounded_order=after, mixed=mixed)
 
@@ -76,7 +73,7 @@ class AccumulatorTile:
         """
         table = self.epilogue.table(stage)
         biases = bias[blocks[:, self.sum_order]] * 2**self.gain
-        if self.is_uniform:
+        if self.per_tensor:
             fields = table.repeat(len(self.sum_order) // self.vectors, axis=1)
         else:
             orders = np.tile(self.sum_order, (len(table), 1))
@@ -90,7 +87,8 @@ class AccumulatorTile:
     ) -> tuple[Pointer, Pointer]:
         """One block's part of the `constants`."""
         width = self.vectors * target.lanes
-        pitch = 0 if self.is_uniform else self.epilogue.fields * width
+        rounding = self.epilogue.rounding
+        pitch = rounding.fields * width if rounding and not self.per_tensor else 0
         return biases + block * width, table + block * pitch
 
     def initial_sums(self, bias: Pointer, target: Target) -> list[Value]:
@@ -112,7 +110,7 @@ class AccumulatorTile:
 
         @cache
         def field(vector: int, number: int) -> Value:
-            at = number * lanes if self.is_uniform else number * width + vector * lanes
+            at = number * lanes if self.per_tensor else number * width + vector * lanes
             return (table + at).load(lanes)
 
         def rounded(register: int) -> Value:

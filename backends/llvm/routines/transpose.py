@@ -6,32 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.backends.llvm.ir import Value, concatenate
-from motelite.backends.llvm.routine import ALIGNMENT, Call
-from motelite.backends.llvm.routines.simd import overlapping_chunks
-from motelite.backends.llvm.routines.strided_loop import (
-    Cursor,
-    LoopBody,
-    Operand,
-    merge_axes,
-    strided_loop,
-)
+from motelite.backends.llvm.routine import Call
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, merge_axes
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
+from motelite.kernels.common.params import ALIGNMENT
 
-_PIECE = 16  # bytes; shuffles within 128 bits are fast on every target
-_MAX_INTERLEAVED = 4  # with more rows than this, a single shuffle is slow
+_PIECE_BYTES = 16  # Shuffles within 128 bits are fast on every target.
+_MAX_INTERLEAVED = 4  # With more rows than this, a single shuffle is slow.
 
 
 @dataclass(frozen=True)
 class Transpose(LoopBody):
     """Each lane of the source starts `count` contiguous values, which go to `count` output rows."""
 
-    width: int  # of an element, in bytes
+    element_bytes: int
     count: int
-    pitch: int  # the stride between output rows
+    row_pitch: int
 
     def lanes(self, target: Target) -> int:
-        return 4 * target.lanes // self.width
+        return 4 * target.lanes // self.element_bytes
 
     def scattered_lanes(self, target: Target) -> int:
         return self.lanes(target)
@@ -40,19 +34,19 @@ class Transpose(LoopBody):
 class BlockTranspose(Transpose):
     def lanes(self, target: Target) -> int:
         """Write whole cache lines, as rows that are far apart evict each other."""
-        return max(min(ALIGNMENT // self.width, 32), super().lanes(target))
+        return max(min(ALIGNMENT // self.element_bytes, 32), super().lanes(target))
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        (source, destination), side = operands, _PIECE // self.width
-        run, register = min(side, self.count), 4 * target.lanes // self.width
-        for at in overlapping_chunks(source.pointer.function, self.count, run):
+        (source, destination), side = operands, _PIECE_BYTES // self.element_bytes
+        run, register = min(side, self.count), 4 * target.lanes // self.element_bytes
+        for at in source.pointer.function.overlapping_chunks(self.count, run):
             for first in range(0, source.length, register):
                 length = min(register, source.length - first)
                 runs = [(source.element(first + lane) + at).load(run) for lane in range(length)]
                 pieces = [runs[lane % length].resize(side) for lane in range(register)]
-                start = destination.element(first) + at * self.pitch
+                start = destination.element(first) + at * self.row_pitch
                 for number, line in enumerate(_transposed(pieces, target)[:run]):
-                    (start + number * self.pitch).store(line.resize(length))
+                    (start + number * self.row_pitch).store(line.resize(length))
 
 
 def _transposed(pieces: Sequence[Value], target: Target) -> list[Value]:
@@ -74,15 +68,15 @@ class Deinterleave(Transpose):
         interleaved = source.pointer.load(source.length * self.count)
         for line in range(self.count):
             values = interleaved.shuffle(range(line, interleaved.lanes, self.count))
-            destination.store(values, line * self.pitch)
+            destination.store(values, line * self.row_pitch)
 
 
 class Interleave(Transpose):
-    """The reverse of Deinterleave, so `pitch` is the stride between input rows."""
+    """The reverse of Deinterleave, so `row_pitch` is the stride between input rows."""
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         source, destination = operands
-        lines = concatenate([source.load(line * self.pitch) for line in range(self.count)])
+        lines = concatenate([source.load(line * self.row_pitch) for line in range(self.count)])
         order = np.arange(lines.lanes).reshape(self.count, -1)[:, : source.length].T
         destination.pointer.store(lines.shuffle(order.reshape(-1).tolist()))
 
@@ -99,14 +93,12 @@ def transpose_call(read: Operand, write: Operand, target: Target) -> Call | None
         body, inside, vector = Interleave(width, shape[last], read_steps[last]), last, along
     else:
         is_interleaved = read_steps[last] == shape[along] <= _MAX_INTERLEAVED
-        body = (Deinterleave if is_interleaved else BlockTranspose)(
-            width, shape[along], write_steps[along]
-        )
-        inside, vector = along, last
+        body_type = Deinterleave if is_interleaved else BlockTranspose
+        body, inside, vector = body_type(width, shape[along], write_steps[along]), along, last
     # The body covers one axis itself, and the loop covers the others.
     axes = [*(axis for axis in range(len(shape)) if axis not in (inside, vector)), vector]
     operands = [
         operand._replace(view=View(shape, steps, operand.view.offset).transpose(axes))
         for operand, steps in ((read, read_steps), (write, write_steps))
     ]
-    return strided_loop(body, operands, target)._replace(cycles=read.view.size * width // 16)
+    return body.call(operands, target)._replace(cycles=read.view.size * width // 16)

@@ -11,16 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from motelite.backends.llvm.ir import Value, concatenate
-from motelite.backends.llvm.routine import MOST_CALLS, OUTPUT, Call, Site, Slot
+from motelite.backends.llvm.routine import MAX_CALLS, OUTPUT, Call, Site, Slot
+from motelite.backends.llvm.routines.epilogue import LoopEpilogue
 from motelite.backends.llvm.routines.gemm import Gemm, Tiling
-from motelite.backends.llvm.routines.packing import LayerInput, centred
-from motelite.backends.llvm.routines.strided_loop import (
-    Cursor,
-    LoopBody,
-    LoopEpilogue,
-    Operand,
-    strided_loop,
-)
+from motelite.backends.llvm.routines.packing import LayerInput
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.convolution import Convolution
 from motelite.kernels.common.copy import View
@@ -30,9 +25,9 @@ from motelite.schema.tensor import Array, Shape
 
 _POSITIONS = 16
 _FILTER_TRANSFORM = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]], np.int16)
-_MIN_CHANNELS = _MIN_PATCHES = 16  # with fewer, the transforms cost more than they save
-_MAX_CHANNELS = 2**31 // (4 * 9 * 255 * 255)  # four times any sum fits in 32 bits
-_BAND_BYTES = 100_000  # of products, so that they stay in L2
+_MIN_CHANNELS = _MIN_PATCHES = 16  # With fewer, the transforms cost more than they save.
+_MAX_CHANNELS = 2**31 // (4 * 9 * 255 * 255)  # Four times any sum fits in 32 bits.
+_BAND_BYTES = 100_000  # A band's products stay in L2.
 
 Line = Sequence[Value]
 
@@ -73,7 +68,7 @@ class InputTransform(LoopBody):
 class OutputTransform(LoopBody):
     """Operands: the products, the bias, the epilogue's table, and the output."""
 
-    row_pitch: int  # of the output
+    output_row_pitch: int
     channels: int
     stage: LoopEpilogue
     cycles = 4.0
@@ -82,7 +77,7 @@ class OutputTransform(LoopBody):
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         products, bias, table, output = operands
         sums = _on_both_axes(_output_transform, products, (4 * self.channels, self.channels))
-        to_output = [0, self.channels, self.row_pitch, self.row_pitch + self.channels]
+        to_output = [0, self.channels, self.output_row_pitch, self.output_row_pitch + self.channels]
         # The four pixels share one epilogue, since narrowing to bytes takes four registers.
         values = self.stage.epilogue(
             concatenate([(each >> 2) + bias.load() for each in sums]),
@@ -95,20 +90,20 @@ class OutputTransform(LoopBody):
 
 def suits_winograd(layer: Convolution, site: Site) -> bool:
     window, (height, width) = layer.window, layer.window.output
-    plain = (window.filter, window.stride, window.dilation) == ((3, 3), (1, 1), (1, 1))
+    is_3x3 = (window.filter, window.stride, window.dilation) == ((3, 3), (1, 1), (1, 1))
     in_patches = height % 2 == width % 2 == 0 and height * width >= 4 * _MIN_PATCHES
     deep = min(layer.channels, len(layer.bias)) >= _MIN_CHANNELS and layer.groups == 1
     fits = layer.channels <= _MAX_CHANNELS and layer.input_type in ("int8", "uint8")
-    return plain and in_patches and deep and fits and layer.batches * height <= MOST_CALLS
+    return is_3x3 and in_patches and deep and fits and layer.batches * height <= MAX_CALLS
 
 
 def winograd_calls(image: LayerInput, result: Layout) -> list[Call]:
-    layer, site, (batch_pitch, row_pitch, channels) = image.layer, image.site, image.pitches
-    weights, outputs = centred(layer, layer.weights), len(layer.bias)
+    layer, site, (batch_pitch, row_pitch, channels) = image.layer, image.site, image.layout.pitches
+    weights, outputs = image.centred(layer.weights), len(layer.bias)
     packed_input, calls = image.pack(0)
     down, across = (extent // 2 for extent in layer.window.output)
-    most = max(_BAND_BYTES // (across * _POSITIONS * outputs * 4), 1)
-    band = next(rows for rows in range(most, 0, -1) if down % rows == 0)
+    max_rows = max(_BAND_BYTES // (across * _POSITIONS * outputs * 4), 1)
+    band = next(rows for rows in range(max_rows, 0, -1) if down % rows == 0)
     transformed_input, products, multiply = _gemm(weights, band * across, site)
 
     patches = View((band, across, channels), (2 * row_pitch, 2 * channels, 1))
@@ -116,24 +111,19 @@ def winograd_calls(image: LayerInput, result: Layout) -> list[Call]:
     bias, largest = image.bias_and_bound(weights.reshape(outputs, -1))
     largest += int(np.abs(bias).max())
     stage, table = LoopEpilogue.of(layer.output, result.result_type, shape, largest, result.offset)
-    sums = [
-        _first_position(products, "int32", shape),
-        Operand.constant(bias, "int32", shape),
-        table,
-    ]
+    sums = _first_position(products, "int32", shape)
+    constants = (Operand.constant(bias, "int32", shape), table)
+    positions = _first_position(transformed_input, "int16", patches.shape)
     transform_input = InputTransform(row_pitch, channels)
     transform_output = OutputTransform(result.pitches[1], outputs, stage)
     for batch, top in np.ndindex(layer.batches, down // band):
         source = packed_input.at(batch * batch_pitch + 2 * top * band * row_pitch, "int16")
-        inputs = [
-            Operand(source, "int16", patches),
-            _first_position(transformed_input, "int16", patches.shape),
-        ]
+        inputs = [Operand(source, "int16", patches), positions]
         start = result.corner + batch * result.pitches[0] + 2 * top * band * result.pitches[1]
         pixels = View(shape, (2 * result.pitches[1], 2 * result.pitches[2], 1), start)
         output = Operand(OUTPUT, result.stored_type, pixels)
-        last = strided_loop(transform_output, [*sums, output], site.target)
-        calls += [strided_loop(transform_input, inputs, site.target), multiply, last]
+        last = transform_output.call([sums, *constants, output], site.target)
+        calls += [transform_input.call(inputs, site.target), multiply, last]
     return calls
 
 
@@ -145,9 +135,8 @@ def _gemm(weights: Array, patches: int, site: Site) -> tuple[Slot, Slot, Call]:
     matrices = transformed.transpose(2, 3, 0, 1).reshape(_POSITIONS * outputs, channels)
     no_bias = np.zeros(len(matrices), np.int32)
     sums = Gemm.of_matrix(site.target.word_dot, (patches, channels), no_bias, Clamp(), "int32", 0)
-    grouped = replace(
-        sums, inputs=sums.inputs * _POSITIONS, groups=_POSITIONS, group_pitch=channels
-    )
+    rows = sums.inputs * _POSITIONS
+    grouped = replace(sums, inputs=rows, groups=_POSITIONS, group_pitch=channels)
     tiling = Tiling(grouped, site.target)
     transformed_input = site.scratch(patches * _POSITIONS * channels + tiling.overrun, "int16")
     products = site.scratch(patches * _POSITIONS * outputs, "int32")

@@ -213,8 +213,7 @@ def _like(tensor):
 
 
 def pools(rng):
-    kinds = itertools.product(("MAX_POOL_2D", "AVERAGE_POOL_2D"), NUMBERS)
-    for name, type in (*kinds, ("L2_POOL_2D", "float32")):
+    for name, type in itertools.product(("MAX_POOL_2D", "AVERAGE_POOL_2D"), NUMBERS):
         image, filter, options = _window(rng, dilated=False)
         options |= {"filter_height": filter[0], "filter_width": filter[1]}
         options["fused_activation_function"] = pick(rng, ACTIVATIONS)

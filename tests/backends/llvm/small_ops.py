@@ -71,13 +71,11 @@ def plain_integers(rng):
         yield _pair(rng, name, pick(rng, ("int32", "int64")), options=options, draws=(small,))
     yield _pair(rng, "SQUARED_DIFFERENCE", "int32")
     divisions = [("DIV", "int32"), ("FLOOR_DIV", "int8"), ("FLOOR_DIV", "int32")]
-    for name, type in (*divisions, ("FLOOR_MOD", "int16"), ("FLOOR_MOD", "int64")):
+    for name, type in divisions:
         yield _pair(rng, name, type, draws=(never_zero, never_zero, between(-3, 3)))
-    for name, type in itertools.product(("BITWISE_XOR", "RIGHT_SHIFT"), ("int8", "uint32")):
-        yield _pair(rng, name, type, draws=(small,))
     for name in ("LOGICAL_AND", "LOGICAL_OR", "EQUAL"):
         yield _pair(rng, name, "bool", draws=(any_bits,))
-    for name, type in (("ABS", "int32"), ("NEG", "int64"), ("SIGN", "int32")):
+    for name, type in (("ABS", "int32"), ("NEG", "int64")):
         yield Op(name, [Tensor(type, _shape(rng))], [Tensor(type)])
     yield Op("LOGICAL_NOT", [Tensor("bool", _shape(rng))], [Tensor("bool")])
 
@@ -87,24 +85,24 @@ def comparisons_and_casts(rng):
     for name, type in zip(names, ("int64", "int32", "uint8") * 2, strict=True):
         yield _pair(rng, name, type, "bool", draws=(between(-1, 1),))
         yield _pair(rng, name, "float32", "bool", draws=(halves,))
-    others = ("bool", "int8", "uint8", "int32", "uint32", "int64", "float16", "float64")
+    others = ("bool", "int8", "uint8", "int32", "uint32", "int64", "float64")
     pairs = [pair for other in others for pair in (("float32", other), (other, "float32"))]
     pairs += [("int16", "uint32"), ("int64", "uint8"), ("int32", "bool"), ("float64", "int32")]
     for source, result in pairs:
         x = Tensor(source, (7, pick(rng, WIDTHS[8:])))
-        yield DrawnOp("CAST", [x], [Tensor(result)], draws=(any_size,) * (source != "float16"))
+        yield DrawnOp("CAST", [x], [Tensor(result)], draws=(any_size,))
 
 
 def rarer_functions(rng):
-    names = "EXP LOG SIN COS FLOOR CEIL ROUND SIGN ELU GELU GELU"
+    names = "EXP LOG SIN COS ROUND ELU GELU GELU"
     draws = (halves, any_size, between(-110, 110), between(-1e7, 1e7))
     for number, name in enumerate(names.split()):
         options = {"approximate": number % 2 == 0} if name == "GELU" else None
         x = Tensor("float32", (9, pick(rng, WIDTHS[8:])))
         yield DrawnOp(name, [x], [Tensor("float32")], options, draws=draws)
-    x, y = Tensor("float32", (9, 33)), Tensor("float32", (9, 33))
-    for name, other in (("FLOOR_DIV", y), ("POW", y), ("POW", constant(3.0)), ("ADD_N", y)):
-        yield DrawnOp(name, [x, other], [Tensor("float32")], draws=draws)
+    for exponent in (2.0, 3.0):
+        operands = [Tensor("float32", (9, 33)), constant(exponent)]
+        yield DrawnOp("POW", operands, [Tensor("float32")], draws=draws)
     for type in ("int8", "int16"):
         sides = [random_tensor(rng, type, shape) for shape in _broadcasting(rng, 2)]
         yield Op("SQUARED_DIFFERENCE", sides, [random_tensor(rng, type, (), sides[0].scale * 9)])
@@ -126,11 +124,6 @@ def gathers(rng):
         update = Tensor(type, (2, 1, pick(rng, (2, x.shape[2]))), x.scale, x.zero_point)
         operands = [x, update, Tensor(index_type, (3,))]
         yield DrawnOp("DYNAMIC_UPDATE_SLICE", operands, [_like(x)], draws=inside)
-        operands = [x, Tensor("int32", (3,)), constant([2, 1, x.shape[2] - 2])]
-        yield DrawnOp("SLICE", operands, [_like(x)], draws=inside)
-    operands = [x, Tensor("int32", (1,)), constant([0]), constant([1])]
-    ends = [between(low, low, ("int32",)) for low in (-9, -1, 3, 4)]
-    yield DrawnOp("STRIDED_SLICE", operands, [_like(x)], {"shrink_axis_mask": 1}, draws=ends)
     rows = Tensor("int32", (pick(rng, FEW),))
     table = random_constant(rng, "float32", (3, pick(rng, WIDTHS)))
     yield DrawnOp("EMBEDDING_LOOKUP", [rows, table], [Tensor("float32")], draws=inside)
@@ -141,8 +134,7 @@ def gathers(rng):
     x = random_tensor(rng, "int16", (2, 5, 4, pick(rng, FEW)))
     yield Op("RESIZE_NEAREST_NEIGHBOR", [x, constant([7, 3])], [_like(x)], {})
     parts = [random_tensor(rng, "uint8", (3, pick(rng, WIDTHS))) for _ in range(2)]
-    options = {"axis": 1, "fused_activation_function": "RELU6"}
-    yield Op("CONCATENATION", parts, [random_tensor(rng, "uint8", ())], options)
+    yield Op("CONCATENATION", parts, [random_tensor(rng, "uint8", ())], {"axis": 1})
 
 
 def transposes(rng):
@@ -155,7 +147,7 @@ def transposes(rng):
 
 
 def rankings(rng):
-    types = ("float32", "int8", "uint8", "int16", "int32", "int64", "bool")
+    types = ("float32", "int8", "uint8", "int16", "int32", "int64")
     for type, inner in itertools.product(types, (False, True)):
         shape = (3, pick(rng, FEW), pick(rng, WIDTHS[1:])) if inner else (9, pick(rng, WIDTHS[4:]))
         name, result = pick(rng, ("ARG_MAX", "ARG_MIN")), pick(rng, ("int32", "int64"))
@@ -165,7 +157,6 @@ def rankings(rng):
 
 def reductions(rng):
     forms = [*itertools.product(("REDUCE_MAX", "REDUCE_MIN"), ("float32", "float32", "int8"))]
-    forms += [("REDUCE_ANY", "bool"), ("REDUCE_ALL", "bool"), ("REDUCE_PROD", "int32")]
     forms += [("MEAN", "float32"), ("MEAN", "int8")]
     choices = itertools.cycle([[3], [0, 2], [2, 3], [1], [1, 3], [0, 1, 3]])
     for (name, type), axes in zip((*forms, ("SUM", "int16")), choices, strict=False):

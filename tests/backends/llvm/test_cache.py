@@ -160,7 +160,7 @@ def test_processes_may_fill_it_at_once(compiles, tmp_path):
 
 
 def test_it_stays_small_and_leaves_other_files(folder, monkeypatch):
-    monkeypatch.setattr(cache, "_MOST_ENTRIES", 10)
+    monkeypatch.setattr(cache, "_MAX_ENTRIES", 10)
     folder.mkdir()
     (folder / "notes.txt").write_text("mine")
     for number in range(30):

@@ -23,8 +23,8 @@ from tests.support.data import random_array
 @pytest.fixture
 def eager_threads(monkeypatch):
     """Share out even the smallest op, among more threads than there may be CPUs."""
-    monkeypatch.setattr(commands, "_LEAST_CYCLES_FOR_THREADS", 0)
-    monkeypatch.setattr(commands, "_LEAST_CYCLES_IN_WINDOW", 1)
+    monkeypatch.setattr(commands, "_MIN_CYCLES_FOR_THREADS", 0)
+    monkeypatch.setattr(commands, "_MIN_CYCLES_IN_WINDOW", 1)
     monkeypatch.setattr(commands, "usable_threads", lambda wanted: wanted)
     monkeypatch.setattr(Teamwork, "note", lambda self, seconds: None)
 
@@ -74,7 +74,7 @@ def test_helpers_are_used_for_as_long_as_they_gain(together):
 AT_EXIT = """
 import atexit, motelite, numpy as np
 from motelite.backends.llvm import commands
-commands._LEAST_CYCLES_FOR_THREADS, commands.usable_threads = 0, lambda wanted: wanted
+commands._MIN_CYCLES_FOR_THREADS, commands.usable_threads = 0, lambda wanted: wanted
 net = motelite.load("digits_int8", backend="native", threads=2)
 x = np.zeros(net.inputs[0].shape, np.int8)
 atexit.register(lambda: print(net.run(x).size))

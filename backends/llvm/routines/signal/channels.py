@@ -7,8 +7,8 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Value
 from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.simd import fall_back_if, gather_load
-from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
+from motelite.backends.llvm.routines.simd import fall_back_if
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.kernels.quantization.fixed_point import INT16_MAX
@@ -57,7 +57,7 @@ class FilterBank(Code):
 
 def _filter_bank_calls(bank: FilterBankParams, site: Site) -> list[Call]:
     bands = packed(np.column_stack([bank.first_bins, bank.first_weights, bank.widths]), "int64")
-    inputs = [Slot("input", position) for position in range(3)]
+    inputs = site.input_slots[:3]
     return [Call(FilterBank(len(bands)), [*inputs, bands, OUTPUT], 1, 2 * int(bank.widths.sum()))]
 
 
@@ -68,14 +68,14 @@ class _ChannelBody(LoopBody):
     def calls(self, site: Site, inputs: int, *others: Operand) -> list[Call]:
         """The operands are the first `inputs` inputs, all outputs, then `others`, broadcast."""
         shape = site.outputs[0].shape
-        places = [(Slot("input", at), spec) for at, spec in enumerate(site.inputs[:inputs])]
-        places += [(Slot("output", at), spec) for at, spec in enumerate(site.outputs)]
-        operands = [Operand(slot, spec.type, View.of(shape)) for slot, spec in places]
+        slots = site.input_slots[:inputs] + site.output_slots
+        places = zip(slots, (*site.inputs[:inputs], *site.outputs), strict=True)
+        operands = [Operand.of(slot, spec.type, *shape) for slot, spec in places]
         operands += [each._replace(view=each.view.broadcast_to(shape)) for each in others]
-        return [strided_loop(self, operands, site.target)]
+        return [self.call(operands, site.target)]
 
 
-_FIXED = View.of(())  # the view of a scalar or a table, which the loop does not advance
+_FIXED = View.of(())  # The loop does not advance through a scalar or a table.
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class Log(_ChannelBody):
         corrected = (channels.load() << self.correction_bits).at_least(1)
         octave, fraction = _octave_and_fraction(corrected, LOG_BITS)
         span = LOG_ONE // LOG_SEGMENTS
-        low, high = (gather_load(table.pointer + end, fraction // span) for end in (0, 1))
+        low, high = ((table.pointer + end).gather(fraction // span) for end in (0, 1))
         correction = low + ((high - low) * (fraction % span) >> LOG_BITS)
         log2 = (octave << LOG_BITS) + fraction + correction
         natural = (log2.to("int64") * LN_2 + LOG_ONE // 2) >> LOG_BITS
@@ -168,9 +168,8 @@ class Pcan(_ChannelBody):
         octave, position = _octave_and_fraction(noise.at_least(2), POSITION_BITS)
         # Below 2 the position is 0, which leaves only the constant.
         rows = (octave * 4 - 2).where(noise.compare(">=", 2), noise)
-        constant, linear, quadratic = (
-            gather_load(table.pointer + term, rows).to("int32") for term in range(3)
-        )
+        terms = ((table.pointer + term).gather(rows).to("int32") for term in range(3))
+        constant, linear, quadratic = terms
         # The product may wrap, but only in bits that an int16 gain drops.
         slope = (quadratic * position >> 5) + (linear << 5)
         gain = (constant + ((slope * position + (1 << 14)) >> 15)).to("int16").to("uint32")

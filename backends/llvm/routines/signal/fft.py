@@ -1,4 +1,4 @@
-"""The real FFT, in float64 or bit-exact with kernels/signal/fixed_point_fft.py.
+"""Rfft, Irfft and RFFT2D, in float64 or bit-exact with kernels/signal/fixed_point_fft.py.
 
 Every stage has the same form: it reads groups of `radix` adjacent points, and writes the results to
 `radix` equal parts of another buffer. So once the points are in digit-reversed order, all stages
@@ -6,6 +6,7 @@ use full vectors. A buffer holds the real parts, and then the imaginary ones.
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,20 +14,17 @@ from typing import NamedTuple
 import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
-from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Site, Slot, packed
-from motelite.backends.llvm.routines.simd import (
-    fall_back_if,
-    floor_power_of_two,
-    overlapping_chunks,
-    pieces,
-)
+from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site, Slot, packed
+from motelite.backends.llvm.routines.simd import fall_back_if, floor_power_of_two
 from motelite.backends.llvm.targets import Target
+from motelite.kernels.signal.fft import IrfftParams, Rfft2DParams, RfftParams
 from motelite.kernels.signal.fixed_point_fft import FixedPointFft, split_into_radices
 from motelite.schema.tensor import Array
 
 # For each sample type: the type of the buffers between stages, and that of the arithmetic.
 _TYPES = {"int16": ("int16", "int32"), "int32": ("int32", "int64"), "float32": ("float64",) * 2}
-_PAIRED = 0  # each imaginary part follows its real one, as in the op's operands
+_PAIRED = 0  # Each imaginary part follows its real one, as in the op's operands.
+_MAX_LENGTH = 2**16  # Each stage has a table as long as a signal.
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ class _Points(NamedTuple):
     """Complex numbers in memory."""
 
     pointer: Pointer
-    apart: int  # how far the imaginary parts are from the real ones, or _PAIRED
+    apart: int  # The imaginary parts are this far from the real ones, unless it is _PAIRED.
     computed_as: str
 
     def load(self, at: Value | int, lanes: int) -> _Complex:
@@ -103,10 +101,8 @@ class RealFft(Code):
         buffer_type = _TYPES[self.type][0]
         scratch = site.scratch(signals * 2 * self.length, buffer_type)
         order = np.arange(self.points).reshape(self.radices).T
-        tables = (
-            packed(order, "int32"),
-            packed(np.concatenate([*self._twiddles()], None), buffer_type),
-        )
+        twiddles = np.concatenate([*self._twiddles()], None)
+        tables = (packed(order, "int32"), packed(twiddles, buffer_type))
         cycles = signals * self.length * (2 + len(self.radices))
         return Call(self, [Slot("input"), OUTPUT, scratch, *tables, STATUS], signals, cycles)
 
@@ -129,9 +125,8 @@ class RealFft(Code):
         length, (buffer_type, computed) = self.length, _TYPES[self.type]
         dtypes = (self.type, self.type, buffer_type, "int32", buffer_type, "uint8")
         x, output, scratch, order, twiddles, status = function.arguments(*dtypes)
-        scratch += function.start * (
-            2 * length
-        )  # each range of tiles reuses its first tile's scratch
+        # Each range of tiles reuses its first tile's scratch.
+        scratch += function.start * (2 * length)
         lanes = 4 * target.lanes // np.dtype(computed).itemsize
         stages, pairs = len(self.radices), scratch + length
         split_twiddles = _Points(twiddles + stages * length, self.points // 2 + 1, computed)
@@ -139,11 +134,11 @@ class RealFft(Code):
         for signal in function.loop(function.start, function.stop):
             source = x + signal * self.pitch
             destination = output + signal * (length if self.inverse else length + 2)
-            self._require_finite(source, status, lanes)
+            if self.type == "float32":
+                self._require_finite(source, status, lanes)
             if self.inverse:
-                self._merge_spectrum(
-                    self._paired(source), split_twiddles, self._paired(pairs), lanes
-                )
+                bins, merged = self._paired(source), self._paired(pairs)
+                self._merge_spectrum(bins, split_twiddles, merged, lanes)
             else:
                 self._pad(source, pairs, target.lanes)
             for point in function.loop(0, self.points):
@@ -152,7 +147,7 @@ class RealFft(Code):
                 (scratch + point + self.points).store(pair[1])
             self._transform(scratch, twiddles, lanes)
             if self.inverse:
-                for at, count in pieces(function, self.points, lanes):
+                for at, count in function.pieces(self.points, lanes):
                     self._paired(destination).store(at, result.load(at, count))
             else:
                 self._split_spectrum(result, split_twiddles, self._paired(destination), lanes)
@@ -162,14 +157,14 @@ class RealFft(Code):
 
     def _require_finite(self, source: Pointer, status: Pointer, lanes: int) -> None:
         """How far a NaN or an infinity spreads depends on the algorithm, so NumPy decides."""
-        for at, count in pieces(source.function, self.given * (self.type == "float32"), lanes):
+        for at, count in source.function.pieces(self.given, lanes):
             fall_back_if(status, ((source + at).load(count) * 0).compare("!=", 0))
 
     def _pad(self, samples: Pointer, padded: Pointer, lanes: int) -> None:
         function = samples.function
-        for at, count in pieces(function, self.given, lanes):
+        for at, count in function.pieces(self.given, lanes):
             (padded + at).store((samples + at).load(count).to(padded.dtype))
-        for at, count in pieces(function, self.length - self.given, lanes):
+        for at, count in function.pieces(self.length - self.given, lanes):
             (padded + self.given + at).store(function.constant(0, padded.dtype, count))
 
     def _transform(self, scratch: Pointer, twiddles: Pointer, lanes: int) -> None:
@@ -183,7 +178,7 @@ class RealFft(Code):
                     _Points(at, self.points, _TYPES[self.type][1])
                     for at in (*places, twiddles + stage * self.length)
                 )
-                for at in overlapping_chunks(function, part, count):
+                for at in function.overlapping_chunks(part, count):
                     groups = before.load(at * radix, count * radix)
                     terms = [self._divide(_every(groups, n, radix), radix) for n in range(radix)]
                     for n in range(1, radix):
@@ -218,25 +213,21 @@ class RealFft(Code):
         )
         return [sum(sums, first), *rising, *falling[::-1]]
 
-    def _split_spectrum(
-        self, packed: _Points, twiddles: _Points, bins: _Points, lanes: int
-    ) -> None:
-        ends = self._divide(packed.load(0, 1), 2)
+    def _split_spectrum(self, half: _Points, twiddles: _Points, bins: _Points, lanes: int) -> None:
+        ends = self._divide(half.load(0, 1), 2)
         zero = ends.real.like(0)
         bins.store(0, _Complex(ends.real + ends.imaginary, zero))
         bins.store(self.points, _Complex(ends.real - ends.imaginary, zero))
-        for at, values in self._mirrored(packed, twiddles, lanes):
+        for at, values in self._mirrored(half, twiddles, lanes):
             # As in C, these sums are 32 bits wide whatever the sample type.
             bins.store(at, values.each(lambda v: _halved(v if v.is_float else v.to("int32"))))
 
-    def _merge_spectrum(
-        self, bins: _Points, twiddles: _Points, packed: _Points, lanes: int
-    ) -> None:
+    def _merge_spectrum(self, bins: _Points, twiddles: _Points, half: _Points, lanes: int) -> None:
         first, last = bins.load(0, 1).real, bins.load(self.points, 1).real
         ends = _Complex(first + last, first - last)
-        packed.store(0, self._divide(self._wrapped(ends), 2))
+        half.store(0, self._divide(self._wrapped(ends), 2))
         for at, values in self._mirrored(bins, twiddles, lanes):
-            packed.store(at, values)
+            half.store(at, values)
 
     def _mirrored(
         self, source: _Points, twiddles: _Points, lanes: int
@@ -244,7 +235,7 @@ class RealFft(Code):
         """Combine bin k with bin N - k. Yields output indices and their values."""
         pairs = self.points // 2
         count = floor_power_of_two(min(lanes, pairs))
-        for at in overlapping_chunks(source.pointer.function, pairs, count):
+        for at in source.pointer.function.overlapping_chunks(pairs, count):
             mirror = -at + (self.points - count)
             lower = self._divide(source.load(at + 1, count), 2)
             conjugates = self._wrapped(source.load(mirror, count).reversed().conjugate())
@@ -284,3 +275,37 @@ def _every(values: _Complex, first: int, step: int) -> _Complex:
 
 def _halved(values: Value) -> Value:
     return values * 0.5 if values.is_float else values >> 1
+
+
+def _has_stages(length: int) -> bool:
+    return (
+        4 <= length <= _MAX_LENGTH and length % 2 == 0 and split_into_radices(length // 2)[1] == 1
+    )
+
+
+def _accepts(transform: RfftParams | IrfftParams, site: Site) -> bool:
+    return _has_stages(transform.length)
+
+
+def _calls(fft: RfftParams | IrfftParams, site: Site) -> list[Call]:
+    given = fft.given if isinstance(fft, RfftParams) else fft.length + 2
+    code = RealFft(fft.type, fft.length, isinstance(fft, IrfftParams), given, given)
+    return [code.call(fft.signals, site)]
+
+
+def _is_one_row(fft: Rfft2DParams, site: Site) -> bool:
+    """The converter writes a 1-D FFT of audio as an RFFT2D of height 1."""
+    return fft.height == 1 and _has_stages(fft.width)
+
+
+def _rfft2d_calls(fft: Rfft2DParams, site: Site) -> list[Call]:
+    rows, columns = site.inputs[0].shape[-2:]
+    code = RealFft("float32", fft.width, False, min(columns, fft.width), rows * columns)
+    return [code.call(math.prod(fft.batch), site)]
+
+
+ROUTINES = (
+    Routine("rfft", RfftParams, _calls, _accepts),
+    Routine("irfft", IrfftParams, _calls, _accepts),
+    Routine("rfft2d", Rfft2DParams, _rfft2d_calls, _is_one_row),
+)

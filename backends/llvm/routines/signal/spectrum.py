@@ -1,5 +1,6 @@
-"""The Signal library's Window, FftAutoScale and Energy."""
+"""The Signal library's Window, FftAutoScale and Energy, and REAL, IMAG and COMPLEX_ABS."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,10 +11,11 @@ from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines.copy import fill
 from motelite.backends.llvm.routines.rows import RowLoop
 from motelite.backends.llvm.routines.simd import bit_length
-from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.kernels.quantization.fixed_point import INT16_MAX
+from motelite.kernels.signal.fft import ComplexPartParams
 from motelite.kernels.signal.spectrum import EnergyParams, FftAutoScaleParams, SignalWindowParams
 
 
@@ -30,11 +32,11 @@ class Window(LoopBody):
 def _window_calls(window: SignalWindowParams, site: Site) -> list[Call]:
     shape = (window.frames, window.size)
     operands = [
-        Operand(Slot("input"), "int16", View.of(shape)),
+        Operand.of(Slot("input"), "int16", *shape),
         Operand.broadcast(Slot("input", 1), "int16", shape[1:], shape),
-        Operand(OUTPUT, "int16", View.of(shape)),
+        Operand.of(OUTPUT, "int16", *shape),
     ]
-    return [strided_loop(Window(window.shift), operands, site.target)]
+    return [Window(window.shift).call(operands, site.target)]
 
 
 @dataclass(frozen=True)
@@ -78,11 +80,41 @@ def _energy_calls(energies: EnergyParams, site: Site) -> list[Call]:
     chosen = whole.take(0, range(energies.start, energies.end))
     operands = [Operand(address, "int32", chosen) for address in (Slot("input"), OUTPUT)]
     zeros = fill(Operand(OUTPUT, "int32", whole), np.zeros(1, np.int32), site.target)
-    return [zeros, strided_loop(Energy(), operands, site.target)]
+    return [zeros, Energy().call(operands, site.target)]
+
+
+@dataclass(frozen=True)
+class ComplexPart(LoopBody):
+    """Each complex64 is read as one uint64."""
+
+    part: str
+    cycles = 2.0
+    registers = 1
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        both = operands[0].load().view("float32")
+        real, imaginary = (both.shuffle(range(first, both.lanes, 2)) for first in (0, 1))
+        if self.part != "abs":
+            operands[1].store(real if self.part == "real" else imaginary)
+            return
+        x, y = (part.to("float64") * part.to("float64") for part in (real, imaginary))
+        infinite = x.compare("==", math.inf) | y.compare("==", math.inf)  # This outweighs a NaN.
+        operands[1].store(x.like(math.inf).where(infinite, x + y).intrinsic("sqrt").to("float32"))
+
+
+def _is_complex64(params: ComplexPartParams, site: Site) -> bool:
+    return site.inputs[0].type == "complex64"
+
+
+def _part_calls(params: ComplexPartParams, site: Site) -> list[Call]:
+    whole = View.of([site.outputs[0].size])
+    operands = [Operand(Slot("input"), "uint64", whole), Operand(OUTPUT, "float32", whole)]
+    return [ComplexPart(params.part).call(operands, site.target)]
 
 
 ROUTINES = (
     Routine("window", SignalWindowParams, _window_calls),
     Routine("fft_auto_scale", FftAutoScaleParams, _auto_scale_calls),
     Routine("energy", EnergyParams, _energy_calls),
+    Routine("complex_part", ComplexPartParams, _part_calls, _is_complex64),
 )

@@ -7,20 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer
-from motelite.backends.llvm.routine import (
-    MOST_CALLS,
-    OUTPUT,
-    STATUS,
-    Call,
-    Code,
-    Routine,
-    Site,
-    Slot,
-)
+from motelite.backends.llvm.routine import MAX_CALLS, OUTPUT, STATUS, Call, Code, Routine, Site
 from motelite.backends.llvm.routines.copy import convert, fill
-from motelite.backends.llvm.routines.simd import fall_back_if, pieces
-from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, strided_loop
+from motelite.backends.llvm.routines.simd import fall_back_if
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
+from motelite.backends.slot import Slot
 from motelite.kernels.common.copy import View
 from motelite.kernels.signal.circular_buffer import CircularBufferParams
 from motelite.kernels.signal.streams import (
@@ -31,23 +23,18 @@ from motelite.kernels.signal.streams import (
 )
 
 
-def _outputs(site: Site) -> list[Slot]:
-    return [Slot("output", position) for position in range(len(site.outputs))]
-
-
 def _windows_calls(site: Site, history: Slot, remembered: int, size: int, step: int) -> list[Call]:
     """Append the samples to their history, and fill output 0 with sliding windows over both."""
     length = site.inputs[0].shape[-1]
     streams, span = site.inputs[0].size // length, remembered + length
     timeline, whole = site.scratch(streams * span, "int16"), View.of((streams, span))
-    older, newer, params = (
-        whole.take(1, range(*ends)) for ends in ((remembered,), (remembered, span), (length, span))
-    )
+    older, newer = whole.take(1, range(remembered)), whole.take(1, range(remembered, span))
+    kept = whole.take(1, range(length, span))
     windows = View((streams, length // step, size), (span, step, 1))
     copies = (
         (history, View.of(older.shape), timeline, older),
         (Slot("input"), View.of(newer.shape), timeline, newer),
-        (timeline, params, history, View.of(params.shape)),
+        (timeline, kept, history, View.of(kept.shape)),
         (timeline, windows, OUTPUT, View.of(windows.shape)),
     )
     return [
@@ -64,7 +51,7 @@ def _delay_calls(delay: DelayParams, site: Site) -> list[Call]:
 class ZeroPrefill(Code):
     """Arguments: the frames, the valid flag, and the count of prefill frames still to zero."""
 
-    shape: tuple[int, int, int]  # streams, frames, samples
+    shape: tuple[int, int, int]
 
     def emit(self, function: Function, target: Target) -> None:
         streams, count, size = self.shape
@@ -78,7 +65,7 @@ class ZeroPrefill(Code):
 
 
 def _framer_calls(framer: FramerParams, site: Site) -> list[Call]:
-    frames, valid, history, early = _outputs(site)
+    frames, valid, history, early = site.output_slots
     prefill = ZeroPrefill((math.prod(framer.batch), framer.length // framer.step, framer.size))
     calls = _windows_calls(site, history, framer.remembered, framer.size, framer.step)
     return [*calls, Call(prefill, [frames, valid, early], 1, 10)]
@@ -92,16 +79,14 @@ class Accumulate(LoopBody):
 
 
 def _has_few_overlaps(params: OverlapAddParams, site: Site) -> bool:
-    return params.unfinished_steps < MOST_CALLS
+    return params.unfinished_steps < MAX_CALLS
 
 
 def _overlap_add_calls(params: OverlapAddParams, site: Site) -> list[Call]:
     dtype, count, step, overlaps = params.type, params.count, params.step, params.unfinished_steps
     whole, target = View.of((math.prod(params.batch), count + overlaps, step)), site.target
-    timeline, frames = (
-        site.scratch(whole.size, dtype),
-        View.of((whole.shape[0], count, params.size)),
-    )
+    timeline = site.scratch(whole.size, dtype)
+    frames = View.of((whole.shape[0], count, params.size))
 
     def steps(first: int, number: int, samples: int = step) -> Operand:
         chosen = whole.take(1, range(first, first + number))
@@ -114,7 +99,7 @@ def _overlap_add_calls(params: OverlapAddParams, site: Site) -> list[Call]:
     for lag in range(overlaps, -1, -1):
         read = frames.take(2, range(params.size)[lag * step :][:step])
         operands = [steps(lag, count, read.shape[2]), Operand(Slot("input"), dtype, read)]
-        calls.append(strided_loop(Accumulate(), operands, target))
+        calls.append(Accumulate().call(operands, target))
     calls.append(convert(steps(0, count), finished, target))
     return [*calls, convert(steps(count, overlaps), unfinished, target)]
 
@@ -122,7 +107,7 @@ def _overlap_add_calls(params: OverlapAddParams, site: Site) -> list[Call]:
 def _move(source: Pointer, destination: Pointer, length: int, target: Target) -> None:
     """Copy `length` values. The ranges may overlap if the destination comes first."""
     lanes = 4 * target.lanes // np.dtype(source.dtype).itemsize
-    for at, count in pieces(source.function, length, lanes):
+    for at, count in source.function.pieces(length, lanes):
         (destination + at).store((source + at).load(count))
 
 
@@ -154,14 +139,14 @@ class Stacker(Code):
 
 def _stacker_calls(stacker: StackerParams, site: Site) -> list[Call]:
     code = Stacker(stacker.channels, stacker.depth, stacker.right_context, stacker.step)
-    return [Call(code, [Slot("input"), *_outputs(site)], 1, site.outputs[0].size)]
+    return [Call(code, [Slot("input"), *site.output_slots], 1, site.outputs[0].size)]
 
 
 @dataclass(frozen=True)
 class CircularBuffer(Code):
     """Arguments: the input, then the output and state of CircularBufferParams, and the status."""
 
-    shape: tuple[int, int, int]  # batches, slots, row
+    shape: tuple[int, int, int]
     period: int
 
     def emit(self, function: Function, target: Target) -> None:
@@ -169,7 +154,7 @@ class CircularBuffer(Code):
         newest, buffer, remembered, state, status = function.arguments(*dtypes)
         (batches, slots, row), runs = self.shape, state.load() + 1
         phase = runs.at_least(-runs) % self.period
-        fall_back_if(status, phase.compare("!=", 0))  # only Python can end a run early
+        fall_back_if(status, phase.compare("!=", 0))  # Only Python can end a run early.
         for _ in function.when(phase.compare("==", 0)):
             for batch in function.loop(0, batches):
                 start, kept = batch * (slots * row), (slots - 1) * row
@@ -181,7 +166,7 @@ class CircularBuffer(Code):
 
 def _circular_buffer_calls(params: CircularBufferParams, site: Site) -> list[Call]:
     code = CircularBuffer((params.batches, params.slots, params.row), params.period)
-    return [Call(code, [Slot("input"), *_outputs(site), STATUS], 1, site.outputs[0].size // 8)]
+    return [Call(code, [Slot("input"), *site.output_slots, STATUS], 1, site.outputs[0].size // 8)]
 
 
 ROUTINES = (
