@@ -16,20 +16,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from motelite.kernels.common.checks import QUANTIZED_TYPES
+from motelite.kernels.common.checks import QUANTIZED_TYPES, require
 from motelite.kernels.common.elementwise import (
     NUMBERS,
+    FloatBinary,
     QuantizedBinary,
     broadcasts,
     check_elementwise,
     has_quantized_operand,
     power_of_two,
     scales_and_zero_points,
-    unquantized_binary,
 )
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel, Node
-from motelite.kernels.quantization.requantization import Requantization, Rounding
+from motelite.kernels.quantization.requantization import Clamp, Requantization, Rounding
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import expect_fraction, saturating, warn_of_bug
 from motelite.schema.tensor import Array, TensorSpec
@@ -133,6 +133,17 @@ class Add(Kernel):
 class Sub(Add):
     types = ("float32", *QUANTIZED_TYPES, "int32", "int64")
     op, operation = "SUB", "subtract"
+
+
+def unquantized_binary(node: Node, operation: str, activation: str = "NONE") -> Primitive:
+    """The params of ADD, or of any of BINARY_OPERATIONS, on floats or unquantized integers."""
+    clamp = Clamp.of(activation)
+    if node.output.type == "float32":
+        return FloatBinary(operation, clamp)
+    from motelite.kernels.common.functions import NamedFunction
+
+    require(node.output.dtype.kind != "c" or clamp == Clamp(), "cannot clamp complex numbers")
+    return NamedFunction(operation, clamp=clamp)
 
 
 def add_params(

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from motelite.kernels.add import unquantized_binary
 from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.common.checks import QUANTIZED_TYPES, is_quantized, require
 from motelite.kernels.common.elementwise import (
@@ -20,7 +21,6 @@ from motelite.kernels.common.elementwise import (
     has_quantized_operand,
     power_of_two,
     scales_and_zero_points,
-    unquantized_binary,
 )
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node

@@ -7,12 +7,11 @@ Quantized inputs are subtracted as in SUB, with a left shift of 7, or of 0 for i
 
 from collections.abc import Sequence
 
-from motelite.kernels.add import QuantizedAdd, add_params
+from motelite.kernels.add import QuantizedAdd, add_params, unquantized_binary
 from motelite.kernels.common.elementwise import (
     check_elementwise,
     has_quantized_operand,
     scales_and_zero_points,
-    unquantized_binary,
 )
 from motelite.kernels.common.params import Accumulation, Arrays
 from motelite.kernels.kernel import Kernel, Node

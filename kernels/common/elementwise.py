@@ -145,17 +145,6 @@ def broadcasts(node: Node) -> bool:
     return any(x.size != node.output.size for x in node.inputs)
 
 
-def unquantized_binary(node: Node, operation: str, activation: str = "NONE") -> Primitive:
-    """One of BINARY_OPERATIONS, on floats or on integers that have no scale."""
-    clamp = Clamp.of(activation)
-    if node.output.type == "float32":
-        return FloatBinary(operation, clamp)
-    from motelite.kernels.common.functions import NamedFunction
-
-    require(node.output.dtype.kind != "c" or clamp == Clamp(), "cannot clamp complex numbers")
-    return NamedFunction(operation, clamp=clamp)
-
-
 def scales_and_zero_points(node: Node) -> tuple[tuple[float, ...], tuple[int, int]]:
     """The scales of both inputs and the output, and the inputs' zero points."""
     scales, zero_points = zip(*map(scale_and_zero_point, (*node.inputs, node.output)), strict=True)
