@@ -65,7 +65,7 @@ def _can_use_winograd(layer: Convolution, site: Site) -> bool:
     return runs_in_16_bits(layer, site) and has_room and suits_winograd(layer, site)
 
 
-def _is_mono(layer: Depthwise, site: Site) -> bool:
+def _has_one_channel(layer: Depthwise, site: Site) -> bool:
     runs = runs_in_float(layer, site) or runs_in_16_bits(layer, site)
     return runs and layer.channels == 1 and layer.multiplier > 1
 
@@ -177,9 +177,15 @@ class _LayerRoutine:
         return self.accepts(layer, site)
 
     def takes_layouts(self, params: LayerWithLayouts, site: Site) -> bool:
-        return self.takes(params.layer, site) and (
-            params.source.is_plain or _covers(params.source, self.layout(params.layer, site.target))
-        )
+        """The input needs the routine's own layout, with at least as much padding and slack."""
+        if not self.takes(params.layer, site):
+            return False
+        given, own = params.source, self.layout(params.layer, site.target)
+        if given.is_plain or own is None:
+            return given.is_plain
+        rooms = ((*each.before, *each.after, each.slack) for each in (given, own))
+        alike = replace(given, before=own.before, after=own.after, slack=own.slack) == own
+        return alike and all(has >= needs for has, needs in zip(*rooms, strict=True))
 
     def layout(self, layer: WindowedParams, target: Target) -> Layout | None:
         """The layout that needs no packing, with slack for a vector load at its last value."""
@@ -204,21 +210,14 @@ class _LayerRoutine:
         return layer.multiplier if repeats and isinstance(layer, Depthwise) else 1
 
 
-def _covers(given: Layout, wanted: Layout | None) -> bool:
-    """Whether `given` is `wanted`, with at least as much padding and slack."""
-    if wanted is None:
-        return False
-    rooms = ((*each.before, *each.after, each.slack) for each in (given, wanted))
-    alike = replace(given, before=wanted.before, after=wanted.after, slack=wanted.slack) == wanted
-    return alike and all(has >= needs for has, needs in zip(*rooms, strict=True))
-
-
 _LAYER_ROUTINES = (
     _LayerRoutine("conv_gemm_8bit", Convolution, _convolution_calls, _runs_in_8_bits, _widest_dot),
     _LayerRoutine("conv_3x3_winograd", Convolution, winograd_calls, _can_use_winograd),
     _LayerRoutine("conv_gemm_16bit", Convolution, _convolution_calls, runs_in_16_bits),
     _LayerRoutine("conv_gemm_float", Convolution, _convolution_calls, runs_in_float),
-    _LayerRoutine("depthwise_conv_as_gemm", Depthwise, _one_channel_calls, _is_mono, _widest_dot),
+    _LayerRoutine(
+        "depthwise_conv_as_gemm", Depthwise, _one_channel_calls, _has_one_channel, _widest_dot
+    ),
     _LayerRoutine("depthwise_conv_8bit", Depthwise, sliding_calls, _can_slide, _widest_dot),
     _LayerRoutine("depthwise_conv_16bit", Depthwise, _depthwise_calls, runs_in_16_bits),
     _LayerRoutine("depthwise_conv_float", Depthwise, _depthwise_calls, runs_in_float),

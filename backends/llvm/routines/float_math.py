@@ -14,6 +14,7 @@ MAX_EXPONENT = 200  # `exp` of a float64 stops here, far beyond the range of flo
 _LN2_HIGH = 355 / 512  # It is short, so that its products with small integers are exact.
 _PI_HIGH = round(math.pi * 2**26) / 2**26  # Its products with 25 bits are exact.
 _PI_LOW = math.pi - _PI_HIGH + 1.2246467991473532e-16  # The last term is what math.pi lacks.
+MAX_ANGLE = 2**24  # The range reduction in `_sine` is exact up to here.
 # For each type: its fraction bits, the bias of its exponent, and a series for (exp(f) - 1) / f.
 # The float32 series is a Chebyshev fit for |f| <= log(2) / 2, with an error below 2e-8.
 _FORMATS = {
@@ -113,11 +114,6 @@ def _log(x: Value) -> Value:
     log2 = log2.where(x.compare("<", math.inf), x).where(x.compare("!=", 0), -math.inf)
     log2 = log2.where(x.compare(">=", 0), math.nan)
     return log2.to("float64").intrinsic("fmuladd", math.log(2), series)
-
-
-def is_huge_angle(x: Value) -> Value:
-    """Whether the angle is too large for the range reduction in `_sine`."""
-    return x.intrinsic("fabs").compare(">", 2**24)
 
 
 def _sine(x: Value, phase: float) -> Value:

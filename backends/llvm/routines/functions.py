@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from motelite.backends.llvm.ir import Value
 from motelite.backends.llvm.routine import STATUS, Call, Routine, Site
 from motelite.backends.llvm.routines.epilogue import Epilogue
-from motelite.backends.llvm.routines.float_math import FUNCTIONS, OPERATIONS, is_huge_angle
+from motelite.backends.llvm.routines.float_math import FUNCTIONS, MAX_ANGLE, OPERATIONS
 from motelite.backends.llvm.routines.simd import fall_back_if, stored_type
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
@@ -62,9 +62,10 @@ def _operations_on(dtype: str) -> _Table:
 
 def _fallback_test(operation: str, dtype: str) -> Callable[..., Value] | None:
     """A test for the inputs that NumPy must handle: errors, and angles that are too large."""
-    if dtype != "float32":
-        return (lambda _, y: y.compare("==", 0)) if operation in _DIVISIONS else None
-    return is_huge_angle if operation in ("sin", "cos") else None
+    if operation in ("sin", "cos"):
+        return lambda angle: angle.intrinsic("fabs").compare(">", MAX_ANGLE)
+    divides_integers = operation in _DIVISIONS and dtype != "float32"
+    return (lambda _, y: y.compare("==", 0)) if divides_integers else None
 
 
 def _loaded(operand: Cursor, dtype: str) -> Value:

@@ -1,4 +1,4 @@
-"""The microkernel's accumulators, pixels by channels: from the bias to the stored output.
+"""The microkernel's accumulators, pixels by channels: from the bias to the output.
 
 Instructions that narrow or interleave values also reorder them. So the lanes hold the channels in
 whichever order ends up right, and the weights and other constants are packed to match.

@@ -141,9 +141,8 @@ class SpectralSubtraction(_ChannelBody):
         removed = noise.at_most(signal)
         for copy in (state, reported):
             copy.store(removed if self.clamping else noise)
-        floor = (channels.to("uint64") * self.min_signal_remaining >> self.fraction_bits).to(
-            "uint32"
-        )
+        remaining = channels.to("uint64") * self.min_signal_remaining >> self.fraction_bits
+        floor = remaining.to("uint32")
         cleaned.store(((signal - removed) >> self.smoothing_bits).at_least(floor))
 
 
@@ -151,11 +150,8 @@ def _subtraction_calls(noise: SpectralSubtractionParams, site: Site) -> list[Cal
     body = SpectralSubtraction(
         noise.min_signal_remaining, noise.fraction_bits, noise.smoothing_bits, noise.clamping
     )
-    shares = (
-        Operand(packed(values, "uint32"), "uint32", View.of(values.shape))
-        for values in (noise.signal_weights, noise.noise_weights)
-    )
-    return body.calls(site, 1, *shares)
+    weights = (noise.signal_weights, noise.noise_weights)
+    return body.calls(site, 1, *(Operand.constant(each, "uint32", each.shape) for each in weights))
 
 
 @dataclass(frozen=True)
