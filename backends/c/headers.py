@@ -14,10 +14,11 @@ def all_headers() -> dict[str, str]:
 
 
 @cache
-def header_defining(function: str) -> str:
-    definition = re.compile(rf"^MOTE_INLINE \w+ mote_{function}\(", re.MULTILINE)
-    (name,) = (name for name, text in all_headers().items() if definition.search(text))
-    return name
+def definition_of(function: str) -> tuple[str, str]:
+    """The header that defines the kernel `mote_FUNCTION`, and the type that it returns."""
+    pattern = re.compile(rf"^MOTE_INLINE (\w+) mote_{function}\(", re.MULTILINE)
+    (found,) = ((name, m[1]) for name, text in all_headers().items() if (m := pattern.search(text)))
+    return found
 
 
 def with_includes(names: Iterable[str]) -> dict[str, str]:

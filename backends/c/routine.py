@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from motelite.backends.c.headers import definition_of
 from motelite.backends.slot import Slot
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -25,16 +26,14 @@ class Call:
 
     def __init__(self, function: str, /, **arguments: Value) -> None:
         self.function, self.arguments = function, arguments
+        self.header, return_type = definition_of(function)
+        self.is_checked = return_type == "int"  # A status other than MOTE_OK ends the run.
 
     @property
     def operands(self) -> list[Slot]:
         lists = (each if isinstance(each, list) else [each] for each in self.arguments.values())
         found = (value for values in lists for value in values if isinstance(value, Slot))
         return [operand._replace(offset=0) for operand in found]
-
-
-class CheckedCall(Call):
-    """A call that returns a status, which ends the run unless it is MOTE_OK."""
 
 
 @dataclass

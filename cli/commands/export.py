@@ -8,8 +8,7 @@ from motelite.cli.commands.firmware import add_folder_arguments
 from motelite.cli.model_arguments import load_network
 from motelite.cli.paths import files_read
 from motelite.cli.printing import print_json, print_line
-from motelite.interpreter.tools.debugging.export import export_layers
-from motelite.interpreter.tools.debugging.export.formats import FORMATS
+from motelite.interpreter.tools.debugging.export import FORMATS, export_layers
 from motelite.interpreter.tools.debugging.recording import record
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import motelite
 from motelite.backends import llvm
 from motelite.interpreter.tools.debugging.explain import explain_value
-from motelite.interpreter.tools.debugging.export.formats import FORMATS, files_of
+from motelite.interpreter.tools.debugging.export import FORMATS, files_of
 from motelite.interpreter.tools.debugging.export.parameters import fields_of
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.debugging.trace import usage_of, write_trace
@@ -54,7 +54,7 @@ def exercise(content, golden_feed, chance, folder):
     if with_tools:
         for tool in (summarize, check_tflm, measure_arena, with_offline_plan):
             with may_refuse():
-                tool(model, LIMITS)
+                tool(model, limits=LIMITS)
     arithmetic = chance.choice(list(ARITHMETICS))
     with may_refuse() as configuring:
         network = motelite.load(model, arithmetic, backend="numpy", limits=LIMITS)

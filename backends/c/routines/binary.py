@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from motelite.backends.c.routine import Call, CheckedCall, Site, Struct, Value
+from motelite.backends.c.routine import Call, Site, Struct, Value
 from motelite.backends.c.routines.structs import broadcast_struct, stage_struct, type_name
 from motelite.kernels.add import QuantizedAdd
 from motelite.kernels.common.checks import require
@@ -15,17 +15,15 @@ from motelite.kernels.prelu import PReluParams
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.kernels.squared_difference import QuantizedSquaredDifference
 
-_QUANTIZED_TYPES = ("int8", "uint8", "int16")
-
 
 def _binary_call(
-    function: str, site: Site, zero_points: Sequence[int], kind: type[Call] = Call, **args: Value
+    function: str, site: Site, zero_points: Sequence[int], **args: Value
 ) -> list[Call]:
     output = site.outputs[0]
     first, second = (
         Struct(
             "operand",
-            type=type_name(spec.dtype.name, *_QUANTIZED_TYPES),
+            type=type_name(spec.dtype.name, "int8", "uint8", "int16"),
             zero_point=zero_point,
             view=broadcast_struct(spec.shape, output.shape),
         )
@@ -34,11 +32,11 @@ def _binary_call(
     count, result = output.size, type_name(output.type)
     params = Struct("binary_params", count=count, first=first, second=second, output_type=result)
     site.work_in_place(0, 1)
-    return [kind(function, params=params, **args, **site.operands(2))]
+    return [Call(function, params=params, **args, **site.operands(2))]
 
 
-def _add_struct(left_shift: int, subtract: bool, rescales: Sequence[Requantization]) -> Struct:
-    first, second = map(stage_struct, rescales)
+def _add_struct(left_shift: int, subtract: bool, stages: Sequence[Requantization]) -> Struct:
+    first, second = map(stage_struct, stages)
     sign = -1 if subtract else 1
     return Struct("add_params", left_shift=left_shift, sign=sign, first=first, second=second)
 
@@ -71,8 +69,7 @@ def _prelu(prelu: PReluParams, site: Site) -> list[Call]:
 
 def _div(div: QuantizedDiv, site: Site) -> list[Call]:
     require(div.stage.rounding is Rounding.DOUBLE, "has no C kernel for its rounding")
-    stage = stage_struct(div.stage)
-    return _binary_call("div", site, div.zero_points, CheckedCall, stage=stage)
+    return _binary_call("div", site, div.zero_points, stage=stage_struct(div.stage))
 
 
 def _comparison(comparison: QuantizedComparison, site: Site) -> list[Call]:

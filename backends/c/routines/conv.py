@@ -12,14 +12,13 @@ from motelite.backends.c.routines.structs import (
     view_struct,
     window_gap,
     window_struct,
-    without_zero_multipliers,
 )
 from motelite.backends.slot import Slot
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.convolution import Convolution, Depthwise, LinearParams, WindowedParams
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.matmul import MatMul
-from motelite.kernels.quantization.requantization import Requantization
+from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.kernels.transpose_conv import TransposeConvolution
 from motelite.schema.tensor import Array
 
@@ -74,7 +73,10 @@ def _fold_zero_point(layer: WindowedParams, site: Site) -> tuple[Array, Array, R
     fits = (weights.astype(np.int8) == weights).all() and -128 <= layer.input_zero_point <= 127
     is_narrow = stage.accumulator_bits == 32 and 0 < weights.shape[1] <= _MAX_S8_DEPTH
     require(fits and is_narrow and -128 <= stage.zero_point <= 127, "needs a wider accumulator")
-    stage, dead = without_zero_multipliers(stage)
+    # A zero multiplier would rule out the fast roundings, so its channel gets zero weights instead.
+    dead = (stage.multipliers == 0) & (stage.rounding in (Rounding.DOUBLE, Rounding.DOUBLE_UP))
+    multipliers = np.where(dead, 2**30, stage.multipliers)
+    stage = replace(stage, multipliers=multipliers, shifts=np.where(dead, -31, stage.shifts))
     weights = weights * ~dead[:, np.newaxis]
     bias = layer.bias * ~dead - layer.input_zero_point * weights.sum(axis=1, dtype=np.int64)
     return weights.astype(np.int8), bias.astype(np.int32), stage

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motelite.backends.c.routine import OUTPUT, Call, CheckedCall, Site, Struct
+from motelite.backends.c.routine import OUTPUT, Call, Site, Struct
 from motelite.backends.c.routines.structs import (
     broadcast_struct,
     fill_call,
@@ -68,7 +68,7 @@ def _dynamic_slice(copy: DynamicSlice, site: Site) -> list[Call]:
         for axis in copy.slides
     ]
     struct, operands = _copy_struct(Move.gather(copy.read), width), site.operands(2)
-    return [CheckedCall("dynamic_slice", copy=struct, axes=axes or None, n=len(axes), **operands)]
+    return [Call("dynamic_slice", copy=struct, axes=axes or None, n=len(axes), **operands)]
 
 
 def _select(params: SelectParams, site: Site) -> list[Call]:

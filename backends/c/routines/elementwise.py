@@ -3,7 +3,7 @@
 import numpy as np
 
 from motelite.backends.c.headers import all_headers
-from motelite.backends.c.routine import INPUT, OUTPUT, Call, CheckedCall, Site, Struct, Value
+from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct, Value
 from motelite.backends.c.routines.structs import NO_STAGE, broadcast_struct, stage_struct, type_name
 from motelite.backends.slot import Slot
 from motelite.kernels.common.checks import require
@@ -77,7 +77,7 @@ def _non_negative_lut(checked: NonNegativeLookup, site: Site) -> list[Call]:
     require(type(checked.lookup) is Lookup, "has no C kernel for this form")
     assert isinstance(checked.lookup, Lookup)
     lowest = checked.input_zero_point
-    check = CheckedCall("check_at_least", params=_unary_struct(site), lowest=lowest, input=INPUT)
+    check = Call("check_at_least", params=_unary_struct(site), lowest=lowest, input=INPUT)
     return [check, *_lut(checked.lookup, site)]
 
 
@@ -160,7 +160,7 @@ def _elementwise(
         low, high = (int(max(min(bound, 2**63 - 1), -(2**63))) for bound in (low, high))
         if operation == "divide":
             kind = type_name(b.type)
-            calls.append(CheckedCall("check_divisors", type=kind, count=b.size, values=second))
+            calls.append(Call("check_divisors", type=kind, count=b.size, values=second))
     if len(site.inputs) <= 2:
         site.work_in_place(*range(len(site.inputs)))
     kernel = "elementwise_float" if a.type == "float32" else "elementwise_integer"

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motelite.backends.c.routine import INPUT, OUTPUT, Call, CheckedCall, Site, Struct
+from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct
 from motelite.backends.c.routines.structs import type_name, view_struct
 from motelite.backends.slot import Slot
 from motelite.kernels.arg_min_max import ArgMinMaxParams
@@ -30,7 +30,7 @@ def _gather(params: GatherParams, site: Site, scales: Array | None = None) -> li
         scales=scales,
         blocks=1 if scales is None else scales.shape[1],
     )
-    return [CheckedCall("gather", params=struct, table=table, indices=indices, output=OUTPUT)]
+    return [Call("gather", params=struct, table=table, indices=indices, output=OUTPUT)]
 
 
 def _embedding_lookup(params: EmbeddingLookupParams, site: Site) -> list[Call]:
@@ -98,7 +98,7 @@ def _detection_postprocess(params: DetectionParams, site: Site) -> list[Call]:
         iou_threshold=float(params.overlap_limit),
     )
     scratch = site.scratch(4 * (4 * params.anchors + params.max_detections))
-    return [CheckedCall("detection_postprocess", params=struct, **site.operands(3), work=scratch)]
+    return [Call("detection_postprocess", params=struct, **site.operands(3), work=scratch)]
 
 
 ROUTINES = (

@@ -67,10 +67,8 @@ def _lstm_call(function: str, lstm: Lstm, site: Site, **args: Value) -> list[Cal
         input_weights=_matrix_struct(lstm.from_input, kind),
         recurrent_weights=_matrix_struct(lstm.from_hidden, kind),
     )
-    states, calls = (
-        {position: Slot("input", position) for position in (lstm.hidden_at, lstm.cell_at)},
-        [],
-    )
+    states = {position: Slot("input", position) for position in (lstm.hidden_at, lstm.cell_at)}
+    calls = []
     for position, value in lstm.starting_state.items() if isinstance(lstm, StatelessLstm) else ():
         states[position] = site.scratch(site.inputs[position].nbytes)
         calls.append(fill_call(states[position], site.inputs[position], value))

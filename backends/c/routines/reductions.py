@@ -1,10 +1,11 @@
 """Pooling, MEAN and the other reductions, CUMSUM, SOFTMAX and L2_NORMALIZATION."""
 
 import math
+from functools import partial
 
 import numpy as np
 
-from motelite.backends.c.routine import Call, CheckedCall, Site, Struct, Value
+from motelite.backends.c.routine import Call, Site, Struct, Value
 from motelite.backends.c.routines.elementwise import function_name
 from motelite.backends.c.routines.structs import (
     NO_STAGE,
@@ -45,49 +46,51 @@ def _pool(pool: PoolParams, site: Site) -> list[Call]:
     return [Call("pool", pool=struct, **site.operands())]
 
 
-def _reduce_call(function: str, site: Site, shape: Shape, axes: Shape, **args: Value) -> list[Call]:
-    kept = [axis for axis in range(len(shape)) if axis not in axes]
-    starts, offsets = (View.of(shape).transpose(part) for part in (kept, axes))
+def _reduce_call(
+    operation: str,
+    axes: Shape,
+    site: Site,
+    start: float,
+    divisor: float,
+    stage: Struct | None = None,
+) -> list[Call]:
+    x = site.inputs[0]
+    kept = [axis for axis in range(x.rank) if axis not in axes]
+    starts, offsets = (View.of(x.shape).transpose(part) for part in (kept, axes))
     struct = Struct(
         "reduce_params",
-        input_type=type_name(site.inputs[0].type),
+        input_type=type_name(x.type),
         output_type=type_name(site.outputs[0].type),
         count=math.prod(starts.shape),
         terms=math.prod(offsets.shape),
         starts=view_struct(starts),
         offsets=view_struct(offsets),
     )
-    return [Call(function, params=struct, **args, **site.operands())]
+    args: dict[str, Value] = {"params": struct, "combine": function_name(operation, x)}
+    if x.type == "float32":
+        args |= {"start": float(start), "divisor": float(divisor)}
+        return [Call("reduce_float", **args, **site.operands())]
+    args |= {"start": start, "divisor": divisor, "stage": stage}
+    return [Call("reduce_integer", **args, **site.operands())]
 
 
 def _mean_or_sum(params: Sum, site: Site) -> list[Call]:
     if params.is_float:
         require(params.output == Clamp(), "has no C kernel for its activation")
-        args: dict[str, Value] = {"combine": "mote_float_add", "start": 0.0}
-        divisor = float(params.divisor)
-        return _reduce_call(
-            "reduce_float", site, params.shape, params.axes, **args, divisor=divisor
-        )
-    args = {"zero_point": params.input_zero_point, "stage": stage_struct(params.output)}
-    return _reduce_call("quantized_mean_or_sum", site, params.shape, params.axes, **args)
+        return _reduce_call("add", params.axes, site, 0, params.divisor)
+    start = -params.input_zero_point * params.count
+    return _reduce_call("add", params.axes, site, start, 1, stage_struct(params.output))
 
 
 def _reduce_op(params: ReduceParams, site: Site) -> list[Call]:
-    x = site.inputs[0]
-    if x.type == "float32":
-        function, operation, one = "reduce_float", params.combine, 1.0
-    else:
-        operation = {"fmax": "maximum", "fmin": "minimum"}.get(params.combine, params.combine)
-        function, one = "reduce_integer", 1
-    combine, identity = function_name(operation, x), params.identity.item()
-    return _reduce_call(
-        function, site, x.shape, params.axes, combine=combine, start=identity, divisor=one
-    )
+    operation = params.combine
+    if site.inputs[0].type != "float32":
+        operation = {"fmax": "maximum", "fmin": "minimum"}.get(operation, operation)
+    return _reduce_call(operation, params.axes, site, params.identity.item(), 1)
 
 
 def _integer_sum(params: IntegerSum, site: Site) -> list[Call]:
-    args: dict[str, Value] = {"combine": "mote_integer_add", "start": 0, "divisor": params.divisor}
-    return _reduce_call("reduce_integer", site, site.inputs[0].shape, params.axes, **args)
+    return _reduce_call("add", params.axes, site, 0, params.divisor)
 
 
 def _cumsum(params: CumSumParams | QuantizedCumSum, site: Site) -> list[Call]:
@@ -106,7 +109,7 @@ def _cumsum(params: CumSumParams | QuantizedCumSum, site: Site) -> list[Call]:
         left_shift=quantized.left_shift if quantized else 0,
         stage=stage_struct(quantized.output if quantized else NO_STAGE),
     )
-    return [CheckedCall("cumsum", params=struct, **site.operands(2))]
+    return [Call("cumsum", params=struct, **site.operands(2))]
 
 
 def _row_call(function: str, params: RowParams, site: Site, **args: Value) -> list[Call]:
@@ -165,10 +168,6 @@ def _float_softmax(softmax: FloatSoftmax | FloatLogSoftmax, site: Site) -> list[
     return _row_call("softmax_float", softmax, site, beta=beta, is_log=is_log)
 
 
-def _float_l2_norm(params: FloatL2Norm, site: Site) -> list[Call]:
-    return _row_call("l2_normalization_float", params, site)
-
-
 ROUTINES = (
     (PoolParams, _pool),
     (Sum, _mean_or_sum),
@@ -183,5 +182,5 @@ ROUTINES = (
     (L2Norm8, _l2_norm8),
     (FloatSoftmax, _float_softmax),
     (FloatLogSoftmax, _float_softmax),
-    (FloatL2Norm, _float_l2_norm),
+    (FloatL2Norm, partial(_row_call, "l2_normalization_float")),
 )

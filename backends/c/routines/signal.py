@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motelite.backends.c.routine import Call, CheckedCall, Site, Struct, Value
+from motelite.backends.c.routine import Call, Site, Struct, Value
 from motelite.backends.c.routines.structs import type_name
 from motelite.kernels.common.checks import require
 from motelite.kernels.signal.circular_buffer import CircularBufferParams
@@ -79,7 +79,7 @@ def _circular_buffer(params: CircularBufferParams, site: Site) -> list[Call]:
     queue = Struct(
         "queue", batches=params.batches, depth=params.slots, row_bytes=params.row, period=period
     )
-    return [CheckedCall("circular_buffer", queue=queue, **site.operands())]
+    return [Call("circular_buffer", queue=queue, **site.operands())]
 
 
 def _in_place_call(function: str, site: Site, inputs: int = 1, **args: Value) -> list[Call]:
@@ -105,7 +105,7 @@ def _filter_bank(params: FilterBankParams, site: Site) -> list[Call]:
 
 
 def _filter_bank_square_root(_: FilterBankSquareRootParams, site: Site) -> list[Call]:
-    return [CheckedCall("filter_bank_square_root", count=site.outputs[0].size, **site.operands(2))]
+    return [Call("filter_bank_square_root", count=site.outputs[0].size, **site.operands(2))]
 
 
 def _filter_bank_log(params: FilterBankLogParams, site: Site) -> list[Call]:

@@ -1,7 +1,6 @@
 """The structs that many kernels share: types, views, windows and output stages."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -157,14 +156,3 @@ def dot_struct(
         act_min=float(clamp.low),
         act_max=float(clamp.high),
     )
-
-
-def without_zero_multipliers(stage: Requantization) -> tuple[Requantization, Array]:
-    """Replace zero multipliers, which rule out the fast roundings, and return those channels.
-
-    The caller must zero their weights and bias.
-    """
-    dead = (stage.multipliers == 0) & (stage.rounding in (Rounding.DOUBLE, Rounding.DOUBLE_UP))
-    multipliers = np.where(dead, 2**30, stage.multipliers)
-    shifts = np.where(dead, -31, stage.shifts)
-    return replace(stage, multipliers=multipliers, shifts=shifts), dead

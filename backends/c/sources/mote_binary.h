@@ -33,11 +33,10 @@ MOTE_INLINE int64_t mote_scaled_sum(const struct mote_binary_params *params,
                                     const struct mote_add_params *add, const void *a, const void *b,
                                     int32_t n) {
     const int64_t unit = (int64_t)1 << add->left_shift;
-    return mote_apply_multiplier(&add->first, mote_minus_zero_point(&params->first, a, n) * unit,
-                                 0) +
-           mote_apply_multiplier(&add->second, mote_minus_zero_point(&params->second, b, n) * unit,
-                                 0) *
-               add->sign;
+    const int64_t x = mote_minus_zero_point(&params->first, a, n) * unit;
+    const int64_t y = mote_minus_zero_point(&params->second, b, n) * unit;
+    return mote_apply_multiplier(&add->first, x, 0) +
+           mote_apply_multiplier(&add->second, y, 0) * add->sign;
 }
 
 #ifdef MOTE_HAS_HELIUM
@@ -99,8 +98,7 @@ MOTE_INLINE void mote_mul(const struct mote_binary_params *params,
     }
 }
 
-/* Inputs below the zero point are multiplied by alpha. `negative` may have per-channel
-   multipliers. */
+/* Inputs below the zero point are multiplied by alpha. `negative` may be per-channel. */
 MOTE_INLINE void mote_prelu(const struct mote_binary_params *params,
                             const struct mote_output_stage *positive,
                             const struct mote_output_stage *negative, int32_t channels,
@@ -140,8 +138,7 @@ MOTE_INLINE int mote_div(const struct mote_binary_params *params,
     return MOTE_OK;
 }
 
-/* Compares real values at a scale of 1/256. `results` has the output for less, equal and
-   greater. */
+/* Compares real values at a scale of 1/256. `results` are for less, equal and greater. */
 MOTE_INLINE void mote_comparison(const struct mote_binary_params *params,
                                  const struct mote_add_params *sub, const uint8_t *results,
                                  const void *a, const void *b, void *output) {

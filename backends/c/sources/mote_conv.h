@@ -43,8 +43,7 @@ MOTE_INLINE void mote_conv(const struct mote_layer *layer, const void *input, vo
     }
 }
 
-/* Returns the position of the forward convolution's output that reads `position` at this tap, or
-   -1. */
+/* Returns which output of the forward convolution reads `position` at this tap, or -1. */
 MOTE_INLINE int32_t mote_forward_position(const struct mote_axis *axis, int32_t position,
                                           int32_t tap) {
     const int32_t start = position + axis->padding - tap * axis->dilation;

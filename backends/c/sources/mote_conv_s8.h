@@ -33,8 +33,7 @@ MOTE_INLINE void mote_im2col(const struct mote_layer_s8 *layer, const int8_t *in
     }
 }
 
-/* Returns an output pixel's patch in place, for layers whose patches are contiguous in the
-   input. */
+/* Returns an output pixel's patch in place, if the layer's patches are contiguous. */
 MOTE_INLINE const int8_t *mote_patch_in_place(const struct mote_window *window, const void *input,
                                               int32_t pixel) {
     const struct mote_origin origin = mote_origin_of(window, pixel);

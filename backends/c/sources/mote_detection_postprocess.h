@@ -86,9 +86,8 @@ MOTE_INLINE struct mote_candidate mote_next_box(const struct mote_detection_para
                                                 const mote_int32 *selected, int32_t found,
                                                 struct mote_candidate last) {
     struct mote_candidate best = {-1, 0}, candidate;
-    for (candidate.id = 0;
-         candidate.id < params->num_anchors * (params->use_regular_nms ? params->num_classes : 1);
-         candidate.id++) {
+    const int32_t groups = params->use_regular_nms ? params->num_classes : 1;
+    for (candidate.id = 0; candidate.id < groups * params->num_anchors; candidate.id++) {
         const int32_t group = candidate.id / params->num_anchors,
                       anchor = candidate.id % params->num_anchors;
         candidate.score = mote_score(params, scores, anchor, group);

@@ -138,11 +138,9 @@ MOTE_INLINE void mote_fixed_stage(const struct mote_fft *fft, int32_t radix, int
             struct mote_complex z[5];
             MOTE_UNROLL
             for (int32_t j = 0; j < radix; j++) {
-                z[j] = mote_cdiv(fft, mote_load_complex(fft, from, (k * radix + j) * stride + m),
-                                 radix);
-                if (j)
-                    z[j] =
-                        mote_cmul(fft, z[j], mote_load_complex(fft, fft->twiddles, j * k * stride));
+                const int32_t i = (k * radix + j) * stride + m, angle = j * k * stride;
+                z[j] = mote_cdiv(fft, mote_load_complex(fft, from, i), radix);
+                if (j) z[j] = mote_cmul(fft, z[j], mote_load_complex(fft, fft->twiddles, angle));
             }
             if (radix % 2) mote_odd_butterfly(fft, radix, z);
             else mote_even_butterfly(fft, radix, z);
@@ -217,8 +215,8 @@ MOTE_INLINE void mote_rfft_fixed_point(const struct mote_fft *fft, const void *i
             (const uint8_t *)input + signal * (fft->is_inverse ? bins : input_length);
         void *const out = (uint8_t *)output + signal * (fft->is_inverse ? samples : bins);
         /* The first buffer is chosen so that the last stage writes the output. */
-        void *const start = fft->stages % 2 ? scratch : out, *const spare =
-                                                                 fft->stages % 2 ? out : scratch;
+        void *const start = fft->stages % 2 ? scratch : out;
+        void *const spare = fft->stages % 2 ? out : scratch;
         if (fft->is_inverse) {
             const int32_t a = mote_load_complex(fft, in, 0).re,
                           b = mote_load_complex(fft, in, last).re;

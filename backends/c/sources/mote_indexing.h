@@ -4,8 +4,7 @@
 
 #include "mote_base.h"
 
-/* The table is [batches, outer, the extents..., row], and the indices are [batches, count,
-   axes]. */
+/* The table is [batches, outer, extents..., row], and the indices are [batches, count, axes]. */
 struct mote_gather_params {
     enum mote_type index_type;
     int32_t batches, outer, count, axes;

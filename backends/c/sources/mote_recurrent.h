@@ -87,7 +87,7 @@ MOTE_INLINE void mote_lstm_integer(const struct mote_lstm_params *lstm,
     }
 }
 
-/* clamp(function(x), low, high). */
+/* An activation is clamp(function(x), act_min, act_max). */
 struct mote_activation {
     mote_float_function *function;
     float act_min, act_max;
@@ -124,8 +124,7 @@ MOTE_INLINE void mote_lstm_float(const struct mote_lstm_params *lstm,
     }
 }
 
-/* SVDF applies feature filters to the input, then time filters to their recent outputs, the
-   state. */
+/* SVDF applies feature filters to the input, then time filters to the state: their history. */
 struct mote_svdf_params {
     int32_t batches, units, rank, memory_size;
     int32_t width; /* This is the size of an element of the state in bytes. */

@@ -12,21 +12,6 @@ struct mote_reduce_params {
     struct mote_view offsets; /* It gives the offset of each input from that one. */
 };
 
-MOTE_INLINE void mote_quantized_mean_or_sum(const struct mote_reduce_params *params,
-                                            int32_t zero_point,
-                                            const struct mote_output_stage *stage,
-                                            const void *input, void *output) {
-    for (int32_t n = 0; n < params->count; n++) {
-        const int32_t start = mote_view_index(&params->starts, n);
-        int64_t total = -(int64_t)zero_point * params->terms;
-        for (int32_t term = 0; term < params->terms; term++) {
-            total += mote_get(params->input_type, input,
-                              start + mote_view_index(&params->offsets, term));
-        }
-        mote_set(params->output_type, output, n, mote_requantize(stage, total, 0));
-    }
-}
-
 MOTE_INLINE void mote_reduce_float(const struct mote_reduce_params *params,
                                    mote_float_function *combine, float identity, float divisor,
                                    const void *input, void *output) {
@@ -41,9 +26,11 @@ MOTE_INLINE void mote_reduce_float(const struct mote_reduce_params *params,
     }
 }
 
+/* A quantized MEAN or SUM has an output stage. For other ops, `stage` is null. */
 MOTE_INLINE void mote_reduce_integer(const struct mote_reduce_params *params,
                                      mote_integer_function *combine, int64_t identity,
-                                     int64_t divisor, const void *input, void *output) {
+                                     int64_t divisor, const struct mote_output_stage *stage,
+                                     const void *input, void *output) {
     for (int32_t n = 0; n < params->count; n++) {
         const int32_t start = mote_view_index(&params->starts, n);
         int64_t total = identity;
@@ -51,7 +38,8 @@ MOTE_INLINE void mote_reduce_integer(const struct mote_reduce_params *params,
             const int32_t i = start + mote_view_index(&params->offsets, term);
             total = combine(total, mote_get64(params->input_type, input, i));
         }
-        mote_set(params->output_type, output, n, total / divisor);
+        total = stage ? mote_requantize(stage, total, 0) : total / divisor;
+        mote_set(params->output_type, output, n, total);
     }
 }
 

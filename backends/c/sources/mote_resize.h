@@ -42,6 +42,7 @@ MOTE_INLINE void mote_resize_bilinear(const struct mote_resize_params *resize,
                                       int32_t fraction_bits, int ties_away, const void *input,
                                       void *output) {
     const struct mote_resize_axis *height = &resize->height, *width = &resize->width;
+    const int32_t shift = 2 * fraction_bits;
     for (int32_t pixel = 0; pixel < resize->batches * height->output * width->output; pixel++) {
         const int32_t line = pixel / width->output, batch = line / height->output;
         for (int32_t channel = 0; channel < resize->channels; channel++) {
@@ -61,11 +62,9 @@ MOTE_INLINE void mote_resize_bilinear(const struct mote_resize_params *resize,
                 }
             }
             const int32_t i = pixel * resize->channels + channel;
+            total -= ties_away && total < 0;
             if (resize->type == MOTE_FLOAT32) mote_set_float(output, i, float_total);
-            else
-                mote_set(resize->type, output, i,
-                         mote_multiply_single_rounding(total - (ties_away && total < 0), 1,
-                                                       2 * fraction_bits));
+            else mote_set(resize->type, output, i, mote_multiply_single_rounding(total, 1, shift));
         }
     }
 }

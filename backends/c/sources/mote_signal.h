@@ -100,12 +100,10 @@ MOTE_INLINE void mote_filter_bank_log(int32_t count, int32_t correction_bits, in
     }
 }
 
-/* The noise estimate is a moving average of the signal, with `smoothing_bits` more fraction
-   bits. */
+/* The noise is a moving average of the signal, with `smoothing_bits` more fraction bits. */
 struct mote_spectral_subtraction_params {
     int32_t channels;
-    const uint32_t
-        *smoothing; /* The weights of signal and noise, for even and then odd channels. */
+    const uint32_t *smoothing; /* It weighs signal and noise, for even and then odd channels. */
     uint32_t min_signal_remaining; /* This fraction of a channel remains, whatever the noise. */
     int32_t fraction_bits, smoothing_bits;
     int32_t clamping; /* The noise estimate may not exceed the signal. */
@@ -140,8 +138,7 @@ MOTE_INLINE int32_t mote_pcan_gain(uint32_t noise, const mote_int16 *table) {
     return (int16_t)(coefficients[0] + ((slope * position + (1 << 14)) >> 15));
 }
 
-/* SignalPCAN. For the signal-to-noise ratio r, in Q12, it gives r * r / 4 below 2 and r - 1 above,
-   in Q6. */
+/* For a signal-to-noise ratio r in Q12, PCAN gives r * r / 4 below 2 and r - 1 above, in Q6. */
 MOTE_INLINE void mote_pcan(int32_t count, int32_t shift, const void *input, const void *noise,
                            const void *table, void *output) {
     for (int32_t n = 0; n < count; n++) {

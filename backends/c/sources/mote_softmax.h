@@ -101,8 +101,7 @@ static inline int32_t mote_fixed_point_log(uint64_t total) {
         1);
 }
 
-/* Both tables are indexed by the row's maximum minus the input. The zero point is the type's
-   maximum. */
+/* The tables are indexed as for SOFTMAX. The output's zero point is the maximum of its type. */
 MOTE_INLINE void mote_log_softmax_s8(const struct mote_rows *rows, const int32_t *exponents,
                                      const int32_t *exponentials, const void *input, void *output) {
     const int32_t highest = rows->output_type == MOTE_UINT8 ? UINT8_MAX : INT8_MAX;
@@ -121,8 +120,7 @@ MOTE_INLINE void mote_log_softmax_s8(const struct mote_rows *rows, const int32_t
     }
 }
 
-/* The output scale is 1/128. `early_bits` of those 7 bits shift x, and the rest join the
-   multiplier. */
+/* The output scale is 2^-7. `early_bits` of those bits shift x, and the rest the multiplier. */
 MOTE_INLINE void mote_l2_normalization_s8(const struct mote_rows *rows, int32_t input_zero_point,
                                           int32_t output_zero_point, int32_t early_bits,
                                           const void *input, void *output) {
@@ -145,8 +143,7 @@ MOTE_INLINE void mote_l2_normalization_s8(const struct mote_rows *rows, int32_t 
     }
 }
 
-/* 8-bit softmax computed in floats. `exponentials` are indexed by the row's maximum minus the
-   input. */
+/* Computes an 8-bit softmax in floats, from a table that is indexed as in mote_softmax_s8. */
 MOTE_INLINE void mote_softmax_float_lut(const struct mote_rows *rows, const float *exponentials,
                                         float output_scale, int32_t zero_point, const void *input,
                                         void *output) {

@@ -96,10 +96,8 @@ MOTE_INLINE void mote_quantize(const struct mote_unary_params *params, enum mote
         if (division == MOTE_BY_DOUBLE)
             quantized = (float)fmin(fmax(round((double)x / scale), -1e9), 1e9);
         quantized += zero_point;
-        mote_set(params->output_type, output, n,
-                 (int32_t)(quantized > high  ? high
-                           : quantized > low ? quantized
-                                             : low));
+        quantized = quantized > high ? high : quantized > low ? quantized : low;
+        mote_set(params->output_type, output, n, (int32_t)quantized);
     }
 }
 
@@ -124,11 +122,8 @@ MOTE_INLINE void mote_cast(const struct mote_unary_params *params, int64_t low, 
         const float x = mote_get_float(input, n);
         if (params->output_type == MOTE_FLOAT32) mote_set_float(output, n, x);
         else if (params->output_type == MOTE_BOOL) mote_set(MOTE_BOOL, output, n, x != 0);
-        else
-            mote_set(params->output_type, output, n,
-                     x <= (float)low   ? low
-                     : x < (float)high ? (int64_t)x
-                                       : high);
+        else if (x <= (float)low) mote_set(params->output_type, output, n, low);
+        else mote_set(params->output_type, output, n, x < (float)high ? (int64_t)x : high);
     }
 }
 

@@ -16,6 +16,7 @@ from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.offline_plan import ENTRY, offline_plan_bytes, read_offline_plan
 from motelite.schema.writer import has_buffers_outside, with_metadata
 
+_OP_0 = UNUSED + 2  # The schedule has the first op at this time, which is step 0.
 _MAX_OFFSET = 2**31 - 1
 _MAX_PLACEMENTS = 100_000  # A bound on work, not time, gives every machine the same plan.
 _MAX_ROUNDS = 100
@@ -74,6 +75,10 @@ def measure_arena(
     lifetimes = schedule.lifetimes(device, offline_plan)
     buffers = [each.buffer for each in lifetimes]
     layout = plan_arena(buffers)
+    placements = (
+        Placement(each.subgraph, each.tensor, each.name, at, size, first - _OP_0, last - _OP_0)
+        for each, (size, first, last, _), at in zip(lifetimes, buffers, layout.offsets, strict=True)
+    )
     problems, persistent = find_problems(micro, device), persistent_bytes(micro, device)
     needed = max(layout.size + persistent, loading_bytes(micro, device, len(buffers)))
     # TFLM would put the constants that it cannot find in the arena too.
@@ -88,7 +93,7 @@ def measure_arena(
         sufficient_bytes=aligned(needed + ALIGNMENT, ALIGNMENT) if is_known else None,
         pointer_bits=8 * device.structs.pointer,
         problems=problems,
-        buffers=tuple(map(_placement, lifetimes, layout.offsets)),
+        buffers=tuple(placements),
         target=device.name,
     )
 
@@ -122,18 +127,9 @@ def with_offline_plan(
     return with_metadata(model, ENTRY, offline_plan_bytes(model, offsets))
 
 
-def _step(time: int) -> int:
-    return time - UNUSED - 2
-
-
-def _placement(each: Lifetime, offset: int) -> Placement:
-    size, first, last, _ = each.buffer
-    return Placement(each.subgraph, each.tensor, each.name, offset, size, _step(first), _step(last))
-
-
 def _peak(schedule: Schedule, live: Sequence[int]) -> Peak | None:
     peaks = (
-        Peak(op.name, op.subgraph, op.index, _step(time), size)
+        Peak(op.name, op.subgraph, op.index, time - _OP_0, size)
         for time, (op, size) in enumerate(zip(schedule.op_at, live, strict=False))
         if op
     )
