@@ -44,9 +44,9 @@ class LayerNames:
         self._graph = graph
         self.heading = functools.lru_cache(maxsize=1024)(self._heading)  # A log repeats itself.
         written = (tensor for op in graph.operators for tensor in op.outputs)
-        self._activations = {*graph.inputs, *written}
+        self.activations = {*graph.inputs, *written}
         self._by_name: dict[str, set[int]] = defaultdict(set)
-        for tensor in self._activations:
+        for tensor in self.activations:
             if name := _words(graph.tensors[tensor].name):
                 self._by_name[name].add(tensor)
 
@@ -79,10 +79,10 @@ class LayerNames:
                 raise InputError(f"{label} names op {op}, but the ops are 0 to {count - 1}")
             found |= self._of_op(op, match[2])
         elif match := _BY_TENSOR.fullmatch(name):
-            found |= {int(match[1])} & self._activations
+            found |= {int(match[1])} & self.activations
         elif (match := _BY_END.fullmatch(name)) and not found:
             ends = self._graph.inputs if match[1] == "in" else self._graph.outputs
-            found |= _chosen(ends, match[2]) & self._activations
+            found |= _chosen(ends, match[2]) & self.activations
         return found
 
     def _heading(self, title: str) -> int | None:
@@ -107,7 +107,7 @@ class LayerNames:
         tensor = int(match[2])
         if tensor < len(ends) and tensor not in ends:
             return ends[tensor]
-        return tensor if tensor in self._activations else None
+        return tensor if tensor in self.activations else None
 
     def _headed(self, name: str) -> set[int]:
         """This is stricter than for a file's name, as "tensor 3 took: 12" is a message."""
@@ -137,7 +137,7 @@ class LayerNames:
         return {label: min(tensors) for label, tensors in fitting[0].items()}
 
     def _of_tensor(self, tensor: int, rest: str) -> set[int]:
-        fits = tensor in self._activations and _begins(self._graph.tensors[tensor].name, rest)
+        fits = tensor in self.activations and _begins(self._graph.tensors[tensor].name, rest)
         return {tensor} if fits else set()
 
     def _of_op(self, index: int, rest: str) -> set[int]:

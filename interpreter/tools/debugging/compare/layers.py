@@ -129,8 +129,13 @@ def _reference(network: Network, arithmetic: str) -> Network:
 def _read_other_side(side: OtherSide, ours: Recording) -> tuple[_Dumps, Sequence[str], bool]:
     """Its tensors, the dumps that were skipped, and whether the user picked those tensors."""
     if isinstance(side, Mapping):
-        declared = range(len(subgraph_of(ours.run.network).tensors))
-        unknown = [f"the key {key!r}" for key in side if key not in declared]
+        tensors = subgraph_of(ours.run.network).tensors
+        constants = {at: spec.value for at, spec in enumerate(tensors) if spec.value is not None}
+        unknown = [
+            f"the key {key!r}"
+            for key in side.keys() - ours.activations.keys()
+            if key not in constants or not np.array_equal(side[key], constants[key])
+        ]
         return {tensor: np.asarray(value) for tensor, value in side.items()}, unknown, True
     if isinstance(side, str) and side in ARITHMETICS:
         other = replace(ours.run, network=_reference(ours.run.network, side))

@@ -99,10 +99,11 @@ class Section:
 
 def sections(
     lines: Iterable[Line], names: LayerNames, specs: Mapping[int, TensorSpec]
-) -> dict[int, Section]:
-    """The sections by tensor. Lines before the first heading are left out."""
+) -> tuple[dict[int, Section], list[str]]:
+    """The sections by tensor, and the other headings that have as many values as some layer."""
     found: dict[int, Section] = {}
-    tensor, has_begun = None, False
+    unknown: dict[str, int] = {}  # This counts the values under each heading that names no layer.
+    tensor, has_begun, other = None, False, ""
     for line in lines:
         checksum = _checksum_in(line)
         title = (checksum[1] or "") if checksum else line.label if line.has_values else line.text
@@ -126,9 +127,19 @@ def sections(
         if tensor is not None and (heading is None or line.has_values or checksum):
             found[tensor].add(line)
             has_begun |= line.has_values
+        elif tensor is None and len(unknown) < _MAX_REMARKS:
+            if (
+                not line.has_values
+                or (line.label and not _PLACE.fullmatch(line.label))
+                or _NUMBERED.match(line.label)
+            ):
+                unknown[other := line.label or line.text] = 0
+            unknown[other] = unknown.get(other, 0) + (len(line.words) if line.has_values else 0)
     if tensor is not None:
         found[tensor].end_printing()
-    return {tensor: section for tensor, section in found.items() if section.has_numbers}
+    sizes = {specs[tensor].size for tensor in names.activations} - {0, 1, 2}
+    skipped = [each for each, n in unknown.items() if n in sizes and not names.is_parameter(each)]
+    return {tensor: each for tensor, each in found.items() if each.has_numbers}, skipped
 
 
 def _checksum_in(line: Line) -> re.Match[str] | None:

@@ -119,10 +119,12 @@ def _read_files(place: Path, network: Network, known: _Specs) -> SavedLayers:
         assigned = {name: tensor for tensor, name in names.assign(stems).items()}
     # If no file is named after a layer, any text may be a log of several.
     logs = [name for name in stems if suffixes[name] in ("", *_TEXT)]
+    headings = []
     for name, named in (assigned or dict.fromkeys(logs)).items():
         file = files[name]
         with located(file):
-            held = _read_dump(file, named, names, specs, network.settings.limits)
+            held, unknown = _read_dump(file, named, names, specs, network.settings.limits)
+        headings += [f"the heading {each!r:.40}" for each in unknown if held]
         saved.is_one_dump = file == place and list(held) == [named]
         for tensor, content in held.items():
             if tensor in saved.labels:
@@ -132,7 +134,8 @@ def _read_files(place: Path, network: Network, known: _Specs) -> SavedLayers:
             saved.bases[tensor] = _BASES.get(suffixes[name])
             files.pop(name, None)
     saved.ignored = [name for name, file in files.items() if names.is_parameter(file.stem)]
-    saved.skipped = [n for n in files if n not in saved.ignored and not _is_export_index(files[n])]
+    unread = [n for n in files if n not in saved.ignored and not _is_export_index(files[n])]
+    saved.skipped = unread + headings
     return saved
 
 
@@ -146,29 +149,29 @@ def _is_export_index(file: Path) -> bool:
 
 def _read_dump(
     file: Path, named: int | None, names: LayerNames, specs: _Specs, limits: Limits
-) -> Mapping[int, _Content]:
-    """`named` is the tensor that the file is named after."""
+) -> tuple[Mapping[int, _Content], Sequence[str]]:
+    """Its tensors, and any headings that it skipped. The file is `named` after this tensor."""
     if named is not None and file.suffix.lower() == ".npy":
         with open_file(file) as stream:
-            return {named: ArrayStream(stream, limits).read()}
+            return {named: ArrayStream(stream, limits).read()}, ()
     if named is not None and file.suffix.lower() in _RAW:
-        return {named: read_bytes(file, limits)}
+        return {named: read_bytes(file, limits)}, ()
     try:
-        headed = sections(_lines(file, limits), names, specs)
+        headed, skipped = sections(_lines(file, limits), names, specs)
     except InputError:  # A heading may fit several tensors, of which the file's name picks one.
         if named is None:
             raise
-        headed = {}
+        headed, skipped = {}, []
     # A single heading may count layers in its own way, and "node 3: 5" may be one of the values.
     is_log = len(headed) > 1 and any(each.count != 1 for each in headed.values())
     if named is None or is_log or (len(headed) == 1 and file.stem.lower() in ("out", "output")):
-        return headed
+        return headed, skipped
     section = Section(specs[named])
     for line in _lines(file, limits):
         section.add(line)
     if file.stat().st_size <= section.spec.nbytes and "\0" in read_text(file, limits):
         raise InputError("it is not text; name raw bytes .bin")
-    return {named: section}
+    return {named: section}, ()
 
 
 def _lines(file: Path, limits: Limits) -> Iterator[Line]:
