@@ -108,9 +108,9 @@ def _fields(table: Table, kind: str, wanted: bool) -> dict[str, Any]:
 def _generated_fields(table: Table, generated: type) -> Iterator[tuple[str, Any]]:
     reader = generated()
     reader.Init(table.file.content, table.position)
-    for field, method in _field_methods(generated).items():
+    for field, method, is_vector in _field_methods(generated):
         try:
-            if not hasattr(reader, f"{method}AsNumpy"):
+            if not is_vector:
                 value = getattr(reader, method)()
             elif getattr(reader, f"{method}IsNone")():
                 value = np.empty(0, np.uint8 if method.endswith("Attributes") else np.int32)
@@ -128,9 +128,13 @@ def _generated_fields(table: Table, generated: type) -> Iterator[tuple[str, Any]
 
 
 @cache
-def _field_methods(generated: type) -> Mapping[str, str]:
-    methods = (method for method in vars(generated) if not _NOT_A_FIELD.search(method))
-    return {re.sub(r"\B(?=[A-Z])", "_", method).lower(): method for method in methods}
+def _field_methods(generated: type) -> list[tuple[str, str, bool]]:
+    """Each field's name, the method that reads it, and whether it is a vector."""
+    return [
+        (re.sub(r"\B(?=[A-Z])", "_", name).lower(), name, hasattr(generated, f"{name}AsNumpy"))
+        for name in vars(generated)
+        if not _NOT_A_FIELD.search(name)
+    ]
 
 
 def _named(field: str, value: Any, dialect: Dialect) -> Any:

@@ -1,6 +1,7 @@
 """Where the runtimes' integers differ: one table for each, which only `configure` reads."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -23,13 +24,14 @@ _TABLES = {
     "cmsis-nn": "firmware:CMSIS_NN",
     "esp-nn": "firmware:ESP_NN",
 }
+_resolve_once = cache(resolve_name)
 
 
 class _Arithmetics(Mapping[str, Arithmetic]):
     """A runtime's table is imported when it is first looked up."""
 
     def __getitem__(self, name: str) -> Arithmetic:
-        table: Arithmetic = resolve_name(f"{__name__}.{_TABLES[name]}")
+        table: Arithmetic = _resolve_once(f"{__name__}.{_TABLES[name]}")
         return table
 
     def __iter__(self) -> Iterator[str]:

@@ -310,3 +310,12 @@ def test_the_command_says_how_much_was_compared(board, capsys, show, arithmetic,
     arguments = ["digits_int8", "--seed=773", "--backend=numpy", f"--arithmetic={arithmetic}"]
     assert main(["compare", *arguments, f"--against={board(show)}"]) == status
     assert said in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("extra", ["op99: 1 2 3 4 5 6 7", "scores: 0 1 2 3 4 5 6 7 8 9"])
+def test_a_layer_under_an_unknown_heading_makes_a_log_inconclusive(board, capsys, extra):
+    path = board(first(None))
+    path.write_text(f"{extra}\n{path.read_text()}")
+    arguments = ["digits_int8", "--seed=773", "--backend=numpy", "--arithmetic=tflm"]
+    assert main(["compare", *arguments, f"--against={path}"]) == 1
+    assert f"skipped {extra.partition(':')[0]}" in capsys.readouterr().out

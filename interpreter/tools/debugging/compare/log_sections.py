@@ -100,7 +100,7 @@ class Section:
 def sections(
     lines: Iterable[Line], names: LayerNames, specs: Mapping[int, TensorSpec]
 ) -> tuple[dict[int, Section], list[str]]:
-    """The sections by tensor, and the other headings that have as many values as some layer."""
+    """The sections by tensor, and the other headings that look like some layer's."""
     found: dict[int, Section] = {}
     unknown: dict[str, int] = {}  # This counts the values under each heading that names no layer.
     tensor, has_begun, other = None, False, ""
@@ -138,7 +138,12 @@ def sections(
     if tensor is not None:
         found[tensor].end_printing()
     sizes = {specs[tensor].size for tensor in names.activations} - {0, 1, 2}
-    skipped = [each for each, n in unknown.items() if n in sizes and not names.is_parameter(each)]
+    skipped = [
+        heading
+        for heading, count in unknown.items()
+        if (count in sizes or (count > 2 and _NUMBERED.match(heading)))
+        and not names.is_parameter(heading)
+    ]
     return {tensor: each for tensor, each in found.items() if each.has_numbers}, skipped
 
 
