@@ -318,4 +318,4 @@ def test_a_layer_under_an_unknown_heading_makes_a_log_inconclusive(board, capsys
     path.write_text(f"{extra}\n{path.read_text()}")
     arguments = ["digits_int8", "--seed=773", "--backend=numpy", "--arithmetic=tflm"]
     assert main(["compare", *arguments, f"--against={path}"]) == 1
-    assert f"skipped {extra.partition(':')[0]}" in capsys.readouterr().out
+    assert f"skipped the heading {extra.partition(':')[0]!r}" in capsys.readouterr().out
