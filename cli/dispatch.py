@@ -15,7 +15,7 @@ import motelite
 from motelite._lazy import load_module
 from motelite.cli.commands import COMMANDS
 from motelite.cli.printing import one_line, print_error, reporting
-from motelite.cli.signals import ending_at_once, unwinding_when_ended
+from motelite.cli.signals import default_sigint, exit_on_sigterm
 from motelite.schema.errors import MoteliteError
 
 _STANDARD_OUTPUTS = (1, 2)
@@ -28,7 +28,7 @@ def dispatch(argv: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with unwinding_when_ended():
+        with exit_on_sigterm():
             return _run_and_report(sys.argv[1:] if argv is None else argv)
     except OSError:  # The pipe is closed. Python flushes as it exits, which must not fail again.
         for descriptor in _STANDARD_OUTPUTS:
@@ -56,7 +56,7 @@ def _run_command(argv: Sequence[str]) -> int:
         return _BAD_INPUT
     name = main_parser.parse_args(argv[:2] if argv[0].startswith("-") else argv[:1]).command
     parser = _Parser(prog=f"motelite {name}")
-    with ending_at_once():
+    with default_sigint():
         command = _define_command(parser, name)
     if "" in argv:  # An unset shell variable leaves one behind.
         parser.error("an argument is empty")

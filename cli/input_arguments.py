@@ -30,7 +30,10 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
         "several go by position or as NAME=FILE",
     )
     add_input_options(parser).add_argument(
-        "--seed", type=at_least(0), metavar="N", help="of random inputs; with no INPUT, all are"
+        "--seed",
+        type=at_least(0),
+        metavar="N",
+        help="the seed of random inputs; with no INPUT, every input is random",
     )
 
 
@@ -41,7 +44,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
         "--raw", action="store_true", help="the values are the tensor's own, quantized already"
     )
     group.add_argument(
-        "--real", action="store_true", help="the values are real and meant, even if many clip"
+        "--real", action="store_true", help="the values are unquantized, and may clip heavily"
     )
     group.add_argument(
         "--pixels",

@@ -85,13 +85,15 @@ def add_network_arguments(
     """
     group = parser.add_argument_group("running")
     if "--arithmetic" not in without:
-        meaning = "be bit-exact with this device, and stop if it cannot run the model"
+        meaning = "stop if this device cannot run the model, and make its arithmetic the default"
         add_arithmetic_arguments(group, meaning, arithmetic)
     parser.set_defaults(backend="auto", threads=1, signature=None, target=None)
     if "--backend" not in without:
         group.add_argument("--backend", choices=BACKENDS, help="auto compiles when that saves time")
     if "--threads" not in without:
-        group.add_argument("--threads", type=at_least(1), metavar="N", help="(default: 1)")
+        group.add_argument(
+            "--threads", type=at_least(1), metavar="N", help="how many to use (default: 1)"
+        )
     if "--signature" not in without:
         group.add_argument("--signature", metavar="KEY", help="which one, if there are several")
 

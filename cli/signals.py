@@ -10,7 +10,7 @@ _BY_SIGNAL = 128  # A shell reports this plus the signal's number.
 
 
 @contextmanager
-def unwinding_when_ended() -> Iterator[None]:
+def exit_on_sigterm() -> Iterator[None]:
     """SIGTERM and SIGHUP raise SystemExit, so that what is being written is removed."""
     with ExitStack() as handlers:
         for name in ("SIGTERM", "SIGHUP"):
@@ -20,7 +20,7 @@ def unwinding_when_ended() -> Iterator[None]:
 
 
 @contextmanager
-def ending_at_once() -> Iterator[None]:
+def default_sigint() -> Iterator[None]:
     """Let Ctrl-C end the process during imports, which turn it into other errors."""
     with _replacing(signal.SIGINT, signal.default_int_handler, signal.SIG_DFL):
         yield

@@ -100,7 +100,9 @@ class SubgraphRunner:
         calls_others = any(step.op.subgraphs for step in graph.steps)
         self._counts_work = calls_others or graph.dynamic_shape is not None or not is_entry
         # With nothing to count, lock or catch, `run_tasks` is a whole run.
-        all_native = bool(self.native) and all(task.routine or task.is_idle for task in plan.tasks)
+        all_native = bool(self.native) and all(
+            task.routine or task.is_folded for task in plan.tasks
+        )
         self.is_one_native_call = all_native and not (
             self._has_state or self._counts_work or traced
         )

@@ -38,7 +38,7 @@ class Executor:
     def run(self) -> None:
         with np.errstate(all="ignore"):  # Overflow and NaN are silent, as they are in C.
             for task, inputs, outputs in self.schedule:
-                if not task.is_idle:
+                if not task.is_folded:
                     self.execute(task, inputs, outputs)
                 if self.observer:
                     self.notify(task.steps[0])

@@ -16,7 +16,7 @@ from motelite.interpreter.graph import DynamicShape, Graph, Step, op_location
 from motelite.interpreter.settings import Settings
 from motelite.kernels.common.budget import Budget, copy_allowance, kept_bytes, work_of
 from motelite.kernels.common.checks import NeedsValueError, require
-from motelite.kernels.common.cost import CONFIGURE, OPERAND, VALUE
+from motelite.kernels.common.cost import CONFIGURE_COST, OPERAND_COST, VALUE_COST
 from motelite.kernels.kernel import ControlKernel, Kernel, ModelContext, Node, check_size
 from motelite.kernels.runtimes import arithmetic_named
 from motelite.kernels.runtimes.declared import DeclaredOp, densified_in
@@ -85,7 +85,7 @@ class Loader:
             self._never_configured.discard(index)
             if not step.shapes_known:
                 return steps, DynamicShape(index + 1)
-            if may_be_skipped:  # A run that skips this op gives its last outputs, which are state.
+            if may_be_skipped:  # CIRCULAR_BUFFER may skip this op, so its outputs must persist.
                 for tensor in self._outputs.intersection(op.outputs):
                     spec = tensors[tensor]
                     tensors[tensor] = replace(spec, is_variable=spec.value is None)
@@ -93,7 +93,7 @@ class Loader:
         return steps, None
 
     def has_state(self) -> bool:
-        """Whether a run leaves anything for the next, the subgraphs that it calls aside."""
+        """Whether this subgraph is stateful, not counting the subgraphs that it calls."""
         budget = Budget(self._settings.limits)
         # A kernel declares its state in `configure`, which a dynamic shape may have put off.
         with suppress(LimitError):
@@ -122,7 +122,7 @@ def _configure_op(index: int, op: Operator, node: Node, settings: Settings, budg
     assert prototype is not None, "require_supported comes first"
     is_control = isinstance(prototype, ControlKernel)
     require(op.subgraphs or not is_control, "is a custom op, so it cannot call a subgraph")
-    budget.spend(CONFIGURE + OPERAND * len(op.inputs + op.outputs))
+    budget.spend(CONFIGURE_COST + OPERAND_COST * len(op.inputs + op.outputs))
 
     kernel = prototype.with_options(op.options, op.custom_data)
     outputs = _checked_outputs(node, kernel.configure(node))
@@ -133,7 +133,7 @@ def _configure_op(index: int, op: Operator, node: Node, settings: Settings, budg
     # The file may be hostile, so all that the op keeps or will do counts against the limits.
     kept = kept_bytes(kernel, outputs if folded else node.inputs, node.copy_allowance)
     budget.reserve(kept + sum(node.check_size(state.spec).nbytes for state in kernel.state))
-    budget.spend(VALUE * kept)
+    budget.spend(VALUE_COST * kept)
     work = 0 if folded else work_of(kernel, node.inputs + outputs)
     node.limits.check("work", work, "its work")
     return Step(index, op, kernel, node.inputs, outputs, folded, work)
@@ -147,7 +147,7 @@ def _node(
     context: ModelContext | None = None,
     copy_allowance: float = float("inf"),
 ) -> Node:
-    """What the op's kernel is told. With no `location`, nothing is going to run, or to warn."""
+    """What the op's kernel is told. With no `location` it is a dry run, with no warnings."""
 
     def warn(text: str) -> None:
         if location:

@@ -89,7 +89,7 @@ class NativeExecutor:
         self.cycles = sum(call.cycles for task in executor.plan.tasks for call in task.calls)
         self.commands: list[Command] = []
         for task, inputs, outputs in executor.schedule:
-            if not task.is_idle:
+            if not task.is_folded:
                 self.commands += self._commands_of(task, inputs, outputs)
             if executor.observer:
                 self.commands.append(HostCallback(partial(executor.notify, task.steps[0])))

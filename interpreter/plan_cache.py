@@ -15,7 +15,7 @@ from motelite.interpreter.support import reachable_subgraphs, require_supported
 from motelite.interpreter.variables import Variables
 from motelite.kernels.common.budget import Budget
 from motelite.kernels.common.checks import require, require_same_type
-from motelite.kernels.common.cost import COMPILE
+from motelite.kernels.common.cost import COMPILE_COST
 from motelite.kernels.kernel import Callee
 from motelite.schema.errors import MissingExtraError, OpError, located
 from motelite.schema.model import Model
@@ -119,7 +119,7 @@ class Planning:
         backend = "its shapes depend on data" if self._during_run else _backend(graph, settings)
         plan = make_plan(graph, settings, backend)
         budget.reserve(plan.arena_bytes)
-        budget.spend(COMPILE * len(plan.compiled))
+        budget.spend(COMPILE_COST * len(plan.compiled))
         own_bytes = budget.bytes - self._callee_bytes - others
         self._callee_bytes += own_bytes
         return replace(plan, total_bytes=own_bytes)

@@ -53,13 +53,13 @@ class Task:
     why_not_native: str = ""
 
     @property
-    def is_idle(self) -> bool:
+    def is_folded(self) -> bool:
         """Its outputs are constants. It is there so that a trace shows them."""
         return self.steps[0].folded
 
     def in_numpy(self, reason: str) -> "Task":
         """This task with the scratch that its NumPy code needs."""
-        if self.is_idle:
+        if self.is_folded:
             return replace(self, why_not_native="folded into a constant")
         if self.steps[0].op.subgraphs:
             return replace(self, why_not_native="it calls a subgraph")

@@ -1,4 +1,4 @@
-"""The ops, each in a file of its own name. kernel.py has their contract.
+"""A file for each op or small family. registry.py lists them, and kernel.py has their base.
 
 Those named here can be called on arrays, or subclassed. Each is imported when first used.
 """

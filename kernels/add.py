@@ -119,15 +119,15 @@ class Add(Kernel):
             Requantization.of(round(math.ldexp(ratio, shift)) / 2**bits, Rounding.SINGLE)
             for ratio in ratios
         )
-        output, shape = self._output(node, "output", 2.0**-shift, over=[1.0]), node.output.shape
+        output, shape = self._output(node, "output", 2.0**-shift, divisors=[1.0]), node.output.shape
         return QuantizedAdd(output, shape, zero_points, bits, (first, second), self.op == "SUB")
 
     def _output(
-        self, node: Node, form: str, scale: float, over: Sequence[float] = ()
+        self, node: Node, form: str, scale: float, divisors: Sequence[float] = ()
     ) -> Requantization:
         variant = KernelVariant(self.op, node.output.type, form)
         activation = self.fused_activation_function
-        return node.arithmetic.requantization(variant, [scale], node.output, activation, over)
+        return node.arithmetic.requantization(variant, [scale], node.output, activation, divisors)
 
 
 class Sub(Add):
@@ -159,7 +159,7 @@ def add_params(
     variant = KernelVariant(op, node.output.type, form)
     _, zero_points = scales_and_zero_points(node)
     first, second = (
-        node.arithmetic.requantization(variant, [x], None, over=[common]) for x in scales
+        node.arithmetic.requantization(variant, [x], None, divisors=[common]) for x in scales
     )
     shape = node.output.shape
     return QuantizedAdd(output, shape, zero_points, left_shift, (first, second), op != "ADD")

@@ -55,7 +55,9 @@ class Comparison(Kernel):
             scales = tuple(scale * gain for scale in scales)
         variant = KernelVariant("COMPARISON", node.inputs[0].type)
         multipliers = tuple(
-            node.arithmetic.requantization(variant, [scale], None, over=[1]) if scale < 1 else scale
+            node.arithmetic.requantization(variant, [scale], None, divisors=[1])
+            if scale < 1
+            else scale
             for scale in scales
         )
         self.params = QuantizedComparison(self.operation, zero_points, multipliers)

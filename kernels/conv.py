@@ -6,10 +6,12 @@ With quantized tensors, each output channel c has a multiplier and a shift of it
 
 The ratio is formed in float64. int8 rounds twice, in MultiplyByQuantizedMultiplier, and 16x8 rounds
 its 64-bit sums once, with a 16-bit multiplier. XNNPACK multiplies in float32 instead.
-`LinearOperands.requantization` in common/linear.py asks the runtime's table for the rule.
+A runtime's table names the rule: see FIXED_POINT in runtimes/litert.py, which TFLM shares.
 
-`reference_conv` is the whole int8 computation. `Convolution.execute`, in common/convolution.py,
-gives the same integers by im2col and one matrix product.
+`reference_conv` is the whole int8 computation, to read or to port. A model runs the faster
+`WindowedParams.execute` in common/convolution.py, which a test holds to the same integers. It sums
+by im2col and a matrix product, and rounds in quantization/requantization.py, or in
+folded_rounding.py where the two roundings fold into one shift.
 """
 
 from collections.abc import Sequence
@@ -97,10 +99,14 @@ class Conv2D(ConvKernel):
         image, weights, bias = node.operands(2, 1)
         layer = self.layer(node, image, weights, bias, axis=0)
         # LiteRT quantizes a hybrid layer's input symmetrically, unless the filter's scales differ.
-        varied = layer.is_hybrid and not layer.is_blockwise and np.ptp(layer.weight_scales()) > 0
-        layer = replace(layer, asymmetric=bool(varied))
+        per_channel = (
+            layer.is_hybrid and not layer.is_blockwise and np.ptp(layer.weight_scales()) > 0
+        )
+        layer = replace(layer, asymmetric=bool(per_channel))
         conv = convolution_of(self, layer, layer.weight_values())
-        self.params = layer.hybrid(conv, scales_in_turn=bool(varied)) if layer.is_hybrid else conv
+        self.params = (
+            layer.hybrid(conv, weight_scale_first=bool(per_channel)) if layer.is_hybrid else conv
+        )
         return [node.output.with_shape(conv.output_shape)]
 
 

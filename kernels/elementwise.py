@@ -99,7 +99,7 @@ def _rsqrt(table: TableBuilder) -> Primitive:
     inverse_root = multiply_by_quantized_multiplier(1, multiplier, shift + 20)
     variant = KernelVariant("RSQRT", table.type)
     over = [math.sqrt(table.input_scale), table.output_scale]
-    output = node.arithmetic.requantization(variant, [2.0**-20], table.output, over=over)
+    output = node.arithmetic.requantization(variant, [2.0**-20], table.output, divisors=over)
     y = np.where(table.x > 0, guard_overflow(node, output, 2**20)(inverse_root), highest)
     return _non_negative(table, Lookup(y.astype(table.output.dtype)))
 

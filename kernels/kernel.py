@@ -38,7 +38,7 @@ class Node:
     limits: Limits = DEFAULT_LIMITS
     context: "ModelContext | None" = None
     warn: Callable[[str], None] = warnings.warn  # In a model, it names the file and the op.
-    copy_allowance: float = math.inf  # A backend may keep so many bytes for each weight.
+    copy_allowance: float = math.inf  # Packed weights may take this many bytes for each one.
 
     def operands(self, required: int, optional: int = 0) -> tuple[TensorSpec, ...]:
         """Exactly `required + optional` inputs, with ABSENT for optional ones left out."""
@@ -94,7 +94,7 @@ class Kernel(ABC):
     # `configure` may set these.
     params: Params | None = None
     state: Sequence[State] = ()
-    scratch: Sequence[TensorSpec] = ()
+    scratch: Sequence[TensorSpec] = ()  # Where `params` is a Params, its own `scratch` is used.
     work = 0  # This bounds what `execute` does beyond reading and writing. See common/cost.py.
 
     @abstractmethod
@@ -133,7 +133,7 @@ class Kernel(ABC):
         return self.params.scratch if isinstance(self.params, Params) else self.scratch
 
     def __setattr__(self, name: str, value: object) -> None:
-        """A user's `params` may be anything, unless a builtin base class needs them for its own."""
+        """Keep a subclass from overwriting the Params that its builtin base class has set."""
         old = self.params if name == "params" and value is not None else None
         if old is not None and isinstance(old, Params) != isinstance(value, Params):
             raise OpError(f"{type(self).__name__} sets self.params, as its base does; rename it")
@@ -246,7 +246,7 @@ def _as_constant(value: ArrayLike | TensorSpec | None) -> TensorSpec:
 @functools.lru_cache(maxsize=256)
 def option_names(kernel_type: type) -> set[str]:
     declared = {name for base in kernel_type.__mro__ for name in inspect.get_annotations(base)}
-    return declared - (set(dir(Kernel)) - {"params"})  # A custom op may name an option so.
+    return declared - (set(dir(Kernel)) - {"params"})  # An option may be called `params`.
 
 
 def _like(default: Any, value: Any, name: str) -> Any:

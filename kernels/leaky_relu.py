@@ -29,7 +29,9 @@ class LeakyRelu(Kernel):
         else:
             table, variant = TableBuilder(node), KernelVariant("LEAKY_RELU", node.output.type)
             scales, sign = [table.input_scale, abs(self.alpha)], -1 if self.alpha < 0 else 1
-            leak = node.arithmetic.requantization(variant, scales, None, over=[table.output_scale])
+            leak = node.arithmetic.requantization(
+                variant, scales, None, divisors=[table.output_scale]
+            )
             leak, identity = guard_overflow(node, leak, table.largest), table.requantize(variant.op)
             self.params = table.of_source(replace(identity, leak=leak, leak_sign=sign))
         return node.outputs

@@ -72,7 +72,7 @@ class OneHot(DataMovement):
         outputs: Sequence[TensorSpec] | None = None,
         arithmetic: str | Arithmetic = DEFAULT,
     ) -> Array | tuple[Array, ...]:
-        """A Python number as a value takes the type of the output or of the other value."""
+        """A Python scalar for on_value or off_value takes the output's or the other's dtype."""
         values = inputs[2:]
         typed = [each for each in (*(outputs or ()), *values) if type(each) not in (int, float)]
         dtype = np.dtype("float32" if float in map(type, values) else "int32")

@@ -17,7 +17,7 @@ from typing import Literal
 import numpy as np
 
 from motelite.kernels.common.checks import QUANTIZED_TYPES, require_rank, type_range
-from motelite.kernels.common.cost import SWEEP
+from motelite.kernels.common.cost import LOOP_COST
 from motelite.kernels.common.float_fallback import float_fallback, quantization_differs
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.common.window import Window
@@ -87,7 +87,7 @@ class PoolParams(Primitive):
     @property
     def work(self) -> int:
         passes = zip(self.scratch[1:], self.window.filter, strict=True)
-        return SWEEP * sum(totals.size * taps for totals, taps in passes)
+        return LOOP_COST * sum(totals.size * taps for totals, taps in passes)
 
     @property
     def _sum_type(self) -> str:
@@ -167,7 +167,7 @@ class Pool2D(Kernel):
             return clamp.low, clamp.high
         if self.fused_activation_function == "NONE":
             return type_range(output)
-        even = f"{self.kind.upper()}_POOL_2D" in arithmetic.even_limit_ops
+        even = f"{self.kind.upper()}_POOL_2D" in arithmetic.activation_ties_to_even_ops
         return activation_bounds(output, self.fused_activation_function, even)
 
 

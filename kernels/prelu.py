@@ -89,16 +89,16 @@ class PRelu(Kernel):
             return
 
         # int8, uint8 and int16 all widen to int64, which holds any product of x and alpha.
-        y, identity, product, is_positive = outputs
-        y = y.reshape(identity.shape)
-        np.subtract(x, params.input_zero_point, out=identity, dtype=np.int64)
+        y, centered, product, is_positive = outputs  # The scratch arrays follow the output.
+        y = y.reshape(centered.shape)
+        np.subtract(x, params.input_zero_point, out=centered, dtype=np.int64)
         np.subtract(alpha, params.alpha_zero_point, out=product, dtype=np.int64)
-        product *= identity
-        np.greater_equal(identity, 0, out=is_positive)
+        product *= centered
+        np.greater_equal(centered, 0, out=is_positive)
         # `apply` requantizes its first array in place, and stores the result in the second.
-        params.positive.apply(identity, y)
+        params.positive.apply(centered, y)
         params.negative.apply(product, y)
-        np.copyto(y, identity, casting="unsafe", where=is_positive)
+        np.copyto(y, centered, casting="unsafe", where=is_positive)
 
 
 def _channel_scales(alpha: TensorSpec) -> tuple[Array, int]:

@@ -20,7 +20,7 @@ from motelite.kernels.common.checks import (
     resolve_axis,
     scale_and_zero_point,
 )
-from motelite.kernels.common.cost import STEP
+from motelite.kernels.common.cost import STEP_COST
 from motelite.kernels.common.params import Accumulation, Arrays, Primitive
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Clamp, Requantization
@@ -105,7 +105,7 @@ class QuantizedProduct(Primitive):
 
     @property
     def work(self) -> int:
-        return STEP * self.count
+        return STEP_COST * self.count
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         out = outputs[0].reshape(-1)
@@ -196,13 +196,15 @@ def _optimized_sum(node: Node, variant: KernelVariant, count: int) -> Requantiza
     if variant.form == "one offset":  # One float32 offset stands for both zero points.
         ratio *= 1 / np.float32(count if variant.op == "MEAN" else 1)
         offset = float(output_zero_point - np.float32(count * zero_point) * ratio)
-        return replace(requantization([ratio], over=[1.0]), zero_point=0, offset=offset)
+        return replace(requantization([ratio], divisors=[1.0]), zero_point=0, offset=offset)
     if variant.form == "input offset":
         return replace(requantization([scale]), offset=float(-zero_point * ratio * count))
     # The "pooling" form rounds the input's zero point to whole LSBs of the output.
     lsbs = zero_point * np.float32(scale) / np.float32(output_scale)
     lsbs = np.clip(lsbs + np.copysign(np.float32(0.5), lsbs), -(2**30), 2**30)
-    output = requantization([scale], over=[count, output_scale], channels=node.inputs[0].shape[-1])
+    output = requantization(
+        [scale], divisors=[count, output_scale], channels=node.inputs[0].shape[-1]
+    )
     return replace(output, zero_point=output_zero_point - int(lsbs))
 
 
@@ -211,7 +213,7 @@ def _quantized_product(node: Node, axes: tuple[int, ...], count: int) -> Quantiz
     scale, zero_point = scale_and_zero_point(x)
     require(count, f"a quantized product needs a value to multiply, but {x} has none")
     variant, root = KernelVariant("REDUCE_PROD", x.type, sum_bits=64), output_scale ** (1 / count)
-    output = node.arithmetic.requantization(variant, [scale], node.output, over=[root])
+    output = node.arithmetic.requantization(variant, [scale], node.output, divisors=[root])
     return QuantizedProduct(output, axes, count, zero_point)
 
 

@@ -19,7 +19,7 @@ from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.runtimes.known_bugs import TRUE_RESULT
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
-FRACTION_BITS = 10  # A bilinear weight has so many, where the sum is an integer.
+FRACTION_BITS = 10  # A bilinear weight has this many, where the sum is an integer.
 ONE = 1 << FRACTION_BITS
 SUM_TYPES = {"float32": "float32", "int8": "int32", "uint8": "float32", "int16": "int64"}
 
@@ -137,7 +137,7 @@ class ResizeBilinear(_Resize):
             not (self.align_corners and self.half_pixel_centers),
             "align_corners and half_pixel_centers exclude each other",
         )
-        if output.type in node.arithmetic.fine_bilinear_types:
+        if output.type in node.arithmetic.q11_bilinear_types:
             rows, columns = (axis.optimized_taps for axis in axes)
             self.params: Bilinear = OptimizedBilinear(
                 node.inputs[0].shape, output.type, rows, columns
@@ -182,7 +182,7 @@ class _Axis:
 
     @property
     def _ratio(self) -> tuple[int, int]:
-        """So many input pixels span the same length as so many output pixels."""
+        """A number of input pixels, and the number of output pixels that span the same length."""
         if self.align_corners and self.new_extent > 1:
             return self.extent - 1, self.new_extent - 1
         return self.extent, self.new_extent

@@ -35,7 +35,7 @@ class SelectV2(DataMovement):
         require_type(condition, "bool", "uint8")
         self.check_copy(node, x, y, node.output)
         if condition.size == x.size == y.size == node.output.size == 1:
-            # Converters mix scalars with tensors of one value, so the declared shape is kept.
+            # If every operand has one element, the declared shape is kept, as in TFLite.
             operands = [node.output] * 3
         else:
             operands = [self._align(condition, x, y), x, y]

@@ -224,7 +224,7 @@ def _softmax16(node: Node, scale: float) -> Primitive:
         return interpolation_table(function, input_scale, zero_point, output_scale, precision)
 
     variant = KernelVariant("SOFTMAX", "int16")
-    to_exponent = arithmetic.requantization(variant, [scale], None, over=[10 / span])
+    to_exponent = arithmetic.requantization(variant, [scale], None, divisors=[10 / span])
     exp_table = table(correctly_rounded(np.exp), 10, 2**15 - 1)
     inverse_table = table(lambda x: 1 / (1 + x), 1, -(2**15))
     return Softmax16(rows, depth, guard_overflow(node, to_exponent, span), exp_table, inverse_table)

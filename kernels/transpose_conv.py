@@ -13,7 +13,7 @@ import numpy as np
 
 from motelite.kernels.common.checks import integers_of, require, type_range
 from motelite.kernels.common.convolution import LinearParams
-from motelite.kernels.common.cost import STEP
+from motelite.kernels.common.cost import STEP_COST
 from motelite.kernels.common.linear import LinearOperands
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.conv import ConvKernel
@@ -55,7 +55,7 @@ class TransposeConvolution(LinearParams):
 
     @property
     def work(self) -> int:
-        return self.macs + STEP * self.window.taps
+        return self.macs + STEP_COST * self.window.taps
 
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
         pixels, products, padded, accumulators = scratch

@@ -35,7 +35,7 @@ def read_blockwise(details: Table, shape: Shape, block_values: BlockValues) -> Q
         if runs == counts:
             details.file.spend(values.nbytes)
             return values
-        details.file.spend(math.prod(runs) // 4)  # So many weights take at least this.
+        details.file.spend(math.prod(runs) // 4)  # This many weights take at least this.
         steps = (*block[:-1], block[-1] // run)
         owners = (np.arange(extent) // step for extent, step in zip(runs, steps, strict=True))
         return np.asarray(values[np.ix_(*owners)])

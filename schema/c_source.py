@@ -17,7 +17,7 @@ _TOKEN = re.compile(
     | ,(?P<run>(?:\s{0,80}+-?\w{1,4}+,){8,4096}+)""",
     re.VERBOSE | re.DOTALL,
 )
-_BLOCK = 1 << 20  # So many characters are read at a time.
+_BLOCK = 1 << 20  # This many characters are read at a time.
 _MARGIN = 16  # A token that ends this near the end of a block may be cut short.
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]+|[0-7]{1,3}|.)|[^\0-\x7f]", re.DOTALL)
 _NAMED_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))

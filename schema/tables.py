@@ -15,7 +15,7 @@ from motelite.schema.tensor import Array
 OFFSET_BYTES = 4
 _NUMBERS = {code: struct.Struct("<" + code) for code in "?bBHiIQf"}
 _TABLE_COST = 32  # A listed table takes at least 8 bytes, so _REREADS always pays for this.
-_SLOTS_READ = 32  # No table that we read has so many.
+_SLOTS_READ = 32  # No table that we read has this many.
 _REREADS = 4
 _SPARE_BYTES = 1 << 20
 

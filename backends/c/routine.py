@@ -43,7 +43,7 @@ class Site:
     inputs: Sequence[TensorSpec]
     outputs: Sequence[TensorSpec]
     scratch_bytes: list[int] = field(default_factory=list)
-    # Output 0 may overlap an input that is listed here, if it starts at least so many bytes lower.
+    # Output 0 may overlap an input listed here, if it starts at least this many bytes lower.
     min_gaps: dict[int, int] = field(default_factory=dict)
 
     def scratch(self, size: int) -> Slot:

@@ -40,7 +40,7 @@ def choose_routine(params: Params, site: Site) -> Routine[Any] | str:
     from motelite.backends.llvm import table
 
     lacking = f"no routine takes this {type(params).__name__}"
-    return table.obstacle(params, site) or next(table.accepting(params, site), lacking)
+    return table.unsupported_reason(params, site) or next(table.accepting(params, site), lacking)
 
 
 def compile_calls(calls: Sequence[Call], target: Target) -> Compiled:

@@ -23,7 +23,7 @@ def routines() -> Iterator[Routine[Any]]:
         yield from load_module(f"motelite.backends.llvm.routines.{module}").ROUTINES
 
 
-def obstacle(params: Params, site: Site) -> str | None:
+def unsupported_reason(params: Params, site: Site) -> str | None:
     """Why no routine can run these params, if there is such a reason."""
     sizes = [spec.size for spec in (*site.inputs, *site.outputs) if not spec.is_absent]
     if max(sizes, default=0) > MAX_ELEMENTS:

@@ -18,9 +18,9 @@ COMMANDS = {
     ),
     "firmware": (
         "Write a model, its op resolver and a self-test as C++ for TFLM",
-        "digits_int8 --target cortex-m4 -o digits",
+        "digits_int8 --target cortex-m4 -o digits_tflm",
     ),
-    "compile": ("Write a model as plain C, with no interpreter", "digits_int8 -o digits"),
+    "compile": ("Write a model as plain C, with no interpreter", "digits_int8 -o digits_c"),
     "trace": ("Save the output of every layer", "digits_int8 --output layers.npz"),
     "compare": (
         "Find the first layer where two runs differ",

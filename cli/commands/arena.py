@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o",
         "--write",
+        "--output",
         type=file_ending_in(*MODEL_ENDINGS),
         metavar="PLANNED.tflite",
         help="save the model with a better offline plan for the target, or else for tflm",

@@ -14,6 +14,7 @@ from motelite.cli.model_arguments import (
 )
 from motelite.cli.printing import print_json, print_line, print_table, progress
 from motelite.interpreter.tools.debugging import bench
+from motelite.schema.errors import InputError
 
 _SHORTEST_DURATION = 0.001
 
@@ -40,6 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     start = perf_counter()
+    if args.instruction_set and args.backend == "numpy":
+        raise InputError("--instruction-set is for the native backend")
     network = load_network(args, expected_runs=None, instruction_set=args.instruction_set)
     load_seconds = perf_counter() - start
     inputs = [each.array for each in read_and_report(args, network)]

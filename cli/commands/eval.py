@@ -77,7 +77,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_state_arguments(parser)
     parser.add_argument(
+        "-o",
         "--predictions",
+        "--output",
         type=file_ending_in(".csv", ".txt"),
         metavar="OUT.csv",
         help="save each sample's result, with all its scores",

@@ -11,7 +11,7 @@ from functools import partial
 
 from motelite.backends.llvm.routine import Site
 from motelite.backends.llvm.routines.convolution import ROUTINES, preferred_layout
-from motelite.backends.llvm.table import obstacle
+from motelite.backends.llvm.table import unsupported_reason
 from motelite.backends.llvm.targets import Target
 from motelite.interpreter.passes import PASSES, Pass
 from motelite.interpreter.passes.readers import reading
@@ -42,7 +42,7 @@ def propagate_layouts(tasks: Sequence[Task], target: Target) -> list[Task]:
         layer = replace(layer, result=layout)
         writer = replace(writer, params=layer, outputs=(new,))
         site = _site(writer, target)
-        if not obstacle(layer, site) and any(row.takes(layer, site) for row in ROUTINES):
+        if not unsupported_reason(layer, site) and any(row.takes(layer, site) for row in ROUTINES):
             result[position] = writer
             for at in readers[old]:
                 reader = _layer_of(result[at])

@@ -3,14 +3,14 @@
 from array import array
 from collections.abc import Sequence
 
-from motelite.kernels.common.cost import STEP, SWEEP, work_on
+from motelite.kernels.common.cost import LOOP_COST, STEP_COST, work_on
 from motelite.kernels.kernel import Kernel
 from motelite.schema.limits import Limits
 from motelite.schema.model import Model
 from motelite.schema.tensor import TensorSpec
 
 _MAX_COUNTED = 2**62
-_BYTES_FOR_COPIES = 128 << 20  # Any model may have so much.
+_BYTES_FOR_COPIES = 128 << 20  # Any model may spend this on copies of its weights.
 _WORK_IN_SLICE = 2 * 10**9  # A native loop returns this often, so that Ctrl-C works.
 
 
@@ -54,13 +54,13 @@ def work_of(kernel: Kernel, operands: Sequence[TensorSpec]) -> int:
     """What one execution counts towards `Limits.work`, given its inputs and outputs."""
     kept = [*kernel.all_scratch, *(state.spec for state in kernel.state)]
     own = (kernel.lowered or kernel).work
-    return STEP + own + work_on(operands) + SWEEP * sum(spec.size for spec in kept)
+    return STEP_COST + own + work_on(operands) + LOOP_COST * sum(spec.size for spec in kept)
 
 
 def copy_allowance(model: Model) -> float:
     """The bytes for each weight that a backend may spend on a copy that is quicker to read.
 
-    A small model can afford any. A large one, with its file, must stay under three times that.
+    A small model can afford any. A large one must stay under three times its file's size.
     """
     values, unpacked = model.constant_totals
     return max(_BYTES_FOR_COPIES, 2.5 * len(model.content) - unpacked) / max(values, 1)

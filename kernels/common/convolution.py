@@ -17,14 +17,14 @@ from motelite.kernels.common.accumulators import (
     magnitude_sums,
     slabs,
 )
-from motelite.kernels.common.cost import STEP, SWEEP
+from motelite.kernels.common.cost import LOOP_COST, STEP_COST
 from motelite.kernels.common.params import Accumulation, Arrays
 from motelite.kernels.common.window import Window
 from motelite.kernels.quantization.folded_rounding import FoldedRounding
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
-_CACHED_VALUES = 2**16  # About so many floats stay in a core's cache.
+_CACHED_VALUES = 2**16  # About this many floats stay in a core's cache.
 _IM2COL_VALUES = 2**20  # Without a limit, the im2col buffer is many times the image's size.
 
 
@@ -175,7 +175,7 @@ class Convolution(WindowedParams):
     def work(self) -> int:
         copied = math.prod(self.output_shape[:-1]) * self.window.taps * self.channels
         parts = math.prod(self.output_shape[: self._looped_axes])
-        return self.macs + SWEEP * copied + STEP * parts
+        return self.macs + LOOP_COST * copied + STEP_COST * parts
 
     def _sum(self, padded: Array, sums: Array, scratch: Arrays) -> None:
         if self._pixels_are_patches:
@@ -214,7 +214,7 @@ class Depthwise(WindowedParams):
 
     @property
     def work(self) -> int:
-        return SWEEP * self.macs
+        return LOOP_COST * self.macs
 
     @cached_property
     def _filters(self) -> Array:

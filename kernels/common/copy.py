@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from motelite.kernels.common.checks import require
-from motelite.kernels.common.cost import OPERAND
+from motelite.kernels.common.cost import OPERAND_COST
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.schema.tensor import Array, Shape
 
@@ -94,7 +94,7 @@ class Copy(Primitive):
 
     @property
     def work(self) -> int:
-        return OPERAND * len(self.moves)
+        return OPERAND_COST * len(self.moves)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         if self.fill is not None:

@@ -66,7 +66,7 @@ class Hybrid(Accumulation):
     weight_scales: Array  # There is one float32, or one for each output channel.
     bias: Array
     # Multiply as (sum * weight scale) * row scale. The order decides the last bit of the result.
-    scales_in_turn: bool = False
+    weight_scale_first: bool = False
     blocks: WeightBlocks | None = None  # These are the product's weights in far fewer bytes.
 
     @property
@@ -86,7 +86,7 @@ class Hybrid(Accumulation):
         values.swapaxes(self.rows.axis, -1)[...] = quantized.centred
         accumulators[...] = self.product.accumulate(operands, more)
         row_scales = quantized.scales.reshape(self.rows.scales_shape)
-        if self.scales_in_turn:
+        if self.weight_scale_first:
             accumulators *= self.weight_scales
             accumulators *= row_scales
         else:

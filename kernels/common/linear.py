@@ -66,7 +66,7 @@ class LinearOperands:
     channel_axis: int  # This is the weights' axis of output channels.
     activation: str = "NONE"
     bias_type: str = "int64"  # A bias that is left out would have had this type.
-    has_weight_zero_point: bool = False  # The runtime reads that of signed weights too.
+    has_weight_zero_point: bool = False  # The runtime applies signed weights' zero point too.
     asymmetric: bool = False  # A hybrid layer quantizes its input with a zero point.
 
     def __post_init__(self) -> None:
@@ -141,7 +141,7 @@ class LinearOperands:
         self,
         product: "LinearParams | MatMul",
         rows: tuple[Shape, int, Shape] | None = None,
-        scales_in_turn: bool = False,
+        weight_scale_first: bool = False,
     ) -> Accumulation:
         """A hybrid layer around its product. `rows` is a RowLayout; by default, one per image."""
         from motelite.kernels.common.hybrid import Hybrid, RowLayout, WeightBlocks
@@ -162,7 +162,7 @@ class LinearOperands:
             asymmetric=self.asymmetric or (self.is_blockwise and not self.has_block_shape),
             weight_scales=np.ones(1, np.float32) if self.is_blockwise else self.weight_scales(),
             bias=self.bias_values("float32"),
-            scales_in_turn=scales_in_turn,
+            weight_scale_first=weight_scale_first,
             blocks=blocks,
         )
 

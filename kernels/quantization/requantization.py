@@ -93,7 +93,7 @@ class Requantization:
     high: int = INT32_MAX
     accumulator_bits: int = 32
     offset: float = 0.0  # It is added to a float32 product before that is rounded.
-    upward_channels: int = 0  # In double rounding, so many leading channels round ties upward.
+    upward_channels: int = 0  # In double rounding, this many leading channels round ties upward.
 
     def __post_init__(self) -> None:
         largest = 14 if self.rounding is Rounding.WIDE else 30
@@ -104,7 +104,7 @@ class Requantization:
 
     @classmethod
     def of(cls, real: ArrayLike, rounding: Rounding, bits: int = 32) -> "Requantization":
-        """A multiplication alone, of accumulators of so many bits, with no zero point or clamp."""
+        """A multiplication alone, of `bits`-bit accumulators, with no zero point or clamp."""
         return cls(*_fixed_point(real), rounding, accumulator_bits=bits)
 
     @classmethod

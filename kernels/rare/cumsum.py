@@ -58,7 +58,7 @@ class QuantizedCumSum(Accumulation):
         return totals
 
 
-_LEFT_SHIFT = 19  # TFLM shifts an int8 total so far, which leaves room for 4,096 LSB.
+_LEFT_SHIFT = 19  # TFLM shifts an int8 total by this, which leaves room for 4,096 LSB.
 
 
 class CumSum(Kernel):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_type, value_of
-from motelite.kernels.common.cost import STEP, VALUE
+from motelite.kernels.common.cost import STEP_COST, VALUE_COST
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.compression import expand
@@ -15,7 +15,7 @@ from motelite.schema.tensor import Array, TensorSpec
 LOOKUP_TABLE, HUFFMAN, PRUNING = range(3)
 # Byte offsets of the header's fields, and the header's size.
 _METHOD, _VERSION, _METHOD_VERSION, _WIDTHS, _PALETTE_SIZE, _HEADER = 0, 1, 4, 5, 6, 16
-_SYMBOL_WORK = STEP // 10  # Huffman codes are decoded one at a time, in Python.
+_SYMBOL_WORK = STEP_COST // 10  # Huffman codes are decoded one at a time, in Python.
 
 
 class Decode(Kernel):
@@ -45,7 +45,7 @@ class Decode(Kernel):
                 require(node.arithmetic.copies_bugs, f"{cause}; {remedy}")
                 node.warn(f"{cause}, so TFLM gives all its channels the first one's palette")
             steps = output.size + 8 * encoded.nbytes
-            self.work += steps * (_SYMBOL_WORK if method == HUFFMAN else VALUE)
+            self.work += steps * (_SYMBOL_WORK if method == HUFFMAN else VALUE_COST)
         return node.outputs
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_rank, require_type, scale_and_zero_point
-from motelite.kernels.common.cost import STEP, VALUE
+from motelite.kernels.common.cost import STEP_COST, VALUE_COST
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.affine import dequantize
@@ -25,7 +25,7 @@ def overlaps(boxes: Array, others: Array) -> Array:
 
 def overlap_work(calls: int, pairs: int) -> int:
     """The cost of `overlaps`, in the units of common/cost.py."""
-    return STEP * calls + 5 * VALUE * pairs
+    return STEP_COST * calls + 5 * VALUE_COST * pairs
 
 
 class DetectionParams(Primitive, eq=True):

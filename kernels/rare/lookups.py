@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from motelite.kernels.common.checks import integers_of, require, require_rank, require_type
-from motelite.kernels.common.cost import VALUE
+from motelite.kernels.common.cost import VALUE_COST
 from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES, DataMovement, quantized_zero
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
@@ -64,7 +64,7 @@ class EmbeddingLookupSparse(Kernel):
         )
         self._groups = integers_of(dense_shape)[:-1]
         picked = node.check_size(table.with_shape(ids.shape + table.shape[1:]))
-        self.work = 3 * VALUE * picked.size
+        self.work = 3 * VALUE_COST * picked.size
         return [node.output.with_shape(self._groups + table.shape[1:])]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:

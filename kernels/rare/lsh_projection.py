@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_rank, require_type
-from motelite.kernels.common.cost import STEP, VALUE
+from motelite.kernels.common.cost import STEP_COST, VALUE_COST
 from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
@@ -67,7 +67,7 @@ class LshProjection(Kernel):
             require_type(weights, "float32")
             require(weights.shape == rows.shape[:1], f"{weights} needs one value for each row")
         require_type(node.output, "int32")
-        self.work = seeds.size * 10 * (STEP + VALUE * rows.shape[0])
+        self.work = seeds.size * 10 * (STEP_COST + VALUE_COST * rows.shape[0])
         return [node.output.with_shape([seeds.size if self.type == "DENSE" else seeds.shape[0]])]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:

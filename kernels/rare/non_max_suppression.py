@@ -71,7 +71,7 @@ class _Candidate(float):
 
     __slots__ = ("index", "seen")
     index: int
-    seen: int  # So many of the kept boxes have already decayed its score.
+    seen: int  # This many of the kept boxes have already decayed its score.
 
 
 def _select(

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from motelite.kernels.common.checks import require, require_rank, require_type
-from motelite.kernels.common.cost import SWEEP
+from motelite.kernels.common.cost import LOOP_COST
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.common.rows import rows_and_depth
 from motelite.kernels.kernel import Kernel, Node
@@ -36,7 +36,7 @@ class LocalResponseNormalization(Kernel):
             node.warn("LiteRT's reference kernel leaves channel c + radius out of each sum")
             self._window -= 1
         self.scratch = [TensorSpec("float32", (*x.shape[:-1], depth + 2 * self._reach))]
-        self.work = SWEEP * x.size * self._window
+        self.work = LOOP_COST * x.size * self._window
         return [node.output.with_shape(x.shape)]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:

@@ -14,7 +14,7 @@ from motelite.kernels.common.checks import (
     require_same_type,
     require_type,
 )
-from motelite.kernels.common.cost import STEP, VALUE
+from motelite.kernels.common.cost import STEP_COST, VALUE_COST
 from motelite.kernels.common.data_movement import extents_of
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node, State
@@ -132,7 +132,7 @@ class Multinomial(_Random):
         require_type(node.output, "int32", "int64")
         output = node.output.with_shape((logits.shape[0], integer_of(samples)))
         node.check_size(TensorSpec("uint64", (*output.shape, 2)))
-        self.work = STEP * logits.shape[0]
+        self.work = STEP_COST * logits.shape[0]
         return [output]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
@@ -163,7 +163,7 @@ class RngBitGenerator(Kernel):
         self.check_types(bits)
         shapes = [(2,)] if self.algorithm == "THREEFRY" else [(2,), (3,)]
         require(state.shape in shapes, f"{state} is not a state of the algorithm {self.algorithm}")
-        self.work = _THREEFRY_ROUNDS * (STEP + VALUE * bits.size)
+        self.work = _THREEFRY_ROUNDS * (STEP_COST + VALUE_COST * bits.size)
         return [next_state.with_shape(state.shape), bits]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:

@@ -20,7 +20,7 @@ from motelite.kernels.common.checks import (
     require_type,
 )
 from motelite.kernels.common.copy import Copy, Move, View
-from motelite.kernels.common.cost import SWEEP
+from motelite.kernels.common.cost import LOOP_COST
 from motelite.kernels.common.data_movement import (
     INDEX_TYPES,
     DataMovement,
@@ -301,7 +301,7 @@ class StablehloReduceWindow(_RegionKernel):
             for extent, span, stride in zip(padded, spans, strides, strict=True)
         ]
         for done, size in enumerate(sizes, start=1):
-            self.work += SWEEP * size * math.prod((*shape[:done], *padded[done:]))
+            self.work += LOOP_COST * size * math.prod((*shape[:done], *padded[done:]))
         return [node.output.with_shape(shape)]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:

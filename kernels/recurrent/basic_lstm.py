@@ -125,6 +125,6 @@ def _uint8_product(node: Node, matrix: Array, weights: TensorSpec, bias: TensorS
     centred = matrix.astype(np.int16) - scale_and_zero_point(weights)[1]
     offsets = ZERO_POINT * centred.sum(axis=1, dtype=np.int64)
     variant, scales = KernelVariant("LSTM", "uint8", "basic"), scale_and_zero_point(bias)[:1]
-    output = node.arithmetic.requantization(variant, scales, None, over=[GATE_INPUT_SCALE])
+    output = node.arithmetic.requantization(variant, scales, None, divisors=[GATE_INPUT_SCALE])
     folded_bias = vector_of(bias, len(matrix), "int32") - offsets
     return IntegerProduct(centred, folded_bias, replace(output, low=INT16_MIN, high=INT16_MAX))

@@ -147,7 +147,7 @@ class IntegerLstmLowering:
         self, scales: list[ArrayLike], into: ArrayLike, bits: int = 32, weights: str = ""
     ) -> Requantization:
         variant = KernelVariant("LSTM", self.hidden.type, self.form, bits, weights)
-        return self.node.arithmetic.requantization(variant, scales, None, over=[into])
+        return self.node.arithmetic.requantization(variant, scales, None, divisors=[into])
 
     def _sum_scale(self, gate: GateOperands) -> float:
         if not self.operands.normalizes:

@@ -10,7 +10,7 @@ from motelite.kernels.recurrent.products import matrix_shape, vector_of
 from motelite.schema.tensor import ABSENT, Array, TensorSpec
 
 GATE_NAMES = ("input", "forget", "candidate", "output")
-PARAMETERS = 17  # A layer has so many weights and biases, not counting layer normalization's.
+PARAMETERS = 17  # A layer has this many weights and biases, not counting layer normalization's.
 HIDDEN_AT = 1 + PARAMETERS
 
 

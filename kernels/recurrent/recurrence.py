@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_rank, require_same_type, require_type
-from motelite.kernels.common.cost import STEP, SWEEP
+from motelite.kernels.common.cost import LOOP_COST, STEP_COST
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.recurrent.products import Product, float_product
@@ -82,7 +82,7 @@ class Recurrence(Primitive, kw_only=True):
     @property
     def work(self) -> int:
         """Products with a single vector are slow, and each gate takes its own calls."""
-        return SWEEP * self.macs + STEP * self.timeline.steps * self.gate_count
+        return LOOP_COST * self.macs + STEP_COST * self.timeline.steps * self.gate_count
 
     @property
     def scratch(self) -> Sequence[TensorSpec]:

@@ -61,7 +61,7 @@ class SvdfParams(Params):
 class Svdf(Kernel):
     """Inputs: x, feature weights, time weights, an optional bias, and the state."""
 
-    rank: int = 0  # Each output has so many filters.
+    rank: int = 0  # Each output has this many filters.
     fused_activation_function: str = "NONE"
     asymmetric_quantize_inputs: bool = False
 
@@ -123,7 +123,7 @@ class Svdf(Kernel):
         requantization = partial(node.arithmetic.requantization, KernelVariant("SVDF", x.type))
         low, high, state_zero_point = _state_range(node, state)
         into_state = requantization(
-            [row_scales([feature_weights]), input_scale], None, over=[state_scale]
+            [row_scales([feature_weights]), input_scale], None, divisors=[state_scale]
         )
         into_state = replace(into_state, low=low, high=high)
         no_bias, activation = np.zeros(filters, np.int64), self.fused_activation_function

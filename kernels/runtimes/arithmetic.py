@@ -23,8 +23,8 @@ class KernelVariant(NamedTuple):
 
     op: str  # "LSTM", "RELU" and "COMPARISON" stand for all ops of their kind.
     input: str  # This is the input's type.
-    form: str = ""  # It tells apart an op's several forms or requantizations.
-    sum_bits: int = 32  # The accumulators are so wide.
+    form: str = ""  # It tells an op's variants apart, such as "dense" and "sparse" weights.
+    sum_bits: int = 32  # This is the accumulators' width.
     weights: str = ""  # These are a layer's types. `bias` is "" if it has none.
     bias: str = ""
     per_channel: bool = False
@@ -38,13 +38,13 @@ class Precision(Enum):
     ROUNDED = "rounded to float32"
     FLOAT32_PRODUCT = "formed from a float32 product of scales"
 
-    def ratio(self, scales: Scales, over: Scales) -> Array:
-        """The product of `scales`, divided by the product of `over`."""
+    def ratio(self, scales: Scales, divisors: Scales) -> Array:
+        """The product of `scales`, divided by the product of `divisors`."""
         narrow = self in (Precision.FLOAT32, Precision.FLOAT32_PRODUCT)
         with np.errstate(all="ignore"):  # Requantization refuses what is not finite.
             above, below = (
                 reduce(np.multiply, [np.asarray(x, "f4" if narrow else "f8") for x in factors])
-                for factors in (scales, over)
+                for factors in (scales, divisors)
             )
             real = np.divide(above, below, dtype="f4" if self is Precision.FLOAT32 else "f8")
             return np.asarray(real, "f4" if self is Precision.ROUNDED else "f8")
@@ -56,7 +56,7 @@ class RequantizationRule(NamedTuple):
     rounding: Rounding
     precision: Precision
     where: tuple[tuple[str, tuple[object, ...]], ...]
-    # It holds for whole vectors of so many values. Those left over take the next rule.
+    # It holds for whole vectors of this many values. Those left over take the next rule.
     lanes: int = 1
 
     def covers(self, variant: KernelVariant) -> bool:
@@ -139,7 +139,7 @@ class Arithmetic:
 
     # From here on: formulas of faster kernels, which no reference kernel has.
     # A fused activation's limit that lies halfway between two integers takes the even one.
-    even_limit_ops: tuple[str, ...] = ()
+    activation_ties_to_even_ops: tuple[str, ...] = ()
     # ADD and SUB multiply each input by an integer of 21 bits, and shift the sum once.
     integer_multiplier_add_types: tuple[str, ...] = ()
     # LEAKY_RELU, and QUANTIZE within one type, have multipliers with 8 fraction bits.
@@ -150,10 +150,10 @@ class Arithmetic:
     even_table_types: tuple[str, ...] = ()
     # int16 LOGISTIC and TANH use gemmlowp's fixed-point functions, at input scales that suit them.
     gemmlowp_int16_sigmoids: bool = False
-    # For whole vectors of so many values, QUANTIZE to each type multiplies floats by 1 / scale.
+    # For whole vectors of this many values, QUANTIZE to each type multiplies floats by 1 / scale.
     reciprocal_lanes: tuple[tuple[str, int], ...] = ()
     # RESIZE_BILINEAR has 11-bit weights from float32 positions, and rounds ties upward.
-    fine_bilinear_types: tuple[str, ...] = ()
+    q11_bilinear_types: tuple[str, ...] = ()
     # RESIZE_NEAREST_NEIGHBOR with neither of its options steps by a number with 16 fraction bits.
     fixed_point_nearest_types: tuple[str, ...] = ()
     # A 16x8 FULLY_CONNECTED with no bias sums in 32 bits, unless `quantized_bias_type` is int64.
@@ -178,7 +178,7 @@ class Arithmetic:
     softmax_saturates: bool = True
     # TRANSPOSE swaps the axes of a matrix even if its order is (0, 1).
     always_transposes_types: tuple[str, ...] = ()
-    # The core reads so many bits of a shift's count, which matters for a MUL multiplier >= 2**31.
+    # The core reads this many bits of a shift's count, which matters for a MUL multiplier >= 2**31.
     shift_count_bits: int = 5
 
     # An op that these kernels do not support runs by the rules of `fallback`.
@@ -218,24 +218,24 @@ class Arithmetic:
         scales: Scales,
         output: TensorSpec | None,
         activation: str = "NONE",
-        over: Scales = (),
+        divisors: Scales = (),
         channels: int = 0,
     ) -> Requantization:
         """How accumulators whose scale is the product of `scales` are requantized to `output`.
 
-        `over` takes the place of the output's scale. With no output, nothing is added or clamped.
+        `divisors` replace the output's scale. With no output, nothing is added or clamped.
         `channels` is for kernels whose vectors run along the channels.
         """
         rounding, precision, _, lanes = self.rule_for(variant)
         if output is None:
-            return Requantization.of(precision.ratio(scales, over), rounding, variant.sum_bits)
-        real = precision.ratio(scales, over or scale_and_zero_point(output)[:1])
+            return Requantization.of(precision.ratio(scales, divisors), rounding, variant.sum_bits)
+        real = precision.ratio(scales, divisors or scale_and_zero_point(output)[:1])
         upward = 0
         if rounding is Rounding.DOUBLE_UP and (left_over := channels % lanes):
             rounding, upward = Rounding.DOUBLE, channels - left_over
             real = np.broadcast_to(real, channels) if upward else real
         result = Requantization.to(output, real, activation, rounding, variant.sum_bits)
-        if variant.op in self.even_limit_ops:
+        if variant.op in self.activation_ties_to_even_ops:
             low, high = activation_bounds(output, activation, even=True)
             result = replace(result, low=low, high=high)
         return replace(result, upward_channels=upward) if upward else result

@@ -9,6 +9,7 @@ from motelite.kernels.runtimes.arithmetic import Arithmetic, LstmRules, Precisio
 FIXED_POINT = (
     # This product runs in LiteRT's matrix library, not in a reference kernel.
     rule(Rounding.DOUBLE_UP, Precision.FLOAT64, op="LSTM", form="basic"),
+    # These two cover CONV_2D and every other op that has no row of its own.
     rule(Rounding.WIDE, Precision.FLOAT64, sum_bits=64),
     rule(Rounding.DOUBLE, Precision.FLOAT64),
 )

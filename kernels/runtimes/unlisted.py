@@ -54,6 +54,7 @@ TFLITE_RUNTIME = replace(
         rule(Rounding.DOUBLE, Precision.FLOAT32, op="MEAN", form="pooling"),
         *OPTIMIZED.for_tail.requantization_rules,
     ),
-    reciprocal_lanes=tuple((kind, sys.maxsize) for kind in (*BYTES, "int16")),  # None is a vector.
+    # No tensor is long enough to take the vector path.
+    reciprocal_lanes=tuple((kind, sys.maxsize) for kind in (*BYTES, "int16")),
 )
 UNLISTED = (XNNPACK_ON_ARM, TFLITE_RUNTIME, OPTIMIZED)

@@ -85,7 +85,7 @@ class _RealFft(SignalKernel):
 
 
 class RfftParams(_RealTransform):
-    given: int  # Each signal has so many samples, which zeros then pad to `length`.
+    given: int  # Each signal has this many samples, which zeros then pad to `length`.
 
     @property
     def scratch(self) -> list[TensorSpec]:

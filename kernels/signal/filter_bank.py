@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_scalar, require_type, value_of
-from motelite.kernels.common.cost import VALUE
+from motelite.kernels.common.cost import VALUE_COST
 from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import INT16_MAX
@@ -15,7 +15,7 @@ from motelite.kernels.signal.base import UINT32_MAX, SignalKernel, require_vecto
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array, TensorSpec
 
-LOG_BITS = 16  # The logarithms have so many fraction bits.
+LOG_BITS = 16  # The logarithms have this many fraction bits.
 LOG_ONE = 1 << LOG_BITS
 LOG_SEGMENTS = 128
 LN_2 = round(math.log(2) * LOG_ONE)
@@ -41,7 +41,7 @@ class FilterBankParams(Params):
 
     @property
     def work(self) -> int:
-        return VALUE * int(self.widths.sum())
+        return VALUE_COST * int(self.widths.sum())
 
 
 class FilterBank(SignalKernel):

@@ -8,9 +8,9 @@ from motelite.kernels.quantization.transcendental import bit_length
 from motelite.kernels.signal.base import SignalKernel, require_vector, result
 from motelite.schema.tensor import Array, TensorSpec
 
-POSITION_BITS = 10  # A position within an octave has so many fraction bits.
-SNR_BITS = 12  # A signal-to-noise ratio has so many.
-PCAN_BITS = 6  # PCAN's output has so many.
+POSITION_BITS = 10  # A position within an octave has this many fraction bits.
+SNR_BITS = 12  # A signal-to-noise ratio has this many.
+PCAN_BITS = 6  # PCAN's output has this many.
 _GAIN_TABLE_SIZE = 125  # It has the gains at 0 and 1, then four entries for each octave.
 
 
@@ -23,7 +23,7 @@ class SpectralSubtractionParams(Params):
     signal_weights: Array  # These two have a uint64 for each channel.
     noise_weights: Array
     min_signal_remaining: int  # So much of a channel remains, whatever the noise.
-    fraction_bits: int  # All three have so many fraction bits.
+    fraction_bits: int  # All three have this many fraction bits.
     smoothing_bits: int
     clamping: bool  # It keeps the noise at or below the signal.
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from motelite.kernels.common.checks import integer_of, require, require_rank
 from motelite.kernels.common.copy import View
-from motelite.kernels.common.cost import VALUE
+from motelite.kernels.common.cost import VALUE_COST
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import Array, TensorSpec
@@ -79,7 +79,7 @@ class Mfcc(Kernel):
             f"{self._lowest:g} to {self._highest:g} Hz is no range of audio sampled at {rate} Hz",
         )
         node.check_size(TensorSpec("float64", (channels * frames + self._bins + bands, bands + 2)))
-        self.work = (channels * frames + VALUE) * bands * (self._bins + coefficients)
+        self.work = (channels * frames + VALUE_COST) * bands * (self._bins + coefficients)
         return [node.output.with_shape((channels, frames, coefficients))]
 
     @cached_property

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from motelite.kernels.common.checks import require
-from motelite.kernels.common.cost import STEP
+from motelite.kernels.common.cost import STEP_COST
 from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import Node, State
 from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN
@@ -90,7 +90,7 @@ class OverlapAddParams(Params):
 
     @property
     def work(self) -> int:
-        return STEP * self.unfinished_steps
+        return STEP_COST * self.unfinished_steps
 
 
 class OverlapAdd(SignalKernel):

@@ -135,7 +135,7 @@ def flaw(case, answers):
     """Says why a case is unfit to judge motelite by, or returns None."""
     for arithmetic in () if case.may_warn else case.runtimes:
         if not right_answer(case, arithmetic, answers):
-            return f"no runtime runs it, and it has no formula for {arithmetic}"
+            return f"no runtime runs it, and it has no `expected` formula for {arithmetic}"
     for runtime, answer in answers.items():
         if problem := difference(answer, ask_formula(case, runtime) or {}, case.tolerance):
             return f"{runtime} disagrees with the formula: {problem}"

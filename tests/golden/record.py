@@ -37,8 +37,13 @@ def record(module):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("modules", nargs="*", metavar="MODULE", help="default: all")
-    recorded = [record(module) for module in parser.parse_args().modules or module_names()]
+    parser.add_argument(
+        "modules", nargs="*", metavar="MODULE", help="files of cases/; default: all"
+    )
+    modules = parser.parse_args().modules or module_names()
+    if unknown := set(modules) - set(module_names()):
+        parser.error(f"tests/golden/cases/ has no {sorted(unknown)}")
+    recorded = [record(module) for module in modules]
     return 0 if all(recorded) else 1
 
 

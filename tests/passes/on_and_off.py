@@ -21,7 +21,7 @@ def tasks_with(passes, model, arithmetic="litert", backends=BACKENDS):
         for feed, outputs in zip(feeds, expected, strict=True):
             for actual, wanted in zip(rewritten.run_arrays(feed), outputs, strict=True):
                 np.testing.assert_array_equal(actual, wanted, strict=True)
-    return [task for task in rewritten.plan.tasks if not task.is_idle]
+    return [task for task in rewritten.plan.tasks if not task.is_folded]
 
 
 def ops_covered(tasks):

@@ -16,9 +16,9 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Function, Pointer, Value, concatenate
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, packed
+from motelite.backends.llvm.routines.accumulator_tile import AccumulatorTile
 from motelite.backends.llvm.routines.gemm import grid
 from motelite.backends.llvm.routines.packing import LayerInput
-from motelite.backends.llvm.routines.tile import AccumulatorTile
 from motelite.backends.llvm.targets import Dot, Target
 from motelite.kernels.common.convolution import Depthwise
 from motelite.kernels.common.layout import Layout
@@ -27,7 +27,7 @@ from motelite.schema.tensor import Array
 MAX_TAPS = 49  # All are unrolled.
 _TERMS = 4  # A dot product sums four bytes, so one register of bytes needs four of int32.
 _MAX_STRIP_ROWS = 16  # The next strip then finds the same input rows in L1.
-_MAX_PIECES = 8  # So many loads, of a pixel each, may be joined into one register.
+_MAX_PIECES = 8  # This many loads, of a pixel each, may be joined into one register.
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from motelite.backends.llvm.routine import Argument, Call, Slot, aligned_array, packed
+from motelite.backends.llvm.routines.accumulator_tile import AccumulatorTile
 from motelite.backends.llvm.routines.microkernel import Microkernel
-from motelite.backends.llvm.routines.tile import AccumulatorTile
 from motelite.backends.llvm.targets import Dot, Target
 from motelite.kernels.common.accumulators import magnitude_sums, slabs
 from motelite.kernels.quantization.requantization import OutputStage
@@ -127,7 +127,7 @@ class Tiling:
                 by_lane = np.concatenate([by_lane, zeros], axis=3)
             blocks[part] = by_lane.reshape(*by_lane.shape[:2], -1, gemm.dot.terms).swapaxes(1, 2)
         if dtype == "int16":
-            blocks <<= tile.gain
+            blocks <<= tile.prescale_shift
         starts = np.arange(len(blocks)) * blocks[0].size
         return self._call(tile, (x, blocks, output), dtype, starts, channels.shape[1])
 

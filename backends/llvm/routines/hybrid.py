@@ -136,7 +136,7 @@ def _calls(hybrid: Hybrid, site: Site, blockwise: bool = False) -> list[Call]:
         Operand.constant(hybrid.bias, "float32", shape),
         Operand.of(OUTPUT, "float32", *shape),
     ]
-    body = DequantizeSums(hybrid.scales_in_turn, Epilogue.of(hybrid.output, "float32"))
+    body = DequantizeSums(hybrid.weight_scale_first, Epilogue.of(hybrid.output, "float32"))
     return [*calls, body.call(operands, site.target)]
 
 

@@ -15,7 +15,7 @@ from itertools import cycle
 
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import Code
-from motelite.backends.llvm.routines.tile import AccumulatorTile
+from motelite.backends.llvm.routines.accumulator_tile import AccumulatorTile
 from motelite.backends.llvm.targets import Dot, Target
 
 

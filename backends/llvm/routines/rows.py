@@ -54,7 +54,7 @@ class Row:
         return result.lane(0)
 
     def lanes(self, x: Pointer, target: Target, registers: int = 1) -> int:
-        """The most lanes that fit in both the row and so many registers."""
+        """The most lanes that fit in both the row and this many registers."""
         room = registers * 4 * target.lanes // np.dtype(x.dtype).itemsize
         return floor_power_of_two(min(room, self.depth))
 

@@ -31,7 +31,7 @@ _STARTS_WITH_LETTER = re.compile(r"[^\W\d]")
 _RANGE = re.compile(r"(\D*)(\d{1,6})-\1(\d{1,6})")
 _AXIS = re.compile(r"[xyz](?=\W*+$|\s*+[(\[])|^[xyz](?=[\W_])")
 _UNIT = re.compile(r"-|[(\[].*[)\]]|[^/%°²]*+[/%°²].*|[^\W\d]{0,3}|unit.*")
-_MIN_UNTITLED_TIMES = 8  # So many rising values in a row are hardly readings.
+_MIN_UNTITLED_TIMES = 8  # This many rising values in a row are hardly readings.
 _MAX_SHOWN = 12
 
 

@@ -45,7 +45,7 @@ _TITLE_CHARACTERS = 4096
 @dataclass(frozen=True)
 class _Numbers:
     array: Array
-    hex_digits: int = 0  # The widest number has so many. It is 0 if they are decimal.
+    hex_digits: int = 0  # The widest number has this many. It is 0 if they are decimal.
     type: str = ""  # C declares this integer type.
 
     def lists_memory(self, spec: TensorSpec) -> bool:

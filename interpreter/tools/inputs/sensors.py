@@ -20,7 +20,7 @@ from motelite.schema.tensor import Array
 # How well a number of columns suits an input. Almost any number divides a flat one.
 NO_FIT, DIVIDES, FITS = range(3)
 _MAX_CHANNELS = 32  # So few columns are a sensor's channels, even if nothing else says so.
-_GAP = 10  # So many usual intervals without a reading are a gap.
+_GAP = 10  # This many usual intervals without a reading are a gap.
 
 
 class Window(NamedTuple):
@@ -78,7 +78,7 @@ class SensorTable:
             self.used, self.length = matrix, rows
         else:
             self.used = self._choose(labels)
-            self.length = size // len(self.used)  # A window has so many rows.
+            self.length = size // len(self.used)  # A window has this many rows.
         self.hop = options.hop or self.length
         self.rows_read = 0
         # Without titles or times, a row too many is likelier an error than a second window.

@@ -16,7 +16,7 @@ from motelite.schema.errors import InputError, MissingExtraError
 from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array
 
-_BLOCK = 1 << 16  # So many samples are decoded at a time.
+_BLOCK = 1 << 16  # This many samples are decoded at a time.
 _MAX_RATIO = 256  # Two sample rates may be this far apart.
 _HEADER_BYTES = 4096
 _NO_SAMPLES, _TO_THE_END = b"data\0\0\0\0", b"data\xff\xff\xff\xff"

@@ -11,7 +11,7 @@ from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
 _MAX_IN_MEMORY = 8 << 20
-_PAGED_BYTES = 1 << 20  # After reading so many, their memory is given back.
+_PAGED_BYTES = 1 << 20  # After reading this many, their memory is given back.
 
 
 class _Mapped(mmap.mmap):

@@ -16,7 +16,7 @@ from motelite.interpreter.tools.inputs.files import open_file
 from motelite.schema.errors import InputError
 
 TABLE_ENDINGS = (".csv", ".tsv", ".txt")
-_HEAD_ROWS = 100  # The layout is worked out from so many.
+_HEAD_ROWS = 100  # The layout is worked out from this many.
 _SEPARATORS = "\t;|,"  # The comma is last, as it may be a decimal mark beside the others.
 _MIN_NUMBERED_TITLES = 8  # A row of data hardly counts up from 0 for so long.
 _QUOTED = re.compile(r'"[^"]*"')

@@ -122,7 +122,7 @@ class Trial:
     def jobs(self, target):
         """A job from every row of the table that accepts it, not only from the first."""
         asking = Site(self.inputs, self.outputs, target)
-        if table.obstacle(self.params, asking):
+        if table.unsupported_reason(self.params, asking):
             return
         for routine in table.accepting(self.params, asking):
             site = Site(self.inputs, self.outputs, target)

@@ -54,7 +54,7 @@ class Finding:
     own_difference: Difference | None = None  # Here the op ran on the other side's inputs.
     suspects: Sequence[int] = ()  # They are this op, and the undumped ops before it.
     causes: Sequence[str] = ()  # Each reproduces the other side's tensor. The likeliest is first.
-    compared: int = 0  # So many values were compared, from the first on.
+    compared: int = 0  # This many values were compared, from the first on.
     basis: str = "values"
 
 

@@ -38,7 +38,7 @@ _GDB_ITEM = re.compile(
     re.VERBOSE,
 )
 MAX_LABEL_LENGTH = 1000
-_MAX_REPEATED = 1 << 22  # gdb's <repeats N times> may stand for so many values in one file.
+_MAX_REPEATED = 1 << 22  # gdb's <repeats N times> may stand for this many values in one file.
 
 
 @dataclass(frozen=True, slots=True)

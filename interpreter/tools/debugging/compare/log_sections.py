@@ -23,7 +23,7 @@ _DESCRIBING = re.compile(r"[\s,:](?:size|shape|dims|scale|zp|zero.?point)$", re.
 _NUMBER_FIRST = re.compile(r"[^\w\s:=]{0,3}\d[^:=]*$")
 _CHECKSUM = re.compile(r"(?:(.*)[\s:=,(])?crc-?32[\s:=]+(?:0x)?([0-9a-f]{1,8})\)?", re.IGNORECASE)
 _EMPTY_CELL = re.compile(r"(?:^|[,;]) ?[,;] ?[-\d]")
-_MAX_REMARKS = 100_000  # A heading may have so many lines besides those of the values.
+_MAX_REMARKS = 100_000  # A heading may have this many lines besides those of the values.
 
 
 class Section:

@@ -37,7 +37,7 @@ from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
 _MAX_STUDIED = 32  # samples
-# The mixed runs may make this many values in all, counting each op as so many more.
+# The mixed runs may make this many values in all, counting each op as this many more.
 _STUDY_BUDGET, _COST_OF_AN_OP = 200_000_000, 5000
 
 

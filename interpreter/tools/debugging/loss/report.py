@@ -36,7 +36,7 @@ class Loss:
     culprit: Culprit | None  # None if the outputs agree
     output_error: float  # its RMS, as a share of the original's
     samples: int
-    studied: int  # the effects are those on so many samples, which went most wrong
+    studied: int  # the effects are those on this many samples, which went most wrong
     unmatched: int  # tensors that are left out of `layers`
     accuracy: float | None  # if the samples have classes
     original_accuracy: float | None

@@ -101,7 +101,7 @@ class _Lowering:
             frame = _scratch(max(callee.frame_bytes for callee in callees))
             return [Statement(replace(task, scratch=(frame,)), callees=callees)]
         inputs, outputs = ([each.spec for each in side] for side in (task.inputs, task.outputs))
-        if task.is_idle or not any(spec.size for spec in outputs):
+        if task.is_folded or not any(spec.size for spec in outputs):
             return []
         require(task.params, "has no C kernel")
         assert task.params

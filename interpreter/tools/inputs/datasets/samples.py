@@ -70,7 +70,7 @@ class LabelCounts:
 
     def __init__(self, labels: Iterable[Label], titles: Sequence[str] = ()) -> None:
         self.titles = titles  # The labels' columns or arrays have these names.
-        self.width = 0  # A label has so many values.
+        self.width = 0  # A label has this many values.
         self.total = 0
         self.is_binary = True  # All rows hold only 0 and 1.
         # A one-hot row counts as its class, and any other row as NaN.

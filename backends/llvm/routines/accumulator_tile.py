@@ -31,8 +31,8 @@ class AccumulatorTile:
     channels: int = 1  # This many of their lanes are written.
     sum_order: tuple[int, ...] = ()  # It gives the channel in each lane of a pixel's sums.
     rounded_order: tuple[int, ...] = ()  # It gives the same after requantization.
-    mixed: int = 1  # This many adjacent registers have their channels interleaved.
-    gain: int = 0  # Weights and biases are multiplied by 2**gain.
+    interleave: int = 1  # This many adjacent registers have their channels interleaved.
+    prescale_shift: int = 0  # Weights and biases are multiplied by 2**prescale_shift.
 
     @classmethod
     def of(
@@ -53,18 +53,20 @@ class AccumulatorTile:
         if isinstance(epilogue.rounding, OneShift):
             swap = [first + lane for first in swap[::lanes] for lane in target.high_mul_order]
             epilogue = replace(epilogue, rounding=replace(epilogue.rounding, swaps_lanes=True))
-        mixed = interleaved or math.gcd(self.vectors, epilogue.registers_packed)
-        order = packed_order(self.vectors, mixed, lanes)
+        interleave = interleaved or math.gcd(self.vectors, epilogue.registers_packed)
+        order = packed_order(self.vectors, interleave, lanes)
         swapped = [order[lane] for lane in swap]  # Swapping twice changes nothing.
         before, after = map(tuple, (order, swapped) if interleaved else (swapped, order))
-        return replace(self, epilogue=epilogue, sum_order=before, rounded_order=after, mixed=mixed)
+        return replace(
+            self, epilogue=epilogue, sum_order=before, rounded_order=after, interleave=interleave
+        )
 
     def prescaled(self, target: Target) -> "AccumulatorTile":
         """Fold the rounding's first left shift into weights that have bits to spare."""
         if not isinstance(self.epilogue.rounding, OneShift):
             return self
         epilogue = replace(self.epilogue, rounding=replace(self.epilogue.rounding, prescaled=True))
-        return replace(self, epilogue=epilogue, gain=target.high_mul_shift)
+        return replace(self, epilogue=epilogue, prescale_shift=target.high_mul_shift)
 
     def constants(self, bias: Array, stage: OutputStage, blocks: Array) -> tuple[Array, Array]:
         """The biases as [blocks, lanes], and the epilogue's table as [blocks, fields, lanes].
@@ -72,7 +74,7 @@ class AccumulatorTile:
         `blocks` has a row of channel indices for each block.
         """
         table = self.epilogue.table(stage)
-        biases = bias[blocks[:, self.sum_order]] * 2**self.gain
+        biases = bias[blocks[:, self.sum_order]] * 2**self.prescale_shift
         if self.per_tensor:
             fields = table.repeat(len(self.sum_order) // self.vectors, axis=1)
         else:
@@ -120,7 +122,7 @@ class AccumulatorTile:
             rounding = self.epilogue.rounding
             return rounding(values, partial(field, vector), target) if rounding else values
 
-        together = max(self.mixed, self.epilogue.registers_packed)
+        together = max(self.interleave, self.epilogue.registers_packed)
         for first in range(0, len(sums), together):
             registers = range(first, min(first + together, len(sums)))
             # Values are numbered through the tile, so that pixel p's start at p * width.
