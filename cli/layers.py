@@ -1,11 +1,13 @@
-"""What trace, compare, explain and export share: the arguments that choose one run."""
+"""The arguments that choose a run or several, for the commands that look at layers."""
 
 import argparse
+import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from motelite.cli.argument_types import at_least
+from motelite.cli.argument_types import at_least, number_from
 from motelite.cli.input_arguments import (
     add_input_arguments,
     add_state_arguments,
@@ -15,13 +17,16 @@ from motelite.cli.input_arguments import (
 )
 from motelite.cli.model_arguments import add_model_arguments, add_network_arguments
 from motelite.interpreter.network import Network
+from motelite.interpreter.tools.debugging.compare.differences import DEFAULT_TOLERANCE
 from motelite.interpreter.tools.debugging.loss.pair import Feed, Trial, paired_feeds
 from motelite.interpreter.tools.debugging.recording import Run
 from motelite.interpreter.tools.inputs import read_inputs
 from motelite.interpreter.tools.inputs.binding import InputBinding
+from motelite.interpreter.tools.inputs.datasets import may_be_dataset
+from motelite.interpreter.tools.inputs.reading import read_into
 from motelite.interpreter.tools.inputs.streaming import feeds_of, require_state_choice
 from motelite.kernels.common.params import Arrays
-from motelite.schema.errors import InputError
+from motelite.schema.errors import InputError, LimitError
 
 
 class Samples(NamedTuple):
@@ -58,6 +63,37 @@ def add_run_arguments(parser: argparse.ArgumentParser, **network_options: Any) -
         metavar="N",
         help="the sample of INPUT, or the window of a recording, counted from 0",
     )
+
+
+def add_tolerance_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--tolerance",
+        type=number_from(0),
+        default=DEFAULT_TOLERANCE,
+        metavar="FRACTION",
+        help="the relative error allowed in each float (%(default)s)",
+    )
+
+
+@contextmanager
+def dataset_in(args: argparse.Namespace, bindings: Sequence[InputBinding]) -> Iterator[str | None]:
+    """INPUT, unless it can be read as one sample or one stream. The block is to read it."""
+    network, source, refusal = bindings[0].network, "".join(args.inputs), None
+    is_dataset = len(args.inputs) == 1 and may_be_dataset(source)
+    if is_dataset and not os.path.isdir(source):
+        try:
+            is_dataset = any(each.names for each in read_into(bindings, [source]))
+        except (InputError, LimitError) as error:
+            is_dataset, refusal = os.path.isfile(source), error
+        if is_dataset:
+            require_state_choice(network, args.keep_state)
+    is_stream = args.keep_state and network.has_state and not (refusal or os.path.isdir(source))
+    try:
+        yield source if is_dataset and not is_stream else None
+    except InputError as error:
+        if refusal is None or str(refusal) == str(error):
+            raise
+        raise InputError(f"as one input, {refusal}; as a dataset, {error}") from None
 
 
 def load_samples(

@@ -10,7 +10,7 @@ MODEL_ENDINGS = (".tflite", ".circle")
 
 def files_read(args: argparse.Namespace) -> list[Path]:
     """Every path that the arguments may name for reading, which no output may replace."""
-    options = ("model", "frontend", "labels", "against", "dataset", "preprocess")
+    options = ("model", "frontend", "labels", "against", "dataset", "preprocess", "golden")
     given = [str(getattr(args, option)) for option in options if getattr(args, option, None)]
     given += [*getattr(args, "inputs", []), *getattr(args, "earlier", [])]
     return [path for text in given for path in paths_in(text)]

@@ -1,7 +1,6 @@
 """`motelite compare --against FLOAT_MODEL`: what quantization cost, layer by layer."""
 
 import argparse
-from pathlib import Path
 
 from motelite.cli import layers
 from motelite.cli.comparison_json import as_data, print_comparison
@@ -17,14 +16,10 @@ from motelite.interpreter.tools.debugging.loss.measure import (
 )
 from motelite.interpreter.tools.debugging.loss.pair import trials_of
 from motelite.interpreter.tools.debugging.loss.report import Loss
-from motelite.interpreter.tools.inputs.reading import read_into
-from motelite.interpreter.tools.inputs.streaming import require_state_choice
 from motelite.interpreter.tools.writing.files import write_files
 from motelite.interpreter.tools.writing.plots import new_figure, rendered
-from motelite.schema.errors import InputError, LimitError
 
 _USUAL_RUNS = 100  # The other model runs at least once for each layer.
-_DATASET_ENDINGS = (".npz", ".npy", ".csv", ".tsv", ".txt")
 
 
 def against_model(args: argparse.Namespace, network: Network) -> int:
@@ -50,31 +45,15 @@ def against_model(args: argparse.Namespace, network: Network) -> int:
 
 
 def _measure(args: argparse.Namespace, network: Network, original: Network) -> Loss:
-    """INPUT... is one sample if it can be read so, and otherwise a dataset."""
-    source, options, refusal = "".join(args.inputs), input_options(args), None
-    bindings = bindings_against(network, original, options)
+    bindings = bindings_against(network, original, options := input_options(args))
     if args.earlier or args.window is not None:
         return loss_over([layers.load_trial(args, bindings)], original, args.tolerance)
-    is_dataset = len(args.inputs) == 1 and Path(source).is_dir()
-    if len(args.inputs) == 1 and Path(source).suffix.lower() in _DATASET_ENDINGS:
-        try:
-            is_dataset = any(each.names for each in read_into(bindings, [source]))
-        except (InputError, LimitError) as error:
-            is_dataset, refusal = Path(source).is_file(), error
-    if is_dataset and not Path(source).is_dir():
-        require_state_choice(network, args.keep_state)
-    if not is_dataset or (args.keep_state and network.has_state):
-        inputs = read_and_report(args, network, bindings)
-        trials = trials_of(
-            network, inputs, any(each.names for each in inputs) and not args.keep_state
-        )
-        return loss_over(trials, original, args.tolerance)
-    labels = {"labels": args.labels, "label_column": args.label_column}
-    try:
-        return measure_loss(
-            network, original, source, options=options, tolerance=args.tolerance, **labels
-        )
-    except InputError as error:
-        if refusal is None or str(refusal) == str(error):
-            raise
-        raise InputError(f"as one input, {refusal}; as a dataset, {error}") from None
+    with layers.dataset_in(args, bindings) as dataset:
+        if dataset:
+            labels = {"labels": args.labels, "label_column": args.label_column}
+            return measure_loss(
+                network, original, dataset, options=options, tolerance=args.tolerance, **labels
+            )
+    inputs = read_and_report(args, network, bindings)
+    are_rows = any(each.names for each in inputs) and not args.keep_state
+    return loss_over(trials_of(network, inputs, are_rows), original, args.tolerance)

@@ -99,14 +99,19 @@ class Conv2D(ConvKernel):
         image, weights, bias = node.operands(2, 1)
         layer = self.layer(node, image, weights, bias, axis=0)
         # LiteRT quantizes a hybrid layer's input symmetrically, unless the filter's scales differ.
-        per_channel = (
-            layer.is_hybrid and not layer.is_blockwise and np.ptp(layer.weight_scales()) > 0
-        )
-        layer = replace(layer, asymmetric=bool(per_channel))
-        conv = convolution_of(self, layer, layer.weight_values())
-        self.params = (
-            layer.hybrid(conv, weight_scale_first=bool(per_channel)) if layer.is_hybrid else conv
-        )
+        has_scales = layer.is_hybrid and not layer.is_blockwise
+        per_channel = has_scales and bool(np.ptp(layer.weight_scales()))
+        layer = replace(layer, asymmetric=per_channel)
+        self.params = conv = convolution_of(self, layer, layer.weight_values())
+        if layer.is_hybrid:
+            rows = None
+            if (
+                layer.is_qd8
+                and conv.groups == conv.window.taps == self.stride_h * self.stride_w == 1
+            ):
+                # XNNPACK runs it as a FULLY_CONNECTED, whose rows are the pixels.
+                rows = (image.size // conv.channels, conv.channels), 1, (*image.shape[:-1], 1)
+            self.params = layer.hybrid(conv, rows, weight_scale_first=per_channel)
         return [node.output.with_shape(conv.output_shape)]
 
 

@@ -8,6 +8,7 @@ The other modules of `cli` hold what the commands share.
 # Each command's summary, and the arguments of the example in its --help.
 COMMANDS = {
     "run": ("Run a model on arrays, an image or a recording", "digits_int8 --top 3"),
+    "verify": ("Check motelite against the real runtimes, or a golden file", "digits_int8"),
     "inspect": (
         "List a model's inputs, outputs and ops, and check that it can run",
         "digits_int8 --target cortex-m4",

@@ -3,13 +3,12 @@
 import argparse
 
 from motelite.cli import layers
-from motelite.cli.argument_types import file_ending_in, number_from
+from motelite.cli.argument_types import file_ending_in
 from motelite.cli.comparison_json import print_comparison
 from motelite.cli.model_arguments import load_network, other_arithmetic
 from motelite.cli.printing import print_line, print_note, progress
 from motelite.cli.quantization_loss import against_model
 from motelite.interpreter.network import Network
-from motelite.interpreter.tools.debugging.compare.differences import DEFAULT_TOLERANCE
 from motelite.interpreter.tools.debugging.compare.layers import (
     OtherSide,
     compare_layers,
@@ -30,13 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OTHER",
         help="an arithmetic such as tflm, a trace, a log, a folder of dumps, or another model",
     )
-    parser.add_argument(
-        "--tolerance",
-        type=number_from(0),
-        default=DEFAULT_TOLERANCE,
-        metavar="FRACTION",
-        help="the relative error allowed in each float (%(default)s); integers must be equal",
-    )
+    layers.add_tolerance_argument(parser)
     group = parser.add_argument_group("against a model, where INPUT may be a dataset")
     group.add_argument("--labels", metavar="FILE", help="the names of the dataset's classes")
     group.add_argument("--label-column", metavar="NAME", help="the column or array that has them")

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from motelite.interpreter.tools.device.plot import plot_arena
     from motelite.interpreter.tools.device.preflight import check_tflm
     from motelite.interpreter.tools.device.summary import summarize
+    from motelite.interpreter.tools.golden.assertion import assert_golden
     from motelite.interpreter.tools.inputs import InputOptions, read_inputs
     from motelite.interpreter.tools.scoring.evaluation import evaluate
     from motelite.interpreter.tools.scoring.results import Evaluation, Prediction
@@ -35,6 +36,7 @@ __all__ = [
     "Prediction",
     "Recording",
     "Scene",
+    "assert_golden",
     "assert_same_layers",
     "check_tflm",
     "compare_layers",
@@ -64,6 +66,7 @@ _MODULES = {
     "Prediction": "scoring.results",
     "Recording": "debugging.recording",
     "Scene": "scoring.scenes",
+    "assert_golden": "golden.assertion",
     "assert_same_layers": "debugging.compare.report",
     "check_tflm": "device.preflight",
     "compare_layers": "debugging.compare.layers",

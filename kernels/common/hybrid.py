@@ -7,7 +7,7 @@ import numpy as np
 from motelite.kernels.common.convolution import Convolution, LinearParams
 from motelite.kernels.common.matmul import MatMul
 from motelite.kernels.common.params import Accumulation, Arrays, Primitive, Record
-from motelite.kernels.quantization.affine import quantize_rows
+from motelite.kernels.quantization.affine import quantize_qd8, quantize_rows
 from motelite.schema.tensor import Array, Quantization, Shape, TensorSpec
 
 
@@ -67,6 +67,7 @@ class Hybrid(Accumulation):
     bias: Array
     # Multiply as (sum * weight scale) * row scale. The order decides the last bit of the result.
     weight_scale_first: bool = False
+    qd8: bool = False  # The rows are quantized as XNNPACK does it.
     blocks: WeightBlocks | None = None  # These are the product's weights in far fewer bytes.
 
     @property
@@ -82,7 +83,7 @@ class Hybrid(Accumulation):
         operands = list(inputs)
         real, operands[self.product.source] = inputs[self.product.source], values
         rows = real.reshape(self.rows.shape).swapaxes(self.rows.axis, -1)
-        quantized = quantize_rows(rows, self.asymmetric)
+        quantized = quantize_qd8(rows) if self.qd8 else quantize_rows(rows, self.asymmetric)
         values.swapaxes(self.rows.axis, -1)[...] = quantized.centred
         accumulators[...] = self.product.accumulate(operands, more)
         row_scales = quantized.scales.reshape(self.rows.scales_shape)

@@ -90,6 +90,10 @@ class LinearOperands:
         return self.input.type == "float32" and self.weights.type not in FLOATS
 
     @property
+    def is_qd8(self) -> bool:
+        return self.is_hybrid and self.node.arithmetic.qd8_hybrid
+
+    @property
     def is_blockwise(self) -> bool:
         return self.is_hybrid and weight_quantization(self.weights).block_size > 0
 
@@ -115,7 +119,7 @@ class LinearOperands:
         if self.is_blockwise:  # The weights are dequantized, so the sums are floats.
             return self.raw_sums(Clamp(), "float32")
         if self.is_hybrid:
-            return self.raw_sums(Clamp(), "int16" if self.asymmetric else "int8")
+            return self.raw_sums(Clamp(), "int16" if self.asymmetric or self.is_qd8 else "int8")
         if self.input.type == "float32":
             stage = Clamp.of(self.activation)
             return self.raw_sums(stage, "float32") | {"bias": self.bias_values("float32")}
@@ -163,6 +167,7 @@ class LinearOperands:
             weight_scales=np.ones(1, np.float32) if self.is_blockwise else self.weight_scales(),
             bias=self.bias_values("float32"),
             weight_scale_first=weight_scale_first,
+            qd8=self.is_qd8,
             blocks=blocks,
         )
 

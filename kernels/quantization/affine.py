@@ -123,6 +123,18 @@ def quantize_asymmetric(rows: Array) -> QuantizedRows:
     return QuantizedRows(values, scales, zero_points)
 
 
+def quantize_qd8(rows: Array) -> QuantizedRows:
+    """XNNPACK's form of `quantize_asymmetric`. It is all in float32, and ties go to even."""
+    low = rows.min(axis=-1, keepdims=True, initial=0)
+    high = rows.max(axis=-1, keepdims=True, initial=0)
+    factor = 255 / np.where(low == high, 255, high - low)
+    low, high = low * factor, high * factor
+    ideal = np.where((low - 128) + (high + 127) > 0, -128 - low, 127 - high)
+    zero_points = _to_int8(np.rint(ideal), -128).astype(np.int16)
+    values = _to_int8(np.rint(rows * factor) + zero_points, -128)
+    return QuantizedRows(values, 1 / factor, zero_points)
+
+
 def quantize_rows(rows: Array, asymmetric: bool) -> QuantizedRows:
     return quantize_asymmetric(rows) if asymmetric else quantize_symmetric(rows)
 

@@ -162,6 +162,8 @@ class Arithmetic:
     sum_forms: tuple[tuple[tuple[str, str], str], ...] = ()
     # 8-bit SOFTMAX and LOG_SOFTMAX take exponentials in "fixed point", "float32" or "uint16".
     exponentials: str = "fixed point"
+    # Hybrid layers quantize by `quantize_qd8`, whatever their options; a 1x1 CONV_2D, by pixels.
+    qd8_hybrid: bool = False
     # MUL overflows by no rule that is reproduced here, so it saturates, with a warning.
     saturating_mul_types: tuple[str, ...] = ()
 

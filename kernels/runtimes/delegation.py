@@ -1,4 +1,4 @@
-"""Which 8-bit ops LiteRT delegates to XNNPACK. It decides from the file, op by op."""
+"""Which 8-bit and hybrid ops LiteRT delegates to XNNPACK. It decides from the file, op by op."""
 
 from collections.abc import Callable, Iterator, Mapping
 
@@ -20,6 +20,8 @@ _FAILS = "so LiteRT's default interpreter may fail to load this model"
 
 def is_delegated(op: DeclaredOp) -> bool:
     condition, x = _CONDITIONS.get(op.name), _main_input(op)
+    if x.type == op.output.type == "float32":
+        return op.name in LAYERS and _hybrid(op)
     same_type = x.type == op.output.type or (op.name, x.type) == ("QUANTIZE", "float32")
     return bool(condition and _is_activation(op.output) and same_type and condition(op))
 
@@ -147,8 +149,12 @@ def _transpose_convolution(op: DeclaredOp) -> bool:
 
 
 def _fully_connected(op: DeclaredOp) -> bool:
+    return _has_constant_operands(op) and _has_packable_weights(op)
+
+
+def _has_packable_weights(op: DeclaredOp) -> bool:
     weights = op.input(1)
-    if not _has_constant_operands(op) or weights.rank != 2 or weights.sparsity is not None:
+    if weights.rank != 2 or weights.sparsity is not None:
         return False
     if weights.type == "int2" and weights.quantization:
         return weights.shape[1] % 4 == 0 and weights.quantization.scales.size == weights.shape[0]
@@ -160,6 +166,17 @@ def _fully_connected(op: DeclaredOp) -> bool:
 def _batch_matmul(op: DeclaredOp) -> bool:
     right = op.input(1)
     return right.type == "int8" and _is_activation(right) and not has_zero_point(right)
+
+
+def _hybrid(op: DeclaredOp) -> bool:
+    weights, bias_at = op.input(1), 3 if op.name == "TRANSPOSE_CONV" else 2
+    if not (op.is_stored(1) and weights.quantization and (weights.quantization.scales > 0).all()):
+        return False
+    if not op.is_stored(bias_at) and (op.name == "CONV_2D" or not op.input(bias_at).is_absent):
+        return False
+    if op.name == "FULLY_CONNECTED":
+        return weights.type in ("int8", "int4", "int2") and _has_packable_weights(op)
+    return weights.type == "int8" and op.name != "DEPTHWISE_CONV_2D"
 
 
 # The ops whose integers XNNPACK changes.

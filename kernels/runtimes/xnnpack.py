@@ -1,4 +1,4 @@
-"""LiteRT's default interpreter on x86-64 with AVX2: XNNPACK, for the 8-bit ops delegated to it."""
+"""LiteRT's default interpreter on x86-64 with AVX2: XNNPACK, for the ops delegated to it."""
 
 from dataclasses import replace
 
@@ -25,6 +25,7 @@ XNNPACK = replace(
         *OPTIMIZED.sum_forms,
         *(((op, kind), "one offset") for op in ("MEAN", "SUM") for kind in BYTES),
     ),
+    qd8_hybrid=True,
     fallback=OPTIMIZED,
     supports=is_delegated,
     warnings=warnings,

@@ -61,7 +61,7 @@ if not TYPE_CHECKING:  # A type checker would accept any name.
     def __getattr__(name: str) -> object:
         if name == "__version__":
             return load_module("importlib.metadata").version(__name__)
-        if name in ("interpreter", "kernels", "litert", "models"):
+        if name in ("interpreter", "kernels", "litert", "models", "tflm"):
             return load_module(f"{__name__}.{name}")
         return _find(name)
 

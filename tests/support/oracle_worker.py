@@ -1,9 +1,10 @@
 """The process behind `oracles.run`: pickled requests on stdin, pickled results on stdout.
 
-It imports the runtimes once and forks for each request, so neither a crash nor a corrupted heap
-reaches the next model.
+It runs the runtimes with the code of `motelite verify`, but forks for each request. That is
+quicker for thousands of models, and keeps a corrupted heap from reaching the next one.
 """
 
+import importlib
 import os
 import pickle
 import resource
@@ -12,68 +13,17 @@ import sys
 import tempfile
 import traceback
 
-import numpy as np
-from ai_edge_litert import interpreter as litert
-from tflite_micro.python.tflite_micro import runtime as tflm
-
+from motelite.interpreter.tools.golden.child import open_runtime
+from motelite.interpreter.tools.golden.runtimes import MODULES
 from tests.support.oracles import Result
 from tests.support.outline import layer_indices, output_count
 
-TFLM_ARENA_BYTES = 256 << 20
-RESOLVERS = {
-    "litert": litert.OpResolverType.BUILTIN_REF,
-    "xnnpack": litert.OpResolverType.AUTO,
-    "optimized": litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-}
-
-
-class LiteRt:
-    def __init__(self, model, keep_layers, resolver):
-        self.interpreter = litert.Interpreter(
-            model_content=model,
-            experimental_op_resolver_type=resolver,
-            experimental_preserve_all_tensors=keep_layers,
-        )
-        self.interpreter.allocate_tensors()
-        self.tensor = self.interpreter.get_tensor
-
-    def run(self, feed):
-        inputs = list(zip(self.interpreter.get_input_details(), feed, strict=True))
-        resized = [(each, array) for each, array in inputs if tuple(each["shape"]) != array.shape]
-        for details, array in resized:
-            self.interpreter.resize_tensor_input(details["index"], array.shape)
-        if resized:
-            self.interpreter.allocate_tensors()
-        for details, array in inputs:
-            self.interpreter.set_tensor(details["index"], array)
-        self.interpreter.invoke()
-        return [self.tensor(each["index"]) for each in self.interpreter.get_output_details()]
-
-
-class Tflm:
-    def __init__(self, model, keep_layers):
-        configs = tflm.InterpreterConfig
-        config = configs.kPreserveAllTensors if keep_layers else configs.kAllocationRecording
-        self.interpreter = tflm.Interpreter.from_bytes(
-            model, arena_size=TFLM_ARENA_BYTES, intrepreter_config=config
-        )
-        self.output_count = output_count(model)
-
-    def run(self, feed):
-        for position, array in enumerate(feed):
-            self.interpreter.set_input(array, position)
-        self.interpreter.invoke()
-        return [np.array(self.interpreter.get_output(n)) for n in range(self.output_count)]
-
-    def tensor(self, index):
-        return np.array(self.interpreter.GetTensor(index, 0)["tensor_data"])
+LITERT, TFLM, *_ = MODULES
 
 
 def run_feeds(runtime, model, feeds, keep_layers):
-    if runtime == "tflm":
-        interpreter = Tflm(model, keep_layers)
-    else:
-        interpreter = LiteRt(model, keep_layers, RESOLVERS[runtime])
+    module = TFLM if runtime == "tflm" else LITERT
+    interpreter = open_runtime(module, runtime, model, output_count(model), None, keep_layers)
     layers = layer_indices(model) if keep_layers else []
     result = Result()
     for feed in feeds:
@@ -111,6 +61,8 @@ def run_in_fork(timeout, request):
 
 def main():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    for module in (LITERT, TFLM):
+        importlib.import_module(module)
     while sys.stdin.buffer.peek(1):
         pickle.dump(run_in_fork(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
         sys.stdout.buffer.flush()

@@ -59,6 +59,24 @@ class QuantizeAsymmetric(RowLoop):
             (output + at).store(_quantize(values * factor, zero_point, -128).to(output.dtype))
 
 
+@dataclass(frozen=True)
+class QuantizeQd8(RowLoop):
+    """The native `quantize_qd8`. It stores the values minus their zero point."""
+
+    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
+        x, output, scales = operands
+        low = self.fold(x, lambda a, b: a.intrinsic("minimum", b), target).at_most(0)
+        high = self.fold(x, Value.at_least, target).at_least(0)
+        factor = low.like(255) / (high - low).where(low.compare("!=", high), 255)
+        low, high = low * factor, high * factor
+        ideal = (-low - 128).where(((low - 128) + (high + 127)).compare(">", 0), -high + 127)
+        zero_point = _quantize(ideal.intrinsic("rint"), 0, -128).to("float32")
+        (scales + row).store(factor.like(1) / factor)
+        for at, values in self.vectors(x, target):
+            rounded = (values * factor).intrinsic("rint")
+            (output + at).store(_quantize(rounded, zero_point, -128).to(output.dtype))
+
+
 def _quantize(scaled: Value, zero_point: Value | int, low: int) -> Value:
     """Quantize to `low`..127, and subtract `zero_point` again. A NaN quantizes to 0."""
     zero = -scaled.like(zero_point)
@@ -68,13 +86,14 @@ def _quantize(scaled: Value, zero_point: Value | int, low: int) -> Value:
 
 @dataclass(frozen=True)
 class DequantizeSums(LoopBody):
-    in_turn: bool
+    weight_scale_first: bool
     epilogue: Epilogue
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         *inputs, output = operands
         sums, per_row, per_channel, bias = (x.load().to("float32") for x in inputs)
-        real = sums * per_channel * per_row if self.in_turn else sums * (per_row * per_channel)
+        is_first = self.weight_scale_first
+        real = sums * per_channel * per_row if is_first else sums * (per_row * per_channel)
         output.store(self.epilogue.clamp(real + bias))
 
 
@@ -123,7 +142,7 @@ def _calls(hybrid: Hybrid, site: Site, blockwise: bool = False) -> list[Call]:
     sums = site.scratch(site.outputs[0].size, sum_type)
 
     rows = QuantizeAsymmetric if hybrid.asymmetric else QuantizeSymmetric
-    quantize = rows(depth, ("float32", quantized_type, "float32"))
+    quantize = (QuantizeQd8 if hybrid.qd8 else rows)(depth, ("float32", quantized_type, "float32"))
     calls = [quantize.call(size // depth, Slot("input"), quantized, scales)]
     if blockwise and hybrid.blocks:
         calls.append(block_call(hybrid.blocks, hybrid.rows.shape[0], quantized, sums, site.target))

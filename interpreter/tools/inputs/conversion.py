@@ -127,17 +127,20 @@ def after(steps: list[str], result: Input) -> Input:
     return replace(result, steps=(*steps, *result.steps))
 
 
-def random_values(spec: TensorSpec, seed: int, position: int) -> Input:
-    generator = np.random.default_rng([seed, position])
-    shape = (1, *spec.shape)
+def random_range(spec: TensorSpec) -> tuple[int, int]:
     if spec.dtype.kind in "fc":
-        low, high = -1, 1
-        drawn: Array = generator.uniform(low, high, shape)
+        return -1, 1
+    # Wide integers are mostly indices or counts, which must stay small.
+    is_signal = spec.dtype.kind != "b" and spec.dtype.itemsize <= 2
+    return (np.iinfo(spec.dtype).min, np.iinfo(spec.dtype).max) if is_signal else (0, 1)
+
+
+def random_values(spec: TensorSpec, seed: int, position: int) -> Input:
+    generator, (low, high) = np.random.default_rng([seed, position]), random_range(spec)
+    if spec.dtype.kind in "fc":
+        drawn: Array = generator.uniform(low, high, (1, *spec.shape))
     else:
-        # Wide integers are mostly indices or counts, which must stay small.
-        is_signal = spec.dtype.kind != "b" and spec.dtype.itemsize <= 2
-        low, high = (np.iinfo(spec.dtype).min, np.iinfo(spec.dtype).max) if is_signal else (0, 1)
-        drawn = generator.integers(low, high, shape, endpoint=True)
+        drawn = generator.integers(low, high, (1, *spec.shape), endpoint=True)
     return Input(spec, drawn.astype(spec.dtype), (f"uniform from {low} to {high}", f"seed {seed}"))
 
 

@@ -44,6 +44,10 @@ class Checksum:
     crc32: int
     basis = "checksum"
 
+    @classmethod
+    def of(cls, array: Array) -> "Checksum":
+        return cls(zlib.crc32(array.astype(array.dtype.newbyteorder("<")).tobytes()))
+
 
 Dump = Array | PartialTensor | Checksum
 
@@ -70,9 +74,8 @@ def difference(ours: Array, theirs: Array, tolerance: float) -> Difference | Non
 def difference_from(theirs: Dump, ours: Array, tolerance: float) -> Difference | None:
     """Checksums that differ give a count of 0, with themselves as the two values."""
     if isinstance(theirs, Checksum):
-        own = zlib.crc32(ours.astype(ours.dtype.newbyteorder("<")).tobytes())
-        if own != theirs.crc32:
-            return Difference(0, 0, (), own, theirs.crc32)
+        if (own := Checksum.of(ours)) != theirs:
+            return Difference(0, 0, (), own.crc32, theirs.crc32)
         theirs = ours  # A NaN still differs.
     if isinstance(theirs, PartialTensor):
         theirs = theirs.nearest_to(ours)

@@ -10,6 +10,7 @@ from motelite.interpreter.network import Network
 from motelite.interpreter.tools.debugging.compare.causes import CauseSearch
 from motelite.interpreter.tools.debugging.compare.differences import (
     DEFAULT_TOLERANCE,
+    Checksum,
     Difference,
     Dump,
     PartialTensor,
@@ -34,7 +35,7 @@ from motelite.kernels.runtimes import ARITHMETICS
 from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
-OtherSide = PathLike | SavedLayers | Mapping[int, Array]
+OtherSide = PathLike | SavedLayers | Mapping[int, Dump]
 _Dumps = Mapping[int, Dump]
 
 
@@ -134,9 +135,10 @@ def _read_other_side(side: OtherSide, ours: Recording) -> tuple[_Dumps, Sequence
         unknown = [
             f"the key {key!r}"
             for key in side.keys() - ours.activations.keys()
-            if key not in constants or not np.array_equal(side[key], constants[key])
+            if key not in constants or not np.array_equal(np.asarray(side[key]), constants[key])
         ]
-        return {tensor: np.asarray(value) for tensor, value in side.items()}, unknown, True
+        dumps = {n: x if isinstance(x, Checksum) else np.asarray(x) for n, x in side.items()}
+        return dumps, unknown, True
     if isinstance(side, str) and side in ARITHMETICS:
         other = replace(ours.run, network=_reference(ours.run.network, side))
         return record(other).values, (), False

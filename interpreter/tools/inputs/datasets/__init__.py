@@ -14,7 +14,7 @@ from motelite.interpreter.tools.inputs.files import open_file
 from motelite.interpreter.tools.inputs.tables import TABLE_ENDINGS
 from motelite.schema.errors import InputError
 
-__all__ = ["Classes", "Dataset", "DatasetSource", "DatasetSpec", "name_of", "open_dataset"]
+__all__ = ["Classes", "Dataset", "DatasetSpec"]
 
 # A file or a folder; an array for each input and then the labels; or arrays named as in an .npz.
 DatasetSource = str | os.PathLike[str] | tuple[ArrayLike, ...] | Mapping[str, ArrayLike]
@@ -22,6 +22,10 @@ DatasetSource = str | os.PathLike[str] | tuple[ArrayLike, ...] | Mapping[str, Ar
 
 def name_of(source: DatasetSource) -> str:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "arrays"
+
+
+def may_be_dataset(path: str | os.PathLike[str]) -> bool:
+    return os.path.isdir(path) or Path(path).suffix.lower() in (".npz", ".npy", *TABLE_ENDINGS)
 
 
 def open_dataset(source: DatasetSource, spec: DatasetSpec) -> Dataset:
