@@ -7,6 +7,7 @@ it does for CONV_2D, but LiteRT's reference kernel multiplies each accumulator i
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -50,6 +51,8 @@ class FullyConnected(Kernel):
         # Only LiteRT's hybrid kernel applies a fused TANH.
         is_hybrid = x.type == "float32" and weights.type not in FLOATS
         applies_tanh = is_hybrid and self.fused_activation_function == "TANH"
+        if is_hybrid and node.arithmetic.qd8_hybrid:
+            weights = _with_bfloat16_block_scales(weights)
         layer = LinearOperands(
             "FULLY_CONNECTED",
             node,
@@ -87,6 +90,15 @@ class FullyConnected(Kernel):
             return x.shape[:-1] if self.keep_num_dims else (math.prod(x.shape[:-1]),)
         require(x.size % terms == 0, f"{x} does not divide into rows of {terms}")
         return (x.size // terms,)
+
+
+def _with_bfloat16_block_scales(weights: TensorSpec) -> TensorSpec:
+    """XNNPACK keeps the scales of blocks as bfloat16, rounded to nearest even."""
+    blocks = weight_quantization(weights)
+    bits = blocks.scales.view(np.uint32)
+    scales = ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
+    is_rounded = blocks.block_size and not blocks.block_shape
+    return replace(weights, quantization=replace(blocks, scales=scales)) if is_rounded else weights
 
 
 def matrix_product(

@@ -19,6 +19,7 @@ from motelite.cli.commands import COMMANDS
 from motelite.cli.dispatch import _is_closed_pipe
 from motelite.cli.paths import files_read
 from motelite.interpreter.tools.writing.files import write_files
+from tests.support import oracles
 from tests.support.builder import Tensor, constant, one_op
 from tests.support.small_models import echo_model
 
@@ -46,6 +47,8 @@ def test_help(cli, command):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_example_in_the_help_works(cli, command):
+    if command == "verify" and not oracles.installed():
+        pytest.skip("needs the real runtimes")
     lines = cli(command, "--help").out.splitlines()
     status = cli(*lines[lines.index("example:") + 1].split()[1:]).status
     assert status == (1 if command == "compare" else 0)  # That example finds a difference.
@@ -54,7 +57,7 @@ def test_the_example_in_the_help_works(cli, command):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_output_has_a_short_flag(cli, command):
     text = cli(command, "--help").out
-    assert ("  -o" in text) == bool(re.search(r"--(output|write) [A-Z]", text))
+    assert ("  -o" in text) == bool(re.search(r"--(output|write|save) [A-Z]", text))
 
 
 def test_no_command_lists_them_all(cli):

@@ -222,7 +222,8 @@ def test_signature_runners():
 
     def details(it):
         runner = it.get_signature_runner()
-        return runner.get_input_details(), runner.get_output_details()
+        private = runner._subgraph_index, runner._signature_key, runner._inputs, [*runner._outputs]
+        return runner.get_input_details(), runner.get_output_details(), private
 
     compare(
         shift_and_scale(),

@@ -23,7 +23,7 @@ LITERT, TFLM, *_ = MODULES
 
 def run_feeds(runtime, model, feeds, keep_layers):
     module = TFLM if runtime == "tflm" else LITERT
-    interpreter = open_runtime(module, runtime, model, output_count(model), None, keep_layers)
+    interpreter = open_runtime(keep_layers, module, runtime, model, output_count(model), None)
     layers = layer_indices(model) if keep_layers else []
     result = Result()
     for feed in feeds:

@@ -17,6 +17,7 @@ from motelite.interpreter.tools.debugging.compare.differences import (
 from motelite.interpreter.tools.debugging.compare.layers import compare_layers
 from motelite.interpreter.tools.debugging.compare.report import describe_findings
 from motelite.interpreter.tools.debugging.recording import Run, record, subgraph_of
+from motelite.interpreter.tools.debugging.wording import format_number
 from motelite.interpreter.tools.golden.runtimes import Answer, Runtime, RuntimeFailedError
 from motelite.interpreter.tools.golden.samples import Sample
 from motelite.interpreter.tools.writing.tables import counted, visible
@@ -65,9 +66,8 @@ class Verdict:
             return f"{title}: {self.status}, by the runtime's doing: {visible(self.details)}"
         lines = [f"{title}: differs, first on sample {self.sample}, counted from 0"]
         for output, (samples, largest) in self.moved.items():
-            lines.append(
-                f"  {visible(output)} differs on {samples:,} of {count}, by up to {largest}"
-            )
+            where = f"{visible(output)} differs on {samples:,} of {count}"
+            lines.append(f"  {where}, by up to {format_number(largest, 4)}")
         return "\n".join([*lines, "", self.details, ""])
 
 
@@ -138,6 +138,8 @@ def _explain(verdict: Verdict, run: Run, answer: Answer, tolerance: Tolerance) -
     verdict.details = describe_findings(ours, findings, verdict.runtime)
     if first := next((each for each in findings if each.own_difference), None):
         verdict.op, verdict.causes = max(first.suspects, default=None), first.causes
+        if first.activation.value.dtype.kind == "f" and not first.causes:
+            verdict.details += "\nIf it is tiny, it is float rounding, which --tolerance can allow."
     elif findings.differs and all(each.origin != "unknown" for each in findings):
         verdict.details += (
             "\nCause: the last bits of floats, which later ops amplify. On the runtime's own "

@@ -10,7 +10,6 @@ import pickle
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,7 +72,7 @@ class Tflm:
 
 
 def open_runtime(
-    module: str, arithmetic: str, model: bytes, outputs: int, signature: Any, keep_layers: bool
+    keep_layers: bool, module: str, arithmetic: str, model: bytes, outputs: int, signature: Any
 ) -> LiteRt | Tflm:
     if arithmetic == "tflm":
         return Tflm(importlib.import_module(module), model, keep_layers, outputs)
@@ -84,14 +83,13 @@ def main() -> None:
     requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a runtime prints goes to the log.
     arguments, tensors = pickle.load(requests)
-    start = partial(open_runtime, *arguments)
     while True:  # The parent ends this process.
         inputs, resets = pickle.load(requests)
         if resets:  # Only a new interpreter forgets its resource variables.
             # Keeping the layers can change what a delegate fuses, so another gives the outputs.
-            plain, traced = start(keep_layers=False), None
+            plain, traced = open_runtime(False, *arguments), None
             with suppress(RuntimeError, ValueError):
-                traced = start(keep_layers=True) if tensors else None
+                traced = open_runtime(True, *arguments) if tensors else None
         outputs, layers = plain.run(inputs), {}
         if traced:
             traced.run(inputs)

@@ -26,7 +26,7 @@ MODULES = {
     "tflite_runtime.interpreter": ("litert", "xnnpack"),
     "tensorflow.lite.python.interpreter": ("litert", "xnnpack"),
 }
-_LOG_TAIL = 300
+_LOG_SHOWN = 300
 
 
 class Runtime(NamedTuple):
@@ -80,7 +80,7 @@ def answers_of(
     content, count = bytes(network.model.content), len(entry.outputs)
     arguments = (runtime.module, runtime.arithmetic, content, count, signature)
     pending = pickle.dumps((arguments, [] if signature else layer_tensors(network)))
-    command = [sys.executable, "-P", str(Path(__file__).with_name("child.py"))]
+    command = [sys.executable, "-P", "-Wignore", str(Path(__file__).with_name("child.py"))]
     with tempfile.TemporaryFile() as log:
         child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
         assert child.stdin and child.stdout
@@ -114,5 +114,5 @@ def _failure(log: bytes, status: int, sample: int, timeout: float) -> RuntimeFai
     lines = log.decode(errors="replace").splitlines()
     said = " ".join(each for each in lines if not each.startswith((" ", "Traceback", "INFO")))
     event = "raised an error" if status == 1 else f"crashed with status {status}"
-    cause = f"it {event} on sample {sample}" + (f": {said[-_LOG_TAIL:]}" if said else "")
+    cause = f"it {event} on sample {sample}" + (f": {said[:_LOG_SHOWN]}" if said else "")
     return RuntimeFailedError(cause, is_refusal=status == 1 and sample == 0)

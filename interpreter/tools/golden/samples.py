@@ -14,7 +14,7 @@ from motelite.interpreter.tools.inputs.streaming import feeds_of, require_state_
 from motelite.interpreter.tools.scoring.dataset_reader import DatasetReader
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import starting_value
-from motelite.schema.errors import InputError, located
+from motelite.schema.errors import InputError, LimitError, located
 from motelite.schema.tensor import Array, TensorSpec
 
 _RANDOM_SAMPLES, _RANDOM_STEPS = 4, 28
@@ -61,7 +61,18 @@ def drawn_samples(network: Network, seed: int = 0) -> list[Sample]:
     count = _RANDOM_STEPS if network.has_state else _RANDOM_SAMPLES
     columns = [list(_drawn(spec, seed, at, count)) for at, spec in enumerate(network.inputs)]
     rows = zip(*columns, strict=True) if columns else [()] * count
-    return [Sample(list(row), at == 0) for at, row in enumerate(rows)]
+    feeds = [list(row) for at, row in enumerate(rows) if at < count or _ends(network, row)]
+    return [Sample(feed, at == 0) for at, feed in enumerate(feeds)]
+
+
+def _ends(network: Network, inputs: Arrays) -> bool:
+    """An extreme input can make a model's loop endless, in any runtime."""
+    try:
+        if len(network.model.subgraphs) > 1:
+            network.fresh().run_arrays(inputs)
+    except LimitError:
+        return False
+    return True
 
 
 def _drawn(spec: TensorSpec, seed: int, position: int, count: int) -> Iterator[Array]:

@@ -7,7 +7,7 @@ import numpy as np
 from tests.golden.case import Case
 from tests.golden.cases import linear_convolution, linear_matrices
 from tests.golden.cases._linear import HYBRID, operands
-from tests.support.builder import one_op
+from tests.support.builder import Tensor, constant, one_op
 from tests.support.data import random_feeds
 from tests.support.outline import input_tensors
 
@@ -17,7 +17,7 @@ def cases(seed):
         for case in module.cases(seed):
             # XNNPACK gives zeros for weights that are an input, which is only warned of.
             is_float = {each.type for each in input_tensors(case.model)} == {"float32"}
-            if is_float and any(word in case.id for word in ("-int", "hybrid", "block")):
+            if is_float and any(word in case.id for word in ("-int", "hybrid")):
                 yield replace(case, runtimes=("xnnpack",), garbage={}, expected=None)
     rng = np.random.RandomState(seed)
     for form in HYBRID:
@@ -33,3 +33,8 @@ def cases(seed):
         ties = np.float32([[-128, 127, *np.arange(-7, 7) + 0.5], [0] * 16, [-3] * 16])
         model = one_op("FULLY_CONNECTED", inputs, [y], {})
         yield Case(f"ties-{form}", model, [[ties]], runtimes=("xnnpack",))
+    scales = rng.uniform(0.01, 0.1, (8, 2)).astype(np.float16)
+    weights = constant(rng.randint(-8, 8, (8, 64)), scales, type="int4", block_size=32)
+    x, y = Tensor("float32", (3, 64)), Tensor("float32", (3, 8))
+    model = one_op("FULLY_CONNECTED", [x, weights, None], [y], {})
+    yield Case("blockwise", model, random_feeds(rng, model), runtimes=("xnnpack",))
