@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO
@@ -17,6 +18,7 @@ from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array, Shape
 
 _HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
+_BLOCK_BYTES = 1 << 16
 
 
 class ArrayStream:
@@ -39,12 +41,12 @@ class ArrayStream:
     def read(self) -> Array:
         return self._read(self.shape[::-1]).T if self._is_fortran else self._read(self.shape)
 
-    def rows(self, count: int) -> Iterator[Array]:
-        """Slices of `count` rows. Only an array in Fortran order has to be read whole."""
-        whole = self.read() if self._is_fortran else None
-        for start in range(0, self.shape[0], count):
-            shape = (min(count, self.shape[0] - start), *self.shape[1:])
-            yield self._read(shape) if whole is None else whole[start : start + count]
+    def __iter__(self) -> Iterator[Array]:
+        """Its rows, as an array gives them. Only one in Fortran order has to be read whole."""
+        rows, *row_shape = self.shape
+        count = max(1, _BLOCK_BYTES // (math.prod(row_shape) * self.dtype.itemsize))
+        blocks = (self._read((min(count, rows - at), *row_shape)) for at in range(0, rows, count))
+        return iter(self.read()) if self._is_fortran else chain.from_iterable(blocks)
 
     def _read(self, shape: Shape) -> Array:
         size = math.prod(shape) * self.dtype.itemsize

@@ -11,9 +11,10 @@ from motelite.interpreter import values
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs import conversion
 from motelite.interpreter.tools.inputs.binding import Input, InputBinding, InputOptions, RangeCheck
-from motelite.interpreter.tools.inputs.sound import check_length, decode, own_sample_rate
+from motelite.interpreter.tools.inputs.sound import check_length, decode, open_sound
 from motelite.interpreter.tools.inputs.spool import Spool, paged
 from motelite.interpreter.tools.inputs.streaming import run_windows
+from motelite.schema import metadata
 from motelite.schema.errors import InputError
 from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array, TensorSpec
@@ -37,12 +38,15 @@ def read_audio(path: Path, binding: InputBinding) -> Input:
 def _sample_rate(path: Path, binding: InputBinding) -> int:
     """A row of features has the same shape as a row of samples, so only a rate tells them apart."""
     options = binding.options
-    listener = InputBinding(options.frontend, 0, options) if options.frontend else binding
-    if (stated := listener.stated_sample_rate) and options.sample_rate not in (None, stated):
+    network, at = (options.frontend, 0) if options.frontend else (binding.network, binding.position)
+    # Metadata describes only the main subgraph.
+    stated = None if network.entry.subgraph else metadata.input_sample_rate(network.model, at)
+    if stated and options.sample_rate not in (None, stated):
         raise InputError(f"the model states that it takes {stated} Hz; leave out --sample-rate")
     if rate := options.sample_rate or stated:
         return rate
-    rate = own_sample_rate(path)
+    with open_sound(path) as sound:
+        rate = int(sound.samplerate)
     if not options.frontend:
         raise InputError(
             f"the model does not state that input {binding.spec} takes audio samples; if it does, "
@@ -71,7 +75,12 @@ def _directly(signal: Spool, rate: int, binding: InputBinding) -> Input:
 
 def _through_frontend(signal: Spool, rate: int, frontend: Network, binding: InputBinding) -> Input:
     spec, options = binding.spec, binding.options
-    frames = _frames_per_run(frontend, spec)
+    if len(frontend.inputs) != 1 or not frontend.outputs:
+        raise InputError("a frontend must have one input, for the samples, and give features")
+    frame = frontend.outputs[0]
+    if not frame.size or not spec.size or spec.size % frame.size:
+        raise InputError(f"input {spec} is not a whole number of the frontend's frames, {frame}")
+    frames = spec.size // frame.size
     # A streaming model remembers the frames before. Any other needs windows that overlap.
     stride = frames if binding.network.has_state else max(1, frames // 2)
     hop = options.hop or 1
@@ -87,20 +96,11 @@ def _through_frontend(signal: Spool, rate: int, frontend: Network, binding: Inpu
 
     def convert(block: Array) -> Input:
         made = block.reshape(-1, *features.shape[1:])
-        real = values.dequantize(frontend.outputs[0], made).reshape(block.shape)
+        real = values.dequantize(frame, made).reshape(block.shape)
         return conversion.convert(spec, real, replace(options, raw=False))
 
     times = (span + stride * hop * np.arange(len(runs))) / rate
     return conversion.after(steps, replace(_in_blocks(runs, convert), times=times))
-
-
-def _frames_per_run(frontend: Network, spec: TensorSpec) -> int:
-    if len(frontend.inputs) != 1 or not frontend.outputs:
-        raise InputError("a frontend must have one input, for the samples, and give features")
-    features = frontend.outputs[0]
-    if not features.size or not spec.size or spec.size % features.size:
-        raise InputError(f"input {spec} is not a whole number of the frontend's frames, {features}")
-    return spec.size // features.size
 
 
 def _whole_windows(
@@ -134,10 +134,12 @@ def _sample_windows(signal: Array, spec: TensorSpec, hop: int, options: InputOpt
 
 def _sample_values(signal: Array, spec: TensorSpec, options: InputOptions) -> Input:
     if options.normalization:
-        real, step = conversion.normalize(signal, *options.normalization)
-        return conversion.after([step], conversion.from_real(spec, real))
+        return conversion.convert(spec, signal, options)
     if options.raw or (spec.dtype.kind == "i" and not values.is_quantized(spec)):
-        return _pcm(signal, spec)
+        bits = min(16, 8 * spec.dtype.itemsize)
+        full = 1 << (bits - 1)
+        pcm = np.clip(np.rint(signal * full), -full, full - 1) + full * (spec.dtype.kind == "u")
+        return Input(spec, pcm.astype(spec.dtype), (f"{bits}-bit samples",))
     return conversion.after(["samples from -1 to 1"], conversion.from_real(spec, signal))
 
 
@@ -153,13 +155,6 @@ def _in_blocks(numbers: Array, convert: Callable[[Array], Input]) -> Input:
                 real.append(result.unquantized)
         unquantized = real.array() if real.length else None
         return replace(result, windows=stored.array(), clipped=clipped, unquantized=unquantized)
-
-
-def _pcm(signal: Array, spec: TensorSpec) -> Input:
-    bits = min(16, 8 * spec.dtype.itemsize)
-    full = 1 << (bits - 1)
-    samples = np.clip(np.rint(signal * full), -full, full - 1) + full * (spec.dtype.kind == "u")
-    return Input(spec, samples.astype(spec.dtype), (f"{bits}-bit samples",))
 
 
 def _slide(flat: Array, spec: TensorSpec, hop: int) -> Array:

@@ -176,12 +176,6 @@ class InputBinding:
         is_yolo = metadata.ultralytics_fields(self.network.model, self.limits)
         return PIXEL_RANGES["0..1"] if is_yolo else None
 
-    @cached_property
-    def stated_sample_rate(self) -> int | None:
-        if self.network.entry.subgraph:
-            return None
-        return metadata.input_sample_rate(self.network.model, self.position)
-
 
 def bindings_of(network: Network, options: InputOptions) -> list[InputBinding]:
     return [InputBinding(network, position, options) for position in range(len(network.inputs))]

@@ -3,6 +3,7 @@
 import math
 import struct
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,9 +13,8 @@ import numpy as np
 from motelite.interpreter.tools.inputs import conversion
 from motelite.interpreter.tools.inputs.binding import Input, InputBinding, Region, SourceImage
 from motelite.interpreter.tools.inputs.files import open_file
-from motelite.interpreter.tools.inputs.pixels import WHITE, pixel_input, pixel_values
+from motelite.interpreter.tools.inputs.pixels import WHITE, pixel_values
 from motelite.schema.errors import InputError, LimitError, MissingExtraError, MoteliteError
-from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 if TYPE_CHECKING:
@@ -22,17 +22,7 @@ if TYPE_CHECKING:
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # Pillow has a mode for each number of channels.
-# The transposition that turns an image upright, by its EXIF orientation from 2 to 8.
-_UPRIGHT = {
-    2: "FLIP_LEFT_RIGHT",
-    3: "ROTATE_180",
-    4: "FLIP_TOP_BOTTOM",
-    5: "TRANSPOSE",
-    6: "ROTATE_270",
-    7: "TRANSVERSE",
-    8: "ROTATE_90",
-}
-_MAX_TRANSPARENT = 0.01  # of the pixels. Rounded corners hardly change an answer.
+_MAX_TRANSPARENT = 0.01  # This fraction allows for rounded corners, which hardly matter.
 
 
 @dataclass(frozen=True)
@@ -45,7 +35,29 @@ class _Layout:
 
 
 def read_image(path: Path, binding: InputBinding) -> Input:
-    return _fitted(*_decode(path, binding.limits), binding)
+    try:
+        from PIL import Image, UnidentifiedImageError
+    except ImportError:
+        raise MissingExtraError.of("images", "reading images needs Pillow") from None
+
+    with open_file(path) as file, warnings.catch_warnings(action="ignore"):
+        try:
+            image = Image.open(file, formats=_FORMATS)
+            binding.limits.check(
+                "image_pixels", math.prod(image.size), "the image's size in pixels"
+            )
+            steps = [f"{image.width}x{image.height} {image.mode} image"]
+            image.load()
+            _turn_upright(image, steps)
+        except MoteliteError:
+            raise
+        except Image.DecompressionBombError as error:
+            raise LimitError(f"the image is far above the limit image_pixels: {error}") from None
+        except UnidentifiedImageError:
+            raise InputError(f"this is not an image in {', '.join(_FORMATS)} format") from None
+        except (OSError, ValueError, SyntaxError, TypeError, EOFError, RuntimeError) as error:
+            raise InputError(f"the image is damaged: {error}") from None
+    return _fitted(image, steps, binding)
 
 
 def from_packed_pixels(words: Array, binding: InputBinding) -> Input:
@@ -55,32 +67,38 @@ def from_packed_pixels(words: Array, binding: InputBinding) -> Input:
     except ImportError:
         raise MissingExtraError.of("images", "reading pixels needs Pillow") from None
 
-    content = words.astype(">u4").tobytes()
-    row = Image.frombytes("RGB", (words.size, 1), content, "raw", "XRGB")
-    layout = _layout(binding.spec, row)
+    layout = _layout(binding.spec, (words.size, 1))
     if layout.width * layout.height != words.size:
         raise InputError(f"input {binding.spec} does not have {words.size:,} pixels")
-    image = Image.frombytes("RGB", (layout.width, layout.height), row.tobytes())
+    content = words.astype(">u4").tobytes()
+    image = Image.frombytes("RGB", (layout.width, layout.height), content, "raw", "XRGB")
     return _fitted(image, [f"{words.size:,} pixels as 0xRRGGBB"], binding)
 
 
 def _fitted(image: "Image", steps: list[str], binding: InputBinding) -> Input:
-    layout = _layout(binding.spec, image)
+    from PIL.Image import Resampling
+
+    layout = _layout(binding.spec, image.size)
     binding.limits.check("image_pixels", layout.width * layout.height, "the resized image's size")
-    # Bytes that stand for signed values wrap around between 127 and 128, so they cannot be blended.
-    blend = not (binding.options.raw and binding.spec.dtype == np.int8)
     source = SourceImage(image, _crop_box(image, layout, binding.options.crop, steps))
     if image.has_transparency_data and layout.channels != 4:
         _require_opaque(image)
     image = _with_channels(image, layout.channels, steps)
-    image = _resized(image, source.crop, layout, blend, steps)
+    if source.crop != (0, 0, *image.size):
+        image = image.crop(source.crop)
+    if image.size != (layout.width, layout.height):
+        # Signed bytes wrap around between 127 and 128, so they cannot be blended.
+        wraps = binding.options.raw and binding.spec.dtype == np.int8
+        method = Resampling.NEAREST if wraps else Resampling.BILINEAR
+        image = image.resize((layout.width, layout.height), method)
+        steps.append(f"resized to {layout.width}x{layout.height}")
     pixels = np.asarray(image).reshape(layout.height, layout.width, -1)
     if pixels.shape[-1] != layout.channels:  # Pillow has no colour mode for 16-bit or float grey.
         pixels = np.dstack([pixels] * 3 + [np.full_like(pixels, WHITE)] * (layout.channels - 3))
     if binding.options.raw:
         pixels, convert = np.rint(pixels).astype(np.uint8), conversion.from_stored
     else:
-        (pixels, step), convert = pixel_values(pixels, binding), pixel_input
+        (pixels, step), convert = pixel_values(pixels, binding), conversion.from_real
         steps.append(step)
     if layout.channels_first and layout.channels > 1:
         pixels = pixels.transpose(2, 0, 1)
@@ -104,50 +122,25 @@ def as_rgb(image: "Image") -> Array:
     return np.asarray(_with_channels(image, 3, []).convert("RGB"))
 
 
-def _decode(path: Path, limits: Limits) -> tuple["Image", list[str]]:
-    try:
-        from PIL import Image, UnidentifiedImageError
-    except ImportError:
-        raise MissingExtraError.of("images", "reading images needs Pillow") from None
+def _turn_upright(image: "Image", steps: list[str]) -> None:
+    from PIL import ExifTags, ImageOps
 
-    with open_file(path) as file, warnings.catch_warnings(action="ignore"):
-        try:
-            image = Image.open(file, formats=_FORMATS)
-            limits.check("image_pixels", image.width * image.height, "the image's size in pixels")
-            steps = [f"{image.width}x{image.height} {image.mode} image"]
-            image.load()
-            if transposition := _upright_transposition(image):
-                steps.append("turned upright")
-                return image.transpose(Image.Transpose[transposition]), steps
-        except MoteliteError:
-            raise
-        except Image.DecompressionBombError as error:
-            raise LimitError(f"the image is far above the limit image_pixels: {error}") from None
-        except UnidentifiedImageError:
-            raise InputError(f"this is not an image in {', '.join(_FORMATS)} format") from None
-        except (OSError, ValueError, SyntaxError, TypeError, EOFError, RuntimeError) as error:
-            raise InputError(f"the image is damaged: {error}") from None
-    return image, steps
+    with suppress(struct.error, SyntaxError, ValueError):  # Viewers ignore damaged EXIF data too.
+        if image.getexif().get(ExifTags.Base.Orientation) in range(2, 9):
+            # Pillow would write the tags back into `info`, and fail on any that is odd.
+            image.info = {key: image.info[key] for key in image.info.keys() & {"transparency"}}
+            ImageOps.exif_transpose(image, in_place=True)
+            steps.append("turned upright")
 
 
-def _upright_transposition(image: "Image") -> str | None:
-    """Pillow's own `exif_transpose` writes every tag back, and fails on any that is odd."""
-    from PIL import ExifTags
-
-    try:
-        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except (struct.error, SyntaxError, ValueError):  # Viewers ignore damaged EXIF data too.
-        return None
-
-
-def _layout(spec: TensorSpec, image: "Image") -> _Layout:
+def _layout(spec: TensorSpec, size: tuple[int, int]) -> _Layout:
     signature = spec.shape_signature or spec.shape
     batch = 1 if spec.shape[:1] == (1,) else 0
     while spec.rank - batch > 3 and spec.shape[batch] == 1:
         batch += 1
     extents = list(signature[batch:])
     if sum(extent != 1 for extent in extents) <= 1:
-        return _flat_layout(spec, image)
+        return _flat_layout(spec, size)
     if len(extents) == 2:
         at, channels = 0, 1
     elif len(extents) == 3 and extents[2] in _MODES:
@@ -158,7 +151,7 @@ def _layout(spec: TensorSpec, image: "Image") -> _Layout:
         raise _not_an_image(spec)
     # A dimension that is meant to be resized takes the image's own, if it holds a placeholder.
     shape = list(spec.shape)
-    for axis, own in ((batch + at, image.height), (batch + at + 1, image.width)):
+    for axis, own in enumerate(reversed(size), start=batch + at):
         shape[axis] = own if signature[axis] == -1 and shape[axis] <= 1 else shape[axis]
     height, width = shape[batch + at : batch + at + 2]
     if not height or not width:
@@ -166,9 +159,9 @@ def _layout(spec: TensorSpec, image: "Image") -> _Layout:
     return _Layout(width, height, channels, tuple(shape), channels_first=at == 1)
 
 
-def _flat_layout(spec: TensorSpec, image: "Image") -> _Layout:
+def _flat_layout(spec: TensorSpec, own: tuple[int, int]) -> _Layout:
     """A flat input is a square, grey or RGB, unless the image has just its number of values."""
-    sizes = [(image.width, image.height, channels) for channels in (1, 3)]
+    sizes = [(*own, channels) for channels in (1, 3)]
     sizes += [(side := math.isqrt(spec.size // channels), side, channels) for channels in (1, 3)]
     for size in sizes:
         if math.prod(size) == spec.size > 0:
@@ -210,17 +203,3 @@ def _crop_box(image: "Image", layout: _Layout, crop: bool, steps: list[str]) -> 
         steps.append(f"cropped to its middle {width}x{height}")
     left, top = (image.width - width) // 2, (image.height - height) // 2
     return left, top, left + width, top + height
-
-
-def _resized(
-    image: "Image", part: Region, layout: _Layout, blend: bool, steps: list[str]
-) -> "Image":
-    from PIL.Image import Resampling
-
-    if part != (0, 0, *image.size):
-        image = image.crop(part)
-    if image.size == (layout.width, layout.height):
-        return image
-    steps.append(f"resized to {layout.width}x{layout.height}")
-    method = Resampling.BILINEAR if blend else Resampling.NEAREST
-    return image.resize((layout.width, layout.height), method)

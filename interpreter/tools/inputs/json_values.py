@@ -28,11 +28,10 @@ def json_numbers(value: object) -> Array:
         raise InputError("its lists are of unequal lengths, or nested too deeply") from None
     if array.dtype.kind in "biuf":
         return array
-    items = np.array(value, object).ravel()
-    misfit = next((item for item in items if not isinstance(item, int | float)), None)
-    if misfit is None and None not in items:
-        raise InputError("it has a whole number that is too large")
-    raise InputError(f"it has {json.dumps(misfit)[:40]} where a plain number should be")
+    for item in np.array(value, object).ravel():
+        if not isinstance(item, int | float):
+            raise InputError(f"it has {json.dumps(item)[:40]} where a plain number should be")
+    raise InputError("it has a whole number that is too large")
 
 
 def edge_impulse_csv(content: object) -> str | None:

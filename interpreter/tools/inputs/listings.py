@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
 
@@ -190,13 +190,15 @@ def _to_input(numbers: _Numbers, binding: InputBinding) -> Input:
     if numbers.lists_pixels(spec):
         return _from_pixels(numbers, binding)
     is_hex, is_told = numbers.hex_digits > 0, options.raw or options.real or options.normalization
+    # Hex numbers for these can only be the tensor's own integers.
+    holds_hex = spec.dtype.kind == "u" or (spec.dtype.kind == "i" and not values.is_quantized(spec))
     step = f"{array.size:,} {'hex numbers' if is_hex else 'numbers'}"
     if numbers.lists_memory(spec):
         array = array.astype(np.uint8).view(spec.dtype.newbyteorder("<"))
         step += " as its little-endian bytes"
     elif is_hex and spec.dtype == np.float32 and array.max() > 0xFFFFFF:
         array, step = array.astype(np.uint32).view(np.float32), step + " as the bits of floats"
-    elif numbers.type == spec.dtype.name or (is_hex and _holds_hex(spec)):
+    elif numbers.type == spec.dtype.name or (is_hex and holds_hex):
         array = conversion.from_stored(spec, array).windows
     elif is_hex and values.is_quantized(spec) and not is_told:
         raise InputError(
@@ -204,7 +206,7 @@ def _to_input(numbers: _Numbers, binding: InputBinding) -> Input:
             "say --raw for the first, and --real, --mean or --std for the second"
         )
     result = conversion.convert(spec, array.reshape(1, *spec.shape), options)
-    return replace(result, steps=(step, *result.steps))
+    return conversion.after([step], result)
 
 
 def _from_pixels(numbers: _Numbers, binding: InputBinding) -> Input:
@@ -220,8 +222,3 @@ def _from_pixels(numbers: _Numbers, binding: InputBinding) -> Input:
             "declare RGB565 as a uint16_t array, or write each pixel with six hex digits"
         )
     return from_packed_pixels(words, binding)
-
-
-def _holds_hex(spec: TensorSpec) -> bool:
-    """Whether hex numbers can only be the tensor's own integers."""
-    return spec.dtype.kind == "u" or (spec.dtype.kind == "i" and not values.is_quantized(spec))

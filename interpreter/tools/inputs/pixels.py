@@ -7,7 +7,6 @@ from motelite.interpreter.tools.inputs import conversion
 from motelite.interpreter.tools.inputs.binding import (
     PIXEL_FLAGS,
     PIXEL_RANGES,
-    Input,
     InputBinding,
     Normalization,
     quantized_form,
@@ -24,16 +23,11 @@ _ENDS = np.array([[0], [WHITE]])
 
 def pixel_values(pixels: Array, binding: InputBinding) -> tuple[Array, str]:
     """The real values of an image whose channels are last, and a step that says how."""
-    if given := binding.options.normalization:
-        return conversion.normalize(pixels, *given)
-    normalization, reason = _stated(binding.original or binding)
+    given, spec = binding.options.normalization, binding.spec
+    normalization, reason = (given, "") if given else _stated(binding.original or binding)
     real, step = conversion.normalize(pixels, *normalization)
-    return real, f"{step} {reason}"
-
-
-def pixel_input(spec: TensorSpec, real: Array) -> Input:
     is_integer = spec.dtype.kind in "biu" and not values.is_quantized(spec)
-    return conversion.from_real(spec, np.rint(real) if is_integer else real)
+    return np.rint(real) if is_integer else real, f"{step} {reason}".rstrip()
 
 
 def _stated(binding: InputBinding) -> tuple[Normalization, str]:
@@ -45,8 +39,8 @@ def _stated(binding: InputBinding) -> tuple[Normalization, str]:
         if quantized and spec.dtype == np.uint8 and _would_clip(stated, quantized):
             return _spanning(quantized), "to keep its bytes"
         return stated, "as its metadata says"
-    usual = [each for each in PIXEL_RANGES.values() if _is_near(each, quantized)]
-    if _is_near(_SIGNED_BYTES, quantized, _EXACT):  # Caffe's BGR range is near this one too.
+    usual = [each for each in PIXEL_RANGES.values() if quantized and _is_near(each, quantized)]
+    if quantized and _is_near(_SIGNED_BYTES, quantized, _EXACT):  # Caffe's BGR range is near it.
         usual.append(_SIGNED_BYTES)
     if quantized is None or len(usual) != 1:
         holds = f", which holds {values.real_range(quantized)}" if quantized else ""
@@ -66,9 +60,7 @@ def _extent(normalization: Normalization) -> tuple[float, float]:
     return ends.min(), ends.max()
 
 
-def _is_near(usual: Normalization, quantized: TensorSpec | None, margin: float = _NEAR) -> bool:
-    if quantized is None:
-        return False
+def _is_near(usual: Normalization, quantized: TensorSpec, margin: float = _NEAR) -> bool:
     (black, white), (low, high) = _extent(usual), values.real_limits(quantized)
     if quantized.dtype.itemsize > 1:  # A 16-bit range is symmetric, so its lower end says nothing.
         return abs(high - white) <= margin * white

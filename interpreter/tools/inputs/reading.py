@@ -189,9 +189,7 @@ def _from_numbers(numbers: Array, binding: InputBinding) -> Input:
 
 def _from_stream(stream: ArrayStream, binding: InputBinding) -> Input:
     if not conversion.holds_samples(binding.spec, stream.shape):
-        conversion.fitted_shape(
-            binding.spec, stream.shape
-        )  # It refuses before a huge array is read.
+        conversion.fitted_shape(binding.spec, stream.shape)  # Refuse before reading a huge array.
     return _from_numbers(stream.read(), binding)
 
 

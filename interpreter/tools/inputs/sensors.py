@@ -14,6 +14,7 @@ from motelite.interpreter.tools.inputs import conversion
 from motelite.interpreter.tools.inputs.binding import Input, InputBinding
 from motelite.interpreter.tools.inputs.columns import Columns, normalized_name
 from motelite.interpreter.tools.inputs.tables import TextRow
+from motelite.interpreter.tools.writing.tables import counted
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
@@ -81,6 +82,7 @@ class SensorTable:
             self.length = size // len(self.used)  # A window has this many rows.
         self.hop = options.hop or self.length
         self.rows_read = 0
+        self._channels_first = _is_channels_first(columns, len(self.used), binding)
         # Without titles or times, a row too many is likelier an error than a second window.
         is_log = table.header or columns.times or options.hop or options.columns or labels
         if rows < self.length or (not is_log and self.length < rows < 2 * self.length):
@@ -124,9 +126,9 @@ class SensorTable:
 
     @property
     def titles(self) -> list[str]:
-        """Those of the columns that are used, in lower case, or none if any is untitled."""
+        """The titles that picked the columns, in lower case. It is empty if any is untitled."""
         titles = [self.columns.titles[column].casefold() for column in self.used]
-        return titles if all(titles) else []
+        return titles if all(titles) and not self._binding.options.columns else []
 
     @property
     def steps(self) -> list[str]:
@@ -139,12 +141,12 @@ class SensorTable:
             steps.append(f"windows of {self.length:,} rows, {self.hop:,} apart")
         elif self.hop > 1:
             steps.append(f"one row in {self.hop:,}")
-        if _is_channels_first(columns, len(self.used), self._binding):
+        if self._channels_first:
             steps.append("channels first")
         return steps
 
-    def windows(self, same: Sequence[int] = ()) -> Iterator[Window]:
-        """No window spans a damaged row, a gap in time, or a change in the columns `same`."""
+    def windows(self, are_classes: bool = False) -> Iterator[Window]:
+        """No window spans a damaged row, a gap in time, or a change in labels that are classes."""
         columns, table = self.columns, self.columns.table
         is_timed = self.length > 1 and not set(columns.times) & set(self.used)
         interval = columns.usual_interval() if is_timed else None
@@ -159,7 +161,7 @@ class SensorTable:
                 count = 0
                 yield Window(f"line {row.line}", error, row)
                 continue
-            label = [normalized_name(row.cells[column]) for column in same]
+            label = [normalized_name(row.cells[column]) for column in self.labels if are_classes]
             step = columns.interval(last_row.cells, row.cells) if interval and last_row else None
             is_gap = bool(interval and step and not -interval <= step <= _GAP * interval)
             if is_gap or label != last_label:
@@ -168,7 +170,7 @@ class SensorTable:
             last_label, last_row, count = label, row, count + 1
             recent.append((row.line, numbers))
             if count >= self.length and (count - self.length) % self.hop == 0:
-                yield Window(self._name(recent[0][0], row), self._arranged(recent), row)
+                yield self._window(recent, row)
         if short_rows := short_rows + (count if count < self.length else 0):
             lost = (
                 f"{short_rows:,} of its {self.rows_read:,} rows give no sample, as they lie "
@@ -179,16 +181,12 @@ class SensorTable:
                 raise InputError(lost)
             warnings.warn(f"{table.path}: {lost}", stacklevel=1)
 
-    def _name(self, first_line: int, last: TextRow) -> str:
-        lines = f"lines {first_line}-{last.line}" if self.length > 1 else f"line {last.line}"
+    def _window(self, rows: Sequence[tuple[int, Sequence[float]]], last: TextRow) -> Window:
+        lines = f"lines {rows[0][0]}-{last.line}" if self.length > 1 else f"line {last.line}"
         times = [last.cells[column] for column in self.columns.times[:1] if column not in self.used]
-        return " at ".join([lines, *times])
-
-    def _arranged(self, rows: Sequence[tuple[int, Sequence[float]]]) -> Array:
-        numbers = np.array([numbers for _, numbers in rows])
-        if _is_channels_first(self.columns, len(self.used), self._binding):
-            return numbers.T
-        return numbers[0] if self.length == 1 else numbers
+        numbers = np.array([each for _, each in rows] if self.length > 1 else rows[0][1])
+        name = " at ".join([lines, *times])
+        return Window(name, numbers.T if self._channels_first else numbers, last)
 
 
 def read_table(columns: Columns, binding: InputBinding) -> Input:
@@ -205,13 +203,13 @@ def read_table(columns: Columns, binding: InputBinding) -> Input:
         binding.limits.check("tensor_bytes", size * len(names), "its windows' size in bytes")
     if not windows:
         raise InputError(f"it has no {table.length:,} rows without a gap in time between them")
-    steps = [f"{table.rows_read:,} {'row' if table.rows_read == 1 else 'rows'}", *table.steps]
+    steps = [counted(table.rows_read, "row"), *table.steps]
     if unused := table.rows_read - end:
-        steps.append(f"last {unused:,} {'row' if unused == 1 else 'rows'} left out")
+        steps.append(f"last {counted(unused, 'row')} left out")
     return replace(
         conversion.after(steps, conversion.convert_samples(np.array(windows), binding)),
         names=names if len(names) > 1 else None,
         times=None if None in times else np.array(times),
         kind="tables",
-        titles=() if binding.options.columns else table.titles,
+        titles=table.titles,
     )

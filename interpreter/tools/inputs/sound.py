@@ -22,14 +22,9 @@ _HEADER_BYTES = 4096
 _NO_SAMPLES, _TO_THE_END = b"data\0\0\0\0", b"data\xff\xff\xff\xff"
 
 
-def own_sample_rate(path: Path) -> int:
-    with _opened(path) as sound:
-        return int(sound.samplerate)
-
-
 def decode(path: Path, rate: int, limits: Limits, signal: Spool) -> list[str]:
     """Append samples from -1 to 1 to `signal`, and return the steps that were taken."""
-    with _opened(path) as sound:
+    with open_sound(path) as sound:
         own_rate, channels, count = sound.samplerate, sound.channels, 0
         resample = _resampler(own_rate, rate)
         while len(block := sound.read(_BLOCK, "float32", always_2d=True)):
@@ -68,7 +63,7 @@ def _resampler(own_rate: int, rate: int) -> Callable[[Array, bool], Array]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def open_sound(path: Path) -> Iterator[Any]:
     try:
         import soundfile
     except ImportError:

@@ -78,6 +78,7 @@ class TextTable:
         self.width = widths.most_common(1)[0][0]
         self.first_line = next(row.line for row in numeric if not _is_title(row, self.width))
         self.head = [row for row in head if row.line >= self.first_line]
+        self._cells = [cell for row in self.head for cell in row.cells]
         self.above = [row for row in head if row.line < self.first_line]
         headers = [row.cells for row in self.above if len(row.cells) >= self.width]
         self.header = headers[-1] if headers else None
@@ -97,7 +98,7 @@ class TextTable:
         """Whether the first row is 0, 1, 2..., as pandas titles columns that have no names."""
         if self.header or self.head[0].cells != list(map(str, range(self.width))):
             return False
-        has_fractions = any(not cell.isdecimal() for row in self.head for cell in row.cells)
+        has_fractions = not all(map(str.isdecimal, self._cells))
         is_wide = self.width >= _MIN_NUMBERED_TITLES and rows != rows_of_tensor
         return is_wide or (has_fractions and self.width > 1) or rows - 1 == rows_of_tensor > 1
 
@@ -105,15 +106,14 @@ class TextTable:
         return any(is_number(cell) for row in self.head for cell in row.cells[column : column + 1])
 
     def is_text(self, column: int) -> bool:
-        """Whether a column has a title and no numbers, as one of names or remarks does."""
+        """Whether a column has no numbers, as one of names or remarks does."""
         cells = (cell for row in self.head for cell in row.cells[column : column + 1])
-        return self.header is not None and not any(map(_DIGIT_FIRST.match, cells))
+        return not any(map(_DIGIT_FIRST.match, cells))
 
     @property
     def comma_hint(self) -> str:
         """Unquoted decimal commas split each number in two, which shows only as a wrong count."""
-        has_points = any("." in cell for row in self.head for cell in row.cells)
-        is_possible = self.separator == "," and not has_points
+        is_possible = self.separator == "," and not any("." in cell for cell in self._cells)
         return "; if its commas are decimal marks, use points" if is_possible else ""
 
     def numbers(self, row: TextRow, columns: Sequence[int]) -> list[int] | list[float]:
@@ -136,15 +136,14 @@ class TextTable:
         return open_text(open_file(self.path)) if self._text is None else io.StringIO(self._text)
 
     def _has_no_grouping(self) -> bool:
-        """Beside 1.200 for a thousand and more, a file would have smaller numbers and no 1200."""
-        cells = (cell.lstrip("-+\u2212") for row in self.head for cell in row.cells)
+        """A file that writes 1200 as 1.200 would also have small integers, and no long ones."""
+        cells = (cell.lstrip("-+\u2212") for cell in self._cells)
         digits = [len(cell) for cell in cells if cell.isdecimal()]
         return not digits or max(digits) > 3
 
     def _number_spelling(self) -> dict[int, str]:
         """How to respell a cell for `float`. A file has one decimal mark, and the other fails."""
-        cells = (cell for row in self.head for cell in row.cells)
-        fractions = list(filter(None, map(_FRACTION.fullmatch, cells)))
+        fractions = list(filter(None, map(_FRACTION.fullmatch, self._cells)))
         clear = [fraction for fraction in fractions if not _THOUSANDS.fullmatch(fraction[0])]
         marks = Counter(fraction[1] for fraction in clear or fractions)
         if not marks:

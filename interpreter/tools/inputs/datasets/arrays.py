@@ -26,35 +26,25 @@ from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
 _LABEL_ARRAYS = (*LABEL_WORDS, "y_test", "test_labels")
-_VALUES_AT_A_TIME = 1 << 12
 
 NamedArrays = Path | Mapping[str, ArrayLike]
 
 
-class _HeldArray:
-    """An array in memory, which is read as one in a file is."""
-
-    def __init__(self, values: ArrayLike) -> None:
-        try:
-            array = np.asarray(values)
-        except ValueError:
-            raise InputError("the rows of an array are of unequal lengths") from None
-        if array.dtype.hasobject:  # pandas holds text as objects.
-            array = array.astype(str)
-        self._array, self.shape, self.dtype = array, array.shape, array.dtype
-
-    def rows(self, count: int) -> Iterator[Array]:
-        return (self._array[at : at + count] for at in range(0, len(self._array), count))
-
-
 class _HeldArrays:
+    """Arrays in memory, which are read as those of an .npz file are."""
+
     def __init__(self, arrays: Mapping[str, ArrayLike]) -> None:
         self._arrays, self.names = arrays, list(arrays)
 
-    def array(self, name: str) -> _HeldArray:
+    def array(self, name: str) -> Array:
         if name not in self._arrays:
             raise InputError(f"it has no array {name!r}, only {self.names}")
-        return _HeldArray(self._arrays[name])
+        try:
+            array = np.asarray(self._arrays[name])
+        except ValueError:
+            raise InputError("the rows of an array are of unequal lengths") from None
+        # pandas holds text as objects.
+        return array.astype(str) if array.dtype.hasobject else array
 
 
 def open_arrays(source: NamedArrays, spec: DatasetSpec) -> Dataset:
@@ -62,12 +52,23 @@ def open_arrays(source: NamedArrays, spec: DatasetSpec) -> Dataset:
         labels = _label_arrays(archive.names, spec)
         names = _sample_arrays([n for n in archive.names if n not in labels], labels, spec)
         arrays = {name: archive.array(name) for name in (*labels, *names)}
-        count = _checked_count(arrays, names, labels, spec)
+        count = _checked_count(arrays, labels)
+        for name, binding in zip(names, spec.bindings, strict=True):
+            with located(f"a row of {name!r}"):
+                fitted_shape(binding.spec, arrays[name].shape[1:])
         counts = LabelCounts(_label_values([arrays[name] for name in labels]), labels)
     note = f"samples in {', '.join(map(repr, names))}"
     if labels:
         note += f", labels in {', '.join(map(repr, labels))}"
-    return Dataset("arrays", count, lambda _: _samples(source, names, labels, spec), counts, note)
+
+    def samples(_: bool) -> Iterator[Sample]:
+        with _opened(source, spec) as archive:
+            found = _label_values(list(map(archive.array, labels))) if labels else repeat(None)
+            rows = zip(found, *map(archive.array, names), strict=False)
+            for number, (label, *arrays) in enumerate(rows):
+                yield Sample(str(number), label, arrays)
+
+    return Dataset("arrays", count, samples, counts, note)
 
 
 @contextmanager
@@ -115,12 +116,7 @@ def _first_of(words: Sequence[str], names: Sequence[str]) -> str | None:
     return next((name for word in words for name in names if name.casefold() == word), None)
 
 
-def _checked_count(
-    arrays: Mapping[str, ArrayStream | _HeldArray],
-    names: Sequence[str],
-    labels: Sequence[str],
-    spec: DatasetSpec,
-) -> int:
+def _checked_count(arrays: Mapping[str, ArrayStream | Array], labels: Sequence[str]) -> int:
     for label in labels:
         shape, dtype = arrays[label].shape, arrays[label].dtype
         is_names = dtype.kind in "SU" and math.prod(shape[1:]) == len(labels) == 1
@@ -134,32 +130,11 @@ def _checked_count(
     for name, array in arrays.items():
         if array.shape[:1] != (count,):
             raise InputError(f"{name!r} is {list(array.shape)}, but {first!r} has {count} rows")
-    for name, binding in zip(names, spec.bindings, strict=True):
-        with located(f"a row of {name!r}"):
-            fitted_shape(binding.spec, arrays[name].shape[1:])
     return count
 
 
-def _samples(
-    source: NamedArrays, names: Sequence[str], labels: Sequence[str], spec: DatasetSpec
-) -> Iterator[Sample]:
-    with _opened(source, spec) as archive:
-        label_values = (
-            _label_values([archive.array(name) for name in labels]) if labels else repeat(None)
-        )
-        inputs = [
-            (row for rows in archive.array(name).rows(spec.chunk_size) for row in rows)
-            for name in names
-        ]
-        for number, (label, *arrays) in enumerate(zip(label_values, *inputs, strict=False)):
-            yield Sample(str(number), label, arrays)
-
-
-def _label_values(arrays: Sequence[ArrayStream | _HeldArray]) -> Iterator[Label]:
-    width = sum(math.prod(array.shape[1:]) for array in arrays)
-    count = max(1, _VALUES_AT_A_TIME // max(width, 1))
-    for parts in zip(*(array.rows(count) for array in arrays), strict=True):
-        rows = np.hstack([part.reshape(len(part), -1) for part in parts])
-        if rows.dtype.kind == "S":
-            rows = np.char.decode(rows, "utf-8", "replace")
-        yield from rows if width > 1 else rows[:, 0].tolist()
+def _label_values(arrays: Sequence[ArrayStream | Array]) -> Iterator[Label]:
+    if len(arrays) != 1 or math.prod(arrays[0].shape[1:]) > 1:
+        return (np.concatenate(parts, axis=None) for parts in zip(*arrays, strict=True))
+    items = (row.item() for row in arrays[0])
+    return (each.decode(errors="replace") if isinstance(each, bytes) else each for each in items)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from motelite.interpreter.tools.inputs.arrays import ArrayStream
+from motelite.interpreter.tools.inputs.binding import InputBinding
 from motelite.interpreter.tools.inputs.conversion import holds_samples
 from motelite.interpreter.tools.inputs.datasets.samples import (
     Dataset,
@@ -48,12 +49,17 @@ def open_folder(root: Path, spec: DatasetSpec) -> Dataset:
         raise InputError("it has no samples; give it a folder or a file for each class")
     labels = LabelCounts(label for name, label in places.items() for _ in _files(root / name))
     labels.counts.update(dict.fromkeys(places.values(), 0))  # An empty folder is still a class.
-    reader = _Reader(root, spec)
 
     def samples(_: bool) -> Iterator[Sample]:
-        for name, label in places.items():
-            for path in _files(root / name):
-                yield from reader.samples(path, label)
+        tables: list[tuple[str, list[str]]] = []
+        for place, label in places.items():
+            for path in _files(root / place):
+                name = path.relative_to(root).as_posix()
+                try:
+                    for each in _samples_in(path, name, spec.bindings[0], tables):
+                        yield replace(each, name=f"{name} {each.name}".strip(), label=label)
+                except (InputError, LimitError) as error:
+                    yield Sample(name, label, InputError(str(error)))
 
     return Dataset("folder", labels.total, samples, labels, note)
 
@@ -69,55 +75,41 @@ def _classes_of(files: Sequence[str], spec: DatasetSpec) -> dict[str, str]:
     }
 
 
-class _Reader:
-    """A table or an array may hold many samples. Any other file is one, and is read later."""
+def _samples_in(
+    path: Path, name: str, binding: InputBinding, tables: list[tuple[str, list[str]]]
+) -> Iterator[Sample]:
+    """A table or an array may hold many samples. Any other file is one, and is read later.
 
-    def __init__(self, root: Path, spec: DatasetSpec) -> None:
-        self._root, self._spec, self._binding = root, spec, spec.bindings[0]
-        self._first_table: tuple[str, list[str]] | None = None  # It is a name, and the titles used.
-
-    def samples(self, path: Path, label: str) -> Iterator[Sample]:
-        name = path.relative_to(self._root).as_posix()
-        try:
-            for each in self._samples(path, name):
-                yield replace(each, name=f"{name} {each.name}".strip(), label=label)
-        except (InputError, LimitError) as error:
-            yield Sample(name, label, InputError(str(error)))
-
-    def _samples(self, path: Path, name: str) -> Iterator[Sample]:
-        binding = self._binding
-        if binding.options.preprocess:
-            result = preprocessed(path, binding)
-            is_many = holds_samples(binding.spec, result.shape)
-            for at, row in enumerate(result if is_many else [result]):
-                yield Sample(str(at) if is_many else "", None, [row], "single files")
-        elif path.suffix.lower() == ".npy":
-            yield from self._in_array(path)
-        elif path.suffix.lower() in TABLE_ENDINGS and read_listing(path, binding):
-            yield Sample("", None, path)
-        elif columns := table_in(path, binding):
-            yield from self._in_table(SensorTable(columns, binding), name)
-        else:
-            yield Sample("", None, path)
-
-    def _in_array(self, path: Path) -> Iterator[Sample]:
+    `tables` keeps the name and titles of the first table, which the others must match.
+    """
+    ending = path.suffix.lower()
+    if binding.options.preprocess:
+        result = preprocessed(path, binding)
+        is_many = holds_samples(binding.spec, result.shape)
+        for at, row in enumerate(result if is_many else [result]):
+            yield Sample(str(at) if is_many else "", None, [row], "single files")
+    elif ending == ".npy":
         with open_file(path) as file:
-            array = ArrayStream(file, self._binding.limits)
-            if not holds_samples(self._binding.spec, array.shape):
+            array = ArrayStream(file, binding.limits)
+            if holds_samples(binding.spec, array.shape):
+                yield from (Sample(str(at), None, [row]) for at, row in enumerate(array))
+            else:
                 yield Sample("", None, path)
-                return
-            rows = (row for rows in array.rows(self._spec.chunk_size) for row in rows)
-            yield from (Sample(str(at), None, [row]) for at, row in enumerate(rows))
-
-    def _in_table(self, table: SensorTable, name: str) -> Iterator[Sample]:
-        titles = [] if self._binding.options.columns else table.titles
-        self._first_table = first_name, first_titles = self._first_table or (name, titles)
-        if titles and first_titles and titles != first_titles:
+    elif ending in TABLE_ENDINGS and read_listing(path, binding):
+        yield Sample("", None, path)
+    elif columns := table_in(path, binding):
+        table = SensorTable(columns, binding)
+        if not tables:
+            tables.append((name, table.titles))
+        first_name, titles = tables[0]
+        if titles and table.titles and titles != table.titles:
             raise InputError(
-                f"it has {table.columns.describe(table.used)}, unlike {first_name}; "
+                f"it has {columns.describe(table.used)}, unlike {first_name}; "
                 "name the model's with --columns"
             )
-        return table_samples(table)
+        yield from table_samples(table)
+    else:
+        yield Sample("", None, path)
 
 
 def _files(place: Path) -> Iterator[Path]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,17 +35,13 @@ def open_table(path: Path, spec: DatasetSpec) -> Dataset:
     steps = [f"samples from line {text.first_line}", *table.steps]
     if table.labels:
         steps.append(f"labels in {columns.describe(table.labels)}")
-
-    def samples(are_classes: bool) -> Iterator[Sample]:
-        return table_samples(table, table.labels if are_classes else ())
-
     count = max(0, counts.total - table.length) // table.hop + 1
-    return Dataset("tables", count, samples, counts, ", ".join(steps))
+    return Dataset("tables", count, partial(table_samples, table), counts, ", ".join(steps))
 
 
-def table_samples(table: SensorTable, same: Sequence[int] = ()) -> Iterator[Sample]:
+def table_samples(table: SensorTable, are_classes: bool = False) -> Iterator[Sample]:
     """A window's label is that of its last row."""
-    for name, numbers, row in table.windows(same):
+    for name, numbers, row in table.windows(are_classes):
         try:
             if isinstance(numbers, InputError):
                 raise numbers
