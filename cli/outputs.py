@@ -1,4 +1,4 @@
-"""Printing a model's outputs: for one run, along a recording, or a row for each sample."""
+"""Printing a model's outputs: for one run, along a recording, for many samples, or as a scene."""
 
 import sys
 from collections.abc import Sequence
@@ -10,10 +10,13 @@ from motelite.cli.printing import print_line, print_table
 from motelite.interpreter import values
 from motelite.interpreter.tools.scoring.events import Events
 from motelite.interpreter.tools.scoring.outputs import Choice, Output
+from motelite.interpreter.tools.scoring.scenes import Scene
+from motelite.interpreter.tools.writing.tables import counted
 from motelite.schema.tensor import Array
 
 _MAX_VALUES = 64  # A longer output is shortened.
 _BAR_WIDTH = 30
+_SIDES = ("top", "left", "bottom", "right")
 
 
 def print_output(output: Output, times: Array | None, top: int) -> None:
@@ -23,9 +26,16 @@ def print_output(output: Output, times: Array | None, top: int) -> None:
             print_line(f"  quantized  {_listed(output.stored)}")
         print_line(f"  real       {_listed(output.real)}")
     else:
-        _print_over_time(output, times)
-    if output.spec.size > 1 or times is not None:
-        _print_choices(output.top(top), output)
+        for window, time in enumerate(times):
+            best = output.top(1, window)
+            shown = _choice_line(best[0], output, 0) if best else _listed(output.real[window])
+            print_line(f"  {time:7.2f} s  {shown}")
+        if output.scores is not None:
+            print_line(f"{'peak' if output.is_streaming else 'mean'} over {len(times)} windows")
+    choices = output.top(top) if output.spec.size > 1 or times is not None else []
+    width = max((len(choice.label or "") for choice in choices), default=0)
+    for choice in choices:
+        print_line(f"  {_choice_line(choice, output, width)}")
 
 
 def print_samples(outputs: Sequence[Output], names: Sequence[str], top: int) -> None:
@@ -42,26 +52,30 @@ def print_events(events: Events) -> None:
         print_line(f"  {each.time:7.2f} s to {each.end:.2f} s  {each.score:.4f}  {name}".rstrip())
 
 
+def print_scene(scene: Scene) -> None:
+    if scene.detections is not None:
+        print_line(
+            f"{counted(len(scene.detections), 'object')} scoring {scene.threshold:g} or more"
+        )
+        for each in scene.detections:
+            sides = ", ".join(map("{} {:.3f}".format, _SIDES, each.box))
+            print_line(f"  {each.label} {each.score:.2f}  ({sides})")
+    if scene.shares is not None:
+        rows = [(each.label, f"{each.share:.1%}") for each in scene.shares]
+        print_table(("class", "of the mask"), rows, left=("class",))
+    if scene.keypoints is not None:
+        points = [
+            (each.label, f"{each.score:.2f}", f"{each.y:.3f}", f"{each.x:.3f}")
+            for each in scene.keypoints
+        ]
+        print_table(("keypoint", "score", "y", "x"), points, left=("keypoint",))
+
+
 def _cell(output: Output, sample: int, top: int) -> str:
     best = output.top(top, sample) if output.spec.size > 1 else []
     named = (f"{each.label or f'class {each.index}'} {each.score:.4f}" for each in best)
     listed = _listed(output.real[sample])
     return ", ".join(named) or (listed.strip("[]") if output.spec.size == 1 else listed)
-
-
-def _print_over_time(output: Output, times: Array) -> None:
-    for window, time in enumerate(times):
-        best = output.top(1, window)
-        shown = _choice_line(best[0], output, 0) if best else _listed(output.real[window])
-        print_line(f"  {time:7.2f} s  {shown}")
-    if output.scores is not None:
-        print_line(f"{'peak' if output.is_streaming else 'mean'} over {len(times)} windows")
-
-
-def _print_choices(choices: Sequence[Choice], output: Output) -> None:
-    width = max((len(choice.label or "") for choice in choices), default=0)
-    for choice in choices:
-        print_line(f"  {_choice_line(choice, output, width)}")
 
 
 def _choice_line(choice: Choice, output: Output, label_width: int) -> str:

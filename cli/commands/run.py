@@ -21,17 +21,16 @@ from motelite.cli.model_arguments import (
     add_network_arguments,
     load_network,
 )
-from motelite.cli.outputs import print_events, print_output, print_samples
+from motelite.cli.outputs import print_events, print_output, print_samples, print_scene
 from motelite.cli.paths import files_read
 from motelite.cli.printing import print_json, print_line
-from motelite.cli.scenes import add_head_argument, print_scene, scene_as_data
 from motelite.interpreter import values
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs import Input, read_inputs
 from motelite.interpreter.tools.inputs.streaming import as_samples, require_state_choice
 from motelite.interpreter.tools.scoring.events import Events, events_in
 from motelite.interpreter.tools.scoring.outputs import Output, answer
-from motelite.interpreter.tools.scoring.scenes import read_scene, stated_head
+from motelite.interpreter.tools.scoring.scenes import HEADS, read_scene, stated_head
 from motelite.interpreter.tools.writing.files import write_files, write_npz
 from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS, rendered
 from motelite.schema.errors import InputError
@@ -66,7 +65,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--threshold", type=number_from(-math.inf), metavar="T", help="the lowest score that counts"
     )
     add_state_arguments(parser)
-    add_head_argument(parser)
+    parser.add_argument(
+        "--head", choices=HEADS, help="how to read a detector's outputs, if the model does not say"
+    )
     parser.add_argument(
         "--plot",
         type=file_ending_in(*PLOT_ENDINGS),
@@ -110,13 +111,17 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         fields = _as_data(outputs, runs, names, _TOP if args.top is None else args.top)
         fields |= {"events": list(map(asdict, events.found))} if events else {}
-        print_json({"times": times, **fields, **(scene_as_data(scene) if scene else {})})
+        for kind in ("detections", "shares", "keypoints"):
+            if scene and (found := getattr(scene, kind)) is not None:
+                fields[kind] = list(map(asdict, found))
+        print_json({"times": times, **fields})
     elif scene:
         print_scene(scene)
     else:
         if inputs and not args.inputs and args.seed is None:  # It is a bundled model's sample.
             _draw(inputs[0])
-        _print(args, outputs, times, names)
+        if args.threshold is None:  # Otherwise the events stand for the windows.
+            _print(outputs, times, names, args.top)
         if events:
             print_events(events)
     return 0
@@ -173,23 +178,18 @@ def _as_data(
 
 
 def _print(
-    args: argparse.Namespace,
-    outputs: Sequence[Output],
-    times: Array | None,
-    names: Sequence[str] | None,
+    outputs: Sequence[Output], times: Array | None, names: Sequence[str] | None, top: int | None
 ) -> None:
-    if args.top is None:  # What may not be class scores is ranked only on request.
+    if top is None:  # What may not be class scores is ranked only on request.
         outputs = [
             each if each.holds_scores or each.spec.size == 1 else replace(each, holds_scores=False)
             for each in outputs
         ]
-    if args.threshold is not None:
-        return  # The events stand for the windows.
     if names:
-        print_samples(outputs, names, 1 if args.top is None else args.top)
+        print_samples(outputs, names, 1 if top is None else top)
         return
     for output in outputs:
-        print_output(output, times, _TOP if args.top is None else args.top)
+        print_output(output, times, _TOP if top is None else top)
 
 
 def _draw(image: Input) -> None:

@@ -111,6 +111,12 @@ class SourceImage:
     full: "Image"
     crop: Region
 
+    def locate(self, y: float, x: float) -> tuple[float, float]:
+        """From fractions of the crop to fractions of the whole image."""
+        left, top, right, bottom = self.crop
+        width, height = self.full.size
+        return float(top + y * (bottom - top)) / height, float(left + x * (right - left)) / width
+
 
 @brief()
 @dataclass(frozen=True, eq=False)

@@ -96,7 +96,7 @@ def _count_clipped(spec: TensorSpec, real: Array) -> int:
     return int(np.count_nonzero(values.is_clipped(quantized, real))) if quantized else 0
 
 
-def from_stored(spec: TensorSpec, numbers: Array) -> Input:
+def from_stored(spec: TensorSpec, numbers: Array, /) -> Input:
     """The tensor's own values. Integers may be written with the other sign, as 255 is for -1."""
     unquantized = replace(spec, quantization=None)
     if spec.dtype.kind in "iu" and numbers.size and numbers.dtype != spec.dtype:

@@ -16,7 +16,7 @@ from motelite.interpreter.tools.scoring.results import (
     format_metric,
     ratio,
 )
-from motelite.interpreter.tools.scoring.roc import Roc, ScoresByClass, detection_metrics
+from motelite.interpreter.tools.scoring.roc import WORST, Roc, ScoresByClass, detection_metrics
 from motelite.interpreter.tools.scoring.tasks import Task, may_reconstruct, scored_output
 from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.errors import InputError
@@ -46,6 +46,7 @@ class AnomalyDetection(Evaluation):
         super().__init__(task, networks)
         self.labels, self.scores = ["normal", "anomaly"], ScoresByClass()
         self.score_name = "mean squared error" if self.is_reconstruction else "score"
+        self._confusion = np.zeros((2, 2), int)  # It stays empty unless a threshold is given.
 
     @property
     def roc(self) -> Roc | None:
@@ -55,13 +56,10 @@ class AnomalyDetection(Evaluation):
     @property
     def metrics(self) -> dict[str, float]:
         """Only a given threshold is used, since the best one is fitted to the test labels."""
-        threshold, confusion = math.nan, np.zeros((2, 2), int)
-        if self._given_threshold is not None:
-            threshold = self._given_threshold
-            confusion = self.scores.counts_at(threshold)
-        accuracy = ratio(int(confusion.trace()), int(confusion.sum()))
+        threshold = math.nan if self._given_threshold is None else self._given_threshold
+        accuracy = ratio(int(self._confusion.trace()), int(self._confusion.sum()))
         metrics = self.scores.metrics() | {"threshold": threshold, "accuracy": accuracy}
-        return metrics | detection_metrics(confusion)
+        return metrics | detection_metrics(self._confusion)
 
     def parse_label(self, label: Label) -> int | None:
         return None if label is None else min(self._classes.index(label), 1)
@@ -81,9 +79,7 @@ class AnomalyDetection(Evaluation):
         figure, panels = plot.panels(2 if self.roc else 1)
         plot.draw_anomaly_scores(panels[0], self.scores, self.score_name, self.metrics["threshold"])
         if self.roc:
-            plot.draw_roc(
-                panels[1], {name: each.roc for name, each in self.sides.items()}, self.metrics
-            )
+            plot.draw_roc(panels[1], self)
         return figure
 
     def tables(self) -> list[Grid]:
@@ -121,10 +117,12 @@ class AnomalyDetection(Evaluation):
         return {"classes": classes}
 
     def _count_failure(self, case: Case) -> None:
-        self.scores.add_worst(case.true or 0)
+        self._judge(case, np.array(-WORST if case.true else WORST))
 
     def _judge(self, case: Case, scores: Array) -> Prediction:
-        score, threshold = float(scores.mean(dtype=np.float64)), self._given_threshold
+        score, predicted = float(scores.mean(dtype=np.float64)), None
         self.scores.add(case.true or 0, score)
-        predicted = None if threshold is None else int(score >= threshold)
+        if self._given_threshold is not None:
+            predicted = int(score >= self._given_threshold)
+            self._confusion[case.true or 0, predicted] += 1
         return Prediction(case.name, case.true, predicted, score)

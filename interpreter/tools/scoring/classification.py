@@ -19,7 +19,7 @@ from motelite.interpreter.tools.scoring.results import (
     format_metric,
     ratio,
 )
-from motelite.interpreter.tools.scoring.roc import Roc, ScoresByClass, detection_metrics
+from motelite.interpreter.tools.scoring.roc import WORST, Roc, ScoresByClass, detection_metrics
 from motelite.interpreter.tools.scoring.tasks import (
     Task,
     classes_of_output,
@@ -140,11 +140,6 @@ class Classification(Evaluation):
             metrics |= self.events.metrics()
         return metrics
 
-    def commonest_mistakes(self, count: int) -> list[tuple[int, int]]:
-        """Pairs of a true class and the class that it was taken for."""
-        pairs = [(true, got) for true, got in np.argwhere(self.confusion).tolist() if true != got]
-        return sorted(pairs, key=lambda pair: -self.confusion[pair])[:count]
-
     def finish(self) -> None:
         super().finish()
         if self._given_threshold is not None and len(self.confusion) > 2 and not self.events:
@@ -175,12 +170,16 @@ class Classification(Evaluation):
         missing = f"no sample of {first_few(list(map(self.name_of, lacking)))} was scored"
         return super().failures(*requirements) + ([missing] if lacking else [])
 
+    def _commonest(self) -> list[list[int]]:
+        """Pairs of a true and a predicted class, by falling count. In a tie, right ones lead."""
+        cells = np.argwhere(self.confusion).tolist()
+        return sorted(cells, key=lambda c: (-self.confusion[c[0], c[1]], c[0] != c[1]))
+
     def _best_order(self) -> list[int]:
         """The true class that suits each output, with the largest counts paired first."""
         order: dict[int, int] = {}
         free = set(range(len(self.confusion)))
-        cells = np.argwhere(self.confusion).tolist()
-        for true, at in sorted(cells, key=lambda c: (-self.confusion[c[0], c[1]], c[0] != c[1])):
+        for true, at in self._commonest():
             if true in free and at not in order:
                 order[at] = true
                 free.remove(true)
@@ -194,9 +193,7 @@ class Classification(Evaluation):
         counts, names = self.confusion[np.ix_(seen, seen)], list(map(self.name_of, seen))
         plot.draw_confusion(panels[0], counts, names, self.headline())
         if self.roc:
-            plot.draw_roc(
-                panels[1], {name: each.roc for name, each in self.sides.items()}, self.metrics
-            )
+            plot.draw_roc(panels[1], self)
         if self.events:
             plot.draw_event_errors(panels[-1], self.events)
         return figure
@@ -212,16 +209,12 @@ class Classification(Evaluation):
 
     def remarks(self) -> list[str]:
         metrics, remarks = self.metrics, []
-        if tops := [
-            f"top-{k} {metrics[f'top{k}']:.2%}" for k in _TOP_COUNTS if f"top{k}" in metrics
-        ]:
-            remarks.append(", ".join(tops))
+        if tops := [top for top in _TOP_COUNTS if f"top{top}" in metrics]:
+            remarks.append(", ".join(f"top-{top} {metrics[f'top{top}']:.2%}" for top in tops))
         if "auc" in metrics:
             score = "score" if self._is_probability or self._width == 1 else "lead over class 0"
-            auc, best = (
-                format_metric(metrics["auc"], ".4f"),
-                format_metric(metrics["best_threshold"], ""),
-            )
+            auc = format_metric(metrics["auc"], ".4f")
+            best = format_metric(metrics["best_threshold"], "")
             remarks.append(
                 f"class {self.name_of(1)}: {score} cut at {self.threshold:g}; "
                 f"AUC {auc}, best threshold {best}"
@@ -269,7 +262,7 @@ class Classification(Evaluation):
             self._unanswered[case.true] += 1
             return
         self.confusion[case.true, 1 - case.true] += 1
-        self._scores.add_worst(case.true)
+        self._scores.add(case.true, -WORST if case.true else WORST)
 
     def _overall(self, scores: Array) -> Array:
         """A word fills few of a recording's windows, so a mean would favour the background."""
@@ -322,7 +315,7 @@ class Classification(Evaluation):
     def _confusion_table(self) -> Grid:
         seen = self.classes_seen
         if len(seen) > _MAX_LISTED:
-            mistakes = self.commonest_mistakes(_MAX_LISTED)
+            mistakes = [(true, at) for true, at in self._commonest() if true != at][:_MAX_LISTED]
             rows = [[*map(self.name_of, pair), self.confusion[pair]] for pair in mistakes]
             return Grid(["true", "mistaken for", "samples"], rows, ["true", "mistaken for"])
         corner = "true \\ predicted"

@@ -44,13 +44,11 @@ class DatasetReader:
 
     def __init__(self, source: DatasetSource, spec: DatasetSpec, other: Network | None) -> None:
         self.spec, self.dataset = spec, open_dataset(source, spec)
-        self.notes = [
-            f"{os.path.basename(name_of(source)) or name_of(source)}: {self.dataset.note}"
-        ]
-        self._bindings = [
-            spec.bindings,
-            *([paired_bindings(spec.bindings, other)] if other else []),
-        ]
+        name = name_of(source)
+        self.notes = [f"{os.path.basename(name) or name}: {self.dataset.note}"]
+        self._bindings = [spec.bindings]
+        if other:
+            self._bindings.append(paired_bindings(spec.bindings, other))
         self._checks = [list(map(RangeCheck, bindings)) for bindings in self._bindings]
         self._kinds: set[str] = set()
 
@@ -70,7 +68,7 @@ class DatasetReader:
         if not self._kinds:
             raise InputError(f"none of its first {count:,} samples could be used; {first_error}")
         self.spec.bindings[0].options.require_heeded(self._kinds)
-        for check in (check for checks in self._checks for check in checks):
+        for check in chain(*self._checks):
             check.verify()
 
     def _groups(self, samples: Sequence[Sample], cases: Sequence[Case]) -> Iterator[Group]:

@@ -64,14 +64,12 @@ def evaluate(
         networks.append(network.fresh(arithmetic=against))
     elif against is not None:
         networks.append(as_network(against))
-    classes = stated_classes(networks[0], labels, task, output)
-    bindings = bindings_of(networks[0], options or InputOptions())
+    classes = stated_classes(network, labels, task, output)
+    bindings = bindings_of(network, options or InputOptions())
+    spec = DatasetSpec(bindings, classes, str(label_column or ""), needs_labels=task != "anomaly")
     with located(name_of(dataset)):
-        spec = DatasetSpec(
-            bindings, classes, str(label_column or ""), needs_labels=task != "anomaly"
-        )
         reader = DatasetReader(dataset, spec, networks[1] if networks[1:] else None)
-        found = find_task(networks[0], reader.dataset, classes, task, output, threshold)
+        found = find_task(network, reader.dataset, classes, task, output, threshold)
         result = new_evaluation(found, networks)
         runners = [
             Runner(each, own.positions, own.is_reconstruction, bool(keep_state))
@@ -81,7 +79,7 @@ def evaluate(
         def chunks() -> Iterator[Chunk]:
             for chunk in reader.chunks(result.parse_label, found.name != "regress"):
                 if any(group.are_rows for group in chunk.groups):
-                    require_state_choice(networks[0], keep_state)
+                    require_state_choice(network, keep_state)
                 yield chunk
 
         for cases, outcomes in _run(runners, chunks(), executor, in_flight):

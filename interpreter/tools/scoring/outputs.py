@@ -68,19 +68,22 @@ def class_count(spec: TensorSpec) -> int:
     return spec.size if is_vector else 0
 
 
+def last_op(network: Network, position: int) -> str | None:
+    """The name of the op that computes an output."""
+    op = last_computation(network, position)
+    return op.name if op else None
+
+
 def gives_probabilities(network: Network, position: int) -> bool:
     """Whether the model itself shows that an output lies between 0 and 1."""
-    spec, op = network.outputs[position], last_computation(network, position)
-    if op and op.name in ("SOFTMAX", "LOGISTIC"):
-        return True
+    spec = network.outputs[position]
     low, high = values.real_limits(spec) if values.is_quantized(spec) else (-np.inf, np.inf)
-    return low >= 0 and high <= 1
+    return last_op(network, position) in ("SOFTMAX", "LOGISTIC") or (low >= 0 and high <= 1)
 
 
 def _holds_scores(network: Network, position: int, spec: TensorSpec, real: Array) -> bool | None:
     """Logits look like any other numbers, so a model that ends without a softmax leaves doubt."""
-    op = last_computation(network, position)
-    name = op.name if op else None
+    name = last_op(network, position)
     if not class_count(spec) or name in _NOT_SCORES:
         return False
     rows = real.reshape(len(real), -1)
@@ -103,18 +106,14 @@ def answer(
     stored = run_inputs(network, inputs, keep_state)
     if batch_size(inputs, stored):  # Each of its samples is then shown as a window.
         stored = [array.swapaxes(0, 1) for array in stored]
-    specs = [
-        spec.with_shape(array.shape[1:])
-        for spec, array in zip(network.outputs, stored, strict=True)
-    ]
+    specs = [spec.with_shape(stored[at].shape[1:]) for at, spec in enumerate(network.outputs)]
     names = {position: name for name, position in network.entry.output_positions.items()}
     all_labels = _labels(network, list(map(class_count, specs)), labels)
-    is_streaming = network.has_state
     outputs = []
     for at, (spec, array, named) in enumerate(zip(specs, stored, all_labels, strict=True)):
         name, real = names.get(at, spec.name), values.dequantize(spec, array)
         holds_scores = True if named else _holds_scores(network, at, spec, real)
-        outputs.append(Output(name, spec, array, real, named, is_streaming, holds_scores))
+        outputs.append(Output(name, spec, array, real, named, network.has_state, holds_scores))
     return outputs
 
 

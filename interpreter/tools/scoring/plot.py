@@ -8,7 +8,8 @@ import numpy as np
 from motelite.interpreter.tools.scoring.event_errors import EventErrors
 from motelite.interpreter.tools.scoring.events import Events
 from motelite.interpreter.tools.scoring.outputs import Output
-from motelite.interpreter.tools.scoring.roc import WORST, Roc, ScoresByClass
+from motelite.interpreter.tools.scoring.results import Evaluation
+from motelite.interpreter.tools.scoring.roc import WORST, ScoresByClass
 from motelite.interpreter.tools.writing.plots import drawable, new_figure
 from motelite.schema.tensor import Array
 
@@ -68,10 +69,11 @@ def draw_confusion(axes: "Axes", counts: Array, names: Sequence[str], title: str
         axes.text(column, row, counts[row, column], ha="center", va="center", color=color, size=8)
 
 
-def draw_roc(axes: "Axes", curves: Mapping[str, Roc | None], metrics: Mapping[str, float]) -> None:
+def draw_roc(axes: "Axes", result: Evaluation) -> None:
+    metrics = result.metrics
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":", linewidth=1)
-    for name, roc in curves.items():
-        if roc:
+    for name, side in result.sides.items():
+        if roc := side.roc:
             text = f"AUC {roc.area():.4f}, {label(name)}"
             axes.plot(roc.false_positive_rates, roc.true_positive_rates, label=text)
     if not np.isnan(threshold := metrics["threshold"]):

@@ -57,9 +57,6 @@ class ScoresByClass:
     def add(self, true: int, score: float) -> None:
         self._scores[true].append(score)
 
-    def add_worst(self, true: int) -> None:
-        self.add(true, -WORST if true else WORST)
-
     def of_class(self, true: int) -> Array:
         return np.array(self._scores[true])
 
@@ -78,11 +75,6 @@ class ScoresByClass:
         roc = self.roc()
         figures = (roc.area(), roc.partial_area(), roc.best_threshold()) if roc else [math.nan] * 3
         return dict(zip(("auc", "partial_auc", "best_threshold"), figures, strict=True))
-
-    def counts_at(self, threshold: float) -> Array:
-        """The confusion matrix, if scores from `threshold` up are taken for class 1."""
-        accepted = [np.count_nonzero(self.of_class(true) >= threshold) for true in (0, 1)]
-        return np.array([[len(self._scores[at]) - n, n] for at, n in enumerate(accepted)])
 
 
 def detection_metrics(confusion: Array) -> dict[str, float]:

@@ -11,7 +11,7 @@ from motelite.interpreter.tools.inputs.columns import normalized_name
 from motelite.interpreter.tools.inputs.datasets.samples import Classes, Dataset, LabelCounts
 from motelite.interpreter.tools.inputs.labels import embedded_labels, read_labels
 from motelite.interpreter.tools.scoring.events import is_background
-from motelite.interpreter.tools.scoring.outputs import class_count
+from motelite.interpreter.tools.scoring.outputs import class_count, last_op
 from motelite.interpreter.tools.wiring import last_computation
 from motelite.schema.errors import InputError
 
@@ -50,11 +50,9 @@ def output_flags(network: Network) -> str:
 def find_output(network: Network, output: str | None) -> int | None:
     """The output that is named, or the only one, or the only one that holds probabilities."""
     found = named_outputs(network, output) if output else list(range(len(network.outputs)))
-    for endings in (None, (*_CLASSIFIER_OPS, "LOGISTIC")):
-        found = [at for at in found if not endings or _last_op(network, at) in endings]
-        if len(found) == 1:
-            return found[0]
-    return None
+    if len(found) > 1:
+        found = [at for at in found if last_op(network, at) in (*_CLASSIFIER_OPS, "LOGISTIC")]
+    return found[0] if len(found) == 1 else None
 
 
 def scored_output(network: Network, output: str | None) -> int:
@@ -84,12 +82,12 @@ def stated_classes(
     if task == "regress" and labels is not None:
         raise InputError("--labels names classes, and a regression has none")
     position = (find_output if labels is None else scored_output)(network, output)
-    count = (
-        2 if task == "anomaly" or position is None else classes_of_output(network, position) or 2
-    )
+    if task == "anomaly":  # The output's own classes are not the dataset's.
+        position = None
+    count = 2 if position is None else classes_of_output(network, position) or 2
     if isinstance(labels, str | os.PathLike):
         labels = read_labels(labels, count, network.settings.limits)
-    elif labels is None and position is not None and task != "anomaly":
+    elif labels is None and position is not None:
         labels = embedded_labels(network, position, count)
     if labels is not None and len(labels) != count:
         raise InputError(f"there are {len(labels)} labels, but the model has {count} classes")
@@ -129,11 +127,6 @@ def first_few(names: Sequence[str]) -> str:
     return ", ".join(names[:_MAX_NAMED]) + (" ..." if len(names) > _MAX_NAMED else "")
 
 
-def _last_op(network: Network, position: int) -> str | None:
-    op = last_computation(network, position)
-    return op.name if op else None
-
-
 def _task_name(network: Network, labels: LabelCounts, output: str | None) -> str:
     numbers, total = labels.numbers, labels.counts.total()
     named = total - numbers.total()
@@ -142,9 +135,9 @@ def _task_name(network: Network, labels: LabelCounts, output: str | None) -> str
     if find_output(network, output) is None and not are_whole:
         return "regress"
     position = scored_output(network, output)
-    spec, last_op = network.outputs[position], _last_op(network, position)
+    spec, op = network.outputs[position], last_op(network, position)
     classes, distinct = classes_of_output(network, position), len(labels.names) + len(numbers)
-    if classes and last_op in _CLASSIFIER_OPS:
+    if classes and op in _CLASSIFIER_OPS:
         return "classify"
     if labels.width > 1:
         if are_whole and labels.width == classes:  # The rows are one-hot.
@@ -154,7 +147,7 @@ def _task_name(network: Network, labels: LabelCounts, output: str | None) -> str
                 "its samples have several classes at once, which eval cannot score; "
                 "if the labels are values, say --task regress"
             )
-        if last_op != "LOGISTIC":
+        if op != "LOGISTIC":
             return "regress"
     elif may_reconstruct(network, position) and spec.size > 2 and 2 * distinct <= spec.size:
         has_normal = any(_NORMAL.fullmatch(normalized_name(name)) for name in labels.names)
@@ -166,7 +159,7 @@ def _task_name(network: Network, labels: LabelCounts, output: str | None) -> str
             "its values; `motelite run` shows boxes, masks and keypoints"
         )
     elif are_whole if spec.size > 1 else named + numbers[0] + numbers[1] >= _MOSTLY * total:
-        if spec.size > 1 or are_binary or last_op == "LOGISTIC":
+        if spec.size > 1 or are_binary or op == "LOGISTIC":
             return "classify"
     elif spec.size == 1 and (distinct > 2 or not are_whole):
         return "regress"

@@ -64,9 +64,9 @@ def open_arrays(source: NamedArrays, spec: DatasetSpec) -> Dataset:
     def samples(_: bool) -> Iterator[Sample]:
         with _opened(source, spec) as archive:
             found = _label_values(list(map(archive.array, labels))) if labels else repeat(None)
-            rows = zip(found, *map(archive.array, names), strict=False)
-            for number, (label, *arrays) in enumerate(rows):
-                yield Sample(str(number), label, arrays)
+            rows = zip(*map(archive.array, names), strict=True)
+            for number, (label, row) in enumerate(zip(found, rows, strict=False)):
+                yield Sample(str(number), label, row)
 
     return Dataset("arrays", count, samples, counts, note)
 

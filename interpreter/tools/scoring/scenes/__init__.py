@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from motelite.interpreter.network import Network, Source, as_network
 from motelite.interpreter.tools.inputs import Input, InputOptions, read_inputs
-from motelite.interpreter.tools.scoring.outputs import Output, answer
+from motelite.interpreter.tools.scoring.outputs import Output, answer, last_op
 from motelite.interpreter.tools.scoring.scenes import detections, keypoints, masks
 from motelite.interpreter.tools.scoring.scenes.head import HeadOutputs
 from motelite.interpreter.tools.scoring.scenes.scene import Scene
-from motelite.interpreter.tools.wiring import image_size, last_computation
+from motelite.interpreter.tools.wiring import image_size
 from motelite.schema.errors import InputError
 from motelite.schema.metadata import ultralytics_fields
 
@@ -55,9 +55,8 @@ def stated_head(network: Network) -> str | None:
     size = image_size(network)
     if size is None or len(network.outputs) != 1:
         return None
-    shape, op = network.outputs[0].shape, last_computation(network, 0)
-    is_choice = op is not None and op.name in ("ARG_MAX", "SOFTMAX")
-    if is_choice and shape[:3] == (1, size.height, size.width):
+    shape = network.outputs[0].shape
+    if last_op(network, 0) in ("ARG_MAX", "SOFTMAX") and shape[:3] == (1, size.height, size.width):
         return "mask"
     return "keypoints" if shape == keypoints.MOVENET_SHAPE else None
 

@@ -50,7 +50,8 @@ def read_yolov5(head: HeadOutputs) -> Scene:
         "[1, boxes, 5 + classes]", lambda shape: len(shape) == 3 and shape[1] >= shape[2] > 5
     )
     rows = head.outputs[position][0]
-    if _is_end_to_end(rows):
+    is_sorted = len(rows) >= _MIN_ANCHORS and np.all(np.diff(rows[:, 4]) <= 0) and rows[0, 4] > 0
+    if rows.shape[1] == 6 and is_sorted and _has_class_numbers(rows):
         raise InputError("its rows are sorted, and end in a class number; say --head end2end")
     _require_scores(rows[:, 4:])
     return _yolo_scene(head, position, rows[:, :4], rows[:, 4:5] * rows[:, 5:])
@@ -85,11 +86,6 @@ def _has_class_numbers(rows: Array) -> bool:
     numbers = rows[:, 5]
     is_whole = np.abs(numbers - np.rint(numbers)) < 0.25
     return bool(np.all(is_whole & (numbers > -0.25) & (numbers < _MAX_CLASSES)))
-
-
-def _is_end_to_end(rows: Array) -> bool:
-    is_sorted = len(rows) >= _MIN_ANCHORS and bool(np.all(np.diff(rows[:, 4]) <= 0))
-    return rows.shape[1] == 6 and is_sorted and rows[0, 4] > 0 and _has_class_numbers(rows)
 
 
 def _as_fractions(head: HeadOutputs, boxes: Array) -> Array:
@@ -147,8 +143,7 @@ def read_fomo(head: HeadOutputs) -> Scene:
             boxes.append(corners.ravel())
             classes.append(index + 1)
             scores.append(grid[cells[:, 0], cells[:, 1], index].max())
-    labels = head.labels(position, grid.shape[2]) or [""] * grid.shape[2]
-    names = [label or f"class {index}" for index, label in enumerate(["background", *labels])]
+    names = ["background", *head.names(position, grid.shape[2], first=1)]
     return _scene(head, threshold, names, np.array(boxes), np.array(classes), np.array(scores))
 
 
@@ -161,9 +156,7 @@ def _touching(is_set: Array) -> Iterator[Array]:
         left.remove(start)
         group = [start]
         for row, column in group:  # The group grows as it is walked.
-            near = left.intersection(
-                product(range(row - 1, row + 2), range(column - 1, column + 2))
-            )
+            near = left & set(product(range(row - 1, row + 2), range(column - 1, column + 2)))
             left -= near
             group += near
         yield np.array(group)
@@ -185,13 +178,8 @@ def _scene(
     classes: Array,
     scores: Array,
 ) -> Scene:
-    found = [
-        Detection(
-            index,
-            names[index],
-            float(score),
-            (*head.on_image(*box[:2]), *head.on_image(*box[2:])),
-        )
-        for box, index, score in zip(boxes, map(int, classes), scores, strict=True)
-    ]
+    found = []
+    for box, index, score in zip(boxes, map(int, classes), scores, strict=True):
+        corners = (*head.on_image(*box[:2]), *head.on_image(*box[2:]))
+        found.append(Detection(index, names[index], float(score), corners))
     return Scene(head.image, threshold, sorted(found, key=lambda each: -each.score))

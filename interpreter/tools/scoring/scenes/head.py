@@ -32,10 +32,10 @@ class HeadOutputs:
         shapes = ", ".join(str(list(output.shape)) for output in self.outputs)
         raise InputError(f"this head needs an output of {wanted}, but the model gives {shapes}")
 
-    def names(self, position: int, count: int, unnamed: str = "class") -> list[str]:
-        """A name for each of an output's `count` classes."""
-        labels = self.labels(position, count) or [""] * count
-        return [label or f"{unnamed} {index}" for index, label in enumerate(labels)]
+    def names(self, position: int, count: int, unnamed: str = "class", first: int = 0) -> list[str]:
+        """A name for each of an output's `count` classes, which are numbered from `first`."""
+        labels = self._labels(position, count) or [""] * count
+        return [label or f"{unnamed} {index}" for index, label in enumerate(labels, first)]
 
     def names_up_to(self, position: int, highest: int) -> list[str]:
         """For a head that does not show how many classes it has, so any number of names will do."""
@@ -47,7 +47,7 @@ class HeadOutputs:
             raise InputError(f"there are {len(labels)} labels, but the model found class {highest}")
         return [name or f"class {at}" for at, name in enumerate(labels or [""] * (highest + 1))]
 
-    def labels(self, position: int, count: int) -> list[str] | None:
+    def _labels(self, position: int, count: int) -> list[str] | None:
         """A detector's file often starts with a name for the background, which is passed over."""
         if self.label_file is None:
             found = embedded_labels(self.network, position, count)
@@ -65,9 +65,4 @@ class HeadOutputs:
             return others
 
     def on_image(self, y: float, x: float) -> tuple[float, float]:
-        """From fractions of the model's input, which may have been cropped."""
-        if self.image is None:
-            return float(y), float(x)
-        left, top, right, bottom = self.image.crop
-        width, height = self.image.full.size
-        return float(top + y * (bottom - top)) / height, float(left + x * (right - left)) / width
+        return self.image.locate(y, x) if self.image else (float(y), float(x))

@@ -5,12 +5,12 @@ Coordinates are fractions of the image's height and width, from its top left cor
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from motelite.interpreter.tools.inputs.binding import Region, SourceImage
+from motelite.interpreter.tools.inputs.binding import SourceImage
 from motelite.interpreter.tools.inputs.images import as_rgb
 from motelite.interpreter.tools.writing.notebook import brief
 from motelite.interpreter.tools.writing.plots import drawable, new_figure
@@ -27,17 +27,8 @@ _MASK_OPACITY = 0.6
 _PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 # The points of the COCO dataset, in its order.
 BODY = ("nose", *(f"{side} {part}" for part in _PAIRED for side in ("left", "right")))
-_CHAINS = (("eye", "ear"), ("wrist", "elbow", "shoulder", "hip", "knee", "ankle"))
-BONES = (
-    *(
-        (BODY.index(f"{side} {start}"), BODY.index(f"{side} {end}"))
-        for side in ("left", "right")
-        for chain in _CHAINS
-        for start, end in pairwise(chain)
-    ),
-    *((BODY.index("nose"), BODY.index(f"{side} eye")) for side in ("left", "right")),
-    *((BODY.index(f"left {part}"), BODY.index(f"right {part}")) for part in ("shoulder", "hip")),
-)
+# Bones join these points of BODY in turn: the face, the shoulders, the hips, and each side.
+_CHAINS = ((3, 1, 0, 2, 4), (5, 6), (11, 12), (9, 7, 5, 11, 13, 15), (10, 8, 6, 12, 14, 16))
 
 
 @dataclass(frozen=True)
@@ -84,7 +75,7 @@ class Scene:
         inches = np.array([width, height]) * _LONGER_SIDE / max(width, height)
         figure = new_figure(*np.maximum(inches, 2))
         axes = figure.add_subplot(xticks=[], yticks=[])
-        crop = _as_fractions(self.image.crop, width, height) if self.image else (0, 0, 1, 1)
+        crop = (*self.image.locate(0, 0), *self.image.locate(1, 1)) if self.image else (0, 0, 1, 1)
         if self.image:
             axes.imshow(as_rgb(self.image.full), extent=(0, 1, 1, 0))
         if crop != (0, 0, 1, 1):
@@ -95,11 +86,6 @@ class Scene:
         _draw_keypoints(axes, self.keypoints or (), self.threshold or 0)
         axes.set(xlim=(0, 1), ylim=(1, 0), aspect=height / width)
         return figure
-
-
-def _as_fractions(part: Region, width: int, height: int) -> tuple[float, ...]:
-    left, top, right, bottom = part
-    return top / height, left / width, bottom / height, right / width
 
 
 def _outline(axes: "Axes", *box: float, colour: str, style: str = "-") -> None:
@@ -154,7 +140,7 @@ def _draw_mask(
 
 def _draw_keypoints(axes: "Axes", points: Sequence[Keypoint], threshold: float) -> None:
     """A point that scores below the threshold is hollow, and has no bones."""
-    for bone in BONES if len(points) == len(BODY) else ():
+    for bone in chain(*map(pairwise, _CHAINS)) if len(points) == len(BODY) else ():
         ends = [points[end] for end in bone]
         if all(end.score >= threshold for end in ends):
             axes.plot([end.x for end in ends], [end.y for end in ends], color="C9", linewidth=2.5)
