@@ -23,6 +23,7 @@ from motelite.interpreter.tools.inputs import conversion
 from motelite.interpreter.tools.inputs.binding import Input, InputBinding
 from motelite.interpreter.tools.inputs.files import open_file, read_text
 from motelite.interpreter.tools.inputs.images import from_packed_pixels
+from motelite.interpreter.tools.inputs.tables import TABLE_ENDINGS
 from motelite.schema.c_source import CArray, CSource, c_items
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
@@ -90,8 +91,8 @@ def read_c_input(path: Path, binding: InputBinding, name: str | None = None) -> 
 
 
 def read_listing(path: Path, binding: InputBinding) -> Input | None:
-    """None if the text is to be read as a table."""
-    if binding.options.columns or binding.options.hop:
+    """None unless it is a text file that is not to be read as a table."""
+    if path.suffix.lower() not in TABLE_ENDINGS or binding.options.columns or binding.options.hop:
         return None
     with open_text(open_file(path)) as file:
         most = _MAX_CHARACTERS * binding.spec.nbytes + _TITLE_CHARACTERS

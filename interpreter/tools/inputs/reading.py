@@ -39,8 +39,7 @@ from motelite.schema.tensor import Array
 SAMPLE_ARRAYS = ("x", "images", "data", "features", "x_test", "test_images")
 _RANDOM = "random"
 _FOR_ALL_INPUTS = (".npz", ".json", _RANDOM)
-_NPZ_MEMBER = re.compile(r"(.+\.npz):(.+)", re.IGNORECASE)
-_C_MEMBER = re.compile(rf"(.+(?:{'|'.join(map(re.escape, C_ENDINGS))})):(\w+)", re.IGNORECASE)
+_MEMBER = re.compile(rf"(.+(?:\.npz|{'|'.join(map(re.escape, C_ENDINGS))})):(.+)", re.IGNORECASE)
 
 
 def read_inputs(
@@ -88,11 +87,10 @@ def read_file(path: Path, binding: InputBinding) -> Input:
     if binding.options.preprocess:
         result = _from_numbers(preprocessed(path, binding), binding)
         return replace(conversion.after(["preprocessed"], result), kind="single files")
-    if (member := _NPZ_MEMBER.fullmatch(str(path))) and not os.path.exists(path):
-        return _read_npz(Path(member[1]), binding, member[2])
-    if (member := _C_MEMBER.fullmatch(str(path))) and not os.path.exists(path):
-        return read_c_input(Path(member[1]), binding, member[2])
-    if path.suffix.lower() in TABLE_ENDINGS and (listed := read_listing(path, binding)):
+    if (member := _MEMBER.fullmatch(str(path))) and not os.path.exists(path):
+        read_member = _read_npz if member[1].lower().endswith(".npz") else read_c_input
+        return read_member(Path(member[1]), binding, member[2])
+    if listed := read_listing(path, binding):
         return listed
     if columns := table_in(path, binding):
         return read_table(columns, binding)

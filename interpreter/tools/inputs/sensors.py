@@ -18,9 +18,9 @@ from motelite.interpreter.tools.writing.tables import counted
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
-# How well a number of columns suits an input. Almost any number divides a flat one.
+# How well a number of columns suits an input. Merely dividing a flat input's size is weak evidence.
 NO_FIT, DIVIDES, FITS = range(3)
-_MAX_CHANNELS = 32  # So few columns are a sensor's channels, even if nothing else says so.
+_MAX_CHANNELS = 32  # Up to this many columns may be a sensor's channels, with no other sign of it.
 _GAP = 10  # This many usual intervals without a reading are a gap.
 
 

@@ -24,8 +24,7 @@ def run_windows(network: Network, windows: Arrays) -> list[Array]:
     stacks: list[Array] = []
     for run, feed in enumerate(_feeds(windows)):
         outputs = network.run_arrays(feed)
-        if run == 0:
-            stacks = [np.empty((_runs(windows), *each.shape), each.dtype) for each in outputs]
+        stacks = stacks or [np.empty((_runs(windows), *each.shape), each.dtype) for each in outputs]
         for stack, output in zip(stacks, outputs, strict=True):
             if output.shape != stack.shape[1:]:
                 raise InputError(

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 _TOP_COUNTS = (2, 3, 5, 10)
 _MAX_LISTED = 20  # A confusion matrix of more classes is shown as a list.
 _MUCH_BETTER = 0.2  # Another order of the classes that gains this much accuracy is the real one.
-_BEYOND_CHANCE = 10  # This many samples do not favour another order by chance.
+_BEYOND_CHANCE = 10  # Chance does not make another order win by this many samples.
 
 
 class Classification(Evaluation):

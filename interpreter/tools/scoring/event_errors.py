@@ -14,16 +14,16 @@ from motelite.schema.tensor import Array
 
 _PROBABILITIES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.97, 0.99)
 _MAX_KEPT, _MAX_LISTED = 100, 20
-_OFTEN_ON = 0.1  # This is a fraction of the time.
+_OFTEN_ON = 0.1  # Accepting more of the background than this makes a count misleading.
 
 
 class EventErrors:
-    """At each threshold, the events in background recordings, and the others that have none."""
+    """At each threshold, the events in background recordings, and the keywords that are missed."""
 
     def __init__(self, classes: Classes, threshold: float, is_logit: bool) -> None:
         usual = [round(math.log(p / (1 - p)), 2) if is_logit else p for p in _PROBABILITIES]
         self.thresholds = sorted({*usual, threshold})
-        self.positives, self.seconds = 0, 0.0  # They count events, and the time without any.
+        self.positives, self.seconds = 0, 0.0  # Keyword recordings, and seconds of background.
         self.first_false_accepts: list[tuple[str, Event]] = []
         self._threshold, self._labels = threshold, classes.labels
         self._classes = event_classes(classes.labels, classes.count)

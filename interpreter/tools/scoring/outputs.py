@@ -21,7 +21,7 @@ _NOT_SCORES = (
     *("NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5"),
 )
 _MAX_BY_CHANCE = 16  # A small model may well have as many classes as features.
-_BOX_SIZE = 4  # So few numbers from an image may be a place in it.
+_BOX_SIZE = 4  # An image model with no more outputs than this may give a box, not classes.
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,6 @@ from motelite.interpreter.tools.inputs.files import open_file
 from motelite.interpreter.tools.inputs.listings import read_listing
 from motelite.interpreter.tools.inputs.reading import preprocessed, table_in
 from motelite.interpreter.tools.inputs.sensors import SensorTable
-from motelite.interpreter.tools.inputs.tables import TABLE_ENDINGS
 from motelite.schema.errors import InputError, LimitError
 
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx")
@@ -82,22 +81,19 @@ def _samples_in(
 
     `tables` keeps the name and titles of the first table, which the others must match.
     """
-    ending = path.suffix.lower()
     if binding.options.preprocess:
         result = preprocessed(path, binding)
         is_many = holds_samples(binding.spec, result.shape)
         for at, row in enumerate(result if is_many else [result]):
             yield Sample(str(at) if is_many else "", None, [row], "single files")
-    elif ending == ".npy":
+    elif path.suffix.lower() == ".npy":
         with open_file(path) as file:
             array = ArrayStream(file, binding.limits)
             if holds_samples(binding.spec, array.shape):
                 yield from (Sample(str(at), None, [row]) for at, row in enumerate(array))
             else:
                 yield Sample("", None, path)
-    elif ending in TABLE_ENDINGS and read_listing(path, binding):
-        yield Sample("", None, path)
-    elif columns := table_in(path, binding):
+    elif not read_listing(path, binding) and (columns := table_in(path, binding)):
         table = SensorTable(columns, binding)
         if not tables:
             tables.append((name, table.titles))

@@ -76,7 +76,15 @@ class LabelCounts:
         # A one-hot row counts as its class, and any other row as NaN.
         self.counts: Counter[str | float] = Counter()
         for label in labels:
-            self._add(label)
+            self.total += 1
+            if label is None:
+                continue
+            self.width = label.size if isinstance(label, np.ndarray) else 1
+            if isinstance(label, np.ndarray):
+                self.is_binary &= bool(np.isin(label, (0, 1)).all())
+                label = int(label.argmax()) if _is_one_hot(label) else math.nan
+            if label in self.counts or len(self.counts) < _MAX_SURVEYED:
+                self.counts[label] += 1
 
     @property
     def names(self) -> list[str]:
@@ -92,17 +100,6 @@ class LabelCounts:
             if (number := as_number(each) if isinstance(each, str) else each) is not None:
                 found[number] += count
         return found
-
-    def _add(self, label: Label) -> None:
-        self.total += 1
-        if label is None:
-            return
-        self.width = np.size(label) if isinstance(label, np.ndarray) else 1
-        if isinstance(label, np.ndarray):
-            self.is_binary &= bool(np.isin(label, (0, 1)).all())
-            label = int(label.argmax()) if _is_one_hot(label) else math.nan
-        if label in self.counts or len(self.counts) < _MAX_SURVEYED:
-            self.counts[label] += 1
 
 
 def _is_one_hot(row: Array) -> bool:
