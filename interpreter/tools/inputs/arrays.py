@@ -4,7 +4,6 @@ import math
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from motelite.interpreter.tools.inputs.files import open_file
+from motelite.interpreter.tools.inputs.spool import paged
 from motelite.schema.errors import InputError, MoteliteError
 from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array, Shape
@@ -41,12 +41,15 @@ class ArrayStream:
     def read(self) -> Array:
         return self._read(self.shape[::-1]).T if self._is_fortran else self._read(self.shape)
 
-    def __iter__(self) -> Iterator[Array]:
-        """Its rows, as an array gives them. Only one in Fortran order has to be read whole."""
+    def blocks(self) -> Iterator[Array]:
+        """Slices along the first axis. Only an array in Fortran order has to be read whole."""
         rows, *row_shape = self.shape
         count = max(1, _BLOCK_BYTES // (math.prod(row_shape) * self.dtype.itemsize))
-        blocks = (self._read((min(count, rows - at), *row_shape)) for at in range(0, rows, count))
-        return iter(self.read()) if self._is_fortran else chain.from_iterable(blocks)
+        shapes = ((min(count, rows - start), *row_shape) for start in range(0, rows, count))
+        return paged(self.read()) if self._is_fortran else map(self._read, shapes)
+
+    def __iter__(self) -> Iterator[Array]:
+        return (row for block in self.blocks() for row in block)
 
     def _read(self, shape: Shape) -> Array:
         size = math.prod(shape) * self.dtype.itemsize

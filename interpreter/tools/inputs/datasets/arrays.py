@@ -22,6 +22,7 @@ from motelite.interpreter.tools.inputs.datasets.samples import (
 )
 from motelite.interpreter.tools.inputs.files import open_file
 from motelite.interpreter.tools.inputs.reading import SAMPLE_ARRAYS, array_for
+from motelite.interpreter.tools.inputs.spool import paged
 from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
@@ -134,7 +135,11 @@ def _checked_count(arrays: Mapping[str, ArrayStream | Array], labels: Sequence[s
 
 
 def _label_values(arrays: Sequence[ArrayStream | Array]) -> Iterator[Label]:
-    if len(arrays) != 1 or math.prod(arrays[0].shape[1:]) > 1:
-        return (np.concatenate(parts, axis=None) for parts in zip(*arrays, strict=True))
-    items = (row.item() for row in arrays[0])
-    return (each.decode(errors="replace") if isinstance(each, bytes) else each for each in items)
+    if len(arrays) != 1:
+        yield from (np.concatenate(parts, axis=None) for parts in zip(*arrays, strict=True))
+        return
+    for block in arrays[0].blocks() if isinstance(arrays[0], ArrayStream) else paged(arrays[0]):
+        rows = block.reshape(len(block), -1)
+        if rows.dtype.kind == "S":
+            rows = np.char.decode(rows, "utf-8", "replace")
+        yield from rows if rows.shape[1] > 1 else rows[:, 0].tolist()
