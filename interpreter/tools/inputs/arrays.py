@@ -12,11 +12,13 @@ import numpy as np
 from numpy.lib import format as npy
 
 from motelite.interpreter.tools.inputs.files import open_file
+from motelite.interpreter.tools.inputs.spool import paged
 from motelite.schema.errors import InputError, MoteliteError
 from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array, Shape
 
 _HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
+_BLOCK_BYTES = 1 << 16
 
 
 class ArrayStream:
@@ -39,12 +41,15 @@ class ArrayStream:
     def read(self) -> Array:
         return self._read(self.shape[::-1]).T if self._is_fortran else self._read(self.shape)
 
-    def rows(self, count: int) -> Iterator[Array]:
-        """Slices of `count` rows. Only an array in Fortran order has to be read whole."""
-        whole = self.read() if self._is_fortran else None
-        for start in range(0, self.shape[0], count):
-            shape = (min(count, self.shape[0] - start), *self.shape[1:])
-            yield self._read(shape) if whole is None else whole[start : start + count]
+    def blocks(self) -> Iterator[Array]:
+        """Slices along the first axis. Only an array in Fortran order has to be read whole."""
+        rows, *row_shape = self.shape
+        count = max(1, _BLOCK_BYTES // (math.prod(row_shape) * self.dtype.itemsize))
+        shapes = ((min(count, rows - start), *row_shape) for start in range(0, rows, count))
+        return paged(self.read()) if self._is_fortran else map(self._read, shapes)
+
+    def __iter__(self) -> Iterator[Array]:
+        return (row for block in self.blocks() for row in block)
 
     def _read(self, shape: Shape) -> Array:
         size = math.prod(shape) * self.dtype.itemsize

@@ -111,6 +111,12 @@ class SourceImage:
     full: "Image"
     crop: Region
 
+    def locate(self, y: float, x: float) -> tuple[float, float]:
+        """From fractions of the crop to fractions of the whole image."""
+        left, top, right, bottom = self.crop
+        width, height = self.full.size
+        return float(top + y * (bottom - top)) / height, float(left + x * (right - left)) / width
+
 
 @brief()
 @dataclass(frozen=True, eq=False)
@@ -175,12 +181,6 @@ class InputBinding:
             return stated
         is_yolo = metadata.ultralytics_fields(self.network.model, self.limits)
         return PIXEL_RANGES["0..1"] if is_yolo else None
-
-    @cached_property
-    def stated_sample_rate(self) -> int | None:
-        if self.network.entry.subgraph:
-            return None
-        return metadata.input_sample_rate(self.network.model, self.position)
 
 
 def bindings_of(network: Network, options: InputOptions) -> list[InputBinding]:
