@@ -140,10 +140,11 @@ def _check_device(network: Network, target: str | None, arithmetic: str) -> None
     having = (each for each, its in TARGETS.items() if its == arithmetic)
     if device := target or next(having, None):
         from motelite.interpreter.tools.device import preflight
+        from motelite.interpreter.tools.device.devices import DEVICES
 
-        if target:
-            preflight.require_device_runs(network, target)
-        preflight.warn_of_device(network, device)
+        if target in DEVICES:
+            preflight.require_device_runs(network, device)
+        preflight.warn_of_device(network, device if device in DEVICES else "tflm-32")
 
 
 def other_arithmetic(args: argparse.Namespace) -> str | None:

@@ -27,6 +27,7 @@ class Call:
     def __init__(self, function: str, /, **arguments: Value) -> None:
         self.function, self.arguments = function, arguments
         self.header, return_type = definition_of(function)
+        self.condition = ""  # If there is one, the call is made only when it holds.
         self.is_checked = return_type == "int"  # A status other than MOTE_OK ends the run.
 
     @property
@@ -42,6 +43,9 @@ class Site:
 
     inputs: Sequence[TensorSpec]
     outputs: Sequence[TensorSpec]
+    is_aligned: bool = False  # Input 0 starts at a multiple of 4.
+    # If this is set, a call computes one output row, and input 0 is a ring buffer unless it is 0.
+    ring_rows: int | None = None
     scratch_bytes: list[int] = field(default_factory=list)
     # Output 0 may overlap an input listed here, if it starts at least this many bytes lower.
     min_gaps: dict[int, int] = field(default_factory=dict)
@@ -49,6 +53,10 @@ class Site:
     def scratch(self, size: int) -> Slot:
         self.scratch_bytes.append(size)
         return Slot("scratch", len(self.scratch_bytes) - 1)
+
+    @property
+    def first_row(self) -> str | int:
+        return 0 if self.ring_rows is None else "row"
 
     def spec_of(self, operand: Slot) -> TensorSpec:
         return (self.inputs if operand.space == "input" else self.outputs)[operand.position]

@@ -1,6 +1,7 @@
 """The table of C routines. The first one that accepts an op's Params gives its calls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from motelite.backends.c.routine import Call, Site
@@ -19,21 +20,19 @@ from motelite.kernels.common.checks import require
 from motelite.kernels.common.params import Params
 from motelite.kernels.common.vectorized import VectorizedWithTail
 from motelite.schema.errors import OpError
-from motelite.schema.tensor import TensorSpec
 
 MAX_BYTES = 2**30  # Kernels index tensors and the arena with int32.
 
 
-def choose(
-    params: Params, inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
-) -> tuple[list[Call], Site]:
+def choose(params: Params, operands: Site) -> tuple[list[Call], Site]:
     """A routine declines by raising OpError. If all do, the last one gives the cause."""
-    require(all(spec.nbytes <= MAX_BYTES for spec in (*inputs, *outputs)), "is too large")
-    types = (spec.type for spec in (*inputs, *outputs) if not spec.is_absent)
-    cause = OpError(f"has no C kernel for this form, on {' and '.join(dict.fromkeys(types))}")
+    specs = [spec for spec in (*operands.inputs, *operands.outputs) if not spec.is_absent]
+    require(all(spec.nbytes <= MAX_BYTES for spec in specs), "is too large")
+    types = " and ".join(dict.fromkeys(spec.type for spec in specs))
+    cause = OpError(f"has no C kernel for this form, on {types}")
     for params_type, routine in ROUTINES:
         if params_type is type(params):  # A subclass may compute something else.
-            site = Site(inputs, outputs)
+            site = replace(operands, scratch_bytes=[], min_gaps={})
             try:
                 return routine(params, site), site
             except OpError as error:
@@ -46,8 +45,10 @@ def _vectorized_with_tail(params: VectorizedWithTail, site: Site) -> list[Call]:
     calls = []
     for part, span in params.parts:
         elements = range(site.outputs[0].size)[span]
-        flat = ([x.with_shape([len(elements)]) for x in xs] for xs in (site.inputs, site.outputs))
-        part_calls, part_site = choose(part, *flat)
+        inputs, outputs = (
+            [x.with_shape([len(elements)]) for x in side] for side in (site.inputs, site.outputs)
+        )
+        part_calls, part_site = choose(part, Site(inputs, outputs))
         require(not part_site.scratch_bytes, "has no C kernel for this form")
         for call in part_calls:
             for key, value in call.arguments.items():

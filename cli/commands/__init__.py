@@ -36,5 +36,8 @@ COMMANDS = {
         "Score a model on a dataset: classes, values, anomalies or events",
         "digits_int8 --against digits_float",
     ),
-    "bench": ("Time a model", "digits_int8 --duration 0.5"),
+    "bench": (
+        "Time a model here, or count its instructions on a device",
+        "digits_int8 --duration 0.5",
+    ),
 }

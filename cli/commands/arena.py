@@ -16,8 +16,8 @@ from motelite.cli.model_arguments import (
 from motelite.cli.paths import MODEL_ENDINGS, files_read
 from motelite.cli.printing import print_error, print_json, print_line, print_table, progress_bar
 from motelite.interpreter.graph import op_label
-from motelite.interpreter.tools.device import TARGETS
 from motelite.interpreter.tools.device.arena import Arena, measure_arena, with_offline_plan
+from motelite.interpreter.tools.device.devices import DEVICES
 from motelite.interpreter.tools.device.plot import plot_arena
 from motelite.interpreter.tools.device.summary import plan_kernels
 from motelite.interpreter.tools.writing.files import write_files
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     model, limits = load_model(args), limits_of(args)
-    targets = [args.target] if args.target else list(TARGETS)
+    targets = [args.target] if args.target else list(DEVICES)
     arenas = [measure_arena(model, each, limits=limits) for each in targets]
     arena, planned, files = arenas[0], [], {}
     if args.write:

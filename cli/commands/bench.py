@@ -12,8 +12,9 @@ from motelite.cli.model_arguments import (
     add_network_arguments,
     load_network,
 )
-from motelite.cli.printing import print_json, print_line, print_table, progress
+from motelite.cli.printing import print_json, print_line, print_table, progress, progress_bar
 from motelite.interpreter.tools.debugging import bench
+from motelite.interpreter.tools.debugging.recording import Recording, Run
 from motelite.schema.errors import InputError
 
 _SHORTEST_DURATION = 0.001
@@ -40,6 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.target:
+        return _count_instructions(args)
     start = perf_counter()
     if args.instruction_set and args.backend == "numpy":
         raise InputError("--instruction-set is for the native backend")
@@ -72,6 +75,29 @@ def run(args: argparse.Namespace) -> int:
     print_line(f"load        {load_seconds * 1e3:,.1f} ms")
     _print_latency(latency)
     _print_ops(ops)
+    return 0
+
+
+def _count_instructions(args: argparse.Namespace) -> int:
+    from motelite.interpreter.tools.device.compiled.cores import FLAGS, count_instructions
+
+    if args.instruction_set or args.threads > 1:
+        raise InputError("--instruction-set and --threads are for this computer, not a --target")
+    network = load_network(args, model=args.model)  # Compiled code lacks TFLM's limits.
+    inputs = [each.array for each in read_and_report(args, network)]
+    with progress_bar("building and emulating"):
+        count = count_instructions(Recording(Run(network, inputs)), args.target)
+    if args.json:
+        chosen = {"target": args.target, "arithmetic": args.arithmetic, "flags": FLAGS[args.target]}
+        print_json({**chosen, **count._asdict()})
+        return 0
+    rows = [(op["index"], op["name"], f"{op['instructions']:,}") for op in count.ops]
+    print_table(("op", "name", "instructions"), rows, left=("name",))
+    print_line(f"{count.instructions:,} instructions in qemu, built with {FLAGS[args.target]}")
+    print_line(
+        f"flash: {count.code_bytes:,} bytes of code, and {count.constant_bytes:,} of constants"
+    )
+    print_line(f"RAM: an arena of {count.arena_bytes:,} bytes, and {count.stack_bytes:,} of stack")
     return 0
 
 

@@ -38,8 +38,8 @@ class SignatureRunner:
         interpreter._lend(self)
         # Programs read these private members of LiteRT's, as ai-edge-quantizer does.
         self._signature_key, self._subgraph_index = signature_key, self._signature.subgraph
-        outputs = sorted(self._signature.outputs.items())
-        self._inputs, self._outputs = dict(self._signature.inputs), dict(outputs).items()
+        self._inputs = dict(sorted(self._signature.inputs.items()))
+        self._outputs = dict(sorted(self._signature.outputs.items())).items()
 
     def __call__(self, /, **inputs: ArrayLike) -> dict[str, Array]:
         """Resize to fit `inputs`, allocate, run, and return the outputs by name."""

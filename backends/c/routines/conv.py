@@ -41,11 +41,13 @@ def _conv_s8(layer: Convolution | Depthwise, site: Site) -> list[Call]:
     )
     call = Call(
         "conv_s8" if pixels > 1 else "fully_connected_s8",
-        layer=_layer_s8(layer, np.append(tiles, rows[tiled:]), bias, stage),
+        layer=_layer_s8(layer, site, np.append(tiles, rows[tiled:]), bias, stage),
         uses_im2col=uses_im2col,
         **site.operands(),
         scratch=site.scratch(patches * (depth + -depth % 4)) if patches else None,
     )
+    if pixels > 1:
+        call.arguments["first_row"] = site.first_row
     return [call]
 
 
@@ -58,9 +60,10 @@ def _depthwise_conv_s8(layer: Depthwise, site: Site) -> list[Call]:
     site.min_gaps[0] = _min_gap(layer, site)
     call = Call(
         "depthwise_conv_s8",
-        layer=_layer_s8(layer, tiles.swapaxes(1, 2), bias, stage),
+        layer=_layer_s8(layer, site, tiles.swapaxes(1, 2), bias, stage),
         **site.operands(),
         scratch=site.scratch(window.taps * layer.channels) if uses_im2col else None,
+        first_row=site.first_row,
     )
     return [call]
 
@@ -82,13 +85,16 @@ def _fold_zero_point(layer: WindowedParams, site: Site) -> tuple[Array, Array, R
     return weights.astype(np.int8), bias.astype(np.int32), stage
 
 
-def _layer_s8(layer: WindowedParams, weights: Array, bias: Array, stage: Requantization) -> Struct:
+def _layer_s8(
+    layer: WindowedParams, site: Site, weights: Array, bias: Array, stage: Requantization
+) -> Struct:
     return Struct(
         "layer_s8",
-        window=window_struct(layer.window, layer.batches, layer.channels),
+        window=window_struct(layer.window, layer.batches, layer.channels, site),
         out_channels=len(bias),
         depth=layer.by_output_channel.shape[1],
         pad_value=layer.input_zero_point,
+        is_aligned=site.is_aligned and layer.channels % 4 == 0,
         weights=weights,
         bias=bias,
         stage=stage_struct(stage),
@@ -119,16 +125,18 @@ def _generic_conv(layer: LinearParams, site: Site) -> list[Call]:
     zero_points = layer.input_zero_point, layer.weight_zero_point
     struct = Struct(
         "layer",
-        window=window_struct(layer.window, layer.batches, layer.channels),
+        window=window_struct(layer.window, layer.batches, layer.channels, site),
         out_channels=len(layer.bias),
         groups=_groups(layer),
         weights=layer.by_output_channel,
         dot=dot_struct(types, layer.bias, layer.output, *zero_points),
     )
-    if isinstance(layer, WindowedParams):
-        site.min_gaps[0] = _min_gap(layer, site)
-    function = "conv" if isinstance(layer, WindowedParams) else "transpose_conv"
-    return [Call(function, layer=struct, input=Slot("input", layer.source), output=OUTPUT)]
+    if not isinstance(layer, WindowedParams):
+        return [
+            Call("transpose_conv", layer=struct, input=Slot("input", layer.source), output=OUTPUT)
+        ]
+    site.min_gaps[0] = _min_gap(layer, site)
+    return [Call("conv", layer=struct, **site.operands(), first_row=site.first_row)]
 
 
 def _batch_matmul(params: MatMul, site: Site) -> list[Call]:

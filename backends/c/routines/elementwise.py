@@ -35,6 +35,17 @@ def function_name(operation: str, spec: TensorSpec) -> str:
     return f"mote_{kind}_{operation}"
 
 
+def _packed(table: Array) -> Array:
+    """An int16 table as `mote_packed_lookup` reads it. A smooth one shrinks about tenfold."""
+    blocks = table.astype(np.int64).reshape(-1, 64)
+    lows, widths = blocks.min(axis=1), [int(each).bit_length() for each in np.ptp(blocks, axis=1)]
+    rests = zip(blocks - lows[:, np.newaxis], widths, strict=True)
+    bits = [(rest[:, np.newaxis] >> np.arange(width) & 1).ravel() for rest, width in rests]
+    words = np.packbits(np.concatenate(bits), bitorder="little").view("<u4")
+    starts = len(blocks) + 1 + 2 * np.cumsum([0, *widths])
+    return np.concatenate([starts << 16 | np.append(lows, 0) & 0xFFFF, words, [0, 0]]).astype("u4")
+
+
 def sigmoid_struct(function: Sigmoid16 | Array) -> Struct:
     """int16 TANH or LOGISTIC, as a formula or as a table of every output."""
     formula = function if isinstance(function, Sigmoid16) else Sigmoid16(False, 0, 0, 0)
@@ -44,7 +55,7 @@ def sigmoid_struct(function: Sigmoid16 | Array) -> Struct:
         multiplier=formula.multiplier,
         shift=formula.shift,
         samples=logistic_samples().astype(np.uint16) if function is formula else None,
-        table=None if isinstance(function, Sigmoid16) else function,
+        table=None if isinstance(function, Sigmoid16) else _packed(function),
     )
 
 
@@ -68,7 +79,9 @@ def _lut(lookup: Lookup, site: Site) -> list[Call]:
         return _unary_call("lut_s16", site, samples=source.samples.astype(np.int16))
     if type(source) is Sigmoid16:
         sigmoid, zero_point = sigmoid_struct(source), source.input_zero_point
-        return _unary_call("logistic_or_tanh_s16", site, sigmoid=sigmoid, zero_point=zero_point)
+        return _unary_call("function_s16", site, sigmoid=sigmoid, zero_point=zero_point)
+    if len(lookup.table) > 256 and lookup.table.dtype == np.int16:
+        return _unary_call("function_s16", site, sigmoid=sigmoid_struct(lookup.table), zero_point=0)
     type_name(site.outputs[0].type, "int8", "uint8", "int16", "int32")
     return _unary_call("lut", site, table=lookup.table)
 

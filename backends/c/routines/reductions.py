@@ -37,13 +37,13 @@ def _pool(pool: PoolParams, site: Site) -> list[Call]:
         "pool_params",
         kind=f"MOTE_POOL_{pool.kind.upper()}",
         type=type_name(pool.input_type),
-        window=window_struct(pool.window, pool.batches, pool.channels),
+        window=window_struct(pool.window, pool.batches, pool.channels, site),
         act_min=float(pool.low),
         act_max=float(pool.high),
     )
     pixel = pool.channels * width
     site.min_gaps[0] = window_gap(pool.window, pool.batches, pixel, pixel)
-    return [Call("pool", pool=struct, **site.operands())]
+    return [Call("pool", pool=struct, **site.operands(), first_row=site.first_row)]
 
 
 def _reduce_call(

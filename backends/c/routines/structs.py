@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motelite.backends.c.routine import Call, Struct
+from motelite.backends.c.routine import Call, Site, Struct
 from motelite.backends.slot import Slot
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.copy import View
@@ -58,7 +58,7 @@ def broadcast_struct(shape: Shape, to: Shape) -> Struct:
     return view_struct(View.of(shape).broadcast_to(to))
 
 
-def window_struct(window: Window, batches: int, channels: int) -> Struct:
+def window_struct(window: Window, batches: int, channels: int, site: Site) -> Struct:
     require(len(window.input) == 2, "has no C kernel for three spatial axes")
     require(batches * math.prod(window.padded) * channels < 2**31, "has too large a window")
     height, width = (
@@ -74,7 +74,15 @@ def window_struct(window: Window, batches: int, channels: int) -> Struct:
         )
         for axis in range(2)
     )
-    return Struct("window", batches=batches, channels=channels, height=height, width=width)
+    return Struct(
+        "window",
+        batches=batches,
+        channels=channels,
+        height=height,
+        width=width,
+        by_rows=site.ring_rows is not None,
+        ring_rows=site.ring_rows or 0,
+    )
 
 
 def window_gap(window: Window, batches: int, read: int, written: int, ahead: int = 0) -> int:

@@ -5,6 +5,11 @@
 #ifndef MOTE_BASE_H
 #define MOTE_BASE_H
 
+/* The kernels rely on unrolling and on constants being propagated, which -Os and -Og leave out. */
+#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__) && !defined(MOTE_KEEP_FLAGS)
+#pragma GCC optimize("O2")
+#endif
+
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
@@ -18,13 +23,17 @@
 #ifdef __GNUC__
 #define MOTE_NOINLINE static __attribute__((noinline))
 #define MOTE_MAY_ALIAS __attribute__((may_alias))
+#define MOTE_MEMCPY __builtin_memcpy /* Under -ffreestanding, memcpy is always a call. */
 #else
 #define MOTE_NOINLINE static
 #define MOTE_MAY_ALIAS
+#define MOTE_MEMCPY memcpy
 #endif
 
-/* Clang unrolls short loops without a pragma. */
-#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+#if defined(__clang__) && defined(__OPTIMIZE__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define MOTE_UNROLL _Pragma("unroll 4")
+#elif defined(__GNUC__) && __GNUC__ >= 8 && !defined(__SANITIZE_ADDRESS__)
 #define MOTE_UNROLL _Pragma("GCC unroll 4")
 #else
 #define MOTE_UNROLL
@@ -36,6 +45,7 @@ enum mote_status {
     MOTE_BAD_INDEX,
     MOTE_DIVISION_BY_ZERO,
     MOTE_OUT_OF_RANGE, /* For example, an op took the square root of a negative value. */
+    MOTE_MISALIGNED,   /* The arena's address is not a multiple of 8. */
     MOTE_ABORT         /* This is kTfLiteAbort: later ops keep their last outputs. */
 };
 
@@ -89,7 +99,7 @@ MOTE_INLINE void mote_set_float(void *values, int32_t i, float value) {
 }
 
 MOTE_INLINE void mote_copy(const void *from, void *to, int32_t bytes) {
-    memcpy(to, from, (size_t)bytes);
+    MOTE_MEMCPY(to, from, (size_t)bytes);
 }
 
 /* Repeats one value of `width` bytes. */

@@ -13,7 +13,8 @@ struct mote_layer {
     struct mote_dot_params dot;
 };
 
-MOTE_INLINE void mote_conv(const struct mote_layer *layer, const void *input, void *output) {
+MOTE_INLINE void mote_conv(const struct mote_layer *layer, const void *input, void *output,
+                           int32_t first_row) {
     const struct mote_window *window = &layer->window;
     const struct mote_axis *height = &window->height, *width = &window->width;
     const int32_t depth = window->channels / layer->groups;
@@ -21,7 +22,7 @@ MOTE_INLINE void mote_conv(const struct mote_layer *layer, const void *input, vo
     const int32_t run =
         layer->groups == 1 && width->dilation == 1 && !mote_is_padded(width) ? width->filter : 1;
     for (int32_t pixel = 0; pixel < mote_output_pixels(window); pixel++) {
-        const struct mote_origin origin = mote_origin_of(window, pixel);
+        const struct mote_origin origin = mote_origin_of(window, first_row, pixel);
         for (int32_t channel = 0; channel < layer->out_channels; channel++) {
             const int32_t first = channel / (layer->out_channels / layer->groups) * depth;
             struct mote_accumulator sum = {0, 0, 0};

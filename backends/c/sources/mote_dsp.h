@@ -4,12 +4,6 @@
    The statements are volatile to keep their order. Otherwise GCC loads early and runs out of
    registers. mote_portable.h says what each function does. */
 
-MOTE_INLINE uint32_t mote_read_word(const void *bytes) {
-    uint32_t word;
-    memcpy(&word, bytes, 4);
-    return word;
-}
-
 MOTE_INLINE uint32_t mote_even_bytes(uint32_t word) {
     __asm__ volatile("sxtb16 %0, %1" : "=r"(word) : "r"(word));
     return word;
@@ -24,36 +18,11 @@ MOTE_INLINE uint32_t mote_odd_bytes(uint32_t word) {
 #define MOTE_MAC(instruction, sum, a, b) \
     __asm__ volatile(instruction " %0, %1, %2, %0" : "+r"(sum) : "r"(a), "r"(b))
 
-/* Accumulates the four halfwords of `even` and `odd` times the four bytes at `weights`. */
-MOTE_INLINE int32_t mote_mac4(int32_t sum, uint32_t even, uint32_t odd, const int8_t *weights) {
-    const uint32_t word = mote_read_word(weights);
+/* Accumulates the four halfwords of `even` and `odd` times the four bytes of `word`. */
+MOTE_INLINE int32_t mote_mac4(int32_t sum, uint32_t even, uint32_t odd, uint32_t word) {
     MOTE_MAC("smlad", sum, even, mote_even_bytes(word));
     MOTE_MAC("smlad", sum, odd, mote_odd_bytes(word));
     return sum;
-}
-
-/* newlib-nano copies byte by byte, so the empty asm keeps these loops from becoming calls to it. */
-MOTE_INLINE void mote_copy_bytes(int8_t *to, const int8_t *from, int32_t count) {
-    const int32_t bulk = count & ~3;
-    MOTE_UNROLL
-    for (int32_t i = 0; i < bulk; i += 4) {
-        memcpy(to + i, from + i, 4);
-        __asm__ volatile("");
-    }
-    if (count & 2) memcpy(to + bulk, from + bulk, 2);
-    if (count & 1) to[count - 1] = from[count - 1];
-}
-
-MOTE_INLINE void mote_fill_bytes(int8_t *to, int32_t value, int32_t count) {
-    const uint32_t word = (uint8_t)value * 0x01010101u;
-    const int32_t bulk = count & ~3;
-    MOTE_UNROLL
-    for (int32_t i = 0; i < bulk; i += 4) {
-        memcpy(to + i, &word, 4);
-        __asm__ volatile("");
-    }
-    if (count & 2) memcpy(to + bulk, &word, 2);
-    if (count & 1) to[count - 1] = (int8_t)value;
 }
 
 MOTE_INLINE int32_t mote_dot_s8(const int8_t *x, const int8_t *weights, int32_t depth) {
@@ -61,8 +30,8 @@ MOTE_INLINE int32_t mote_dot_s8(const int8_t *x, const int8_t *weights, int32_t 
     int32_t sum = 0, k = 0;
     MOTE_UNROLL
     for (; k < bulk; k += 4) {
-        const uint32_t word = mote_read_word(x + k);
-        sum = mote_mac4(sum, mote_even_bytes(word), mote_odd_bytes(word), weights + k);
+        const uint32_t word = mote_read_word(x + k, 0), even = mote_even_bytes(word);
+        sum = mote_mac4(sum, even, mote_odd_bytes(word), mote_read_word(weights + k, 0));
     }
     for (; k < depth; k++) sum = mote_wrapping_add(sum, x[k] * weights[k]);
     return sum;
@@ -74,8 +43,8 @@ MOTE_INLINE int64_t mote_dot_s16(const mote_int16 *x, const int8_t *weights, int
     int32_t k = 0;
     MOTE_UNROLL
     for (; k < bulk; k += 4) {
-        const uint32_t low = mote_read_word(x + k), high = mote_read_word(x + k + 2);
-        const uint32_t word = mote_read_word(weights + k);
+        const uint32_t low = mote_read_word(x + k, 0), high = mote_read_word(x + k + 2, 0);
+        const uint32_t word = mote_read_word(weights + k, 0);
         uint32_t even, odd;
         __asm__("pkhbt %0, %1, %2, lsl #16" : "=r"(even) : "r"(low), "r"(high));
         __asm__("pkhtb %0, %2, %1, asr #16" : "=r"(odd) : "r"(low), "r"(high));
@@ -111,13 +80,15 @@ MOTE_INLINE void mote_store_tile(const struct mote_layer_s8 *layer, const int32_
 
 /* Accumulates the first `words` words of a 16-byte block into a tile's four sums. */
 MOTE_INLINE void mote_mac_words(int32_t sums[4], const int8_t *x, const int8_t *weights,
-                                int32_t words) {
+                                int32_t words, int is_aligned) {
     MOTE_UNROLL
     for (int32_t i = 0; i < words; i++, weights += 4) {
-        const uint32_t word = mote_read_word(x + 4 * i);
+        const uint32_t word = mote_read_word(x + 4 * i, is_aligned);
         const uint32_t even = mote_even_bytes(word), odd = mote_odd_bytes(word);
         MOTE_UNROLL
-        for (int32_t n = 0; n < 4; n++) sums[n] = mote_mac4(sums[n], even, odd, weights + 16 * n);
+        for (int32_t n = 0; n < 4; n++) {
+            sums[n] = mote_mac4(sums[n], even, odd, mote_read_word(weights + 16 * n, 1));
+        }
     }
 }
 
@@ -128,9 +99,9 @@ MOTE_INLINE void mote_conv_tile(const struct mote_layer_s8 *layer, const int8_t 
     int32_t sums[4] = {bias[0], bias[1], bias[2], bias[3]};
     for (const int8_t *const end = x + (layer->depth & ~15); x != end; x += 16, weights += 64) {
         MOTE_OPAQUE(weights);
-        mote_mac_words(sums, x, weights, 4);
+        mote_mac_words(sums, x, weights, 4, layer->is_aligned);
     }
-    mote_mac_words(sums, x, weights, tail / 4);
+    mote_mac_words(sums, x, weights, tail / 4, layer->is_aligned);
     MOTE_UNROLL
     for (int32_t n = 0; n < 4; n++) {
         const int32_t last = mote_dot_s8(x + tail, weights + 16 * n + tail, layer->depth & 3);
@@ -147,7 +118,7 @@ MOTE_INLINE void mote_mac_widened_words(int32_t sums[4], const mote_uint32 *x,
         const uint32_t halfwords[4] = {x[0], x[1], x[2], x[3]};
         MOTE_UNROLL
         for (int32_t n = 0; n < 2; n++) {
-            const uint32_t word = mote_read_word(weights + 16 * n), even = mote_even_bytes(word);
+            const uint32_t word = mote_read_word(weights + 16 * n, 1), even = mote_even_bytes(word);
             MOTE_MAC("smlad", sums[2 * n], halfwords[0], even);
             MOTE_MAC("smlad", sums[2 * n + 1], halfwords[2], even);
             const uint32_t odd = mote_odd_bytes(word);
@@ -164,7 +135,8 @@ MOTE_INLINE void mote_conv_two_pixels(const struct mote_layer_s8 *layer, const i
     mote_uint32 *const wide = (mote_uint32 *)(void *)scratch;
     MOTE_UNROLL
     for (int32_t k = 0; k < size; k += 4) {
-        const uint32_t x0 = mote_read_word(first + k), x1 = mote_read_word(second + k);
+        const uint32_t x0 = mote_read_word(first + k, layer->is_aligned),
+                       x1 = mote_read_word(second + k, layer->is_aligned);
         const uint32_t halfwords[4] = {mote_even_bytes(x0), mote_odd_bytes(x0), mote_even_bytes(x1),
                                        mote_odd_bytes(x1)};
         MOTE_UNROLL
@@ -194,21 +166,21 @@ MOTE_INLINE void mote_conv_two_pixels(const struct mote_layer_s8 *layer, const i
 }
 
 MOTE_INLINE void mote_depthwise_tile(const struct mote_layer_s8 *layer, const int8_t *x,
-                                     int32_t pitch, int32_t channel, int8_t *out) {
+                                     struct mote_pitch rows, int32_t channel, int8_t *out) {
     const int32_t height = layer->window.height.filter, width = layer->window.width.filter;
     MOTE_OPAQUE(channel);
-    const int32_t *bias = layer->bias + channel;
+    const int32_t *bias = layer->bias + channel, channels = layer->out_channels;
     const int8_t *weights = layer->weights + channel * layer->depth;
     int32_t sums[4] = {bias[0], bias[1], bias[2], bias[3]};
     x += channel;
     MOTE_UNROLL
     for (int32_t row = 0; row < height; row++) {
-        if (row) x += pitch;
+        x += mote_step_to_row(&layer->window, rows, row);
         MOTE_OPAQUE(x);
         MOTE_UNROLL
         for (int32_t column = 0; column < width; column++, weights += 4) {
-            const uint32_t values = mote_read_word(x + column * layer->out_channels),
-                           word = mote_read_word(weights);
+            const uint32_t values = mote_read_word(x + column * channels, layer->is_aligned),
+                           word = mote_read_word(weights, 1);
             uint32_t input_pair = mote_even_bytes(values), weight_pair = mote_even_bytes(word);
             MOTE_MAC("smlabb", sums[0], input_pair, weight_pair);
             MOTE_MAC("smlatt", sums[2], input_pair, weight_pair);

@@ -67,15 +67,24 @@ MOTE_INLINE int32_t mote_lut_lookup(const int16_t *samples, int32_t x) {
     return (int16_t)(entry[0] + ((slope * (x & 127) + 64) >> 7));
 }
 
+/* Looks up a table of every int16 output, in which each block of 64 is bit-packed. A block's word
+   has the index of its bits and its lowest value. It takes two words for each bit of a value. */
+MOTE_INLINE int32_t mote_packed_lookup(const uint32_t *table, int32_t x) {
+    const uint32_t *block = table + ((uint16_t)x >> 6), start = block[0] >> 16;
+    const uint32_t width = ((block[1] >> 16) - start) / 2, bit = ((uint32_t)x & 63) * width;
+    const uint64_t pair = table[start + bit / 32] | (uint64_t)table[start + bit / 32 + 1] << 32;
+    return (int16_t)(block[0] + ((uint32_t)(pair >> bit % 32) & ((1u << width) - 1)));
+}
+
 /* int16 TANH or LOGISTIC of (x * multiplier) >> shift, whose scale is 1 / (3 * 4096). */
 struct mote_sigmoid_params {
     int32_t is_tanh, multiplier, shift;
     const uint16_t *samples; /* 2^16 * logistic(n / 24), for n < 256 */
-    const int16_t *table;    /* If it is not null, it has the output for every int16 input. */
+    const uint32_t *table;   /* If it is not null, mote_packed_lookup reads this instead. */
 };
 
 MOTE_INLINE int32_t mote_sigmoid_s16(const struct mote_sigmoid_params *sigmoid, int32_t x) {
-    if (sigmoid->table) return sigmoid->table[(uint16_t)x];
+    if (sigmoid->table) return mote_packed_lookup(sigmoid->table, x);
     const int64_t half = ((int64_t)1 << sigmoid->shift) >> 1;
     const int64_t scaled = ((int64_t)x * sigmoid->multiplier + half) >> sigmoid->shift;
     /* tanh(x) = 2 * logistic(2 * x) - 1 */

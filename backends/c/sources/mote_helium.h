@@ -3,27 +3,6 @@
 
    The statements are volatile, or GCC hoists one whose addresses never change out of its loop.
    mote_portable.h says what each function does. */
-#include <arm_mve.h>
-
-#define MOTE_HAS_HELIUM
-
-MOTE_INLINE void mote_copy_bytes(int8_t *to, const int8_t *from, int32_t count) {
-    const int32_t bulk = count & ~15;
-    MOTE_UNROLL
-    for (int32_t i = 0; i < bulk; i += 16) vstrbq_s8(to + i, vldrbq_s8(from + i));
-    if (count == bulk) return;
-    const mve_pred16_t tail = (mve_pred16_t)((1 << (count - bulk)) - 1);
-    vstrbq_p_s8(to + bulk, vldrbq_z_s8(from + bulk, tail), tail);
-}
-
-MOTE_INLINE void mote_fill_bytes(int8_t *to, int32_t value, int32_t count) {
-    const int32_t bulk = count & ~15;
-    const int8x16_t bytes = vdupq_n_s8((int8_t)value);
-    MOTE_UNROLL
-    for (int32_t i = 0; i < bulk; i += 16) vstrbq_s8(to + i, bytes);
-    if (count > bulk) vstrbq_p_s8(to + bulk, bytes, (mve_pred16_t)((1 << (count - bulk)) - 1));
-}
-
 /* A DLSTP/LETP loop has no overhead, and predicates away the lanes past its end. */
 MOTE_INLINE int32_t mote_dot_s8(const int8_t *x, const int8_t *weights, int32_t depth) {
     int32_t sum = 0;
@@ -152,7 +131,7 @@ MOTE_INLINE void mote_conv_two_pixels(const struct mote_layer_s8 *layer, const i
 }
 
 MOTE_INLINE void mote_depthwise_tile(const struct mote_layer_s8 *layer, const int8_t *x,
-                                     int32_t pitch, int32_t channel, int8_t *out) {
+                                     struct mote_pitch rows, int32_t channel, int8_t *out) {
     const int32_t height = layer->window.height.filter, width = layer->window.width.filter;
     MOTE_OPAQUE(channel);
     const int8_t *weights = layer->weights + channel * layer->depth;
@@ -160,7 +139,7 @@ MOTE_INLINE void mote_depthwise_tile(const struct mote_layer_s8 *layer, const in
     x += channel;
     MOTE_UNROLL
     for (int32_t row = 0; row < height; row++) {
-        if (row) x += pitch;
+        x += mote_step_to_row(&layer->window, rows, row);
         MOTE_OPAQUE(x);
         MOTE_UNROLL
         for (int32_t column = 0; column < width; column++) {

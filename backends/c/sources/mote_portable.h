@@ -1,13 +1,5 @@
 /* Microkernels in plain C. No accumulator of an int8 layer overflows before its bias is added. */
 
-MOTE_INLINE void mote_copy_bytes(int8_t *to, const int8_t *from, int32_t count) {
-    memcpy(to, from, (size_t)count);
-}
-
-MOTE_INLINE void mote_fill_bytes(int8_t *to, int32_t value, int32_t count) {
-    memset(to, value, (size_t)count);
-}
-
 MOTE_INLINE int32_t mote_dot_s8(const int8_t *x, const int8_t *weights, int32_t depth) {
     uint32_t sum = 0;
     MOTE_UNROLL
@@ -83,16 +75,18 @@ MOTE_INLINE void mote_conv_two_pixels(const struct mote_layer_s8 *layer, const i
     }
 }
 
-/* Computes four channels of one pixel. The rows of its window start at `x`, `pitch` bytes apart. */
+/* Computes four channels of one pixel. The first row of its window starts at `x`. */
 MOTE_INLINE void mote_depthwise_tile(const struct mote_layer_s8 *layer, const int8_t *x,
-                                     int32_t pitch, int32_t channel, int8_t *out) {
+                                     struct mote_pitch rows, int32_t channel, int8_t *out) {
     const int32_t height = layer->window.height.filter, width = layer->window.width.filter;
     const int8_t *weights = layer->weights + channel * layer->depth;
     int32_t sums[4] = {0, 0, 0, 0};
+    MOTE_UNROLL
     for (int32_t row = 0; row < height; row++) {
+        x += mote_step_to_row(&layer->window, rows, row);
         MOTE_UNROLL
         for (int32_t column = 0; column < width; column++, weights += 4) {
-            const int8_t *tap = x + row * pitch + column * layer->out_channels + channel;
+            const int8_t *tap = x + column * layer->out_channels + channel;
             MOTE_UNROLL
             for (int32_t n = 0; n < 4; n++) sums[n] += tap[n] * weights[n];
         }

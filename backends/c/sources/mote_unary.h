@@ -26,7 +26,7 @@ MOTE_INLINE void mote_lut_s16(const struct mote_unary_params *params, const int1
     }
 }
 
-MOTE_INLINE void mote_logistic_or_tanh_s16(const struct mote_unary_params *params,
+MOTE_INLINE void mote_function_s16(const struct mote_unary_params *params,
                                            const struct mote_sigmoid_params *sigmoid,
                                            int32_t zero_point, const void *input, void *output) {
     for (int32_t n = 0; n < params->count; n++) {

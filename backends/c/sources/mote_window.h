@@ -13,6 +13,8 @@ struct mote_axis {
 struct mote_window {
     int32_t batches, channels;
     struct mote_axis height, width;
+    int32_t by_rows;   /* If set, a call computes only the output row that it is given. */
+    int32_t ring_rows; /* If not 0, the input is a ring buffer, with row y at y % ring_rows. */
 };
 
 /* The input position at which the window of an output pixel starts, which may be in the padding. */
@@ -21,12 +23,14 @@ struct mote_origin {
 };
 
 MOTE_INLINE int32_t mote_output_pixels(const struct mote_window *window) {
-    return window->batches * window->height.output * window->width.output;
+    return (window->by_rows ? 1 : window->batches * window->height.output) * window->width.output;
 }
 
-MOTE_INLINE struct mote_origin mote_origin_of(const struct mote_window *window, int32_t pixel) {
+MOTE_INLINE struct mote_origin mote_origin_of(const struct mote_window *window, int32_t first_row,
+                                              int32_t pixel) {
     const uint32_t width = (uint32_t)window->width.output, height = (uint32_t)window->height.output;
-    const uint32_t row = (uint32_t)pixel / width, column = (uint32_t)pixel % width;
+    const uint32_t row = window->by_rows ? (uint32_t)first_row : (uint32_t)pixel / width;
+    const uint32_t column = (uint32_t)pixel - (window->by_rows ? 0 : row * width);
     const uint32_t batch = window->batches > 1 ? row / height : 0;
     struct mote_origin origin;
     origin.batch = (int32_t)batch;
@@ -54,7 +58,26 @@ MOTE_INLINE int mote_window_fits(const struct mote_axis *axis, int32_t start) {
 /* Returns the flat index of the first channel of an input pixel. */
 MOTE_INLINE int32_t mote_pixel_index(const struct mote_window *window, int32_t batch, int32_t y,
                                      int32_t x) {
+    if (window->ring_rows) y = (int32_t)((uint32_t)y % (uint32_t)window->ring_rows);
     return ((batch * window->height.input + y) * window->width.input + x) * window->channels;
+}
+
+/* A window's rows are `pitch` bytes apart, but a ring buffer starts again at row `wrap`. */
+struct mote_pitch {
+    int32_t pitch, wrap;
+};
+
+MOTE_INLINE struct mote_pitch mote_pitch_at(const struct mote_window *window, int32_t y) {
+    const int32_t dilation = window->height.dilation, ring = window->ring_rows;
+    struct mote_pitch rows = {dilation * window->width.input * window->channels, 0};
+    if (ring) rows.wrap = (ring - (int32_t)((uint32_t)y % (uint32_t)ring) + dilation - 1) / dilation;
+    return rows;
+}
+
+MOTE_INLINE int32_t mote_step_to_row(const struct mote_window *window, struct mote_pitch rows,
+                                     int32_t row) {
+    const int32_t ring_bytes = window->ring_rows * window->width.input * window->channels;
+    return row ? rows.pitch - (row == rows.wrap ? ring_bytes : 0) : 0;
 }
 
 #endif

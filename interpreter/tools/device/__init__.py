@@ -8,8 +8,12 @@ libraries depart from the portable reference kernels, which the other modules de
 TARGETS = {
     "tflm": "tflm",
     "tflm-32": "tflm",
+    "cortex-m0plus": "tflm",  # Only compiled code is known for it.
     "cortex-m4": "cmsis-nn",
+    "cortex-m7": "cmsis-nn",
+    "cortex-m33": "cmsis-nn",
     "cortex-m55": "cmsis-nn",
     "esp32": "esp-nn",
+    "esp32-c3": "esp-nn",
     "esp32-s3": "esp-nn",
 }

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.planner import Block, Layout, aligned, live_bytes, plan_arena
-from motelite.interpreter.tools.device.devices import device_named
+from motelite.interpreter.tools.device.devices import Device, device_named
 from motelite.interpreter.tools.device.lifetimes import UNUSED, Lifetime, Schedule
-from motelite.interpreter.tools.device.micro_model import ALIGNMENT, as_tflm_reads
+from motelite.interpreter.tools.device.micro_model import ALIGNMENT, MicroModel, as_tflm_reads
 from motelite.interpreter.tools.device.overhead import loading_bytes, persistent_bytes
 from motelite.interpreter.tools.device.preflight import Problem, find_problems
 from motelite.interpreter.tools.writing.notebook import brief
@@ -64,7 +64,7 @@ class Arena:
 
 
 def measure_arena(
-    source: Source | Network, target: str = "tflm", *, limits: Limits = DEFAULT_LIMITS
+    source: Source | Network, target: str | Device = "tflm", *, limits: Limits = DEFAULT_LIMITS
 ) -> Arena:
     """The arena that TFLM will plan, obeying the model's offline plan if it has one."""
     model, device = find_model(source, limits), device_named(target)
@@ -85,7 +85,8 @@ def measure_arena(
     is_known = all(problem.loads for problem in problems) and not has_buffers_outside(model)
     return Arena(
         activation_bytes=layout.size,
-        lower_bound=_lower_bound(buffers),
+        # Vela's scratch tensors contain its other tensors, so their overlaps are meant.
+        lower_bound=layout.size if _is_from_vela(micro) else _lower_bound(buffers),
         has_offline_plan=offline_plan is not None,
         peak=_peak(schedule, live_bytes(buffers)),
         persistent_estimate=persistent,
@@ -104,7 +105,7 @@ def with_offline_plan(
     """The model's file with the best plan found. It is unchanged if TFLM does as well already."""
     model, device = find_model(source, limits), device_named(target)
     micro = as_tflm_reads(model, limits)
-    if any(op.name == "ethos-u" for op in micro.ops):
+    if _is_from_vela(micro):
         raise InputError(f"{model.source}: Vela has compiled its offsets into the ethos-u op")
     if has_buffers_outside(model):
         advice = "see motelite inspect --target tflm"
@@ -125,6 +126,10 @@ def with_offline_plan(
     tensors = ((each.subgraph, each.tensor) for each in lifetimes)
     offsets = dict(zip(tensors, layout.offsets, strict=True))
     return with_metadata(model, ENTRY, offline_plan_bytes(model, offsets))
+
+
+def _is_from_vela(micro: MicroModel) -> bool:
+    return any(op.name == "ethos-u" for op in micro.ops)
 
 
 def _peak(schedule: Schedule, live: Sequence[int]) -> Peak | None:

@@ -103,12 +103,22 @@ _ESP32_S3 = replace(
     kernel_scratch_sizes=partial(esp_nn.scratch, is_s3=True),
 )
 
+# The M7 and M33 use the M4's DSP kernels, and the ESP32-C3 uses the ESP32's generic C.
+_M7 = replace(_CORTEX_M4, name="cortex-m7", title=_CORTEX_M4.title.replace("M4", "M7"))
+_M33 = replace(_CORTEX_M4, name="cortex-m33", title=_CORTEX_M4.title.replace("M4", "M33"))
+_C3 = replace(_ESP32, name="esp32-c3", title=f"{_ESP32.title}-C3")
 DEVICES: Mapping[str, Device] = {
-    device.name: device for device in (_TFLM, _TFLM_32, _CORTEX_M4, _CORTEX_M55, _ESP32, _ESP32_S3)
+    device.name: device
+    for device in (_TFLM, _TFLM_32, _CORTEX_M4, _M7, _M33, _CORTEX_M55, _ESP32, _C3, _ESP32_S3)
 }
 
 
-def device_named(name: str) -> Device:
-    if (device := DEVICES.get(str(name).lower())) is None:
-        raise InputError(f"the target {name!r} is not one of {', '.join(DEVICES)}")
-    return device
+def device_named(name: str | Device) -> Device:
+    if device := name if isinstance(name, Device) else DEVICES.get(str(name).lower()):
+        return device
+    if str(name).lower() in TARGETS:
+        raise InputError(
+            f"the buffers and faults of TFLM with CMSIS-NN on {name} are not known; use `motelite "
+            "compile`, or --target tflm-32 for TFLM's reference kernels"
+        )
+    raise InputError(f"the target {name!r} is not one of {', '.join(TARGETS)}")

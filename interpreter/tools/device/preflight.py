@@ -8,7 +8,7 @@ from motelite.interpreter.graph import op_label
 from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.support import reachable_subgraphs
 from motelite.interpreter.tools.device import kernel_types
-from motelite.interpreter.tools.device.devices import Device, device_named
+from motelite.interpreter.tools.device.devices import DEVICES, Device, device_named
 from motelite.interpreter.tools.device.micro_model import (
     MicroModel,
     MicroOp,
@@ -17,7 +17,7 @@ from motelite.interpreter.tools.device.micro_model import (
 )
 from motelite.interpreter.tools.writing.notebook import brief
 from motelite.kernels.runtimes.rules import CONVERT_AGAIN, LSTM, STATIC_SHAPES, first_match
-from motelite.schema.errors import LimitError, ModelError, OpError
+from motelite.schema.errors import InputError, LimitError, ModelError, OpError
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.offline_plan import read_offline_plan
 from motelite.schema.tensor import DTYPES
@@ -112,6 +112,19 @@ def require_device_runs(network: Network, target: str) -> None:
             f"{model.source}: {_verdict(device, problems)}. "
             f"To run it here all the same, use --arithmetic {device.arithmetic} and no --target"
         )
+
+
+def require_no_library_bug(network: Network, target: str) -> None:
+    """Compiled code need not have the faults of a device's library, so the user must choose."""
+    device = DEVICES.get(target, DEVICES["tflm"])
+    own = [rule for rule in device.copied_bugs if rule not in DEVICES["tflm"].copied_bugs]
+    for op in as_tflm_reads(network.model, network.settings.limits).ops:
+        if rule := first_match(own, op):
+            raise InputError(
+                f"{network.model.source}: with {device.arithmetic}, op {op.index} ({op.name}) "
+                f"{rule.cause}; give --arithmetic tflm for the right result, or --arithmetic "
+                f"{device.arithmetic} for the library's"
+            )
 
 
 def warn_of_device(network: Network, target: str) -> None:

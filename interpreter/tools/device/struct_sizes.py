@@ -98,3 +98,8 @@ _LARGER_WITH_CMSIS_NN = {
     944: "UNIDIRECTIONAL_SEQUENCE_LSTM",
 }
 WITH_CMSIS_NN = replace(IN_32_BITS, ops={**IN_32_BITS.ops, **_by_op(_LARGER_WITH_CMSIS_NN)})
+
+
+def without_static_memory(sizes: StructSizes) -> StructSizes:
+    """Without TF_LITE_STATIC_MEMORY, TfLiteTensor and TfLiteNode have all of LiteRT's members."""
+    return replace(sizes, tflite_tensor=16 * sizes.pointer, node=sizes.node + 3 * sizes.pointer)

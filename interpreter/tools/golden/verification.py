@@ -7,10 +7,12 @@ import numpy as np
 
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.debugging.compare.differences import Checksum
+from motelite.interpreter.tools.debugging.recording import Run
 from motelite.interpreter.tools.golden.check import Tolerance, Verdict, check
-from motelite.interpreter.tools.golden.files import Golden
+from motelite.interpreter.tools.golden.files import Golden, read_golden
 from motelite.interpreter.tools.golden.runtimes import Answer, Runtime, answers_of, installed
 from motelite.interpreter.tools.golden.samples import Sample, layer_tensors
+from motelite.interpreter.tools.writing.files import PathLike
 from motelite.schema.errors import InputError
 
 DEFAULT_TIMEOUT = 60.0
@@ -77,3 +79,21 @@ def replay(
         if runtime.arithmetic in (wanted or held)
     ]
     return Verification(verdicts, golden)
+
+
+def run_of_golden(path: PathLike, network: Network) -> Run:
+    """A golden file's runs, for a self-test. The network must give some runtime's answers."""
+    golden, name = read_golden(path, network), Run(network, ()).arithmetic
+    samples = golden.samples
+    verdicts = (
+        check(network, Runtime(name, runtime.version), samples, answers, Tolerance())
+        for runtime, answers in golden.answers.items()
+    )
+    if not any(each.status == "passed" for each in verdicts):
+        raise InputError(
+            f"{path}: under {name}, the model gives the answers of none of its runtimes; see "
+            "`motelite verify --golden`, or choose another --arithmetic"
+        )
+    restarts = (at for at, each in enumerate(samples) if at and each.resets and network.has_state)
+    *earlier, last = (each.inputs for each in samples[: next(restarts, None)])
+    return Run(network, last, earlier)

@@ -67,11 +67,13 @@ def rows(literals: list[str]) -> str:
     return "\n".join(f"    {', '.join(literals[at : at + _VALUES_IN_A_ROW])}," for at in starts)
 
 
-def constant_array(name: str, array: Array) -> str:
+def constant_array(name: str, array: Array, attributes: str = "") -> str:
     """The definition of an array of integers or floats, flattened."""
     c_type = type_of(array.dtype)
     suffix = "f" if c_type == "float" else ""
     # C has no empty arrays.
     literals = [number(value, suffix) for value in array.ravel().tolist()] or ["0"]
-    opening = f"static const {c_type} {name}[{len(literals)}] = {{ /* {list(array.shape)} */"
+    opening = (
+        f"static const {c_type} {name}[{len(literals)}]{attributes} = {{ /* {list(array.shape)} */"
+    )
     return f"{opening}\n{rows(literals)}\n}};"

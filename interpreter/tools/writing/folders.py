@@ -35,6 +35,8 @@ def write_folder(
     previous = owners.pop(owner, {})
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     for name, checksum in checksums.items():
+        if not _is_inside(folder, name):
+            raise InputError(f"{Path(path, name).parent}: this link leads out of the folder")
         if _checksum(folder / name) in (None, checksum, previous.get(name)):
             continue
         others = [other for other, written in owners.items() if name in written]
@@ -60,9 +62,11 @@ def write_folder(
 
 
 def _write_all(folder: Path, files: Mapping[str, bytes], inputs: list[PathLike]) -> None:
-    created = [each for each in (folder, *folder.parents) if not each.exists()]
+    parents = {parent for name in files for parent in (folder / name).parents}
+    created = sorted((each for each in parents if not each.exists()), reverse=True)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        for each in reversed(created):
+            each.mkdir(exist_ok=True)
         write_files({folder / name: content for name, content in files.items()}, inputs)
     except BaseException:
         for each in created:
@@ -79,6 +83,10 @@ def _checksum(path: Path) -> str | None:
     return "not a file" if os.path.lexists(path) else None
 
 
+def _is_inside(folder: Path, name: str) -> bool:
+    return (folder / name).parent.resolve().is_relative_to(folder) and Path(name).name != ".."
+
+
 def _read_manifest(path: Path, force: bool) -> _Owners:
     if not os.path.lexists(path):
         return {}
@@ -87,7 +95,7 @@ def _read_manifest(path: Path, force: bool) -> _Owners:
         owners = {owner: dict(written) for owner, written in manifest["owners"].items()}
         # A manifest that came with someone else's project must not reach outside its folder.
         entries = [entry for written in owners.values() for entry in written.items()]
-        is_sound = all(Path(name).name == name and len(sha) == 64 for name, sha in entries)
+        is_sound = all(_is_inside(path.parent, name) and len(sha) == 64 for name, sha in entries)
         if manifest["version"] == _VERSION and is_sound and all(map(str.split, owners)):
             return owners
     if force:

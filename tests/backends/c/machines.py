@@ -12,7 +12,7 @@ import pytest
 
 import motelite
 from motelite.backends.c.headers import with_includes
-from motelite.interpreter.tools.device.compiled import source_of
+from motelite.interpreter.tools.device.compiled import ROW_OBSERVER, source_of
 from motelite.interpreter.tools.device.firmware.interface import header_of, ports_of
 
 BOARD = Path(__file__).parents[3] / "benchmarks" / "board"
@@ -95,7 +95,9 @@ class Batch:
         """Raises OpError or InputError if the model is refused."""
         network, name = motelite.load(model, arithmetic, backend="numpy"), f"m{len(self._runs)}"
         source = source_of(network.fresh(**settings), name)
-        self._files[f"{name}.h"] = header_of(ports_of(source.subgraph), name, source.arena_bytes)
+        self._files[f"{name}.h"] = header_of(
+            ports_of(source.subgraph), name, [], more=ROW_OBSERVER.format(name=name)
+        )
         self._files |= with_includes(source.headers) | {f"{name}.c": source.text}
         shown = [port.spec for port in ports_of(source.subgraph) if port.role == "output"]
         lines = [f'#include "{name}.c"', f"static void run_{name}(void) {{"]

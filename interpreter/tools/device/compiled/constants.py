@@ -18,8 +18,8 @@ def slot_name(slot: Slot) -> str:
 
 
 class Constants:
-    def __init__(self) -> None:
-        self.array_bytes = 0
+    def __init__(self, name: str) -> None:
+        self.array_bytes, self._placement = 0, f" {name.upper()}_PLACEMENT"
         self._definitions: list[str] = []
         self._arrays: dict[tuple[str, bytes], str] = {}
         self._taken = Counter[str]()
@@ -38,10 +38,11 @@ class Constants:
     def array(self, name: str, array: Array) -> str:
         if array.dtype.kind == "c" or array.dtype == np.float16:  # Kernels only copy these.
             array = np.frombuffer(array.tobytes(), f"u{array.dtype.itemsize}")
-        key = (array.dtype.name, array.tobytes())
+        placement = self._placement if name.endswith("weights") else ""
+        key = (array.dtype.name + placement, array.tobytes())
         if key not in self._arrays:
             self._arrays[key] = self.unique(name)
-            self._definitions.append(c_text.constant_array(self._arrays[key], array))
+            self._definitions.append(c_text.constant_array(self._arrays[key], array, placement))
             self.array_bytes += array.nbytes
         return self._arrays[key]
 
