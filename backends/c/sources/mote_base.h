@@ -7,7 +7,7 @@
 
 /* The kernels rely on unrolling and on constants being propagated, which -Os and -Og leave out. */
 #if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__) && !defined(MOTE_KEEP_FLAGS)
-#pragma GCC optimize("O2")
+#pragma GCC optimize("O2", "no-schedule-insns") /* Early scheduling only spills registers. */
 #endif
 
 #include <math.h>
@@ -33,10 +33,13 @@
 #if defined(__clang__) && defined(__OPTIMIZE__)
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define MOTE_UNROLL _Pragma("unroll 4")
+#define MOTE_UNROLL_BLOCK _Pragma("unroll 16")
 #elif defined(__GNUC__) && __GNUC__ >= 8 && !defined(__SANITIZE_ADDRESS__)
 #define MOTE_UNROLL _Pragma("GCC unroll 4")
+#define MOTE_UNROLL_BLOCK _Pragma("GCC unroll 16")
 #else
 #define MOTE_UNROLL
+#define MOTE_UNROLL_BLOCK
 #endif
 
 /* A model's invoke function returns one of these. */

@@ -25,6 +25,11 @@ MOTE_INLINE int32_t mote_row_bytes(const struct mote_layer_s8 *layer) {
     return (layer->depth + 15) & ~15;
 }
 
+/* Returns the first 16 weights of a channel that is in a tile. */
+MOTE_INLINE const int8_t *mote_weights_of(const struct mote_layer_s8 *layer, int32_t channel) {
+    return layer->weights + (channel & ~3) * mote_row_bytes(layer) + (channel & 3) * 16;
+}
+
 MOTE_INLINE int32_t mote_patch_bytes(const struct mote_layer_s8 *layer) {
     return (layer->depth + 3) & ~3;
 }

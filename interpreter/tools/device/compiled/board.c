@@ -1,5 +1,5 @@
 /* Counts what a compiled model costs on an Arm or RISC-V core in qemu. It prints, in hex, the ticks
-   of all runs, the deepest stack, and then the ticks that went into each tensor. */
+   of 2^24 instructions and of all runs, the deepest stack, and the ticks of each tensor. */
 #include <string.h>
 
 #include "inputs.h"
@@ -10,6 +10,7 @@ static uint8_t arena[MODEL_ARENA_BYTES] __attribute__((aligned(16)));
 static uint32_t spent[TENSORS], last;
 
 #ifdef __riscv
+#define COUNT_DOWN "1: addi %0, %0, -1\nbnez %0, 1b"
 #define FIRST "a0"
 #define SECOND "a1"
 #define TRAP ".balign 16\n.option push\n.option norvc\nslli x0,x0,31\nebreak\nsrai x0,x0,7\n.option pop"
@@ -20,6 +21,7 @@ static inline uint32_t ticks(void) {
 }
 __asm__(".section .vectors,\"ax\"\n.global _start\n_start: la sp, stack + 65536\nj start\n.text");
 #else
+#define COUNT_DOWN ".syntax unified\n1: subs %0, #1\nbne 1b"
 #define FIRST "r0"
 #define SECOND "r1"
 #define TRAP "bkpt 0xab"
@@ -51,6 +53,10 @@ void start(void) {
 #ifdef __arm__
     *(volatile uint32_t *)0xE000ED88 = 0xF00000; /* This turns on the FPU and Helium. */
 #endif
+    register uint32_t left __asm__(SECOND) = 1 << 23;
+    last = ticks();
+    __asm__ volatile(COUNT_DOWN : "+r"(left) : : "memory");
+    print(ticks() - last);
     uint32_t total = 0, unused = 0, status[] = {0x20026, 0};
     for (int n = 0; n < STACK_WORDS - 32; n++) ((volatile uint32_t *)stack)[n] = PAINT;
     for (int run = 0; run < 2 * RUNS; run++) {

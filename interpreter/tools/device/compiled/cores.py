@@ -28,23 +28,20 @@ class _Toolchain(NamedTuple):
     prefix: str
     link: str
     emulator: str
-    instructions_per_tick: float
     packages: str
 
 
-# A Cortex-M55 runs the code of every older Cortex-M. Its board's counter ticks at 32 MHz.
+# A Cortex-M55 runs the code of every older Cortex-M.
 _ARM = _Toolchain(
     "arm-none-eabi",
     "--specs=nano.specs -Wl,-estart,-Ttext=0x60000000,--section-start=.vectors=0",
-    "qemu-system-arm -M mps3-an547 -icount shift=5",
-    1000 / 32 / 2**5,
+    "qemu-system-arm -M mps3-an547 -icount shift=6",
     "gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm",
 )
 _RISC_V = _Toolchain(
     "riscv64-unknown-elf",
     "--specs=picolibc.specs -Tlink.ld",
     "qemu-system-riscv32 -M virt -bios none -icount shift=0",
-    1,
     "gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf qemu-system-misc",
 )
 _RISC_V_LINK = "SECTIONS { . = 0x80000000; .text : { KEEP(*(.vectors)) *(.text*) } }"
@@ -86,8 +83,8 @@ def count_instructions(recording: Recording, target: str) -> Count:
         sections = map(str.split, _run(f"{tools.prefix}-size -A model.o", folder).splitlines())
         code = sum(int(row[1]) for row in sections if row and row[0].startswith(".text"))
         printed = _run(f"{tools.emulator} {_BARE} -kernel program", folder)
-    total, stack, *spent = (int(word, 16) for word in printed.split())
-    scale = tools.instructions_per_tick / runs
+    unit, total, stack, *spent = (int(word, 16) for word in printed.split())
+    scale = 2**24 / unit / runs
     by_tensor = np.array(spent) * scale
     ops = [
         {"index": n, "name": op.name, "instructions": round(by_tensor[list(op.outputs)].sum())}

@@ -38,7 +38,8 @@ class SourceFile:
         specs = (graph.tensors.get(*each) for each in enumerate(declared.tensors))
         self.subgraph = replace(declared, tensors=tuple(specs))  # The file's shapes may be stale.
 
-        calls = (call for each in procedures for step in each.statements for call in step.calls)
+        statements = (x for each in procedures for s in each.statements for x in s.members or [s])
+        calls = (call for statement in statements for call in statement.calls)
         self.headers = sorted({"mote_base.h", *(call.header for call in calls)})
         # mote_base.h comes first, as its optimization options must hold for every function.
         includes = dict.fromkeys(("mote_base.h", f"{name}.h", *self.headers))
