@@ -30,6 +30,12 @@
 #define MOTE_MEMCPY memcpy
 #endif
 
+#ifdef __clang__
+#define MOTE_ALIGNED volatile /* Or Clang merges the access with an unaligned one in another branch. */
+#else
+#define MOTE_ALIGNED
+#endif
+
 #if defined(__clang__) && defined(__OPTIMIZE__)
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define MOTE_UNROLL _Pragma("unroll 4")

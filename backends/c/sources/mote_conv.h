@@ -18,24 +18,23 @@ MOTE_INLINE void mote_conv(const struct mote_layer *layer, const void *input, vo
     const struct mote_window *window = &layer->window;
     const struct mote_axis *height = &window->height, *width = &window->width;
     const int32_t depth = window->channels / layer->groups;
-    /* A row of the filter may read contiguous input, as one dot product. */
-    const int32_t run =
-        layer->groups == 1 && width->dilation == 1 && !mote_is_padded(width) ? width->filter : 1;
     for (int32_t pixel = 0; pixel < mote_output_pixels(window); pixel++) {
         const struct mote_origin origin = mote_origin_of(window, first_row, pixel);
+        const struct mote_taps rows = mote_taps_inside(height, origin.y);
+        const struct mote_taps columns = mote_taps_inside(width, origin.x);
+        /* A row of the filter may read contiguous input, as one dot product. */
+        const int32_t run = layer->groups == 1 && width->dilation == 1 ? columns.count : 1;
+        const int32_t x = origin.x + columns.first * width->dilation;
         for (int32_t channel = 0; channel < layer->out_channels; channel++) {
             const int32_t first = channel / (layer->out_channels / layer->groups) * depth;
             struct mote_accumulator sum = {0, 0, 0};
-            for (int32_t row = 0; row < height->filter; row++) {
+            for (int32_t row = rows.first; row < rows.first + rows.count; row++) {
                 const int32_t y = origin.y + row * height->dilation;
-                if (!mote_is_inside(height, y)) continue;
-                for (int32_t column = 0; column < width->filter; column += run) {
-                    const int32_t x = origin.x + column * width->dilation;
-                    if (!mote_is_inside(width, x)) continue;
-                    const int32_t tap = (channel * height->filter + row) * width->filter + column;
-                    mote_dot(&layer->dot, &sum, input,
-                             mote_pixel_index(window, origin.batch, y, x) + first, layer->weights,
-                             tap * depth, run * depth);
+                const int32_t start = mote_pixel_index(window, origin.batch, y, x) + first;
+                const int32_t tap = (channel * height->filter + row) * width->filter + columns.first;
+                for (int32_t n = 0; n < columns.count; n += run) {
+                    mote_dot(&layer->dot, &sum, input, start + n * width->dilation * window->channels,
+                             layer->weights, (tap + n) * depth, run * depth);
                 }
             }
             mote_set_result(&layer->dot, sum, channel, output,

@@ -71,7 +71,7 @@ enum { MOTE_LOADS_UNALIGNED = 0 };
 
 /* Unless it is aligned, this is a load only where the compiler is told that the core allows it. */
 MOTE_INLINE uint32_t mote_read_word(const void *bytes, int is_aligned) {
-    if (is_aligned) return *(const mote_uint32 *)bytes;
+    if (is_aligned) return *(const MOTE_ALIGNED mote_uint32 *)bytes;
     uint32_t word;
     MOTE_MEMCPY(&word, bytes, 4);
     return word;
@@ -97,7 +97,7 @@ MOTE_INLINE void mote_fill_patch(const struct mote_layer_s8 *layer, int8_t *to, 
         uint32_t word = (uint8_t)pad * 0x01010101u;
         if (!is_padding) word = mote_read_word(from + i, layer->is_aligned);
         MOTE_OPAQUE(word);
-        if (layer->is_aligned) *(mote_uint32 *)(void *)(to + i) = word;
+        if (layer->is_aligned) *(MOTE_ALIGNED mote_uint32 *)(void *)(to + i) = word;
         else MOTE_MEMCPY(to + i, &word, 4);
     }
     MOTE_UNROLL

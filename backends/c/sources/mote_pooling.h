@@ -50,18 +50,13 @@ MOTE_INLINE float mote_pool_floats(const struct mote_pool_params *pool, const vo
                             pool->act_max);
 }
 
-MOTE_INLINE int32_t mote_taps_inside(const struct mote_axis *axis, int32_t start) {
-    if (!mote_is_padded(axis)) return axis->filter;
-    return mote_min(start + axis->filter, axis->input) - mote_max(start, 0);
-}
-
 MOTE_INLINE void mote_pool(const struct mote_pool_params *pool, const void *input, void *output,
                            int32_t first_row) {
     const struct mote_window *window = &pool->window;
     for (int32_t pixel = 0; pixel < mote_output_pixels(window); pixel++) {
         const struct mote_origin origin = mote_origin_of(window, first_row, pixel);
-        const int32_t rows = mote_taps_inside(&window->height, origin.y);
-        const int32_t columns = mote_taps_inside(&window->width, origin.x);
+        const int32_t rows = mote_taps_inside(&window->height, origin.y).count;
+        const int32_t columns = mote_taps_inside(&window->width, origin.x).count;
         const int32_t first = mote_pixel_index(window, origin.batch, 0, mote_max(origin.x, 0));
         const int32_t y = mote_max(origin.y, 0);
         for (int32_t channel = 0; channel < window->channels; channel++) {

@@ -41,11 +41,12 @@ MOTE_INLINE int8_t mote_requantize_s8(const struct mote_output_stage *stage, uin
     return (int8_t)mote_clamp(sum, stage->act_min, stage->act_max);
 }
 
-/* A core with eight registers works on fewer of a tile's channels at a time. */
+/* A core with eight registers works on fewer of a tile's channels at a time: this many for one
+   pixel, and this many for a pair of pixels. */
 #ifdef MOTE_HAS_THUMB1
-enum { MOTE_CHANNELS = 2 };
+enum { MOTE_CHANNELS = 2, MOTE_PAIRS = 1 };
 #else
-enum { MOTE_CHANNELS = 4 };
+enum { MOTE_CHANNELS = 4, MOTE_PAIRS = 4 };
 #endif
 
 /* Accumulates the first `depth` values of a 16-byte block. */
@@ -90,7 +91,7 @@ MOTE_INLINE void mote_mac_pairs(uint32_t *sums, uint32_t *highs, const mote_uint
     MOTE_UNROLL_BLOCK
     for (int32_t k = 0; k < depth; k += 2) {
         MOTE_UNROLL
-        for (int32_t n = 0; n < MOTE_CHANNELS; n++) {
+        for (int32_t n = 0; n < MOTE_PAIRS; n++) {
             const uint32_t halves = x[k] * (uint32_t)weights[16 * n + k] +
                                     x[k + 1] * (uint32_t)weights[16 * n + k + 1] +
                                     MOTE_HALF_OFFSET * 0x10001u;
@@ -110,11 +111,11 @@ MOTE_INLINE void mote_conv_two_pixels(const struct mote_layer_s8 *layer, const i
     mote_uint32 *const pairs = (mote_uint32 *)(void *)scratch;
     MOTE_UNROLL
     for (int32_t k = 0; k < size; k++) pairs[k] = (uint32_t)(first[k] + second[k] * 65536);
-    for (int32_t channel = 0; channel < (layer->out_channels & ~3); channel += MOTE_CHANNELS) {
+    for (int32_t channel = 0; channel < (layer->out_channels & ~3); channel += MOTE_PAIRS) {
         MOTE_OPAQUE(channel);
         const int8_t *weights = mote_weights_of(layer, channel);
         const mote_uint32 *x = pairs;
-        uint32_t sums[MOTE_CHANNELS] = {0}, highs[MOTE_CHANNELS] = {0};
+        uint32_t sums[MOTE_PAIRS] = {0}, highs[MOTE_PAIRS] = {0};
         for (; x != pairs + (size & ~15); x += 16, weights += 64) {
             MOTE_OPAQUE(x);
             MOTE_OPAQUE(weights);
@@ -122,7 +123,7 @@ MOTE_INLINE void mote_conv_two_pixels(const struct mote_layer_s8 *layer, const i
         }
         mote_mac_pairs(sums, highs, x, weights, size % 16);
         MOTE_UNROLL
-        for (int32_t n = 0; n < MOTE_CHANNELS; n++) {
+        for (int32_t n = 0; n < MOTE_PAIRS; n++) {
             const int32_t c = channel + n;
             const uint32_t bias = (uint32_t)layer->bias[c] - (uint32_t)size / 2 * MOTE_HALF_OFFSET;
             const int8_t low = mote_requantize_s8(&layer->stage, sums[n] - (highs[n] << 16) + bias, c);

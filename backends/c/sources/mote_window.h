@@ -55,6 +55,19 @@ MOTE_INLINE int mote_window_fits(const struct mote_axis *axis, int32_t start) {
     return !mote_is_padded(axis) || (start >= 0 && start < axis->input - reach);
 }
 
+/* These are the taps of a window that are inside the input. */
+struct mote_taps {
+    int32_t first, count;
+};
+
+MOTE_INLINE struct mote_taps mote_taps_inside(const struct mote_axis *axis, int32_t start) {
+    struct mote_taps taps = {0, axis->filter};
+    if (!mote_is_padded(axis)) return taps;
+    taps.first = start < 0 ? (-start - 1) / axis->dilation + 1 : 0;
+    taps.count = mote_min((axis->input - start - 1) / axis->dilation + 1, axis->filter) - taps.first;
+    return taps;
+}
+
 /* Returns the flat index of the first channel of an input pixel. */
 MOTE_INLINE int32_t mote_pixel_index(const struct mote_window *window, int32_t batch, int32_t y,
                                      int32_t x) {
