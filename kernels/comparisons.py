@@ -10,9 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from motelite.kernels.common.checks import is_quantized, scale_and_zero_point
+from motelite.kernels.common.checks import is_quantized, quantization_differs, scale_and_zero_point
 from motelite.kernels.common.elementwise import NUMBERS, check_elementwise
-from motelite.kernels.common.float_fallback import quantization_differs
 from motelite.kernels.common.functions import NamedFunction
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel, Node

@@ -3,6 +3,8 @@
 Only uint8 inputs are requantized, as in the runtimes. Others must be quantized like the output.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from motelite.kernels.common.checks import (
@@ -12,18 +14,17 @@ from motelite.kernels.common.checks import (
     resolve_axis,
     scale_and_zero_point,
 )
-from motelite.kernels.common.copy import Copy, View
+from motelite.kernels.common.copy import Copy, Move, View
 from motelite.kernels.common.data_movement import (
     DataMovement,
-    join_moves,
     replace_axis,
     require_same_quantization,
-    split_views,
 )
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.quantization.requantization import Clamp, activation_bounds
+from motelite.kernels.split import split_views
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -82,6 +83,11 @@ class Concatenation(DataMovement):
             return activation_bounds(output, activation)
         clamp = Clamp.of(activation)
         return clamp.low, clamp.high
+
+
+def join_moves(parts: Sequence[View]) -> list[Move]:
+    """Moves that write input i into part i of the output."""
+    return [Move(View.of(part.shape), part, source) for source, part in enumerate(parts)]
 
 
 def _needs_requantization(x: TensorSpec, output: TensorSpec) -> bool:

@@ -13,11 +13,11 @@ import numpy as np
 from motelite.kernels.add import unquantized_binary
 from motelite.kernels.common.checks import QUANTIZED_TYPES
 from motelite.kernels.common.elementwise import (
-    check_divisor,
     check_elementwise,
     has_quantized_operand,
     scales_and_zero_points,
 )
+from motelite.kernels.common.functions import check_divisor
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import (

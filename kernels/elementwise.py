@@ -9,15 +9,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from motelite.kernels.common.checks import QUANTIZED_TYPES, is_quantized, type_range
-from motelite.kernels.common.elementwise import (
-    FLOATS,
-    UNARY_OPERATIONS,
-    FloatUnary,
-    check_elementwise,
+from motelite.kernels.common.checks import (
+    QUANTIZED_TYPES,
+    is_quantized,
+    quantization_differs,
+    type_range,
 )
-from motelite.kernels.common.float_fallback import float_fallback, quantization_differs
-from motelite.kernels.common.functions import NamedFunction
+from motelite.kernels.common.elementwise import FLOATS, check_elementwise
+from motelite.kernels.common.float_fallback import float_fallback
+from motelite.kernels.common.functions import UNARY_OPERATIONS, FloatUnary, NamedFunction
 from motelite.kernels.common.lookup import Lookup, NonNegativeLookup, TableBuilder
 from motelite.kernels.common.params import Primitive
 from motelite.kernels.kernel import Kernel, Node

@@ -1,19 +1,22 @@
 """FILL, ZEROS_LIKE and RANGE: the ops that make a tensor from a few values."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from motelite.kernels.common.checks import require, require_same_type, require_scalar, value_of
-from motelite.kernels.common.data_movement import (
-    DataMovement,
-    extents_of,
-    fill_move,
-    quantized_zero,
+from motelite.kernels.common.checks import (
+    QUANTIZED_TYPES,
+    require,
+    require_same_type,
+    require_scalar,
+    value_of,
 )
+from motelite.kernels.common.copy import Move, View
+from motelite.kernels.common.data_movement import DataMovement, extents_of
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Kernel, Node
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
 class Fill(DataMovement):
@@ -48,6 +51,28 @@ class Range(Kernel):
         result[:1] = start.item()
         result[1:] = delta.item()
         np.cumsum(result, dtype=result.dtype, out=result)
+
+
+def fill_move(shape: Shape, value: TensorSpec, source: int) -> Move:
+    """A move that fills a whole output with the one element of `value`, which is input `source`."""
+    require_scalar(value)
+    return Move.gather(View.of(()).broadcast_to(shape), source)
+
+
+def quantized_zero(node: Node, spec: TensorSpec, correct_types: Sequence[str] = ()) -> Array:
+    """One element that is a real zero, which is the zero point.
+
+    A named runtime writes the integer 0 instead, except for `correct_types`.
+    """
+    zero_point = 0
+    if spec.quantization is not None and spec.type in QUANTIZED_TYPES:
+        zero_point = int(spec.quantization.zero_points[:1].sum())
+    if zero_point and node.arithmetic.copies_bugs and spec.type not in correct_types:
+        node.warn(f"{node.arithmetic.name} fills {spec} with 0, not its zero point {zero_point}")
+        zero_point = 0
+    zero = np.array(zero_point).astype(spec.dtype)
+    require(zero == zero_point, f"{spec} has a zero point outside its type")
+    return zero
 
 
 def _step_count(start: Array, limit: Array, delta: Array) -> int:

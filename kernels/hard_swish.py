@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from motelite.kernels.common.checks import require
-from motelite.kernels.common.elementwise import FloatUnary, check_elementwise
+from motelite.kernels.common.elementwise import check_elementwise
+from motelite.kernels.common.functions import FloatUnary
 from motelite.kernels.common.lookup import Lookup, TableBuilder
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import (

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from motelite.kernels.common.checks import QUANTIZED_TYPES
-from motelite.kernels.common.elementwise import FloatUnary, check_elementwise
+from motelite.kernels.common.elementwise import check_elementwise
+from motelite.kernels.common.functions import FloatUnary
 from motelite.kernels.common.lookup import TableBuilder
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.runtimes.arithmetic import KernelVariant

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from motelite.kernels.common.checks import QUANTIZED_TYPES, require
-from motelite.kernels.common.elementwise import FLOATS, FloatUnary, check_elementwise, power_of_two
-from motelite.kernels.common.functions import NamedFunction, logistic
+from motelite.kernels.common.elementwise import FLOATS, check_elementwise, power_of_two
+from motelite.kernels.common.functions import FloatUnary, NamedFunction, logistic
 from motelite.kernels.common.lookup import Lookup, Sigmoid16, TableBuilder, every_value
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization import function_tables, transcendental

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from motelite.kernels.add import unquantized_binary
+from motelite.kernels.common.checks import quantization_differs
 from motelite.kernels.common.elementwise import NUMBERS, check_elementwise, has_quantized_operand
-from motelite.kernels.common.float_fallback import float_fallback, quantization_differs
+from motelite.kernels.common.float_fallback import float_fallback
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import TensorSpec

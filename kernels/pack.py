@@ -1,14 +1,10 @@
 """PACK stacks its inputs along a new axis, and UNPACK takes such a stack apart."""
 
 from motelite.kernels.common.checks import require, resolve_axis
-from motelite.kernels.common.data_movement import (
-    DataMovement,
-    join_moves,
-    replace_axis,
-    split_moves,
-    split_views,
-)
+from motelite.kernels.common.data_movement import DataMovement, replace_axis
+from motelite.kernels.concatenation import join_moves
 from motelite.kernels.kernel import Node
+from motelite.kernels.split import split_moves, split_views
 from motelite.schema.tensor import TensorSpec
 
 

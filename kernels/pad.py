@@ -1,16 +1,15 @@
 """PAD, PADV2 and MIRROR_PAD: add values before and after each axis of a tensor."""
 
-from motelite.kernels.common.checks import require
+from motelite.kernels.common.checks import require, require_shape, require_type, value_of
 from motelite.kernels.common.copy import Move, View
 from motelite.kernels.common.data_movement import (
+    INDEX_TYPES,
     DataMovement,
-    fill_move,
-    paddings_of,
-    quantized_zero,
     require_same_quantization,
-    subview,
 )
+from motelite.kernels.fill import fill_move, quantized_zero
 from motelite.kernels.kernel import Node
+from motelite.kernels.slice import subview
 from motelite.schema.tensor import Shape, TensorSpec
 
 # How many values at the edge are not repeated in the padding.
@@ -66,6 +65,16 @@ class MirrorPad(DataMovement):
                 read = range(mirror - written.start, mirror - written.stop, -1)
                 moves.append(Move(filled.take(axis, read), filled.take(axis, written), source=2))
         return self.lower(node, [shape], moves)
+
+
+def paddings_of(spec: TensorSpec, axes: int) -> tuple[Shape, Shape]:
+    """The amounts before and after each axis, from an input that has a row for each."""
+    require_type(spec, "int8", *INDEX_TYPES)
+    require_shape(spec, axes, 2)
+    paddings = value_of(spec)
+    require((paddings >= 0).all(), f"{spec} holds {paddings.tolist()}, but none may be negative")
+    before, after = paddings.T.tolist()
+    return tuple(before), tuple(after)
 
 
 def _padded(x: TensorSpec, before: Shape, after: Shape) -> tuple[Shape, Move]:

@@ -16,9 +16,13 @@ from typing import Literal
 
 import numpy as np
 
-from motelite.kernels.common.checks import QUANTIZED_TYPES, require_rank, type_range
+from motelite.kernels.common.checks import (
+    QUANTIZED_TYPES,
+    quantization_differs,
+    require_rank,
+    type_range,
+)
 from motelite.kernels.common.cost import LOOP_COST
-from motelite.kernels.common.float_fallback import float_fallback, quantization_differs
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.common.window import Window
 from motelite.kernels.kernel import Kernel, Node
@@ -158,6 +162,8 @@ class Pool2D(Kernel):
         bounds = self._bounds(node.output, node.arithmetic)
         self.params = pool = PoolParams(self.kind, window, batches, channels, image.type, *bounds)
         if quantization_differs(image, node.output):
+            from motelite.kernels.common.float_fallback import float_fallback
+
             self.params = float_fallback(self, node) or pool
         return [node.output.with_shape(pool.output_shape)]
 

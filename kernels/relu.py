@@ -6,8 +6,9 @@ A quantized x is first requantized to the output's scale and zero point.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from motelite.kernels.common.elementwise import FloatUnary, check_elementwise
-from motelite.kernels.common.float_fallback import quantization_differs
+from motelite.kernels.common.checks import quantization_differs
+from motelite.kernels.common.elementwise import check_elementwise
+from motelite.kernels.common.functions import FloatUnary
 from motelite.kernels.common.lookup import TableBuilder
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Clamp

@@ -1,14 +1,11 @@
-"""RESHAPE, SQUEEZE, EXPAND_DIMS and BITCAST: the same bytes in another shape or type."""
+"""RESHAPE, SQUEEZE and EXPAND_DIMS: the same values in another shape."""
 
 import math
 
-import numpy as np
-
 from motelite.kernels.common.checks import integer_of, integers_of, require, resolve_axis
 from motelite.kernels.common.copy import Move
-from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES, DataMovement
-from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.common.data_movement import DataMovement
+from motelite.kernels.kernel import Node
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Shape, TensorSpec
 
@@ -73,32 +70,4 @@ class ExpandDims(DataMovement):
         return self.lower(node, [(*x.shape[:axis], 1, *x.shape[axis:])], [Move.whole(x.size)])
 
 
-class Bitcast(Kernel):
-    """A narrower type adds a last axis for the parts of each value; a wider one removes it."""
-
-    types = WHOLE_BYTE_TYPES
-
-    def configure(self, node: Node) -> list[TensorSpec]:
-        (x,) = node.operands(1)
-        self.check_types(x)
-        self.check_types(node.output)
-        width, new_width = x.dtype.itemsize, node.output.dtype.itemsize
-        shape = x.shape
-        if new_width < width:
-            shape = (*shape, width // new_width)
-        elif new_width > width:
-            parts = new_width // width
-            require(shape[-1:] == (parts,), f"{x} must have a last axis of length {parts}")
-            shape = shape[:-1]
-        return [node.output.with_shape(shape)]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        outputs[0].reshape(-1).view(np.uint8)[...] = inputs[0].reshape(-1).view(np.uint8)
-
-
-KERNELS = {
-    "BITCAST": Bitcast(),
-    "EXPAND_DIMS": ExpandDims(),
-    "RESHAPE": Reshape(),
-    "SQUEEZE": Squeeze(),
-}
+KERNELS = {"EXPAND_DIMS": ExpandDims(), "RESHAPE": Reshape(), "SQUEEZE": Squeeze()}

@@ -4,9 +4,10 @@ import numpy as np
 
 from motelite.kernels.common.checks import require, resolve_axis
 from motelite.kernels.common.copy import View
-from motelite.kernels.common.data_movement import DataMovement, distinct_axes, require_vector
+from motelite.kernels.common.data_movement import DataMovement, require_vector
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import Node
+from motelite.kernels.transpose import distinct_axes
 from motelite.schema.tensor import TensorSpec
 
 

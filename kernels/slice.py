@@ -1,14 +1,53 @@
 """SLICE and STRIDED_SLICE. A slice is a Copy, or a DynamicSlice if its start is computed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from motelite.kernels.common.checks import integers_of, require, require_rank
-from motelite.kernels.common.copy import DynamicSlice, Slide, View, require_within
-from motelite.kernels.common.data_movement import DataMovement, require_vector, subview
+from motelite.kernels.common.copy import Copy, Move, View
+from motelite.kernels.common.data_movement import DataMovement, require_vector
+from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Node
 from motelite.schema.tensor import TensorSpec
 
 _MASK_BITS = 32
+
+
+@dataclass(frozen=True)
+class Slide:
+    """An axis along which a slice of fixed length starts at `begin[entry]`, given at run time."""
+
+    entry: int
+    stride: int
+    extent: int
+    span: int  # It runs from the first index that is read to just after the last.
+    counts_from_end: bool  # A negative start is allowed, as in Python.
+
+    def offset(self, begin: Sequence[int]) -> int:
+        start = begin[self.entry]
+        if start < 0 and self.counts_from_end:
+            start = max(start + self.extent, 0)
+        _require_within(start, self.span, self.extent)
+        return start * self.stride
+
+
+class DynamicSlice(Primitive):
+    """Copy a view of input 0, offset by the starts in input 1."""
+
+    read: View
+    slides: tuple[Slide, ...]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        begin = inputs[1].tolist()
+        offset = self.read.offset + sum(axis.offset(begin) for axis in self.slides)
+        Copy((Move.gather(replace(self.read, offset=offset)),)).execute(inputs, outputs)
+
+
+def _require_within(start: int, span: int, extent: int) -> None:
+    require(
+        0 <= start <= start + span <= extent,
+        f"a slice of length {span} from index {start} is outside an axis of length {extent}",
+    )
 
 
 class Slice(DataMovement):
@@ -28,7 +67,7 @@ class Slice(DataMovement):
                 start = integers_of(begin)[axis]
             starts.append(start)
             shape.append(extent - start if length == -1 else length)
-            require_within(start, shape[axis], extent)
+            _require_within(start, shape[axis], extent)
         read = subview(whole, starts, shape)
         outputs = self.lower_view(node, shape, read)
         if dynamic_axes:
@@ -106,12 +145,19 @@ class StridedSlice(DataMovement):
 
     def _indices(self, entry: int, extent: int, start: int, end: TensorSpec, step: int) -> range:
         if _has_bit(self.shrink_axis_mask, entry):
-            require_within(start, 1, extent)
+            _require_within(start, 1, extent)
             return range(start, start + 1)
         stop = None if _has_bit(self.end_mask, entry) else integers_of(end)[entry]
         if self.offset and stop is not None:
             return range(start, min(max(start + stop, -1), extent), step)
         return range(start, slice(None, stop, step).indices(extent)[1], step)
+
+
+def subview(view: View, starts: Iterable[int], extents: Iterable[int]) -> View:
+    """The part of a view that has these extents, from these starts."""
+    for axis, (start, extent) in enumerate(zip(starts, extents, strict=True)):
+        view = view.take(axis, range(start, start + extent))
+    return view
 
 
 def _has_bit(mask: int, entry: int) -> bool:

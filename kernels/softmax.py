@@ -13,7 +13,6 @@ from motelite.kernels.common.checks import (
     scale_and_zero_point,
     type_range,
 )
-from motelite.kernels.common.float_fallback import float_fallback
 from motelite.kernels.common.params import Primitive
 from motelite.kernels.common.rows import (
     RowParams,
@@ -173,6 +172,8 @@ class Softmax(Kernel):
             return kind(*table_softmax.table_fields(node, scale))
         low, high = type_range(output)
         if mismatch := quantization_mismatch(node, 1 / (high - low + 1), low):
+            from motelite.kernels.common.float_fallback import float_fallback
+
             require(output.type != "int8", mismatch)
             if fallback := float_fallback(self, node, f"{mismatch}; its integers ignore that"):
                 return fallback

@@ -6,16 +6,13 @@ from collections.abc import Iterator
 
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.copy import Move, View
-from motelite.kernels.common.data_movement import (
-    DataMovement,
-    divide_exactly,
-    extents_of,
-    interleave,
-    paddings_of,
-    quantized_zero,
-    subview,
-)
+from motelite.kernels.common.data_movement import DataMovement, extents_of
+from motelite.kernels.fill import quantized_zero
 from motelite.kernels.kernel import Node
+from motelite.kernels.pad import paddings_of
+from motelite.kernels.slice import subview
+from motelite.kernels.space_to_depth import divide_exactly
+from motelite.kernels.tile import interleave
 from motelite.schema.tensor import Shape, TensorSpec
 
 _MAX_BLOCK_AXES = 4  # Each one triples the number of moves.

@@ -2,7 +2,7 @@
 
 from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.copy import View
-from motelite.kernels.common.data_movement import DataMovement, divide_exactly
+from motelite.kernels.common.data_movement import DataMovement
 from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Shape, TensorSpec
 
@@ -38,6 +38,11 @@ class DepthToSpace(_DepthBlocks):
         read = View.of((batches, rows, columns, block, block, channels))
         shape = (batches, rows * block, columns * block, channels)
         return self.lower_view(node, shape, read.transpose(_SWAP_MIDDLE_AXES))
+
+
+def divide_exactly(extent: int, block: int, what: str) -> int:
+    require(extent % block == 0, f"the {what}, {extent}, is not a multiple of {block}")
+    return extent // block
 
 
 KERNELS = {"DEPTH_TO_SPACE": DepthToSpace(), "SPACE_TO_DEPTH": SpaceToDepth()}

@@ -1,14 +1,13 @@
 """SPLIT and SPLIT_V: cut a tensor into parts along an axis."""
 
+import itertools
+from collections.abc import Sequence
+
 from motelite.kernels.common.checks import integer_of, integers_of, require, resolve_axis
-from motelite.kernels.common.data_movement import (
-    DataMovement,
-    require_vector,
-    split_moves,
-    split_views,
-)
+from motelite.kernels.common.copy import Move, View
+from motelite.kernels.common.data_movement import DataMovement, require_vector
 from motelite.kernels.kernel import Node
-from motelite.schema.tensor import TensorSpec
+from motelite.schema.tensor import Shape, TensorSpec
 
 
 class Split(DataMovement):
@@ -44,6 +43,17 @@ class SplitV(DataMovement):
         )
         parts = split_views(x.shape, axis, extents)
         return self.lower(node, [part.shape for part in parts], split_moves(parts))
+
+
+def split_views(shape: Shape, axis: int, extents: Sequence[int]) -> list[View]:
+    """A tensor cut along an axis into parts of these lengths."""
+    whole, edges = View.of(shape), itertools.accumulate(extents, initial=0)
+    return [whole.take(axis, range(start, stop)) for start, stop in itertools.pairwise(edges)]
+
+
+def split_moves(parts: Sequence[View], source: int = 0) -> list[Move]:
+    """Moves that fill output i from part i of input `source`."""
+    return [Move.gather(part, source, target) for target, part in enumerate(parts)]
 
 
 def _part_count(node: Node, count: int) -> int:

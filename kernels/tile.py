@@ -1,15 +1,12 @@
 """TILE and BROADCAST_TO: repeat a tensor, by reading it through strides of 0."""
 
+from collections.abc import Iterable
+
 from motelite.kernels.common.checks import broadcast_shape, require
 from motelite.kernels.common.copy import View
-from motelite.kernels.common.data_movement import (
-    DataMovement,
-    extents_of,
-    interleave,
-    require_vector,
-)
+from motelite.kernels.common.data_movement import DataMovement, extents_of, require_vector
 from motelite.kernels.kernel import Node
-from motelite.schema.tensor import TensorSpec
+from motelite.schema.tensor import Shape, TensorSpec
 
 
 class Tile(DataMovement):
@@ -31,6 +28,10 @@ class BroadcastTo(DataMovement):
             f"{x} does not broadcast to {list(shape)}",
         )
         return self.lower_view(node, shape, View.of(x.shape).broadcast_to(shape))
+
+
+def interleave(firsts: Iterable[int], seconds: Iterable[int]) -> Shape:
+    return tuple(value for pair in zip(firsts, seconds, strict=True) for value in pair)
 
 
 KERNELS = {"BROADCAST_TO": BroadcastTo(), "TILE": Tile()}

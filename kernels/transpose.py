@@ -1,7 +1,8 @@
 """TRANSPOSE: axis i of the output is axis perm[i] of the input."""
 
+from motelite.kernels.common.checks import integers_of, require, resolve_axis
 from motelite.kernels.common.copy import View
-from motelite.kernels.common.data_movement import DataMovement, distinct_axes, require_vector
+from motelite.kernels.common.data_movement import DataMovement, require_vector
 from motelite.kernels.kernel import Node
 from motelite.schema.tensor import TensorSpec
 
@@ -15,6 +16,13 @@ class Transpose(DataMovement):
             node.warn(f"{node.arithmetic.name} swaps the axes of {x}, though they should stay")
             return self.lower_view(node, x.shape, read.transpose((1, 0)))
         return self.lower_view(node, read.shape, read)
+
+
+def distinct_axes(spec: TensorSpec, rank: int) -> list[int]:
+    require(spec.size <= rank, f"{spec} names more axes than a tensor of rank {rank} has")
+    axes = [resolve_axis(axis, rank) for axis in integers_of(spec)]
+    require(len(set(axes)) == len(axes), f"{spec} names an axis twice in {axes}")
+    return axes
 
 
 KERNELS = {"TRANSPOSE": Transpose()}

@@ -137,3 +137,13 @@ def broadcast_shape(*specs: TensorSpec) -> Shape:
 def is_quantized(spec: TensorSpec) -> bool:
     """Without a scale, an 8- or 16-bit tensor holds integers that are not quantized."""
     return spec.type in QUANTIZED_TYPES and spec.quantization is not None
+
+
+def quantization_differs(*specs: TensorSpec) -> bool:
+    """Whether the same integer stands for different real values in these tensors."""
+    known = [spec.quantization for spec in specs if spec.quantization is not None]
+    return any(
+        not math.isclose(other.scales.max(), known[0].scales.max(), rel_tol=1e-4)
+        or other.zero_points.max() != known[0].zero_points.max()
+        for other in known[1:]
+    )

@@ -5,11 +5,10 @@ An op that is a `Copy` has no loop of its own, and passes can merge it into its 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from motelite.kernels.common.checks import require
 from motelite.kernels.common.cost import OPERAND_COST
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.schema.tensor import Array, Shape
@@ -103,40 +102,3 @@ class Copy(Primitive):
         for move in self.moves:
             if 0 not in move.read.shape:
                 move.write.on(outputs[move.target])[...] = move.read.on(sources[move.source])
-
-
-@dataclass(frozen=True)
-class Slide:
-    """An axis along which a slice of fixed length starts at `begin[entry]`, given at run time."""
-
-    entry: int
-    stride: int
-    extent: int
-    span: int  # It runs from the first index that is read to just after the last.
-    counts_from_end: bool  # A negative start is allowed, as in Python.
-
-    def offset(self, begin: Sequence[int]) -> int:
-        start = begin[self.entry]
-        if start < 0 and self.counts_from_end:
-            start = max(start + self.extent, 0)
-        require_within(start, self.span, self.extent)
-        return start * self.stride
-
-
-class DynamicSlice(Primitive):
-    """Copy a view of input 0, offset by the starts in input 1."""
-
-    read: View
-    slides: tuple[Slide, ...]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        begin = inputs[1].tolist()
-        offset = self.read.offset + sum(axis.offset(begin) for axis in self.slides)
-        Copy((Move.gather(replace(self.read, offset=offset)),)).execute(inputs, outputs)
-
-
-def require_within(start: int, span: int, extent: int) -> None:
-    require(
-        0 <= start <= start + span <= extent,
-        f"a slice of length {span} from index {start} is outside an axis of length {extent}",
-    )

@@ -1,9 +1,6 @@
 """The base class and helpers of the ops that move values without changing them."""
 
-import itertools
 from collections.abc import Iterable, Sequence
-
-import numpy as np
 
 from motelite.kernels.common.checks import (
     NAME_A_RUNTIME,
@@ -11,12 +8,9 @@ from motelite.kernels.common.checks import (
     integers_of,
     require,
     require_rank,
-    require_scalar,
     require_shape,
     require_type,
-    resolve_axis,
     type_range,
-    value_of,
 )
 from motelite.kernels.common.copy import Copy, Move, View
 from motelite.kernels.kernel import Kernel, Node
@@ -57,41 +51,8 @@ class DataMovement(Kernel):
         return self.lower(node, [tuple(shape)], [Move.gather(read)])
 
 
-def subview(view: View, starts: Iterable[int], extents: Iterable[int]) -> View:
-    """The part of a view that has these extents, from these starts."""
-    for axis, (start, extent) in enumerate(zip(starts, extents, strict=True)):
-        view = view.take(axis, range(start, start + extent))
-    return view
-
-
-def split_views(shape: Shape, axis: int, extents: Sequence[int]) -> list[View]:
-    """A tensor cut along an axis into parts of these lengths."""
-    whole, edges = View.of(shape), itertools.accumulate(extents, initial=0)
-    return [whole.take(axis, range(start, stop)) for start, stop in itertools.pairwise(edges)]
-
-
-def join_moves(parts: Sequence[View]) -> list[Move]:
-    """Moves that write input i into part i of the output."""
-    return [Move(View.of(part.shape), part, source) for source, part in enumerate(parts)]
-
-
-def split_moves(parts: Sequence[View], source: int = 0) -> list[Move]:
-    """Moves that fill output i from part i of input `source`."""
-    return [Move.gather(part, source, target) for target, part in enumerate(parts)]
-
-
-def fill_move(shape: Shape, value: TensorSpec, source: int) -> Move:
-    """A move that fills a whole output with the one element of `value`, which is input `source`."""
-    require_scalar(value)
-    return Move.gather(View.of(()).broadcast_to(shape), source)
-
-
 def replace_axis(shape: Shape, axis: int, *extents: int) -> Shape:
     return (*shape[:axis], *extents, *shape[axis + 1 :])
-
-
-def interleave(firsts: Iterable[int], seconds: Iterable[int]) -> Shape:
-    return tuple(value for pair in zip(firsts, seconds, strict=True) for value in pair)
 
 
 def require_vector(spec: TensorSpec, length: int) -> None:
@@ -135,41 +96,3 @@ def _differ(first: TensorSpec, second: TensorSpec) -> bool:
         return False
     (low, high), (other_low, other_high) = ranges
     return bool(max(abs(low - other_low), abs(high - other_high)) > 0.01 * (high - low))
-
-
-def paddings_of(spec: TensorSpec, axes: int) -> tuple[Shape, Shape]:
-    """The amounts before and after each axis, from an input that has a row for each."""
-    require_type(spec, "int8", *INDEX_TYPES)
-    require_shape(spec, axes, 2)
-    paddings = value_of(spec)
-    require((paddings >= 0).all(), f"{spec} holds {paddings.tolist()}, but none may be negative")
-    before, after = paddings.T.tolist()
-    return tuple(before), tuple(after)
-
-
-def distinct_axes(spec: TensorSpec, rank: int) -> list[int]:
-    require(spec.size <= rank, f"{spec} names more axes than a tensor of rank {rank} has")
-    axes = [resolve_axis(axis, rank) for axis in integers_of(spec)]
-    require(len(set(axes)) == len(axes), f"{spec} names an axis twice in {axes}")
-    return axes
-
-
-def divide_exactly(extent: int, block: int, what: str) -> int:
-    require(extent % block == 0, f"the {what}, {extent}, is not a multiple of {block}")
-    return extent // block
-
-
-def quantized_zero(node: Node, spec: TensorSpec, correct_types: Sequence[str] = ()) -> Array:
-    """One element that is a real zero, which is the zero point.
-
-    A named runtime writes the integer 0 instead, except for `correct_types`.
-    """
-    zero_point = 0
-    if spec.quantization is not None and spec.type in QUANTIZED_TYPES:
-        zero_point = int(spec.quantization.zero_points[:1].sum())
-    if zero_point and node.arithmetic.copies_bugs and spec.type not in correct_types:
-        node.warn(f"{node.arithmetic.name} fills {spec} with 0, not its zero point {zero_point}")
-        zero_point = 0
-    zero = np.array(zero_point).astype(spec.dtype)
-    require(zero == zero_point, f"{spec} has a zero point outside its type")
-    return zero

@@ -10,7 +10,6 @@ from motelite.kernels.common.checks import (
     QUANTIZED_TYPES,
     broadcast_shape,
     is_quantized,
-    require,
     require_same_type,
     require_type,
     scale_and_zero_point,
@@ -41,10 +40,6 @@ class QuantizedBinary(Accumulation):
         return scratch
 
 
-def check_divisor(divisor: Array) -> None:
-    require(divisor.dtype.kind == "f" or divisor.all(), "divides by zero")
-
-
 class FloatBinary(Primitive):
     """output = clamp(operation(input 0, input 1)), in float32. See BINARY_OPERATIONS."""
 
@@ -57,16 +52,6 @@ class FloatBinary(Primitive):
             self.clamp.apply(outputs[0], outputs[0])
 
 
-class FloatUnary(Primitive):
-    """output = operation(input 0, *parameters), in float32. See UNARY_OPERATIONS."""
-
-    operation: str
-    parameters: tuple[float, ...] = ()  # "clamp" takes low and high, and "leaky_relu" alpha.
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        UNARY_OPERATIONS[self.operation](inputs[0], *self.parameters, out=outputs[0])
-
-
 def _squared_difference(first: Array, second: Array, out: Array) -> None:
     np.square(np.subtract(first, second, out=out), out=out)
 
@@ -74,26 +59,6 @@ def _squared_difference(first: Array, second: Array, out: Array) -> None:
 def _prelu(x: Array, alpha: Array | float, out: Array) -> None:
     np.multiply(x, alpha, out=out)
     np.copyto(out, x, where=x >= 0)
-
-
-def _clamp(x: Array, low: float, high: float, out: Array) -> None:
-    Clamp(low, high).apply(x, out)
-
-
-def _hard_swish(x: Array, out: Array) -> None:
-    _clamp(np.add(x, 3, out=out), 0, 6, out)
-    out *= x
-    out /= 6
-
-
-def _logistic(x: Array, out: Array) -> None:
-    np.exp(np.negative(x, out=out), out=out)
-    out += 1
-    np.reciprocal(out, out=out)
-
-
-def _rsqrt(x: Array, out: Array) -> None:
-    np.reciprocal(np.sqrt(x, out=out), out=out)
 
 
 BINARY_OPERATIONS: Mapping[str, Callable[..., object]] = {
@@ -105,18 +70,6 @@ BINARY_OPERATIONS: Mapping[str, Callable[..., object]] = {
     "minimum": np.minimum,
     "squared_difference": _squared_difference,
     "prelu": _prelu,
-}
-UNARY_OPERATIONS: Mapping[str, Callable[..., object]] = {
-    "clamp": _clamp,
-    "leaky_relu": _prelu,
-    "hard_swish": _hard_swish,
-    "logistic": _logistic,
-    "tanh": np.tanh,
-    "abs": np.abs,
-    "negative": np.negative,
-    "square": np.square,
-    "sqrt": np.sqrt,
-    "rsqrt": _rsqrt,
 }
 
 

@@ -1,7 +1,6 @@
 """The true result of a quantized op whose reference kernel ignores a scale or a zero point."""
 
 import copy
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -50,13 +49,3 @@ def float_fallback(kernel: Kernel, node: Node, bug: str = "") -> FloatFallback |
     shapes = tuple(spec.shape for spec in (*inputs, output))
     quantization = tuple(map(scale_and_zero_point, operands))
     return FloatFallback(twin.params, shapes, quantization, type_range(node.output))
-
-
-def quantization_differs(*specs: TensorSpec) -> bool:
-    """Whether the same integer stands for different real values in these tensors."""
-    known = [spec.quantization for spec in specs if spec.quantization is not None]
-    return any(
-        not math.isclose(other.scales.max(), known[0].scales.max(), rel_tol=1e-4)
-        or other.zero_points.max() != known[0].zero_points.max()
-        for other in known[1:]
-    )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from motelite.kernels.common.checks import require
-from motelite.kernels.common.elementwise import BINARY_OPERATIONS, UNARY_OPERATIONS, check_divisor
+from motelite.kernels.common.elementwise import BINARY_OPERATIONS
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.quantization.affine import dequantize, quantize
 from motelite.kernels.quantization.function_tables import correctly_rounded
@@ -33,6 +33,20 @@ class NamedFunction(Primitive):
             np.maximum(out, int(self.clamp.low if out.dtype.kind != "u" else 0), out=out)
         if self.clamp.high < math.inf:
             np.minimum(out, int(self.clamp.high), out=out)
+
+
+class FloatUnary(Primitive):
+    """output = operation(input 0, *parameters), in float32. See UNARY_OPERATIONS."""
+
+    operation: str
+    parameters: tuple[float, ...] = ()  # "clamp" takes low and high, and "leaky_relu" alpha.
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        UNARY_OPERATIONS[self.operation](inputs[0], *self.parameters, out=outputs[0])
+
+
+def check_divisor(divisor: Array) -> None:
+    require(divisor.dtype.kind == "f" or divisor.all(), "divides by zero")
 
 
 def divide(dividend: Array, divisor: Array, out: Array) -> None:
@@ -109,8 +123,38 @@ def saturating_cast(x: Array, low: int, high: int, out: Array) -> None:
     np.copyto(out, high, where=~(x.real < np.float64(high)))
 
 
+def _hard_swish(x: Array, out: Array) -> None:
+    Clamp(0, 6).apply(np.add(x, 3, out=out), out)
+    out *= x
+    out /= 6
+
+
+def _logistic(x: Array, out: Array) -> None:
+    np.exp(np.negative(x, out=out), out=out)
+    out += 1
+    np.reciprocal(out, out=out)
+
+
+def _rsqrt(x: Array, out: Array) -> None:
+    np.reciprocal(np.sqrt(x, out=out), out=out)
+
+
 def _in_float32(function: Callable[[Array], Array], x: Array, out: Array) -> None:
     out[...] = function(x.astype(np.float32, copy=False))
+
+
+UNARY_OPERATIONS: Mapping[str, Callable[..., object]] = {
+    "clamp": lambda x, low, high, out: Clamp(low, high).apply(x, out),
+    "leaky_relu": BINARY_OPERATIONS["prelu"],
+    "hard_swish": _hard_swish,
+    "logistic": _logistic,
+    "tanh": np.tanh,
+    "abs": np.abs,
+    "negative": np.negative,
+    "square": np.square,
+    "sqrt": np.sqrt,
+    "rsqrt": _rsqrt,
+}
 
 
 _INTO_OUT = (

@@ -7,8 +7,9 @@ import numpy as np
 
 from motelite.kernels.common.checks import integers_of, require, require_rank, require_type
 from motelite.kernels.common.cost import VALUE_COST
-from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES, DataMovement, quantized_zero
+from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES, DataMovement
 from motelite.kernels.common.params import Arrays
+from motelite.kernels.fill import quantized_zero
 from motelite.kernels.kernel import Kernel, Node
 from motelite.schema.tensor import TensorSpec
 

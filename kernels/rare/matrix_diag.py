@@ -2,7 +2,8 @@
 
 from motelite.kernels.common.checks import require, require_shape
 from motelite.kernels.common.copy import Move, View
-from motelite.kernels.common.data_movement import DataMovement, quantized_zero
+from motelite.kernels.common.data_movement import DataMovement
+from motelite.kernels.fill import quantized_zero
 from motelite.kernels.kernel import Node
 from motelite.schema.tensor import Shape, TensorSpec
 

@@ -14,13 +14,9 @@ from motelite.kernels.common.checks import (
     require_type,
     value_of,
 )
-from motelite.kernels.common.data_movement import (
-    WHOLE_BYTE_TYPES,
-    DataMovement,
-    extents_of,
-    quantized_zero,
-)
+from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES, DataMovement, extents_of
 from motelite.kernels.common.params import Arrays
+from motelite.kernels.fill import quantized_zero
 from motelite.kernels.gather import flat_indices, gather_nd_params
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.reduce import identity_of

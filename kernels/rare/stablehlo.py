@@ -25,10 +25,10 @@ from motelite.kernels.common.data_movement import (
     INDEX_TYPES,
     DataMovement,
     extents_of,
-    fill_move,
     require_vector,
 )
 from motelite.kernels.common.params import Arrays
+from motelite.kernels.fill import fill_move
 from motelite.kernels.kernel import Node
 from motelite.kernels.runtimes.declared import has_zero_point
 from motelite.schema.tensor import Array, Shape, TensorSpec

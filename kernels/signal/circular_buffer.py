@@ -1,8 +1,9 @@
 """CIRCULAR_BUFFER: keeps the latest inputs, for a streaming convolution."""
 
 from motelite.kernels.common.checks import require, require_rank
-from motelite.kernels.common.data_movement import check_same_quantization, quantized_zero
+from motelite.kernels.common.data_movement import check_same_quantization
 from motelite.kernels.common.params import Arrays, Params
+from motelite.kernels.fill import quantized_zero
 from motelite.kernels.kernel import Kernel, Node, State
 from motelite.schema.errors import RestSkippedError
 from motelite.schema.tensor import TensorSpec

@@ -13,9 +13,10 @@ from motelite.backends.c.routines.structs import (
     view_struct,
 )
 from motelite.backends.slot import Slot
-from motelite.kernels.common.copy import Copy, DynamicSlice, Move, View
+from motelite.kernels.common.copy import Copy, Move, View
 from motelite.kernels.resize import Bilinear, OptimizedBilinear, ResizeNearestParams
 from motelite.kernels.select import SelectParams
+from motelite.kernels.slice import DynamicSlice
 from motelite.schema.tensor import Array, Shape
 
 

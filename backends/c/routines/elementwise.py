@@ -7,8 +7,8 @@ from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct, Value
 from motelite.backends.c.routines.structs import NO_STAGE, broadcast_struct, stage_struct, type_name
 from motelite.backends.slot import Slot
 from motelite.kernels.common.checks import require
-from motelite.kernels.common.elementwise import FloatBinary, FloatUnary
-from motelite.kernels.common.functions import NamedFunction
+from motelite.kernels.common.elementwise import FloatBinary
+from motelite.kernels.common.functions import FloatUnary, NamedFunction
 from motelite.kernels.common.lookup import (
     Interpolation,
     Lookup,

@@ -12,7 +12,8 @@ from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.add import QuantizedAdd
 from motelite.kernels.common.accumulators import largest_magnitude
-from motelite.kernels.common.elementwise import FloatBinary, FloatUnary
+from motelite.kernels.common.elementwise import FloatBinary
+from motelite.kernels.common.functions import FloatUnary
 from motelite.kernels.common.params import Params
 from motelite.kernels.maximum_minimum import MaximumMinimumParams
 from motelite.kernels.mul import QuantizedMul

@@ -20,8 +20,8 @@ from motelite.backends.llvm import compiler, table
 from motelite.backends.llvm.routine import Site, Slot
 from motelite.backends.llvm.targets import TARGETS
 from motelite.kernels.common.copy import Copy
-from motelite.kernels.common.elementwise import FloatBinary, FloatUnary
-from motelite.kernels.common.functions import NamedFunction
+from motelite.kernels.common.elementwise import FloatBinary
+from motelite.kernels.common.functions import FloatUnary, NamedFunction
 from motelite.kernels.common.hybrid import Hybrid
 from motelite.kernels.common.layout import LayerWithLayouts
 from motelite.kernels.common.params import Primitive
