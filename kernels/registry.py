@@ -1,6 +1,6 @@
 """The op resolver: which file holds the kernel of which op."""
 
-from functools import cache
+from functools import lru_cache
 
 from motelite._lazy import load_module
 from motelite.kernels.kernel import Kernel
@@ -104,19 +104,15 @@ _REMEDIES = {
 _FUSED_CIRCLE_OPS = ("ATTENTION", "GRU", "ROPE", "RUN_MODEL")
 
 
+@lru_cache(maxsize=512)
 def find_kernel(name: str) -> Kernel | None:
     """The unconfigured kernel for an op. Use it through `with_options`, which copies it."""
-    return _builtin_kernel(name) if name in _MODULE_OF else None
+    module = _MODULE_OF.get(name)
+    return load_module(f"motelite.kernels.{module}").KERNELS[name] if module else None
 
 
 def all_kernels() -> dict[str, Kernel]:
-    return {name: _builtin_kernel(name) for name in _MODULE_OF}
-
-
-@cache
-def _builtin_kernel(name: str) -> Kernel:
-    kernel: Kernel = load_module(f"motelite.kernels.{_MODULE_OF[name]}").KERNELS[name]
-    return kernel
+    return {name: kernel for name in _MODULE_OF if (kernel := find_kernel(name))}
 
 
 def why_unsupported(op: Operator) -> str:

@@ -10,11 +10,7 @@ from motelite.kernels.runtimes.arithmetic import Arithmetic
 from motelite.kernels.runtimes.litert import DEFAULT, LITERT
 from motelite.schema.errors import InputError
 
-if TYPE_CHECKING:
-    from motelite.kernels.runtimes.tflm import TFLM
-
-__all__ = ["ARITHMETICS", "DEFAULT", "LITERT", "TFLM", "Arithmetic", "arithmetic_named"]
-__getattr__ = lazy_names(__name__, {"TFLM": "tflm"})
+__all__ = ["ARITHMETICS", "DEFAULT", "LITERT", "Arithmetic", "arithmetic_named"]
 
 _TABLES = {
     "default": "litert:DEFAULT",

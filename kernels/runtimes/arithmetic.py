@@ -96,41 +96,41 @@ class Arithmetic:
     requantization_rules: tuple[RequantizationRule, ...]
     # This names the table in known_bugs.py whose bugs are warned of.
     known_bugs: str
-
-    # An int16 layer with no bias sums as if it had one of `quantized_bias_type`, or of this type.
-    absent_biases: tuple[tuple[str, str], ...]
-    # RESHAPE and TRANSPOSE_CONV take the declared output shape over the one that they are given.
-    trusts_output_shape: bool
-    # An integer BATCH_MATMUL reads per-channel scales. If not, they act as 0, with a warning.
-    matmul_reads_channel_scales: bool
-    # int16 ADD and SUB with power-of-two scales round the finer input, rather than the sum.
-    shifts_power_of_two_inputs: bool
-    # int32 ADD applies its fused activation.
-    activates_int32_add: bool
-    # int8 ADD_N subtracts the inputs' zero point once more than there are inputs.
-    add_n_repeats_zero_point: bool
-    # 8-bit LOGISTIC and TANH are worked out in 32-bit fixed point, rather than in float32.
-    fixed_point_sigmoid_types: tuple[str, ...]
-    # HARD_SWISH rounds its multipliers to float32.
-    float32_hard_swish_types: tuple[str, ...]
-    # RELU6 converts to the output's scale and zero point, rather than only clamping.
-    requantized_relu6_types: tuple[str, ...]
-    # int16 RSQRT interpolates a table, rather than using Newton's method as int8 does.
-    interpolates_rsqrt: bool
-    # DEQUANTIZE and EMBEDDING_LOOKUP give all channels the first one's scale, with a warning.
-    first_channel_scale_types: tuple[str, ...]
-    # The float type in which int16 SOFTMAX works out its exp and 1 / (1 + x) tables.
-    softmax_table_type: str
-    # PAD, and then SPACE_TO_BATCH_ND, fill with the zero point rather than with the integer 0.
-    pad_zero_point_types: tuple[str, ...]
-    batch_pad_zero_point_types: tuple[str, ...]
-    # SVDF adds its state's zero point after saturating, so it may wrap. Otherwise it is ignored.
-    svdf_zero_point_types: tuple[str, ...]
-    # An integer LSTM has one of three forms, which `IntegerLstmLowering.form` tells apart.
+    # An integer LSTM has one of three forms, which `IntegerLstmLowering._form` tells apart.
     common_lstm: LstmRules
     extended_lstm: LstmRules
     free_scale_lstm: LstmRules
 
+    # From here on, each default is what LiteRT's reference kernels do.
+    # An int16 layer with no bias sums as if it had one of `quantized_bias_type`, or of this type.
+    absent_biases: tuple[tuple[str, str], ...] = ()
+    # RESHAPE and TRANSPOSE_CONV take the declared output shape over the one that they are given.
+    trusts_output_shape: bool = False
+    # An integer BATCH_MATMUL reads per-channel scales. If not, they act as 0, with a warning.
+    matmul_reads_channel_scales: bool = False
+    # int16 ADD and SUB with power-of-two scales round the finer input, rather than the sum.
+    shifts_power_of_two_inputs: bool = True
+    # int32 ADD applies its fused activation.
+    activates_int32_add: bool = True
+    # int8 ADD_N subtracts the inputs' zero point once more than there are inputs.
+    add_n_repeats_zero_point: bool = False
+    # 8-bit LOGISTIC and TANH are worked out in 32-bit fixed point, rather than in float32.
+    fixed_point_sigmoid_types: tuple[str, ...] = ()
+    # HARD_SWISH rounds its multipliers to float32.
+    float32_hard_swish_types: tuple[str, ...] = ("int8", "uint8")
+    # RELU6 converts to the output's scale and zero point, rather than only clamping.
+    requantized_relu6_types: tuple[str, ...] = ("int8", "uint8", "int16")
+    # int16 RSQRT interpolates a table, rather than using Newton's method as int8 does.
+    interpolates_rsqrt: bool = True
+    # DEQUANTIZE and EMBEDDING_LOOKUP give all channels the first one's scale, with a warning.
+    first_channel_scale_types: tuple[str, ...] = ()
+    # The float type in which int16 SOFTMAX works out its exp and 1 / (1 + x) tables.
+    softmax_table_type: str = "float64"
+    # PAD, and then SPACE_TO_BATCH_ND, fill with the zero point rather than with the integer 0.
+    pad_zero_point_types: tuple[str, ...] = ("int8", "uint8", "int16")
+    batch_pad_zero_point_types: tuple[str, ...] = ("int8", "uint8", "int16")
+    # SVDF adds its state's zero point after saturating, so it may wrap. Otherwise it is ignored.
+    svdf_zero_point_types: tuple[str, ...] = ("int8",)  # LiteRT has no int8 state; this is TFLM's.
     # Where the runtime returns garbage, a kernel returns the same garbage, with a warning.
     # Otherwise it gives the true result, or refuses the op.
     copies_bugs: bool = True

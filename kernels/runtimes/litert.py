@@ -1,4 +1,4 @@
-"""LiteRT's reference kernels."""
+"""LiteRT's reference kernels. Their other rules are the defaults of `Arithmetic`."""
 
 from dataclasses import replace
 from functools import partial
@@ -32,24 +32,9 @@ LITERT = Arithmetic(
         *FIXED_POINT,
     ),
     known_bugs="LiteRT's reference kernels",
-    absent_biases=(),
-    trusts_output_shape=False,
-    matmul_reads_channel_scales=False,
-    shifts_power_of_two_inputs=True,
-    activates_int32_add=True,
-    add_n_repeats_zero_point=False,
-    fixed_point_sigmoid_types=(),
-    float32_hard_swish_types=("int8", "uint8"),
-    requantized_relu6_types=("int8", "uint8", "int16"),
-    interpolates_rsqrt=True,
-    first_channel_scale_types=(),
-    softmax_table_type="float64",
-    pad_zero_point_types=("int8", "uint8", "int16"),
-    batch_pad_zero_point_types=("int8", "uint8", "int16"),
-    svdf_zero_point_types=("int8",),  # This and `free_scale_lstm` are borrowed from TFLM.
     common_lstm=_LSTM,
     extended_lstm=_LSTM,
-    free_scale_lstm=LstmRules(
+    free_scale_lstm=LstmRules(  # LiteRT lacks this form, so the rules are TFLM's.
         interpolates=True,
         saturates_recurrent_term=True,
         rounds_cell_twice=True,

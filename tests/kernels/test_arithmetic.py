@@ -11,8 +11,8 @@ import motelite
 from motelite import Quantization, TensorSpec
 from motelite.kernels.quantization.requantization import Rounding
 from motelite.kernels.registry import find_kernel
-from motelite.kernels.runtimes import TFLM
 from motelite.kernels.runtimes.arithmetic import KernelVariant, Precision, rule
+from motelite.kernels.runtimes.tflm import TFLM
 from tests.kernels.exact import round_twice, ties_up
 
 VALUES = np.arange(-128, 128, dtype=np.int8)

@@ -15,7 +15,8 @@ from motelite.interpreter.tools.writing import c_text
 from motelite.interpreter.tools.writing.files import PathLike
 from motelite.interpreter.tools.writing.folders import write_folder
 from motelite.interpreter.tools.writing.strict_json import to_json
-from motelite.kernels.runtimes import DEFAULT, TFLM
+from motelite.kernels.runtimes import DEFAULT
+from motelite.kernels.runtimes.tflm import TFLM
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
