@@ -14,7 +14,7 @@ from motelite.kernels.common.elementwise import FLOATS, check_elementwise, power
 from motelite.kernels.common.functions import FloatUnary, NamedFunction, logistic
 from motelite.kernels.common.lookup import Lookup, Sigmoid16, TableBuilder, every_value
 from motelite.kernels.kernel import Kernel, Node
-from motelite.kernels.quantization import function_tables, transcendental
+from motelite.kernels.quantization import transcendental
 from motelite.kernels.quantization.fixed_point import (
     multiply_by_quantized_multiplier,
     quantize_multiplier,
@@ -32,6 +32,7 @@ class LogisticTanh(Kernel):
 
     def __init__(self, operation: str) -> None:
         self.operation, self.is_tanh = operation, operation == "tanh"
+        self.fixed_point = transcendental.tanh if self.is_tanh else transcendental.logistic
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         node = check_elementwise(node, self.types)
@@ -61,8 +62,7 @@ class LogisticTanh(Kernel):
             node.warn(f"{node.arithmetic.name} ignores the scale and zero point of {node.output}")
         multiplier, shift = quantize_multiplier(table.input_scale * 2**27)
         radius = math.floor(15 * 2.0 ** (27 - int(shift)))  # This is CalculateInputRadius.
-        function = transcendental.tanh if self.is_tanh else transcendental.logistic
-        y = function(multiply_by_quantized_multiplier(x, multiplier, shift), 4)
+        y = self.fixed_point(multiply_by_quantized_multiplier(x, multiplier, shift), 4)
         y = np.clip(rounding_divide_by_pot(y, 31 - bits) + zero_point, -128, 127)
         return Lookup(np.select([x <= -radius, x >= radius], [-128, 127], y).astype(np.int8))
 
@@ -74,8 +74,7 @@ class LogisticTanh(Kernel):
             scale = 2.0**exponent
             if table.node.arithmetic.gemmlowp_int16_sigmoids:
                 x = saturating_left_shift(every_value("int16"), exponent + 12, 16)  # It is Q3.12.
-                function = transcendental.tanh if self.is_tanh else transcendental.logistic
-                return table.of_values(function(x, 3, bits=16))
+                return table.of_values(self.fixed_point(x, 3, bits=16))
         real = min(scale * 3 * 4096, 2**31)
         # The multiplier is truncated, not rounded, as soon as it fills 15 bits.
         shift = next((shift for shift in range(31) if real * 2**shift > (2**15 - 1) / 2), 31)
@@ -89,8 +88,8 @@ class LogisticTanh(Kernel):
             f"its input's scale {scale:.4g} is 16/3 or more, so inputs beyond "
             f"{2**31 // multiplier} LSB from 0 wrap around, as in the runtimes",
         ):
-            lookup = function_tables.table_tanh if self.is_tanh else function_tables.table_logistic
-            return table.of_values(lookup(wrap_int32(table.x * multiplier)))
+            unscaled = Sigmoid16(self.is_tanh, input_zero_point=0, multiplier=1, shift=0)
+            return table.of_values(unscaled(wrap_int32(table.x * multiplier)))
         y = (np.tanh if self.is_tanh else logistic)(table.x * scale)
         return table.of_values(round_half_away(y * 2**15))
 

@@ -130,11 +130,11 @@ class Softmax16(RowParams):
 
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         differences = np.subtract(x, x.max(axis=1, keepdims=True), dtype=np.int64)
-        exponentials = _saturating_lookup(self.exp_table, self.rescaling(differences) + 2**15 - 1)
+        exponentials = interpolate(self.exp_table, self.rescaling(differences) + 2**15 - 1)
         total = exponentials.sum(axis=1, keepdims=True)
         width = bit_length(total)
         leading = rounding_divide_by_pot(total << 17, width)
-        inverse = _saturating_lookup(self.inverse_table, leading - 3 * 2**15)
+        inverse = interpolate(self.inverse_table, leading - 3 * 2**15)
         out[...] = np.minimum(rounding_divide_by_pot(exponentials * inverse, width - 1), 2**15 - 1)
 
 
@@ -229,10 +229,6 @@ def _softmax16(node: Node, scale: float) -> Primitive:
     exp_table = table(correctly_rounded(np.exp), 10, 2**15 - 1)
     inverse_table = table(lambda x: 1 / (1 + x), 1, -(2**15))
     return Softmax16(rows, depth, guard_overflow(node, to_exponent, span), exp_table, inverse_table)
-
-
-def _saturating_lookup(table: Array, values: Array) -> Array:
-    return interpolate(table, np.clip(values, -(2**15), 2**15 - 1))
 
 
 KERNELS = {"SOFTMAX": Softmax()}

@@ -1,7 +1,7 @@
 """A quantized op of one input is a lookup table, with an entry for every 8- or 16-bit value."""
 
 from dataclasses import field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.common.checks import require, scale_and_zero_point, type_range
 from motelite.kernels.common.params import Arrays, Primitive, Record
 from motelite.kernels.kernel import Node
-from motelite.kernels.quantization import function_tables
 from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.quantization.function_tables import (
     RealFunction,
     correctly_rounded,
+    interpolate,
     interpolation_table,
 )
 from motelite.kernels.quantization.requantization import Requantization
@@ -52,11 +52,11 @@ class Interpolation(Record):
     samples: Array
 
     def __call__(self, values: Array) -> Array:
-        return function_tables.interpolate(self.samples, values)
+        return interpolate(self.samples, values)
 
 
 class Sigmoid16(Record):
-    """int16 tanh or logistic of (x * multiplier) >> shift, rounded, in units of 1 / (3 * 4096)."""
+    """The Q0.15 tanh or logistic of round(x * multiplier / 2**shift) / (3 * 4096), by a table."""
 
     is_tanh: bool
     input_zero_point: int
@@ -65,8 +65,31 @@ class Sigmoid16(Record):
 
     def __call__(self, values: Array) -> Array:
         scaled = (values - self.input_zero_point) * self.multiplier + (1 << self.shift >> 1)
-        table = function_tables.table_tanh if self.is_tanh else function_tables.table_logistic
-        return table(scaled >> self.shift)
+        x = scaled >> self.shift
+        if self.is_tanh:  # tanh(x) = 2 * logistic(2 * x) - 1
+            upper = _upper_logistic(np.abs(x), 8, saturated=2**16 - 1) - 2**23
+            return np.asarray((np.where(x < 0, -1 - upper, upper) + 2**7) >> 8)
+        upper = _upper_logistic(np.abs(x), 9, saturated=2**16 - 2)
+        return np.asarray((np.where(x < 0, 2**25 - 1 - upper, upper) + 2**9) >> 10)
+
+
+def _upper_logistic(position: Array, fraction_bits: int, saturated: int) -> Array:
+    """The logistic samples at a fixed-point position, keeping the position's fraction bits."""
+    samples = logistic_samples()
+    index, offset = np.divmod(position, 1 << fraction_bits)
+    below, above = samples.take(index, mode="clip"), samples.take(index + 1, mode="clip")
+    between = (below << fraction_bits) + offset * (above - below)
+    return np.where(index < len(samples) - 1, between, saturated << fraction_bits)
+
+
+@cache
+def logistic_samples() -> Array:
+    """sigmoid_table_uint16: 2**16 * logistic(i / 24), plus half the error of interpolating."""
+    curve = 2**16 / (1 + np.exp(-np.arange(513) / 48))
+    left, middle, right = curve[:-1:2], curve[1::2], curve[2::2]
+    samples = np.rint(left + (middle - (left + right) / 2) / 2).astype(np.int64)
+    samples[-1] = 2**16 - 1  # The runtimes' table ends on the saturated value.
+    return np.asarray(samples)
 
 
 LookupSource = Requantize | Interpolation | Sigmoid16

@@ -1,7 +1,6 @@
 """The int16 functions that the runtimes interpolate from tables, and how they make the tables."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -48,42 +47,9 @@ def interpolation_table(
 
 
 def interpolate(table: Array, values: ArrayLike) -> Array:
-    """LUTLookup: interpolate int16 values in an `interpolation_table`."""
-    interval, offset = np.divmod(np.asarray(values, np.int64) + 2**15, 2**16 // _INTERVALS)
+    """LUTLookup: saturate the values to int16, and interpolate in an `interpolation_table`."""
+    positions = np.asarray(values, np.int64) + 2**15
+    interval, offset = np.divmod(np.clip(positions, 0, 2**16 - 1), 2**16 // _INTERVALS)
     base = table[interval]
     slope = (table[interval + 1] - base).astype(np.int16)
     return np.asarray((base + ((slope * offset + 64) >> 7)).astype(np.int16), np.int64)
-
-
-def table_logistic(values: ArrayLike) -> Array:
-    """The logistic of values / (3 * 4096), in units of 2**-15. For Q3.12, pass 3 * raw."""
-    x = np.asarray(values, np.int64)
-    upper = _upper_logistic(np.abs(x), 9, saturated=2**16 - 2)
-    return np.asarray((np.where(x < 0, 2**25 - 1 - upper, upper) + 2**9) >> 10)
-
-
-def table_tanh(values: ArrayLike) -> Array:
-    """The tanh of values / (3 * 4096), in units of 2**-15. For Q3.12, pass 3 * raw."""
-    x = np.asarray(values, np.int64)
-    # tanh(x) = 2 * logistic(2 * x) - 1
-    upper = _upper_logistic(np.abs(x), 8, saturated=2**16 - 1) - 2**23
-    return np.asarray((np.where(x < 0, -1 - upper, upper) + 2**7) >> 8)
-
-
-def _upper_logistic(position: Array, fraction_bits: int, saturated: int) -> Array:
-    """The logistic samples at a fixed-point position, keeping the position's fraction bits."""
-    samples = logistic_samples()
-    index, offset = np.divmod(position, 1 << fraction_bits)
-    below, above = samples.take(index, mode="clip"), samples.take(index + 1, mode="clip")
-    between = (below << fraction_bits) + offset * (above - below)
-    return np.where(index < len(samples) - 1, between, saturated << fraction_bits)
-
-
-@cache
-def logistic_samples() -> Array:
-    """sigmoid_table_uint16: 2**16 * logistic(i / 24), plus half the error of interpolating."""
-    curve = 2**16 / (1 + np.exp(-np.arange(513) / 48))
-    left, middle, right = curve[:-1:2], curve[1::2], curve[2::2]
-    samples = np.rint(left + (middle - (left + right) / 2) / 2).astype(np.int64)
-    samples[-1] = 2**16 - 1  # The runtimes' table ends on the saturated value.
-    return np.asarray(samples)

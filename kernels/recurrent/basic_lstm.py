@@ -25,10 +25,9 @@ from motelite.kernels.quantization.fixed_point import (
 from motelite.kernels.recurrent.lstm_cell import (
     GATE_INPUT_SCALE,
     GATE_INTEGER_BITS,
-    logistic_table,
     look_up,
     saturate,
-    tanh_table,
+    sigmoid_table,
 )
 from motelite.kernels.recurrent.products import (
     FloatProduct,
@@ -80,7 +79,7 @@ def _advance_float(gates: Arrays, cell: Array) -> tuple[Array, Array]:
 
 def _advance_uint8(gates: Arrays, cell: Array) -> tuple[Array, Array]:
     admit, candidate, forget, output = gates
-    logistic, tanh = logistic_table(False), tanh_table(False, GATE_INTEGER_BITS)
+    logistic, tanh = (sigmoid_table(name, interpolated=False) for name in ("logistic", "tanh"))
     admitted = _times(look_up(logistic, admit), look_up(tanh, candidate))
     kept = _times(look_up(logistic, forget), cell)
     cell = saturate(rounding_divide_by_pot(admitted, CELL_INTEGER_BITS) + kept)

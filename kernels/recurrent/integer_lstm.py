@@ -14,15 +14,13 @@ from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN, INT3
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.recurrent.lstm_cell import (
     GATE_INPUT_SCALE,
-    GATE_INTEGER_BITS,
     GATE_OUTPUT_SCALE,
     IntegerGate,
     IntegerLayerNorm,
     IntegerLstm,
     IntegerPeephole,
     StatelessLstm,
-    logistic_table,
-    tanh_table,
+    sigmoid_table,
 )
 from motelite.kernels.recurrent.lstm_operands import (
     GATE_NAMES,
@@ -98,7 +96,7 @@ class IntegerLstmLowering:
             kept=self._into_cell(self.cell_scale),
             admitted=self._into_cell(GATE_OUTPUT_SCALE),
             emitted=self._into_hidden(),
-            squash=tanh_table(self.rules.interpolates, self.cell_integer_bits),
+            squash=sigmoid_table("tanh", self.rules.interpolates, self.cell_integer_bits),
             cell_low=cell_low,
             cell_high=cell_high,
             projection=None if operands.projection.is_absent else self._projection(),
@@ -172,12 +170,10 @@ class IntegerLstmLowering:
         return integer_product(matrices, bias, columns, zero_point, output)
 
     def _gate(self, gate: GateOperands) -> IntegerGate:
-        interpolated = self.rules.interpolates
+        function = "tanh" if gate.name == "candidate" else "logistic"
         return IntegerGate(
             gate.rows,
-            tanh_table(interpolated, GATE_INTEGER_BITS)
-            if gate.name == "candidate"
-            else logistic_table(interpolated),
+            sigmoid_table(function, self.rules.interpolates),
             None if gate.peephole.is_absent else self._peephole(gate),
             None if gate.layer_norm.is_absent else self._layer_norm(gate),
         )

@@ -15,9 +15,8 @@ from functools import cache
 
 import numpy as np
 
-from motelite.kernels.common.lookup import every_value
+from motelite.kernels.common.lookup import Sigmoid16, every_value
 from motelite.kernels.common.params import Arrays, Record
-from motelite.kernels.quantization import function_tables, transcendental
 from motelite.kernels.quantization.fixed_point import (
     INT16_MAX,
     INT16_MIN,
@@ -25,7 +24,7 @@ from motelite.kernels.quantization.fixed_point import (
     wrap_int32,
 )
 from motelite.kernels.quantization.requantization import Requantization
-from motelite.kernels.quantization.transcendental import inverse_sqrt_multiplier
+from motelite.kernels.quantization.transcendental import inverse_sqrt_multiplier, logistic, tanh
 from motelite.kernels.recurrent.products import IntegerProduct, Product
 from motelite.kernels.recurrent.recurrence import ACTIVATIONS, Recurrence
 from motelite.schema.tensor import Array
@@ -228,28 +227,13 @@ def _divide_toward_zero(values: Array, divisor: int) -> Array:
 
 
 @cache
-def logistic_table(interpolated: bool) -> Array:
-    """From Q3.12 to Q0.15."""
-    if interpolated:
-        return _frozen(function_tables.table_logistic(_table_positions(GATE_INTEGER_BITS)))
-    return _frozen(transcendental.logistic(every_value("int16"), GATE_INTEGER_BITS, bits=16))
-
-
-@cache
-def tanh_table(interpolated: bool, integer_bits: int) -> Array:
-    """From an int16 with `integer_bits` to Q0.15."""
-    if interpolated:
-        return _frozen(function_tables.table_tanh(_table_positions(integer_bits)))
-    return _frozen(transcendental.tanh(every_value("int16"), integer_bits, bits=16))
-
-
-def _table_positions(integer_bits: int) -> Array:
-    """The interpolated table counts in thirds of 2**-12. Ties round upward."""
-    left, right = max(integer_bits - GATE_INTEGER_BITS, 0), max(GATE_INTEGER_BITS - integer_bits, 0)
-    return np.asarray(((3 * every_value("int16") << left) + (1 << right >> 1)) >> right)
-
-
-def _frozen(values: Array) -> Array:
+def sigmoid_table(name: str, interpolated: bool, integer_bits: int = GATE_INTEGER_BITS) -> Array:
+    """The "logistic" or "tanh" of every int16 with `integer_bits`, in Q0.15."""
+    x, excess = every_value("int16"), integer_bits - GATE_INTEGER_BITS
+    if interpolated:  # Sigmoid16 counts in thirds of 2**-12.
+        values = Sigmoid16(name == "tanh", 0, 3 << max(excess, 0), max(-excess, 0))(x)
+    else:
+        values = (tanh if name == "tanh" else logistic)(x, integer_bits, bits=16)
     table = values.astype(np.int16)
     table.flags.writeable = False
     return table

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from motelite.kernels.common.lookup import Sigmoid16
 from motelite.kernels.quantization import function_tables, transcendental
 
 INT16 = np.arange(-(2**15), 2**15, 7)
@@ -35,12 +36,10 @@ def test_reciprocal_and_inverse_root():
     np.testing.assert_allclose(multiplier * 2.0 ** (shift - 31), values**-0.5, rtol=2e-6)
 
 
-@pytest.mark.parametrize(
-    ("table", "real"),
-    [(function_tables.table_logistic, logistic), (function_tables.table_tanh, np.tanh)],
-)
-def test_sigmoid_table(table, real):
-    assert abs(table(3 * INT16) - 2**15 * real(INT16 / 4096)).max() < 2
+@pytest.mark.parametrize(("is_tanh", "real"), [(False, logistic), (True, np.tanh)])
+def test_sigmoid_table(is_tanh, real):
+    table = Sigmoid16(is_tanh, input_zero_point=0, multiplier=3, shift=0)
+    assert abs(table(INT16) - 2**15 * real(INT16 / 4096)).max() < 2
 
 
 def test_interpolation():

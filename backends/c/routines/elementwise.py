@@ -15,10 +15,10 @@ from motelite.kernels.common.lookup import (
     NonNegativeLookup,
     Requantize,
     Sigmoid16,
+    logistic_samples,
 )
 from motelite.kernels.maximum_minimum import MaximumMinimumParams
 from motelite.kernels.quantization.affine import Dequantize, Quantize, QuantizeFloat64
-from motelite.kernels.quantization.function_tables import logistic_samples
 from motelite.kernels.quantization.requantization import Clamp
 from motelite.kernels.rare.add_n import QuantizedAddN
 from motelite.schema.tensor import Array, TensorSpec
