@@ -17,14 +17,14 @@ from motelite.kernels.common.checks import (
 )
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.data_movement import INDEX_TYPES, DataMovement, replace_axis
-from motelite.kernels.common.params import Arrays, Params
+from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.dequantize import dequantized_as
 from motelite.kernels.kernel import Node
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-class GatherParams(Params):
+class GatherParams(Primitive):
     """output[batch, outer, i] = table[batch, outer, *indices[batch, i]], a row of `row` values.
 
     The table is read as [batches, outer, *extents, row], and the indices, which are the other of
@@ -42,8 +42,17 @@ class GatherParams(Params):
     def scratch(self) -> Sequence[TensorSpec]:
         return [TensorSpec("int64", (self.batches, self.outer, self.count))]
 
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        (result, flat), table, indices = outputs, inputs[self.table], inputs[1 - self.table]
+        coordinates = indices.reshape(self.batches, 1, self.count, len(self.extents))
+        tables, rows = self.batches * self.outer, math.prod(self.extents)
+        first_rows = np.arange(tables).reshape(self.batches, self.outer, 1) * rows
+        np.add(first_rows, flat_indices(coordinates, self.extents), out=flat)
+        gathered = result.reshape(*flat.shape, self.row)
+        table.reshape(tables * rows, self.row).take(flat, 0, gathered, mode="clip")
 
-class EmbeddingLookupParams(Params):
+
+class EmbeddingLookupParams(Primitive):
     """The rows are gathered as int8, and then dequantized by their scales."""
 
     rows: GatherParams
@@ -53,6 +62,15 @@ class EmbeddingLookupParams(Params):
     @property
     def scratch(self) -> Sequence[TensorSpec]:
         return [TensorSpec(self.table_type, (self.rows.count, self.rows.row)), *self.rows.scratch]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        result, gathered, flat = outputs
+        self.rows.execute(inputs, [gathered, flat])
+        if gathered.size:
+            scales = self.scales[flat.reshape(-1)]
+            blocks = (*scales.shape[:2], -1)
+            # Old converters labelled signed weights as uint8.
+            np.multiply(gathered.view(np.int8).reshape(blocks), scales, result.reshape(blocks))
 
 
 class Gather(DataMovement):
@@ -73,14 +91,11 @@ class Gather(DataMovement):
         )
         batches, outer = math.prod(x.shape[:batch_dims]), math.prod(x.shape[batch_dims:axis])
         count, row = math.prod(indices.shape[batch_dims:]), math.prod(x.shape[axis + 1 :])
-        self.params: GatherParams = GatherParams((x.shape[axis],), count, row, batches, outer)
+        self.params = GatherParams((x.shape[axis],), count, row, batches, outer)
         return [node.output.with_shape(replace_axis(x.shape, axis, *indices.shape[batch_dims:]))]
 
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        _gather(self.params, inputs, *outputs)
 
-
-class GatherNd(Gather):
+class GatherNd(DataMovement):
     """The last axis of the indices holds coordinates in the first axes of x."""
 
     def configure(self, node: Node) -> list[TensorSpec]:
@@ -100,35 +115,12 @@ class EmbeddingLookup(DataMovement):
         require(table.rank >= 2, f"{table} must have rank 2 or more")
         output = node.output.with_shape(indices.shape + table.shape[1:])
         rows = GatherParams(table.shape[:1], indices.size, math.prod(table.shape[1:]), table=1)
-        self.params: GatherParams | EmbeddingLookupParams = rows
         if output.type != table.type and output.type in ("float32", "float16"):
             self.params = EmbeddingLookupParams(rows, _row_scales(table, node), table.type)
         else:
             self.check_copy(node, table, output)
+            self.params = rows
         return [output]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        if isinstance(self.params, GatherParams):
-            _gather(self.params, inputs, *outputs)
-            return
-        result, gathered, flat = outputs
-        _gather(self.params.rows, inputs, gathered, flat)
-        if gathered.size:
-            scales = self.params.scales[flat.reshape(-1)]
-            blocks = (*scales.shape[:2], -1)
-            # Old converters labelled signed weights as uint8.
-            np.multiply(gathered.view(np.int8).reshape(blocks), scales, result.reshape(blocks))
-
-
-def _gather(params: GatherParams, inputs: Arrays, result: Array, flat: Array) -> None:
-    coordinates = inputs[1 - params.table].reshape(
-        params.batches, 1, params.count, len(params.extents)
-    )
-    tables, rows = params.batches * params.outer, math.prod(params.extents)
-    first_rows = np.arange(tables).reshape(params.batches, params.outer, 1) * rows
-    np.add(first_rows, flat_indices(coordinates, params.extents), out=flat)
-    gathered = result.reshape(*flat.shape, params.row)
-    inputs[params.table].reshape(tables * rows, params.row).take(flat, 0, gathered, mode="clip")
 
 
 def flat_indices(coordinates: Array, extents: Shape) -> Array:

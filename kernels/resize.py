@@ -13,10 +13,10 @@ import numpy as np
 from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.data_movement import DataMovement, extents_of, require_vector
-from motelite.kernels.common.params import Arrays, Params
+from motelite.kernels.common.params import Arrays, Params, Primitive
 from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import round_half_away
-from motelite.kernels.runtimes.known_bugs import TRUE_RESULT
+from motelite.kernels.runtimes.overflow import warn_of_bug
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 FRACTION_BITS = 10  # A bilinear weight has this many, where the sum is an integer.
@@ -55,7 +55,7 @@ class _Resize(DataMovement):
         )
 
 
-class ResizeNearestParams(Params):
+class ResizeNearestParams(Primitive):
     """output = input 0[:, rows][:, :, columns]."""
 
     rows: Array
@@ -65,6 +65,11 @@ class ResizeNearestParams(Params):
     @property
     def scratch(self) -> list[TensorSpec]:
         return [self.widened]
+
+    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
+        result, widened = outputs
+        inputs[0].take(self.columns, axis=2, out=widened, mode="clip")
+        widened.take(self.rows, axis=1, out=result, mode="clip")
 
 
 class ResizeNearestNeighbor(_Resize):
@@ -81,14 +86,6 @@ class ResizeNearestNeighbor(_Resize):
         widened = TensorSpec(output.type, (batches, height, columns.new_extent, channels))
         self.params = ResizeNearestParams(rows.nearest, columns.nearest, widened)
         return [output]
-
-    def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        if not isinstance(self.params, ResizeNearestParams):
-            super().execute(inputs, outputs)
-            return
-        result, widened = outputs
-        inputs[0].take(self.params.columns, axis=2, out=widened, mode="clip")
-        widened.take(self.params.rows, axis=1, out=result, mode="clip")
 
 
 class Bilinear(Params):
@@ -133,22 +130,21 @@ class ResizeBilinear(_Resize):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         *axes, output = self.geometry(node)
+        x = node.inputs[0]
         require(
             not (self.align_corners and self.half_pixel_centers),
             "align_corners and half_pixel_centers exclude each other",
         )
         if output.type in node.arithmetic.q11_bilinear_types:
             rows, columns = (axis.optimized_taps for axis in axes)
-            self.params: Bilinear = OptimizedBilinear(
-                node.inputs[0].shape, output.type, rows, columns
-            )
+            self.params: Bilinear = OptimizedBilinear(x.shape, x.type, rows, columns)
             return [output]
         in_floats = SUM_TYPES[output.type] == "float32"
         overruns = any(axis.fixed_positions[-1] >= axis.extent * ONE for axis in axes)
-        if overruns and not in_floats and node.arithmetic.copies_bugs:
-            node.warn(f"the runtimes read past the edge of {node.inputs[0]}; {TRUE_RESULT}")
+        if overruns and not in_floats:
+            warn_of_bug(node, f"the runtimes read past the edge of {x}")
         rows, columns = (axis.float_taps if in_floats else axis.fixed_taps for axis in axes)
-        self.params = Bilinear(node.inputs[0].shape, output.type, rows, columns)
+        self.params = Bilinear(x.shape, x.type, rows, columns)
         return [output]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
