@@ -21,7 +21,7 @@ class Pad(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, paddings, value = node.operands(2, optional=1)
-        shape, middle = _padded(x, *paddings_of(paddings, x.rank))
+        shape, middle = pad_and_dilate(x, *paddings_of(paddings, x.rank), steps=(1,) * x.rank)
         if value.type in ("int8", "uint8"):
             require_same_quantization(value, node.output)
         if not value.is_absent:
@@ -44,7 +44,7 @@ class MirrorPad(DataMovement):
         require(self.mode in _MIRROR_OFFSETS, f"mode {self.mode} is not REFLECT or SYMMETRIC")
         offset = _MIRROR_OFFSETS[self.mode]
         before, after = paddings_of(paddings, x.rank)
-        shape, middle = _padded(x, before, after)
+        shape, middle = pad_and_dilate(x, before, after, steps=(1,) * x.rank)
         moves = [middle]
         # Axis by axis, mirror the part of the output that is filled so far. It is operand 2.
         for axis, (start, extent, end) in enumerate(zip(before, x.shape, shape, strict=True)):
@@ -77,10 +77,21 @@ def paddings_of(spec: TensorSpec, axes: int) -> tuple[Shape, Shape]:
     return tuple(before), tuple(after)
 
 
-def _padded(x: TensorSpec, before: Shape, after: Shape) -> tuple[Shape, Move]:
-    """The padded shape, and the move that puts x in the middle of it."""
-    shape = tuple(map(sum, zip(before, x.shape, after, strict=True)))
-    return shape, Move(View.of(x.shape), subview(View.of(shape), before, x.shape))
+def pad_and_dilate(x: TensorSpec, before: Shape, after: Shape, steps: Shape) -> tuple[Shape, Move]:
+    """The shape of x with padding and `steps` between values, and the move that places x in it.
+
+    A negative padding crops.
+    """
+    shape = tuple(
+        max(low + max((extent - 1) * step + 1, 0) + high, 0)
+        for low, extent, step, high in zip(before, x.shape, steps, after, strict=True)
+    )
+    read, write = View.of(x.shape), View.of(shape)
+    for axis, (low, extent, step) in enumerate(zip(before, x.shape, steps, strict=True)):
+        first, stop = (min(max(-((low - edge) // step), 0), extent) for edge in (0, shape[axis]))
+        read = read.take(axis, range(first, stop))
+        write = write.take(axis, range(low + first * step, low + stop * step, step))
+    return shape, Move(read, write)
 
 
 KERNELS = {"MIRROR_PAD": MirrorPad(), "PAD": Pad(), "PADV2": Pad()}

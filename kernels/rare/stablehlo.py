@@ -5,24 +5,24 @@ Scatter and reduce_window combine values by the one op of their region, such as 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from motelite.kernels.common.checks import (
     NAME_A_RUNTIME,
-    QUANTIZED_TYPES,
     integers_of,
     is_quantized,
     require,
     require_shape,
     require_type,
 )
-from motelite.kernels.common.copy import Copy, Move, View
+from motelite.kernels.common.copy import Copy
 from motelite.kernels.common.cost import LOOP_COST
 from motelite.kernels.common.data_movement import (
     INDEX_TYPES,
+    WHOLE_BYTE_TYPES,
     DataMovement,
     extents_of,
     require_vector,
@@ -30,6 +30,7 @@ from motelite.kernels.common.data_movement import (
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.fill import fill_move
 from motelite.kernels.kernel import Node
+from motelite.kernels.pad import pad_and_dilate
 from motelite.kernels.runtimes.declared import has_zero_point
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
@@ -50,7 +51,7 @@ class Dilate(DataMovement):
         require_vector(dilations, x.rank)
         steps = extents_of(node, dilations)
         require(0 not in steps, f"{dilations} must be positive")
-        shape, middle = _pad_and_dilate(x, (0,) * x.rank, (0,) * x.rank, steps)
+        shape, middle = pad_and_dilate(x, (0,) * x.rank, (0,) * x.rank, steps)
         node.check_size(x.with_shape(shape))
         return self.lower(node, [shape], [fill_move(shape, value, source=2), middle])
 
@@ -66,25 +67,8 @@ class StablehloPad(DataMovement):
         _require_one_per_axis(x, edge_padding_low=before, edge_padding_high=after)
         _require_one_per_axis(x, 0, interior_padding=self.interior_padding)
         steps = tuple(gap + 1 for gap in self.interior_padding)
-        shape, middle = _pad_and_dilate(x, before, after, steps)
+        shape, middle = pad_and_dilate(x, before, after, steps)
         return self.lower(node, [shape], [fill_move(shape, value, source=1), middle])
-
-
-def _pad_and_dilate(x: TensorSpec, before: Shape, after: Shape, steps: Shape) -> tuple[Shape, Move]:
-    """The shape of x with padding and `steps` between values, and the move that places x in it.
-
-    A negative padding crops.
-    """
-    shape = tuple(
-        max(low + max((extent - 1) * step + 1, 0) + high, 0)
-        for low, extent, step, high in zip(before, x.shape, steps, after, strict=True)
-    )
-    read, write = View.of(x.shape), View.of(shape)
-    for axis, (low, extent, step) in enumerate(zip(before, x.shape, steps, strict=True)):
-        first, stop = (min(max(-((low - edge) // step), 0), extent) for edge in (0, shape[axis]))
-        read = read.take(axis, range(first, stop))
-        write = write.take(axis, range(low + first * step, low + stop * step, step))
-    return shape, Move(read, write)
 
 
 def _require_one_per_axis(x: TensorSpec, minimum: int | None = None, **options: Shape) -> None:
@@ -203,10 +187,7 @@ class _RegionKernel(DataMovement):
 
     region: tuple[str, ...] = ()
 
-    types = (
-        *("float32", *QUANTIZED_TYPES, "int32", "int64", "bool"),
-        *("float16", "float64", "uint16", "uint32", "uint64"),
-    )
+    types = tuple(name for name in WHOLE_BYTE_TYPES if "complex" not in name)
 
     def combiner(self, node: Node, x: TensorSpec) -> np.ufunc:
         require(
@@ -276,9 +257,7 @@ class StablehloReduceWindow(_RegionKernel):
     padding: Shape = ()  # It has the amounts before and after each axis in turn.
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
-        return self._configure(node, *node.operands(2))
-
-    def _configure(self, node: Node, x: TensorSpec, initial: TensorSpec) -> Sequence[TensorSpec]:
+        x, initial = node.operands(2)
         require(x.rank, f"{x} must have an axis")
         self.check_copy(node, x, initial, node.output)
         self._combine = self.combiner(node, x)
@@ -291,7 +270,7 @@ class StablehloReduceWindow(_RegionKernel):
         _require_one_per_axis(x, 1, base_dilations=gaps, window_dilations=dilations)
         padding = self.padding or (0, 0) * x.rank
         require(len(padding) == 2 * x.rank, f"padding must have two entries per axis of {x}")
-        padded, middle = _pad_and_dilate(x, padding[::2], padding[1::2], gaps)
+        padded, middle = pad_and_dilate(x, padding[::2], padding[1::2], gaps)
         self.scratch = [node.check_size(TensorSpec(x.type, padded))]
         self._pad = Copy((fill_move(padded, initial, source=1), middle))
         spans = [(size - 1) * step + 1 for size, step in zip(sizes, dilations, strict=True)]
@@ -328,7 +307,7 @@ class ReduceWindow(StablehloReduceWindow):
         self.region = (_LOGICAL.get(self.reduce_function, self.reduce_function),)
         steps = map(integers_of, window)
         self.window_dimensions, self.window_strides, self.window_dilations = steps
-        return self._configure(node, x, initial)
+        return super().configure(replace(node, inputs=(x, initial)))
 
 
 KERNELS = {
