@@ -162,7 +162,8 @@ class Kernel(ABC):
 
         A quantized input is given as `TensorSpec.of(array, quantization)`.
         """
-        operands = tuple(_as_constant(value) for value in inputs)
+        given = (ABSENT if value is None else value for value in inputs)
+        operands = tuple(x if isinstance(x, TensorSpec) else TensorSpec.of(x) for x in given)
         declared = self.default_outputs(operands) if outputs is None else outputs
         kernel = copy.copy(self)
         specs = kernel.configure(Node(operands, tuple(declared), arithmetic_named(arithmetic)))
@@ -235,12 +236,6 @@ def starting_value(spec: TensorSpec) -> Array:
     if spec.quantization is not None and spec.type == "int8":
         return np.full(spec.shape, spec.quantization.zero_points[0], spec.dtype)
     return np.zeros(spec.shape, spec.dtype)
-
-
-def _as_constant(value: ArrayLike | TensorSpec | None) -> TensorSpec:
-    if value is None:
-        return ABSENT
-    return value if isinstance(value, TensorSpec) else TensorSpec.of(value)
 
 
 @functools.lru_cache(maxsize=256)

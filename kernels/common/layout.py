@@ -21,9 +21,7 @@ class Layout:
     before: Shape = (0, 0)  # These two count rows and columns of padding.
     after: Shape = (0, 0)
     pad_value: int = 0  # The offset is still to be added to it.
-    slack: int = (
-        0  # Vector loads may read this many elements after the tensor, but do not use them.
-    )
+    slack: int = 0  # Vector loads may read, but not use, this many elements after the tensor.
 
     @classmethod
     def plain(cls, shape: Shape, type: str) -> "Layout":

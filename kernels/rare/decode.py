@@ -1,6 +1,6 @@
 """TFLM_DECODE and DENSIFY, which expand compressed and sparse constants."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from motelite.schema.compression import expand
 from motelite.schema.errors import ModelError, OpError
 from motelite.schema.tensor import Array, TensorSpec
 
-LOOKUP_TABLE, HUFFMAN, PRUNING = range(3)
 # Byte offsets of the header's fields, and the header's size.
 _METHOD, _VERSION, _METHOD_VERSION, _WIDTHS, _PALETTE_SIZE, _HEADER = 0, 1, 4, 5, 6, 16
 _SYMBOL_WORK = STEP_COST // 10  # Huffman codes are decoded one at a time, in Python.
@@ -37,15 +36,15 @@ class Decode(Kernel):
             header, table = _split(value_of(ancillary))
             require(len(header) == _HEADER, f"{ancillary} is too short for a header")
             method, versions = header[_METHOD], (header[_VERSION], header[_METHOD_VERSION])
-            require(method in _METHODS, f"{output} is encoded by the unknown method {method}")
+            require(method < len(_METHODS), f"{output} is encoded by the unknown method {method}")
             require(versions == (1, 1), f"{ancillary} has the unknown versions {versions}")
-            if method == LOOKUP_TABLE and _has_unused_palettes(header, table, output):
+            if _METHODS[method] is _from_palettes and _has_unused_palettes(header, table, output):
                 cause = f"{output} has a palette for each channel, but one scale or none"
                 remedy = "compress it per tensor, or pass --arithmetic tflm"
                 require(node.arithmetic.copies_bugs, f"{cause}; {remedy}")
                 node.warn(f"{cause}, so TFLM gives all its channels the first one's palette")
             steps = output.size + 8 * encoded.nbytes
-            self.work += steps * (_SYMBOL_WORK if method == HUFFMAN else VALUE_COST)
+            self.work += steps * (_SYMBOL_WORK if _METHODS[method] is _from_huffman else VALUE_COST)
         return node.outputs
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
@@ -126,11 +125,7 @@ def _from_huffman(encoded: Array, header: bytes, table: Array, spec: TensorSpec)
     return symbols.astype(spec.dtype).reshape(spec.shape)
 
 
-_METHODS: dict[int, Callable[[Array, bytes, Array, TensorSpec], Array]] = {
-    LOOKUP_TABLE: _from_palettes,
-    HUFFMAN: _from_huffman,
-    PRUNING: _from_pruned,
-}
+_METHODS = (_from_palettes, _from_huffman, _from_pruned)  # The header holds an index into these.
 
 
 class Densify(Kernel):

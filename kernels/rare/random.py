@@ -93,7 +93,10 @@ class _Random(Kernel):
         return first, second
 
 
-class RandomUniform(_Random):
+class RandomFloats(_Random):
+    def __init__(self, normal: bool) -> None:
+        self._normal = normal
+
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         (shape,) = node.operands(1)
         self.check_types(node.output)
@@ -104,21 +107,13 @@ class RandomUniform(_Random):
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         result, counter = outputs
         words = self.pairs(counter, -(-result.size // 2))
-        values = self.distribute(*(_uniform(each, np.float32) for each in words))
-        result.reshape(-1)[...] = np.stack(values, axis=1).ravel()[: result.size]
+        first, second = (_uniform(each, np.float32) for each in words)
+        if self._normal:  # This is the Box-Muller transform.
+            radius = np.sqrt(-2 * np.log(np.maximum(first, _MIN_UNIFORM)))
+            angle = 2 * np.pi * second
+            first, second = radius * np.sin(angle), radius * np.cos(angle)
+        result.reshape(-1)[...] = np.stack([first, second], axis=1).ravel()[: result.size]
         counter += _blocks_for(result.size)
-
-    def distribute(self, first: Array, second: Array) -> tuple[Array, Array]:
-        """Pairs of the op's values, from pairs of uniform ones."""
-        return first, second
-
-
-class RandomStandardNormal(RandomUniform):
-    def distribute(self, first: Array, second: Array) -> tuple[Array, Array]:
-        """The Box-Muller transform."""
-        radius = np.sqrt(-2 * np.log(np.maximum(first, _MIN_UNIFORM)))
-        angle = 2 * np.pi * second
-        return radius * np.sin(angle), radius * np.cos(angle)
 
 
 class Multinomial(_Random):
@@ -182,6 +177,6 @@ class RngBitGenerator(Kernel):
 KERNELS = {
     "STABLEHLO_RNG_BIT_GENERATOR": RngBitGenerator(),
     "MULTINOMIAL": Multinomial(),
-    "RANDOM_STANDARD_NORMAL": RandomStandardNormal(),
-    "RANDOM_UNIFORM": RandomUniform(),
+    "RANDOM_STANDARD_NORMAL": RandomFloats(normal=True),
+    "RANDOM_UNIFORM": RandomFloats(normal=False),
 }

@@ -69,13 +69,18 @@ class SparseToDense(DataMovement):
         outputs[0].put(flat, values)
 
 
-class _Segments(Kernel):
+class UnsortedSegments(Kernel):
     """Combines the slices of x that share an id. Those with a negative id are left out."""
 
     types = ("float32", "int32")
 
     def __init__(self, combine: np.ufunc = np.add) -> None:
         self.combine = combine
+
+    def configure(self, node: Node) -> Sequence[TensorSpec]:
+        x, ids, count = node.operands(3)
+        self._check(x, ids, node.output)
+        return [node.check_size(node.output.with_shape((integer_of(count), *x.shape[ids.rank :])))]
 
     def _check(self, x: TensorSpec, ids: TensorSpec, output: TensorSpec) -> None:
         self.check_types(x, output)
@@ -92,14 +97,7 @@ class _Segments(Kernel):
         self.combine.at(out, ids[kept], x[kept])
 
 
-class UnsortedSegments(_Segments):
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        x, ids, count = node.operands(3)
-        self._check(x, ids, node.output)
-        return [node.check_size(node.output.with_shape((integer_of(count), *x.shape[ids.rank :])))]
-
-
-class SegmentSum(_Segments):
+class SegmentSum(UnsortedSegments):
     """The last id tells how many segments there are."""
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:

@@ -35,6 +35,14 @@ class Product(Record, ABC):
     def __call__(self, vectors: Array, out: Array | None = None) -> Array:
         """From [..., columns] to [..., rows], in the type of `bias`."""
 
+    @cached_property
+    def _matrix(self) -> Array:
+        return self.weights.T.astype(np.float64)
+
+    def _exact_sums(self, vectors: Array) -> Array:
+        # NumPy multiplies floats far faster than integers. 8-bit weights keep the sums below 2**53.
+        return np.asarray(vectors.astype(np.float64) @ self._matrix)
+
 
 class FloatProduct(Product):
     """weights @ x + bias, in float32."""
@@ -53,19 +61,7 @@ class DiagonalProduct(Product):
         return np.asarray(np.add(repeated * self.weights.ravel(), self.bias, out=out))
 
 
-class EightBitProduct(Product):
-    """The weights fit in 8 bits once centred, and the vectors are integers."""
-
-    @cached_property
-    def _matrix(self) -> Array:
-        return self.weights.T.astype(np.float64)
-
-    def _exact_sums(self, vectors: Array) -> Array:
-        # NumPy multiplies floats far faster than integers, and these sums stay below 2**53.
-        return np.asarray(vectors.astype(np.float64) @ self._matrix)
-
-
-class HybridProduct(EightBitProduct):
+class HybridProduct(Product):
     """Each float vector is quantized to int8 by its own range, multiplied, and scaled back."""
 
     scales: Array  # Each row has a float32 scale.
@@ -77,7 +73,7 @@ class HybridProduct(EightBitProduct):
         return np.asarray(np.add(sums * (quantized.scales * self.scales), self.bias, out=out))
 
 
-class IntegerProduct(EightBitProduct):
+class IntegerProduct(Product):
     """output(weights @ x + bias). The zero point of x is folded into the int64 bias."""
 
     output: Requantization

@@ -56,25 +56,21 @@ class RnnOptions:
         )
 
 
-class SequenceRnn(RnnOptions, Kernel):
+class Rnn(RnnOptions, Kernel):
     """hidden = activation(input weights @ x + recurrent weights @ hidden + bias), at each step."""
 
     time_major: bool = False
 
     types = ("float32",)
-    input_rank = 3
+
+    def __init__(self, input_rank: int) -> None:
+        self.input_rank = input_rank  # An input of rank 2 is a single step.
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         x, *_ = node.operands(1 + OPERANDS)
         require_rank(x, self.input_rank)
         self.params = layer = self.layer(node, layout_of(node, x, self.time_major))
         return [output_for(node.output, x, layer.width)]
-
-
-class RnnStep(SequenceRnn):
-    """A sequence of one step, given as [batches, values]."""
-
-    input_rank = 2
 
 
 class BidirectionalRnn(RnnOptions, Bidirectional):
@@ -85,7 +81,7 @@ class BidirectionalRnn(RnnOptions, Bidirectional):
 
 
 KERNELS = {
-    "RNN": RnnStep(),
-    "UNIDIRECTIONAL_SEQUENCE_RNN": SequenceRnn(),
+    "RNN": Rnn(input_rank=2),
+    "UNIDIRECTIONAL_SEQUENCE_RNN": Rnn(input_rank=3),
     "BIDIRECTIONAL_SEQUENCE_RNN": BidirectionalRnn(),
 }

@@ -23,23 +23,12 @@ def split_into_radices(points: int) -> tuple[list[int], int]:
     return radices[::-1], points
 
 
-class _Twiddles(NamedTuple):
-    """Twiddle factors, laid out to multiply a complex array."""
-
-    cosines: Array
-    signed_sines: Array  # Axis 0 has minus and plus the sines.
-
-    @classmethod
-    def of(cls, cosines: Array, sines: Array) -> "_Twiddles":
-        return cls(cosines[..., None], np.stack([-sines, sines])[..., None])
-
-
 class _Stage(NamedTuple):
     """Combines `radix` transforms of `span` points into one."""
 
     radix: int
     span: int
-    twiddles: _Twiddles  # They are [radix, span].
+    twiddles: Array  # They are the `_twiddles` of [radix, span] angles.
     roots: Array  # The radix's roots of unity are [2, radix].
 
 
@@ -131,8 +120,8 @@ class FixedPointFft:
         reciprocal = np.int64(self._max_value // divisor)
         return self._round(np.multiply(values, reciprocal, order="C"))
 
-    def _multiply(self, values: Array, by: _Twiddles) -> Array:
-        return self._round(values * by.cosines + values[::-1] * by.signed_sines)
+    def _multiply(self, values: Array, twiddles: Array) -> Array:
+        return self._round(values * twiddles[0] + values[::-1] * twiddles[1:])
 
     def on_circle(self, angles: Array) -> Array:
         """Cosines and sines in fixed point. Angles turn clockwise for the forward transform."""
@@ -142,9 +131,9 @@ class FixedPointFft:
         return rounded.astype(np.int64)
 
     @cached_property
-    def _super_twiddles(self) -> _Twiddles:
+    def _super_twiddles(self) -> Array:
         bins = np.arange(1, self.length // 4 + 1)
-        return _Twiddles.of(*self.on_circle(np.pi * (bins / (self.length // 2) + 0.5)))
+        return _twiddles(*self.on_circle(np.pi * (bins / (self.length // 2) + 0.5)))
 
     @cached_property
     def _stages(self) -> list[_Stage]:
@@ -156,7 +145,7 @@ class FixedPointFft:
             cosines, sines = circle[:, exponents]
             cosines[0] = self._max_value + 1  # The first term is not rotated, so not rounded.
             roots = circle[:, :: points // radix]
-            stages.append(_Stage(radix, span, _Twiddles.of(cosines, sines), roots))
+            stages.append(_Stage(radix, span, _twiddles(cosines, sines), roots))
             span *= radix
         return stages
 
@@ -169,6 +158,11 @@ class FixedPointFft:
             cosines, sines = np.sign(self.on_circle(angles))
             matrices[radix] = np.block([[cosines, -sines], [sines, cosines]])
         return matrices
+
+
+def _twiddles(cosines: Array, sines: Array) -> Array:
+    """Twiddle factors, laid out to multiply a complex array."""
+    return np.stack([cosines, -sines, sines])[..., None]
 
 
 def _as_complex(interleaved: Array) -> Array:
