@@ -19,16 +19,16 @@ import numpy as np
 from motelite.kernels.common.checks import QUANTIZED_TYPES, require
 from motelite.kernels.common.elementwise import (
     NUMBERS,
+    ElementwiseKernel,
     FloatBinary,
     QuantizedBinary,
     broadcasts,
-    check_elementwise,
     has_quantized_operand,
     power_of_two,
     scales_and_zero_points,
 )
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.requantization import Clamp, Requantization, Rounding
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import expect_fraction, saturating, warn_of_bug
@@ -55,27 +55,25 @@ class QuantizedAdd(QuantizedBinary):
         return first
 
 
-class Add(Kernel):
+class Add(ElementwiseKernel):
     fused_activation_function: str = "NONE"
     pot_scale_int16: bool = False
 
     types = NUMBERS
+    arity = 2
     op, operation = "ADD", "add"
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        node = check_elementwise(node, self.types, arity=2)
+    def params_for(self, node: Node) -> Primitive:
         kind, activation = node.output.type, self.fused_activation_function
         if not has_quantized_operand(node):
             is_int32_add = (self.op, kind) == ("ADD", "int32")
             if is_int32_add and not node.arithmetic.activates_int32_add and activation != "NONE":
                 node.warn(f"{node.arithmetic.name} ignores the fused {activation} of an int32 ADD")
                 activation = "NONE"
-            self.params = unquantized_binary(node, self.operation, activation)
-        elif kind in node.arithmetic.integer_multiplier_add_types:
-            self.params = self._xnnpack(node)
-        else:
-            self.params = self._power_of_two(node) or self._general(node)
-        return node.outputs
+            return unquantized_binary(node, self.operation, activation)
+        if kind in node.arithmetic.integer_multiplier_add_types:
+            return self._xnnpack(node)
+        return self._power_of_two(node) or self._general(node)
 
     def _general(self, node: Node) -> Primitive:
         """The formula above. LiteRT's optimized ADD rounds whole vectors by another rule."""

@@ -1,32 +1,28 @@
 """CAST converts values to another type, and BITCAST reads their bytes as another type."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES
-from motelite.kernels.common.elementwise import NUMBERS, check_elementwise
+from motelite.kernels.common.elementwise import NUMBERS, ElementwiseKernel
 from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.common.params import Arrays
+from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.affine import SUB_BYTE_RANGES, quantized_range
 from motelite.schema.tensor import TensorSpec
 
 
-class Cast(Kernel):
+class Cast(ElementwiseKernel):
     """Converts as C does, whatever the quantization, but a float saturates."""
 
     types = (*NUMBERS, "float64", "complex64", "bool", "uint16", "uint32", *SUB_BYTE_RANGES)
+    output_types = types
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        node = check_elementwise(node, self.types, output_types=self.types)
+    def params_for(self, node: Node) -> Primitive:
         x, y = node.inputs[0], node.output
         if y.dtype.kind in "iu" and (x.dtype.kind in "fc" or y.type in SUB_BYTE_RANGES):
-            self.params = NamedFunction("saturating_cast", quantized_range(y))
-        else:
-            self.params = NamedFunction("cast")
-        return [y]
+            return NamedFunction("saturating_cast", quantized_range(y))
+        return NamedFunction("cast")
 
 
 class Bitcast(Kernel):

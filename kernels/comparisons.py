@@ -6,19 +6,17 @@ Quantized inputs are compared as real values rounded to 1/256, so close ones cou
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from motelite.kernels.common.checks import is_quantized, quantization_differs, scale_and_zero_point
-from motelite.kernels.common.elementwise import NUMBERS, check_elementwise
+from motelite.kernels.common.elementwise import NUMBERS, ElementwiseKernel
 from motelite.kernels.common.functions import NamedFunction
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import copies_bug, expect_fraction
-from motelite.schema.tensor import TensorSpec
 
 
 class QuantizedComparison(Primitive):
@@ -34,16 +32,17 @@ class QuantizedComparison(Primitive):
         getattr(np, self.operation)(*sides, out=outputs[0])
 
 
-class Comparison(Kernel):
+class Comparison(ElementwiseKernel):
+    arity = 2
+    output_types = ("bool",)
+
     def __init__(self, operation: str, ordering: bool = True) -> None:
         self.operation, self.ordering = operation, ordering
         self.types = NUMBERS if ordering else (*NUMBERS, "bool")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        node = check_elementwise(node, self.types, arity=2, output_types=["bool"])
+    def params_for(self, node: Node) -> Primitive:
         if not any(map(is_quantized, node.inputs)) or self._ignores_scales(node):
-            self.params = NamedFunction(self.operation)
-            return node.outputs
+            return NamedFunction(self.operation)
 
         scales, zero_points = zip(*map(scale_and_zero_point, node.inputs), strict=True)
         expect_fraction(node, max(scales))
@@ -59,8 +58,7 @@ class Comparison(Kernel):
             else scale
             for scale in scales
         )
-        self.params = QuantizedComparison(self.operation, zero_points, multipliers)
-        return node.outputs
+        return QuantizedComparison(self.operation, zero_points, multipliers)
 
     def _ignores_scales(self, node: Node) -> bool:
         """LiteRT orders int16 values as they are, which is right if they share one quantization."""

@@ -1,28 +1,25 @@
 """DEQUANTIZE: y = (x - zero_point) * scale, in float32. A float16 input is only widened."""
 
-from collections.abc import Sequence
-
 from motelite.kernels.common.checks import QUANTIZED_TYPES, weight_quantization
-from motelite.kernels.common.elementwise import check_elementwise
+from motelite.kernels.common.elementwise import ElementwiseKernel
 from motelite.kernels.common.functions import NamedFunction
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.common.params import Primitive
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.affine import SUB_BYTE_RANGES, Dequantize, channel_parameters
 from motelite.schema.tensor import Quantization, TensorSpec
 
 
-class DequantizeOp(Kernel):
+class DequantizeOp(ElementwiseKernel):
     types = ("float16", *QUANTIZED_TYPES, *SUB_BYTE_RANGES)
+    output_types = ("float32",)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        node = check_elementwise(node, self.types, output_types=["float32"])
+    def params_for(self, node: Node) -> Primitive:
         x = node.inputs[0]
         if x.type == "float16":
-            self.params = NamedFunction("cast")
-        elif (quantization := dequantized_as(x, node)).per_channel:
-            self.params = NamedFunction("dequantize", channel_parameters(x, quantization))
-        else:
-            self.params = Dequantize(quantization.scales.item(), quantization.zero_points.item())
-        return node.outputs
+            return NamedFunction("cast")
+        if (quantization := dequantized_as(x, node)).per_channel:
+            return NamedFunction("dequantize", channel_parameters(x, quantization))
+        return Dequantize(quantization.scales.item(), quantization.zero_points.item())
 
 
 def dequantized_as(spec: TensorSpec, node: Node) -> Quantization:

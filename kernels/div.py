@@ -6,20 +6,18 @@ here, x1 is multiplied by a fixed-point reciprocal:
     y = x1 * GetReciprocal(x2) * (scale1 / (scale2 * output_scale))
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.add import unquantized_binary
 from motelite.kernels.common.checks import QUANTIZED_TYPES
 from motelite.kernels.common.elementwise import (
-    check_elementwise,
+    ElementwiseKernel,
     has_quantized_operand,
     scales_and_zero_points,
 )
 from motelite.kernels.common.functions import check_divisor
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import (
     rounding_divide_by_pot,
     saturating_rounding_doubling_high_mul,
@@ -28,7 +26,6 @@ from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.quantization.transcendental import bit_length, reciprocal
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import copies_bug, warn_of_bug
-from motelite.schema.tensor import TensorSpec
 
 
 class QuantizedDiv(Primitive):
@@ -58,17 +55,16 @@ class QuantizedDiv(Primitive):
         outputs[0][...] = np.clip(y + output.zero_point, output.low, output.high)
 
 
-class Div(Kernel):
+class Div(ElementwiseKernel):
     fused_activation_function: str = "NONE"
 
     types = ("float32", *QUANTIZED_TYPES, "int32")
+    arity = 2
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        node = check_elementwise(node, self.types, arity=2)
+    def params_for(self, node: Node) -> Primitive:
         y, activation = node.output, self.fused_activation_function
         if not has_quantized_operand(node):
-            self.params = unquantized_binary(node, "divide", activation)
-            return node.outputs
+            return unquantized_binary(node, "divide", activation)
 
         (scale1, *over), zero_points = scales_and_zero_points(node)
         output = node.arithmetic.requantization(
@@ -78,10 +74,7 @@ class Div(Kernel):
         if shift > 31 - bits:
             warn_of_bug(node, "the runtimes lose a quotient that needs a shift to the left")
         warning = "a quotient below half an LSB can land far from 0, as in the runtimes"
-        self.params = QuantizedDiv(
-            zero_points, output, shift < bits - 1 and copies_bug(node, warning)
-        )
-        return node.outputs
+        return QuantizedDiv(zero_points, output, shift < bits - 1 and copies_bug(node, warning))
 
 
 KERNELS = {"DIV": Div()}

@@ -4,7 +4,7 @@ Each is a row of KERNELS. Those with a quantized form of their own name a functi
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,22 +15,21 @@ from motelite.kernels.common.checks import (
     quantization_differs,
     type_range,
 )
-from motelite.kernels.common.elementwise import FLOATS, check_elementwise
+from motelite.kernels.common.elementwise import FLOATS, ElementwiseKernel
 from motelite.kernels.common.float_fallback import float_fallback
 from motelite.kernels.common.functions import UNARY_OPERATIONS, FloatUnary, NamedFunction
 from motelite.kernels.common.lookup import Lookup, NonNegativeLookup, TableBuilder
 from motelite.kernels.common.params import Primitive
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import multiply_by_quantized_multiplier
 from motelite.kernels.quantization.function_tables import correctly_rounded
 from motelite.kernels.quantization.transcendental import inverse_sqrt_multiplier
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import guard_overflow
-from motelite.schema.tensor import TensorSpec
 
 
-class Elementwise(Kernel):
-    """`operation` is as in NamedFunction."""
+class Elementwise(ElementwiseKernel):
+    """`operation` is as in NamedFunction. `quantized` builds the table of a quantized op."""
 
     def __init__(
         self,
@@ -41,20 +40,17 @@ class Elementwise(Kernel):
     ) -> None:
         self.operation, self.types, self.arity, self.quantized = operation, types, arity, quantized
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        node = check_elementwise(node, self.types, self.arity)
+    def params_for(self, node: Node) -> Primitive:
         x = node.inputs[0]
         # An op that takes int32 also takes narrower integers with no scale. Others need a scale.
         needs_scale = x.type in QUANTIZED_TYPES and "int32" not in self.types
         if self.quantized and (needs_scale or is_quantized(x)):
-            self.params = self.quantized(TableBuilder(node))
-        elif x.type == "float32" and self.operation in UNARY_OPERATIONS:
-            self.params = FloatUnary(self.operation)
-        else:
-            self.params = NamedFunction(self.operation)
-            if is_quantized(x) and "float32" in self.types and self._depends_on_scales(node):
-                self.params = float_fallback(self, node) or self.params
-        return node.outputs
+            return self.quantized(TableBuilder(node))
+        if x.type == "float32" and self.operation in UNARY_OPERATIONS:
+            return FloatUnary(self.operation)
+        if is_quantized(x) and "float32" in self.types and self._depends_on_scales(node):
+            return float_fallback(self, node) or NamedFunction(self.operation)
+        return NamedFunction(self.operation)
 
     def _depends_on_scales(self, node: Node) -> bool:
         """Whether it is wrong to apply the operation to the integers, as the runtimes do."""

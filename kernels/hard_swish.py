@@ -3,15 +3,12 @@
 The 8-bit forms compute both factors in 16-bit fixed point, with 16-bit multipliers.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import require
-from motelite.kernels.common.elementwise import check_elementwise
-from motelite.kernels.common.functions import FloatUnary
 from motelite.kernels.common.lookup import Lookup, TableBuilder
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.elementwise import Elementwise
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import (
     quantize_multiplier,
     rounding_divide_by_pot,
@@ -19,20 +16,11 @@ from motelite.kernels.quantization.fixed_point import (
     saturating_rounding_doubling_high_mul,
 )
 from motelite.kernels.runtimes.overflow import copies_bug
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.schema.tensor import Array
 
 
-class HardSwish(Kernel):
-    types = ("float32", "int8", "uint8")
-
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        node = check_elementwise(node, self.types)
-        self.params = FloatUnary("hard_swish") if node.output.type == "float32" else _table(node)
-        return node.outputs
-
-
-def _table(node: Node) -> Lookup:
-    table = TableBuilder(node)
+def _table(table: TableBuilder) -> Lookup:
+    node = table.node
     x, scale = table.x << 7, table.input_scale / 2**7  # TFLM calls it hires_input_scale.
     # The ramp, TFLM's "reluish" value, goes from -1 to 1 as x goes from -3 to 3.
     multiplier, shift = _multiplier16(node, scale / (3 / 2**15))
@@ -65,4 +53,4 @@ def _multiplier16(node: Node, real: float) -> tuple[int, int]:
     return min(int(rounding_divide_by_pot(multiplier, 16)), 2**15 - 1), int(shift)
 
 
-KERNELS = {"HARD_SWISH": HardSwish()}
+KERNELS = {"HARD_SWISH": Elementwise("hard_swish", ("float32", "int8", "uint8"), quantized=_table)}

@@ -5,15 +5,15 @@ both interpolate in a table of 256 values, and the output is Q0.15.
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from motelite.kernels.common.checks import QUANTIZED_TYPES, require
-from motelite.kernels.common.elementwise import FLOATS, check_elementwise, power_of_two
+from motelite.kernels.common.elementwise import FLOATS, ElementwiseKernel, power_of_two
 from motelite.kernels.common.functions import FloatUnary, NamedFunction, logistic
 from motelite.kernels.common.lookup import Lookup, Sigmoid16, TableBuilder, every_value
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.common.params import Primitive
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization import transcendental
 from motelite.kernels.quantization.fixed_point import (
     multiply_by_quantized_multiplier,
@@ -24,24 +24,20 @@ from motelite.kernels.quantization.fixed_point import (
     wrap_int32,
 )
 from motelite.kernels.runtimes.overflow import copies_bug
-from motelite.schema.tensor import TensorSpec
 
 
-class LogisticTanh(Kernel):
+class LogisticTanh(ElementwiseKernel):
     types = (*FLOATS, *QUANTIZED_TYPES)
 
     def __init__(self, operation: str) -> None:
         self.operation, self.is_tanh = operation, operation == "tanh"
         self.fixed_point = transcendental.tanh if self.is_tanh else transcendental.logistic
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        node = check_elementwise(node, self.types)
+    def params_for(self, node: Node) -> Primitive:
         kind = node.output.type
         if kind in FLOATS:
-            self.params = (FloatUnary if kind == "float32" else NamedFunction)(self.operation)
-        else:
-            self.params = (self._table16 if kind == "int16" else self._table8)(TableBuilder(node))
-        return node.outputs
+            return (FloatUnary if kind == "float32" else NamedFunction)(self.operation)
+        return (self._table16 if kind == "int16" else self._table8)(TableBuilder(node))
 
     def _table8(self, table: TableBuilder) -> Lookup:
         arithmetic = table.node.arithmetic

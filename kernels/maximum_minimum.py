@@ -3,17 +3,14 @@
 The runtimes compare quantized values as they are, which is right if all share one quantization.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.add import unquantized_binary
 from motelite.kernels.common.checks import quantization_differs
-from motelite.kernels.common.elementwise import NUMBERS, check_elementwise, has_quantized_operand
+from motelite.kernels.common.elementwise import NUMBERS, ElementwiseKernel, has_quantized_operand
 from motelite.kernels.common.float_fallback import float_fallback
 from motelite.kernels.common.params import Arrays, Primitive
-from motelite.kernels.kernel import Kernel, Node
-from motelite.schema.tensor import TensorSpec
+from motelite.kernels.kernel import Node
 
 
 class MaximumMinimumParams(Primitive):
@@ -23,21 +20,20 @@ class MaximumMinimumParams(Primitive):
         (np.maximum if self.largest else np.minimum)(inputs[0], inputs[1], out=outputs[0])
 
 
-class MaximumMinimum(Kernel):
+class MaximumMinimum(ElementwiseKernel):
     types = NUMBERS
+    arity = 2
 
     def __init__(self, operation: str) -> None:
         self.operation = operation
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        node = check_elementwise(node, self.types, arity=2)
+    def params_for(self, node: Node) -> Primitive:
         if not has_quantized_operand(node):
-            self.params = unquantized_binary(node, self.operation)
-        else:
-            self.params = MaximumMinimumParams(largest=self.operation == "maximum")
-            if quantization_differs(*node.inputs, node.output):
-                self.params = float_fallback(self, node) or self.params
-        return node.outputs
+            return unquantized_binary(node, self.operation)
+        params = MaximumMinimumParams(largest=self.operation == "maximum")
+        if quantization_differs(*node.inputs, node.output):
+            return float_fallback(self, node) or params
+        return params
 
 
 KERNELS = {"MAXIMUM": MaximumMinimum("maximum"), "MINIMUM": MaximumMinimum("minimum")}

@@ -3,37 +3,33 @@
 A quantized x is first requantized to the output's scale and zero point.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from motelite.kernels.common.checks import quantization_differs
-from motelite.kernels.common.elementwise import check_elementwise
+from motelite.kernels.common.elementwise import ElementwiseKernel
 from motelite.kernels.common.functions import FloatUnary
 from motelite.kernels.common.lookup import TableBuilder
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.common.params import Primitive
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.requantization import Clamp
-from motelite.schema.tensor import TensorSpec
 
 
-class Relu(Kernel):
+class Relu(ElementwiseKernel):
     def __init__(self, activation: str, *more_types: str) -> None:
         self.activation, self.types = activation, ("float32", "int8", "uint8", *more_types)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        node = check_elementwise(node, self.types)
+    def params_for(self, node: Node) -> Primitive:
         x, y = node.inputs[0], node.output
         if x.type == "float32":
             clamp = Clamp.of(self.activation)
-            self.params = FloatUnary("clamp", (clamp.low, clamp.high))
-            return [y]
+            return FloatUnary("clamp", (clamp.low, clamp.high))
 
         table = TableBuilder(node)
         if self.activation == "RELU6" and x.type not in node.arithmetic.requantized_relu6_types:
             if quantization_differs(x, y):
                 node.warn(f"{node.arithmetic.name} ignores the scale and zero point of {y}")
             table = TableBuilder(replace(node, outputs=(x,)))
-        self.params = table.of_source(table.requantize("RELU", self.activation))
-        return [y]
+        return table.of_source(table.requantize("RELU", self.activation))
 
 
 KERNELS = {

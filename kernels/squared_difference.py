@@ -5,19 +5,17 @@ Quantized inputs are subtracted as in SUB, with a left shift of 7, or of 0 for i
     y = MultiplyByQuantizedMultiplier(difference**2, (common / 2**left_shift)**2 / output_scale)
 """
 
-from collections.abc import Sequence
-
 from motelite.kernels.add import QuantizedAdd, add_params, unquantized_binary
 from motelite.kernels.common.elementwise import (
-    check_elementwise,
+    ElementwiseKernel,
     has_quantized_operand,
     scales_and_zero_points,
 )
-from motelite.kernels.common.params import Accumulation, Arrays
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.common.params import Accumulation, Arrays, Primitive
+from motelite.kernels.kernel import Node
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import guard_overflow
-from motelite.schema.tensor import Array, TensorSpec
+from motelite.schema.tensor import Array
 
 
 class QuantizedSquaredDifference(Accumulation):
@@ -29,14 +27,13 @@ class QuantizedSquaredDifference(Accumulation):
         return values
 
 
-class SquaredDifference(Kernel):
+class SquaredDifference(ElementwiseKernel):
     types = ("float32", "int8", "int16", "int32")
+    arity = 2
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        node = check_elementwise(node, self.types, arity=2)
+    def params_for(self, node: Node) -> Primitive:
         if not has_quantized_operand(node):
-            self.params = unquantized_binary(node, "squared_difference")
-            return node.outputs
+            return unquantized_binary(node, "squared_difference")
 
         (*scales, _), _ = scales_and_zero_points(node)
         common, left_shift = 2 * max(scales), 0 if node.output.type == "int16" else 7
@@ -45,8 +42,7 @@ class SquaredDifference(Kernel):
         output = node.arithmetic.requantization(variant, [lsb, lsb], node.output)
         output = guard_overflow(node, output, largest=2**30)
         difference = add_params(node, variant.op, "input", scales, common, left_shift, output)
-        self.params = QuantizedSquaredDifference(output, difference)
-        return node.outputs
+        return QuantizedSquaredDifference(output, difference)
 
 
 KERNELS = {"SQUARED_DIFFERENCE": SquaredDifference()}

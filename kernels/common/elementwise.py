@@ -1,6 +1,7 @@
 """What elementwise ops share: checks, params and float functions. The inputs broadcast."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -15,12 +16,28 @@ from motelite.kernels.common.checks import (
     scale_and_zero_point,
 )
 from motelite.kernels.common.params import Accumulation, Arrays, Primitive
-from motelite.kernels.kernel import Node
+from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Clamp
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 FLOATS = ("float32", "float16")
 NUMBERS: tuple[str, ...] = (*FLOATS, *QUANTIZED_TYPES, "int32", "int64")
+
+
+class ElementwiseKernel(Kernel):
+    """An elementwise op that a Primitive computes, so that it only has to choose its params."""
+
+    arity = 1
+    output_types = tuple[str, ...]()  # An annotation would make it an option.
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        node = check_elementwise(node, self.types, self.arity, self.output_types)
+        self.params = self.params_for(node)
+        return [node.output]
+
+    @abstractmethod
+    def params_for(self, node: Node) -> Primitive:
+        """The node's types have been checked, and its output has its shape."""
 
 
 class QuantizedBinary(Accumulation):

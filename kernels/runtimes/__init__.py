@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
-from motelite._lazy import lazy_names
 from motelite.kernels.runtimes.arithmetic import Arithmetic
 from motelite.kernels.runtimes.litert import DEFAULT, LITERT
 from motelite.schema.errors import InputError
