@@ -1,7 +1,6 @@
 """ARG_MAX and ARG_MIN: the index of the first largest, or smallest, value along an axis."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -27,7 +26,7 @@ class ArgMinMax(Kernel):
     def __init__(self, largest: bool) -> None:
         self._largest = largest
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         x, axis = node.operands(2)
         self.check_types(x)
         require_type(node.output, "int32", "int64")

@@ -4,8 +4,6 @@ The other axes broadcast. `right` takes the place of a layer's weights, so the m
 conv.py. The NumPy code is in common/matmul.py, unless `right` is one constant matrix.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import (
@@ -31,7 +29,7 @@ class BatchMatMul(Kernel):
 
     types = ("float32", "int8", "int16")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         left, right = node.operands(2)
         self.check_types(left)
         require(min(left.rank, right.rank) >= 2, f"{left} and {right} must have rank 2 or more")

@@ -4,7 +4,6 @@ An index that is outside its axis is an error.
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -39,7 +38,7 @@ class GatherParams(Primitive):
     table: int = 0  # This is the table's position among the inputs.
 
     @property
-    def scratch(self) -> Sequence[TensorSpec]:
+    def scratch(self) -> list[TensorSpec]:
         return [TensorSpec("int64", (self.batches, self.outer, self.count))]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
@@ -60,7 +59,7 @@ class EmbeddingLookupParams(Primitive):
     table_type: str
 
     @property
-    def scratch(self) -> Sequence[TensorSpec]:
+    def scratch(self) -> list[TensorSpec]:
         return [TensorSpec(self.table_type, (self.rows.count, self.rows.row)), *self.rows.scratch]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:

@@ -1,7 +1,5 @@
 """L2_NORMALIZATION: y = x / sqrt(sum(x * x)), along the last axis."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import require, scale_and_zero_point, type_range
@@ -39,7 +37,7 @@ class L2Normalization(Kernel):
 
     types = ("float32", "int8", "uint8")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (x,) = node.operands(1)
         self.check_types(x, node.output)
         activation = self.fused_activation_function

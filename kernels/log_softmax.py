@@ -1,7 +1,6 @@
 """LOG_SOFTMAX: y = (x - max) - log(sum(exp(x - max))), along the last axis."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -48,7 +47,7 @@ class LogSoftmax8(RowParams):
 class LogSoftmax(Kernel):
     types = ("float32", "int8", "uint8")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (x,) = node.operands(1)
         self.check_types(x, node.output)
         if x.type == "float32":

@@ -6,7 +6,6 @@ With quantized tensors, whose zero points are left out here:
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -43,13 +42,13 @@ class Mul(Kernel):
 
     types = (*NUMBERS, "uint32", "complex64")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         kind, activation = node.operands(2)[0].type, self.fused_activation_function
         may_narrow = kind == "int16" and is_quantized(node.output)
         node = check_elementwise(node, self.types, 2, QUANTIZED_TYPES if may_narrow else ())
         if not has_quantized_operand(node):
             self.params = unquantized_binary(node, "multiply", activation)
-            return node.outputs
+            return [node.output]
 
         if kind in node.arithmetic.saturating_mul_types:
             node = replace(node, arithmetic=replace(node.arithmetic, copies_bugs=False))
@@ -68,7 +67,7 @@ class Mul(Kernel):
             output = requantization(variant, [2.0**-23, output_scale], node.output, activation)
             output = replace(output, multipliers=np.array([2**16]), shifts=np.array([-8]))
         self.params = QuantizedMul(output, node.output.shape, zero_points)
-        return node.outputs
+        return [node.output]
 
 
 def _overflow_factor(node: Node, real: float) -> float:

@@ -9,7 +9,6 @@
 Quantized values are pooled as they are, zero point included, and their sums do not wrap.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal
@@ -78,7 +77,7 @@ class PoolParams(Primitive):
         return self._total(inputs[0], [np.empty(spec.shape, spec.dtype) for spec in self.scratch])
 
     @property
-    def scratch(self) -> Sequence[TensorSpec]:
+    def scratch(self) -> list[TensorSpec]:
         height, width = self.window.padded
         shapes = (
             (self.batches, height, width, self.channels),
@@ -152,7 +151,7 @@ class Pool2D(Kernel):
     def __init__(self, kind: PoolKind, *integer_types: str) -> None:
         self.kind, self.types = kind, ("float32", *integer_types)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (image,) = node.operands(1)
         self.check_types(image, node.output)
         require_rank(image, 4)

@@ -6,8 +6,6 @@
 Either result is clamped to the output's type.
 """
 
-from collections.abc import Sequence
-
 from motelite.kernels.common.checks import QUANTIZED_TYPES, quantization_of, scale_and_zero_point
 from motelite.kernels.common.elementwise import FLOATS, check_elementwise
 from motelite.kernels.common.functions import NamedFunction
@@ -28,12 +26,12 @@ from motelite.schema.tensor import TensorSpec
 class QuantizeOp(Kernel):
     types = (*FLOATS, *QUANTIZED_TYPES, "int32")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         from_float = node.operands(1)[0].type in FLOATS
         more_types = ("int4", "uint4") if from_float else ("int32",)
         node = check_elementwise(node, self.types, output_types=(*QUANTIZED_TYPES, *more_types))
         self.params = _from_float(node) if from_float else _from_integers(node)
-        return node.outputs
+        return [node.output]
 
 
 def _from_float(node: Node) -> Primitive:

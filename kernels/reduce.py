@@ -6,7 +6,6 @@ A quantized sum is TFLM's QuantizedMeanOrSum, in which only MEAN divides by the 
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -56,7 +55,7 @@ class Sum(Accumulation):
         return tuple(1 if axis in self.axes else extent for axis, extent in enumerate(self.shape))
 
     @property
-    def scratch(self) -> Sequence[TensorSpec]:
+    def scratch(self) -> list[TensorSpec]:
         return [TensorSpec("float32" if self.is_float else "int64", self.output_shape or (1,))]
 
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
@@ -138,7 +137,7 @@ class Reduce(Kernel):
     ) -> None:
         self.combine, self.types, self.averages = combine, types, averages
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         x, axis_input = node.operands(2)
         self.check_types(x, node.output)
         # The axes may be negative or repeated. A scalar ignores them.

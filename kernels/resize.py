@@ -4,7 +4,6 @@
 does so in the runtime's own number format: float32, or fixed point with 10, 11 or 16 fraction bits.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -108,7 +107,7 @@ class Bilinear(Params):
         return SUM_TYPES[self.input_type]
 
     @property
-    def scratch(self) -> Sequence[TensorSpec]:
+    def scratch(self) -> list[TensorSpec]:
         batches, height, _, channels = self.shape
         new_height, new_width = self.rows.indices.shape[1], self.columns.indices.shape[1]
         total = TensorSpec(self.sum_type, (batches, new_height, new_width, channels))

@@ -1,7 +1,6 @@
 """SOFTMAX: y = e / sum(e) along the last axis, where e = exp((x - max) * beta)."""
 
 import math
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -94,7 +93,7 @@ class Softmax8(RowParams):
         return rounding_divide_by_pot(self.exponentials, SUM_INTEGER_BITS)
 
     @property
-    def scratch(self) -> Sequence[TensorSpec]:
+    def scratch(self) -> list[TensorSpec]:
         return [TensorSpec("int64", (self.rows, self.depth))] * 2
 
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
@@ -143,7 +142,7 @@ class Softmax(Kernel):
 
     types = ("float32", "float16", *QUANTIZED_TYPES)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (x,) = node.operands(1)
         self.check_types(x)
         require_type(node.output, x.type, *(["int16"] if x.type in ("int8", "uint8") else []))

@@ -1,7 +1,5 @@
 """ADD_N: the sum of any number of tensors of one shape."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import quantization_of, require, scale_and_zero_point
@@ -30,13 +28,13 @@ class QuantizedAddN(Accumulation):
 class AddN(Kernel):
     types = ("float32", "int8", "int32")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         node = check_elementwise(node, self.types, arity=max(len(node.inputs), 2))
         for spec in node.inputs:
             require(spec.shape == node.output.shape, f"{spec} must have the other inputs' shape")
         if node.output.type != "int8":
             self.params = NamedFunction("add_all")
-            return node.outputs
+            return [node.output]
 
         first, *others = node.inputs
         for other in others:
@@ -52,7 +50,7 @@ class AddN(Kernel):
         stage = node.arithmetic.requantization(variant, scales, node.output)
         expect_fraction(node, stage.real.item() * 2.0 ** (left_shift - 19))
         self.params = QuantizedAddN(stage, -zero_point * count, left_shift)
-        return node.outputs
+        return [node.output]
 
 
 KERNELS = {"ADD_N": AddN()}

@@ -1,7 +1,5 @@
 """BUCKETIZE: how many of the boundaries are at or below each value."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import require
@@ -16,14 +14,14 @@ class Bucketize(Kernel):
 
     types = ("float32", "float64", "int32", "int64")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         node = check_elementwise(node, self.types, output_types=["int32"])
         # LiteRT compares integers with the boundaries in float32.
         compared_as = np.float64 if node.inputs[0].type == "float64" else np.float32
         self._boundaries: Array = np.array(self.boundaries, compared_as)
         is_sorted = (self._boundaries[:-1] <= self._boundaries[1:]).all()
         require(is_sorted, "its boundaries must be sorted")
-        return node.outputs
+        return [node.output]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         x = inputs[0].astype(self._boundaries.dtype)

@@ -1,7 +1,5 @@
 """CUMSUM: running totals along an axis."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import (
@@ -46,7 +44,7 @@ class QuantizedCumSum(Accumulation):
     initial_total: int
 
     @property
-    def scratch(self) -> Sequence[TensorSpec]:
+    def scratch(self) -> list[TensorSpec]:
         return [TensorSpec("int64", self.totals.shape)] * 2
 
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
@@ -67,7 +65,7 @@ class CumSum(Kernel):
 
     types = ("float32", "int8", "int32", "int64")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         x, axis = node.operands(2)
         self.check_types(x, node.output)
         require_type(axis, "int32", "int64")

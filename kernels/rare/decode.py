@@ -1,7 +1,5 @@
 """TFLM_DECODE and DENSIFY, which expand compressed and sparse constants."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_type, value_of
@@ -25,7 +23,7 @@ class Decode(Kernel):
 
     types = ("float32", "int8", "int16", "int32", "int64", "bool")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         require(node.outputs, "has no outputs")
         inputs = node.operands(2 * len(node.outputs))
         for spec in inputs:
@@ -45,7 +43,7 @@ class Decode(Kernel):
                 node.warn(f"{cause}, so TFLM gives all its channels the first one's palette")
             steps = output.size + 8 * encoded.nbytes
             self.work += steps * (_SYMBOL_WORK if _METHODS[method] is _from_huffman else VALUE_COST)
-        return node.outputs
+        return list(node.outputs)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         for position, (result, spec) in enumerate(zip(outputs, self._outputs, strict=True)):
@@ -133,7 +131,7 @@ class Densify(Kernel):
 
     types = ("float32", "float16", "int8")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (sparse,) = node.operands(1)
         self.check_types(sparse, node.output)
         require(sparse.value is not None, f"{sparse} must be a constant")

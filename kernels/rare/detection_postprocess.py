@@ -1,6 +1,6 @@
 """TFLite_Detection_PostProcess: decodes an SSD's boxes, and applies non-maximum suppression."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -57,7 +57,7 @@ class DetectionParams(Primitive, eq=True):
         return self.classes if self.by_class else 1
 
     @property
-    def scratch(self) -> Sequence[TensorSpec]:
+    def scratch(self) -> list[TensorSpec]:
         return [TensorSpec("float32", shape) for shape in self.shapes]
 
     @property
@@ -133,7 +133,7 @@ class DetectionPostProcess(Kernel):
 
     types = ("float32", "int8", "uint8")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         self._check_options()
         operands = node.operands(3)
         self._check_inputs(*operands)

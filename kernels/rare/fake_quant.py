@@ -1,7 +1,5 @@
 """FAKE_QUANT: rounds floats to 2**num_bits levels from min to max, moved so that one is 0."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import require
@@ -20,7 +18,7 @@ class FakeQuant(Kernel):
 
     types = ("float32",)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         node = check_elementwise(node, self.types)
         require(1 + self.narrow_range <= self.num_bits <= 16, f"cannot have {self.num_bits} bits")
         first, last = np.float32(self.narrow_range), np.float32(2**self.num_bits - 1)
@@ -28,7 +26,7 @@ class FakeQuant(Kernel):
         require(0 < scale < np.inf, f"min {self.min} to max {self.max} is not a finite range")
         zero_point = round_half_away(np.clip(first - np.float32(self.min) / scale, first, last))
         self._grid = (first - zero_point) * scale, (last - zero_point) * scale, scale
-        return node.outputs
+        return [node.output]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         low, high, scale = self._grid

@@ -1,7 +1,6 @@
 """HASHTABLE_LOOKUP and EMBEDDING_LOOKUP_SPARSE. EMBEDDING_LOOKUP is in gather.py."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -25,7 +24,7 @@ class HashtableLookup(DataMovement):
 
     types = WHOLE_BYTE_TYPES
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         lookup, keys, rows = node.operands(3)
         found, hits = node.results(2)
         _require_vectors("int32", lookup, keys)
@@ -51,7 +50,7 @@ class EmbeddingLookupSparse(Kernel):
 
     types = ("float32",)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         ids, indices, dense_shape, weights, table = node.operands(5)
         _require_vectors("int32", ids, dense_shape)
         _require_vectors("float32", weights)

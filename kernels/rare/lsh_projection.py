@@ -1,7 +1,5 @@
 """LSH_PROJECTION: locality-sensitive hashing, by FarmHash's 64-bit fingerprint."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_rank, require_type
@@ -53,7 +51,7 @@ class LshProjection(Kernel):
 
     types = WHOLE_BYTE_TYPES
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         seeds, rows, weights = node.operands(2, 1)
         require(self.type != "UNKNOWN", "its type must be SPARSE or DENSE")
         require_type(seeds, "float32")

@@ -5,7 +5,7 @@ Equal scores leave the queue in the order of a binary heap, as in LiteRT.
 """
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -36,7 +36,7 @@ class NonMaxSuppression(Kernel):
         self._soft = soft
         self._output_types = ("int32", "float32", "int32") if soft else ("int32", "int32")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         boxes, scores, max_output_size, *thresholds = node.operands(6 if self._soft else 5)
         for spec in (boxes, scores, *thresholds):
             self.check_types(spec)

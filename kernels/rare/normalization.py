@@ -1,7 +1,5 @@
 """LOCAL_RESPONSE_NORMALIZATION, and Circle's INSTANCE_NORM and RMS_NORM. All are float32."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -24,7 +22,7 @@ class LocalResponseNormalization(Kernel):
 
     types = ("float32",)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (x,) = node.operands(1)
         self.check_types(x, node.output)
         require_rank(x, 4)
@@ -62,7 +60,7 @@ class InstanceNorm(Kernel):
 
     types = ("float32",)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         x, gamma, beta = node.operands(3)
         self.check_types(x, node.output)
         require_rank(x, 3, 4)
@@ -89,7 +87,7 @@ class RmsNorm(Kernel):
 
     types = ("float32",)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         x, gamma = node.operands(2)
         self.check_types(x, node.output)
         _require_channel_values(rows_and_depth(x)[1], gamma)

@@ -3,8 +3,6 @@
 They use the counter-based generators Philox 4x32-10 and Threefry 2x32-20 (Salmon et al., 2011).
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import (
@@ -97,7 +95,7 @@ class RandomFloats(_Random):
     def __init__(self, normal: bool) -> None:
         self._normal = normal
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (shape,) = node.operands(1)
         self.check_types(node.output)
         output = node.output.with_shape(extents_of(node, shape))
@@ -119,7 +117,7 @@ class RandomFloats(_Random):
 class Multinomial(_Random):
     """Draws classes for each row of logits. One whose logit is not finite is never drawn."""
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         logits, samples = node.operands(2)
         self.check_types(logits)
         require_rank(logits, 2)
@@ -151,7 +149,7 @@ class RngBitGenerator(Kernel):
 
     types = ("int32", "int64", "uint32", "uint64")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (state,), (next_state, bits) = node.operands(1), node.results(2)
         require_type(state, "uint64")
         require_same_type(state, next_state)

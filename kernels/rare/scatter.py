@@ -1,7 +1,6 @@
 """SCATTER_ND, SPARSE_TO_DENSE and the segment ops, which write at indices given at run time."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -77,7 +76,7 @@ class UnsortedSegments(Kernel):
     def __init__(self, combine: np.ufunc = np.add) -> None:
         self.combine = combine
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         x, ids, count = node.operands(3)
         self._check(x, ids, node.output)
         return [node.check_size(node.output.with_shape((integer_of(count), *x.shape[ids.rank :])))]
@@ -100,7 +99,7 @@ class UnsortedSegments(Kernel):
 class SegmentSum(UnsortedSegments):
     """The last id tells how many segments there are."""
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         x, ids = node.operands(2)
         self._check(x, ids, node.output)
         require_rank(ids, 1)

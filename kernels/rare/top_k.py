@@ -1,7 +1,5 @@
 """TOPK_V2, UNIQUE and WHERE, which find values and give their indices. Ties go to the first."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import (
@@ -41,7 +39,7 @@ class _ValuesAndIndices(Kernel):
 
 
 class TopK(_ValuesAndIndices):
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         x, k = node.operands(2)
         results = self._results(node)
         count = integer_of(k)
@@ -60,7 +58,7 @@ class Unique(_ValuesAndIndices):
     The shape cannot be known without the answer, so `configure` does all the work.
     """
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (x,) = node.operands(1)
         values, indices = self._results(node)
         require_rank(x, 1)

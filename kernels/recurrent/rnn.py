@@ -1,7 +1,5 @@
 """RNN, UNIDIRECTIONAL_SEQUENCE_RNN and BIDIRECTIONAL_SEQUENCE_RNN."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import require_rank, require_type
@@ -66,7 +64,7 @@ class Rnn(RnnOptions, Kernel):
     def __init__(self, input_rank: int) -> None:
         self.input_rank = input_rank  # An input of rank 2 is a single step.
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         x, *_ = node.operands(1 + OPERANDS)
         require_rank(x, self.input_rank)
         self.params = layer = self.layer(node, layout_of(node, x, self.time_major))

@@ -6,7 +6,6 @@ appends features(x) + state_zero_point. Then each unit sums over its own `rank` 
     output = bias + sum((state - state_zero_point) * time_weights)
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -67,7 +66,7 @@ class Svdf(Kernel):
 
     types = ("float32", "int8")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         node = replace(node, inputs=node.operands(3, 2))
         x, feature_weights, time_weights, _, state = node.inputs
         self.check_types(x)

@@ -1,6 +1,5 @@
 """LiteRT's float audio front end: AudioSpectrogram, and Mfcc. Both work in float64."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -25,7 +24,7 @@ class AudioSpectrogram(Kernel):
 
     types = ("float32",)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (audio,) = node.operands(1)
         self.check_types(audio, node.output)
         require_rank(audio, 2)
@@ -60,7 +59,7 @@ class Mfcc(Kernel):
 
     types = ("float32",)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         spectrogram, sample_rate = node.operands(2)
         self.check_types(spectrogram, node.output)
         require_rank(spectrogram, 3)

@@ -62,7 +62,8 @@ class FftAutoScale(SignalKernel):
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         (samples,), (scaled, bits) = inputs, outputs
-        peak = _overflowing_peak(samples) if self.params.peak_overflows else _peak(samples)
+        counted = _after_overflow(samples) if self.params.peak_overflows else samples
+        peak = min(int(np.abs(counted, dtype=np.int32).max(initial=0)), INT16_MAX)
         bits[...] = headroom = INT16_MAX.bit_length() - peak.bit_length() if peak else 0
         np.multiply(samples, 1 << headroom, out=scaled)
 
@@ -99,12 +100,8 @@ class Energy(SignalKernel):
         np.add(squares[::2], squares[1::2], out=energies[start:end])
 
 
-def _peak(samples: Array) -> int:
-    return min(max(int(samples.max(initial=0)), -int(samples.min(initial=0))), INT16_MAX)
-
-
-def _overflowing_peak(samples: Array) -> int:
-    """The largest magnitude as TFLM finds it, with a running maximum that -32768 overflows.
+def _after_overflow(samples: Array) -> Array:
+    """The samples that count towards TFLM's peak, a running maximum that -32768 overflows.
 
     The overflow discards the earlier samples. The maximum is then negative, and it stays so for as
     long as each sample is negative and above the last.
@@ -114,7 +111,7 @@ def _overflowing_peak(samples: Array) -> int:
         tail = samples[overflows[-1] :]
         recovered = (tail[1:] >= 0) | (tail[1:] <= tail[:-1])
         samples = tail[1:][np.logical_or.accumulate(recovered)]
-    return int(np.abs(samples).max(initial=0))
+    return samples
 
 
 KERNELS = {
