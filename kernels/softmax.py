@@ -31,7 +31,6 @@ from motelite.kernels.quantization.function_tables import (
     RealFunction,
     correctly_rounded,
     interpolate,
-    interpolation_table,
 )
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.quantization.transcendental import (
@@ -207,11 +206,11 @@ def exponent_tables(node: Node, scale: float, sum_limit: int) -> tuple[Array, Ar
 
 
 def _softmax16(node: Node, scale: float) -> Primitive:
+    from motelite.kernels.common.lookup import Lookup, interpolation_table
+
     require_quantization(node, 2**-15, 0)
     arithmetic, (rows, depth), span = node.arithmetic, rows_and_depth(node.inputs[0]), 2**16 - 1
     if depth == 1 and not arithmetic.softmax_saturates:
-        from motelite.kernels.common.lookup import Lookup
-
         node.warn(f"{arithmetic.name} gives -32768 for a single int16 class")
         return Lookup(np.full(2**16, -(2**15), np.int16))
     if depth > 2**16:

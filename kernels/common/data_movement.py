@@ -1,4 +1,4 @@
-"""The base class and helpers of the ops that move values without changing them."""
+"""The base class and checks of the ops that move values without changing them."""
 
 from collections.abc import Iterable, Sequence
 

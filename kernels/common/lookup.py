@@ -2,6 +2,7 @@
 
 from dataclasses import field
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +12,10 @@ from motelite.kernels.common.params import Arrays, Primitive, Record
 from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.quantization.function_tables import (
+    INTERVALS,
     RealFunction,
     correctly_rounded,
     interpolate,
-    interpolation_table,
 )
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.runtimes.arithmetic import KernelVariant
@@ -123,6 +124,30 @@ class NonNegativeLookup(Primitive):
 def every_value(integer_type: str) -> Array:
     """Every value of the type, as int64, in the order of a table."""
     return np.arange(2 ** np.iinfo(integer_type).bits).astype(integer_type).astype(np.int64)
+
+
+def interpolation_table(
+    function: RealFunction,
+    input_scale: float,
+    input_zero_point: int,
+    output_scale: float,
+    precision: type[np.floating[Any]] = np.float32,
+) -> Array:
+    """LUTPopulate for int16: 513 samples of `function`, computed in `precision`."""
+    ends = np.array([-(2**15), 2**15 - 1])
+    first, last = precision(input_scale) * (ends - input_zero_point).astype(precision)
+    lowest, highest = precision(output_scale) * ends.astype(precision)
+    step, gain = (last - first) / INTERVALS, 2**16 / (highest - lowest)
+    knots = first + np.arange(INTERVALS + 1, dtype=precision) * step
+    exact = function(knots) * gain
+    samples = round_half_away(exact[:-1])
+    # Each sample moves by half the error that a straight line makes in the middle of its interval.
+    on_line = round_half_away((samples + exact[1:]) / 2)
+    on_curve = round_half_away(function(knots[:-1] + step / 2) * gain)
+    samples -= round_half_away((on_line - on_curve) / 2)
+    table = np.append(samples, round_half_away(function(np.array([last])) * gain))
+    # Next to an overflow the correction is not a number, which the runtimes store as 0.
+    return np.asarray(np.clip(np.nan_to_num(table), *ends), np.int64)
 
 
 class TableBuilder:

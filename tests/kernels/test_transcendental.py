@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from motelite.kernels.common.lookup import Sigmoid16
+from motelite.kernels.common.lookup import Sigmoid16, interpolation_table
 from motelite.kernels.quantization import function_tables, transcendental
 
 INT16 = np.arange(-(2**15), 2**15, 7)
@@ -43,5 +43,5 @@ def test_sigmoid_table(is_tanh, real):
 
 
 def test_interpolation():
-    table = function_tables.interpolation_table(np.sin, 2**-15, 0, 2**-15)
+    table = interpolation_table(np.sin, 2**-15, 0, 2**-15)
     assert abs(function_tables.interpolate(table, INT16) - 2**15 * np.sin(INT16 / 2**15)).max() < 2
