@@ -9,16 +9,19 @@
 Quantized values are pooled as they are, zero point included, and their sums do not wrap.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from motelite.kernels.common.checks import QUANTIZED_TYPES, require_rank, type_range
+from motelite.kernels.common.checks import (
+    QUANTIZED_TYPES,
+    quantization_differs,
+    require_rank,
+    type_range,
+)
 from motelite.kernels.common.cost import LOOP_COST
-from motelite.kernels.common.float_fallback import float_fallback, quantization_differs
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.common.window import Window
 from motelite.kernels.kernel import Kernel, Node
@@ -74,7 +77,7 @@ class PoolParams(Primitive):
         return self._total(inputs[0], [np.empty(spec.shape, spec.dtype) for spec in self.scratch])
 
     @property
-    def scratch(self) -> Sequence[TensorSpec]:
+    def scratch(self) -> list[TensorSpec]:
         height, width = self.window.padded
         shapes = (
             (self.batches, height, width, self.channels),
@@ -148,7 +151,7 @@ class Pool2D(Kernel):
     def __init__(self, kind: PoolKind, *integer_types: str) -> None:
         self.kind, self.types = kind, ("float32", *integer_types)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (image,) = node.operands(1)
         self.check_types(image, node.output)
         require_rank(image, 4)
@@ -158,6 +161,8 @@ class Pool2D(Kernel):
         bounds = self._bounds(node.output, node.arithmetic)
         self.params = pool = PoolParams(self.kind, window, batches, channels, image.type, *bounds)
         if quantization_differs(image, node.output):
+            from motelite.kernels.common.float_fallback import float_fallback
+
             self.params = float_fallback(self, node) or pool
         return [node.output.with_shape(pool.output_shape)]
 

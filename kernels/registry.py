@@ -1,6 +1,6 @@
 """The op resolver: which file holds the kernel of which op."""
 
-from functools import cache
+from functools import lru_cache
 
 from motelite._lazy import load_module
 from motelite.kernels.kernel import Kernel
@@ -44,7 +44,7 @@ _OPS_BY_MODULE = {
     "quantize": "QUANTIZE",
     "reduce": "MEAN SUM REDUCE_PROD REDUCE_MAX REDUCE_MIN REDUCE_ANY REDUCE_ALL",
     "relu": "RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1",
-    "reshape": "BITCAST EXPAND_DIMS RESHAPE SQUEEZE",
+    "reshape": "EXPAND_DIMS RESHAPE SQUEEZE",
     "resize": "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR",
     "reverse": "REVERSE_SEQUENCE REVERSE_V2",
     "select": "SELECT SELECT_V2",
@@ -60,6 +60,7 @@ _OPS_BY_MODULE = {
     "transpose_conv": "TRANSPOSE_CONV",
     "variables": "ASSIGN_VARIABLE READ_VARIABLE VAR_HANDLE",
     "rare.add_n": "ADD_N",
+    "rare.bitcast": "BITCAST",
     "rare.bucketize": "BUCKETIZE",
     "rare.conv3d": "CONV_3D CONV_3D_TRANSPOSE",
     "rare.cumsum": "CUMSUM",
@@ -104,19 +105,15 @@ _REMEDIES = {
 _FUSED_CIRCLE_OPS = ("ATTENTION", "GRU", "ROPE", "RUN_MODEL")
 
 
+@lru_cache(maxsize=512)
 def find_kernel(name: str) -> Kernel | None:
     """The unconfigured kernel for an op. Use it through `with_options`, which copies it."""
-    return _builtin_kernel(name) if name in _MODULE_OF else None
+    module = _MODULE_OF.get(name)
+    return load_module(f"motelite.kernels.{module}").KERNELS[name] if module else None
 
 
 def all_kernels() -> dict[str, Kernel]:
-    return {name: _builtin_kernel(name) for name in _MODULE_OF}
-
-
-@cache
-def _builtin_kernel(name: str) -> Kernel:
-    kernel: Kernel = load_module(f"motelite.kernels.{_MODULE_OF[name]}").KERNELS[name]
-    return kernel
+    return {name: kernel for name in _MODULE_OF if (kernel := find_kernel(name))}
 
 
 def why_unsupported(op: Operator) -> str:

@@ -1,7 +1,6 @@
 """SOFTMAX: y = e / sum(e) along the last axis, where e = exp((x - max) * beta)."""
 
 import math
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +12,6 @@ from motelite.kernels.common.checks import (
     scale_and_zero_point,
     type_range,
 )
-from motelite.kernels.common.float_fallback import float_fallback
 from motelite.kernels.common.params import Primitive
 from motelite.kernels.common.rows import (
     RowParams,
@@ -33,7 +31,6 @@ from motelite.kernels.quantization.function_tables import (
     RealFunction,
     correctly_rounded,
     interpolate,
-    interpolation_table,
 )
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.quantization.transcendental import (
@@ -95,7 +92,7 @@ class Softmax8(RowParams):
         return rounding_divide_by_pot(self.exponentials, SUM_INTEGER_BITS)
 
     @property
-    def scratch(self) -> Sequence[TensorSpec]:
+    def scratch(self) -> list[TensorSpec]:
         return [TensorSpec("int64", (self.rows, self.depth))] * 2
 
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
@@ -131,11 +128,11 @@ class Softmax16(RowParams):
 
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         differences = np.subtract(x, x.max(axis=1, keepdims=True), dtype=np.int64)
-        exponentials = _saturating_lookup(self.exp_table, self.rescaling(differences) + 2**15 - 1)
+        exponentials = interpolate(self.exp_table, self.rescaling(differences) + 2**15 - 1)
         total = exponentials.sum(axis=1, keepdims=True)
         width = bit_length(total)
         leading = rounding_divide_by_pot(total << 17, width)
-        inverse = _saturating_lookup(self.inverse_table, leading - 3 * 2**15)
+        inverse = interpolate(self.inverse_table, leading - 3 * 2**15)
         out[...] = np.minimum(rounding_divide_by_pot(exponentials * inverse, width - 1), 2**15 - 1)
 
 
@@ -144,7 +141,7 @@ class Softmax(Kernel):
 
     types = ("float32", "float16", *QUANTIZED_TYPES)
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (x,) = node.operands(1)
         self.check_types(x)
         require_type(node.output, x.type, *(["int16"] if x.type in ("int8", "uint8") else []))
@@ -173,6 +170,8 @@ class Softmax(Kernel):
             return kind(*table_softmax.table_fields(node, scale))
         low, high = type_range(output)
         if mismatch := quantization_mismatch(node, 1 / (high - low + 1), low):
+            from motelite.kernels.common.float_fallback import float_fallback
+
             require(output.type != "int8", mismatch)
             if fallback := float_fallback(self, node, f"{mismatch}; its integers ignore that"):
                 return fallback
@@ -207,11 +206,11 @@ def exponent_tables(node: Node, scale: float, sum_limit: int) -> tuple[Array, Ar
 
 
 def _softmax16(node: Node, scale: float) -> Primitive:
+    from motelite.kernels.common.lookup import Lookup, interpolation_table
+
     require_quantization(node, 2**-15, 0)
     arithmetic, (rows, depth), span = node.arithmetic, rows_and_depth(node.inputs[0]), 2**16 - 1
     if depth == 1 and not arithmetic.softmax_saturates:
-        from motelite.kernels.common.lookup import Lookup
-
         node.warn(f"{arithmetic.name} gives -32768 for a single int16 class")
         return Lookup(np.full(2**16, -(2**15), np.int16))
     if depth > 2**16:
@@ -228,10 +227,6 @@ def _softmax16(node: Node, scale: float) -> Primitive:
     exp_table = table(correctly_rounded(np.exp), 10, 2**15 - 1)
     inverse_table = table(lambda x: 1 / (1 + x), 1, -(2**15))
     return Softmax16(rows, depth, guard_overflow(node, to_exponent, span), exp_table, inverse_table)
-
-
-def _saturating_lookup(table: Array, values: Array) -> Array:
-    return interpolate(table, np.clip(values, -(2**15), 2**15 - 1))
 
 
 KERNELS = {"SOFTMAX": Softmax()}

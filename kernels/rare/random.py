@@ -3,8 +3,6 @@
 They use the counter-based generators Philox 4x32-10 and Threefry 2x32-20 (Salmon et al., 2011).
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.kernels.common.checks import (
@@ -93,8 +91,11 @@ class _Random(Kernel):
         return first, second
 
 
-class RandomUniform(_Random):
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+class RandomFloats(_Random):
+    def __init__(self, normal: bool) -> None:
+        self._normal = normal
+
+    def configure(self, node: Node) -> list[TensorSpec]:
         (shape,) = node.operands(1)
         self.check_types(node.output)
         output = node.output.with_shape(extents_of(node, shape))
@@ -104,27 +105,19 @@ class RandomUniform(_Random):
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         result, counter = outputs
         words = self.pairs(counter, -(-result.size // 2))
-        values = self.distribute(*(_uniform(each, np.float32) for each in words))
-        result.reshape(-1)[...] = np.stack(values, axis=1).ravel()[: result.size]
+        first, second = (_uniform(each, np.float32) for each in words)
+        if self._normal:  # This is the Box-Muller transform.
+            radius = np.sqrt(-2 * np.log(np.maximum(first, _MIN_UNIFORM)))
+            angle = 2 * np.pi * second
+            first, second = radius * np.sin(angle), radius * np.cos(angle)
+        result.reshape(-1)[...] = np.stack([first, second], axis=1).ravel()[: result.size]
         counter += _blocks_for(result.size)
-
-    def distribute(self, first: Array, second: Array) -> tuple[Array, Array]:
-        """Pairs of the op's values, from pairs of uniform ones."""
-        return first, second
-
-
-class RandomStandardNormal(RandomUniform):
-    def distribute(self, first: Array, second: Array) -> tuple[Array, Array]:
-        """The Box-Muller transform."""
-        radius = np.sqrt(-2 * np.log(np.maximum(first, _MIN_UNIFORM)))
-        angle = 2 * np.pi * second
-        return radius * np.sin(angle), radius * np.cos(angle)
 
 
 class Multinomial(_Random):
     """Draws classes for each row of logits. One whose logit is not finite is never drawn."""
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         logits, samples = node.operands(2)
         self.check_types(logits)
         require_rank(logits, 2)
@@ -156,7 +149,7 @@ class RngBitGenerator(Kernel):
 
     types = ("int32", "int64", "uint32", "uint64")
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         (state,), (next_state, bits) = node.operands(1), node.results(2)
         require_type(state, "uint64")
         require_same_type(state, next_state)
@@ -182,6 +175,6 @@ class RngBitGenerator(Kernel):
 KERNELS = {
     "STABLEHLO_RNG_BIT_GENERATOR": RngBitGenerator(),
     "MULTINOMIAL": Multinomial(),
-    "RANDOM_STANDARD_NORMAL": RandomStandardNormal(),
-    "RANDOM_UNIFORM": RandomUniform(),
+    "RANDOM_STANDARD_NORMAL": RandomFloats(normal=True),
+    "RANDOM_UNIFORM": RandomFloats(normal=False),
 }

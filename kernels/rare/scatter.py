@@ -1,7 +1,6 @@
 """SCATTER_ND, SPARSE_TO_DENSE and the segment ops, which write at indices given at run time."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,13 +13,9 @@ from motelite.kernels.common.checks import (
     require_type,
     value_of,
 )
-from motelite.kernels.common.data_movement import (
-    WHOLE_BYTE_TYPES,
-    DataMovement,
-    extents_of,
-    quantized_zero,
-)
+from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES, DataMovement, extents_of
 from motelite.kernels.common.params import Arrays
+from motelite.kernels.fill import quantized_zero
 from motelite.kernels.gather import flat_indices, gather_nd_params
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.reduce import identity_of
@@ -73,13 +68,18 @@ class SparseToDense(DataMovement):
         outputs[0].put(flat, values)
 
 
-class _Segments(Kernel):
+class UnsortedSegments(Kernel):
     """Combines the slices of x that share an id. Those with a negative id are left out."""
 
     types = ("float32", "int32")
 
     def __init__(self, combine: np.ufunc = np.add) -> None:
         self.combine = combine
+
+    def configure(self, node: Node) -> list[TensorSpec]:
+        x, ids, count = node.operands(3)
+        self._check(x, ids, node.output)
+        return [node.check_size(node.output.with_shape((integer_of(count), *x.shape[ids.rank :])))]
 
     def _check(self, x: TensorSpec, ids: TensorSpec, output: TensorSpec) -> None:
         self.check_types(x, output)
@@ -96,17 +96,10 @@ class _Segments(Kernel):
         self.combine.at(out, ids[kept], x[kept])
 
 
-class UnsortedSegments(_Segments):
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
-        x, ids, count = node.operands(3)
-        self._check(x, ids, node.output)
-        return [node.check_size(node.output.with_shape((integer_of(count), *x.shape[ids.rank :])))]
-
-
-class SegmentSum(_Segments):
+class SegmentSum(UnsortedSegments):
     """The last id tells how many segments there are."""
 
-    def configure(self, node: Node) -> Sequence[TensorSpec]:
+    def configure(self, node: Node) -> list[TensorSpec]:
         x, ids = node.operands(2)
         self._check(x, ids, node.output)
         require_rank(ids, 1)

@@ -7,18 +7,18 @@ from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct, Value
 from motelite.backends.c.routines.structs import NO_STAGE, broadcast_struct, stage_struct, type_name
 from motelite.backends.slot import Slot
 from motelite.kernels.common.checks import require
-from motelite.kernels.common.elementwise import FloatBinary, FloatUnary
-from motelite.kernels.common.functions import NamedFunction
+from motelite.kernels.common.elementwise import FloatBinary
+from motelite.kernels.common.functions import FloatUnary, NamedFunction
 from motelite.kernels.common.lookup import (
     Interpolation,
     Lookup,
     NonNegativeLookup,
     Requantize,
     Sigmoid16,
+    logistic_samples,
 )
 from motelite.kernels.maximum_minimum import MaximumMinimumParams
 from motelite.kernels.quantization.affine import Dequantize, Quantize, QuantizeFloat64
-from motelite.kernels.quantization.function_tables import logistic_samples
 from motelite.kernels.quantization.requantization import Clamp
 from motelite.kernels.rare.add_n import QuantizedAddN
 from motelite.schema.tensor import Array, TensorSpec
