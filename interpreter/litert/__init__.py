@@ -5,8 +5,8 @@ from motelite.interpreter.litert.interpreter import (
     Interpreter,
     InterpreterWithCustomOps,
     OpResolverType,
+    SignatureRunner,
 )
-from motelite.interpreter.litert.runner import SignatureRunner
 
 __all__ = [
     "Delegate",

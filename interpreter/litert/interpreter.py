@@ -1,9 +1,9 @@
-"""LiteRT's Interpreter class."""
+"""LiteRT's Interpreter and SignatureRunner."""
 
 import enum
 import os
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from operator import index
 from threading import RLock, get_ident
@@ -14,10 +14,11 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from motelite._fork import RELEASED_IN_CHILD, delays_fork
+from motelite.interpreter import values
 from motelite.interpreter.context import ExecutionContext
+from motelite.interpreter.entry import find_signature
 from motelite.interpreter.litert.delegates import load_delegate
 from motelite.interpreter.litert.details import Details, op_details, tensor_details
-from motelite.interpreter.litert.runner import SignatureRunner
 from motelite.interpreter.litert.tensors import SubgraphTensors
 from motelite.interpreter.network import find_model
 from motelite.interpreter.plan_cache import PlanCache, require_backend
@@ -177,7 +178,7 @@ class Interpreter:
             for key, sides in self._get_full_signature_list().items()
         }
 
-    def get_signature_runner(self, signature_key: str | None = None) -> SignatureRunner:
+    def get_signature_runner(self, signature_key: str | None = None) -> "SignatureRunner":
         signatures = self._model.signatures
         if signature_key is None and len(signatures) != 1:
             raise InputError(f"give a signature key, one of {list(self.get_signature_list())}")
@@ -236,6 +237,56 @@ class InterpreterWithCustomOps(Interpreter):
         if custom_op_registerers:
             raise InputError("motelite cannot use op registerers; pass kernels={name: Kernel}")
         super().__init__(**arguments)
+
+
+class SignatureRunner:
+    """Runs one signature on named arrays. Get one from `Interpreter.get_signature_runner`."""
+
+    def __init__(
+        self, interpreter: Interpreter | None = None, signature_key: str | None = None
+    ) -> None:
+        if interpreter is None or signature_key is None:
+            raise InputError("a SignatureRunner needs an Interpreter and a signature key")
+        self._interpreter = interpreter
+        self._signature = find_signature(interpreter._model, signature_key)
+        self._tensors = interpreter._subgraph(self._signature.subgraph)
+        interpreter._lend(self)
+        # Programs read these private members of LiteRT's, as ai-edge-quantizer does.
+        self._signature_key, self._subgraph_index = signature_key, self._signature.subgraph
+        self._inputs, self._outputs = dict(self._signature.inputs), self._signature.outputs.items()
+
+    def __call__(self, /, **inputs: ArrayLike) -> dict[str, Array]:
+        """Resize to fit `inputs`, allocate, run, and return the outputs by name."""
+        signature, tensors = self._signature, self._tensors
+        if inputs.keys() != signature.inputs.keys():
+            wanted = list(signature.inputs)
+            raise InputError(f"signature {signature.key!r} takes {wanted}, but got {list(inputs)}")
+        arrays = {
+            tensor: values.as_numbers(tensors.declared.tensors[tensor], inputs[name])
+            for name, tensor in signature.inputs.items()
+        }
+        with tensors.lock:
+            for tensor, array in arrays.items():
+                if array.shape != tensors.spec(tensor).shape:
+                    tensors.resize(tensor, array.shape, strict=False)
+            tensors.allocate()
+            for tensor, array in arrays.items():
+                tensors.write(tensor, array)
+            tensors.invoke()
+            outputs = sorted(signature.outputs.items())
+            return {name: tensors.read(tensor) for name, tensor in outputs}
+
+    def get_input_details(self) -> dict[str, Details]:
+        return self._details(self._signature.inputs)
+
+    def get_output_details(self) -> dict[str, Details]:
+        return self._details(self._signature.outputs)
+
+    def _details(self, tensors: Mapping[str, int]) -> dict[str, Details]:
+        return {
+            name: self._interpreter._get_tensor_details(tensor, self._signature.subgraph)
+            for name, tensor in sorted(tensors.items())
+        }
 
 
 def _arithmetic_of(resolver: str, latest_features: bool) -> Arithmetic:

@@ -10,10 +10,8 @@ class Writers:
 
     def __init__(self, source: str) -> None:
         self._source = source
-        self.latest: dict[int, int] = {}  # This thread last set each tensor.
-        self.overwritten: set[tuple[int, int]] = (
-            set()
-        )  # Each is a tensor, and a thread that lost it.
+        self.latest: dict[int, int] = {}  # For each tensor, the thread that set it last.
+        self.overwritten: set[tuple[int, int]] = set()  # A tensor, and a thread that lost it.
 
     def note(self, tensor: int) -> None:
         thread = get_ident()
