@@ -1,6 +1,6 @@
 """TFLite_Detection_PostProcess with fast NMS, and one class for each box.
 
-Candidates wait in a heap, so only those that are reached get sorted and decoded.
+Each round takes the best candidate that is left, so only those that are reached get decoded.
 """
 
 from dataclasses import dataclass
@@ -13,6 +13,9 @@ from motelite.backends.llvm.routines.simd import fall_back_if
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.quantization.fixed_point import INT32_MAX, INT32_MIN
 from motelite.kernels.rare.detection_postprocess import DetectionParams
+
+_MAX_ANCHORS = 2**16  # Each round scans them all, and there may be a round for each.
+_NO_KEY = -(2**63)  # It is below the key of every candidate.
 
 
 def _product(pair: Value) -> Value:
@@ -41,54 +44,28 @@ def _index_in(key: Value) -> Value:
     return -(key & INT32_MAX) + INT32_MAX
 
 
-def _sift_up(heap: Pointer, key: Value, hole: Value) -> None:
-    """Put a key into a max-heap from the free slot `hole`. For a push, that is the heap's size."""
-    again, state = list[Value](), [hole]
-    for _ in heap.function.repeat(again, state):
-        parent = (state[0] - 1).at_least(0) >> 1
-        above = heap[parent]
-        again.append(state[0].compare(">", 0) & key.compare(">", above))
-        (heap + state[0]).store(above.where(again[0], key))
-        state[0] = parent
-
-
-def _pop(heap: Pointer, size: Value) -> Value:
-    """Remove and return the top key, which leaves `size` keys."""
-    top, last, again, hole = heap[0], heap[size], list[Value](), [size.like(0)]
-    # Moving the hole all the way down to a leaf needs no unpredictable branches.
-    for _ in heap.function.when(size.compare(">", 1), hole):
-        for _ in heap.function.repeat(again, hole):
-            left = hole[0] * 2 + 1
-            right = (left + 1).at_most(size - 1)
-            child = left.where(heap[left].compare(">", heap[right]), right)
-            (heap + hole[0]).store(heap[child])
-            hole[0] = child
-            again.append((child * 2 + 1).compare("<", size))
-    _sift_up(heap, last, hole[0])
-    return top
-
-
 @dataclass(frozen=True)
 class DetectionPostProcess(Code):
-    """Arguments: STATUS, scratch for the heap, the inputs, then the outputs."""
+    """Arguments: STATUS, scratch for each anchor's key, the inputs, then the outputs."""
 
     input_types: tuple[str, ...]
     op: DetectionParams
 
     def emit(self, function: Function, target: Target) -> None:
         op, dtypes = self.op, ("uint8", "int64", *self.input_types, *["float32"] * 4)
-        status, heap, encodings, scores, anchors, *outputs = function.arguments(*dtypes)
+        status, keys, encodings, scores, anchors, *outputs = function.arguments(*dtypes)
         boxes, classes, confidences, count = outputs
         scores += op.shapes[1][2] - op.classes
         for values, width in ((boxes, 4), (classes, 1), (confidences, 1)):
             for at in function.loop(0, width * op.max_detections):
                 (values + at).store(function.constant(0, "float32"))
-        queued = self._queue(heap, scores, anchors, status, target)
-        state, again = [queued, queued.like(0)], list[Value]()
-        for _ in function.when(queued.compare(">", 0), state):
+        candidates = self._rank(keys, scores, anchors, status, target)
+        state, again = [candidates, candidates.like(0)], list[Value]()
+        for _ in function.when(candidates.compare(">", 0), state):
             for _ in function.repeat(again, state):
-                queued, kept = state[0] - 1, state[1]
-                anchor = _index_in(_pop(heap, queued))
+                left, kept = state[0] - 1, state[1]
+                anchor = _index_in(Row(op.anchors).fold(keys, Value.at_least, target))
+                (keys + anchor).store(anchor.like(_NO_KEY))
                 box = self._decode(encodings, anchors, anchor, status)
                 survives = self._survives(box, boxes, kept)
                 for _ in function.when(survives):
@@ -97,18 +74,18 @@ class DetectionPostProcess(Code):
                     (boxes + kept * 4).store(box)
                     (classes + kept).store(label.to("float32"))
                     (confidences + kept).store(self._dequantized(row[label], 1))
-                state[:] = queued, kept + survives.to("int64")
-                again.append(queued.compare(">", 0) & state[1].compare("<", op.max_detections))
+                state[:] = left, kept + survives.to("int64")
+                again.append(left.compare(">", 0) & state[1].compare("<", op.max_detections))
         count.store(state[1].to("float32"))
 
     def _dequantized(self, value: Value, position: int) -> Value:
         scale, zero_point = self.op.quantizations[position]
         return value if value.is_float else (value.to("float32") - zero_point) * scale
 
-    def _queue(
-        self, heap: Pointer, scores: Pointer, anchors: Pointer, status: Pointer, target: Target
+    def _rank(
+        self, keys: Pointer, scores: Pointer, anchors: Pointer, status: Pointer, target: Target
     ) -> Value:
-        """Push every anchor whose best score reaches the threshold, and return their number."""
+        """Give a key to each anchor whose best score reaches the threshold, and count those."""
         op, function = self.op, scores.function
         size = [function.constant(0, "int64")]
         for anchor in function.loop(0, op.anchors, carrying=size):
@@ -116,9 +93,9 @@ class DetectionPostProcess(Code):
             fall_back_if(status, sides.compare("<", 0))
             row = scores + anchor * op.shapes[1][2]
             best = Row(op.classes).fold(row, OPERATIONS["maximum"], target)
-            for _ in function.when(self._dequantized(best, 1).compare(">=", op.lowest_score), size):
-                _sift_up(heap, _key(best, anchor), size[0])
-                size[0] += 1
+            qualifies = self._dequantized(best, 1).compare(">=", op.lowest_score)
+            (keys + anchor).store(_key(best, anchor).where(qualifies, _NO_KEY))
+            size[0] += qualifies.to("int64")
         return size[0]
 
     def _decode(self, encodings: Pointer, anchors: Pointer, at: Value, status: Pointer) -> Value:
@@ -139,7 +116,7 @@ class DetectionPostProcess(Code):
         return overlaps[0].compare("==", 0)
 
     def _best_class(self, scores: Pointer) -> Value:
-        best = [scores.function.constant(-(2**63), "int64")]
+        best = [scores.function.constant(_NO_KEY, "int64")]
         for label in scores.function.loop(0, self.op.classes, carrying=best):
             best[0] = best[0].at_least(_key(scores[label], label))
         return _index_in(best[0])
@@ -153,7 +130,8 @@ def _calls(op: DetectionParams, site: Site) -> list[Call]:
 
 def _accepts(op: DetectionParams, site: Site) -> bool:
     """Scores are ranked while still quantized, so dequantizing must not overflow them."""
-    return not op.by_class and op.classes_per_box == 1 and 256 * op.quantizations[1][0] < 2**127
+    is_fast_nms = not op.by_class and op.classes_per_box == 1
+    return is_fast_nms and op.anchors <= _MAX_ANCHORS and 256 * op.quantizations[1][0] < 2**127
 
 
 ROUTINES = (Routine("detection_postprocess", DetectionParams, _calls, _accepts),)

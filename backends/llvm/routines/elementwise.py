@@ -19,7 +19,6 @@ from motelite.kernels.mul import QuantizedMul
 from motelite.kernels.prelu import PReluParams
 from motelite.kernels.quantization.affine import Dequantize, Quantize, QuantizeFloat64
 from motelite.kernels.quantization.requantization import Rounding
-from motelite.kernels.squared_difference import QuantizedSquaredDifference
 
 _Conversion = Quantize | QuantizeFloat64 | Dequantize
 
@@ -56,8 +55,7 @@ class Add(LoopBody):
         output.store(self.stage(OPERATIONS[self.operation](*scaled), table, target))
 
 
-def _add_calls(params: QuantizedAdd | QuantizedSquaredDifference, site: Site) -> list[Call]:
-    add = params if isinstance(params, QuantizedAdd) else params.difference
+def _add_calls(add: QuantizedAdd, site: Site) -> list[Call]:
     output, scaled_inputs, tables = site.outputs[0], [], []
     bounds = [largest << add.left_shift for largest in _largest_inputs(site, add.zero_points)]
     for zero_point, rescale, bound in zip(add.zero_points, add.rescales, bounds, strict=True):
@@ -70,10 +68,8 @@ def _add_calls(params: QuantizedAdd | QuantizedSquaredDifference, site: Site) ->
         else:
             scaled_inputs.append(ScaledInput(zero_point, 1 << add.left_shift, stage))
         tables.append(table)
-    operation, largest = "subtract" if add.subtract else "add", sum(bounds)
-    if isinstance(params, QuantizedSquaredDifference):
-        operation, largest = "squared_difference", largest**2
-    stage, table = LoopEpilogue.of(params.output, output.type, output.shape, largest)
+    operation = "subtract" if add.subtract else "add"
+    stage, table = LoopEpilogue.of(add.output, output.type, output.shape, sum(bounds))
     return Add(tuple(scaled_inputs), operation, stage).elementwise_calls(site, table, *tables)
 
 
@@ -184,7 +180,6 @@ def _is_known(params: FloatBinary | FloatUnary, site: Site) -> bool:
 
 ROUTINES = (
     Routine("add_sub_quantized", QuantizedAdd, _add_calls, _is_narrow),
-    Routine("squared_difference_quantized", QuantizedSquaredDifference, _add_calls, _is_narrow),
     Routine("mul_quantized", QuantizedMul, _mul_calls, _is_narrow),
     Routine("prelu_quantized", PReluParams, _prelu_calls, _is_narrow),
     Routine("maximum_minimum", MaximumMinimumParams, _maximum_minimum_calls),

@@ -1,6 +1,6 @@
-"""GATHER, GATHER_ND, EMBEDDING_LOOKUP, ONE_HOT, RESIZE_NEAREST_NEIGHBOR and DYNAMIC_UPDATE_SLICE.
+"""GATHER, GATHER_ND, EMBEDDING_LOOKUP and ONE_HOT.
 
-These index by their data, so every index is checked or clamped before it is used.
+These index by their data, so every index is checked before it is used.
 """
 
 from collections.abc import Sequence
@@ -9,18 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from motelite.backends.llvm.ir import Function
-from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site, packed
-from motelite.backends.llvm.routines.copy import convert, fits_64_bits
+from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site
+from motelite.backends.llvm.routines.copy import fits_64_bits
 from motelite.backends.llvm.routines.simd import bits_type, fall_back_if, floor_power_of_two
-from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, StridedLoop
+from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
 from motelite.backends.slot import Slot
-from motelite.kernels.common.copy import View
 from motelite.kernels.gather import GatherParams
 from motelite.kernels.one_hot import OneHotParams
-from motelite.kernels.rare.dynamic_update_slice import DynamicUpdateSliceParams
-from motelite.kernels.resize import ResizeNearestParams
-from motelite.schema.tensor import Array, Shape
+from motelite.schema.tensor import Shape
 
 
 @dataclass(frozen=True)
@@ -49,59 +46,14 @@ class Gather(Code):
             for at in function.overlapping_chunks(self.row_bytes, lanes):
                 (destination + at).store((source + at).load(lanes))
 
-    def call(self, batches: int, table: Slot, indices: Slot | Array, output: Slot) -> Call:
-        tiles = batches * self.outer * self.count
-        cycles = tiles * (6 + self.row_bytes // 16)
-        return Call(self, [table, indices, output, STATUS], tiles, cycles)
-
 
 def _gather_calls(rows: GatherParams, site: Site) -> list[Call]:
     table, indices = Slot("input", rows.table), Slot("input", 1 - rows.table)
     row_bytes = rows.row * site.inputs[table.position].dtype.itemsize
     index_type = site.inputs[indices.position].type
     code = Gather(index_type, rows.extents, rows.count, rows.outer, row_bytes)
-    return [code.call(rows.batches, table, indices, OUTPUT)]
-
-
-def _nearest_calls(resize: ResizeNearestParams, site: Site) -> list[Call]:
-    """Gather the columns first, and then whole rows of that result."""
-    batches, height, width, channels = site.inputs[0].shape
-    widened = site.scratch(resize.widened.nbytes, "uint8")
-    pixel_bytes = channels * site.inputs[0].dtype.itemsize
-    columns, rows = resize.columns.clip(0, width - 1), resize.rows.clip(0, height - 1)
-    across = Gather("int32", (width,), columns.size, batches * height, pixel_bytes)
-    down = Gather("int32", (height,), rows.size, batches, columns.size * pixel_bytes)
-    return [
-        across.call(1, Slot("input"), packed(columns, "int32"), widened),
-        down.call(1, widened, packed(rows, "int32"), OUTPUT),
-    ]
-
-
-@dataclass(frozen=True)
-class DynamicUpdate(Code):
-    """A copy to a dynamic offset. Arguments: the update, the output, and the starts."""
-
-    loop: StridedLoop
-    strides: Shape
-    max_starts: Shape
-    index_type: str
-
-    def emit(self, function: Function, target: Target) -> None:
-        update, output, starts = function.arguments(*self.loop.dtypes, self.index_type)
-        for axis, stride in enumerate(self.strides):
-            output += starts[axis].to("int64").at_least(0).at_most(self.max_starts[axis]) * stride
-        self.loop.emit_from([update, output], target)
-
-
-def _update_calls(update: DynamicUpdateSliceParams, site: Site) -> list[Call]:
-    dtype, whole = bits_type(site.outputs[0]), View.of(update.shape)
-    copy = convert(Operand(Slot("input"), dtype, whole), Operand(OUTPUT, dtype, whole), site.target)
-    box = Operand(OUTPUT, dtype, View(update.update_shape, whole.strides))
-    call = convert(Operand.of(Slot("input", 1), dtype, *update.update_shape), box, site.target)
-    assert isinstance(call.code, StridedLoop)
-    max_starts = tuple(np.subtract(update.shape, update.update_shape).tolist())
-    code = DynamicUpdate(call.code, whole.strides, max_starts, site.inputs[2].type)
-    return [copy, call._replace(code=code, arguments=[*call.arguments, Slot("input", 2)])]
+    tiles = rows.batches * rows.outer * rows.count
+    return [Call(code, [table, indices, OUTPUT, STATUS], tiles, tiles * (6 + row_bytes // 16))]
 
 
 @dataclass(frozen=True)
@@ -125,7 +77,5 @@ def _one_hot_calls(params: OneHotParams, site: Site) -> list[Call]:
 
 ROUTINES = (
     Routine("gather", GatherParams, _gather_calls),
-    Routine("resize_nearest_neighbor", ResizeNearestParams, _nearest_calls),
-    Routine("dynamic_update_slice", DynamicUpdateSliceParams, _update_calls, fits_64_bits),
     Routine("one_hot", OneHotParams, _one_hot_calls, fits_64_bits),
 )

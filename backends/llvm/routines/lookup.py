@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from motelite.backends.llvm.ir import bits_of, concatenate
-from motelite.backends.llvm.routine import STATUS, Call, Routine, Site, packed
-from motelite.backends.llvm.routines.simd import fall_back_if, stored_type
+from motelite.backends.llvm.routine import Call, Routine, Site, packed
+from motelite.backends.llvm.routines.simd import stored_type
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
-from motelite.kernels.common.lookup import Lookup, NonNegativeLookup
+from motelite.kernels.common.lookup import Lookup
 
 
 @dataclass(frozen=True)
@@ -52,30 +52,7 @@ def _calls(body: LoopBody, lookup: Lookup, site: Site) -> list[Call]:
     return body.elementwise_calls(site, table)
 
 
-@dataclass(frozen=True)
-class RequireAtLeast(LoopBody):
-    lowest: int
-    cycles = 0.1
-
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        x, _, status = operands
-        fall_back_if(status.pointer, x.load().compare("<", self.lowest).resize(x.length))
-
-
-def _can_check(params: NonNegativeLookup, site: Site) -> bool:
-    return type(params.lookup) is Lookup and _can_look_up(params.lookup, site)
-
-
-def _checked_calls(params: NonNegativeLookup, site: Site) -> list[Call]:
-    """This is the RSQRT of a quantized layer norm."""
-    assert isinstance(params.lookup, Lookup)
-    status = Operand.broadcast(STATUS, "uint8", (), site.outputs[0].shape)
-    check = RequireAtLeast(params.input_zero_point).elementwise_calls(site, status)
-    return check + _calls(ScalarLookup(), params.lookup, site)
-
-
 ROUTINES = (
     Routine("table_by_shuffles", Lookup, partial(_calls, ShuffleLookup()), _can_shuffle),
     Routine("table_lookup", Lookup, partial(_calls, ScalarLookup()), _can_look_up),
-    Routine("lut_non_negative", NonNegativeLookup, _checked_calls, _can_check),
 )

@@ -11,8 +11,8 @@ from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import MAX_CALLS, OUTPUT, Call, Code, Routine, Site, packed
 from motelite.backends.llvm.routines.epilogue import LoopEpilogue
 from motelite.backends.llvm.routines.float_math import ACTIVATIONS, squared
-from motelite.backends.llvm.routines.recurrence import ActivatedSum, can_multiply, product_calls
-from motelite.backends.llvm.routines.simd import horizontal_reduce
+from motelite.backends.llvm.routines.recurrence import can_multiply, product_calls
+from motelite.backends.llvm.routines.simd import horizontal_sum
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.recurrent.lstm_cell import MIN_VARIANCE, FloatLstm, IntegerLstm
@@ -164,7 +164,7 @@ class FloatLstmCell(Code):
         for at, count in function.pieces(self.cells, target.lanes, total):
             values = term(functools.partial(_cursor, at, count, target))
             total[0] += values.resize(count).resize(target.lanes)
-        return horizontal_reduce(total[0], Value.__add__) / self.cells
+        return horizontal_sum(total[0]) / self.cells
 
     def _places(self, function: Function, target: Target) -> Iterator[_Place]:
         for at, count in function.pieces(self.cells, target.lanes):
@@ -173,6 +173,17 @@ class FloatLstmCell(Code):
 
 def _cursor(at: Value | int, count: int, target: Target, row: Pointer) -> Cursor:
     return Cursor(row + at, 1, count, target.lanes)
+
+
+@dataclass(frozen=True)
+class ClipProjection(LoopBody):
+    clip: float
+
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        projected, *results = operands
+        clipped = projected.load().at_least(-self.clip).at_most(self.clip)
+        for result in results:
+            result.store(clipped)
 
 
 def _float_lstm_calls(lstm: FloatLstm, site: Site) -> list[Call]:
@@ -196,7 +207,7 @@ def _float_lstm_calls(lstm: FloatLstm, site: Site) -> list[Call]:
         return _sequence_calls(lstm, site, update)
     wide = Operand.of(site.scratch(batches * cells, "float32"), "float32", batches, cells)
     projected, projecting = product_calls(lstm.projection, wide, site)
-    clip = ActivatedSum(1, clip=lstm.projection_clip)
+    clip = ClipProjection(lstm.projection_clip)
 
     def update_and_project(terms: Operand, recurrent: Operand, *results: Operand) -> list[Call]:
         last = clip.call([projected, *results], site.target)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,20 +11,12 @@ from motelite.backends.llvm.routine import Argument, Call, Code
 from motelite.backends.llvm.routines.simd import floor_power_of_two
 from motelite.backends.llvm.targets import Target
 
-_MAX_PARALLEL_ROWS = 32
-
 
 @dataclass(frozen=True)
 class Row:
-    """`depth` values at a stride of `inner`. If that is above 1, each lane has its own row."""
+    """`depth` contiguous values."""
 
     depth: int
-    inner: int = field(default=1, kw_only=True)
-
-    @property
-    def parallel_rows(self) -> int:
-        """How many adjacent rows are processed at once, one in each lane."""
-        return floor_power_of_two(min(self.inner, _MAX_PARALLEL_ROWS))
 
     def fold(
         self,
@@ -33,17 +25,12 @@ class Row:
         target: Target,
         term: Callable[[Value], Value] = lambda values: values,
     ) -> Value:
-        """Reduce a row's terms to a scalar, or those of parallel rows to a lane each."""
-        if self.inner > 1:
-            lanes, step, end = self.parallel_rows, self.inner, self.depth * self.inner
-        else:
-            lanes = step = self.lanes(x, target, registers=4 if self.depth > 128 else 1)
-            end = self.depth - self.depth % lanes
+        """Reduce a row's terms to a scalar."""
+        lanes = self.lanes(x, target, registers=4 if self.depth > 128 else 1)
+        end = self.depth - self.depth % lanes
         total = [term(x.load(lanes))]
-        for at in x.function.loop(step, end, step, carrying=total):
+        for at in x.function.loop(lanes, end, lanes, carrying=total):
             total[0] = combine(total[0], term((x + at).load(lanes)))
-        if self.inner > 1:
-            return total[0]
         # Halve the vector down to one lane, taking in the row's remainder on the way.
         result = total[0]
         while lanes := lanes // 2:
@@ -67,31 +54,19 @@ class Row:
 
 @dataclass(frozen=True)
 class RowLoop(Row, Code):
-    """Arguments, of the types in `dtypes`: the input, the output, then others.
-
-    The input is [outer, depth, inner]. A tile is one row or some parallel rows. Tiles may overlap.
-    """
+    """Arguments, of the types in `dtypes`: the input, the output, then others. A tile is a row."""
 
     dtypes: tuple[str, ...]
     reduces = False  # If set, the output has one value for each row.
 
-    @property
-    def tiles_across(self) -> int:
-        return -(-self.inner // self.parallel_rows)
-
-    def call(self, outer: int, *arguments: Argument) -> Call:
-        tiles = outer * self.tiles_across
-        return Call(self, arguments, tiles, tiles * (100 + 2 * self.depth))
+    def call(self, rows: int, *arguments: Argument) -> Call:
+        return Call(self, arguments, rows, rows * (100 + 2 * self.depth))
 
     def emit(self, function: Function, target: Target) -> None:
         x, output, *others = function.arguments(*self.dtypes)
-        for tile in function.loop(function.start, function.stop):
-            outer = tile // self.tiles_across * self.inner
-            first = tile % self.tiles_across * self.parallel_rows
-            first = first.at_most(self.inner - self.parallel_rows)
-            row = x + (outer * self.depth + first)
-            results = outer * (1 if self.reduces else self.depth) + first
-            self.emit_row([row, output + results, *others], tile, target)
+        for row in function.loop(function.start, function.stop):
+            results = output + row * (1 if self.reduces else self.depth)
+            self.emit_row([x + row * self.depth, results, *others], row, target)
 
     @abstractmethod
     def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:

@@ -1,7 +1,5 @@
 """SIMD helpers: element types, horizontal operations and masks."""
 
-from collections.abc import Callable
-
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.schema.tensor import DTYPES, TensorSpec
 
@@ -17,10 +15,11 @@ def floor_power_of_two(count: int) -> int:
     return 1 << count.bit_length() - 1
 
 
-def horizontal_reduce(values: Value, combine: Callable[[Value, Value], Value]) -> Value:
-    """Reduce a vector to a scalar. Its count of lanes must be a power of two."""
+def horizontal_sum(values: Value) -> Value:
+    """The sum of a vector's lanes, whose count must be a power of two."""
     while values.lanes > 1:
-        values = combine(*values.split(values.lanes // 2))
+        low, high = values.split(values.lanes // 2)
+        values = low + high
     return values.lane(0)
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from motelite.backends.llvm.ir import Pointer, Value, ValueOrNumber, build_vector
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.epilogue import Epilogue
-from motelite.backends.llvm.routines.float_math import fast_exp
+from motelite.backends.llvm.routines.float_math import exp_of_negative
 from motelite.backends.llvm.routines.rounding import round_half_away
 from motelite.backends.llvm.routines.rows import RowLoop
-from motelite.backends.llvm.routines.simd import bit_length, horizontal_reduce
+from motelite.backends.llvm.routines.simd import bit_length, horizontal_sum
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.table_softmax import TableSoftmax
 from motelite.kernels.quantization.fixed_point import INT32_MAX
@@ -29,7 +29,7 @@ class FloatSoftmaxRows(RowLoop):
         end = self.depth - lanes
 
         def exponentials(at: Value | int) -> Value:
-            return fast_exp((x + at).load(lanes) - largest, self.beta)
+            return exp_of_negative(((x + at).load(lanes) - largest) * self.beta)
 
         # The last vector stays in registers. It may overlap the one before, but is counted once.
         last = exponentials(end)
@@ -37,15 +37,15 @@ class FloatSoftmaxRows(RowLoop):
         for at in function.loop(0, end, lanes, carrying=total):
             (output + at).store(terms := exponentials(at))
             total[0] += terms
-        probability = largest.like(1) / horizontal_reduce(total[0], Value.__add__)
+        probability = largest.like(1) / horizontal_sum(total[0])
         for at in function.loop(0, end, lanes):
             (output + at).store((output + at).load(lanes) * probability)
         (output + end).store(last * probability)
 
 
-def _has_moderate_beta(softmax: FloatSoftmax, site: Site) -> bool:
-    """Whether beta and its inverse are both well within float32's range."""
-    return 1e-30 < softmax.beta < 1e30
+def _has_positive_beta(softmax: FloatSoftmax, site: Site) -> bool:
+    """Subtracting the largest value then leaves no exponent above 0."""
+    return softmax.beta > 0
 
 
 def _float_softmax_calls(softmax: FloatSoftmax, site: Site) -> list[Call]:
@@ -60,7 +60,10 @@ class Softmax8Rows(RowLoop):
         x, output, *tables = operands
         largest = self.fold(x, Value.at_least, target).to("int64")
         table, terms = (each + (-largest + 255) for each in tables)
-        total = self._sum(x, terms)
+        sums = [x.function.constant(0, "int64")]
+        for index in x.function.loop(0, self.depth, carrying=sums):
+            sums[0] += terms[x[index]].to("int64")
+        (total,) = sums
         width, limits = bit_length(total), np.iinfo(output.dtype)
         leading = (total << width.like(64) - width).to("uint64") >> 32
         inverse = _one_over_one_plus(leading.to("int64") - 2**31).to("int32").splat(target.lanes)
@@ -71,13 +74,6 @@ class Softmax8Rows(RowLoop):
             ratio = target.saturating_rounding_doubling_high_mul(exps.resize(target.lanes), inverse)
             quantized = (((ratio >> shift) + 1 >> 1) + limits.min).at_most(limits.max)
             (output + at).store(quantized.to(output.dtype).resize(values.lanes))
-
-    def _sum(self, x: Pointer, terms: Pointer) -> Value:
-        total, unrolled = [x.function.constant(0, "int64")], min(self.depth, 4)
-        end = self.depth - self.depth % unrolled
-        for at in x.function.loop(0, end, unrolled, carrying=total):
-            total[0] = sum((terms[x[at + lane]].to("int64") for lane in range(unrolled)), total[0])
-        return sum((terms[x[at]].to("int64") for at in range(end, self.depth)), total[0])
 
 
 def _one_over_one_plus(fraction: Value) -> Value:
@@ -181,5 +177,5 @@ ROUTINES = (
     Routine("softmax_8bit", Softmax8, _softmax8_calls),
     Routine("softmax_float_lut", TableSoftmax, _table_softmax_calls),
     Routine("softmax_16bit", Softmax16, _softmax16_calls),
-    Routine("softmax_float", FloatSoftmax, _float_softmax_calls, _has_moderate_beta),
+    Routine("softmax_float", FloatSoftmax, _float_softmax_calls, _has_positive_beta),
 )

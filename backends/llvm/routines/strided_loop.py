@@ -27,7 +27,7 @@ class Cursor(NamedTuple):
     def element(self, lane: int) -> Pointer:
         return self.pointer + lane * self.stride
 
-    def load(self, offset: int = 0) -> Value:
+    def load(self, offset: Value | int = 0) -> Value:
         pointer = self.pointer + offset
         if self.stride == 0:
             return pointer.load().splat(self.lanes)
@@ -146,10 +146,7 @@ class StridedLoop(Code):
         return self.body.scattered_lanes(target) if scattered else self.body.lanes(target)
 
     def emit(self, function: Function, target: Target) -> None:
-        self.emit_from(function.arguments(*self.dtypes), target)
-
-    def emit_from(self, pointers: Sequence[Pointer], target: Target) -> None:
-        function = pointers[0].function
+        pointers = function.arguments(*self.dtypes)
         if len(self.shape) > 1:
             for index in function.loop(function.start, function.stop):
                 self._emit_axis(1, self._advance(pointers, 0, index), target)

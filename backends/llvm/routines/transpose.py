@@ -13,7 +13,6 @@ from motelite.kernels.common.copy import View
 from motelite.kernels.common.params import ALIGNMENT
 
 _PIECE_BYTES = 16  # Shuffles within 128 bits are fast on every target.
-_MAX_INTERLEAVED = 4  # With more rows than this, a single shuffle is slow.
 
 
 @dataclass(frozen=True)
@@ -25,16 +24,11 @@ class Transpose(LoopBody):
     row_pitch: int
 
     def lanes(self, target: Target) -> int:
-        return 4 * target.lanes // self.element_bytes
+        """Write whole cache lines, as rows that are far apart evict each other."""
+        return max(min(ALIGNMENT // self.element_bytes, 32), 4 * target.lanes // self.element_bytes)
 
     def scattered_lanes(self, target: Target) -> int:
         return self.lanes(target)
-
-
-class BlockTranspose(Transpose):
-    def lanes(self, target: Target) -> int:
-        """Write whole cache lines, as rows that are far apart evict each other."""
-        return max(min(ALIGNMENT // self.element_bytes, 32), super().lanes(target))
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         (source, destination), side = operands, _PIECE_BYTES // self.element_bytes
@@ -60,27 +54,6 @@ def _transposed(pieces: Sequence[Value], target: Target) -> list[Value]:
     return lines
 
 
-class Deinterleave(Transpose):
-    """Splits a few interleaved channels into planes, as from HWC to CHW."""
-
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        source, destination = operands
-        interleaved = source.pointer.load(source.length * self.count)
-        for line in range(self.count):
-            values = interleaved.shuffle(range(line, interleaved.lanes, self.count))
-            destination.store(values, line * self.row_pitch)
-
-
-class Interleave(Transpose):
-    """The reverse of Deinterleave, so `row_pitch` is the stride between input rows."""
-
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        source, destination = operands
-        lines = concatenate([source.load(line * self.row_pitch) for line in range(self.count)])
-        order = np.arange(lines.lanes).reshape(self.count, -1)[:, : source.length].T
-        destination.pointer.store(lines.shuffle(order.reshape(-1).tolist()))
-
-
 def transpose_call(read: Operand, write: Operand, target: Target) -> Call | None:
     """The call for this copy if it is a transpose. Its axes must be in the output's order."""
     shape, (read_steps, write_steps) = merge_axes([read.view, write.view])
@@ -88,15 +61,9 @@ def transpose_call(read: Operand, write: Operand, target: Target) -> Call | None
     if write_steps[last] != 1 or read_steps[last] in (0, 1) or 1 not in read_steps:
         return None
     along, width = read_steps.index(1), np.dtype(read.dtype).itemsize
-    body: LoopBody
-    if write_steps[along] == shape[last] <= _MAX_INTERLEAVED:
-        body, inside, vector = Interleave(width, shape[last], read_steps[last]), last, along
-    else:
-        is_interleaved = read_steps[last] == shape[along] <= _MAX_INTERLEAVED
-        body_type = Deinterleave if is_interleaved else BlockTranspose
-        body, inside, vector = body_type(width, shape[along], write_steps[along]), along, last
+    body = Transpose(width, shape[along], write_steps[along])
     # The body covers one axis itself, and the loop covers the others.
-    axes = [*(axis for axis in range(len(shape)) if axis not in (inside, vector)), vector]
+    axes = [axis for axis in range(len(shape)) if axis != along]
     operands = [
         operand._replace(view=View(shape, steps, operand.view.offset).transpose(axes))
         for operand, steps in ((read, read_steps), (write, write_steps))

@@ -21,7 +21,7 @@ from tests.golden.cases._linear import (
     sizes,
 )
 from tests.support.builder import Op, Tensor, constant
-from tests.support.data import random_constant, random_scale, random_tensor, random_zero_point
+from tests.support.data import random_constant, random_scale, random_tensor
 
 QUANTIZED = ("int8", "uint8", "int16")
 NUMBERS = (*QUANTIZED, "float32")
@@ -149,29 +149,23 @@ def transposed_convolutions(rng):
         yield op
 
 
-def matrix_product(rng, kinds, terms=None):
-    rows, terms, columns = pick(rng, FEW), terms or pick(rng, WIDTHS), pick(rng, WIDTHS)
+def matrix_product(rng):
+    rows, terms, columns = pick(rng, FEW), pick(rng, WIDTHS), pick(rng, WIDTHS)
     batches = pick(rng, [((), ()), ((2,), ()), ((), (3,)), ((2, 1), (3,))])
     adj_x, adj_y = (bool(flag) for flag in rng.randint(0, 2, 2))
     left = (*batches[0], *((terms, rows) if adj_x else (rows, terms)))
     right = (*batches[1], *((columns, terms) if adj_y else (terms, columns)))
-    form = Format(*kinds, None)
+    form = Format("float32", "float32", None)
     x, weights, _, output = _linear.operands(rng, form, left, right, len(right) - 1 - adj_y, ())
-    if kinds[0] == "int8":
-        weights.zero_point = random_zero_point(rng, "int8")
     return Op("BATCH_MATMUL", [x, at_run_time(weights)], [output], {"adj_x": adj_x, "adj_y": adj_y})
 
 
 def matrix_products(rng):
-    for kinds in (("float32",) * 2, ("int8",) * 2, ("int16",) * 2, ("int16", "int8")):
-        yield matrix_product(rng, kinds)
-    op = matrix_product(rng, ("int8", "int8"))
-    op.outputs = [Tensor("int32", ())]
+    for _ in range(6):
+        yield matrix_product(rng)
+    op = dense(rng, FLOAT)
+    op.inputs[1] = at_run_time(op.inputs[1])
     yield op
-    for form in (UINT8, INT8[1]):
-        op = dense(rng, form)
-        op.inputs[1] = at_run_time(op.inputs[1])
-        yield op
 
 
 def hybrids(rng):
@@ -204,8 +198,6 @@ def long_sums(rng):
         weights.value = -128 + (weights.value & 7)
         op.outputs[0].scale *= 16
         yield op
-    yield matrix_product(rng, ("int16", "int8"), terms=rng.randint(900, 1100))
-    yield matrix_product(rng, ("int16", "int16"))
 
 
 def _like(tensor):
@@ -314,13 +306,13 @@ def lstms(rng):
 
 
 def svdfs(rng):
-    for type, state_type in (("float32", "float32"), ("int8", "int8"), ("int8", "int16")):
+    for type, state_type in (("int8", "int8"), ("int8", "int16")):
         (batches, rank), units, memory = sizes(rng, 2, 1, 3), pick(rng, FEW), pick(rng, WIDTHS)
         x = random_tensor(rng, type, (batches, pick(rng, WIDTHS)))
         history = random_tensor(rng, state_type, (batches, units * rank * memory))
         history.is_variable = True
-        scale = None if type == "float32" else 0.01 / 256 ** (state_type == "int16")
-        features = random_constant(rng, type, (units * rank, x.shape[1]), scale and 0.001)
+        scale = 0.01 / 256 ** (state_type == "int16")
+        features = random_constant(rng, type, (units * rank, x.shape[1]), 0.001)
         times = random_constant(rng, state_type, (units * rank, memory), scale)
         options = {"rank": rank, "fused_activation_function": pick(rng, ACTIVATIONS)}
         yield Op(

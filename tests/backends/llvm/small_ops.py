@@ -94,20 +94,10 @@ def comparisons_and_casts(rng):
 
 
 def rarer_functions(rng):
-    names = "EXP LOG SIN COS ROUND ELU GELU GELU"
     draws = (halves, any_size, between(-110, 110), between(-1e7, 1e7))
-    for number, name in enumerate(names.split()):
-        options = {"approximate": number % 2 == 0} if name == "GELU" else None
+    for name in ("LOG", "SIN", "COS"):
         x = Tensor("float32", (9, pick(rng, WIDTHS[8:])))
-        yield DrawnOp(name, [x], [Tensor("float32")], options, draws=draws)
-    for exponent in (2.0, 3.0):
-        operands = [Tensor("float32", (9, 33)), constant(exponent)]
-        yield DrawnOp("POW", operands, [Tensor("float32")], draws=draws)
-    for type in ("int8", "int16"):
-        sides = [random_tensor(rng, type, shape) for shape in _broadcasting(rng, 2)]
-        yield Op("SQUARED_DIFFERENCE", sides, [random_tensor(rng, type, (), sides[0].scale * 9)])
-        x = random_tensor(rng, type, _shape(rng), zero_point=0)
-        yield DrawnOp("RSQRT", [x], [random_tensor(rng, type, ())], draws=(between(0, 127),))
+        yield DrawnOp(name, [x], [Tensor("float32")], draws=draws)
 
 
 def gathers(rng):
@@ -121,9 +111,6 @@ def gathers(rng):
         x = random_tensor(rng, type, (4, 3, pick(rng, WIDTHS[2:])))
         tuples = Tensor(index_type, (pick(rng, FEW), rng.randint(2, 4)))
         yield DrawnOp("GATHER_ND", [x, tuples], [_like(x)], draws=inside)
-        update = Tensor(type, (2, 1, pick(rng, (2, x.shape[2]))), x.scale, x.zero_point)
-        operands = [x, update, Tensor(index_type, (3,))]
-        yield DrawnOp("DYNAMIC_UPDATE_SLICE", operands, [_like(x)], draws=inside)
     rows = Tensor("int32", (pick(rng, FEW),))
     table = random_constant(rng, "float32", (3, pick(rng, WIDTHS)))
     yield DrawnOp("EMBEDDING_LOOKUP", [rows, table], [Tensor("float32")], draws=inside)
@@ -131,8 +118,6 @@ def gathers(rng):
         operands = [Tensor(index_type, (3, pick(rng, FEW))), constant(pick(rng, FEW))]
         operands += [Tensor(type), Tensor(type)]
         yield DrawnOp("ONE_HOT", operands, [Tensor(type)], {"axis": axis}, draws=inside)
-    x = random_tensor(rng, "int16", (2, 5, 4, pick(rng, FEW)))
-    yield Op("RESIZE_NEAREST_NEIGHBOR", [x, constant([7, 3])], [_like(x)], {})
     parts = [random_tensor(rng, "uint8", (3, pick(rng, WIDTHS))) for _ in range(2)]
     yield Op("CONCATENATION", parts, [random_tensor(rng, "uint8", ())], {"axis": 1})
 
@@ -148,18 +133,16 @@ def transposes(rng):
 
 def rankings(rng):
     types = ("float32", "int8", "uint8", "int16", "int32", "int64")
-    for type, inner in itertools.product(types, (False, True)):
-        shape = (3, pick(rng, FEW), pick(rng, WIDTHS[1:])) if inner else (9, pick(rng, WIDTHS[4:]))
+    for type, depths in itertools.product(types, (FEW, WIDTHS[4:])):
+        shape = (9, pick(rng, depths))
         name, result = pick(rng, ("ARG_MAX", "ARG_MIN")), pick(rng, ("int32", "int64"))
         operands, options = [Tensor(type, shape), constant(1)], {"output_type": result}
         yield DrawnOp(name, operands, [Tensor(result)], options, draws=(tied,))
 
 
 def reductions(rng):
-    forms = [*itertools.product(("REDUCE_MAX", "REDUCE_MIN"), ("float32", "float32", "int8"))]
-    forms += [("MEAN", "float32"), ("MEAN", "int8")]
-    choices = itertools.cycle([[3], [0, 2], [2, 3], [1], [1, 3], [0, 1, 3]])
-    for (name, type), axes in zip((*forms, ("SUM", "int16")), choices, strict=False):
+    forms = [("MEAN", "float32"), ("MEAN", "int8"), ("SUM", "int16")]
+    for (name, type), axes in itertools.product(forms, ([3], [2, 3], [1], [0, 1, 2])):
         x = random_tensor(rng, type, (*sizes(rng, 3, 2, 4), pick(rng, (*WIDTHS, 300))))
         yield Op(name, [x, constant(axes)], [_like(x)], {"keep_dims": True})
 
