@@ -8,7 +8,7 @@
 #define TIMER_VALUE REGISTER(0xE000E018)
 
 /* An instruction takes a nanosecond of qemu's time, and the timer counts the board's clock. */
-#ifdef __ARM_ARCH_7EM__
+#if __ARM_ARCH < 8
 enum { CLOCK_MHZ = 25 };
 #else
 enum { CLOCK_MHZ = 32 };

@@ -2,10 +2,11 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from motelite.interpreter.tools.device import TARGETS
-from tests.support.builder import Tensor, one_op
+from tests.support.builder import Graph, Op, Tensor, build, one_op
 from tests.tools import fit_models as models
 from tests.tools.fit_models import floats
 
@@ -64,7 +65,7 @@ def test_with_no_target_each_has_a_row(cli):
     rows = {line.split()[0]: line for line in cli("arena", "m.tflite").out.splitlines()}
     report = cli("arena", "m.tflite", "--json").json
     assert report["sufficient_bytes"] == report["targets"]["tflm"]["sufficient_bytes"]
-    for target in TARGETS:
+    for target in TARGETS.keys() - {"cortex-m0plus"}:
         size = cli("arena", "m.tflite", "--target", target, "--json").json["sufficient_bytes"]
         assert rows[target].endswith(f" {size:,}")
         assert report["targets"][target]["sufficient_bytes"] == size
@@ -76,7 +77,7 @@ def test_a_model_that_only_some_targets_run(cli):
     Path("m.tflite").write_bytes(one_op("SOFTMAX", [x], [y], {"beta": 1.0}))
     finished = cli("arena", "m.tflite")
     failing = [line.split()[0] for line in finished.out.splitlines() if "cannot run" in line]
-    assert (finished.status, failing) == (0, ["esp32", "esp32-s3"])
+    assert (finished.status, failing) == (0, ["esp32", "esp32-c3", "esp32-s3"])
     assert cli("arena", "m.tflite", "--target", "esp32").status == 1
 
 
@@ -92,3 +93,17 @@ def test_an_overlapping_plan_warns_in_json_too(cli):
     finished = cli("arena", "shared.tflite", "--json", "--quiet")
     (warning,) = finished.json["warnings"]
     assert "overlaps" in warning and finished.err == f"warning: {warning}\n"
+
+
+def test_tflms_figures_are_not_guessed_for_a_core_that_was_not_measured(cli):
+    finished = cli("arena", "digits_int8", "--target", "cortex-m0plus")
+    assert finished.status == 2 and "not known" in finished.err
+
+
+def test_velas_shared_scratch_is_no_overlap(cli):
+    x, y, scratch = (Tensor("uint8", (size,)) for size in (64, 64, 256))
+    graph = Graph([Op("ethos-u", [scratch, x], [y], b"")], inputs=[x])
+    plan = np.int32([0, 0, 3, 0, 0, 128]).tobytes()
+    Path("m.tflite").write_bytes(build(graph, metadata={"OfflineMemoryAllocation": plan}))
+    finished = cli("arena", "m.tflite", "--target", "cortex-m55")
+    assert "activations" in finished.out and "overlaps" not in finished.err

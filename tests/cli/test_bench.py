@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import motelite
+from motelite.interpreter.tools import summarize
 from motelite.interpreter.tools.debugging import bench
 from tests.support.builder import Graph, Op, Tensor, build, constant, one_op
 
@@ -120,3 +121,24 @@ def test_an_unknown_instruction_set_names_the_known_ones(cli):
     finished = cli("bench", "digits_int8", "--instruction-set", "z80")
     assert finished.status == 2
     assert "portable" in finished.err
+
+
+@pytest.mark.parametrize("target", ["cortex-m4", pytest.param("esp32-c3", marks=pytest.mark.slow)])
+def test_a_target_gives_instructions_and_no_time(cli, target):
+    finished = cli("bench", "digits_int8", "--target", target, "--json")
+    if "apt install" in finished.err:
+        pytest.skip(finished.err)
+    counted, macs = finished.json, summarize("digits_int8").macs
+    assert not any("second" in key for key in counted)
+    assert macs / 2 < counted["instructions"] < 20 * macs  # No core here does over two in one.
+    assert sum(op["instructions"] for op in counted["ops"]) == pytest.approx(
+        counted["instructions"], rel=0.01
+    )
+    assert counted["code_bytes"] > 1000 and 32 < counted["stack_bytes"] < 1000
+
+
+def test_a_target_that_cannot_be_counted(cli, monkeypatch):
+    assert "can be counted for" in cli("bench", "digits_int8", "--target", "esp32-s3").err
+    monkeypatch.setenv("PATH", "")
+    finished = cli("bench", "digits_int8", "--target", "cortex-m4")
+    assert finished.status == 2 and "apt install gcc-arm-none-eabi" in finished.err

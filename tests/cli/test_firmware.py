@@ -78,9 +78,8 @@ def test_the_array_has_the_better_plan_and_the_header_its_arena(cli):
     model = open_model("out/model_data.cc")
     arena = measure_arena(model, target="tflm-32")
     assert (arena.activation_bytes, model.unaligned_array) == (384, None)
-    assert (
-        f"#define MODEL_ARENA_BYTES {arena.sufficient_bytes}\n" in Path("out/model.h").read_text()
-    )
+    assert written["arena_bytes"] > arena.sufficient_bytes  # It allows for larger structs.
+    assert f"MODEL_ARENA_BYTES {written['arena_bytes']}\n" in Path("out/model.h").read_text()
     assert "resolver.AddFullyConnected();" in Path("out/model.cc").read_text()
 
 
@@ -90,16 +89,15 @@ def test_state_takes_resource_variables_and_several_runs(cli):
     cli("firmware", "state.tflite", "--earlier", "x.npy", "--target", "tflm", "--output", ".")
     assert "MicroResourceVariables::Create(allocator, 2)" in Path("model.cc").read_text()
     test = Path("model_test.c").read_text()
-    assert "RUNS = 2" in test
+    assert "RANDOM_RUNS = 32, RUNS = 34" in test
     assert "golden_output0[6] = { /* [2, 3] */\n    1.0f, 2.0f, 3.0f, " in test
 
 
 def test_runs_that_end_early_are_not_checked(cli):
     Path("stream.tflite").write_bytes(strided_stream(2))
     command = "firmware", "stream.tflite", "--target", "tflm", "--output", "."
-    assert "only every few runs" in cli(*command).err
     assert cli(*command, "--earlier", "random").status == 0
-    assert "has_outputs[2] = { /* [2] */\n    0, 1," in Path("model_test.c").read_text()
+    assert "has_outputs[34] = { /* [34] */\n    0, 1, 0, 1," in Path("model_test.c").read_text()
 
 
 @pytest.mark.parametrize(

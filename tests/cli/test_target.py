@@ -70,7 +70,7 @@ def test_every_command_fails_on_a_model_that_cannot_run(cli, command, content):
     assert not Path("out").exists()
 
 
-@pytest.mark.parametrize("command", ["run random", "bench --duration 0.01", "firmware -o out"])
+@pytest.mark.parametrize("command", ["run random", "trace random", "firmware -o out"])
 def test_a_bug_that_motelite_cannot_copy_is_refused(cli, command):
     Path("row.tflite").write_bytes(layer(CONV, (1, 16, 4), (1, 3), 4, (1, 2), "VALID"))
     name, *options = command.split()

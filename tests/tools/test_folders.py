@@ -19,7 +19,7 @@ def test_a_folder_is_written_whole_or_not_at_all(tmp_path):
     with pytest.raises(InputError, match="would replace the input"):
         write_folder(out, {"a": b"3", "b": b"4"}, "compile", keep=[out / "b"], force=True)
     with pytest.raises(InputError):
-        write_folder(tmp_path / "new/deep", {"a": b"3", "missing/b": b"4"}, "compile")
+        write_folder(tmp_path / "new/deep", {"a/b": b"3", "a": b"4"}, "compile")
     assert os.listdir(tmp_path) == ["out"]
     assert contents(out) == {"a": "1", "b": "2"}
 
@@ -28,7 +28,7 @@ def test_a_failed_write_removes_only_what_it_made(tmp_path):
     (tmp_path / "src").mkdir()
     (tmp_path / "src/mine").write_text("precious")
     with pytest.raises(InputError):
-        write_folder(tmp_path / "build/../src", {"missing/a": b"1"}, "compile")
+        write_folder(tmp_path / "build/../src", {"a/b": b"1", "a": b"2"}, "compile")
     assert os.listdir(tmp_path) == ["src"] and contents(tmp_path / "src") == {"mine": "precious"}
 
 
@@ -80,3 +80,12 @@ def test_a_manifest_cannot_reach_outside_its_folder(tmp_path):
         write_folder(tmp_path / "out", {"a": b"2"}, "compile")
     write_folder(tmp_path / "out", {"a": b"2"}, "compile", force=True)
     assert (tmp_path / "mine").exists()
+
+
+def test_a_package_is_not_written_through_a_link(tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/src").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(InputError, match="leads out of the folder"):
+        write_folder(tmp_path / "out", {"src/a": b"1"}, "compile", force=True)
+    assert not os.listdir(tmp_path / "elsewhere")

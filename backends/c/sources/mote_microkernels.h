@@ -91,7 +91,7 @@ MOTE_INLINE void mote_fill_patch(const struct mote_layer_s8 *layer, int8_t *to, 
     const mve_pred16_t tail = (mve_pred16_t)((1 << (count & 15)) - 1);
     if (tail) vstrbq_p_s8(to + i, is_padding ? vdupq_n_s8(pad) : vldrbq_z_s8(from + i, tail), tail);
 #else
-    const int32_t bulk = layer->is_aligned || MOTE_LOADS_UNALIGNED ? count & ~3 : 0;
+    const int32_t bulk = (layer->is_aligned | MOTE_LOADS_UNALIGNED) ? count & ~3 : 0;
     MOTE_UNROLL
     for (; i < bulk; i += 4) {
         uint32_t word = (uint8_t)pad * 0x01010101u;

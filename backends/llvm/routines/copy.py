@@ -24,6 +24,7 @@ from motelite.schema.tensor import Array
 @dataclass(frozen=True)
 class CopyValues(LoopBody):
     element_bytes: int
+    zero_point: int
     cycles = 0.1
 
     def lanes(self, target: Target) -> int:
@@ -31,12 +32,13 @@ class CopyValues(LoopBody):
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         source, destination = operands
-        destination.store(source.load().to(destination.pointer.dtype))
+        values = source.load().to(destination.pointer.dtype)
+        destination.store(values - self.zero_point if self.zero_point else values)
 
 
-def convert(source: Operand, destination: Operand, target: Target) -> Call:
-    """Copy the values, and convert them to the destination's type."""
-    body = CopyValues(np.dtype(destination.dtype).itemsize)
+def convert(source: Operand, destination: Operand, target: Target, zero_point: int = 0) -> Call:
+    """destination = source - zero_point, in the destination's type."""
+    body = CopyValues(np.dtype(destination.dtype).itemsize, zero_point)
     return body.call([source, destination], target)
 
 

@@ -20,6 +20,7 @@ from motelite.kernels.mul import QuantizedMul
 from motelite.kernels.prelu import PReluParams
 from motelite.kernels.quantization.affine import Dequantize, Quantize, QuantizeFloat64
 from motelite.kernels.quantization.requantization import Rounding
+from motelite.kernels.squared_difference import QuantizedSquaredDifference
 
 _Conversion = Quantize | QuantizeFloat64 | Dequantize
 
@@ -56,7 +57,8 @@ class Add(LoopBody):
         output.store(self.stage(OPERATIONS[self.operation](*scaled), table, target))
 
 
-def _add_calls(add: QuantizedAdd, site: Site) -> list[Call]:
+def _add_calls(params: QuantizedAdd | QuantizedSquaredDifference, site: Site) -> list[Call]:
+    add = params if isinstance(params, QuantizedAdd) else params.difference
     output, scaled_inputs, tables = site.outputs[0], [], []
     bounds = [largest << add.left_shift for largest in _largest_inputs(site, add.zero_points)]
     for zero_point, rescale, bound in zip(add.zero_points, add.rescales, bounds, strict=True):
@@ -69,8 +71,10 @@ def _add_calls(add: QuantizedAdd, site: Site) -> list[Call]:
         else:
             scaled_inputs.append(ScaledInput(zero_point, 1 << add.left_shift, stage))
         tables.append(table)
-    operation = "subtract" if add.subtract else "add"
-    stage, table = LoopEpilogue.of(add.output, output.type, output.shape, sum(bounds))
+    operation, largest = "subtract" if add.subtract else "add", sum(bounds)
+    if isinstance(params, QuantizedSquaredDifference):
+        operation, largest = "squared_difference", largest**2
+    stage, table = LoopEpilogue.of(params.output, output.type, output.shape, largest)
     return Add(tuple(scaled_inputs), operation, stage).elementwise_calls(site, table, *tables)
 
 
@@ -181,6 +185,7 @@ def _is_known(params: FloatBinary | FloatUnary, site: Site) -> bool:
 
 ROUTINES = (
     Routine("add_sub_quantized", QuantizedAdd, _add_calls, _is_narrow),
+    Routine("squared_difference_quantized", QuantizedSquaredDifference, _add_calls, _is_narrow),
     Routine("mul_quantized", QuantizedMul, _mul_calls, _is_narrow),
     Routine("prelu_quantized", PReluParams, _prelu_calls, _is_narrow),
     Routine("maximum_minimum", MaximumMinimumParams, _maximum_minimum_calls),

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from motelite.backends.llvm.ir import Value
+from motelite.backends.llvm.ir import Value, ValueOrNumber
 
 MAX_EXPONENT = 200  # `exp` of a float64 stops here, far beyond the range of float32.
 _LN2_HIGH = 355 / 512  # It is short, so that its products with small integers are exact.
@@ -23,7 +23,7 @@ _FORMATS = {
 }
 
 
-def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     """The coefficients start from that of x**0."""
     total = x.like(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
@@ -31,19 +31,19 @@ def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     return total
 
 
-def _exp_parts(x: Value) -> tuple[Value, Value]:
-    """Returns `power` and `rest` such that exp(x) = power * (1 + rest).
+def _exp_parts(x: Value, exponent_bias: ValueOrNumber = 0) -> tuple[Value, Value]:
+    """Returns `power` and `rest` such that exp(x) * 2**exponent_bias = power * (1 + rest).
 
     `power` is 0 at the very bottom of the type's range. The result must not leave that range.
     """
     bits, bias, terms = _FORMATS[x.dtype]
     # Adding this magic number leaves the nearest integer, as a biased exponent, in the low bits.
-    magic = 1.5 * 2**bits + bias
+    magic = x.like(exponent_bias) + (1.5 * 2**bits + bias)
     shifted = x.intrinsic("fmuladd", 1 / math.log(2), magic)
     whole = shifted - magic
     fraction = whole.intrinsic("fmuladd", -_LN2_HIGH, x)
     fraction = whole.intrinsic("fmuladd", _LN2_HIGH - math.log(2), fraction)
-    series = _polynomial(fraction, terms)
+    series = polynomial(fraction, terms)
     power = shifted.view(x.dtype.replace("float", "int")) << bits
     return power.view(x.dtype), series * fraction
 
@@ -55,9 +55,20 @@ def exp_of_negative(x: Value) -> Value:
 
 
 def exp(x: Value) -> Value:
-    """exp(x) of a float64 whose result will be rounded to float32."""
-    power, rest = _exp_parts(x.at_least(-MAX_EXPONENT).at_most(MAX_EXPONENT))
-    return power.intrinsic("fmuladd", rest, power)
+    """exp(x) of a float32, or of a float64 whose result will be rounded to float32."""
+    if x.dtype == "float64":
+        power, rest = _exp_parts(x.at_least(-MAX_EXPONENT).at_most(MAX_EXPONENT))
+        return power.intrinsic("fmuladd", rest, power)
+    # Scaling towards 1 keeps `power` in range, down to the denormals and up to infinity.
+    is_small = x.compare("<", 0)
+    power, rest = _exp_parts(x.at_least(-104).at_most(89), x.like(32).where(is_small, -1))
+    return power.intrinsic("fmuladd", rest, power) * x.like(2**-32).where(is_small, 2)
+
+
+def expm1(x: Value) -> Value:
+    """exp(x) - 1 for x <= 0, which keeps its precision near zero."""
+    power, rest = _exp_parts(x.at_least(-88))
+    return power.intrinsic("fmuladd", rest, power - 1)
 
 
 def logistic(x: Value) -> Value:
@@ -66,13 +77,11 @@ def logistic(x: Value) -> Value:
 
 
 def tanh(x: Value) -> Value:
-    power, rest = _exp_parts((x.intrinsic("fabs") * -2).at_least(-88))
-    # This is exp(-2|x|) - 1, in a form that keeps its precision near zero.
-    drop = power.intrinsic("fmuladd", rest, power - 1)
+    drop = expm1(x.intrinsic("fabs") * -2)
     return (drop / (drop + 2)).intrinsic("copysign", x)
 
 
-def _rint(x: Value) -> Value:
+def rint(x: Value) -> Value:
     """Round half to even. A float of at least `whole` is already an integer."""
     whole, size = 2.0 ** np.finfo(x.dtype).nmant, x.intrinsic("fabs")
     return (size + whole - whole).where(size.compare("<", whole), size).intrinsic("copysign", x)
@@ -85,7 +94,7 @@ def _log(x: Value) -> Value:
     exponent = (bits - int(np.float32(math.sqrt(0.5)).view(np.int32))) >> 23
     near_one = (bits - (exponent << 23)).view("float32").to("float64")
     ratio = (near_one - 1) / (near_one + 1)
-    series = _polynomial(ratio * ratio, [2 / order for order in range(1, 17, 2)]) * ratio
+    series = polynomial(ratio * ratio, [2 / order for order in range(1, 17, 2)]) * ratio
     # Infinities and NaNs are put into the exponent, as selecting in float32 is cheaper.
     log2 = (exponent - 23).where(is_tiny, exponent).to("float32")
     log2 = log2.where(x.compare("<", math.inf), x).where(x.compare("!=", 0), -math.inf)
@@ -96,13 +105,35 @@ def _log(x: Value) -> Value:
 def _sine(x: Value, phase: float) -> Value:
     """sin(x + phase * pi)."""
     angle = x.to("float64")
-    half_turns = _rint(angle.intrinsic("fmuladd", 1 / math.pi, phase))
+    half_turns = rint(angle.intrinsic("fmuladd", 1 / math.pi, phase))
     for part in (_PI_HIGH, _PI_LOW):
         angle = (half_turns - phase).intrinsic("fmuladd", -part, angle)
     terms = [(-1) ** n / math.factorial(2 * n + 1) for n in range(9)]
-    sine = _polynomial(angle * angle, terms) * angle
-    is_odd = _rint(half_turns * 0.5).compare("!=", half_turns * 0.5)
-    return (-sine).where(is_odd, sine).to("float32")
+    sine = polynomial(angle * angle, terms) * angle
+    return (-sine).where(rint(half_turns * 0.5).compare("!=", half_turns * 0.5), sine).to("float32")
+
+
+def _erfc_series() -> list[float]:
+    """erfc(z) * exp(z * z) / t, in powers of t = 2 / (2 + z), for z up to 10."""
+
+    def exact(t: float) -> float:
+        z = 2 / t - 2
+        return math.erfc(z) * math.exp(z * z) / t
+
+    fit = np.polynomial.Chebyshev.interpolate(np.vectorize(exact), 9, [1 / 6, 1])
+    return [float(term) for term in fit.convert(kind=np.polynomial.Polynomial).coef]
+
+
+def gelu(x: Value) -> Value:
+    z = (x * math.sqrt(0.5)).intrinsic("fabs")
+    t = z.like(2) / (z + 2)
+    tail = polynomial(t, _erfc_series()) * t * exp_of_negative(-(z * z))
+    return x * 0.5 * tail.where(x.compare("<", 0), tail.like(2) - tail)
+
+
+def approximate_gelu(x: Value) -> Value:
+    """(1 + tanh(u)) / 2 is the logistic function of 2u."""
+    return x * logistic((x * x * x * 0.044715 + x) * (2 * math.sqrt(2 / math.pi)))
 
 
 def _prelu(x: Value, alpha: Value | float) -> Value:
@@ -138,11 +169,15 @@ OPERATIONS: Mapping[str, Callable[..., Value]] = {
     "sqrt": lambda x: x.intrinsic("sqrt"),
     "rsqrt": lambda x: x.like(1) / x.intrinsic("sqrt"),
 }
-# The keys are NamedFunction's operations.
+# The keys are NamedFunction's operations, and the two cases of POW that transformers use.
 FUNCTIONS: Mapping[str, Callable[..., Value]] = {
+    **{each.__name__: each for each in (exp, rint, gelu, approximate_gelu)},
     "log": _log,
     "sin": lambda x: _sine(x, 0),
     "cos": lambda x: _sine(x, 0.5),
+    "elu": lambda x: expm1(x).where(x.compare("<", 0), x),
+    "second_power": lambda x, _: x * x,
+    "third_power": lambda x, _: x * x * x,
 }
 # SIGN_BIT is left to NumPy, because the last bits of a float sum could flip its result.
 ACTIVATIONS: Mapping[str, Callable[[Value], Value]] = {

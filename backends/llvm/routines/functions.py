@@ -1,4 +1,4 @@
-"""The NamedFunction ops: int32 arithmetic, comparisons, logic, CAST, LOG, SIN and COS."""
+"""The NamedFunction ops: int32 arithmetic, comparisons, logic, CAST, EXP, GELU and the like."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -89,10 +89,17 @@ class NamedOperation(LoopBody):
         output.store(self.epilogue.clamp(result.to(output.pointer.dtype)))
 
 
+def _operation(function: NamedFunction, site: Site) -> str:
+    exponent = site.inputs[-1].value
+    if function.operation == "power" and exponent is not None and exponent.size == 1:
+        return {2: "second_power", 3: "third_power"}.get(exponent.item(), "power")
+    return function.operation
+
+
 def _is_known(function: NamedFunction, site: Site) -> bool:
     dtype, output = site.inputs[0].dtype.name, site.outputs[0].dtype.name
     return (
-        function.operation in _operations_on(dtype)
+        _operation(function, site) in _operations_on(dtype)
         and all(spec.dtype.name == dtype for spec in site.inputs)
         and output == ("bool" if function.operation in _RELATIONS else dtype)
         and not function.parameters
@@ -100,7 +107,7 @@ def _is_known(function: NamedFunction, site: Site) -> bool:
 
 
 def _named_calls(function: NamedFunction, site: Site) -> list[Call]:
-    operation, dtype = function.operation, site.inputs[0].dtype.name
+    operation, dtype = _operation(function, site), site.inputs[0].dtype.name
     epilogue = Epilogue.of(function.clamp, stored_type(site.outputs[0]))
     status = [Operand.broadcast(STATUS, "uint8", (), site.outputs[0].shape)]
     extra = status if _fallback_test(operation, dtype) else []

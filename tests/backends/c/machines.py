@@ -18,7 +18,7 @@ from motelite.interpreter.tools.device.firmware.interface import header_of, port
 BOARD = Path(__file__).parents[3] / "benchmarks" / "board"
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wvla", "-Werror")
 _BARE = (
-    *("-mfpu=auto", "-mfloat-abi=hard", "--specs=nano.specs", "-nostartfiles"),
+    *("--specs=nano.specs", "-nostartfiles"),
     *(f"-T{BOARD / 'memory.ld'}", f"-I{BOARD}", BOARD / "start.c"),
 )
 _EMULATOR = (
@@ -62,8 +62,9 @@ class Machine:
         return checked(*start, "./program", folder=folder)
 
 
-def _core(name, board):
-    return Machine(("arm-none-eabi-gcc", "-std=c99", "-O2", f"-mcpu={name}", *_BARE), board)
+def _core(name, board, floats="hard"):
+    flags = "-mfpu=auto", f"-mfloat-abi={floats}"
+    return Machine(("arm-none-eabi-gcc", "-std=c99", "-O2", f"-mcpu={name}", *_BARE, *flags), board)
 
 
 SANITIZED = Machine(
@@ -74,6 +75,7 @@ MACHINES = {
     "clang-c++": Machine(("clang++", "-xc++", "-std=c++11", "-O1", "-funsigned-char")),
     "cortex-m4": _core("cortex-m4", "mps2-an386"),
     "cortex-m55": _core("cortex-m55", "mps3-an547"),
+    "cortex-m0plus": _core("cortex-m0plus", "mps2-an386", "soft"),
 }
 
 
@@ -91,10 +93,10 @@ class Batch:
     def __init__(self):
         self._files, self._runs, self._outputs = {}, [], {}
 
-    def add(self, key, model, feeds, arithmetic="tflm", **settings):
+    def add(self, key, model, feeds, arithmetic="tflm", whole_layers=False, **settings):
         """Raises OpError or InputError if the model is refused."""
         network, name = motelite.load(model, arithmetic, backend="numpy"), f"m{len(self._runs)}"
-        source = source_of(network.fresh(**settings), name)
+        source = source_of(network.fresh(**settings), name, whole_layers)
         self._files[f"{name}.h"] = header_of(
             ports_of(source.subgraph), name, [], more=ROW_OBSERVER.format(name=name)
         )

@@ -21,7 +21,7 @@ from tests.golden.cases._linear import (
     sizes,
 )
 from tests.support.builder import Op, Tensor, constant
-from tests.support.data import random_constant, random_scale, random_tensor
+from tests.support.data import random_constant, random_scale, random_tensor, random_zero_point
 
 QUANTIZED = ("int8", "uint8", "int16")
 NUMBERS = (*QUANTIZED, "float32")
@@ -149,23 +149,29 @@ def transposed_convolutions(rng):
         yield op
 
 
-def matrix_product(rng):
-    rows, terms, columns = pick(rng, FEW), pick(rng, WIDTHS), pick(rng, WIDTHS)
+def matrix_product(rng, kinds, terms=None):
+    rows, terms, columns = pick(rng, FEW), terms or pick(rng, WIDTHS), pick(rng, WIDTHS)
     batches = pick(rng, [((), ()), ((2,), ()), ((), (3,)), ((2, 1), (3,))])
     adj_x, adj_y = (bool(flag) for flag in rng.randint(0, 2, 2))
     left = (*batches[0], *((terms, rows) if adj_x else (rows, terms)))
     right = (*batches[1], *((columns, terms) if adj_y else (terms, columns)))
-    form = Format("float32", "float32", None)
+    form = Format(*kinds, None)
     x, weights, _, output = _linear.operands(rng, form, left, right, len(right) - 1 - adj_y, ())
+    if kinds[0] == "int8":
+        weights.zero_point = random_zero_point(rng, "int8")
     return Op("BATCH_MATMUL", [x, at_run_time(weights)], [output], {"adj_x": adj_x, "adj_y": adj_y})
 
 
 def matrix_products(rng):
-    for _ in range(6):
-        yield matrix_product(rng)
-    op = dense(rng, FLOAT)
-    op.inputs[1] = at_run_time(op.inputs[1])
+    for kinds in (("float32",) * 2, ("int8",) * 2, ("int16",) * 2, ("int16", "int8")):
+        yield matrix_product(rng, kinds)
+    op = matrix_product(rng, ("int8", "int8"))
+    op.outputs = [Tensor("int32", ())]
     yield op
+    for form in (UINT8, INT8[1]):
+        op = dense(rng, form)
+        op.inputs[1] = at_run_time(op.inputs[1])
+        yield op
 
 
 def hybrids(rng):
@@ -198,6 +204,8 @@ def long_sums(rng):
         weights.value = -128 + (weights.value & 7)
         op.outputs[0].scale *= 16
         yield op
+    yield matrix_product(rng, ("int16", "int8"), terms=rng.randint(900, 1100))
+    yield matrix_product(rng, ("int16", "int16"))
 
 
 def _like(tensor):

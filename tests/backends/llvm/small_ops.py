@@ -95,9 +95,16 @@ def comparisons_and_casts(rng):
 
 def rarer_functions(rng):
     draws = (halves, any_size, between(-110, 110), between(-1e7, 1e7))
-    for name in ("LOG", "SIN", "COS"):
+    for number, name in enumerate(["EXP", "LOG", "SIN", "COS", "ROUND", "ELU", "GELU", "GELU"]):
+        options = {"approximate": number % 2 == 0} if name == "GELU" else None
         x = Tensor("float32", (9, pick(rng, WIDTHS[8:])))
-        yield DrawnOp(name, [x], [Tensor("float32")], draws=draws)
+        yield DrawnOp(name, [x], [Tensor("float32")], options, draws=draws)
+    for exponent in (2.0, 3.0):
+        operands = [Tensor("float32", (9, 33)), constant(exponent)]
+        yield DrawnOp("POW", operands, [Tensor("float32")], draws=draws)
+    for type in ("int8", "int16"):
+        sides = [random_tensor(rng, type, shape) for shape in _broadcasting(rng, 2)]
+        yield Op("SQUARED_DIFFERENCE", sides, [random_tensor(rng, type, (), sides[0].scale * 9)])
 
 
 def gathers(rng):

@@ -148,14 +148,20 @@ def _planned(
 
 def _with_chains(whole: Procedure) -> Procedure:
     """The procedure with some layers run row by row, if that makes its frame clearly smaller."""
-    statements = list(whole.statements)
-    tasks, min_gaps = [each.task for each in statements], [each.min_gaps for each in statements]
-    ops = [row_op(each.task, each.calls) for each in statements]
-    chains = choose_chains(tasks, ops, min_gaps, whole.blocks) if any(ops) else {}
-    for start, chain in sorted(chains.items(), reverse=True):
-        statements[start : start + len(chain.ops)] = [_chain_statement(chain)]
-    chained = _planned(whole.graph, statements, whole.buffers) if chains else whole
-    return chained if chained.frame_bytes < _WORTHWHILE * whole.frame_bytes else whole
+    tasks, best = [each.task for each in whole.statements], whole
+    ops = [row_op(each.task, each.calls) for each in whole.statements]
+    # The planner cannot always have every overlap that the kernels allow, so both ways are tried.
+    allowed = [each.min_gaps for each in whole.statements]
+    for min_gaps in allowed, [dict[int, int]() for _ in tasks]:
+        statements, chains = (
+            list(whole.statements),
+            choose_chains(tasks, ops, min_gaps, whole.blocks),
+        )
+        for start, chain in sorted(chains.items(), reverse=True):
+            statements[start : start + len(chain.ops)] = [_chain_statement(chain)]
+        chained = _planned(whole.graph, statements, whole.buffers) if chains else whole
+        best = chained if chained.frame_bytes < _WORTHWHILE * best.frame_bytes else best
+    return best
 
 
 def _chain_statement(chain: Chain) -> Statement:
