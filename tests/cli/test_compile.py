@@ -230,3 +230,14 @@ def test_an_int16_table_with_no_formula_is_packed(cli):
     Path("batch").mkdir()
     outputs = batch.run(SANITIZED, Path("batch"))[0]
     assert np.array_equal(np.array(outputs)[:, 0], network.run_batch(every[::7]))
+
+
+@pytest.mark.parametrize("machine", [SANITIZED, MACHINES["clang-c++"]], ids=["c", "c++"])
+def test_the_manuals_example_builds(cli, machine):
+    page = (Path(__file__).parents[2] / "docs/deploy.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```c\n(.*?)```", page, re.DOTALL)
+    cli("compile", "digits_int8", "-o", ".")
+    main = "int main(void) { const float blank[64] = {0}; return score_of(0, blank) < 0; }\n"
+    Path("main.c").write_text(example + main)
+    standard = ["-std=c11"] if machine is SANITIZED else []
+    assert machine.run(".", *standard, "main.c", "model.c") == ""
