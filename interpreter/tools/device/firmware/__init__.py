@@ -29,6 +29,7 @@ class MicroOpResolver;
 const tflite::MicroOpResolver &{name}_resolver();
 #endif
 """
+_FOR_OLDER_TFLM = 2048  # Its CMSIS-NN asks for more scratch, and it keeps more for some ops.
 
 
 class Firmware(NamedTuple):
@@ -65,6 +66,7 @@ def write_firmware(
         raise InputError(
             f"{model.source}: {device.title} cannot run it: {problem}; {problem.remedy}"
         )
+    size += _FOR_OLDER_TFLM
     if run.arithmetic != device.arithmetic:
         raise InputError(
             f"{device.name} is bit-exact with {device.arithmetic}, so a self-test recorded with "
