@@ -30,7 +30,7 @@ class ExecutionContext:
     ) -> "SubgraphRunner":
         """The runner of a subgraph that the user calls."""
         runner = self._runners.get((subgraph, traced), shapes)
-        if runner is None:
+        if runner is None or (runner.deferred and runner.deferred.is_due):
             self.budget.restart()
             with located(self.plans.model.source):
                 runner = SubgraphRunner(self.plans.for_entry(subgraph, shapes), self, True, traced)
@@ -42,7 +42,7 @@ class ExecutionContext:
         declared = self.plans.declared_inputs(subgraph)
         key = tuple(map(_plan_key, declared, inputs))
         runner = self._runners.get(subgraph, key)
-        if runner is None:
+        if runner is None or (runner.deferred and runner.deferred.is_due):
             held, specs = self.budget.bytes, list(map(_spec_at_run_time, declared, inputs))
             runner = SubgraphRunner(Planning(self.plans, self.budget).plan(subgraph, specs), self)
             self.budget.bytes = held
@@ -76,6 +76,9 @@ class SubgraphRunner:
     def __init__(
         self, plan: Plan, context: ExecutionContext, is_entry: bool = False, traced: bool = False
     ) -> None:
+        if plan.deferred and plan.deferred.is_due:
+            plan = plan.deferred.plan()
+        self.deferred = plan.deferred
         self.plan = plan = plan.without_passes if traced else plan
         self._is_entry, self._traced, graph = is_entry, traced, plan.graph
         self._budget, self._state = context.budget, context.state
@@ -129,6 +132,8 @@ class SubgraphRunner:
             self.run_tasks()
             return
         runner, budget = self, self._budget
+        if self.deferred:
+            self.deferred.is_due = True
         if self._is_entry and self._counts_work:
             budget.restart()
         if self._has_state:

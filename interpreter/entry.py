@@ -1,9 +1,9 @@
 """A subgraph as users call it: its inputs and outputs, by position and by name."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
+from motelite._frozen import frozen
 from motelite.schema.errors import InputError
 from motelite.schema.model import Model, Signature
 from motelite.schema.tensor import Array, TensorSpec
@@ -11,7 +11,7 @@ from motelite.schema.tensor import Array, TensorSpec
 Given = TypeVar("Given")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Entry:
     """Positions follow the graph. Names follow the signature, or the tensors if there is none."""
 

@@ -5,16 +5,16 @@ executor.py runs it.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
+from motelite._frozen import frozen
 from motelite.kernels.common.cost import work_on
 from motelite.kernels.kernel import ControlKernel, Kernel
 from motelite.schema.model import Model, Operator
 from motelite.schema.tensor import TensorSpec
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Step:
     """An op with its configured kernel, like TFLM's NodeAndRegistration."""
 
@@ -31,7 +31,7 @@ class Step:
         return not isinstance(self.kernel, ControlKernel) or self.kernel.shapes_known
 
 
-@dataclass(frozen=True)
+@frozen()
 class DynamicShape:
     """A shape depends on data, so the remaining ops can be configured only during a run."""
 
@@ -39,7 +39,7 @@ class DynamicShape:
     needs_value: int | None = None  # That op asked for this tensor's value.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Graph:
     """Steps that run in order. A tensor is named by its index in the model's subgraph."""
 

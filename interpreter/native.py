@@ -114,11 +114,11 @@ class NativeExecutor:
         """Futures that bring the number of threads up to `count`, or to the number of CPUs."""
         return threads.start_workers(threads.usable_threads(count) - 1, work)
 
-    def without_work(self, after: Callable[[Step], None]) -> Callable[[], None]:
-        """A run that only enters and leaves native code for each native op, to time that."""
-        steps = (task.steps[0] for task in self._executor.plan.tasks if task.routine)
-        pairs = ((Jump(0), HostCallback(partial(after, step))) for step in steps)
-        return CommandList([command for pair in pairs for command in pair], self._compiled).run
+    def repeating(
+        self, task: Task, inputs: Arrays, outputs: Arrays, count: int
+    ) -> Callable[[], None]:
+        """A function that runs one task this many times in a row, to time it."""
+        return CommandList(self._commands_of(task, inputs, outputs) * count, self._compiled).run
 
     def _commands_of(self, task: Task, inputs: Arrays, outputs: Arrays) -> list[Command]:
         if task.steps[0].op.subgraphs and len(self.commands) < _MAX_COMMANDS:
@@ -167,6 +167,8 @@ class NativeExecutor:
     def _inline(
         self, caller: Step, subgraph: int, inputs: Arrays, outputs: Arrays, counted: bool = True
     ) -> list[Command]:
+        if deferred := self._context.callee(subgraph, inputs).deferred:
+            deferred.is_due = True  # It is about to be inlined.
         callee, budget = self._context.callee(subgraph, inputs), self._context.budget
         graph, exhausted = callee.plan.graph, np.zeros(1, bool)
         if graph.dynamic_shape or any(step.kernel.may_skip_rest for step in graph.steps):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from motelite._fork import delays_fork
+from motelite._lazy import load_module
 from motelite.interpreter import values
 from motelite.interpreter.context import ExecutionContext
 from motelite.interpreter.entry import Entry, entry_point
@@ -22,7 +23,6 @@ from motelite.interpreter.settings import Settings, UserKernels, check_threads
 from motelite.interpreter.state import StateStore
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.runtimes import Arithmetic
-from motelite.models import model_path
 from motelite.schema.errors import OpError
 from motelite.schema.files import open_model
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
@@ -44,7 +44,7 @@ def find_model(source: "Source | Network", limits: Limits = DEFAULT_LIMITS) -> M
     if isinstance(source, Model):
         return source
     if isinstance(source, str) and not os.path.isfile(source):
-        source = model_path(source) or source
+        source = load_module("motelite.models").model_path(source) or source
     return open_model(source, limits)
 
 
@@ -65,7 +65,8 @@ def load(
     source: a .tflite, .circle or C array file, its bytes, or the name of a bundled model.
     arithmetic: the runtime to be bit-exact with: "litert", "xnnpack", "tflm", "cmsis-nn" or
         "esp-nn". The default is LiteRT's reference kernels without their known bugs.
-    backend: "numpy", "native", or "auto", which is native if llvmlite is installed.
+    backend: "numpy", "native", or "auto", which is native if llvmlite is installed. A small
+        integer model is then compiled at its second run, and not when it is loaded.
     threads: how many may share a large op, or a batch.
     kernels: Kernel subclasses by op name, for custom ops or in place of builtin ones.
     limits: how much the file may ask for.
@@ -95,6 +96,7 @@ class Network:
         self.model, self.settings = plans.model, plans.settings
         # Each running thread takes its own context, so threads never share an arena.
         self._idle = [self._new_context()]
+        self._idle_for_batches: list[ExecutionContext] = []  # These have state of their own.
         plans.require_supported(entry.subgraph)
         self._prepare()
 
@@ -158,7 +160,12 @@ class Network:
         arrays = list(map(values.stored_values, self.inputs, self.entry.in_order(batches, {})))
         with delays_fork():
             from motelite.interpreter.batch import run_samples
-        outputs = run_samples(self.plans, self.entry, arrays, threads)
+        try:
+            context = self._idle_for_batches.pop()
+        except IndexError:
+            context = ExecutionContext(self.plans)
+        outputs = run_samples(context, self.entry, arrays, threads)
+        self._idle_for_batches.append(context)
         return self.entry.results(outputs, False)
 
     def predict_batch(self, *batches: ArrayLike, threads: int | None = None) -> Results:

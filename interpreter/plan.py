@@ -1,11 +1,12 @@
 """From a Graph to a Plan: lower to tasks, run the passes, plan the memory, and compile."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import Any, Protocol
 
 from motelite._fork import delays_fork
+from motelite._frozen import frozen
 from motelite.interpreter.graph import Graph
 from motelite.interpreter.passes import PASSES, Pass
 from motelite.interpreter.settings import Settings
@@ -23,7 +24,14 @@ class Backend(Protocol):
     def compile(self, tasks: Sequence[Task]) -> Mapping[Any, Any]: ...
 
 
-@dataclass(frozen=True, eq=False)
+class Deferred:
+    """A compile that waits for a graph's second run, as a script that runs it once never gains."""
+
+    def __init__(self, make: Callable[[], "Plan"]) -> None:
+        self.plan, self.is_due = cache(make), False
+
+
+@frozen(eq=False)
 class Plan:
     """It is immutable, so any number of executors and threads may share it."""
 
@@ -36,6 +44,7 @@ class Plan:
     arena_bytes: int
     compiled: Mapping[Any, Any]  # This is the backend's machine code.
     total_bytes: int = 0  # With constants and state, it counts towards `Limits.tensor_bytes`.
+    deferred: Deferred | None = None
 
     @cached_property
     def without_passes(self) -> "Plan":

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from motelite._fork import delays_fork
 from motelite.interpreter.graph import Graph
 from motelite.interpreter.loader import Loader
-from motelite.interpreter.plan import Backend, Plan, make_plan
+from motelite.interpreter.plan import Deferred, Plan, make_plan
 from motelite.interpreter.settings import Settings
 from motelite.interpreter.support import reachable_subgraphs, require_supported
 from motelite.interpreter.variables import Variables
@@ -25,6 +25,7 @@ Cached = TypeVar("Cached")
 SHAPES_KEPT = 8
 # These rough costs, in seconds, only decide whether `auto` compiles for a few runs.
 _COMPILER_START, _COMPILE_STEP, _NUMPY_WORK = 0.1, 0.025, 1e-10
+_MAX_DEFERRED_FILE_BYTES = 8 << 20  # NumPy's copy of the weights outlasts the compile.
 
 
 class ShapeCache(Generic[Cached]):
@@ -116,8 +117,13 @@ class Planning:
         budget, settings = self._budget, self._plans.settings
         others = budget.bytes - self._callee_bytes
         graph = self._plans.loaders[subgraph].configure(given, self, budget, start)
-        backend = "its shapes depend on data" if self._during_run else _backend(graph, settings)
-        plan = make_plan(graph, settings, backend)
+        if self._during_run:
+            plan = make_plan(graph, settings, "its shapes depend on data")
+        elif _may_defer(graph, settings):
+            deferred = Deferred(lambda: replace(_best_plan(graph, settings), total_bytes=own_bytes))
+            plan = replace(make_plan(graph, settings, "it has yet to run twice"), deferred=deferred)
+        else:
+            plan = _best_plan(graph, settings)
         budget.reserve(plan.arena_bytes)
         budget.spend(COMPILE_COST * len(plan.compiled))
         own_bytes = budget.bytes - self._callee_bytes - others
@@ -157,17 +163,34 @@ def _why_not_native() -> str | None:
     return why_unavailable()
 
 
-def _backend(graph: Graph, settings: Settings) -> Backend | str:
-    """The backend that compiles this graph, or why NumPy runs all of it."""
+def _repays_compiling(graph: Graph, runs: int) -> bool:
+    steps = [step for step in graph.steps if step.kernel.lowered and not step.folded]
+    saved = runs * _NUMPY_WORK * sum(step.work for step in steps)
+    return saved >= _COMPILER_START + _COMPILE_STEP * len(steps)
+
+
+def _may_defer(graph: Graph, settings: Settings) -> bool:
+    """Float ops differ between the backends, and outputs must not depend on the runs before."""
+    is_open = (settings.backend, settings.expected_runs, settings.instruction_set) == (
+        "auto",
+        None,
+        None,
+    )
+    computed = (step for step in graph.steps if not step.folded and step.op.name != "DEQUANTIZE")
+    is_exact = all(spec.dtype.kind not in "fc" for step in computed for spec in step.outputs)
+    is_small = len(graph.model.content) <= _MAX_DEFERRED_FILE_BYTES
+    return is_open and is_exact and is_small and not _repays_compiling(graph, 1)
+
+
+@delays_fork()
+def _best_plan(graph: Graph, settings: Settings) -> Plan:
+    runs = settings.expected_runs if settings.backend == "auto" else None
     if settings.backend == "numpy":
-        return "the backend is numpy"
-    if settings.backend == "auto" and settings.expected_runs is not None:
-        steps = [step for step in graph.steps if step.kernel.lowered and not step.folded]
-        saved = settings.expected_runs * _NUMPY_WORK * sum(step.work for step in steps)
-        if saved < _COMPILER_START + _COMPILE_STEP * len(steps):
-            return "compiling would take longer than the runs"
+        return make_plan(graph, settings, "the backend is numpy")
+    if runs is not None and not _repays_compiling(graph, runs):
+        return make_plan(graph, settings, "compiling would take longer than the runs")
     if why := _why_not_native():
-        return why
+        return make_plan(graph, settings, why)
     from motelite.interpreter.native import NativeBackend
 
-    return NativeBackend(settings.instruction_set)
+    return make_plan(graph, settings, NativeBackend(settings.instruction_set))

@@ -1,9 +1,10 @@
 """Lowers a Graph to tasks on buffers, which passes can rewrite, and plans their memory."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+from motelite._frozen import frozen
 from motelite.interpreter.graph import Graph, Step
 from motelite.interpreter.planner import Block, Layout, aligned, plan_arena
 from motelite.interpreter.state import private_name
@@ -14,7 +15,7 @@ from motelite.schema.tensor import ABSENT, TensorSpec
 _MAX_GAPS = 128  # This keeps planning linear when thousands of tensors are alive at once.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Buffer:
     """Memory that tasks read or write: a constant, state, or a part of the arena.
 
@@ -37,7 +38,7 @@ class Buffer:
         return self.in_arena and not self.is_visible
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Task:
     """A kernel's params, its operands, and the ops of the file that it covers."""
 

@@ -4,11 +4,12 @@
 does so in the runtime's own number format: float32, or fixed point with 10, 11 or 16 fraction bits.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.common.copy import View
 from motelite.kernels.common.data_movement import DataMovement, extents_of, require_vector
@@ -165,7 +166,7 @@ class ResizeBilinear(_Resize):
         result[...] = total
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Axis:
     """One axis of an image, and where along it each of the output's values lies."""
 

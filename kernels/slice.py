@@ -1,8 +1,9 @@
 """SLICE and STRIDED_SLICE. A slice is a Copy, or a DynamicSlice if its start is computed."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from motelite._frozen import frozen
 from motelite.kernels.common.checks import integers_of, require, require_rank
 from motelite.kernels.common.copy import Copy, Move, View
 from motelite.kernels.common.data_movement import DataMovement, require_vector
@@ -13,7 +14,7 @@ from motelite.schema.tensor import TensorSpec
 _MASK_BITS = 32
 
 
-@dataclass(frozen=True)
+@frozen()
 class Slide:
     """An axis along which a slice of fixed length starts at `begin[entry]`, given at run time."""
 

@@ -4,9 +4,9 @@ import functools
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TextIO
 
+from motelite._frozen import frozen
 from motelite._numbers import parse_c_number
 
 # Unclosed comments and strings match too. If they failed, scanning would be quadratic.
@@ -49,7 +49,7 @@ _CONSTANT = re.compile(
 _LENGTH_SUFFIXES = ("_len", "_length", "_size")
 
 
-@dataclass(frozen=True)
+@frozen()
 class CArray:
     name: str
     type: str  # These are the words before the name.

@@ -1,13 +1,13 @@
 """What differs between .tflite and .circle files, and how to tell them from other files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+from motelite._frozen import frozen
 from motelite.schema.errors import ModelError
 from motelite.schema.generated import enum_names
 
 
-@dataclass(frozen=True)
+@frozen()
 class Dialect:
     """The names of a format's ids. Each `refused_` table describes what we do not read."""
 

@@ -4,7 +4,6 @@ import io
 import os
 import stat
 from dataclasses import replace
-from pathlib import Path
 from typing import BinaryIO
 
 from motelite.schema.dialects import has_model_identifier, refuse_foreign_file
@@ -33,9 +32,9 @@ def _read_file(name: str, limits: Limits) -> tuple[bytes, str | None]:
     before, colon, after = name.rpartition(":")
     is_drive = os.path.splitdrive(name)[0] == before + colon
     names_array = before and after.isidentifier() and not is_drive and not os.path.exists(name)
-    path, array = (Path(before), after) if names_array else (Path(name), None)
+    path, array = (before, after) if names_array else (name, None)
     try:
-        status = path.stat()
+        status = os.stat(path)
     except (OSError, ValueError) as error:  # A ValueError is a character that no path can have.
         raise _unreadable(error) from None
     if stat.S_ISDIR(status.st_mode):
@@ -44,7 +43,7 @@ def _read_file(name: str, limits: Limits) -> tuple[bytes, str | None]:
         raise ModelError("this is not a regular file")
     limits.check("file_bytes", status.st_size, "the file's size")
     try:
-        with path.open("rb", buffering=0) as file:  # A buffer would copy a large model.
+        with open(path, "rb", buffering=0) as file:  # A buffer would copy a large model.
             return _model_in(file, array, name)
     except OSError as error:
         raise _unreadable(error) from None

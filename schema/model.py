@@ -1,16 +1,17 @@
 """The contents of a model file, as immutable Python values."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
+from motelite._frozen import frozen
 from motelite.schema.tensor import TensorSpec
 
 OMITTED = -1  # An optional input that is left out has this tensor index.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Operator:
     """One op of a subgraph. Its operands are indices into that subgraph's tensors.
 
@@ -22,7 +23,7 @@ class Operator:
     name: str  # It is like "CONV_2D", or is a custom op's own name.
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any]
     intermediates: tuple[int, ...] = ()
     is_custom: bool = False
     custom_data: bytes = b""
@@ -30,7 +31,7 @@ class Operator:
     subgraphs: tuple[int, ...] = ()  # It calls these subgraphs.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Subgraph:
     name: str
     tensors: tuple[TensorSpec, ...]
@@ -39,7 +40,7 @@ class Subgraph:
     outputs: tuple[int, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Signature:
     """A named entry point: a subgraph, with names for its inputs and outputs."""
 
@@ -49,13 +50,13 @@ class Signature:
     outputs: Mapping[str, int]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Model:
     source: str  # Error messages call the file this.
     content: bytes = field(repr=False)
     subgraphs: tuple[Subgraph, ...] = field(repr=False)
-    signatures: tuple[Signature, ...] = ()
-    metadata: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    signatures: tuple[Signature, ...]
+    metadata: Mapping[str, bytes] = field(repr=False)
     description: str = ""
     dialect: str = "tflite"  # The other is "circle".
     unaligned_array: str | None = None  # This names its C array, if that is not aligned.

@@ -35,7 +35,7 @@ def read_operator_code(table: Table, dialect: Dialect) -> Operator:
     version = table.scalar(OperatorCodeSlot.VERSION, "i", default=1)
     if is_custom := name == "CUSTOM":
         name = table.text(OperatorCodeSlot.CUSTOM_NAME) or name
-    return Operator(name, (), (), is_custom=is_custom, version=version)
+    return Operator(name, (), (), {}, is_custom=is_custom, version=version)
 
 
 def read_operator(table: Table, codes: Sequence[Operator], dialect: Dialect) -> Operator:

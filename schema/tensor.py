@@ -41,7 +41,7 @@ def short_name(name: str, limit: int = 60) -> str:
     if len(name) > limit:
         tail = limit // 3
         name = f"{name[: limit - tail - 3]}...{name[len(name) - tail :]}"
-    return "".join(char if char.isprintable() else "?" for char in name)
+    return name if name.isprintable() else "".join(x if x.isprintable() else "?" for x in name)
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)

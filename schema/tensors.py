@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.schema.constants import Constants
 from motelite.schema.dialects import CIRCLE, Dialect
 from motelite.schema.errors import ModelError
@@ -17,7 +17,7 @@ from motelite.schema.validation import check_index, check_shape
 _QUANTIZED_TYPES = ("int2", "int4", "uint4", "int8", "uint8", "int16")
 
 
-@dataclass(frozen=True)
+@frozen()
 class TensorReader:
     """Reads the tensors of one subgraph, which may name each other as blockwise scales."""
 

@@ -7,11 +7,11 @@ steals from the back of the others'. So the leader waits only for windows that h
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import Call, Code
 from motelite.backends.llvm.targets import Target
@@ -40,7 +40,7 @@ OVER, _DONE, QUEUES = range(3)
 _END_BIT, _ROW_BIT = 16, 32
 
 
-@dataclass(frozen=True)
+@frozen()
 class Lead(Code):
     """Goes from row `start` until it is sent past the last, with `stop` threads.
 
@@ -82,7 +82,7 @@ class Lead(Code):
                 target.pause(function)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Follow(Code):
     """Helps as thread `start` of `stop`, until the run is over. Its arguments are Lead's."""
 
@@ -97,7 +97,7 @@ class Follow(Code):
             again.append(_load(shared + OVER * LINE_WORDS).compare("==", 0))
 
 
-@dataclass(frozen=True)
+@frozen()
 class MoveBytes(Code):
     """Arguments: a source, a destination, and four words.
 
@@ -116,7 +116,7 @@ class MoveBytes(Code):
             (destination + at).store(source[at])
 
 
-@dataclass(frozen=True)
+@frozen()
 class CountDown(Code):
     """Takes an amount from a counter for each tile, and flags whether any has gone below zero.
 

@@ -7,9 +7,10 @@ import functools
 import itertools
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
+
+from motelite._frozen import frozen
 
 _FLOATS = {"float16": "half", "float32": "float", "float64": "double"}
 _COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
@@ -26,7 +27,7 @@ def type_text(dtype: str, lanes: int) -> str:
     return f"<{lanes} x {element}>" if lanes else element
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Value:
     """A vector in registers, or with `lanes` 0 a scalar. Integer arithmetic wraps."""
 
@@ -197,7 +198,7 @@ def concatenate(vectors: Sequence[Value]) -> Value:
     return first.shuffle(range(first.lanes + second.lanes), second.resize(first.lanes))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Pointer:
     """An address of elements of `dtype`. No access assumes any alignment."""
 

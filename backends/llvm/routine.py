@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function
 from motelite.backends.llvm.targets import Target
 from motelite.backends.slot import Slot as Slot
@@ -72,7 +73,7 @@ class Site:
         return Slot("scratch", len(self.scratch_bytes) - 1)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Routine(Generic[Lowered]):
     """A row of the table: one way to run one kind of Params."""
 

@@ -13,7 +13,7 @@ from motelite.kernels.common.params import Params
 MODULES = (
     *("convolution", "pool", "softmax", "copy", "elementwise", "lookup", "matmul"),
     *("transpose_conv", "hybrid", "lstm", "svdf", "resize_bilinear"),
-    *("functions", "gather", "reduce", "detection"),
+    *("functions", "gather", "reduce"),
     *("signal.spectrum", "signal.fft", "signal.channels", "signal.streams"),
 )
 

@@ -1,12 +1,13 @@
 """The instruction sets. Routines emit portable vector IR, except through the methods here."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value, concatenate
 
 
-@dataclass(frozen=True)
+@frozen()
 class Dot:
     """One multiply-accumulate instruction: each lane gains a sum of `terms` products."""
 
@@ -36,7 +37,7 @@ def packed_order(registers: int, together: int, lanes: int) -> list[int]:
     ]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Target:
     """Generic vector IR, which LLVM compiles for any CPU. Subclasses know better instructions."""
 

@@ -1,6 +1,7 @@
 """`motelite bench`: latency, throughput, and where the time goes."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from time import perf_counter
@@ -46,14 +47,14 @@ def run(args: argparse.Namespace) -> int:
     start = perf_counter()
     if args.instruction_set and args.backend == "numpy":
         raise InputError("--instruction-set is for the native backend")
-    network = load_network(args, expected_runs=None, instruction_set=args.instruction_set)
+    network = load_network(args, expected_runs=sys.maxsize, instruction_set=args.instruction_set)
     load_seconds = perf_counter() - start
     inputs = [each.array for each in read_and_report(args, network)]
     for stage in progress(("runs", "ops"), "timing", timed=True):
         if stage == "runs":
             latency = bench.time_runs(network, inputs, args.duration / 2)
         else:
-            ops = bench.time_ops(network, inputs, args.duration / 2)
+            ops = bench.time_ops(network, inputs, args.duration / 2, latency.percentiles["p50"])
     instruction_set = bench.instruction_set(network)
     if args.json:
         print_json(
@@ -74,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
     print_line(f"running     {args.arithmetic} arithmetic, {code}, threads: {args.threads}")
     print_line(f"load        {load_seconds * 1e3:,.1f} ms")
     _print_latency(latency)
-    _print_ops(ops)
+    _print_ops(ops, latency.percentiles["p50"])
     return 0
 
 
@@ -108,7 +109,7 @@ def _print_latency(latency: bench.Latency) -> None:
     print_line(f"throughput  {latency.runs_per_second:,.1f} runs/s, over {latency.runs:,} runs")
 
 
-def _print_ops(ops: Sequence[bench.OpTime]) -> None:
+def _print_ops(ops: Sequence[bench.OpTime], latency: float) -> None:
     rows = [
         (
             op.index,
@@ -121,13 +122,12 @@ def _print_ops(ops: Sequence[bench.OpTime]) -> None:
         for op in ops
     ]
     seconds, macs = sum(op.seconds for op in ops), sum(op.macs for op in ops)
-    rows_and_total = [*rows, ("", "total", _microseconds(seconds), "", f"{macs:,}", "")]
+    call = ("", "call from Python", _microseconds(latency - seconds), "", "", "")
+    rows_and_total = [*rows, call, ("", "total", _microseconds(latency), "", f"{macs:,}", "")]
     print_line()
     print_table(
         ("op", "name", "us", "time", "MACs", "routine"), rows_and_total, ("name", "routine")
     )
-    print_line()
-    print_line("Op times are medians on one thread. Native ops exclude the call from Python.")
 
 
 def _microseconds(seconds: float) -> str:

@@ -1,6 +1,8 @@
 """One subgraph's tensors as LiteRT's users handle them: resize, allocate, set, invoke, get."""
 
+import weakref
 from collections.abc import Callable
+from functools import partial
 from operator import index
 from threading import RLock, get_ident
 from typing import Any
@@ -55,17 +57,23 @@ class SubgraphTensors:
         with self.lock:
             if self._runner is not None and not self._resized:
                 return
-            shapes = tuple(self.spec(tensor).shape for tensor in self.declared.inputs)
-            runner = self._context.entry(self._number, shapes)
-            graph = runner.plan.graph
+            self._adopt_runner()
             self.reset_variables()
-            for tensor in self.io_arrays.keys() & graph.inputs:
-                runner.tensors[tensor][...] = self.io_arrays[tensor]
-            ends = graph.inputs if graph.dynamic_shape else graph.inputs + graph.outputs
-            changing = (tensor for tensor in ends if graph.tensors[tensor].value is None)
-            self.io_arrays = {tensor: runner.tensors[tensor] for tensor in changing}
-            self._runner, self._resized, self.written = runner, {}, {}
-            self.run = runner.run_tasks if runner.is_one_native_call else runner.run
+
+    def _adopt_runner(self) -> SubgraphRunner:
+        shapes = tuple(self.spec(tensor).shape for tensor in self.declared.inputs)
+        runner = self._context.entry(self._number, shapes)
+        graph = runner.plan.graph
+        for tensor in self.io_arrays.keys() & graph.inputs:
+            runner.tensors[tensor][...] = self.io_arrays[tensor]
+        ends = graph.inputs if graph.dynamic_shape else graph.inputs + graph.outputs
+        changing = (tensor for tensor in ends if graph.tensors[tensor].value is None)
+        self.io_arrays = {tensor: runner.tensors[tensor] for tensor in changing}
+        self._runner, self._resized, self.written = runner, {}, {}
+        self.run = runner.run_tasks if runner.is_one_native_call else runner.run
+        if runner.deferred:  # A later run gets another runner, which is compiled.
+            self.run = partial(_run_newest, weakref.proxy(self))
+        return runner
 
     def reset_variables(self) -> None:
         with self.lock:
@@ -155,3 +163,7 @@ class SubgraphTensors:
 
     def _refusal(self, tensor: int, cause: str) -> InputError:
         return InputError(f"{self._source}: tensor {tensor}, {self.spec(tensor)}, {cause}")
+
+
+def _run_newest(tensors: SubgraphTensors) -> None:
+    tensors._adopt_runner().run()

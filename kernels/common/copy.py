@@ -5,16 +5,16 @@ An op that is a `Copy` has no loop of its own, and passes can merge it into its 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.kernels.common.cost import OPERAND_COST
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.schema.tensor import Array, Shape
 
 
-@dataclass(frozen=True)
+@frozen()
 class View:
     """A strided selection from a contiguous tensor. Strides and offset count elements."""
 
@@ -62,7 +62,7 @@ class View:
         return np.ndarray(self.shape, array.dtype, array, self.offset * size, strides)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Move:
     """Copy `read` of operand `source` to `write` of output `target`. The views have one shape.
 

@@ -1,16 +1,16 @@
 """Padded tensor layouts, which let one native layer write exactly what the next one reads."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.kernels.common.convolution import WindowedParams
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.schema.tensor import Array, Shape
 
 
-@dataclass(frozen=True)
+@frozen()
 class Layout:
     """How a buffer holds an NHWC tensor: stored = value + offset, with padding around it."""
 

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.kernels.common.accumulators import magnitude_sums
 from motelite.kernels.common.checks import (
     require,
@@ -54,7 +54,7 @@ class LinearQuantization(TypedDict):
     weight_zero_point: int
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LinearOperands:
     """The checked operands of a linear op, and the options that bear on their quantization."""
 

@@ -5,11 +5,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import field, fields, is_dataclass
 from typing import Any, dataclass_transform
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.kernels.quantization.requantization import OutputStage
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -22,7 +23,7 @@ class Record:
     """Params or a part of them. Each subclass becomes a frozen dataclass of numbers and arrays."""
 
     def __init_subclass__(cls, eq: bool = False, kw_only: bool = False) -> None:
-        dataclass(frozen=True, eq=eq, kw_only=kw_only)(cls)
+        frozen(eq=eq, kw_only=kw_only)(cls)
 
     def stages(self) -> dict[str, OutputStage]:
         """Every stage that executing it applies, by its path, such as "from_input.output"."""

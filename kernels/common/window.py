@@ -1,16 +1,16 @@
 """The geometry of a filter that slides over the spatial axes of [batch, ..., channels]."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.kernels.common.checks import require
 from motelite.schema.tensor import Array, Shape
 
 
-@dataclass(frozen=True)
+@frozen()
 class Window:
     """Every field has one entry for each spatial axis."""
 

@@ -1,9 +1,8 @@
 """A fast path for the commonest output stage: double rounding, then a ReLU."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.kernels.quantization.fixed_point import INT32_MAX
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.schema.tensor import Array
@@ -11,7 +10,7 @@ from motelite.schema.tensor import Array
 _LONG_ROW = 2048  # NumPy broadcasts a long row much faster than a few channels.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FoldedRounding:
     """output(sum + bias), as clamp((sum * multiplier + offset) >> shift) + zero point.
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from motelite._frozen import frozen
 from motelite.kernels.common.checks import require, scale_and_zero_point, type_range
 from motelite.kernels.quantization.fixed_point import (
     INT32_MAX,
@@ -43,7 +43,7 @@ class Rounding(Enum):
         return self in (Rounding.FLOAT64, Rounding.FLOAT32, Rounding.FLOAT32_AWAY)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Clamp:
     """CalculateActivationRange: a float op's output stage is its fused activation's range."""
 
@@ -75,7 +75,7 @@ def activation_bounds(output: TensorSpec, activation: str, even: bool = False) -
     return low, high
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Requantization:
     """output = clamp(round(accumulator * real) + zero_point, low, high).
 

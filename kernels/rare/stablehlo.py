@@ -5,11 +5,12 @@ Scatter and reduce_window combine values by the one op of their region, such as 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from motelite._frozen import frozen
 from motelite.kernels.common.checks import (
     NAME_A_RUNTIME,
     integers_of,
@@ -78,7 +79,7 @@ def _require_one_per_axis(x: TensorSpec, minimum: int | None = None, **options: 
             require(min(values, default=minimum) >= minimum, f"{name} must be at least {minimum}")
 
 
-@dataclass(frozen=True)
+@frozen()
 class IndexedWindows:
     """Windows into an operand, each starting at an index vector, laid out as one `packed` tensor.
 

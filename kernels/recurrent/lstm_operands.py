@@ -1,10 +1,10 @@
 """An LSTM layer's options, and its many inputs, sorted by gate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.recurrent.products import matrix_shape, vector_of
 from motelite.schema.tensor import ABSENT, Array, TensorSpec
@@ -23,7 +23,7 @@ class LstmOptions:
     asymmetric_quantize_inputs: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class GateOperands:
     """Those that the gate does not use are ABSENT."""
 

@@ -2,10 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.kernels.common.checks import require, require_rank, require_same_type, require_type
 from motelite.kernels.common.cost import LOOP_COST, STEP_COST
 from motelite.kernels.common.params import Arrays, Primitive
@@ -24,7 +25,7 @@ ACTIVATIONS: Mapping[str, Callable[[Array], Array]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen()
 class SequenceLayout:
     """Sequences are [steps, batches, values] if `time_major`, else [batches, steps, values]."""
 

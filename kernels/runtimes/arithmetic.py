@@ -1,7 +1,7 @@
 """The ways in which runtimes' integers differ. docs/runtimes.md describes each runtime's."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 from functools import cached_property, reduce
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from motelite._frozen import frozen
 from motelite.kernels.common.checks import scale_and_zero_point
 from motelite.kernels.quantization.requantization import Requantization, Rounding, activation_bounds
 from motelite.kernels.runtimes.declared import DeclaredOp
@@ -71,7 +72,7 @@ def rule(
     return RequantizationRule(rounding, precision, tuple(listed), lanes)
 
 
-@dataclass(frozen=True)
+@frozen()
 class LstmRules:
     # Logistic and tanh interpolate in the table of the int16 ops, rather than use gemmlowp's.
     interpolates: bool
@@ -87,7 +88,7 @@ class LstmRules:
     keeps_state: bool = True
 
 
-@dataclass(frozen=True)
+@frozen()
 class Arithmetic:
     """One runtime's rules. A field that ends in `_types` lists the types for which it holds."""
 

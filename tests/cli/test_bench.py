@@ -66,6 +66,7 @@ def test_figures_agree_with_each_other(cli):
     assert list(latency.values()) == sorted(latency.values())
     assert latency["min"] <= 1 / report["runs_per_second"] <= latency["max"]
     assert sum(op["share"] for op in report["ops"]) == pytest.approx(1)
+    assert sum(op["seconds"] for op in report["ops"]) <= latency["p50"] * (1 + 1e-9)
     assert [op["index"] for op in report["ops"]] == list(range(len(report["ops"])))
 
 
@@ -98,7 +99,7 @@ def test_every_op_is_listed_once(bench_of, model, names):
 
 def test_timing_ops_leaves_the_state_alone():
     network, x = motelite.load(recurrent()), np.zeros((1, 2), np.float32)
-    bench.time_ops(network, [x], seconds=0)
+    bench.time_ops(network, [x], seconds=0, latency=1)
     assert network.run(x).tolist() == [[1, 1]]
 
 

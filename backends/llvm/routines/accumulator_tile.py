@@ -6,11 +6,12 @@ whichever order ends up right, and the weights and other constants are packed to
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import packed
 from motelite.backends.llvm.routines.epilogue import Epilogue
@@ -20,7 +21,7 @@ from motelite.kernels.quantization.requantization import Clamp, OutputStage
 from motelite.schema.tensor import Array
 
 
-@dataclass(frozen=True)
+@frozen()
 class AccumulatorTile:
     sum_type: str
     bias_type: str  # If it is wider than the sums, the bias is added at the end.

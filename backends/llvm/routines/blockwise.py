@@ -4,10 +4,9 @@ The weights stay packed, four to a 16-bit word, because memory bandwidth is the 
 accumulated in integers, then scaled and added to a float total.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import Call, Code, Slot, aligned_array, packed
 from motelite.backends.llvm.targets import Target
@@ -20,7 +19,7 @@ _MAX_BLOCK_SIZE = 2**31 // (255 * 2**15)  # A block's sum fits in 32 bits.
 _MAX_ROWS = 4
 
 
-@dataclass(frozen=True)
+@frozen()
 class BlockwiseGemm(Code):
     """Arguments: int16 rows, weights, scales, and the float32 sums. A tile is a group of channels.
 

@@ -6,11 +6,12 @@ that the CPU multiplies in, so int8 layers use the 16-bit routines where it has 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.routine import MAX_ELEMENTS, OUTPUT, Call, Routine, Site
 from motelite.backends.llvm.routines.dead_channels import simplify_dead_channels
 from motelite.backends.llvm.routines.depthwise import MAX_TAPS, sliding_calls
@@ -161,7 +162,7 @@ def _pixels_to_merge(window: Window, channels: int, width: int) -> int:
     return min(choices, key=lambda count: -(-channels * count // width) / count)
 
 
-@dataclass(frozen=True)
+@frozen()
 class _LayerRoutine:
     """Runs a layer on ordinary tensors, or on the layouts that passes/layouts.py has given it."""
 

@@ -4,10 +4,10 @@ They treat elements as bits, so only an element's width matters.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.lookup import ShuffleLookup
 from motelite.backends.llvm.routines.simd import bits_type
@@ -21,7 +21,7 @@ from motelite.kernels.select import SelectParams
 from motelite.schema.tensor import Array
 
 
-@dataclass(frozen=True)
+@frozen()
 class CopyValues(LoopBody):
     element_bytes: int
     zero_point: int
@@ -79,7 +79,7 @@ def _copy_calls(copy: Copy, site: Site) -> list[Call]:
     return calls
 
 
-@dataclass(frozen=True)
+@frozen()
 class Select(LoopBody):
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         condition, x, y, output = operands

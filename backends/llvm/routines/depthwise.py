@@ -8,12 +8,13 @@ of results. A strip is a band of output rows, one register wide.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value, concatenate
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, packed
 from motelite.backends.llvm.routines.accumulator_tile import AccumulatorTile
@@ -30,7 +31,7 @@ _MAX_STRIP_ROWS = 16  # The next strip then finds the same input rows in L1.
 _MAX_PIECES = 8  # This many loads, of a pixel each, may be joined into one register.
 
 
-@dataclass(frozen=True)
+@frozen()
 class SlidingDepthwise(Code):
     """Arguments: input, weights, biases, the epilogue's table, the strips, and the output.
 

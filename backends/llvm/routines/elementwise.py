@@ -1,8 +1,8 @@
 """ADD, SUB, MUL, PRELU, MAXIMUM, QUANTIZE, DEQUANTIZE, float activations and the like."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Value
 from motelite.backends.llvm.routine import Call, Routine, Site
 from motelite.backends.llvm.routines.epilogue import Epilogue, LoopEpilogue
@@ -33,7 +33,7 @@ def _largest_inputs(site: Site, zero_points: Sequence[int]) -> list[int]:
     return list(map(largest_magnitude, (spec.type for spec in site.inputs), zero_points))
 
 
-@dataclass(frozen=True)
+@frozen()
 class ScaledInput:
     zero_point: int
     factor: int
@@ -44,7 +44,7 @@ class ScaledInput:
         return self.stage(values, table, target) if self.stage else values
 
 
-@dataclass(frozen=True)
+@frozen()
 class Add(LoopBody):
     scaled_inputs: tuple[ScaledInput, ...]
     operation: str
@@ -78,7 +78,7 @@ def _add_calls(params: QuantizedAdd | QuantizedSquaredDifference, site: Site) ->
     return Add(tuple(scaled_inputs), operation, stage).elementwise_calls(site, table, *tables)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Mul(LoopBody):
     zero_points: tuple[int, int]
     stage: LoopEpilogue
@@ -97,7 +97,7 @@ def _mul_calls(multiply: QuantizedMul, site: Site) -> list[Call]:
     return Mul(multiply.zero_points, stage).elementwise_calls(site, table)
 
 
-@dataclass(frozen=True)
+@frozen()
 class PRelu(LoopBody):
     zero_points: tuple[int, int]
     positive: LoopEpilogue
@@ -121,7 +121,7 @@ def _prelu_calls(prelu: PReluParams, site: Site) -> list[Call]:
     return body.elementwise_calls(site, positive_table, negative_table)
 
 
-@dataclass(frozen=True)
+@frozen()
 class NamedOperation(LoopBody):
     operation: str
     parameters: tuple[float, ...] = ()
@@ -146,7 +146,7 @@ def _float_unary_calls(unary: FloatUnary, site: Site) -> list[Call]:
     return NamedOperation(unary.operation, unary.parameters).elementwise_calls(site)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Convert(LoopBody):
     conversion: _Conversion
 

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Value, concatenate
 from motelite.backends.llvm.routine import packed
 from motelite.backends.llvm.routines.rounding import RULES, Fields, RoundingCode, rounding_code
@@ -21,7 +21,7 @@ def has_epilogue(stage: OutputStage) -> bool:
     return stage.rounding in RULES if type(stage) is Requantization else type(stage) is Clamp
 
 
-@dataclass(frozen=True)
+@frozen()
 class Epilogue:
     """The compiled part of an output stage. Its multipliers and shifts are in `table`."""
 
@@ -102,7 +102,7 @@ def _register(fields: Fields, number: int, lanes: int, field: int) -> Value:
     return fields(field).shuffle(range(number * lanes, (number + 1) * lanes))
 
 
-@dataclass(frozen=True)
+@frozen()
 class LoopEpilogue:
     """An epilogue inside a StridedLoop, which gets its table as one more operand."""
 
@@ -123,7 +123,7 @@ class LoopEpilogue:
         return self.epilogue(sums, lambda field: table.load(field * self.channels), target)
 
 
-@dataclass(frozen=True)
+@frozen()
 class RequantizeSum(LoopBody):
     stage: LoopEpilogue
     divisor: float = 1  # A float MEAN has this in place of a bias.

@@ -1,8 +1,8 @@
 """The NamedFunction ops: int32 arithmetic, comparisons, logic, CAST, EXP, GELU and the like."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Value
 from motelite.backends.llvm.routine import STATUS, Call, Routine, Site
 from motelite.backends.llvm.routines.epilogue import Epilogue
@@ -72,7 +72,7 @@ def _loaded(operand: Cursor, dtype: str) -> Value:
     return operand.load().compare("!=", 0) if dtype == "bool" else operand.load()
 
 
-@dataclass(frozen=True)
+@frozen()
 class NamedOperation(LoopBody):
     operation: str
     input_type: str
@@ -114,7 +114,7 @@ def _named_calls(function: NamedFunction, site: Site) -> list[Call]:
     return NamedOperation(operation, dtype, epilogue).elementwise_calls(site, *extra)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Cast(LoopBody):
     input_type: str
     output_type: str

@@ -4,10 +4,10 @@ These index by their data, so every index is checked before it is used.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function
 from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site
 from motelite.backends.llvm.routines.copy import fits_64_bits
@@ -20,7 +20,7 @@ from motelite.kernels.one_hot import OneHotParams
 from motelite.schema.tensor import Shape
 
 
-@dataclass(frozen=True)
+@frozen()
 class Gather(Code):
     """Arguments: the table, the indices, the output, and STATUS. A tile is a row."""
 
@@ -56,7 +56,7 @@ def _gather_calls(rows: GatherParams, site: Site) -> list[Call]:
     return [Call(code, [table, indices, OUTPUT, STATUS], tiles, tiles * (6 + row_bytes // 16))]
 
 
-@dataclass(frozen=True)
+@frozen()
 class OneHot(LoopBody):
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         index, position, on, off = (operand.load() for operand in operands[:4])

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.routine import Argument, Call, Slot, aligned_array, packed
 from motelite.backends.llvm.routines.accumulator_tile import AccumulatorTile
 from motelite.backends.llvm.routines.microkernel import Microkernel
@@ -26,7 +27,7 @@ _FEW_TILES = 8  # Fewer cannot be shared among threads.
 _Operands = tuple[Slot, Argument, Slot]  # They are the input, the weights and the output.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Gemm:
     """output[outputs[p] + n] = stage(bias[n] + sum over t of x[inputs[p] + terms[t]] * w[n, t]).
 

@@ -1,10 +1,11 @@
 """Hybrid (dynamic-range) layers: quantize each input row, multiply in integers, and dequantize."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines import convolution
@@ -21,7 +22,7 @@ from motelite.schema.tensor import TensorSpec
 MAX_TERMS = 2**31 // (255 * 128)  # Their sum fits in 32 bits.
 
 
-@dataclass(frozen=True)
+@frozen()
 class QuantizeSymmetric(RowLoop):
     """The native `quantize_symmetric`."""
 
@@ -38,7 +39,7 @@ class QuantizeSymmetric(RowLoop):
             (output + at).store(quantized.to(output.dtype))
 
 
-@dataclass(frozen=True)
+@frozen()
 class QuantizeAsymmetric(RowLoop):
     """The native `quantize_asymmetric`. It stores the values minus their zero point."""
 
@@ -59,7 +60,7 @@ class QuantizeAsymmetric(RowLoop):
             (output + at).store(_quantize(values * factor, zero_point, -128).to(output.dtype))
 
 
-@dataclass(frozen=True)
+@frozen()
 class QuantizeQd8(RowLoop):
     """The native `quantize_qd8`. It stores the values minus their zero point."""
 
@@ -84,7 +85,7 @@ def _quantize(scaled: Value, zero_point: Value | int, low: int) -> Value:
     return round_half_away(known.at_least(zero + low).at_most(zero + 127))
 
 
-@dataclass(frozen=True)
+@frozen()
 class DequantizeSums(LoopBody):
     weight_scale_first: bool
     epilogue: Epilogue

@@ -1,9 +1,9 @@
 """Lookup tables, which run quantized activations such as LOGISTIC, TANH and HARD_SWISH."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import bits_of, concatenate
 from motelite.backends.llvm.routine import Call, Routine, Site, packed
 from motelite.backends.llvm.routines.simd import stored_type
@@ -12,7 +12,7 @@ from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.lookup import Lookup
 
 
-@dataclass(frozen=True)
+@frozen()
 class ShuffleLookup(LoopBody):
     registers = 4
 
@@ -28,7 +28,7 @@ def _can_shuffle(lookup: Lookup, site: Site) -> bool:
     return in_bytes and lookup.table.size == 256
 
 
-@dataclass(frozen=True)
+@frozen()
 class ScalarLookup(LoopBody):
     cycles = 1.0
     registers = 1

@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import MAX_CALLS, OUTPUT, Call, Code, Routine, Site, packed
 from motelite.backends.llvm.routines.epilogue import LoopEpilogue
@@ -46,7 +46,7 @@ def _sequence_calls(lstm: FloatLstm | IntegerLstm, site: Site, advance: _Step) -
     return calls
 
 
-@dataclass(frozen=True)
+@frozen()
 class IntegerLstmCell(LoopBody):
     """Operands: both matmuls, cell and hidden state, output, five LUTs, three epilogue tables."""
 
@@ -109,7 +109,7 @@ class _Gate(NamedTuple):
     is_normalized: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class FloatLstmCell(Code):
     """Arguments: the input and recurrent matmuls, the cell state, two outputs, and a table.
 
@@ -175,7 +175,7 @@ def _cursor(at: Value | int, count: int, target: Target, row: Pointer) -> Cursor
     return Cursor(row + at, 1, count, target.lanes)
 
 
-@dataclass(frozen=True)
+@frozen()
 class ClipProjection(LoopBody):
     clip: float
 

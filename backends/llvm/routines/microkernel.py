@@ -10,16 +10,16 @@ offsets replace im2col, so strides, dilation, groups and edges need no code of t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import cycle
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import Code
 from motelite.backends.llvm.routines.accumulator_tile import AccumulatorTile
 from motelite.backends.llvm.targets import Dot, Target
 
 
-@dataclass(frozen=True)
+@frozen()
 class Microkernel(Code):
     """Arguments: input, weights, biases, the epilogue's table, the three tables, the output.
 

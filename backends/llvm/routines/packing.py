@@ -5,10 +5,11 @@ memory.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer
 from motelite.backends.llvm.routine import Call, Code, Site, Slot
 from motelite.backends.llvm.routines.gemm import Gemm, grid, largest_sum
@@ -43,7 +44,7 @@ def layout_for(layer: LinearParams, dot: Dot, repeat: int = 1) -> Layout:
     )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LayerInput:
     layer: LinearParams
     site: Site
@@ -109,7 +110,7 @@ def pack_call(image: Slot | None, layout: Layout, packed: Slot, repeat: int = 1)
     return Call(code, [packed, image] if image else [packed], batches * height, written // 8)
 
 
-@dataclass(frozen=True)
+@frozen()
 class PackInput(Code):
     """Arguments: the packed image, and the input. A tile is one packed row."""
 

@@ -1,9 +1,8 @@
 """MAX_POOL_2D and AVERAGE_POOL_2D, a vector of channels at a time."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.rounding import round_half_away
@@ -14,7 +13,7 @@ from motelite.kernels.pool import PoolParams
 _WINDOW_FIELDS = 3  # A window has an offset, rows and columns.
 
 
-@dataclass(frozen=True)
+@frozen()
 class Pool(Code):
     """Arguments: the image, a window for each output pixel, and the output."""
 

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines.epilogue import LoopEpilogue, RequantizeSum
@@ -29,7 +29,7 @@ class SumRows(RowLoop):
         output.store(self.fold(x, Value.__add__, target, lambda values: values.to(output.dtype)))
 
 
-@dataclass(frozen=True)
+@frozen()
 class SumColumns(LoopBody):
     """Each lane sums `depth` values that are `pitch` apart."""
 
@@ -83,7 +83,7 @@ def _sum_calls(total: Sum, site: Site) -> list[Call]:
     return [summing, RequantizeSum(stage, total.divisor).call(operands, site.target)]
 
 
-@dataclass(frozen=True)
+@frozen()
 class ArgMinMax(RowLoop):
     """Finds the extreme, then the first value that equals it. A NaN wins only if it is first."""
 

@@ -1,16 +1,15 @@
 """RESIZE_BILINEAR, a vector of channels at a time."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.resize import Bilinear, OptimizedBilinear
 
 
-@dataclass(frozen=True)
+@frozen()
 class ResizeBilinear(Code):
     """Arguments: the image, the output, then offsets and weights of the rows and of the columns.
 

@@ -6,11 +6,11 @@ have a fast form, which needs a bound on the accumulators.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Value
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.quantization.fixed_point import INT32_MAX, INT32_MIN
@@ -38,7 +38,7 @@ class RoundingCode(ABC):
         """Requantize one register to int32. A result beyond the clamp need only stay beyond it."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class OneShift(RoundingCode):
     """Single or double rounding, as one multiplication, one addition and one shift.
 
@@ -81,7 +81,7 @@ class OneShift(RoundingCode):
         return (product + nudge) >> fields(self.RIGHT_SHIFT)
 
 
-@dataclass(frozen=True)
+@frozen()
 class RoundingShift(RoundingCode):
     """Single rounding by a power of two, which needs no multiplication."""
 
@@ -96,7 +96,7 @@ class RoundingShift(RoundingCode):
         return ((sums.to("int32") + fields(0)) >> fields(1)) + self.zero_point
 
 
-@dataclass(frozen=True)
+@frozen()
 class SmallFloat32(RoundingCode):
     """A float32 product that is known to be below 2**22."""
 
@@ -112,7 +112,7 @@ class SmallFloat32(RoundingCode):
         return shifted.view("int32") + (self.zero_point - _ROUNDER_BITS)
 
 
-@dataclass(frozen=True)
+@frozen()
 class GeneralForm(RoundingCode):
     """A general form. It clamps before adding the zero point, which could overflow."""
 
@@ -172,7 +172,7 @@ class SingleRounding(GeneralForm):
         return values.to("int32") if self.rounding is Rounding.WIDE else values.saturate("int32")
 
 
-@dataclass(frozen=True)
+@frozen()
 class FloatRounding(GeneralForm):
     may_overflow: bool
     offset: float

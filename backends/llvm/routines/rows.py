@@ -2,17 +2,17 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import Argument, Call, Code
 from motelite.backends.llvm.routines.simd import floor_power_of_two
 from motelite.backends.llvm.targets import Target
 
 
-@dataclass(frozen=True)
+@frozen()
 class Row:
     """`depth` contiguous values."""
 
@@ -52,7 +52,7 @@ class Row:
             yield at, (x + at).load(lanes)
 
 
-@dataclass(frozen=True)
+@frozen()
 class RowLoop(Row, Code):
     """Arguments, of the types in `dtypes`: the input, the output, then others. A tile is a row."""
 

@@ -1,10 +1,10 @@
 """SOFTMAX in float32, int8, uint8 and int16. kernels/softmax.py has the formulas."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Pointer, Value, ValueOrNumber, build_vector
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.epilogue import Epilogue
@@ -18,7 +18,7 @@ from motelite.kernels.quantization.fixed_point import INT32_MAX
 from motelite.kernels.softmax import SUM_INTEGER_BITS, FloatSoftmax, Softmax8, Softmax16
 
 
-@dataclass(frozen=True)
+@frozen()
 class FloatSoftmaxRows(RowLoop):
     beta: float
 
@@ -97,7 +97,7 @@ def _softmax8_calls(softmax: Softmax8, site: Site) -> list[Call]:
     return [code.call(softmax.rows, Slot("input"), OUTPUT, *tables)]
 
 
-@dataclass(frozen=True)
+@frozen()
 class TableSoftmaxRows(RowLoop):
     """LiteRT's optimized 8-bit softmax, which looks up float32 exponentials."""
 
@@ -132,7 +132,7 @@ def _table_softmax_calls(softmax: TableSoftmax, site: Site) -> list[Call]:
     return [code.call(softmax.rows, Slot("input"), OUTPUT, table, terms)]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Softmax16Rows(RowLoop):
     rescaling: Epilogue
 

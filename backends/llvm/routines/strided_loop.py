@@ -3,9 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value, build_vector
 from motelite.backends.llvm.routine import OUTPUT, Argument, Call, Code, Site, Slot, packed
 from motelite.backends.llvm.routines.simd import stored_type
@@ -132,7 +132,7 @@ def merge_axes(views: Sequence[View]) -> tuple[Shape, tuple[Shape, ...]]:
     return shape, tuple(zip(*steps_by_axis, strict=True))
 
 
-@dataclass(frozen=True)
+@frozen()
 class StridedLoop(Code):
     """A tile is a step along the first axis, or a vector if that is the only axis."""
 

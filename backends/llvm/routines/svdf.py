@@ -1,8 +1,8 @@
 """Integer SVDF: the feature matmul, then a loop that shifts the state and weighs it over time."""
 
 import math
-from dataclasses import dataclass
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.epilogue import LoopEpilogue, RequantizeSum
@@ -13,7 +13,7 @@ from motelite.backends.llvm.targets import Target
 from motelite.kernels.recurrent.svdf import STATE_AT, SvdfParams
 
 
-@dataclass(frozen=True)
+@frozen()
 class ApplyTimeWeights(Code):
     """Arguments: new features, state, time weights, sums. A tile is one unit of one batch."""
 

@@ -1,10 +1,10 @@
 """TRANSPOSE in registers, for copies whose input and output are contiguous on different axes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Value, concatenate
 from motelite.backends.llvm.routine import Call
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand, merge_axes
@@ -15,7 +15,7 @@ from motelite.kernels.common.params import ALIGNMENT
 _PIECE_BYTES = 16  # Shuffles within 128 bits are fast on every target.
 
 
-@dataclass(frozen=True)
+@frozen()
 class Transpose(LoopBody):
     """Each lane of the source starts `count` contiguous values, which go to `count` output rows."""
 

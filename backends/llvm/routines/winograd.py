@@ -6,10 +6,11 @@ it has no halves, so all stays in integers, and the sums come out exactly, times
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Value, concatenate
 from motelite.backends.llvm.routine import MAX_CALLS, OUTPUT, Call, Site, Slot
 from motelite.backends.llvm.routines.epilogue import LoopEpilogue
@@ -51,7 +52,7 @@ def _on_both_axes(transform: Callable[[Line], Line], x: Cursor, pitches: Sequenc
     return [value for row in zip(*columns, strict=True) for value in row]
 
 
-@dataclass(frozen=True)
+@frozen()
 class InputTransform(LoopBody):
     row_pitch: int
     channels: int
@@ -64,7 +65,7 @@ class InputTransform(LoopBody):
             positions.store(values, position * self.channels)
 
 
-@dataclass(frozen=True)
+@frozen()
 class OutputTransform(LoopBody):
     """Operands: the products, the bias, the epilogue's table, and the output."""
 

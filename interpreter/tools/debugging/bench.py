@@ -2,10 +2,12 @@
 
 import statistics
 from array import array
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
+from timeit import timeit
 
 import numpy as np
 
@@ -14,9 +16,11 @@ from motelite.interpreter.graph import Step
 from motelite.interpreter.network import Network
 from motelite.interpreter.task import Task
 from motelite.kernels.common.params import Arrays
+from motelite.schema.errors import RestSkippedError
 
 PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
 _MIN_RUNS = 3
+_WORK_IN_A_CALL, _MAX_REPEATS = 10**8, 200
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Latency:
 
 @dataclass(frozen=True)
 class OpTime:
-    """The median time of an op on one thread, with that of any subgraphs that it calls."""
+    """An op's part of the median latency, with that of any subgraphs that it calls."""
 
     index: int
     name: str
@@ -57,31 +61,36 @@ def time_runs(network: Network, inputs: Arrays, seconds: float) -> Latency:
     return Latency(first_run, len(times), percentiles, len(times) / sum(times))
 
 
-def time_ops(network: Network, inputs: Arrays, seconds: float) -> list[OpTime]:
-    """Run one op at a time for about `seconds`, in memory and state of its own.
+def time_ops(network: Network, inputs: Arrays, seconds: float, latency: float) -> list[OpTime]:
+    """Each op's part of `latency`. What they leave of it is the cost of the call from Python.
 
-    Calling a native op by itself costs more than many ops take, and a real run does not pay that.
-    So the same calls are also timed with no work in them, and that time is taken off.
+    Each op is repeated by itself, so that no timer's overhead counts. Its data is then in the
+    cache, so the times are scaled up to that of all the ops in a row.
     """
-    context, subgraph = ExecutionContext(network.plans), network.entry.subgraph
-    working, idling = _Stopwatch(), _Stopwatch()
-    context.run(subgraph, inputs, lambda *_: None)  # This compiles, so it is not timed.
-    context.observer = working.lap
-    runner = context.entry(subgraph, tuple(each.shape for each in inputs), traced=True)
-    idle = runner.native.without_work(idling.lap) if runner.native else lambda: None
-    for _ in _rounds(seconds):
-        working.restart()
-        runner.run()
-        idling.restart()
-        idle()
-
-    tasks = [task for each in runner.segments() for task in each.plan.tasks]
-    times = [
-        0.0 if step.folded else max(working.median(step) - idling.median(step), 0.0)
-        for step in (task.steps[0] for task in tasks)
-    ]
-    total = sum(times) or 1.0
-    return [_op_time(task, time, time / total) for task, time in zip(tasks, times, strict=True)]
+    context = ExecutionContext(network.plans, threads=network.settings.threads)
+    context.run(network.entry.subgraph, inputs)
+    runner = context.entry(network.entry.subgraph, tuple(each.shape for each in inputs))
+    runner.set_inputs(inputs)
+    whole = min(_median_time(runner.run, seconds / 2), latency)
+    times, tasks, count = {}, {}, sum(len(each.plan.tasks) for each in runner.segments())
+    for segment in runner.segments():
+        for task, inputs, outputs in segment.executor.schedule:
+            tasks[task.steps[-1]], repeats = task, 1
+            run: Callable[[], None] = partial(segment.executor.execute, task, inputs, outputs)
+            if segment.native and not task.is_folded:
+                repeats = (
+                    1
+                    if task.steps[0].op.subgraphs
+                    else min(max(_WORK_IN_A_CALL // (task.steps[-1].work + 1), 1), _MAX_REPEATS)
+                )
+                run = segment.native.repeating(task, inputs, outputs, repeats)
+            with suppress(RestSkippedError), np.errstate(all="ignore"):
+                context.budget.restart()
+                time = 0 if task.is_folded else _median_time(run, seconds / 2 / count) / repeats
+                times[task.steps[-1]] = time
+    total = sum(times.values()) or 1.0
+    steps = (step for each in runner.segments() for step in each.plan.graph.steps)
+    return [_op_time(step, tasks.get(step), times.get(step, 0) / total, whole) for step in steps]
 
 
 def instruction_set(network: Network) -> str | None:
@@ -99,29 +108,13 @@ def _rounds(seconds: float) -> Iterator[int]:
         count += 1
 
 
-class _Stopwatch:
-    """Collects the time from the end of one op to the end of the next."""
-
-    def __init__(self) -> None:
-        self._laps: dict[int, array[float]] = defaultdict(lambda: array("d"))
-        self.restart()
-
-    def restart(self) -> None:
-        self._start = perf_counter()
-
-    def lap(self, step: Step, *_: Arrays) -> None:
-        elapsed = perf_counter() - self._start
-        self._laps[step.index].append(elapsed)
-        self.restart()
-
-    def median(self, step: Step) -> float:
-        return statistics.median(self._laps.get(step.index, [0.0]))
+def _median_time(run: Callable[[], None], seconds: float) -> float:
+    return statistics.median(timeit(run, number=1) for _ in _rounds(seconds))
 
 
-def _op_time(task: Task, seconds: float, share: float) -> OpTime:
-    step = task.steps[0]
+def _op_time(step: Step, task: Task | None, share: float, whole: float) -> OpTime:
     macs = step.kernel.lowered.macs if step.kernel.lowered and not step.folded else 0
-    routine = task.routine or None
+    routine, why = (task.routine, task.why_not_native) if task else ("", "another op does its work")
     return OpTime(
-        step.index, step.op.name, seconds, share, macs, routine, task.why_not_native or None
+        step.index, step.op.name, share * whole, share, macs, routine or None, why or None
     )

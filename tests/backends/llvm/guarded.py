@@ -25,7 +25,6 @@ from motelite.kernels.common.functions import FloatUnary, NamedFunction
 from motelite.kernels.common.hybrid import Hybrid
 from motelite.kernels.common.layout import LayerWithLayouts
 from motelite.kernels.common.params import Primitive
-from motelite.kernels.rare.detection_postprocess import DetectionParams
 from motelite.kernels.recurrent.recurrence import Recurrence
 from motelite.kernels.reduce import Sum
 from motelite.kernels.signal.fft import ComplexPartParams, IrfftParams, Rfft2DParams, RfftParams
@@ -283,11 +282,6 @@ def _wrong(trial, actual, expected):
 
 def _may_give_up(trial):
     """On these values, code may set STATUS though NumPy has an answer."""
-    if isinstance(trial.params, DetectionParams):
-        pairs = zip(trial.values, trial.params.quantizations, strict=True)
-        moves, _, anchors = ((x.astype(float) - zero) * scale for x, (scale, zero) in pairs)
-        stretches = abs(moves[..., 2:4]) / trial.params.divisors[2:]
-        return (stretches > 199).any() or (anchors[:, 2:] < 0).any()
     if isinstance(trial.params, _TRANSFORMS):
         return not np.isfinite(trial.values[0]).all()
     is_wave = getattr(trial.params, "operation", "") in ("sin", "cos")

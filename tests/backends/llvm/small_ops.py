@@ -154,41 +154,10 @@ def reductions(rng):
         yield Op(name, [x, constant(axes)], [_like(x)], {"keep_dims": True})
 
 
-def detection(rng, type, count, classes, **options):
-    sides = np.hstack([rng.uniform(0.2, 0.8, (count, 2)), rng.uniform(0.2, 0.5, (count, 2))])
-    operands = [
-        random_tensor(rng, type, (1, count, width + rng.randint(2))) for width in (4, classes)
-    ]
-    anchors = constant(sides * 255, 1 / 255, type="uint8")
-    operands.append(constant(sides, type=type) if type == "float32" else anchors)
-    options = {
-        "y_scale": 10.0,
-        "x_scale": 9.1,
-        "h_scale": 5.0,
-        "w_scale": 6.3,
-        "nms_score_threshold": pick(rng, (0.0, -99.0, 1.0)),
-        "nms_iou_threshold": 0.3,
-        "num_classes": classes,
-        "max_classes_per_detection": 1,
-        "max_detections": pick(rng, (3, 12, 200)),
-    } | options
-    results = [Tensor("float32") for _ in range(4)]
-    return DrawnOp("TFLite_Detection_PostProcess", operands, results, options, draws=(tied,))
-
-
-def boxes(rng):
-    for type in ("float32", "uint8") * 2:
-        yield detection(rng, type, pick(rng, WIDTHS[8:]), pick(rng, WIDTHS))
-    yield detection(rng, "int8", count=1, classes=1)
-    # There are many candidates, and the list never fills.
-    options = {"max_detections": 99, "nms_iou_threshold": 0.01}
-    yield detection(rng, "int8", 400, 3, nms_score_threshold=-99.0, **options)
-
-
 FAMILIES = {
     family.__name__: family
     for family in (
         *(plain_integers, comparisons_and_casts, rarer_functions, gathers, transposes),
-        *(rankings, reductions, boxes),
+        *(rankings, reductions),
     )
 }

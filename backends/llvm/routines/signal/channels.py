@@ -1,10 +1,10 @@
 """The Signal library's FilterBank, its SquareRoot, Log and SpectralSubtraction, and PCAN."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Value
 from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.simd import fall_back_if
@@ -32,7 +32,7 @@ from motelite.kernels.signal.noise import (
 )
 
 
-@dataclass(frozen=True)
+@frozen()
 class FilterBank(Code):
     """Arguments: energies, weights, unweights, a row for each band, and the output."""
 
@@ -78,7 +78,7 @@ class _ChannelBody(LoopBody):
 _FIXED = View.of(())  # The loop does not advance through a scalar or a table.
 
 
-@dataclass(frozen=True)
+@frozen()
 class SquareRoot(_ChannelBody):
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         channels, output, shift, status = operands
@@ -101,7 +101,7 @@ def _octave_and_fraction(values: Value, bits: int) -> tuple[Value, Value]:
     return (parts >> bits).to("int32") - 1023, parts.to("int32") & (1 << bits) - 1
 
 
-@dataclass(frozen=True)
+@frozen()
 class Log(_ChannelBody):
     correction_bits: int
     scale: int
@@ -124,7 +124,7 @@ def _log_calls(log: FilterBankLogParams, site: Site) -> list[Call]:
     return Log(log.correction_bits, log.scale).calls(site, 1, table)
 
 
-@dataclass(frozen=True)
+@frozen()
 class SpectralSubtraction(_ChannelBody):
     min_signal_remaining: int
     fraction_bits: int
@@ -154,7 +154,7 @@ def _subtraction_calls(noise: SpectralSubtractionParams, site: Site) -> list[Cal
     return body.calls(site, 1, *(Operand.constant(each, "uint32", each.shape) for each in weights))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Pcan(_ChannelBody):
     snr_shift: int
 

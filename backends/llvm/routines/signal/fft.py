@@ -8,11 +8,11 @@ use full vectors. A buffer holds the real parts, and then the imaginary ones.
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.simd import fall_back_if, floor_power_of_two
@@ -27,7 +27,7 @@ _PAIRED = 0  # Each imaginary part follows its real one, as in the op's operands
 _MAX_LENGTH = 2**16  # Each stage has a table as long as a signal.
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Complex:
     real: Value
     imaginary: Value
@@ -76,7 +76,7 @@ class _Points(NamedTuple):
             (self.pointer + at + self.apart).store(imaginary)
 
 
-@dataclass(frozen=True)
+@frozen()
 class RealFft(Code):
     """Arguments: input, output, scratch, the order of points, twiddles, status. Tiles are signals.
 

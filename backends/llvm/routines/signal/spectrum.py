@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines.copy import fill
@@ -19,7 +19,7 @@ from motelite.kernels.signal.fft import ComplexPartParams
 from motelite.kernels.signal.spectrum import EnergyParams, FftAutoScaleParams, SignalWindowParams
 
 
-@dataclass(frozen=True)
+@frozen()
 class Window(LoopBody):
     shift: int
 
@@ -39,7 +39,7 @@ def _window_calls(window: SignalWindowParams, site: Site) -> list[Call]:
     return [Window(window.shift).call(operands, site.target)]
 
 
-@dataclass(frozen=True)
+@frozen()
 class FftAutoScale(RowLoop):
     peak_overflows: bool
 
@@ -65,7 +65,7 @@ def _auto_scale_calls(scale: FftAutoScaleParams, site: Site) -> list[Call]:
     return [code.call(1, Slot("input"), OUTPUT, Slot("output", 1))]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Energy(LoopBody):
     """Each bin is read as one int32."""
 
@@ -83,7 +83,7 @@ def _energy_calls(energies: EnergyParams, site: Site) -> list[Call]:
     return [zeros, Energy().call(operands, site.target)]
 
 
-@dataclass(frozen=True)
+@frozen()
 class ComplexPart(LoopBody):
     """Each complex64 is read as one uint64."""
 

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer
 from motelite.backends.llvm.routine import MAX_CALLS, OUTPUT, STATUS, Call, Code, Routine, Site
 from motelite.backends.llvm.routines.copy import convert, fill
@@ -47,7 +47,7 @@ def _delay_calls(delay: DelayParams, site: Site) -> list[Call]:
     return _windows_calls(site, Slot("output", 1), delay.delay, delay.length, delay.length)
 
 
-@dataclass(frozen=True)
+@frozen()
 class ZeroPrefill(Code):
     """Arguments: the frames, the valid flag, and the count of prefill frames still to zero."""
 
@@ -71,7 +71,7 @@ def _framer_calls(framer: FramerParams, site: Site) -> list[Call]:
     return [*calls, Call(prefill, [frames, valid, early], 1, 10)]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Accumulate(LoopBody):
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         sums, terms = (operand.load() for operand in operands)
@@ -111,7 +111,7 @@ def _move(source: Pointer, destination: Pointer, length: int, target: Target) ->
         (destination + at).store((source + at).load(count))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Stacker(Code):
     """Arguments: the input, then the outputs and state of StackerParams."""
 
@@ -142,7 +142,7 @@ def _stacker_calls(stacker: StackerParams, site: Site) -> list[Call]:
     return [Call(code, [Slot("input"), *site.output_slots], 1, site.outputs[0].size)]
 
 
-@dataclass(frozen=True)
+@frozen()
 class CircularBuffer(Code):
     """Arguments: the input, then the output and state of CircularBufferParams, and the status."""
 
