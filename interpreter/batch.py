@@ -112,7 +112,10 @@ class _Batch:
         if native and runner.is_one_native_call:
             size = max(_CYCLES_IN_SLICE // (native.cycles + _CYCLES_TO_COPY), 1)
             if self._count >= _MIN_TILED:
-                self._tiled = _tiled_shapes(runner.plan, context, self._count)
+                key = (self._shapes, self._count >= _TILES[0])
+                if key not in context.tilings:
+                    context.tilings[key] = _tiled_shapes(runner.plan, context, self._count)
+                self._tiled = context.tilings[key]
                 size += -size % self._tiled[0][0] if self._tiled else 0
         starts = iter(range(0, self._count, size))
         # NumPy steps hold the GIL, so threads gain only where native code takes most of the time.

@@ -21,6 +21,7 @@ class ExecutionContext:
         self.plans, self.state, self.threads = plans, state or StateStore(plans.model), threads
         self.budget = Budget(plans.settings.limits, "this run")
         self.observer: Observer | None = None
+        self.tilings: dict[Hashable, tuple[Shape, ...] | None] = {}  # batch.py keeps these.
         # Its runners hold this, as a reference cycle would keep their arenas alive for longer.
         self.proxy: ExecutionContext = weakref.proxy(self)
         self._runners = ShapeCache["SubgraphRunner"](plans.settings.limits.tensor_bytes)
