@@ -70,7 +70,8 @@ def run(args: argparse.Namespace) -> int:
         samples = _samples(args, network)
         result = verify(network, samples, args.runtime, tolerance, args.timeout, progress)
     if args.save and result.golden.answers:
-        write_golden(args.save, network, result.golden, files_read(args))
+        golden = result.golden._replace(is_drawn=not args.inputs)
+        write_golden(args.save, network, golden, files_read(args))
         print_note(f"wrote {args.save}")
     if args.json:
         runtimes, changed = list(map(asdict, result.verdicts)), result.golden.model_changed

@@ -76,7 +76,9 @@ class Interpreter:
         return self._interpreter.get_tensor(_at(self._outputs, index)["index"])
 
     def reset(self) -> int:
+        """Resource variables become 0 too, and CALL_ONCE does not run again."""
         self._interpreter.reset_all_variables()
+        self._interpreter._main._context.state.reset("variable ")
         return 0
 
     def get_input_details(self, index: int) -> dict[str, Any]:

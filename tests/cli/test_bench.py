@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -136,6 +137,22 @@ def test_a_target_gives_instructions_and_no_time(cli, target):
         counted["instructions"], rel=0.01
     )
     assert counted["code_bytes"] > 1000 and 32 < counted["stack_bytes"] < 1000
+
+
+@pytest.mark.slow
+def test_a_count_goes_past_32_bits(cli):
+    counts = []
+    for rows in 8, 256:
+        x, y = (Tensor("float32", (1, rows, 64, 32)) for _ in range(2))
+        weights = constant(np.random.default_rng(0).normal(size=(32, 1, 3, 32)).astype("f4"))
+        options = {"padding": "SAME", "stride_h": 1, "stride_w": 1}
+        model = one_op("CONV_2D", [x, weights, constant([0.0] * 32)], [y], options)
+        Path("conv.tflite").write_bytes(model)
+        finished = cli("bench", "conv.tflite", "--target", "cortex-m0plus", "--json")
+        if "apt install" in finished.err:
+            pytest.skip(finished.err)
+        counts.append(finished.json["instructions"])
+    assert counts[1] > 2**32 and counts[1] == pytest.approx(32 * counts[0], rel=0.01)
 
 
 def test_a_target_that_cannot_be_counted(cli, monkeypatch):

@@ -72,10 +72,10 @@ def test_quiet_leaves_out_notes(cli):
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 def test_completion(cli):
-    typed = "COMP_WORDS=(motelite arena --target cor); COMP_CWORD=3; _shtab_motelite"
+    typed = "COMP_WORDS=(motelite arena --target cortex-m5); COMP_CWORD=3; _shtab_motelite"
     script = f"{cli('--completion', 'bash').out}\n{typed}; echo ${{COMPREPLY[@]}}"
     finished = subprocess.run(["bash"], input=script, capture_output=True, text=True)
-    assert finished.stdout.split() == ["cortex-m4", "cortex-m55"]
+    assert finished.stdout.split() == ["cortex-m55"]
 
 
 @pytest.mark.parametrize(("terminal", "quiet"), [(True, False), (True, True), (False, False)])

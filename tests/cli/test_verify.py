@@ -97,6 +97,7 @@ def test_a_tolerance_in_lsbs(cli):
     arguments = ["verify", with_a_changed_weight(0), "--golden", GOLDEN, "--runtime", "tflm"]
     ((_, largest),) = cli(*arguments, "--json").json["runtimes"][0]["moved"].values()
     assert [cli(*arguments, "--lsb", n).status for n in (largest - 1, largest)] == [1, 0]
+    assert "the outputs agree" in cli(*arguments, "--lsb", largest).out
 
 
 @needs_runtimes
@@ -106,7 +107,29 @@ def test_a_model_whose_scales_changed_is_compared_in_its_own_lsbs(cli):
         Path(f"{name}.tflite").write_bytes(one_op("RELU", [x], [y]))
     np.save("x.npy", np.float32([[-3, 0.5, 2, 7]]))
     assert cli("verify", "old.tflite", "x.npy", "--save", "g.npz").status == 0
-    assert cli("verify", "new.tflite", "--golden", "g.npz", "--lsb", 1).status == 0
+    assert cli("verify", "new.tflite", "--golden", "g.npz").status == 0
+
+
+@needs_runtimes
+def test_an_answer_that_the_new_scale_cannot_hold_has_moved(cli):
+    for name, scale in ("old", 0.5), ("new", 0.01):
+        x, y = Tensor("int8", (2,), 0.5, 0), Tensor("int8", (2,), scale, 0)
+        Path(f"{name}.tflite").write_bytes(one_op("RELU", [x], [y]))
+    np.save("x.npy", np.float32([[1, 7]]))
+    cli("verify", "old.tflite", "x.npy", "--save", "g.npz")
+    finished = cli("verify", "new.tflite", "--golden", "g.npz", "--lsb", 1)
+    assert finished.status == 1 and f"by up to {700 - 127}\n" in finished.out
+
+
+@needs_runtimes
+def test_saving_loses_neither_a_dataset_nor_a_runtimes_answers(cli):
+    np.savez("data.npz", x=[1])
+    Path("g.npz").write_bytes(GOLDEN.read_bytes())
+    for name, said in ("data.npz", "not a golden file"), ("g.npz", "litert would be lost"):
+        before = Path(name).read_bytes()
+        assert said in cli("verify", "digits_int8", "--runtime", "tflm", "--save", name).err
+        assert Path(name).read_bytes() == before
+    assert cli("verify", "digits_int8", "--save", "g.npz").status == 0
 
 
 @pytest.mark.parametrize(
@@ -155,6 +178,13 @@ def test_state_lasts_as_the_flag_says(cli, flag, last):
     assert cli("verify", "sum.tflite", "x.npy", flag, "--save", "g.npz").status == 0
     assert np.load("g.npz")["litert_output0"][-1].tolist() == [[last, last]]
     assert cli("verify", "sum.tflite", "--golden", "g.npz").status == 0
+    is_stream = flag == "--keep-state"
+    assert_golden("g.npz", "sum.tflite", "x.npy", keep_state=is_stream)
+    for changed in {"inputs": "x.npy", "keep_state": not is_stream}, {}:
+        with pytest.raises(AssertionError, match="inputs are not those of"):
+            assert_golden("g.npz", "sum.tflite", **changed)
+    assert cli("compile", "sum.tflite", "--golden", "g.npz", "-o", "c").status == 0
+    assert "RANDOM_RUNS = 32, RUNS = 36" in Path("c/model_test.c").read_text()
 
 
 @needs_runtimes
@@ -180,6 +210,13 @@ def test_a_broken_kernel_fails_with_the_table_of_layers(tmp_path, update):
     path = tmp_path / "g.npz" if update else GOLDEN
     with pytest.raises(AssertionError, match=r"(?s)RESHAPE .* starts here.*in place of your own"):
         assert_golden(path, network, runtime="tflm", update=update)
+    assert not update or not path.exists()
+
+
+def test_a_kernel_that_would_not_run_is_not_tested():
+    network = motelite.load("digits_int8", kernels={"Reshape": OffByOneReshape})
+    with pytest.raises(motelite.InputError, match="no Reshape"):
+        assert_golden(GOLDEN, network)
 
 
 def test_a_golden_test_needs_its_file_and_its_inputs(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 
 from motelite.models import model_path
 from motelite.tflm import Interpreter, InterpreterConfig
+from tests.golden.cases._control import accumulator
 from tests.support.builder import Tensor, constant, one_op
 
 DIGITS = model_path("digits_int8")
@@ -43,6 +44,17 @@ def test_layers_need_the_config_that_keeps_them(capsys):
         plain.GetTensor(15, 0)
     with pytest.raises(ValueError):
         keeping.print_allocations()
+
+
+def test_reset_zeroes_resource_variables_and_does_not_initialize_them_again():
+    micro, totals = Interpreter.from_bytes(accumulator()), []
+    for run in range(3):
+        if run == 1:
+            micro.reset()
+        micro.set_input(np.ones(3, np.float32), 0)
+        micro.invoke()
+        totals.append(micro.get_output(0)[0])
+    assert totals == [11, 1, 2]
 
 
 def test_an_arena_that_is_too_small():

@@ -54,7 +54,7 @@ enum mote_status {
     MOTE_BAD_INDEX,
     MOTE_DIVISION_BY_ZERO,
     MOTE_OUT_OF_RANGE, /* For example, an op took the square root of a negative value. */
-    MOTE_MISALIGNED,   /* The arena's address is not a multiple of 8. */
+    MOTE_MISALIGNED,   /* The arena's address is less aligned than its tensors need. */
     MOTE_ABORT         /* This is kTfLiteAbort: later ops keep their last outputs. */
 };
 

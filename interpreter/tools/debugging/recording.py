@@ -33,6 +33,7 @@ class Run:
     network: Network
     inputs: Sequence[ArrayLike]
     earlier: Sequence[Sequence[ArrayLike]] = ()
+    also_tested: Sequence[tuple[Arrays, bool]] = ()  # A self-test runs these; True resets first.
 
     @property
     def model(self) -> Model:

@@ -19,6 +19,7 @@ from motelite.interpreter.tools.inputs.binding import InputOptions, bindings_of
 from motelite.interpreter.tools.inputs.datasets import DatasetSource, may_be_dataset
 from motelite.interpreter.tools.inputs.reading import read_into
 from motelite.interpreter.tools.writing.files import PathLike
+from motelite.schema.errors import InputError
 
 
 def assert_golden(
@@ -26,7 +27,7 @@ def assert_golden(
     model: Network | Source,
     inputs: DatasetSource | None = None,
     *,
-    runtime: str | None = None,
+    runtime: str | Sequence[str] = (),
     update: bool = False,
     lsb: int = 0,
     tolerance: float = DEFAULT_TOLERANCE,
@@ -39,20 +40,26 @@ def assert_golden(
     seeded inputs are drawn.
     """
     __tracebackhide__ = True  # This makes pytest point at the caller.
-    network, wanted = as_network(model), [runtime] if runtime else []
+    network, wanted = as_network(model), [runtime] if isinstance(runtime, str) else runtime
+    ops = {op.name for graph in network.model.subgraphs for op in graph.operators}
+    if (own := network.settings.kernels) and ops.isdisjoint(own):
+        raise InputError(f"the model has no {' or '.join(own)}, so your kernels would not run")
     samples = _samples(network, inputs, options or InputOptions(), keep_state)
     remedy = "record it with `pytest --update-golden`, where the runtime is installed"
     if update:
         result = verify(network, samples, wanted, Tolerance(tolerance, lsb))
-        if result.golden.answers:
+        if result.passed:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
-            write_golden(path, network, result.golden, [network.model.source])
+            golden = result.golden._replace(is_drawn=inputs is None)
+            write_golden(path, network, golden, [network.model.source])
     elif not os.path.exists(path):
         raise AssertionError(f"there is no golden file {path}; {remedy}")
     else:
         golden = read_golden(path, network)
         result = replay(network, golden, wanted, Tolerance(tolerance, lsb))
-        if result.passed and inputs is not None and _bytes(samples) != _bytes(golden.samples):
+        # Another version of NumPy may draw other inputs from the same seed.
+        is_same = golden.is_drawn if inputs is None else _same(network, samples, golden.samples)
+        if result.passed and not is_same:
             raise AssertionError(f"the test's inputs are not those of {path}; {remedy}")
     if not result.passed:
         raise AssertionError(str(result))
@@ -69,5 +76,9 @@ def _samples(
     return dataset_samples(bindings, inputs, keep_state)
 
 
-def _bytes(samples: Sequence[Sample]) -> list[bytes]:
-    return [array.tobytes() for each in samples for array in each.inputs]
+def _same(network: Network, *streams: Sequence[Sample]) -> bool:
+    first, second = (
+        [(array.tobytes(), x.resets and network.has_state) for x in stream for array in x.inputs]
+        for stream in streams
+    )
+    return first == second

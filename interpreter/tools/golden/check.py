@@ -32,11 +32,11 @@ class Tolerance(NamedTuple):
 
     def exceeded(self, ours: Array, theirs: Dump) -> Difference | None:
         if isinstance(theirs, np.ndarray):
+            if theirs.dtype == np.int64 and ours.dtype.kind in "iu":
+                ours = ours.astype(np.int64)  # A golden file's answers may be out of today's range.
             if (theirs.size, theirs.dtype) != (ours.size, ours.dtype):
                 return Difference(ours.size, np.inf, (), ours.size, theirs.size)
             theirs = theirs.reshape(ours.shape)  # TFLM keeps the file's shapes, even stale ones.
-        elif self.lsb:
-            return None  # A checksum cannot tell how far apart two tensors are.
         found = difference_from(theirs, ours, self.relative)
         is_near = found and ours.dtype.kind in "iu" and 0 < found.largest <= self.lsb
         return None if is_near else found
@@ -135,7 +135,8 @@ def _explain(verdict: Verdict, run: Run, answer: Answer, tolerance: Tolerance) -
     ends = zip(graph.inputs + graph.outputs, (*run.arrays, *answer.outputs), strict=True)
     dumps = dict(_comparable(ours.values, {**answer.layers, **dict(ends)}))
     findings = compare_layers(ours, dumps, tolerance.relative)
-    verdict.details = describe_findings(ours, findings, verdict.runtime)
+    if findings.differs:
+        verdict.details = describe_findings(ours, findings, verdict.runtime)
     if first := next((each for each in findings if each.own_difference), None):
         verdict.op, verdict.causes = max(first.suspects, default=None), first.causes
         if first.activation.value.dtype.kind == "f" and not first.causes:

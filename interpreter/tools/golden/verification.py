@@ -70,11 +70,15 @@ def verify(
 def replay(
     network: Network, golden: Golden, wanted: Sequence[str], tolerance: Tolerance
 ) -> Verification:
+    def checked(answer: Answer) -> Answer:
+        """A checksum cannot tell how far apart two tensors are, so `lsb` is for outputs alone."""
+        return Answer(answer.outputs, {}) if tolerance.lsb else answer
+
     held = [each.arithmetic for each in golden.answers]
     if missing := sorted(set(wanted) - set(held)):
         raise InputError(f"the golden file has {', '.join(held)}, and not {', '.join(missing)}")
     verdicts = [
-        check(network, runtime, golden.samples, answers, tolerance)
+        check(network, runtime, golden.samples, map(checked, answers), tolerance)
         for runtime, answers in golden.answers.items()
         if runtime.arithmetic in (wanted or held)
     ]
@@ -94,6 +98,5 @@ def run_of_golden(path: PathLike, network: Network) -> Run:
             f"{path}: under {name}, the model gives the answers of none of its runtimes; see "
             "`motelite verify --golden`, or choose another --arithmetic"
         )
-    restarts = (at for at, each in enumerate(samples) if at and each.resets and network.has_state)
-    *earlier, last = (each.inputs for each in samples[: next(restarts, None)])
-    return Run(network, last, earlier)
+    # The layers of the last run are printed, and `compare` needs no history for a fresh one.
+    return Run(network, samples[0].inputs, also_tested=samples[int(not network.has_state) :])

@@ -65,7 +65,8 @@ def require_state_choice(network: Network, keep_state: bool | None) -> None:
     if keep_state is None and is_streaming(network):
         raise InputError(
             "the model has state, and these rows may be one stream or separate samples; give "
-            "--keep-state to run them as a stream, or --reset-state to start afresh on each"
+            "--keep-state to run them as a stream, or --reset-state to start afresh on each "
+            "(in Python, keep_state=True or False)"
         )
 
 

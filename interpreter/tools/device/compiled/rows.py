@@ -154,7 +154,7 @@ def choose_chains(
 
     `blocks` are the buffers' lifetimes with no chains, in which task n runs at time n + 1.
     """
-    live = live_bytes(list(blocks.values()))[1:]
+    live = live_bytes(list(blocks.values()))[1:] + [0] * len(tasks)  # Some ops use no arena.
     last = {buffer: block.last - 1 for buffer, block in blocks.items()}
     aliased = {each.within for task in tasks for each in task.inputs + task.outputs}
 

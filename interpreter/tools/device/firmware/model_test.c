@@ -3,7 +3,7 @@
 
 #include "model.h"
 
-/* The first runs make up their inputs. The others start afresh, on the golden inputs. */
+/* The first runs make up their inputs. The others take the golden inputs. */
 enum { RANDOM_RUNS = $random_runs, RUNS = $runs, TENSORS = $count };
 $golden
 
@@ -211,7 +211,7 @@ int model_self_test(void *arena, model_printer *print, enum model_detail detail)
     print_text = print;
     const char *wrong = NULL; /* A failed test goes on, so that it still prints its layers. */
     for (uint32_t run = 0; run < RUNS; run++) {
-        if (run == 0 || run == RANDOM_RUNS) model_reset(arena);
+        if (resets[run]) model_reset(arena);
         if ($has_null_tensor) return fail("the model", " did not load\n");
         const int is_golden = run + 1 > RANDOM_RUNS;
 $set_inputs

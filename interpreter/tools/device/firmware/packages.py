@@ -17,13 +17,14 @@ _CMAKE_START = "cmake_minimum_required(VERSION 3.20)\n"
 _BUILD_FILES = {
     "cmake": {
         "CMakeLists.txt": _CMAKE_START + "project({name} C CXX)\n"
-        "add_library({name} STATIC {sources})\n"
-        "target_include_directories({name} PUBLIC src)\n"
+        "add_library({name}_lib STATIC {sources})\n"
+        "target_include_directories({name}_lib PUBLIC src)\n"
+        "target_compile_options({name}_lib PRIVATE $<$<CONFIG:>:-O2>)\n"
         "# For `motelite firmware`, set TFLM_TARGET to your TFLM library, such as pico-tflmicro.\n"
-        "target_link_libraries({name} PUBLIC m ${{TFLM_TARGET}})\n"
+        "target_link_libraries({name}_lib PUBLIC m ${{TFLM_TARGET}})\n"
         "if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)\n"
         "  add_executable({name}_example example/main.c)\n"
-        "  target_link_libraries({name}_example {name})\nendif()\n",
+        "  target_link_libraries({name}_example {name}_lib)\nendif()\n",
     },
     "esp-idf": {
         "CMakeLists.txt": "idf_component_register(SRCS {sources} INCLUDE_DIRS src)\n",

@@ -27,6 +27,7 @@ class _Expected(NamedTuple):
     ports: Arrays
     checksums: dict[int, int]
     has_outputs: bool
+    resets: bool
 
 
 def self_test(run: Run, name: str, graph: Subgraph, by_rows: bool) -> str:
@@ -36,16 +37,19 @@ def self_test(run: Run, name: str, graph: Subgraph, by_rows: bool) -> str:
     with suppress(OpError, LimitError):  # A made-up input may be a bad index or divisor.
         for at in range(_RANDOM_RUNS_WITH_STATE if network.has_state else _RANDOM_RUNS):
             arrays = [_random(each.spec, at * len(inputs) + each.position) for each in inputs]
-            random.append(_expected(network, arrays, ports))
-    network.reset()
-    feeds = (Run(network, each).arrays for each in (*run.earlier, run.inputs))
-    golden = [_expected(network, arrays, ports) for arrays in feeds]
+            random.append(_expected(network, arrays, ports, at == 0))
+    stream = [(each, at == 0) for at, each in enumerate((*run.earlier, run.inputs))]
+    golden = [
+        _expected(network, Run(network, each).arrays, ports, resets or at == 0)
+        for at, (each, resets) in enumerate((*run.also_tested, *stream))
+    ]
     runs, rows = random + golden, dict(_tensor_rows(network, graph))
     if not any(each.has_outputs for each in runs):
         raise InputError("it gives outputs only every few runs; add runs with --earlier")
     table = np.array([[each.checksums.get(tensor, 0) for tensor in rows] for each in runs], "u4")
     arrays_in_c = [
         c_text.constant_array("has_outputs", np.array([each.has_outputs for each in runs])),
+        c_text.constant_array("resets", np.array([each.resets for each in runs])),
         c_text.constant_array("checksums", table),
     ]
     print_inputs, set_inputs, take_outputs, check_outputs = (list[str]() for _ in range(4))
@@ -88,13 +92,15 @@ def self_test(run: Run, name: str, graph: Subgraph, by_rows: bool) -> str:
     )
 
 
-def _expected(network: Network, inputs: Arrays, ports: Sequence[Port]) -> _Expected:
+def _expected(network: Network, inputs: Arrays, ports: Sequence[Port], resets: bool) -> _Expected:
     checksums, done = dict[int, int](), set[int]()
 
     def take(step: Step, _: Arrays, outputs: Arrays) -> None:
         done.add(step.index)
         checksums.update(zip(step.op.outputs, map(_checksum, outputs), strict=True))
 
+    if resets:
+        network.reset()
     arrays = [*inputs, *network.observe(inputs, take)]
     for port, array in zip(ports, arrays, strict=True):
         if array.size != port.spec.size:
@@ -103,7 +109,7 @@ def _expected(network: Network, inputs: Arrays, ports: Sequence[Port]) -> _Expec
                 "firmware has only the file's shapes"
             )
     operators = network.model.subgraphs[network.entry.subgraph].operators
-    return _Expected(arrays, checksums, len(done) == len(operators))
+    return _Expected(arrays, checksums, len(done) == len(operators), resets)
 
 
 @np.errstate(all="ignore")
