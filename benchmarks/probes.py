@@ -1,22 +1,8 @@
-"""Start-up as a new process meets it. Nothing heavy may be imported before the clock starts."""
+"""Times a child process. It imports nothing heavy, so that the child starts small."""
 
 import subprocess
 import sys
 from time import perf_counter
-
-
-def first_result(model: str, inputs: list[str], arithmetic: str, backend: str) -> list[float]:
-    """The seconds to import motelite, and those from `motelite.load` to the first result."""
-    start = perf_counter()
-    import numpy as np
-
-    from motelite import load
-
-    imported = perf_counter()
-    arrays = list(map(np.load, inputs))
-    ready = perf_counter()
-    load(model, arithmetic, backend=backend).run(*arrays)
-    return [imported - start, perf_counter() - ready]
 
 
 def whole_process(arguments: list[str]) -> list[float]:

@@ -73,6 +73,29 @@ def _litert(path: str, peer: str, threads: int) -> Run:
     return _like_litert(Interpreter(path, experimental_op_resolver_type=OpResolverType.BUILTIN_REF))
 
 
+def litert_batch(path: str, batches: Sequence[Array], size: int) -> Callable[[], float] | None:
+    """Times LiteRT on all samples, `size` at a time. It is None if LiteRT cannot take so many."""
+    parts = [[x[at : at + size, 0] for x in batches] for at in range(0, len(batches[0]), size)]
+    parts = [part for part in parts if len(part[0]) == size]
+    try:
+        from ai_edge_litert.interpreter import Interpreter
+
+        interpreter = Interpreter(path, num_threads=1)
+        for details, array in zip(interpreter.get_input_details(), parts[0], strict=True):
+            interpreter.resize_tensor_input(details["index"], array.shape)
+        (run := _like_litert(interpreter))(parts[0])
+    except (ImportError, IndexError, RuntimeError, ValueError):
+        return None
+
+    def seconds() -> float:
+        start = perf_counter()
+        for part in parts:
+            run(part)
+        return (perf_counter() - start) * len(batches[0]) / (size * len(parts))
+
+    return seconds
+
+
 def _tflm(path: str, output_count: int) -> Run:
     from tflite_micro.python.tflite_micro.runtime import Interpreter
 

@@ -101,9 +101,10 @@ def test_batch(measured):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="peak memory comes from getrusage")
 def test_startup(measured):
-    loading, _, processes = measured("digits_int8", "--measure", "startup").partition("The whole")
-    assert len(rows_of(loading)["digits_int8"]) == 3
-    assert rows_of(processes)["digits_int8"][1].endswith(" MB")
+    memory, litert, *ratios = rows_of(measured("digits_int8", "--measure", "startup"))[
+        "digits_int8"
+    ]
+    assert memory.endswith(" MB") and (litert == "cannot run" or min(map(float, ratios)) > 0)
 
 
 def test_scaling(measured):

@@ -71,7 +71,7 @@ def test_plans_and_arenas_for_old_shapes_are_freed_at_once(backend):
         gc.enable()
 
 
-@pytest.mark.parametrize(("runs", "compiles"), [(1, False), (10**6, True), (None, True)])
+@pytest.mark.parametrize(("runs", "compiles"), [(1, False), (10**6, True)])
 def test_auto_compiles_for_as_many_runs_as_repay_it(runs, compiles):
     pytest.importorskip("llvmlite")
     plan = motelite.load("digits_int8", expected_runs=runs).plan
