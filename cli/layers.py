@@ -3,8 +3,8 @@
 import argparse
 import os
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 from motelite.cli.argument_types import at_least, number_from
@@ -18,7 +18,14 @@ from motelite.cli.input_arguments import (
 from motelite.cli.model_arguments import add_model_arguments, add_network_arguments
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.debugging.compare.differences import DEFAULT_TOLERANCE
-from motelite.interpreter.tools.debugging.loss.pair import Feed, Trial, paired_feeds
+from motelite.interpreter.tools.debugging.loss.trials import (
+    DatasetTrials,
+    Feed,
+    Trial,
+    bindings_against,
+    paired_feeds,
+    trials_of,
+)
 from motelite.interpreter.tools.debugging.recording import Run
 from motelite.interpreter.tools.inputs import read_inputs
 from motelite.interpreter.tools.inputs.binding import InputBinding
@@ -118,14 +125,23 @@ def load_run(args: argparse.Namespace, network: Network) -> Run:
     return samples.run(args.window or 0)
 
 
-def load_trial(args: argparse.Namespace, bindings: Sequence[InputBinding]) -> Trial:
-    """The chosen run, with the real values that its inputs were made from."""
-    network, window = bindings[0].network, args.window or 0
+@contextmanager
+def open_trials(
+    args: argparse.Namespace, network: Network, original: Network | None
+) -> Iterator[Iterable[Trial]]:
+    """Every sample of INPUT, or the chosen one, with the real values that it was made from."""
+    bindings = bindings_against(network, original, input_options(args))
+    is_chosen = args.earlier or args.window is not None
+    with nullcontext() if is_chosen else dataset_in(args, bindings) as dataset:
+        if dataset:
+            yield DatasetTrials(bindings, dataset, args.labels, args.label_column)
+            return
     earlier, inputs = _earlier_feeds(args, network), read_and_report(args, network, bindings)
+    are_rows, window = any(each.names for each in inputs) and not args.keep_state, args.window or 0
     if window >= len(feeds := paired_feeds(inputs)):
         raise InputError(f"there is no window {window}: the input has {len(feeds)}, counted from 0")
-    first = window if any(each.names for each in inputs) and not args.keep_state else 0
-    return Trial.ending(network, [*earlier, *feeds[first : window + 1]])
+    chosen = Trial([*earlier, *feeds[window if are_rows else 0 : window + 1]])
+    yield [chosen] if is_chosen else trials_of(network, inputs, are_rows)
 
 
 def _earlier_feeds(args: argparse.Namespace, network: Network) -> list[Feed]:

@@ -61,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="'mae<=0.1'",
-        help="exit with 1 unless a figure is within a bound; it may be repeated",
+        help="a bound to meet, such as accuracy_drop<=1%% with --against; it may be repeated",
     )
     parser.add_argument("--labels", metavar="FILE", help="the names of the classes")
     parser.add_argument(
@@ -113,7 +113,8 @@ def run(args: argparse.Namespace) -> int:
         _print_against(result, args.against)
         for failure in failures:
             print_line(f"FAILED: {failure}")
-    return 1 if failures or result.disagreements else 0
+    allows_a_drop = any(each.metric.endswith("_drop") for each in requirements)
+    return 1 if failures or (result.disagreements and not allows_a_drop) else 0
 
 
 def _evaluate(args: argparse.Namespace, predictions: BinaryIO | None) -> Evaluation:

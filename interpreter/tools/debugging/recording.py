@@ -34,6 +34,7 @@ class Run:
     inputs: Sequence[ArrayLike]
     earlier: Sequence[Sequence[ArrayLike]] = ()
     also_tested: Sequence[tuple[Arrays, bool]] = ()  # A self-test runs these; True resets first.
+    owns_network: bool = False  # If so, the network is reset, which is far quicker than a copy.
 
     @property
     def model(self) -> Model:
@@ -181,7 +182,8 @@ class _Recorder:
 
     def play(self) -> None:
         run = self.recording.run
-        network, entry = run.network.fresh(), run.network.entry
+        network, entry = run.network if run.owns_network else run.network.fresh(), run.network.entry
+        network.reset()
         for inputs in run.earlier:
             network.observe(inputs, self._keep_variables)
         for tensor, spec, array in zip(entry.input_tensors, entry.inputs, run.arrays, strict=True):

@@ -43,7 +43,9 @@ def plot_arena(arena: Arena, title: str = "") -> "Figure":
     axes.set_ylabel("offset in the arena, bytes")
     axes.locator_params(integer=True)
     axes.yaxis.set_major_formatter("{x:,.0f}")
-    axes.set_title(f"{drawable(title)}: {arena.activation_bytes:,} bytes", parse_math=False)
+    whole = f", in an arena of {arena.sufficient_bytes:,}" if arena.sufficient_bytes else ""
+    sizes = f"{arena.activation_bytes:,} bytes of activations{whole}"
+    axes.set_title(f"{drawable(title)}: {sizes}" if title else sizes, parse_math=False)
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
     figure.draw_without_rendering()  # This settles the size of the boxes, which labels must fit.
     for buffer in arena.buffers:

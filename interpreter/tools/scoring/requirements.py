@@ -34,7 +34,8 @@ class Requirement:
     def failure(self, metrics: Mapping[str, float]) -> str | None:
         """A figure that is NaN meets no bound."""
         if self.metric not in metrics:
-            raise InputError(f"there is no {self.metric!r} to require, only {', '.join(metrics)}")
+            known = f"{', '.join(metrics)}; a METRIC_drop needs --against"
+            raise InputError(f"there is no {self.metric!r} to require, only {known}")
         value = metrics[self.metric]
         if _COMPARISONS[self.comparison](value, self.bound):
             return None

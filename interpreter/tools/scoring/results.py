@@ -1,6 +1,7 @@
 """What every evaluation has, whatever the task. A subclass for each task keeps its figures."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MAX_EXAMPLES = 100
+_LOWER_IS_BETTER = re.compile("mae|rmse|error|false|miss")
 _MAX_UNREADABLE = 0.05  # Beyond this fraction, the figures are not the dataset's.
 
 
@@ -91,6 +93,9 @@ class Evaluation:
         """The requirements, such as "mae<=0.1", that fail. None is met on part of a dataset."""
         wanted = [Requirement.of(each) if isinstance(each, str) else each for each in requirements]
         metrics = self.metrics
+        for name, theirs in self.against.metrics.items() if self.against else ():
+            drop = round(theirs - metrics.get(name, math.nan), 12)  # Floats make 1% of 1.0000001%.
+            metrics[f"{name}_drop"] = -drop if _LOWER_IS_BETTER.search(name) else drop
         failed = [failure for each in wanted if (failure := each.failure(metrics))]
         allowed = 0 if wanted or self.against else _MAX_UNREADABLE * self.samples
         if self.unreadable > allowed:

@@ -1,14 +1,15 @@
-"""Why the layer that moves the output most does so, and what to do about it."""
+"""Why a layer moves the output, and what to do about it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from motelite.interpreter.tools.debugging.loss.effects import Mixer, relative
-from motelite.interpreter.tools.debugging.loss.pair import stored_as
+from motelite.interpreter.support import reachable_subgraphs
+from motelite.interpreter.tools.debugging.loss.study import Study
 from motelite.interpreter.tools.debugging.loss.tally import LayerError, Tally, gaps
+from motelite.interpreter.tools.debugging.loss.trials import stored_as
 from motelite.interpreter.tools.debugging.recording import Activation, Recording
 from motelite.interpreter.tools.debugging.wording import listed
 from motelite.interpreter.tools.wiring import CONVERSIONS, MOVES
@@ -22,58 +23,56 @@ from motelite.interpreter.values import (
 )
 from motelite.schema.tensor import Array, TensorSpec
 
-_CAUSES = ("clipping", "rounding", "arithmetic")  # in the order of `_stages`
-_HARMLESS = 0.02  # of the output: a few steps of an 8-bit one
+_CAUSES = ("clipping", "rounding", "arithmetic")  # They are in the order of `_stages`.
 _WITH_CHANNELS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED")
-_EXAMPLES = 3
-_FEW_STEPS = 4  # for one feature
-_MOSTLY_UNUSED = 8  # a range this many times as wide as its values wastes three bits
+_EXAMPLES, _SAMPLES, _FEW_LSBS = 3, 8, 4
+_MOSTLY_UNUSED = 8  # A range this many times as wide as its values wastes three bits.
+_ABSURD = 256  # A constant this many times as large as an op's other inputs erases them.
 
 
 @brief()
 @dataclass(frozen=True, eq=False)
 class Culprit:
     layer: LayerError
-    cause: str  # "clipping", "rounding", or "arithmetic": that of the op's weights and kernel
+    cause: str  # It is "clipping", "rounding", or the "arithmetic" of the op's weights and kernel.
     evidence: str
     remedy: str
 
 
-def diagnose(layer: LayerError, tally: Tally, mixers: Iterable[Mixer], sizes: Array) -> Culprit:
-    """`mixers` start with the sample that went most wrong. Causes are judged by effect."""
-    ours, moved, worst = layer.activation, np.zeros(len(_CAUSES)), None
-    for mixer in mixers:
-        place = mixer.order.index(ours.tensor)
-        spec = mixer.ours.activations[ours.tensor].spec
-        stages = _stages(spec, mixer.run(place)[ours.tensor], mixer.found(ours.tensor))
-        outputs = [mixer.outputs(place, values) for values in stages]
-        moved += [relative(mixer.distances(*step), sizes) for step in pairwise(outputs)]
-        worst = worst or (stages, mixer.ours)
-    assert worst is not None
-    (stages, recording), stage = worst, int(moved.argmax())
-    cause = _CAUSES[stage]
+def diagnose(layer: LayerError, tallies: Mapping[int, Tally], study: Study) -> Culprit:
+    """Each cause is judged by its effect, on the samples where the layer does most harm."""
+    ours, mixer, moved, worst = layer.activation, study.mixer, np.zeros(len(_CAUSES)), list[Array]()
+    place, count = mixer.order.index(ours.tensor), len(mixer.order)
+    for at in np.argsort(-study.squared_effects[place])[:_SAMPLES]:
+        runs = (mixer.run(study.trials[at], start, count) for start in (place, place + 1))
+        stages = _stages(
+            ours.spec, *(np.resize(x.get(ours.tensor, 0), ours.spec.shape) for x in runs)
+        )
+        outputs = [
+            mixer.outputs(study.trials[at], place + 1, count, {ours.tensor: x}) for x in stages
+        ]
+        moved += [mixer.error.squared(*pair) for pair in pairwise(outputs)]
+        worst = worst or stages
+    cause = _CAUSES[stage := int(moved.argmax())]
     if is_quantized(layer.match.spec) and not is_quantized(ours.spec):
-        evidence = "It is float here, and quantized in the other model."
-        return Culprit(layer, cause, evidence, "Swap the two models.")
-    if cause == "clipping":
-        evidence, remedy = _of_clipping(ours, tally, recording)
+        evidence, remedy = "It is float here, and quantized in the other model.", "Swap the models."
+    elif cause == "clipping":
+        evidence, remedy = _of_clipping(ours, tallies[ours.tensor], mixer.ours)
     elif cause == "rounding":
-        evidence, remedy = _of_rounding(ours, tally, recording)
+        by_constant = _of_constant(ours, tallies, mixer.ours)
+        evidence, remedy = by_constant or _of_rounding(ours, tallies[ours.tensor], mixer.ours)
     else:
-        evidence, remedy = _of_arithmetic(ours)
-    if (layer.effect or 0) < _HARMLESS:
-        remedy = f"An effect this small seldom needs one. {remedy}"
-    return Culprit(layer, cause, evidence + _examples(*stages[stage : stage + 2]), remedy)
+        evidence, remedy = _of_arithmetic(ours, mixer.ours)
+    return Culprit(layer, cause, evidence + _examples(*worst[stage : stage + 2]), remedy)
 
 
-def _stages(spec: TensorSpec, exact: Array, found: Array) -> Sequence[Array]:
+def _stages(spec: TensorSpec, exact: Array, found: Array) -> list[Array]:
     """From what the original's op makes of our inputs to what ours does, one cause at a time."""
     if not is_quantized(spec):
-        return exact, exact, exact, found
+        return [exact, exact, exact, found]
     rounded = dequantize(spec, stored_as(spec, exact))
-    # A softmax's 1 is a step out of range by design, and no calibration would mend that.
-    reachable = np.where(is_clipped(spec, exact), rounded, exact)
-    return exact, reachable, rounded, found
+    # A softmax's 1 is one LSB out of range by design, and no calibration would mend that.
+    return [exact, np.where(is_clipped(spec, exact), rounded, exact), rounded, found]
 
 
 def _examples(exact: Array, found: Array) -> str:
@@ -91,21 +90,45 @@ def _of_clipping(ours: Activation, tally: Tally, recording: Recording) -> tuple[
     return evidence, f"{remedy}."
 
 
+def _of_constant(
+    ours: Activation, tallies: Mapping[int, Tally], recording: Recording
+) -> tuple[str, str] | None:
+    """A constant such as a pad's -3.4e38 or a mask's -1e9 sets the scales around it."""
+    limit = max(map(abs, real_limits(ours.spec)))
+    for layer in recording.layers.values():
+        others = [tallies[x].wanted_span.peak for x in layer.step.op.inputs if x in tallies]
+        for spec in (x for x in layer.step.inputs if x.value is not None and is_quantized(x)):
+            real = dequantize(spec, np.asarray(spec.value)).ravel()
+            peak = real[np.abs(real).argmax()].item() if real.size else 0
+            if others and _ABSURD * max(others) < abs(peak) and limit / 4 < abs(peak) < 4 * limit:
+                return (
+                    f"The constant {peak:.4g} of {layer} set its range to {real_range(ours.spec)}.",
+                    f"Replace that constant of {layer.step.op.name} with one just beyond the real "
+                    f"values, such as {np.sign(peak) * 2 * max(others):.2g}, and convert again.",
+                )
+    return None
+
+
 def _of_rounding(ours: Activation, tally: Tally, recording: Recording) -> tuple[str, str]:
     assert ours.spec.quantization is not None
-    step = float(ours.spec.quantization.scales.max())
-    if _is_models_input(ours, recording) and (harm := _harm_to_features(tally, step)):
-        return (
-            f"Its scale, {step:.4g}, {harm}, as all features share {real_range(ours.spec)}.",
+    scale = float(ours.spec.quantization.scales.max())
+    harm, shared = _harm_to_channels(tally, scale), f"as they all share {real_range(ours.spec)}"
+    if harm and _is_models_input(ours, recording):
+        return f"Its scale, {scale:.4g}, {harm.format('feature')}, {shared}.", (
             "Bring the features to like ranges before the model, not in a layer of it, and train "
-            "and convert again; or use 16-bit activations.",
+            "and convert again; or use 16-bit activations."
         )
-    evidence = f"Its scale is {step:.4g}, for values from {_extent(tally)}."
+    if harm and ours.value.squeeze().ndim == 1 and _made_into(ours, recording) == {"output"}:
+        return f"Its scale, {scale:.4g}, {harm.format('value')}, {shared}.", (
+            "Scale the targets to like ranges for training, or give each an output of its own."
+        )
+    evidence = f"Its scale is {scale:.4g}, for values from {_extent(tally)}."
     low, high = real_limits(ours.spec)
-    needed = max(tally.wanted_span.high.max(), 0) - min(tally.wanted_span.low.min(), 0)
-    if high - low < _MOSTLY_UNUSED * needed:
+    if high - low < _MOSTLY_UNUSED * (
+        max(tally.wanted_span.high.max(), 0) - min(tally.wanted_span.low.min(), 0)
+    ):
         return evidence, _more_bits(ours)
-    if _is_joined(ours.tensor, recording):
+    if "CONCATENATION" in _made_into(ours, recording):
         return evidence, (
             "CONCATENATION gives all its inputs one scale. Keep these values apart from the larger "
             "ones, as an output of their own, or bring them to like ranges before they are joined."
@@ -121,45 +144,51 @@ def _of_rounding(ours: Activation, tally: Tally, recording: Recording) -> tuple[
     )
 
 
-def _of_arithmetic(ours: Activation) -> tuple[str, str]:
+def _of_arithmetic(ours: Activation, recording: Recording) -> tuple[str, str]:
     evidence = "Its own range and scale do not explain the error."
-    operands = ours.layer.step.inputs if ours.layer else ()
-    weights = [
-        each.quantization for each in operands if each.value is not None and each.quantization
-    ]
-    if not ours.layer or not weights:
+    if not ours.layer:
         return evidence, _more_bits(ours)
-    could_split = ours.layer.step.op.name in _WITH_CHANNELS and not weights[0].per_channel
+    step, model = ours.layer.step, recording.run.model
+    called = (x for callee in step.op.subgraphs for x in reachable_subgraphs(model, callee))
+    operands = [*step.inputs, *(spec for x in called for spec in model.subgraphs[x].tensors)]
+    weights = [each for each in operands if each.value is not None and is_quantized(each)]
+    if weights and step.op.subgraphs:
+        return f"It has quantized weights inside: {listed(list(map(str, weights)))}.", (
+            f"The converter cannot keep an op inside a {step.op.name} in float. Unroll the loop, "
+            "or convert with converter.target_spec.supported_types = [tf.float16]."
+        )
+    if not weights:
+        return evidence, _more_bits(ours)
+    is_per_channel = weights[0].quantization and weights[0].quantization.per_channel
+    could_split = step.op.name in _WITH_CHANNELS and not is_per_channel
     first = (
         "Give the weights a scale for each channel" if could_split else "Train with quantization"
     )
-    return (
-        f"{evidence} Its weights are quantized too.",
-        f"{first}, or leave this op in float. Check also that both models have the same weights.",
+    return f"{evidence} Its weights are quantized too.", (
+        f"{first}, or keep this op in float. Check also that both models have the same weights."
     )
 
 
 def _more_bits(ours: Activation) -> str:
-    wider = "16-bit activations or " * (ours.spec.dtype.itemsize == 1)
-    return f"For finer steps, use {wider}float here."
+    wider = "Use 16-bit activations, or keep" if ours.spec.dtype.itemsize == 1 else "Keep"
+    return f"{wider} this op and those that read it in float."
 
 
 def _extent(tally: Tally) -> str:
     return f"{tally.wanted_span.low.min():.4g} to {tally.wanted_span.high.max():.4g}"
 
 
-def _harm_to_features(tally: Tally, step: float) -> str:
-    """Which features, counted along the last axis from 0, are lost beside a far larger one."""
+def _harm_to_channels(tally: Tally, scale: float) -> str:
+    """Which channels are lost beside a far larger one. The text has a slot for their noun."""
     found, wanted = tally.span, tally.wanted_span
     spreads, is_flat = wanted.high - wanted.low, found.high == found.low
-    if not spreads.any():  # there is one value of each, so their sizes must stand in
+    if not spreads.any():  # There is one value of each, so their sizes must stand in.
         spreads, is_flat = np.abs(wanted.high), found.high == 0
-    largest = max(wanted.high.max(), -wanted.low.min())
-    is_small = (spreads > 0) & (spreads < min(_FEW_STEPS * step, largest / _MOSTLY_UNUSED))
-    harms = {"erases": is_small & is_flat, f"leaves under {_FEW_STEPS} steps to": is_small}
+    is_small = (spreads > 0) & (spreads < min(_FEW_LSBS * scale, wanted.peak / _MOSTLY_UNUSED))
+    harms = {"erases": is_small & is_flat, f"leaves under {_FEW_LSBS} LSBs to": is_small}
     for harm, suffers in harms.items():
-        if features := [str(each) for each in np.flatnonzero(suffers)]:
-            return f"{harm} feature{'s' * (len(features) > 1)} {listed(features)}"
+        if channels := [str(each) for each in np.flatnonzero(suffers)]:
+            return f"{harm} {'{}s' if channels[1:] else '{}'} {listed(channels)}"
     return ""
 
 
@@ -174,12 +203,12 @@ def _is_models_input(activation: Activation, recording: Recording) -> bool:
     return True
 
 
-def _is_joined(tensor: int, recording: Recording) -> bool:
-    copies = {tensor}
+def _made_into(ours: Activation, recording: Recording) -> set[str]:
+    """The ops that read it, past those that only move or convert it, or "output" if none does."""
+    copies, readers = {ours.tensor}, set()
     for op in (layer.step.op for layer in recording.layers.values()):
-        if not copies.isdisjoint(op.inputs):
-            if op.name == "CONCATENATION":
-                return True
-            if op.name in (*MOVES, *CONVERSIONS):
-                copies.update(op.outputs)
-    return False
+        if op.name in (*MOVES, *CONVERSIONS) and not copies.isdisjoint(op.inputs):
+            copies.update(op.outputs)
+        elif not copies.isdisjoint(op.inputs):
+            readers.add(op.name)
+    return readers or {"output"}

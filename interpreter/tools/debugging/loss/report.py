@@ -1,8 +1,8 @@
 """A model's loss against its original, as data, words and a plot."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from motelite.interpreter.tools.debugging.wording import (
     verdict,
 )
 from motelite.interpreter.tools.writing.plots import drawable, new_figure
-from motelite.interpreter.tools.writing.tables import Grid, visible
+from motelite.interpreter.tools.writing.tables import Grid, counted, visible
 from motelite.schema.tensor import Array
 
 if TYPE_CHECKING:
@@ -25,21 +25,49 @@ if TYPE_CHECKING:
 
 _HEADERS = ("match", "rms error", "SNR dB", "own SNR dB", "clipped", "steps", "effect")
 _MAX_NAMED_LAYERS = 60
-_HEALTHY = 0.1  # This is a fraction of the output's RMS, or an SNR of 20 dB.
+_HEALTHY = 0.1  # This output error is an SNR of 20 dB.
+_GAINS = {
+    "output_error": "the output error is {:.2%}, not {:.2%}",
+    "accuracy": "accuracy is {:.2%}, not {:.2%}",
+    "r2": "R2 is {:.2f}, not {:.2f}",
+}
+_CONVERTER = """# To convert it so, put this in place of converter.convert():
+options = tf.lite.experimental.QuantizationDebugOptions(denylisted_nodes={!r})
+model = tf.lite.experimental.QuantizationDebugger(
+    converter=converter, debug_dataset=converter.representative_dataset, debug_options=options
+).get_nondebug_quantized_model()"""
+
+
+class InFloat(NamedTuple):
+    """What mixed runs say of keeping some ops in float."""
+
+    has_input: bool
+    ops: Sequence[int]
+    tensors: Sequence[str]  # The converter knows an op by these names. It cannot keep a loop.
+    metrics: Mapping[str, tuple[float, float]]  # Each is with those ops in float, and without.
+
+    def __str__(self) -> str:
+        ops = f"op {self.ops[0]}" if len(self.ops) == 1 else ""
+        if len(self.ops) > 1:
+            ops = f"ops {self.ops[0]} {'to' if self.ops[2:] else 'and'} {self.ops[-1]}"
+        what = " and ".join(filter(None, ("the input" if self.has_input else "", ops)))
+        gains = (_GAINS[name].format(*pair) for name, pair in self.metrics.items())
+        return f"With {what or 'the requantization'} in float, {', and '.join(gains)}."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Loss:
     """`print` gives the table and the verdict, as `motelite compare` does."""
 
-    layers: list[LayerError]  # in running order
-    culprit: Culprit | None  # None if the outputs agree
-    output_error: float  # its RMS, as a share of the original's
+    layers: list[LayerError]
+    culprit: Culprit | None  # It is None if the outputs agree, or if no layer stands out.
+    output_error: float  # This is an RMS, as a fraction of the spread of the original's outputs.
     samples: int
-    studied: int  # the effects are those on this many samples, which went most wrong
-    unmatched: int  # tensors that are left out of `layers`
-    accuracy: float | None  # if the samples have classes
-    original_accuracy: float | None
+    studied: int  # The effects are those on this many samples.
+    unmatched: int  # This many tensors are left out of `layers`.
+    in_float: InFloat | None
+    accuracy: float | None = None
+    original_accuracy: float | None = None
     unreadable: int = 0
     notes: Sequence[str] = ()
 
@@ -53,10 +81,13 @@ class Loss:
         return f"<Loss: output error {self.output_error:.2%}, culprit {culprit}>"
 
     def __str__(self) -> str:
-        return "\n".join([str(self._grid()), "", *map(visible, self._verdict())])
+        compared = [(each.activation, each.difference) for each in self.layers]
+        first = verdict(compared, "the other model", len(self.layers) + self.unmatched)
+        lines = map(visible, (*first, *self.verdict(), *self.converter_lines()))
+        return "\n".join([str(self.table()), "", *lines])
 
     def _repr_html_(self) -> str:
-        return self._grid().as_html(*self._verdict())
+        return self.table().as_html(*self.verdict(), *self.converter_lines())
 
     def plot(self) -> "Figure":
         """Each layer's effect, SNR, clipping and use of its type, one above another."""
@@ -72,7 +103,7 @@ class Loss:
         snr.set(ylabel="SNR, dB")
         used = 100 * self._column("steps_used") / self._column("steps")
         use.bar(range(count), used, color="0.75", label="steps used")
-        clipped = np.ma.masked_equal(100 * self._column("clipped"), 0)
+        clipped = np.ma.masked_less(100 * self._column("clipped"), 0.05)  # The table shows 0.0%.
         use.plot(clipped, "x", color="C3", label="values clipped", clip_on=False)
         use.set(ylabel="%", ylim=(0, 100))
         named = range(0, count, -(-count // _MAX_NAMED_LAYERS))
@@ -87,31 +118,37 @@ class Loss:
     def _column(self, field: str) -> Array:
         return np.array([getattr(each, field) for each in self.layers], float)
 
-    def _grid(self) -> Grid:
+    def table(self) -> Grid:
         rows = list(map(_row, self.layers))
         return Grid((*LAYER_HEADERS, *_HEADERS), rows, left=("kind", "tensor", "match"))
 
-    def _verdict(self) -> list[str]:
-        over = f" over {self.samples:,} samples" if self.samples > 1 else ""
-        compared = [(each.activation, each.difference) for each in self.layers]
-        lines = verdict(compared, "the other model", len(self.layers) + self.unmatched)
-        lines.append(f"Output error{over}: {self.output_error:.2%} of the other model's RMS.")
+    def verdict(self) -> list[str]:
+        error = f"{self.output_error:.2%}, which is {'healthy' if self.healthy else 'not healthy'}"
+        lines = [f"Output error over {counted(self.samples, 'sample')}: {error}."]
         if self.accuracy is not None:
             other = f"{self.original_accuracy:.2%} in the other model"
             lines.append(f"Accuracy: {self.accuracy:.2%} here, {other}.")
         if self.studied < self.samples:
-            lines.append(f"Effects are those on the {self.studied} that went most wrong.")
-        return lines + (_accusation(self.culprit) if self.culprit else [])
+            lines.append(f"What follows is from {self.studied} of them, drawn at random.")
+        if self.culprit:
+            title = "Largest effect" if self.healthy else "Culprit"
+            effect = f"{self.culprit.layer.effect:.2%}, mostly by its {self.culprit.cause}"
+            lines += (
+                f"{title}: {self.culprit.layer.activation}",
+                f"  It moves the output by {effect}.",
+            )
+            if not self.healthy:
+                lines += f"  {self.culprit.evidence}", f"  Remedy: {self.culprit.remedy}"
+        elif any(each.effect for each in self.layers):
+            remedy = "" if self.healthy else " Use 16-bit activations, or train with quantization."
+            lines.append(f"No op stands out.{remedy}")
+        return lines + ([str(self.in_float)] if self.in_float and not self.healthy else [])
 
-
-def _accusation(culprit: Culprit) -> list[str]:
-    layer = culprit.layer
-    effect = f"It moves the output by {layer.effect:.2%}, mostly by its {culprit.cause}."
-    if layer.steps_used is not None:
-        effect += f" It clips {layer.clipped:.1%} of its values,"
-        effect += f" and uses {layer.steps_used:,} of {layer.steps:,} steps."
-    details = (effect, culprit.evidence, f"Remedy: {culprit.remedy}")
-    return [f"Culprit: {layer.activation}", *(f"  {each}" for each in details)]
+    def converter_lines(self) -> list[str]:
+        """Python that keeps the ops of `in_float` in float, if the model needs that."""
+        if self.healthy or not self.in_float or not self.in_float.tensors:
+            return []
+        return _CONVERTER.format(list(self.in_float.tensors)).split("\n")
 
 
 def _row(error: LayerError) -> list[object]:

@@ -10,23 +10,23 @@ from motelite.interpreter.tools.debugging.wording import percent, short_place
 from motelite.interpreter.values import dequantize, is_clipped, is_quantized
 from motelite.schema.tensor import Array
 
-_MAX_COUNTED_BYTES = 2  # wider types have too many steps to tick off
+_MAX_COUNTED_BYTES = 2  # Wider types have too many values to count.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LayerError:
     """One of our activations against its match. Errors are in real values, over all samples."""
 
-    activation: Activation  # this and `match` hold the first sample's values
+    activation: Activation  # This and `match` hold the first sample's values.
     match: Activation
-    difference: Difference | None  # the first, with the match stored as our tensor would store it
+    difference: Difference | None  # It is the first, with the match quantized like our tensor.
     largest_error: float
     rms_error: float
     snr_db: float
-    own_snr_db: float | None  # with the op rerun on the other model's inputs to it
-    clipped: float | None = None  # the share of the match's values that our tensor cannot reach
-    steps_used: int | None = None  # how many of its type's values our tensor took
-    effect: float | None = None  # how far this layer alone moves the output, as a share of it
+    own_snr_db: float | None  # The op is rerun on the other model's inputs to it.
+    clipped: float | None = None  # Our tensor cannot reach this fraction of the match's values.
+    steps_used: int | None = None  # Our tensor took this many distinct values.
+    effect: float | None = None  # This layer alone moves the output by this fraction.
 
     @property
     def steps(self) -> int:
@@ -47,16 +47,20 @@ class Span:
 
     def add(self, real: Array) -> None:
         rows = real.reshape(-1, real.shape[-1] if real.ndim else 1)
-        if self.low.size not in (1, rows.shape[1]):  # the shape changes from sample to sample
+        if self.low.size not in (1, rows.shape[1]):  # The shape changes from sample to sample.
             rows = rows.reshape(-1, 1)
         self.low = np.fmin(self.low, rows.min(axis=0))
         self.high = np.fmax(self.high, rows.max(axis=0))
+
+    @property
+    def peak(self) -> float:
+        return float(max(self.high.max(), -self.low.min()))
 
 
 class Tally:
     def __init__(self, activation: Activation, match: Activation) -> None:
         self.activation, self.match = activation, match
-        self.span, self.wanted_span = Span(), Span()  # kept only for a quantized tensor
+        self.span, self.wanted_span = Span(), Span()  # These are kept only if it is quantized.
         self.difference: Difference | None = None
         self._count = self._clipped = 0
         self._largest = self._signal = self._noise = 0.0
@@ -85,7 +89,7 @@ class Tally:
             self.span.add(real)
             self.wanted_span.add(wanted)
         if self._is_used is not None:
-            self._is_used[ours.value] = True  # a negative value counts from the end
+            self._is_used[ours.value] = True  # A negative value counts from the end.
 
     def result(self, effect: float | None) -> LayerError:
         return LayerError(
