@@ -50,17 +50,14 @@ def _run_and_report(argv: Sequence[str]) -> int:
 
 
 def _run_command(argv: Sequence[str]) -> int:
-    main_parser = _main_parser()
-    if not argv:
-        print(main_parser.format_help(), end="", file=sys.stderr)
-        return _BAD_INPUT
-    name = main_parser.parse_args(argv[:2] if argv[0].startswith("-") else argv[:1]).command
+    if not argv or argv[0] not in COMMANDS:
+        return _run_without_command(argv)
+    name, *words = argv
     parser = _Parser(prog=f"motelite {name}")
     with default_sigint():
         command = _define_command(parser, name)
-    if "" in argv:  # An unset shell variable leaves one behind.
+    if "" in words:  # An unset shell variable leaves one behind.
         parser.error("an argument is empty")
-    words = list(argv[1:])
     if "-1..1" in words[1:]:  # argparse would take this range for a flag.
         at = words.index("-1..1", 1)
         words[at - 1 : at + 1] = [f"{words[at - 1]}=-1..1"]
@@ -93,7 +90,7 @@ def _define_command(parser: argparse.ArgumentParser, name: str) -> ModuleType:
     return command
 
 
-def _main_parser() -> argparse.ArgumentParser:
+def _run_without_command(argv: Sequence[str]) -> int:
     listing = "\n".join(f"  {name:<9}{summary}" for name, (summary, _) in COMMANDS.items())
     parser = _Parser(
         prog="motelite",
@@ -101,37 +98,33 @@ def _main_parser() -> argparse.ArgumentParser:
         description=f"commands:\n{listing}\n\nexample:\n  motelite run digits_int8",
     )
     parser.add_argument(
-        "command", choices=COMMANDS, metavar="COMMAND", help="each has a --help of its own"
+        "command", nargs="?", choices=COMMANDS, metavar="COMMAND", help="each has a --help of its own"
     )
-    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="show the version")
+    parser.add_argument("--version", action="store_true", help="show the version")
     parser.add_argument(
         "--completion",
-        action=_PrintCompletion,
         choices=("bash", "zsh", "tcsh"),
         help="print a script that completes commands and flags in this shell",
     )
-    return parser
+    args = parser.parse_args(argv[:2])
+    if not (args.version or args.completion):
+        parser.print_help(sys.stderr)
+        return _BAD_INPUT
+    print(f"motelite {motelite.__version__}" if args.version else _completion(args.completion))
+    return 0
 
 
-class _PrintVersion(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        print(f"motelite {motelite.__version__}")
-        parser.exit()
+def _completion(shell: str) -> str:
+    import shtab
 
-
-class _PrintCompletion(argparse.Action):
-    def __call__(self, parser: Any, args: object, shell: Any, option_string: object = None) -> None:
-        import shtab
-
-        whole = _Parser(prog="motelite")
-        commands = whole.add_subparsers()
-        for name, (summary, _) in COMMANDS.items():
-            _define_command(command := commands.add_parser(name, help=summary), name)
-            for action in command._actions:
-                if action.nargs != 0 and not action.choices:
-                    vars(action)["complete"] = shtab.FILE
-        print(shtab.complete(whole, shell))
-        parser.exit()
+    parser = _Parser(prog="motelite")
+    commands = parser.add_subparsers()
+    for name, (summary, _) in COMMANDS.items():
+        _define_command(command := commands.add_parser(name, help=summary), name)
+        for action in command._actions:
+            if action.nargs != 0 and not action.choices:
+                vars(action)["complete"] = shtab.FILE
+    return shtab.complete(parser, shell)
 
 
 def _is_closed_pipe(error: Exception) -> bool:

@@ -4,42 +4,34 @@ import sys
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import TypeVar
 
 from motelite.interpreter.tools.writing.tables import Grid, visible
 
 _JSON_VERSION = 1
 _Item = TypeVar("_Item")
-
-
-@dataclass
-class _Command:
-    quiet: bool = False
-    warnings: list[str] = field(default_factory=list)
-
-
-_command = _Command()
+_quiet = False
+_warnings: list[str] = []
 
 
 @contextmanager
 def reporting(quiet: bool) -> Iterator[None]:
     """While a command runs, each `warnings.warn` is printed as one line and kept for --json."""
-    global _command
-    _command = _Command(quiet)
+    global _quiet
+    _quiet = quiet
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", UserWarning)
+        with warnings.catch_warnings(action="always", category=UserWarning):
             warnings.showwarning = _show_warning
             yield
     finally:
-        _command = _Command()
+        _quiet = False
+        _warnings.clear()
 
 
 def _show_warning(message: object, *_: object, **__: object) -> None:
     # A model that is loaded twice gives the same warnings twice.
-    if (text := one_line(message)) not in _command.warnings:
-        _command.warnings.append(text)
+    if (text := one_line(message)) not in _warnings:
+        _warnings.append(text)
         print_error(f"warning: {text}")
 
 
@@ -53,7 +45,7 @@ def print_line(text: object = "") -> None:
 
 def print_note(text: object) -> None:
     """Say on stderr what was done, unless --quiet was given."""
-    if not _command.quiet:
+    if not _quiet:
         print_error(text)
 
 
@@ -69,9 +61,9 @@ def print_table(
 
 def print_json(fields: Mapping[str, object]) -> None:
     """Print one object, with its format's version and the command's warnings. Call this last."""
-    from motelite.interpreter.tools.writing.strict_json import to_json
+    from motelite.interpreter.tools.writing.strict_json import to_json  # It imports NumPy.
 
-    print(to_json({"version": _JSON_VERSION, **fields, "warnings": _command.warnings}))
+    print(to_json({"version": _JSON_VERSION, **fields, "warnings": _warnings}))
 
 
 def progress(items: Collection[_Item], description: str, *, timed: bool = False) -> Iterator[_Item]:
@@ -87,7 +79,7 @@ def progress_bar(description: str, *, timed: bool = False) -> Iterator[Callable[
 
     For work that is `timed`, the bar is drawn in that call, and not by a thread of its own.
     """
-    if _command.quiet or not sys.stderr.isatty():
+    if _quiet or not sys.stderr.isatty():
         yield lambda done, total: None
         return
     from rich.console import Console

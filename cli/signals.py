@@ -2,28 +2,21 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NoReturn
 
 _BY_SIGNAL = 128  # A shell reports this plus the signal's number.
 
 
-@contextmanager
-def exit_on_sigterm() -> Iterator[None]:
+def exit_on_sigterm() -> AbstractContextManager[None]:
     """SIGTERM and SIGHUP raise SystemExit, so that what is being written is removed."""
-    with ExitStack() as handlers:
-        for name in ("SIGTERM", "SIGHUP"):
-            if hasattr(signal, name):
-                handlers.enter_context(_replacing(getattr(signal, name), signal.SIG_DFL, _exit))
-        yield
+    return _replacing(("SIGTERM", "SIGHUP"), signal.SIG_DFL, _exit)
 
 
-@contextmanager
-def default_sigint() -> Iterator[None]:
+def default_sigint() -> AbstractContextManager[None]:
     """Let Ctrl-C end the process during imports, which turn it into other errors."""
-    with _replacing(signal.SIGINT, signal.default_int_handler, signal.SIG_DFL):
-        yield
+    return _replacing(("SIGINT",), signal.default_int_handler, signal.SIG_DFL)
 
 
 def _exit(number: int, _: object) -> NoReturn:
@@ -31,14 +24,11 @@ def _exit(number: int, _: object) -> NoReturn:
 
 
 @contextmanager
-def _replacing(number: int, usual: Any, handler: Callable[..., Any] | int) -> Iterator[None]:
+def _replacing(names: Collection[str], usual: Any, handler: Any) -> Iterator[None]:
     """A signal that someone else handles or ignores, as nohup does, is left to them."""
     is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(number) != usual:
+    with ExitStack() as restore:
+        for number in signal.Signals:
+            if is_main and number.name in names and signal.getsignal(number) == usual:
+                restore.callback(signal.signal, number, signal.signal(number, handler))
         yield
-        return
-    signal.signal(number, handler)
-    try:
-        yield
-    finally:
-        signal.signal(number, usual)
