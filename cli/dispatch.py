@@ -98,7 +98,11 @@ def _run_without_command(argv: Sequence[str]) -> int:
         description=f"commands:\n{listing}\n\nexample:\n  motelite run digits_int8",
     )
     parser.add_argument(
-        "command", nargs="?", choices=COMMANDS, metavar="COMMAND", help="each has a --help of its own"
+        "command",
+        nargs="?",
+        choices=COMMANDS,
+        metavar="COMMAND",
+        help="each has a --help of its own",
     )
     parser.add_argument("--version", action="store_true", help="show the version")
     parser.add_argument(

@@ -4,8 +4,20 @@ import argparse
 from pathlib import Path
 
 from motelite import models
+from motelite.cli.argument_types import file_ending_in
+from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS
 
 MODEL_ENDINGS = (".tflite", ".circle")
+
+
+def add_npz_argument(parser: argparse.ArgumentParser, meaning: str) -> None:
+    npz = file_ending_in(".npz")
+    parser.add_argument("-o", "--output", type=npz, metavar="OUT.npz", help=meaning)
+
+
+def add_plot_argument(parser: argparse.ArgumentParser, meaning: str) -> None:
+    text = f"draw {meaning}, as .png, .svg or .pdf"
+    parser.add_argument("--plot", type=file_ending_in(*PLOT_ENDINGS), metavar="FILE", help=text)
 
 
 def files_read(args: argparse.Namespace) -> list[Path]:

@@ -66,8 +66,8 @@ def print_json(fields: Mapping[str, object]) -> None:
     print(to_json({"version": _JSON_VERSION, **fields, "warnings": _warnings}))
 
 
-def progress(items: Collection[_Item], description: str, *, timed: bool = False) -> Iterator[_Item]:
-    with progress_bar(description, timed=timed) as update:
+def progress(items: Collection[_Item], description: str) -> Iterator[_Item]:
+    with progress_bar(description) as update:
         for done, item in enumerate(items):
             update(done, len(items))
             yield item

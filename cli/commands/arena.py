@@ -13,7 +13,7 @@ from motelite.cli.model_arguments import (
     limits_of,
     load_model,
 )
-from motelite.cli.paths import MODEL_ENDINGS, files_read
+from motelite.cli.paths import MODEL_ENDINGS, add_plot_argument, files_read
 from motelite.cli.printing import print_error, print_json, print_line, print_table, progress_bar
 from motelite.interpreter.graph import op_label
 from motelite.interpreter.tools.device.arena import Arena, measure_arena, with_offline_plan
@@ -21,7 +21,7 @@ from motelite.interpreter.tools.device.devices import DEVICES
 from motelite.interpreter.tools.device.plot import plot_arena
 from motelite.interpreter.tools.device.summary import plan_kernels
 from motelite.interpreter.tools.writing.files import write_files
-from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS, rendered
+from motelite.interpreter.tools.writing.plots import rendered
 from motelite.schema.tensor import short_name
 
 _BUFFERS_SHOWN = 10
@@ -39,12 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PLANNED.tflite",
         help="save the model with a better offline plan for the target, or else for tflm",
     )
-    parser.add_argument(
-        "--plot",
-        type=file_ending_in(*PLOT_ENDINGS),
-        metavar="FILE",
-        help="draw the lifetimes as .png, .svg or .pdf; with --write, those of the new plan",
-    )
+    add_plot_argument(parser, "the lifetimes, or with --write those of the new plan")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -64,10 +59,8 @@ def run(args: argparse.Namespace) -> int:
 
     _warn(arenas, planned)
     if args.json:
-        rows = {each.target: asdict(each) for each in arenas}
-        brief = {name: {key: row[key] for key in _TARGET_KEYS} for name, row in rows.items()}
-        new_plan = asdict(planned[0]) if planned else None
-        print_json({**rows[arena.target], "planned": new_plan, "targets": brief})
+        brief = {each.target: {key: vars(each)[key] for key in _TARGET_KEYS} for each in arenas}
+        print_json({**asdict(arena), "planned": planned[0] if planned else None, "targets": brief})
     else:
         if args.target:
             _print_sizes(arena)

@@ -13,7 +13,7 @@ from motelite.cli.model_arguments import (
     add_network_arguments,
     load_network,
 )
-from motelite.cli.printing import print_json, print_line, print_table, progress, progress_bar
+from motelite.cli.printing import print_json, print_line, print_table, progress_bar
 from motelite.interpreter.tools.debugging import bench
 from motelite.interpreter.tools.debugging.recording import Recording, Run
 from motelite.schema.errors import InputError
@@ -50,32 +50,24 @@ def run(args: argparse.Namespace) -> int:
     network = load_network(args, expected_runs=sys.maxsize, instruction_set=args.instruction_set)
     load_seconds = perf_counter() - start
     inputs = [each.array for each in read_and_report(args, network)]
-    for stage in progress(("runs", "ops"), "timing", timed=True):
-        if stage == "runs":
-            latency = bench.time_runs(network, inputs, args.duration / 2)
-        else:
-            ops = bench.time_ops(network, inputs, args.duration / 2, latency.percentiles["p50"])
-    instruction_set = bench.instruction_set(network)
+    with progress_bar("timing", timed=True) as update:
+        latency = bench.time_runs(network, inputs, args.duration / 2)
+        update(1, 2)
+        ops = bench.time_ops(network, inputs, args.duration / 2, latency.latency_seconds["p50"])
+    code = bench.instruction_set(network)
     if args.json:
-        print_json(
-            {
-                "arithmetic": args.arithmetic,
-                "instruction_set": instruction_set,
-                "threads": args.threads,
-                "load_seconds": load_seconds,
-                "first_run_seconds": latency.first_run,
-                "runs": latency.runs,
-                "latency_seconds": latency.percentiles,
-                "runs_per_second": latency.runs_per_second,
-                "ops": [asdict(op) for op in ops],
-            }
-        )
+        chosen = {"arithmetic": args.arithmetic, "instruction_set": code, "threads": args.threads}
+        print_json({**chosen, "load_seconds": load_seconds, **asdict(latency), "ops": ops})
         return 0
-    code = instruction_set or "NumPy"
-    print_line(f"running     {args.arithmetic} arithmetic, {code}, threads: {args.threads}")
+    levels = (f"{name} {_microseconds(time)}" for name, time in latency.latency_seconds.items())
+    print_line(
+        f"running     {args.arithmetic} arithmetic, {code or 'NumPy'}, threads: {args.threads}"
+    )
     print_line(f"load        {load_seconds * 1e3:,.1f} ms")
-    _print_latency(latency)
-    _print_ops(ops, latency.percentiles["p50"])
+    print_line(f"first run   {_microseconds(latency.first_run_seconds)} us")
+    print_line(f"latency     {'  '.join(levels)} us")
+    print_line(f"throughput  {latency.runs_per_second:,.1f} runs/s, over {latency.runs:,} runs")
+    _print_ops(ops, latency.latency_seconds["p50"])
     return 0
 
 
@@ -102,15 +94,8 @@ def _count_instructions(args: argparse.Namespace) -> int:
     return 0
 
 
-def _print_latency(latency: bench.Latency) -> None:
-    levels = (f"{name} {_microseconds(time)}" for name, time in latency.percentiles.items())
-    print_line(f"first run   {_microseconds(latency.first_run)} us")
-    print_line(f"latency     {'  '.join(levels)} us")
-    print_line(f"throughput  {latency.runs_per_second:,.1f} runs/s, over {latency.runs:,} runs")
-
-
 def _print_ops(ops: Sequence[bench.OpTime], latency: float) -> None:
-    rows = [
+    rows: list[tuple[object, ...]] = [
         (
             op.index,
             op.name,
@@ -122,12 +107,10 @@ def _print_ops(ops: Sequence[bench.OpTime], latency: float) -> None:
         for op in ops
     ]
     seconds, macs = sum(op.seconds for op in ops), sum(op.macs for op in ops)
-    call = ("", "call from Python", _microseconds(latency - seconds), "", "", "")
-    rows_and_total = [*rows, call, ("", "total", _microseconds(latency), "", f"{macs:,}", "")]
+    rows.append(("", "call from Python", _microseconds(latency - seconds), "", "", ""))
+    rows.append(("", "total", _microseconds(latency), "", f"{macs:,}", ""))
     print_line()
-    print_table(
-        ("op", "name", "us", "time", "MACs", "routine"), rows_and_total, ("name", "routine")
-    )
+    print_table(("op", "name", "us", "time", "MACs", "routine"), rows, ("name", "routine"))
 
 
 def _microseconds(seconds: float) -> str:

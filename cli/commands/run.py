@@ -3,12 +3,11 @@
 import argparse
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 
-from motelite.cli.argument_types import at_least, file_ending_in, number_from
+from motelite.cli.argument_types import at_least, number_from
 from motelite.cli.input_arguments import (
     add_input_arguments,
     add_state_arguments,
@@ -22,22 +21,19 @@ from motelite.cli.model_arguments import (
     load_network,
 )
 from motelite.cli.outputs import print_events, print_output, print_samples, print_scene
-from motelite.cli.paths import files_read
+from motelite.cli.paths import add_npz_argument, add_plot_argument, files_read
 from motelite.cli.printing import print_json, print_line
 from motelite.interpreter import values
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs import Input, read_inputs
 from motelite.interpreter.tools.inputs.streaming import as_samples, require_state_choice
-from motelite.interpreter.tools.scoring.events import Events, events_in
+from motelite.interpreter.tools.scoring.events import events_in
 from motelite.interpreter.tools.scoring.outputs import Output, answer
 from motelite.interpreter.tools.scoring.scenes import HEADS, read_scene, stated_head
 from motelite.interpreter.tools.writing.files import write_files, write_npz
-from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS, rendered
+from motelite.interpreter.tools.writing.plots import rendered
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _TOP = 3
 _INKS = " .:-=+*#%@"
@@ -47,13 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser)
     add_network_arguments(parser)
     add_input_arguments(parser)
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=file_ending_in(".npz"),
-        metavar="OUT.npz",
-        help="save the output tensors under their names",
-    )
+    add_npz_argument(parser, "save the output tensors under their names")
     parser.add_argument(
         "--top",
         type=at_least(0),
@@ -68,12 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--head", choices=HEADS, help="how to read a detector's outputs, if the model does not say"
     )
-    parser.add_argument(
-        "--plot",
-        type=file_ending_in(*PLOT_ENDINGS),
-        metavar="FILE",
-        help="draw the answer as .png, .svg or .pdf",
-    )
+    add_plot_argument(parser, "the answer")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -103,17 +88,24 @@ def run(args: argparse.Namespace) -> int:
             "--sample-rate, or put a unit in the title of its time, as in time_ms"
         )
     if args.plot:
-        figure = scene.plot() if scene else _plot(outputs, times, events)
+        from motelite.interpreter.tools.scoring.plot import plot_windows
+
+        if not scene and (not outputs or len(outputs[0].real) == 1):
+            raise InputError(
+                "--plot draws a recording, many samples, or else boxes, a mask or keypoints; "
+                "say which of those with --head"
+            )
+        figure = scene.plot() if scene else plot_windows(outputs[0], times, events)
         write_files({args.plot: rendered(figure, args.plot)}, keep=files_read(args))
     if args.output:
         arrays = {each.name: _as_run(each.stored, runs) for each in outputs}
         write_npz(args.output, arrays, keep=files_read(args))
     if args.json:
         fields = _as_data(outputs, runs, names, _TOP if args.top is None else args.top)
-        fields |= {"events": list(map(asdict, events.found))} if events else {}
+        fields |= {"events": events.found} if events else {}
         for kind in ("detections", "shares", "keypoints"):
             if scene and (found := getattr(scene, kind)) is not None:
-                fields[kind] = list(map(asdict, found))
+                fields[kind] = found
         print_json({"times": times, **fields})
     elif scene:
         print_scene(scene)
@@ -137,17 +129,6 @@ def _read(args: argparse.Namespace, network: Network) -> list[Input]:
     return [as_samples(files)]
 
 
-def _plot(outputs: Sequence[Output], times: Array | None, events: Events | None) -> "Figure":
-    if not outputs or len(outputs[0].real) == 1:
-        raise InputError(
-            "--plot draws a recording, many samples, or else boxes, a mask or keypoints; "
-            "say which of those with --head"
-        )
-    from motelite.interpreter.tools.scoring.plot import plot_windows
-
-    return plot_windows(outputs[0], times, events)
-
-
 def _as_run(windows: Array, runs: int) -> Array:
     """With a first axis of runs only if there were several."""
     return windows if runs > 1 else windows.swapaxes(0, int(len(windows) > 1))[0, ...]
@@ -163,17 +144,14 @@ def _as_data(
             "shape": _as_run(output.real, runs).shape if runs == 1 else output.spec.shape,
             "stored": _as_run(output.stored, runs),
             "real": _as_run(output.real, runs),
-            "top": [] if names else list(map(asdict, output.top(top))),
+            "top": [] if names else output.top(top),
         }
         for output in outputs
     ]
     if not names or not outputs:
         return {"outputs": described}
     count = top if outputs[0].spec.size > 1 else 0
-    samples = [
-        {"sample": name, "top": list(map(asdict, outputs[0].top(count, at)))}
-        for at, name in enumerate(names)
-    ]
+    samples = [{"sample": name, "top": outputs[0].top(count, at)} for at, name in enumerate(names)]
     return {"outputs": described, "samples": samples}
 
 

@@ -4,9 +4,8 @@ import argparse
 from dataclasses import asdict
 
 from motelite.cli import layers
-from motelite.cli.argument_types import file_ending_in
 from motelite.cli.model_arguments import load_network
-from motelite.cli.paths import files_read
+from motelite.cli.paths import add_npz_argument, files_read
 from motelite.cli.printing import print_json, print_note, print_table
 from motelite.interpreter.tools.debugging.recording import Activation, record
 from motelite.interpreter.tools.debugging.trace import Usage, key_of, usage_of, write_trace
@@ -21,13 +20,7 @@ _HEADERS = ("shape", "min", "max", "at lowest", "at highest", "headroom")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     layers.add_run_arguments(parser)
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=file_ending_in(".npz"),
-        metavar="LAYERS.npz",
-        help="where to save the layers",
-    )
+    add_npz_argument(parser, "where to save the layers")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,7 +1,6 @@
 """`motelite verify`: motelite against the real runtimes that are installed, or a golden file."""
 
 import argparse
-from dataclasses import asdict
 
 from motelite.cli import layers
 from motelite.cli.argument_types import at_least, file_ending_in, number_from
@@ -74,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
         write_golden(args.save, network, golden, files_read(args))
         print_note(f"wrote {args.save}")
     if args.json:
-        runtimes, changed = list(map(asdict, result.verdicts)), result.golden.model_changed
+        runtimes, changed = result.verdicts, result.golden.model_changed
         print_json({"passed": result.passed, "model_changed": changed, "runtimes": runtimes})
     else:
         print(result)

@@ -1,13 +1,11 @@
 """How long a network takes: as a whole, and op by op."""
 
-import statistics
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
-from timeit import timeit
 
 import numpy as np
 
@@ -27,9 +25,9 @@ _WORK_IN_A_CALL, _MAX_REPEATS = 10**8, 200
 class Latency:
     """The time of whole calls of `Network.run`, in seconds."""
 
-    first_run: float  # It may still plan or compile, so the other figures leave it out.
+    first_run_seconds: float  # It may still plan or compile, so the other figures leave it out.
     runs: int
-    percentiles: dict[str, float]
+    latency_seconds: dict[str, float]  # It has each of PERCENTILES.
     runs_per_second: float
 
 
@@ -48,14 +46,10 @@ class OpTime:
 
 def time_runs(network: Network, inputs: Arrays, seconds: float) -> Latency:
     """Run for about `seconds`. State carries over from one run to the next."""
-
-    def one_run() -> float:
-        start = perf_counter()
-        network.run(*inputs)
-        return perf_counter() - start
-
-    first_run = one_run()
-    times = array("d", (one_run() for _ in _rounds(seconds)))
+    start = perf_counter()
+    network.run(*inputs)
+    first_run = perf_counter() - start
+    times = _times(partial(network.run, *inputs), seconds)
     levels = np.percentile(times, list(PERCENTILES.values())).tolist()
     percentiles = dict(zip(PERCENTILES, levels, strict=True))
     return Latency(first_run, len(times), percentiles, len(times) / sum(times))
@@ -71,23 +65,22 @@ def time_ops(network: Network, inputs: Arrays, seconds: float, latency: float) -
     context.run(network.entry.subgraph, inputs)
     runner = context.entry(network.entry.subgraph, tuple(each.shape for each in inputs))
     runner.set_inputs(inputs)
-    whole = min(_median_time(runner.run, seconds / 2), latency)
+    whole = min(float(np.median(_times(runner.run, seconds / 2))), latency)
     times, tasks, count = {}, {}, sum(len(each.plan.tasks) for each in runner.segments())
     for segment in runner.segments():
         for task, inputs, outputs in segment.executor.schedule:
-            tasks[task.steps[-1]], repeats = task, 1
+            step, repeats = task.steps[-1], 1
+            tasks[step] = task
+            if task.is_folded:
+                continue
             run: Callable[[], None] = partial(segment.executor.execute, task, inputs, outputs)
-            if segment.native and not task.is_folded:
-                repeats = (
-                    1
-                    if task.steps[0].op.subgraphs
-                    else min(max(_WORK_IN_A_CALL // (task.steps[-1].work + 1), 1), _MAX_REPEATS)
-                )
+            if segment.native:
+                if not task.steps[0].op.subgraphs:
+                    repeats = min(max(_WORK_IN_A_CALL // (step.work + 1), 1), _MAX_REPEATS)
                 run = segment.native.repeating(task, inputs, outputs, repeats)
             with suppress(RestSkippedError), np.errstate(all="ignore"):
                 context.budget.restart()
-                time = 0 if task.is_folded else _median_time(run, seconds / 2 / count) / repeats
-                times[task.steps[-1]] = time
+                times[step] = float(np.median(_times(run, seconds / 2 / count))) / repeats
     total = sum(times.values()) or 1.0
     steps = (step for each in runner.segments() for step in each.plan.graph.steps)
     return [_op_time(step, tasks.get(step), times.get(step, 0) / total, whole) for step in steps]
@@ -101,15 +94,13 @@ def instruction_set(network: Network) -> str | None:
     return next((backend.name for backend in backends if not isinstance(backend, str)), None)
 
 
-def _rounds(seconds: float) -> Iterator[int]:
-    deadline, count = perf_counter() + seconds, 0
-    while count < _MIN_RUNS or perf_counter() < deadline:
-        yield count
-        count += 1
-
-
-def _median_time(run: Callable[[], None], seconds: float) -> float:
-    return statistics.median(timeit(run, number=1) for _ in _rounds(seconds))
+def _times(run: Callable[[], object], seconds: float) -> "array[float]":
+    """The time of each call, in about `seconds` of calls."""
+    deadline, times = perf_counter() + seconds, array("d")
+    while (start := perf_counter()) < deadline or len(times) < _MIN_RUNS:
+        run()
+        times.append(perf_counter() - start)
+    return times
 
 
 def _op_time(step: Step, task: Task | None, share: float, whole: float) -> OpTime:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from dataclasses import asdict, is_dataclass
 
 import numpy as np
 
@@ -15,6 +16,8 @@ def to_json(value: object, indent: int | None = None) -> str:
 def _serializable(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist() if value.dtype.kind in "biu" else _serializable(value.tolist())
+    if is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
     if isinstance(value, Mapping):
         return {str(key): _serializable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
