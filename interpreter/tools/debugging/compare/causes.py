@@ -11,7 +11,7 @@ import numpy as np
 
 from motelite.interpreter.tools.debugging.compare import op_changes
 from motelite.interpreter.tools.debugging.compare.differences import Dump, difference_from
-from motelite.interpreter.tools.debugging.compare.op_changes import BUILDS, Build, Change
+from motelite.interpreter.tools.debugging.compare.op_changes import BUILDS, Change
 from motelite.interpreter.tools.debugging.recording import Layer, Recording, Run, rerun
 from motelite.kernels.common.convolution import LinearParams
 from motelite.kernels.common.params import Accumulation, Arrays
@@ -132,12 +132,13 @@ class CauseSearch:
                 yield cause, {tensor: other.activations[tensor].value}
 
     def _builds(self) -> Iterator[_Trial]:
+        suspected = {op: self.ours.layers[op] for ops in self.suspects.values() for op in ops}
         for build in BUILDS:
-            touched = {op for op, layer in self.ours.layers.items() if build.touches(layer)}
-            if tensors := [each for each, ops in self.suspects.items() if touched & set(ops)]:
-                with suppress(OpError):
+            with suppress(OpError):
+                touched = {op for op, layer in suspected.items() if build.outputs(layer)}
+                if tensors := [each for each, ops in self.suspects.items() if touched & set(ops)]:
                     run = self.ours.run.with_settings(arithmetic=build.arithmetic)
-                    values = rerun(run, self.theirs, partial(_built_outputs, build)).values
+                    values = rerun(run, self.theirs, build.vary).values
                     yield build.cause, {each: values[each] for each in tensors if each in values}
 
     def _changed_ops(self, changes: Iterator[tuple[str, Change]]) -> Iterator[_Trial]:
@@ -203,10 +204,6 @@ def _changed_outputs(change: Change, ops: Collection[int], layer: Layer) -> Arra
             if (changed := change(params, step)) is not params:
                 return layer.outputs_with(changed)
     return layer.outputs
-
-
-def _built_outputs(build: Build, layer: Layer) -> Arrays:
-    return build.vary(layer) if build.vary and build.touches(layer) else layer.outputs
 
 
 def _each(function: Callable[[Array], Array], values: Mapping[int, Array]) -> dict[int, Array]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motelite.interpreter.graph import Step
-from motelite.interpreter.tools.debugging.recording import Layer, Run, Variation, subgraph_of
+from motelite.interpreter.tools.debugging.recording import Layer, Run, subgraph_of
 from motelite.kernels.common.checks import scale_and_zero_point
 from motelite.kernels.common.convolution import Convolution, LinearParams
 from motelite.kernels.common.lookup import Lookup
@@ -88,8 +88,10 @@ def _move_output_zero_point(offset: int, params: Params, _: Step) -> Params:
 class Build(NamedTuple):
     cause: str
     arithmetic: Arithmetic
-    touches: Callable[[Layer], bool]  # It says whether the build changes that op.
-    vary: Variation | None = None  # It gives the outputs of the ops that it touches.
+    outputs: Callable[[Layer], Arrays | None]  # It is None for an op that the build leaves alone.
+
+    def vary(self, layer: Layer) -> Arrays:
+        return self.outputs(layer) or layer.outputs
 
 
 def _with_single_rounding(arithmetic: Arithmetic) -> Arithmetic:
@@ -104,22 +106,19 @@ def _with_single_rounding(arithmetic: Arithmetic) -> Arithmetic:
     return replace(arithmetic, requantization_rules=(*rows, *arithmetic.requantization_rules))
 
 
-def _is_s3_pointwise(layer: Layer) -> bool:
+def _without_nudge(layer: Layer) -> Arrays | None:
+    """In whole vectors of pixels, SaturatingRoundingDoublingHighMul truncates."""
     conv = layer.step.kernel.lowered
-    return (
+    if not (
         layer.step.op.name == "CONV_2D"
         and isinstance(conv, Convolution)
+        and isinstance(stage := conv.output, Requantization)
         and conv.input_type == layer.step.inputs[1].type == "int8"
         and conv.window.filter == conv.window.stride == conv.window.dilation == (1, 1)
         and conv.channels % _S3_LANES == 0
-    )
-
-
-def _without_nudge(layer: Layer) -> Arrays:
-    """In whole vectors of pixels, SaturatingRoundingDoublingHighMul truncates."""
-    conv, result = layer.step.kernel.lowered, layer.outputs[0].copy()
-    assert isinstance(conv, Convolution) and isinstance(conv.output, Requantization)
-    stage = conv.output
+    ):
+        return None
+    result = layer.outputs[0].copy()
     pixels = result.reshape(conv.batches, -1, result.shape[-1])
     whole = pixels.shape[1] // _S3_LANES * _S3_LANES
     sums = conv.accumulators(layer.inputs).reshape(pixels.shape)[:, :whole]
@@ -129,20 +128,16 @@ def _without_nudge(layer: Layer) -> Arrays:
     return [result]
 
 
-def _is_per_channel_fully_connected(layer: Layer) -> bool:
-    step, dense = layer.step, layer.step.kernel.lowered
-    stage = dense.output if isinstance(dense, Accumulation) else None
-    is_dense = step.op.name == "FULLY_CONNECTED" and isinstance(stage, Requantization)
-    return is_dense and getattr(step.inputs[1].quantization, "per_channel", False)
-
-
-def _with_first_scale(layer: Layer) -> Arrays:
-    dense, (x, weights, *_) = layer.step.kernel.lowered, layer.step.inputs
-    assert isinstance(dense, Accumulation) and isinstance(dense.output, Requantization)
-    assert weights.quantization
-    own = dense.output
+def _with_first_scale(layer: Layer) -> Arrays | None:
+    dense = layer.step.kernel.lowered
+    if layer.step.op.name != "FULLY_CONNECTED" or not isinstance(dense, Accumulation):
+        return None
+    own, (x, weights, *_) = dense.output, layer.step.inputs
+    quantization = weights.quantization
+    if not (isinstance(own, Requantization) and quantization and quantization.per_channel):
+        return None
     variant = KernelVariant("FULLY_CONNECTED", x.type, "dense", own.accumulator_bits, weights.type)
-    scales = scale_and_zero_point(x)[0], weights.quantization.scales[0]
+    scales = scale_and_zero_point(x)[0], quantization.scales[0]
     stage = OLDER_TFLM.requantization(variant, scales, layer.step.outputs[0])
     return layer.outputs_with(replace(dense, output=replace(stage, low=own.low, high=own.high)))
 
@@ -151,14 +146,13 @@ BUILDS = (
     Build(
         "CMSIS-NN built with CMSIS_NN_USE_SINGLE_ROUNDING",
         _with_single_rounding(CMSIS_NN),
-        lambda layer: layer.step.op.name.endswith(_CMSIS_NN_OPS),
+        lambda layer: layer.outputs if layer.step.op.name.endswith(_CMSIS_NN_OPS) else None,
     ),
-    Build("ESP-NN on an ESP32-S3, built with SKIP_NUDGE", ESP_NN, _is_s3_pointwise, _without_nudge),
+    Build("ESP-NN on an ESP32-S3, built with SKIP_NUDGE", ESP_NN, _without_nudge),
     Build(
         "a TFLM from before June 2024, which gives every channel of a FULLY_CONNECTED the first "
         "one's scale",
         OLDER_TFLM,
-        _is_per_channel_fully_connected,
         _with_first_scale,
     ),
 )
