@@ -106,25 +106,20 @@ def input_options(args: argparse.Namespace) -> InputOptions:
             expected_runs=_FRONTEND_RUNS,
         )
     given = {field.name: getattr(args, field.name) for field in dataclasses.fields(InputOptions)}
-    given["frontend"] = frontend
-    return InputOptions(**given)
-
-
-def _input_files(args: argparse.Namespace, network: Network) -> list[str]:
-    """INPUT..., or else random data if there is a seed, or else a bundled model's sample."""
-    if args.inputs:
-        return list(args.inputs)
-    if args.seed is not None:
-        return ["random"] * len(network.inputs)
-    return [str(models.sample_path(args.model))] if is_bundled(args, network) else []
+    return InputOptions(**given | {"frontend": frontend})
 
 
 def read_and_report(
     args: argparse.Namespace, network: Network, bindings: Sequence[InputBinding] | None = None
 ) -> list[Input]:
-    """Read INPUT..., and say on stderr what was done."""
+    """Read INPUT..., or else seeded random data, or else a bundled sample, and say so on stderr."""
+    files = args.inputs
+    if not files and args.seed is not None:
+        files = ["random"] * len(network.inputs)
+    elif not files and is_bundled(args, network):
+        files = [str(models.sample_path(args.model))]
     bindings = bindings or bindings_of(network, input_options(args))
-    inputs = read_into(bindings, _input_files(args, network), args.seed or 0)
+    inputs = read_into(bindings, files, args.seed or 0)
     if not args.inputs:  # Where the package is installed is of no interest.
         inputs = [dataclasses.replace(each, source=Path(each.source).name) for each in inputs]
     report(inputs)

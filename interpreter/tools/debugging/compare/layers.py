@@ -180,7 +180,7 @@ def _unchecked(finding: Finding, dumps: _Dumps) -> Iterator[str]:
 
 def _diagnose(
     ours: Recording, findings: Sequence[Finding], dumps: _Dumps, tolerance: float
-) -> Iterator[Finding]:
+) -> list[Finding]:
     """Rerun each op on the other side's inputs, to find where an error starts and its cause."""
     theirs = {tensor: each for tensor, each in dumps.items() if isinstance(each, np.ndarray)}
     for finding in findings:
@@ -190,20 +190,17 @@ def _diagnose(
     # An op cannot be rerun on a tensor that differs and is not known in full.
     lost = {finding.activation.tensor for finding in findings if finding.difference} - set(theirs)
     blocked = {op for op, layer in ours.layers.items() if lost & set(layer.step.op.inputs)}
-    own_differences = {}
-    for finding in findings:
-        tensor, shape = finding.activation.tensor, finding.activation.value.shape
-        is_rerun = tensor in own and own[tensor].shape == shape
+    by_tensor = {finding.activation.tensor: finding for finding in findings}
+    for tensor, finding in by_tensor.items():
+        is_rerun = tensor in own and own[tensor].shape == finding.activation.value.shape
         if finding.difference and is_rerun and blocked.isdisjoint(undumped[tensor]):
-            own_differences[tensor] = difference_from(dumps[tensor], own[tensor], tolerance)
-    suspects = {t: sorted(undumped[t]) for t, found in own_differences.items() if found}
-    causes = CauseSearch(ours, theirs, dumps, suspects, tolerance).causes()
-    for finding in findings:
-        if (tensor := finding.activation.tensor) in suspects:
-            found = replace(finding, origin="starts here", own_difference=own_differences[tensor])
-            yield replace(found, suspects=suspects[tensor], causes=causes[tensor])
-        else:
-            yield replace(finding, origin="inherited") if tensor in own_differences else finding
+            found = difference_from(dumps[tensor], own[tensor], tolerance)
+            origin = "starts here" if found else "inherited"
+            by_tensor[tensor] = replace(finding, origin=origin, own_difference=found)
+    suspects = {t: sorted(undumped[t]) for t, each in by_tensor.items() if each.own_difference}
+    for tensor, causes in CauseSearch(ours, theirs, dumps, suspects, tolerance).causes().items():
+        by_tensor[tensor] = replace(by_tensor[tensor], suspects=suspects[tensor], causes=causes)
+    return list(by_tensor.values())
 
 
 def _undumped_ops(ours: Recording, theirs: Mapping[int, Array]) -> dict[int, set[int]]:
