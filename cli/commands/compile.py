@@ -3,7 +3,7 @@
 import argparse
 
 from motelite.cli import layers
-from motelite.cli.commands.firmware import add_folder_arguments, folder_options, golden_run
+from motelite.cli.commands import firmware
 from motelite.cli.model_arguments import add_arithmetic_arguments, load_network
 from motelite.cli.printing import print_json, print_line, print_table, progress_bar
 from motelite.interpreter.tools.debugging.recording import Recording
@@ -15,7 +15,8 @@ from motelite.interpreter.tools.device.preflight import require_no_library_bug
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     layers.add_run_arguments(parser, without=("--arithmetic", "--threads"))
     add_arithmetic_arguments(parser, "be bit-exact with this device, and name its flags", "tflm")
-    add_folder_arguments(parser)
+    firmware.add_folder_arguments(parser)
+    firmware.add_package_arguments(parser)
     parser.add_argument(
         "--whole-layers", action="store_true", help="run no layers row by row, which takes more RAM"
     )
@@ -26,7 +27,8 @@ def run(args: argparse.Namespace) -> int:
     network = load_network(args, model=args.model)
     if args.target and not args.named_arithmetic:
         require_no_library_bug(network, args.target)
-    recording, options = Recording(golden_run(args, network)), folder_options(args, network)
+    recording = Recording(firmware.golden_run(args, network))
+    options = firmware.folder_options(args, network)
     with progress_bar("compiling"):
         written = compile_to_c(recording, args.output, whole_layers=args.whole_layers, **options)
     flags = FLAGS.get(args.target, "-O2")

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     layers.add_run_arguments(parser, without=("--arithmetic", "--signature", "--threads"))
     add_target_argument(parser, "the device that will run it", required=True)
     add_folder_arguments(parser)
+    add_package_arguments(parser)
 
 
 def add_folder_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +34,9 @@ def add_folder_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--force", action="store_true", help="replace files that this command did not write"
     )
+
+
+def add_package_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--package", type=str.lower, choices=PACKAGES, help="lay it out for this build system"
     )

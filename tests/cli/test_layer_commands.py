@@ -146,6 +146,9 @@ def test_export_is_for_tflm_unless_told_otherwise(cli):
         (["explain", "--op", "0", "--at", "x"], "not an index"),
         (["export", "--name", "Aux", "--output", "port"], "on Windows"),
         (["export", "--op", "8", "--output", "port"], "no op 8"),
+        (["export", "--golden", "g.npz", "--output", "port"], "unrecognized arguments: --golden"),
+        (["export", "--labels", "l.txt", "--output", "port"], "unrecognized arguments: --labels"),
+        (["export", "--package", "cmake", "-o", "port"], "unrecognized arguments: --package"),
     ],
 )
 def test_refusals_write_nothing(cli, arguments, cause):
