@@ -106,7 +106,8 @@ def input_options(args: argparse.Namespace) -> InputOptions:
             expected_runs=_FRONTEND_RUNS,
         )
     given = {field.name: getattr(args, field.name) for field in dataclasses.fields(InputOptions)}
-    return InputOptions(**given | {"frontend": frontend})
+    given["frontend"] = frontend
+    return InputOptions(**given)
 
 
 def read_and_report(
