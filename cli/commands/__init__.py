@@ -13,6 +13,10 @@ COMMANDS = {
         "List a model's inputs, outputs and ops, and check that it can run",
         "digits_int8 --target cortex-m4",
     ),
+    "report": (
+        "Show a model, its memory and its quantization on one HTML page",
+        "digits_int8 --against digits_float -o digits.html",
+    ),
     "arena": (
         "Show how much memory a model needs on a microcontroller",
         "digits_int8 --target esp32-s3",

@@ -3,9 +3,9 @@
 import argparse
 
 from motelite.cli import layers
-from motelite.cli.argument_types import file_ending_in
 from motelite.cli.comparison_json import print_comparison
 from motelite.cli.model_arguments import load_network, other_arithmetic
+from motelite.cli.paths import add_plot_argument
 from motelite.cli.printing import print_line, print_note, progress
 from motelite.cli.quantization_loss import against_model
 from motelite.interpreter.network import Network
@@ -17,7 +17,6 @@ from motelite.interpreter.tools.debugging.compare.layers import (
 from motelite.interpreter.tools.debugging.compare.report import describe_findings
 from motelite.interpreter.tools.debugging.compare.saved import holds_layers, read_saved
 from motelite.interpreter.tools.debugging.recording import Run, record
-from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS
 from motelite.schema.errors import InputError
 
 
@@ -33,12 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("against a model, where INPUT may be a dataset")
     group.add_argument("--labels", metavar="FILE", help="the names of the dataset's classes")
     group.add_argument("--label-column", metavar="NAME", help="the column or array that has them")
-    group.add_argument(
-        "--plot",
-        type=file_ending_in(*PLOT_ENDINGS),
-        metavar="FILE",
-        help="draw the loss by layer as .png, .svg or .pdf",
-    )
+    add_plot_argument(parser, "the loss by layer against a model")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -17,7 +17,7 @@ from motelite.cli.model_arguments import (
     load_network,
     other_arithmetic,
 )
-from motelite.cli.paths import files_read
+from motelite.cli.paths import add_plot_argument, files_read
 from motelite.cli.printing import (
     print_json,
     print_line,
@@ -31,7 +31,7 @@ from motelite.interpreter.tools.scoring.predictions import write_predictions
 from motelite.interpreter.tools.scoring.requirements import Requirement
 from motelite.interpreter.tools.scoring.results import Evaluation, Prediction
 from motelite.interpreter.tools.writing.files import whole_file
-from motelite.interpreter.tools.writing.plots import PLOT_ENDINGS, new_figure, rendered
+from motelite.interpreter.tools.writing.plots import new_figure, rendered
 from motelite.schema.errors import InputError
 
 _MAX_LISTED = 20
@@ -47,15 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_network_arguments(parser)
     add_input_options(parser)
-    parser.add_argument(
-        "--task", choices=TASKS, type=str.lower, help="what the model is for, if that is ambiguous"
-    )
-    parser.add_argument(
-        "--threshold",
-        type=number_from(-math.inf),
-        metavar="T",
-        help="the lowest score that means class 1 of 2, an event, or an anomaly",
-    )
+    add_scoring_arguments(parser)
     parser.add_argument(
         "--require",
         action="append",
@@ -63,17 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="'mae<=0.1'",
         help="a bound to meet, such as accuracy_drop<=1%% with --against; it may be repeated",
     )
-    parser.add_argument("--labels", metavar="FILE", help="the names of the classes")
-    parser.add_argument(
-        "--label-column",
-        metavar="NAME|N",
-        help="the column or array that holds the labels; several are separated by commas",
-    )
     parser.add_argument(
         "--against", metavar="ARITHMETIC|MODEL", help="score this one too, on the same values"
-    )
-    parser.add_argument(
-        "--output-tensor", metavar="NAME|N", help="the output to score, if there are several"
     )
     add_state_arguments(parser)
     parser.add_argument(
@@ -84,11 +67,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OUT.csv",
         help="save each sample's result, with all its scores",
     )
+    add_plot_argument(parser, "the plot that suits the task")
+
+
+def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--plot",
-        type=file_ending_in(*PLOT_ENDINGS),
-        metavar="FILE",
-        help="draw the plot that suits the task: png, svg or pdf",
+        "--task", choices=TASKS, type=str.lower, help="what the model is for, if that is ambiguous"
+    )
+    parser.add_argument(
+        "--threshold",
+        type=number_from(-math.inf),
+        metavar="T",
+        help="the lowest score that means class 1 of 2, an event, or an anomaly",
+    )
+    parser.add_argument("--labels", metavar="FILE", help="the names of the classes")
+    parser.add_argument(
+        "--label-column",
+        metavar="NAME|N",
+        help="the column or array that holds the labels; several are separated by commas",
+    )
+    parser.add_argument(
+        "--output-tensor", metavar="NAME|N", help="the output to score, if there are several"
     )
 
 

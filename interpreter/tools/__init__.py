@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from motelite.interpreter.tools.device.summary import summarize
     from motelite.interpreter.tools.golden.assertion import assert_golden
     from motelite.interpreter.tools.inputs import InputOptions, read_inputs
+    from motelite.interpreter.tools.report import make_report
     from motelite.interpreter.tools.scoring.evaluation import evaluate
     from motelite.interpreter.tools.scoring.results import Evaluation, Prediction
     from motelite.interpreter.tools.scoring.scenes import Scene, describe_picture
@@ -46,6 +47,7 @@ __all__ = [
     "explain_value",
     "export_layers",
     "layer_parameters",
+    "make_report",
     "measure_arena",
     "measure_loss",
     "plot_arena",
@@ -76,6 +78,7 @@ _MODULES = {
     "explain_value": "debugging.explain",
     "export_layers": "debugging.export",
     "layer_parameters": "debugging.export",
+    "make_report": "report",
     "measure_arena": "device.arena",
     "measure_loss": "debugging.loss.measure",
     "plot_arena": "device.plot",

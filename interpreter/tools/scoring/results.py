@@ -12,6 +12,7 @@ from motelite.interpreter.tools.inputs.datasets.samples import Label
 from motelite.interpreter.tools.scoring.requirements import Requirement
 from motelite.interpreter.tools.scoring.running import Outcome
 from motelite.interpreter.tools.scoring.tasks import Task
+from motelite.interpreter.tools.writing.pages import as_html
 from motelite.interpreter.tools.writing.tables import Grid, counted
 from motelite.kernels.runtimes import arithmetic_named
 from motelite.schema.tensor import Array
@@ -130,8 +131,9 @@ class Evaluation:
         figures = [each.metrics for each in self.sides.values()]
         rows = [[name, *(format_metric(each[name]) for each in figures)] for name in figures[0]]
         metrics = Grid(["metric", *self.sides], rows, ["metric"])
-        tables = "".join(table.as_html() for table in self.tables())
-        return tables + metrics.as_html(self.headline(), *self.warnings)
+        return "".join(map(as_html, self.tables())) + as_html(
+            metrics, self.headline(), *self.warnings
+        )
 
     # What `evaluate` and the command line use.
 

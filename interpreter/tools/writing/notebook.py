@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from motelite.interpreter.tools.writing.pages import as_html
 from motelite.interpreter.tools.writing.tables import Grid
 
 Class = TypeVar("Class", bound=type)
@@ -52,7 +53,7 @@ def _table(records: Collection[Any], *below: str) -> str:
     cells = [["" if each is None else _text(each, str) for each in row.values()] for row in rows]
     if more := len(records) - len(rows):
         below = (f"... and {more:,} more", *below)
-    return Grid(headers, cells, left=headers).as_html(*below)
+    return as_html(Grid(headers, cells, left=headers), *below)
 
 
 def _fields(record: Any) -> dict[str, Any]:

@@ -1,6 +1,5 @@
-"""Tables for a terminal and for a notebook. Whatever comes from a file stays plain text."""
+"""Tables for a terminal. Whatever comes from a file stays plain text."""
 
-import html
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -35,24 +34,3 @@ class Grid:
         return "\n".join(
             "  ".join(map(padded, self.headers, line, widths)).rstrip() for line in lines
         )
-
-    def as_html(self, *paragraphs: str) -> str:
-        """The table, with `paragraphs` below it."""
-        sides = ["left" if header in self.left else "right" for header in self.headers]
-
-        def row(tag: str, cells: Sequence[object]) -> str:
-            pairs = zip(sides, map(_escaped, cells), strict=True)
-            inner = (f'<{tag} style="text-align: {side}">{cell}</{tag}>' for side, cell in pairs)
-            return f"<tr>{''.join(inner)}</tr>"
-
-        body = "".join(row("td", cells) for cells in self.rows)
-        below = "".join(f"<p>{_escaped(each)}</p>" for each in paragraphs)
-        # The classes keep a notebook from reading a name with dollar signs as a formula.
-        return (
-            '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<table>{row('th', self.headers)}{body}</table>{below}</div>"
-        )
-
-
-def _escaped(text: object) -> str:
-    return html.escape(visible(text))

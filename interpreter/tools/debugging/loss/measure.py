@@ -1,7 +1,7 @@
 """Two passes: every layer's error on all samples, then its effect on a random part of them."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -66,11 +66,13 @@ def loss_over(
     original: Network,
     trials: Iterable[Trial],
     tolerance: float = DEFAULT_TOLERANCE,
+    observer: Callable[[Trial], None] = lambda trial: None,
 ) -> Loss:
     """Memory does not grow with the number of samples."""
     network, original = network.fresh(), original.fresh()
     survey, scorer = None, _scorer(trials, network)
     for trial in trials:
+        observer(trial)
         ours, theirs = trial.record(network), trial.record_original(network, original)
         survey = survey or _Survey(ours, theirs, tolerance)
         _score(scorer, trial.case, *survey.add(trial, ours, theirs))

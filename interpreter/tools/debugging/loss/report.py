@@ -16,6 +16,7 @@ from motelite.interpreter.tools.debugging.wording import (
     short_place,
     verdict,
 )
+from motelite.interpreter.tools.writing.pages import as_html
 from motelite.interpreter.tools.writing.plots import drawable, new_figure
 from motelite.interpreter.tools.writing.tables import Grid, counted, visible
 from motelite.schema.tensor import Array
@@ -87,7 +88,7 @@ class Loss:
         return "\n".join([str(self.table()), "", *lines])
 
     def _repr_html_(self) -> str:
-        return self.table().as_html(*self.verdict(), *self.converter_lines())
+        return as_html(self.table(), *self.verdict(), *self.converter_lines())
 
     def plot(self) -> "Figure":
         """Each layer's effect, SNR, clipping and use of its type, one above another."""

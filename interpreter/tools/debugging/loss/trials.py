@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,6 +62,8 @@ class DatasetTrials:
         self._network, self._name = bindings[0].network, name_of(source)
         classes, self.unreadable = stated_classes(self._network, labels), 0
         self.task: Task | None = None
+        self.arguments: dict[str, Any] = {"dataset": source, "options": bindings[0].options}
+        self.arguments |= {"labels": labels, "label_column": column}  # `evaluate` takes these.
         with located(self._name):
             self.reader = DatasetReader(source, DatasetSpec(bindings, classes, column, False), None)
             with suppress(InputError):
