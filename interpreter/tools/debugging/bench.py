@@ -75,7 +75,7 @@ def time_ops(network: Network, inputs: Arrays, seconds: float, latency: float) -
                 continue
             run: Callable[[], None] = partial(segment.executor.execute, task, inputs, outputs)
             if segment.native:
-                if not task.steps[0].op.subgraphs:
+                if step.op.name == "CALL_ONCE" or not step.op.subgraphs:
                     repeats = min(max(_WORK_IN_A_CALL // (step.work + 1), 1), _MAX_REPEATS)
                 run = segment.native.repeating(task, inputs, outputs, repeats)
             with suppress(RestSkippedError), np.errstate(all="ignore"):
