@@ -18,7 +18,7 @@ class Struct:
 
 
 # A str is a name from the headers, a float is a C float, and None is a null pointer.
-Value = int | float | str | Array | Struct | Slot | list[Struct] | list[Slot] | None
+Value = int | float | str | Array | Struct | Slot | list[Slot] | None
 
 
 class Call:

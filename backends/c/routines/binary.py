@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from motelite.backends.c.routine import Call, Site, Struct, Value
-from motelite.backends.c.routines.structs import broadcast_struct, stage_struct, type_name
+from motelite.backends.c.routines.structs import binary_struct, stage_struct
 from motelite.kernels.add import QuantizedAdd
 from motelite.kernels.common.checks import require
 from motelite.kernels.comparisons import QuantizedComparison
@@ -19,18 +19,7 @@ from motelite.kernels.squared_difference import QuantizedSquaredDifference
 def _binary_call(
     function: str, site: Site, zero_points: Sequence[int], **args: Value
 ) -> list[Call]:
-    output = site.outputs[0]
-    first, second = (
-        Struct(
-            "operand",
-            type=type_name(spec.dtype.name, "int8", "uint8", "int16"),
-            zero_point=zero_point,
-            view=broadcast_struct(spec.shape, output.shape),
-        )
-        for spec, zero_point in zip(site.inputs, zero_points, strict=True)
-    )
-    count, result = output.size, type_name(output.type)
-    params = Struct("binary_params", count=count, first=first, second=second, output_type=result)
+    params = binary_struct(site.inputs, zero_points, site.outputs[0], "int8", "uint8", "int16")
     site.work_in_place(0, 1)
     return [Call(function, params=params, **args, **site.operands(2))]
 
@@ -41,29 +30,26 @@ def _add_struct(left_shift: int, subtract: bool, stages: Sequence[Requantization
     return Struct("add_params", left_shift=left_shift, sign=sign, first=first, second=second)
 
 
-def _add(add: QuantizedAdd, site: Site) -> list[Call]:
-    struct, stage = _add_struct(add.left_shift, add.subtract, add.rescales), add.output
-    return _binary_call("add", site, add.zero_points, add=struct, stage=stage_struct(stage))
-
-
-def _squared_difference(square: QuantizedSquaredDifference, site: Site) -> list[Call]:
-    add, stage = square.difference, stage_struct(square.output)
+def _add(params: QuantizedAdd | QuantizedSquaredDifference, site: Site) -> list[Call]:
+    add = params if isinstance(params, QuantizedAdd) else params.difference
     struct = _add_struct(add.left_shift, add.subtract, add.rescales)
-    return _binary_call("squared_difference", site, add.zero_points, sub=struct, stage=stage)
+    stage, squared = stage_struct(params.output), add is not params
+    return _binary_call("add", site, add.zero_points, add=struct, stage=stage, is_squared=squared)
 
 
 def _mul(mul: QuantizedMul, site: Site) -> list[Call]:
-    return _binary_call("mul", site, mul.zero_points, stage=stage_struct(mul.output))
+    stage = stage_struct(mul.output)
+    return _binary_call("mul", site, mul.zero_points, stage=stage, channels=1, positive=None)
 
 
 def _prelu(prelu: PReluParams, site: Site) -> list[Call]:
     return _binary_call(
-        "prelu",
+        "mul",
         site,
         (prelu.input_zero_point, prelu.alpha_zero_point),
-        positive=stage_struct(prelu.positive),
         negative=stage_struct(prelu.negative),
         channels=prelu.negative.multipliers.size,
+        positive=stage_struct(prelu.positive),
     )
 
 
@@ -83,7 +69,7 @@ def _comparison(comparison: QuantizedComparison, site: Site) -> list[Call]:
 
 ROUTINES = (
     (QuantizedAdd, _add),
-    (QuantizedSquaredDifference, _squared_difference),
+    (QuantizedSquaredDifference, _add),
     (QuantizedMul, _mul),
     (PReluParams, _prelu),
     (QuantizedDiv, _div),

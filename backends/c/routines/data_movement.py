@@ -1,10 +1,11 @@
 """Strided copies, SELECT and the resizes. Most of them move bytes, and so take any type."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from motelite.backends.c.routine import OUTPUT, Call, Site, Struct
+from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct
 from motelite.backends.c.routines.structs import (
     broadcast_struct,
     fill_call,
@@ -14,9 +15,10 @@ from motelite.backends.c.routines.structs import (
 )
 from motelite.backends.slot import Slot
 from motelite.kernels.common.copy import Copy, Move, View
+from motelite.kernels.rare.dynamic_update_slice import DynamicUpdateSliceParams
 from motelite.kernels.resize import Bilinear, OptimizedBilinear, ResizeNearestParams
 from motelite.kernels.select import SelectParams
-from motelite.kernels.slice import DynamicSlice
+from motelite.kernels.slice import DynamicSlice, Slide
 from motelite.schema.tensor import Array, Shape
 
 
@@ -54,35 +56,42 @@ def _copy(copy: Copy, site: Site) -> list[Call]:
     return calls
 
 
+def _slice_call(move: Move, slides: Sequence[Slide], site: Site, is_update: bool) -> Call:
+    """The starts follow the values to copy, which for an update are input 1."""
+    width, last = site.outputs[0].dtype.itemsize, 2 if is_update else 1
+    axes = [(x.entry, x.stride * width, x.extent, x.span, x.counts_from_end) for x in slides]
+    return Call(
+        "dynamic_slice",
+        copy=_copy_struct(move, width),
+        is_update=is_update,
+        axes=np.array(axes, np.int32),
+        count=len(axes),
+        type=type_name(site.inputs[last].type),
+        starts=Slot("input", last),
+        source=Slot("input", last - 1),
+        target=OUTPUT,
+    )
+
+
 def _dynamic_slice(copy: DynamicSlice, site: Site) -> list[Call]:
-    width = site.outputs[0].dtype.itemsize
-    axes = [
-        Struct(
-            "slice_axis",
-            type=type_name(site.inputs[1].type),
-            start_index=axis.entry,
-            stride=axis.stride * width,
-            extent=axis.extent,
-            size=axis.span,
-            counts_from_end=axis.counts_from_end,
-        )
-        for axis in copy.slides
+    return [_slice_call(Move.gather(copy.read), copy.slides, site, is_update=False)]
+
+
+def _dynamic_update_slice(params: DynamicUpdateSliceParams, site: Site) -> list[Call]:
+    part, strides = params.update_shape, View.of(params.shape).strides
+    slides = [Slide(n, strides[n], params.shape[n], part[n], False) for n in range(len(part))]
+    return [
+        Call("copy", source=INPUT, target=OUTPUT, bytes=site.outputs[0].nbytes),
+        _slice_call(Move(View.of(part), View(part, strides)), slides, site, is_update=True),
     ]
-    struct, operands = _copy_struct(Move.gather(copy.read), width), site.operands(2)
-    return [Call("dynamic_slice", copy=struct, axes=axes or None, n=len(axes), **operands)]
 
 
 def _select(params: SelectParams, site: Site) -> list[Call]:
     output = site.outputs[0]
-    struct = Struct(
-        "select_params",
-        count=output.size,
-        width=output.dtype.itemsize,
-        condition=broadcast_struct(params.condition_shape, output.shape),
-        x=broadcast_struct(params.x_shape, output.shape),
-        y=broadcast_struct(params.y_shape, output.shape),
-    )
-    return [Call("select", params=struct, **site.operands(3))]
+    shapes = {"condition": params.condition_shape, "x": params.x_shape, "y": params.y_shape}
+    views = {key: broadcast_struct(shape, output.shape) for key, shape in shapes.items()}
+    count, width = output.size, output.dtype.itemsize
+    return [Call("select", count=count, width=width, **views, **site.operands(3))]
 
 
 def _resize_struct(kind: str, shape: Shape, *taps: tuple[Array, Array | None]) -> Struct:
@@ -123,6 +132,7 @@ def _resize_bilinear(resize: Bilinear, site: Site) -> list[Call]:
 ROUTINES = (
     (Copy, _copy),
     (DynamicSlice, _dynamic_slice),
+    (DynamicUpdateSliceParams, _dynamic_update_slice),
     (SelectParams, _select),
     (ResizeNearestParams, _resize_nearest_neighbor),
     (Bilinear, _resize_bilinear),

@@ -4,7 +4,7 @@ import numpy as np
 
 from motelite.backends.c.headers import all_headers
 from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct, Value
-from motelite.backends.c.routines.structs import NO_STAGE, broadcast_struct, stage_struct, type_name
+from motelite.backends.c.routines.structs import binary_struct, stage_struct, type_name, unary_call
 from motelite.backends.slot import Slot
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.elementwise import FloatBinary
@@ -59,15 +59,9 @@ def sigmoid_struct(function: Sigmoid16 | Array) -> Struct:
     )
 
 
-def _unary_struct(site: Site) -> Struct:
-    input_type, output_type = (type_name(side[0].type) for side in (site.inputs, site.outputs))
-    count = site.outputs[0].size
-    return Struct("unary_params", count=count, input_type=input_type, output_type=output_type)
-
-
-def _unary_call(function: str, site: Site, **args: Value) -> list[Call]:
-    site.work_in_place(0)
-    return [Call(function, params=_unary_struct(site), **args, **site.operands())]
+def _refuse_range(values: Value, spec: TensorSpec, low: int, high: int, error: str) -> Call:
+    kind, size = type_name(spec.type), spec.size
+    return Call("refuse_range", type=kind, n=size, values=values, low=low, high=high, error=error)
 
 
 def _lut(lookup: Lookup, site: Site) -> list[Call]:
@@ -76,49 +70,48 @@ def _lut(lookup: Lookup, site: Site) -> list[Call]:
     if type(source) is Requantize:
         return _requantize(source, site)
     if type(source) is Interpolation:
-        return _unary_call("lut_s16", site, samples=source.samples.astype(np.int16))
+        return unary_call("lut_s16", site, samples=source.samples.astype(np.int16))
     if type(source) is Sigmoid16:
         sigmoid, zero_point = sigmoid_struct(source), source.input_zero_point
-        return _unary_call("function_s16", site, sigmoid=sigmoid, zero_point=zero_point)
+        return unary_call("function_s16", site, sigmoid=sigmoid, zero_point=zero_point)
     if len(lookup.table) > 256 and lookup.table.dtype == np.int16:
-        return _unary_call("function_s16", site, sigmoid=sigmoid_struct(lookup.table), zero_point=0)
+        return unary_call("function_s16", site, sigmoid=sigmoid_struct(lookup.table), zero_point=0)
     type_name(site.outputs[0].type, "int8", "uint8", "int16", "int32")
-    return _unary_call("lut", site, table=lookup.table)
+    return unary_call("lut", site, table=lookup.table)
 
 
 def _non_negative_lut(checked: NonNegativeLookup, site: Site) -> list[Call]:
     require(type(checked.lookup) is Lookup, "has no C kernel for this form")
     assert isinstance(checked.lookup, Lookup)
-    lowest = checked.input_zero_point
-    check = Call("check_at_least", params=_unary_struct(site), lowest=lowest, input=INPUT)
+    check = _refuse_range(
+        INPUT, site.inputs[0], -(2**31), checked.input_zero_point - 1, "MOTE_OUT_OF_RANGE"
+    )
     return [check, *_lut(checked.lookup, site)]
 
 
 def _requantize(rescale: Requantize, site: Site) -> list[Call]:
-    struct = Struct(
-        "rescale_params",
+    return unary_call(
+        "requantize_tensor",
+        site,
         zero_point=rescale.input_zero_point,
         is_absolute=rescale.absolute,
         stage=stage_struct(rescale.output),
-        alpha_sign=rescale.leak_sign if rescale.leak else 0,
-        alpha=stage_struct(rescale.leak or NO_STAGE),
+        alpha_sign=rescale.leak_sign,
+        alpha=stage_struct(rescale.leak) if rescale.leak else None,
     )
-    return _unary_call("requantize_tensor", site, rescale=struct)
 
 
 def _add_n(params: QuantizedAddN, site: Site) -> list[Call]:
     site.work_in_place(*range(len(site.inputs)))
-    call = Call(
+    return unary_call(
         "add_n",
-        params=_unary_struct(site),
+        site,
         offset=params.offset,
         left_shift=params.left_shift,
         stage=stage_struct(params.output),
-        inputs=[Slot("input", n) for n in range(len(site.inputs))],
-        input_count=len(site.inputs),
-        output=OUTPUT,
+        others=[Slot("input", n) for n in range(1, len(site.inputs))] or None,
+        other_count=len(site.inputs) - 1,
     )
-    return [call]
 
 
 def _quantize(quantize: Quantize | QuantizeFloat64, site: Site) -> list[Call]:
@@ -128,12 +121,12 @@ def _quantize(quantize: Quantize | QuantizeFloat64, site: Site) -> list[Call]:
         division = "MOTE_BY_RECIPROCAL" if quantize.by_reciprocal else "MOTE_BY_DOUBLE"
         scale = quantize.reciprocal if quantize.by_reciprocal else scale
     bounds = {key: float(getattr(quantize, key)) for key in ("zero_point", "low", "high")}
-    return _unary_call("quantize", site, division=division, scale=scale, **bounds)
+    return unary_call("quantize", site, division=division, scale=scale, **bounds)
 
 
 def _dequantize(dequantize: Dequantize, site: Site) -> list[Call]:
     scale, zero_point = float(dequantize.scale), dequantize.zero_point
-    return _unary_call("dequantize", site, scale=scale, zero_point=zero_point)
+    return unary_call("dequantize", site, scale=scale, zero_point=zero_point)
 
 
 def _cast(named: NamedFunction, site: Site) -> list[Call]:
@@ -141,7 +134,7 @@ def _cast(named: NamedFunction, site: Site) -> list[Call]:
     from_float, to_kind = site.inputs[0].type == "float32", site.outputs[0].dtype.kind
     require(named.parameters or not from_float or to_kind in "fb", "has no C kernel for this cast")
     low, high = map(int, named.parameters or (0, 0))
-    return _unary_call("cast", site, low=low, high=high)
+    return unary_call("cast", site, low=low, high=high)
 
 
 def _elementwise(
@@ -158,22 +151,14 @@ def _elementwise(
     a = site.spec_of(first)
     b = site.spec_of(second) if isinstance(second, Slot) else TensorSpec.of(second)
     require(a.type == b.type and output.type in (a.type, "bool"), "has no C kernel for mixed types")
-    struct = Struct(
-        "elementwise_params",
-        count=output.size,
-        input_type=type_name(a.type),
-        output_type=type_name(output.type),
-        first=broadcast_struct(a.shape, output.shape),
-        second=broadcast_struct(b.shape, output.shape),
-    )
+    struct = binary_struct((a, b), (0, 0), output)
     low: float = float(clamp.low)
     high: float = float(clamp.high)
     calls: list[Call] = []
     if a.type != "float32":
         low, high = (int(max(min(bound, 2**63 - 1), -(2**63))) for bound in (low, high))
         if operation == "divide":
-            kind = type_name(b.type)
-            calls.append(Call("check_divisors", type=kind, count=b.size, values=second))
+            calls.append(_refuse_range(second, b, 0, 0, "MOTE_DIVISION_BY_ZERO"))
     if len(site.inputs) <= 2:
         site.work_in_place(*range(len(site.inputs)))
     kernel = "elementwise_float" if a.type == "float32" else "elementwise_integer"

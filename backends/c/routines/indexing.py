@@ -1,18 +1,13 @@
-"""GATHER, DYNAMIC_UPDATE_SLICE, ARG_MIN, ARG_MAX and TFLite_Detection_PostProcess."""
-
-import math
+"""GATHER, EMBEDDING_LOOKUP and TFLite_Detection_PostProcess."""
 
 import numpy as np
 
-from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct
-from motelite.backends.c.routines.structs import type_name, view_struct
+from motelite.backends.c.routine import OUTPUT, Call, Site, Struct
+from motelite.backends.c.routines.structs import type_name
 from motelite.backends.slot import Slot
-from motelite.kernels.arg_min_max import ArgMinMaxParams
 from motelite.kernels.common.checks import require
-from motelite.kernels.common.copy import View
 from motelite.kernels.gather import EmbeddingLookupParams, GatherParams
 from motelite.kernels.rare.detection_postprocess import DetectionParams
-from motelite.kernels.rare.dynamic_update_slice import DynamicUpdateSliceParams
 from motelite.schema.tensor import Array
 
 
@@ -36,37 +31,6 @@ def _gather(params: GatherParams, site: Site, scales: Array | None = None) -> li
 def _embedding_lookup(params: EmbeddingLookupParams, site: Site) -> list[Call]:
     type_name(site.outputs[0].type, "float32")
     return _gather(params.rows, site, params.scales.astype(np.float32))
-
-
-def _dynamic_update_slice(params: DynamicUpdateSliceParams, site: Site) -> list[Call]:
-    output, strides = site.outputs[0], View.of(params.shape).strides
-    last_starts = np.subtract(params.shape, params.update_shape)
-    struct = Struct(
-        "update_params",
-        index_type=type_name(site.inputs[2].type),
-        axes=len(strides),
-        width=output.dtype.itemsize,
-        limits=np.array([last_starts, strides], np.int32).T,
-        count=math.prod(params.update_shape),
-        offsets=view_struct(View(params.update_shape, strides)),
-    )
-    update, starts = Slot("input", 1), Slot("input", 2)
-    return [
-        Call("copy", source=INPUT, target=OUTPUT, bytes=output.nbytes),
-        Call("dynamic_update_slice", params=struct, values=update, starts=starts, output=OUTPUT),
-    ]
-
-
-def _arg_min_max(params: ArgMinMaxParams, site: Site) -> list[Call]:
-    struct = Struct(
-        "arg_params",
-        input_type=type_name(site.inputs[0].type),
-        output_type=type_name(site.outputs[0].type),
-        outer=params.outer,
-        depth=params.depth,
-        inner=params.inner,
-    )
-    return [Call("arg_min_max", params=struct, is_max=params.largest, **site.operands())]
 
 
 def _detection_postprocess(params: DetectionParams, site: Site) -> list[Call]:
@@ -104,7 +68,5 @@ def _detection_postprocess(params: DetectionParams, site: Site) -> list[Call]:
 ROUTINES = (
     (GatherParams, _gather),
     (EmbeddingLookupParams, _embedding_lookup),
-    (DynamicUpdateSliceParams, _dynamic_update_slice),
-    (ArgMinMaxParams, _arg_min_max),
     (DetectionParams, _detection_postprocess),
 )

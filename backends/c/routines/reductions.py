@@ -1,7 +1,6 @@
-"""Pooling, MEAN and the other reductions, CUMSUM, SOFTMAX and L2_NORMALIZATION."""
+"""Pooling, MEAN, ARG_MAX and the other reductions, CUMSUM, SOFTMAX and L2_NORMALIZATION."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -11,13 +10,14 @@ from motelite.backends.c.routines.structs import (
     NO_STAGE,
     stage_struct,
     type_name,
+    unary_call,
     view_struct,
     window_gap,
     window_struct,
 )
+from motelite.kernels.arg_min_max import ArgMinMaxParams
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.copy import View
-from motelite.kernels.common.rows import RowParams
 from motelite.kernels.common.table_softmax import TableSoftmax
 from motelite.kernels.l2_normalization import FloatL2Norm, L2Norm8
 from motelite.kernels.log_softmax import FloatLogSoftmax, LogSoftmax8
@@ -46,6 +46,25 @@ def _pool(pool: PoolParams, site: Site) -> list[Call]:
     return [Call("pool", pool=struct, **site.operands(), first_row=site.first_row)]
 
 
+def _reduce_struct(shape: Shape, axes: Shape, site: Site) -> Struct:
+    kept = [axis for axis in range(len(shape)) if axis not in axes]
+    starts, offsets = (View.of(shape).transpose(part) for part in (kept, axes))
+    return Struct(
+        "reduce_params",
+        input_type=type_name(site.inputs[0].type),
+        output_type=type_name(site.outputs[0].type),
+        count=starts.size,
+        terms=offsets.size,
+        starts=view_struct(starts),
+        offsets=view_struct(offsets),
+    )
+
+
+def _arg_min_max(params: ArgMinMaxParams, site: Site) -> list[Call]:
+    struct = _reduce_struct((params.outer, params.depth, params.inner), (1,), site)
+    return [Call("arg_min_max", params=struct, is_max=params.largest, **site.operands())]
+
+
 def _reduce_call(
     operation: str,
     axes: Shape,
@@ -55,17 +74,7 @@ def _reduce_call(
     stage: Struct | None = None,
 ) -> list[Call]:
     x = site.inputs[0]
-    kept = [axis for axis in range(x.rank) if axis not in axes]
-    starts, offsets = (View.of(x.shape).transpose(part) for part in (kept, axes))
-    struct = Struct(
-        "reduce_params",
-        input_type=type_name(x.type),
-        output_type=type_name(site.outputs[0].type),
-        count=math.prod(starts.shape),
-        terms=math.prod(offsets.shape),
-        starts=view_struct(starts),
-        offsets=view_struct(offsets),
-    )
+    struct = _reduce_struct(x.shape, axes, site)
     args: dict[str, Value] = {"params": struct, "combine": function_name(operation, x)}
     if x.type == "float32":
         args |= {"start": float(start), "divisor": float(divisor)}
@@ -112,28 +121,15 @@ def _cumsum(params: CumSumParams | QuantizedCumSum, site: Site) -> list[Call]:
     return [Call("cumsum", params=struct, **site.operands(2))]
 
 
-def _row_call(function: str, params: RowParams, site: Site, **args: Value) -> list[Call]:
-    rows = Struct(
-        "rows",
-        rows=params.rows,
-        depth=params.depth,
-        input_type=type_name(site.inputs[0].type),
-        output_type=type_name(site.outputs[0].type),
-    )
-    site.work_in_place(0)
-    return [Call(function, rows=rows, **args, **site.operands())]
-
-
 def _softmax8(softmax: Softmax8, site: Site) -> list[Call]:
     table = softmax.exponentials.astype(np.int32)
     last = int(np.flatnonzero(table != table[-1]).max(initial=-1)) + 1
-    return _row_call("softmax_s8", softmax, site, exponentials=table[: last + 1], last=last)
+    return unary_call("softmax_s8", site, exponentials=table[: last + 1], last=last)
 
 
 def _softmax16(softmax: Softmax16, site: Site) -> list[Call]:
-    return _row_call(
+    return unary_call(
         "softmax_s16",
-        softmax,
         site,
         input_stage=stage_struct(softmax.rescaling),
         exp_table=softmax.exp_table.astype(np.int16),
@@ -143,9 +139,8 @@ def _softmax16(softmax: Softmax16, site: Site) -> list[Call]:
 
 def _table_softmax(softmax: TableSoftmax, site: Site) -> list[Call]:
     type_name(site.outputs[0].type, "int8", "int16")
-    return _row_call(
+    return unary_call(
         "softmax_float_lut",
-        softmax,
         site,
         exponentials=softmax.exponentials.astype(np.float32),
         output_scale=float(softmax.output_scale),
@@ -155,20 +150,25 @@ def _table_softmax(softmax: TableSoftmax, site: Site) -> list[Call]:
 
 def _log_softmax8(softmax: LogSoftmax8, site: Site) -> list[Call]:
     exponents, terms = softmax.exponents.astype(np.int32), softmax.terms.astype(np.int32)
-    return _row_call("log_softmax_s8", softmax, site, exponents=exponents, terms=terms)
+    return unary_call("log_softmax_s8", site, exponents=exponents, terms=terms)
 
 
 def _l2_norm8(params: L2Norm8, site: Site) -> list[Call]:
     args = {key: getattr(params, key) for key in ("input_zero_point", "output_zero_point")}
-    return _row_call("l2_normalization_s8", params, site, **args, early_bits=params.early_bits)
+    return unary_call("l2_normalization_s8", site, **args, early_bits=params.early_bits)
 
 
 def _float_softmax(softmax: FloatSoftmax | FloatLogSoftmax, site: Site) -> list[Call]:
     beta, is_log = float(getattr(softmax, "beta", 1)), isinstance(softmax, FloatLogSoftmax)
-    return _row_call("softmax_float", softmax, site, beta=beta, is_log=is_log)
+    return unary_call("softmax_float", site, beta=beta, is_log=is_log)
+
+
+def _float_l2_norm(_: FloatL2Norm, site: Site) -> list[Call]:
+    return unary_call("l2_normalization_float", site)
 
 
 ROUTINES = (
+    (ArgMinMaxParams, _arg_min_max),
     (PoolParams, _pool),
     (Sum, _mean_or_sum),
     (ReduceParams, _reduce_op),
@@ -182,5 +182,5 @@ ROUTINES = (
     (L2Norm8, _l2_norm8),
     (FloatSoftmax, _float_softmax),
     (FloatLogSoftmax, _float_softmax),
-    (FloatL2Norm, partial(_row_call, "l2_normalization_float")),
+    (FloatL2Norm, _float_l2_norm),
 )

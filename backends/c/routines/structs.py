@@ -1,10 +1,11 @@
-"""The structs that many kernels share: types, views, windows and output stages."""
+"""The structs that many kernels share: types, views, operands, windows and output stages."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from motelite.backends.c.routine import Call, Site, Struct
+from motelite.backends.c.routine import Call, Site, Struct, Value
 from motelite.backends.slot import Slot
 from motelite.kernels.common.checks import require
 from motelite.kernels.common.copy import View
@@ -56,6 +57,36 @@ def view_struct(view: View) -> Struct:
 
 def broadcast_struct(shape: Shape, to: Shape) -> Struct:
     return view_struct(View.of(shape).broadcast_to(to))
+
+
+def unary_call(function: str, site: Site, **args: Value) -> list[Call]:
+    """The kernel works on elements, or on rows along the last axis, and may work in place."""
+    output = site.outputs[0]
+    params = Struct(
+        "unary_params",
+        count=output.size,
+        depth=math.prod(output.shape[-1:]),
+        input_type=type_name(site.inputs[0].type),
+        output_type=type_name(output.type),
+    )
+    site.work_in_place(0)
+    return [Call(function, params=params, **args, **site.operands())]
+
+
+def binary_struct(
+    inputs: Sequence[TensorSpec], zero_points: Sequence[int], output: TensorSpec, *allowed: str
+) -> Struct:
+    first, second = (
+        Struct(
+            "operand",
+            type=type_name(spec.dtype.name, *allowed),
+            zero_point=zero_point,
+            view=broadcast_struct(spec.shape, output.shape),
+        )
+        for spec, zero_point in zip(inputs, zero_points, strict=True)
+    )
+    count, result = output.size, type_name(output.type)
+    return Struct("binary_params", count=count, first=first, second=second, output_type=result)
 
 
 def window_struct(window: Window, batches: int, channels: int, site: Site) -> Struct:

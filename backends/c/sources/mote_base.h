@@ -1,4 +1,4 @@
-/* Element types, strided views and status codes, which every kernel uses.
+/* Element types, strided views, operands and status codes, which the kernels share.
 
    A kernel is written once for any shape and type, and reads both from a constant struct. Each op
    of a model inlines its kernel, so the compiler keeps only the loops that this op needs. */
@@ -162,6 +162,34 @@ MOTE_INLINE int32_t mote_view_index(const struct mote_view *view, int32_t n) {
         n = (int32_t)((uint32_t)n / extent);
     }
     return i + n * view->outer_stride;
+}
+
+/* An op that maps each element, or each row along the last axis, to one of the output. */
+struct mote_unary_params {
+    int32_t count, depth; /* There are `count` elements, in rows of `depth`. */
+    enum mote_type input_type, output_type;
+};
+
+struct mote_operand {
+    enum mote_type type;
+    int32_t zero_point;
+    struct mote_view view;
+};
+
+/* An elementwise op whose two inputs broadcast to the output. */
+struct mote_binary_params {
+    int32_t count;
+    struct mote_operand first, second;
+    enum mote_type output_type;
+};
+
+/* Returns `error` if any of the values is from `low` to `high`. */
+MOTE_INLINE int mote_refuse_range(enum mote_type type, int32_t count, const void *values,
+                                  int64_t low, int64_t high, enum mote_status error) {
+    for (int32_t n = 0; n < count; n++) {
+        if (mote_get64(type, values, n) >= low && mote_get64(type, values, n) <= high) return error;
+    }
+    return MOTE_OK;
 }
 
 #endif

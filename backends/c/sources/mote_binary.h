@@ -5,18 +5,6 @@
 #include "mote_fixed_point.h"
 #include "mote_microkernels.h"
 
-struct mote_operand {
-    enum mote_type type;
-    int32_t zero_point;
-    struct mote_view view;
-};
-
-struct mote_binary_params {
-    int32_t count;
-    struct mote_operand first, second;
-    enum mote_type output_type;
-};
-
 MOTE_INLINE int32_t mote_minus_zero_point(const struct mote_operand *operand, const void *values,
                                           int32_t n) {
     return mote_get(operand->type, values, mote_view_index(&operand->view, n)) -
@@ -53,14 +41,15 @@ MOTE_INLINE int32x4_t mote_scaled_input4(const struct mote_operand *operand, int
 }
 #endif
 
+/* SQUARED_DIFFERENCE is a SUB whose result is squared before the output stage. */
 MOTE_INLINE void mote_add(const struct mote_binary_params *params,
                           const struct mote_add_params *add, const struct mote_output_stage *stage,
-                          const void *a, const void *b, void *output) {
+                          int is_squared, const void *a, const void *b, void *output) {
     int32_t n = 0;
 #ifdef MOTE_HAS_HELIUM
     if (mote_is_contiguous_s8(&params->first) && mote_is_contiguous_s8(&params->second) &&
         params->output_type == MOTE_INT8 && mote_is_double_rounding(&add->first) &&
-        mote_is_double_rounding(&add->second)) {
+        mote_is_double_rounding(&add->second) && !is_squared) {
         for (; n < (params->count & ~3); n += 4) {
             const int32x4_t x =
                 mote_scaled_input4(&params->first, add->left_shift, &add->first, a, n);
@@ -72,43 +61,25 @@ MOTE_INLINE void mote_add(const struct mote_binary_params *params,
     }
 #endif
     for (; n < params->count; n++) {
-        const int64_t sum = mote_scaled_sum(params, add, a, b, n);
+        int64_t sum = mote_scaled_sum(params, add, a, b, n);
+        if (is_squared) sum = (int64_t)((uint64_t)sum * (uint64_t)sum);
         mote_set(params->output_type, output, n, mote_requantize(stage, sum, 0));
     }
 }
 
-MOTE_INLINE void mote_squared_difference(const struct mote_binary_params *params,
-                                         const struct mote_add_params *sub,
-                                         const struct mote_output_stage *stage, const void *a,
-                                         const void *b, void *output) {
-    for (int32_t n = 0; n < params->count; n++) {
-        const uint64_t difference = (uint64_t)mote_scaled_sum(params, sub, a, b, n);
-        const int64_t square = (int64_t)(difference * difference);
-        mote_set(params->output_type, output, n, mote_requantize(stage, square, 0));
-    }
-}
-
+/* PRELU is a MUL by alpha in which an a >= 0 goes through `positive` instead. For MUL that is null.
+   `stage` has a multiplier for each of `channels`. */
 MOTE_INLINE void mote_mul(const struct mote_binary_params *params,
-                          const struct mote_output_stage *stage, const void *a, const void *b,
+                          const struct mote_output_stage *stage, int32_t channels,
+                          const struct mote_output_stage *positive, const void *a, const void *b,
                           void *output) {
     for (int32_t n = 0; n < params->count; n++) {
-        const int64_t x = mote_minus_zero_point(&params->first, a, n),
-                      y = mote_minus_zero_point(&params->second, b, n);
-        mote_set(params->output_type, output, n, mote_requantize(stage, x * y, 0));
-    }
-}
-
-/* Inputs below the zero point are multiplied by alpha. `negative` may be per-channel. */
-MOTE_INLINE void mote_prelu(const struct mote_binary_params *params,
-                            const struct mote_output_stage *positive,
-                            const struct mote_output_stage *negative, int32_t channels,
-                            const void *input, const void *alpha, void *output) {
-    for (int32_t n = 0; n < params->count; n++) {
-        const int64_t x = mote_minus_zero_point(&params->first, input, n);
+        const int64_t x = mote_minus_zero_point(&params->first, a, n);
         const int32_t result =
-            x >= 0 ? mote_requantize(positive, x, 0)
-                   : mote_requantize(negative, x * mote_minus_zero_point(&params->second, alpha, n),
-                                     n % channels);
+            positive && x >= 0
+                ? mote_requantize(positive, x, 0)
+                : mote_requantize(stage, x * mote_minus_zero_point(&params->second, b, n),
+                                  n % channels);
         mote_set(params->output_type, output, n, result);
     }
 }

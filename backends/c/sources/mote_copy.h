@@ -23,43 +23,36 @@ MOTE_INLINE void mote_strided_copy(const struct mote_copy_params *copy, const vo
     }
 }
 
-/* An axis of a slice whose start is read from a tensor at run time. */
-struct mote_slice_axis {
-    enum mote_type type;
-    int32_t start_index, stride, extent, size;
-    int32_t counts_from_end; /* A negative start counts from the end, as in Python. */
-};
-
-/* Copies a slice that has `count` such axes. */
-MOTE_INLINE int mote_dynamic_slice(const struct mote_copy_params *copy,
-                                   const struct mote_slice_axis *axes, int32_t count,
-                                   const void *from, const void *starts, void *to) {
+/* Reads a slice whose starts come from a tensor, or writes one for DYNAMIC_UPDATE_SLICE, which
+   clamps them. For each of `count` axes, `axes` has the index of its start, its stride, its extent,
+   the slice's size, and whether a negative start counts from the end, as in Python. */
+MOTE_INLINE int mote_dynamic_slice(const struct mote_copy_params *copy, int is_update,
+                                   const int32_t *axes, int32_t count, enum mote_type type,
+                                   const void *starts, const void *from, void *to) {
     int32_t offset = 0;
-    for (int32_t n = 0; n < count; n++) {
-        const struct mote_slice_axis *axis = axes + n;
-        int64_t start = mote_get64(axis->type, starts, axis->start_index);
-        if (start < 0 && axis->counts_from_end) {
-            start = start < -axis->extent ? 0 : start + axis->extent;
-        }
-        if (start < 0 || start > axis->extent - axis->size) return MOTE_BAD_INDEX;
-        offset += (int32_t)start * axis->stride;
+    MOTE_UNROLL
+    for (int32_t n = 0; n < count; n++, axes += 5) {
+        const int32_t stride = axes[1], extent = axes[2], size = axes[3], from_end = axes[4];
+        int64_t start = mote_get64(type, starts, axes[0]);
+        if (start < 0 && from_end) start = start < -extent ? 0 : start + extent;
+        if (is_update) start = mote_clamp64(start, 0, extent - size);
+        else if (start < 0 || start > extent - size) return MOTE_BAD_INDEX;
+        offset += (int32_t)start * stride;
     }
-    mote_strided_copy(copy, (const uint8_t *)from + offset, to);
+    if (is_update) mote_strided_copy(copy, from, (uint8_t *)to + offset);
+    else mote_strided_copy(copy, (const uint8_t *)from + offset, to);
     return MOTE_OK;
 }
 
-struct mote_select_params {
-    int32_t count, width;
-    struct mote_view condition, x, y;
-};
-
-MOTE_INLINE void mote_select(const struct mote_select_params *params, const void *condition,
-                             const void *x, const void *y, void *output) {
-    for (int32_t n = 0; n < params->count; n++) {
-        const int is_x = mote_get(MOTE_BOOL, condition, mote_view_index(&params->condition, n));
-        const int32_t i = is_x ? mote_view_index(&params->x, n) : mote_view_index(&params->y, n);
-        const uint8_t *chosen = (const uint8_t *)(is_x ? x : y) + i * params->width;
-        mote_copy(chosen, (uint8_t *)output + n * params->width, params->width);
+/* An element has `width` bytes, and the three inputs broadcast to the output. */
+MOTE_INLINE void mote_select(int32_t count, int32_t width, const struct mote_view *condition_view,
+                             const struct mote_view *x_view, const struct mote_view *y_view,
+                             const void *condition, const void *x, const void *y, void *output) {
+    for (int32_t n = 0; n < count; n++) {
+        const int is_x = mote_get(MOTE_BOOL, condition, mote_view_index(condition_view, n));
+        const int32_t i = is_x ? mote_view_index(x_view, n) : mote_view_index(y_view, n);
+        const uint8_t *chosen = (const uint8_t *)(is_x ? x : y) + i * width;
+        mote_copy(chosen, (uint8_t *)output + n * width, width);
     }
 }
 

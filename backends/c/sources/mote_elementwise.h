@@ -67,43 +67,29 @@ MOTE_INTEGER_OP(logical_and, a && b)
 MOTE_INTEGER_OP(logical_or, a || b)
 MOTE_INTEGER_OP(logical_not, !a)
 
-/* The two inputs have the same type, and broadcast to the output. */
-struct mote_elementwise_params {
-    int32_t count;
-    enum mote_type input_type, output_type;
-    struct mote_view first, second;
-};
-
-MOTE_INLINE void mote_elementwise_float(const struct mote_elementwise_params *params,
+MOTE_INLINE void mote_elementwise_float(const struct mote_binary_params *params,
                                         mote_float_function *function, float low, float high,
                                         const void *a, const void *b, void *output) {
     for (int32_t n = 0; n < params->count; n++) {
-        const float result = function(mote_get_float(a, mote_view_index(&params->first, n)),
-                                      mote_get_float(b, mote_view_index(&params->second, n)));
+        const float result = function(mote_get_float(a, mote_view_index(&params->first.view, n)),
+                                      mote_get_float(b, mote_view_index(&params->second.view, n)));
         if (params->output_type == MOTE_BOOL) mote_set(MOTE_BOOL, output, n, result != 0);
         else mote_set_float(output, n, mote_clamp_float(result, low, high));
     }
 }
 
 /* A result wraps into the output's type before it is clamped. */
-MOTE_INLINE void mote_elementwise_integer(const struct mote_elementwise_params *params,
+MOTE_INLINE void mote_elementwise_integer(const struct mote_binary_params *params,
                                           mote_integer_function *function, int64_t low,
                                           int64_t high, const void *a, const void *b, void *out) {
     for (int32_t n = 0; n < params->count; n++) {
         const int64_t result =
-            function(mote_get64(params->input_type, a, mote_view_index(&params->first, n)),
-                     mote_get64(params->input_type, b, mote_view_index(&params->second, n)));
+            function(mote_get64(params->first.type, a, mote_view_index(&params->first.view, n)),
+                     mote_get64(params->second.type, b, mote_view_index(&params->second.view, n)));
         mote_set(params->output_type, out, n, result);
         mote_set(params->output_type, out, n,
                  mote_clamp64(mote_get64(params->output_type, out, n), low, high));
     }
-}
-
-MOTE_INLINE int mote_check_divisors(enum mote_type type, int32_t count, const void *divisors) {
-    for (int32_t n = 0; n < count; n++) {
-        if (!mote_get64(type, divisors, n)) return MOTE_DIVISION_BY_ZERO;
-    }
-    return MOTE_OK;
 }
 
 #endif

@@ -15,39 +15,37 @@ struct mote_pool_params {
     float act_min, act_max; /* For an integer type these are whole numbers. */
 };
 
-/* Pools `rows` by `columns` values of one channel, from row `y` on. `first` is their offset. */
-MOTE_INLINE int32_t mote_pool_integers(const struct mote_pool_params *pool, const void *input,
-                                       int32_t first, int32_t y, int32_t rows, int32_t columns) {
-    int32_t total = pool->kind == MOTE_POOL_MAX ? INT32_MIN : 0;
+/* Pools `rows` by `columns` values of one channel, from row `y` on, into element `to` of the
+   output. `first` is their offset. The compiler drops the total of the type that is not used. */
+MOTE_INLINE void mote_pool_channel(const struct mote_pool_params *pool, const void *input,
+                                   int32_t first, int32_t y, int32_t rows, int32_t columns,
+                                   void *output, int32_t to) {
+    const int is_max = pool->kind == MOTE_POOL_MAX, is_l2 = pool->kind == MOTE_POOL_L2;
+    int32_t total = is_max ? INT32_MIN : 0;
+    float real = is_max ? -FLT_MAX : 0;
     for (int32_t row = 0; row < rows; row++) {
         MOTE_UNROLL
         for (int32_t column = 0; column < columns; column++) {
             const int32_t i = first + mote_pixel_index(&pool->window, 0, y + row, column);
-            const int32_t value = mote_get(pool->type, input, i);
-            total = pool->kind == MOTE_POOL_MAX ? mote_max(total, value) : total + value;
+            if (pool->type == MOTE_FLOAT32) {
+                const float x = mote_get_float(input, i);
+                real = is_max ? (x > real ? x : real) : real + (is_l2 ? x * x : x);
+            } else {
+                const int32_t x = mote_get(pool->type, input, i);
+                total = is_max ? mote_max(total, x) : total + x;
+            }
         }
     }
-    if (pool->kind == MOTE_POOL_AVERAGE) {
-        const int32_t count = rows * columns;
-        total = (total < 0 ? total - count / 2 : total + count / 2) / count;
+    const int32_t count = rows * columns;
+    if (pool->type == MOTE_FLOAT32) {
+        if (!is_max) real /= (float)count;
+        if (is_l2) real = sqrtf(real);
+        mote_set_float(output, to, mote_clamp_float(real, pool->act_min, pool->act_max));
+    } else {
+        if (!is_max) total = (total < 0 ? total - count / 2 : total + count / 2) / count;
+        total = mote_clamp(total, (int32_t)pool->act_min, (int32_t)pool->act_max);
+        mote_set(pool->type, output, to, total);
     }
-    return mote_clamp(total, (int32_t)pool->act_min, (int32_t)pool->act_max);
-}
-
-MOTE_INLINE float mote_pool_floats(const struct mote_pool_params *pool, const void *input,
-                                   int32_t first, int32_t y, int32_t rows, int32_t columns) {
-    float total = pool->kind == MOTE_POOL_MAX ? -FLT_MAX : 0;
-    for (int32_t row = 0; row < rows; row++) {
-        for (int32_t column = 0; column < columns; column++) {
-            const int32_t i = first + mote_pixel_index(&pool->window, 0, y + row, column);
-            const float value = mote_get_float(input, i);
-            if (pool->kind == MOTE_POOL_MAX) total = value > total ? value : total;
-            else total += pool->kind == MOTE_POOL_L2 ? value * value : value;
-        }
-    }
-    if (pool->kind != MOTE_POOL_MAX) total /= (float)(rows * columns);
-    return mote_clamp_float(pool->kind == MOTE_POOL_L2 ? sqrtf(total) : total, pool->act_min,
-                            pool->act_max);
 }
 
 MOTE_INLINE void mote_pool(const struct mote_pool_params *pool, const void *input, void *output,
@@ -60,13 +58,8 @@ MOTE_INLINE void mote_pool(const struct mote_pool_params *pool, const void *inpu
         const int32_t first = mote_pixel_index(window, origin.batch, 0, mote_max(origin.x, 0));
         const int32_t y = mote_max(origin.y, 0);
         for (int32_t channel = 0; channel < window->channels; channel++) {
-            const int32_t from = first + channel, to = pixel * window->channels + channel;
-            if (pool->type == MOTE_FLOAT32) {
-                mote_set_float(output, to, mote_pool_floats(pool, input, from, y, rows, columns));
-            } else {
-                mote_set(pool->type, output, to,
-                         mote_pool_integers(pool, input, from, y, rows, columns));
-            }
+            mote_pool_channel(pool, input, first + channel, y, rows, columns, output,
+                              pixel * window->channels + channel);
         }
     }
 }

@@ -1,4 +1,4 @@
-/* MEAN, SUM, REDUCE_MAX and the other reductions along axes, and CUMSUM. */
+/* MEAN, SUM, REDUCE_MAX, ARG_MAX and the other reductions along axes, and CUMSUM. */
 #ifndef MOTE_REDUCE_H
 #define MOTE_REDUCE_H
 
@@ -40,6 +40,30 @@ MOTE_INLINE void mote_reduce_integer(const struct mote_reduce_params *params,
         }
         total = stage ? mote_requantize(stage, total, 0) : total / divisor;
         mote_set(params->output_type, output, n, total);
+    }
+}
+
+MOTE_INLINE int mote_is_greater(enum mote_type type, const void *values, int32_t one,
+                                int32_t other) {
+    if (type == MOTE_FLOAT32) return mote_get_float(values, one) > mote_get_float(values, other);
+    return mote_get64(type, values, one) > mote_get64(type, values, other);
+}
+
+/* ARG_MIN or ARG_MAX. The first of equal values wins. */
+MOTE_INLINE void mote_arg_min_max(const struct mote_reduce_params *params, int is_max,
+                                  const void *input, void *output) {
+    for (int32_t n = 0; n < params->count; n++) {
+        const int32_t start = mote_view_index(&params->starts, n);
+        int32_t best = 0;
+        for (int32_t term = 1; term < params->terms; term++) {
+            const int32_t current = start + mote_view_index(&params->offsets, term),
+                          best_so_far = start + mote_view_index(&params->offsets, best);
+            if (mote_is_greater(params->input_type, input, is_max ? current : best_so_far,
+                                is_max ? best_so_far : current)) {
+                best = term;
+            }
+        }
+        mote_set(params->output_type, output, n, best);
     }
 }
 

@@ -4,12 +4,8 @@
 
 #include "mote_fixed_point.h"
 
-struct mote_rows {
-    int32_t rows, depth;
-    enum mote_type input_type, output_type;
-};
-
-MOTE_INLINE int32_t mote_row_max(const struct mote_rows *rows, const void *input, int32_t start) {
+MOTE_INLINE int32_t mote_row_max(const struct mote_unary_params *rows, const void *input,
+                                 int32_t start) {
     int32_t max = INT32_MIN;
     for (int32_t i = start; i < start + rows->depth; i++) {
         max = mote_max(max, mote_get(rows->input_type, input, i));
@@ -19,11 +15,11 @@ MOTE_INLINE int32_t mote_row_max(const struct mote_rows *rows, const void *input
 
 /* `exponentials` are in Q0, indexed by the row's maximum minus the input. All entries from `last`
    on are equal, so the table ends there. Their sum is in Q12. */
-MOTE_INLINE void mote_softmax_s8(const struct mote_rows *rows, const int32_t *exponentials,
+MOTE_INLINE void mote_softmax_s8(const struct mote_unary_params *rows, const int32_t *exponentials,
                                  int32_t last, const void *input, void *output) {
     const int32_t bits = rows->output_type == MOTE_INT16 ? 16 : 8;
     const int32_t lowest = rows->output_type == MOTE_UINT8 ? 0 : -((int32_t)1 << (bits - 1));
-    for (int32_t start = 0; start < rows->rows * rows->depth; start += rows->depth) {
+    for (int32_t start = 0; start < rows->count; start += rows->depth) {
         const int32_t max = mote_row_max(rows, input, start);
         uint64_t total = 0;
         for (int32_t i = start; i < start + rows->depth; i++) {
@@ -43,12 +39,12 @@ MOTE_INLINE void mote_softmax_s8(const struct mote_rows *rows, const int32_t *ex
 }
 
 /* `input_stage` scales a difference of -10 to -65535. The tables hold exp(x) and 1 / (1 + x). */
-MOTE_INLINE void mote_softmax_s16(const struct mote_rows *rows,
+MOTE_INLINE void mote_softmax_s16(const struct mote_unary_params *rows,
                                   const struct mote_output_stage *input_stage,
                                   const int16_t *exp_table, const int16_t *reciprocal_table,
                                   const void *input, void *output) {
     mote_int16 *const out = (mote_int16 *)output;
-    for (int32_t start = 0; start < rows->rows * rows->depth; start += rows->depth) {
+    for (int32_t start = 0; start < rows->count; start += rows->depth) {
         const int32_t max = mote_row_max(rows, input, start);
         int64_t total = 0;
         for (int32_t i = start; i < start + rows->depth; i++) {
@@ -102,10 +98,10 @@ static inline int32_t mote_fixed_point_log(uint64_t total) {
 }
 
 /* The tables are indexed as for SOFTMAX. The output's zero point is the maximum of its type. */
-MOTE_INLINE void mote_log_softmax_s8(const struct mote_rows *rows, const int32_t *exponents,
+MOTE_INLINE void mote_log_softmax_s8(const struct mote_unary_params *rows, const int32_t *exponents,
                                      const int32_t *exponentials, const void *input, void *output) {
     const int32_t highest = rows->output_type == MOTE_UINT8 ? UINT8_MAX : INT8_MAX;
-    for (int32_t start = 0; start < rows->rows * rows->depth; start += rows->depth) {
+    for (int32_t start = 0; start < rows->count; start += rows->depth) {
         const int32_t max = mote_row_max(rows, input, start);
         uint64_t total = 0;
         for (int32_t i = start; i < start + rows->depth; i++) {
@@ -121,10 +117,10 @@ MOTE_INLINE void mote_log_softmax_s8(const struct mote_rows *rows, const int32_t
 }
 
 /* The output scale is 2^-7. `early_bits` of those bits shift x, and the rest the multiplier. */
-MOTE_INLINE void mote_l2_normalization_s8(const struct mote_rows *rows, int32_t input_zero_point,
-                                          int32_t output_zero_point, int32_t early_bits,
-                                          const void *input, void *output) {
-    for (int32_t start = 0; start < rows->rows * rows->depth; start += rows->depth) {
+MOTE_INLINE void mote_l2_normalization_s8(const struct mote_unary_params *rows,
+                                          int32_t input_zero_point, int32_t output_zero_point,
+                                          int32_t early_bits, const void *input, void *output) {
+    for (int32_t start = 0; start < rows->count; start += rows->depth) {
         int64_t total = 0;
         for (int32_t i = start; i < start + rows->depth; i++) {
             const int32_t x = mote_get(rows->input_type, input, i) - input_zero_point;
@@ -144,11 +140,11 @@ MOTE_INLINE void mote_l2_normalization_s8(const struct mote_rows *rows, int32_t 
 }
 
 /* Computes an 8-bit softmax in floats, from a table that is indexed as in mote_softmax_s8. */
-MOTE_INLINE void mote_softmax_float_lut(const struct mote_rows *rows, const float *exponentials,
-                                        float output_scale, int32_t zero_point, const void *input,
-                                        void *output) {
+MOTE_INLINE void mote_softmax_float_lut(const struct mote_unary_params *rows,
+                                        const float *exponentials, float output_scale,
+                                        int32_t zero_point, const void *input, void *output) {
     const int32_t highest = rows->output_type == MOTE_INT16 ? INT16_MAX : INT8_MAX;
-    for (int32_t start = 0; start < rows->rows * rows->depth; start += rows->depth) {
+    for (int32_t start = 0; start < rows->count; start += rows->depth) {
         const int32_t max = mote_row_max(rows, input, start);
         float total = 0;
         for (int32_t i = start; i < start + rows->depth; i++) {
@@ -165,11 +161,11 @@ MOTE_INLINE void mote_softmax_float_lut(const struct mote_rows *rows, const floa
     }
 }
 
-MOTE_INLINE void mote_softmax_float(const struct mote_rows *rows, float beta, int is_log,
+MOTE_INLINE void mote_softmax_float(const struct mote_unary_params *rows, float beta, int is_log,
                                     const void *input, void *output) {
-    const mote_float *x = (const mote_float *)input;
-    mote_float *out = (mote_float *)output;
-    for (int32_t row = 0; row < rows->rows; row++, x += rows->depth, out += rows->depth) {
+    for (int32_t start = 0; start < rows->count; start += rows->depth) {
+        const mote_float *x = (const mote_float *)input + start;
+        mote_float *out = (mote_float *)output + start;
         float max = x[0], total = 0;
         for (int32_t i = 1; i < rows->depth; i++) max = x[i] > max ? x[i] : max;
         for (int32_t i = 0; i < rows->depth; i++) {
@@ -184,11 +180,11 @@ MOTE_INLINE void mote_softmax_float(const struct mote_rows *rows, float beta, in
     }
 }
 
-MOTE_INLINE void mote_l2_normalization_float(const struct mote_rows *rows, const void *input,
-                                             void *output) {
-    const mote_float *x = (const mote_float *)input;
-    mote_float *out = (mote_float *)output;
-    for (int32_t row = 0; row < rows->rows; row++, x += rows->depth, out += rows->depth) {
+MOTE_INLINE void mote_l2_normalization_float(const struct mote_unary_params *rows,
+                                             const void *input, void *output) {
+    for (int32_t start = 0; start < rows->count; start += rows->depth) {
+        const mote_float *x = (const mote_float *)input + start;
+        mote_float *out = (mote_float *)output + start;
         float total = 0;
         for (int32_t i = 0; i < rows->depth; i++) total += x[i] * x[i];
         const float norm = mote_clamp_float(sqrtf(total), 1e-6f, INFINITY);

@@ -4,11 +4,6 @@
 
 #include "mote_fixed_point.h"
 
-struct mote_unary_params {
-    int32_t count;
-    enum mote_type input_type, output_type;
-};
-
 /* The look-up table has an output for each bit pattern of an 8- or 16-bit input. */
 MOTE_INLINE void mote_lut(const struct mote_unary_params *params, const void *table,
                           const void *input, void *output) {
@@ -27,54 +22,40 @@ MOTE_INLINE void mote_lut_s16(const struct mote_unary_params *params, const int1
 }
 
 MOTE_INLINE void mote_function_s16(const struct mote_unary_params *params,
-                                           const struct mote_sigmoid_params *sigmoid,
-                                           int32_t zero_point, const void *input, void *output) {
+                                   const struct mote_sigmoid_params *sigmoid, int32_t zero_point,
+                                   const void *input, void *output) {
     for (int32_t n = 0; n < params->count; n++) {
         const int32_t x = mote_get(MOTE_INT16, input, n) - zero_point;
         mote_set(MOTE_INT16, output, n, mote_sigmoid_s16(sigmoid, x));
     }
 }
 
-/* Requantizes x, the input minus its zero point. This does QUANTIZE, ReLU, LEAKY_RELU and ABS. */
-struct mote_rescale_params {
-    int32_t zero_point, is_absolute;
-    struct mote_output_stage stage;
-    int32_t alpha_sign; /* If it is not 0, a negative x is multiplied by alpha_sign * alpha. */
-    struct mote_output_stage alpha;
-};
-
-MOTE_INLINE void mote_requantize_tensor(const struct mote_unary_params *params,
-                                        const struct mote_rescale_params *rescale,
+/* Requantizes x, the input minus its zero point. This does QUANTIZE, ReLU, LEAKY_RELU and ABS.
+   If `alpha` is not null, a negative x is multiplied by alpha_sign * alpha. */
+MOTE_INLINE void mote_requantize_tensor(const struct mote_unary_params *params, int32_t zero_point,
+                                        int is_absolute, const struct mote_output_stage *stage,
+                                        int32_t alpha_sign, const struct mote_output_stage *alpha,
                                         const void *input, void *output) {
     for (int32_t n = 0; n < params->count; n++) {
-        const int64_t x = mote_get64(params->input_type, input, n) - rescale->zero_point;
-        int64_t result =
-            mote_requantize(&rescale->stage, rescale->is_absolute && x < 0 ? -x : x, 0);
-        if (rescale->alpha_sign && x < 0) {
-            result = (int64_t)mote_requantize(&rescale->alpha, x, 0) * rescale->alpha_sign;
-            result = mote_clamp64(result + rescale->stage.zero_point, rescale->stage.act_min,
-                                  rescale->stage.act_max);
+        const int64_t x = mote_get64(params->input_type, input, n) - zero_point;
+        int64_t result = mote_requantize(stage, is_absolute && x < 0 ? -x : x, 0);
+        if (alpha && x < 0) {
+            result = (int64_t)mote_requantize(alpha, x, 0) * alpha_sign;
+            result = mote_clamp64(result + stage->zero_point, stage->act_min, stage->act_max);
         }
         mote_set(params->output_type, output, n, result);
     }
 }
 
-MOTE_INLINE int mote_check_at_least(const struct mote_unary_params *params, int32_t lowest,
-                                    const void *input) {
-    for (int32_t n = 0; n < params->count; n++) {
-        if (mote_get(params->input_type, input, n) < lowest) return MOTE_OUT_OF_RANGE;
-    }
-    return MOTE_OK;
-}
-
 /* ADD_N gives stage((offset + the sum of all inputs) << left_shift). */
 MOTE_INLINE void mote_add_n(const struct mote_unary_params *params, int32_t offset,
                             int32_t left_shift, const struct mote_output_stage *stage,
-                            const void *const *inputs, int32_t input_count, void *output) {
+                            const void *const *others, int32_t other_count, const void *first,
+                            void *output) {
     for (int32_t n = 0; n < params->count; n++) {
-        int64_t total = offset;
-        for (int32_t i = 0; i < input_count; i++)
-            total += mote_get(params->input_type, inputs[i], n);
+        int64_t total = (int64_t)offset + mote_get(params->input_type, first, n);
+        for (int32_t i = 0; i < other_count; i++)
+            total += mote_get(params->input_type, others[i], n);
         total *= (int64_t)1 << left_shift;
         mote_set(params->output_type, output, n, mote_requantize(stage, total, 0));
     }

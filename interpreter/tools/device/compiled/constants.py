@@ -52,16 +52,10 @@ class Constants:
             pointer = "const uint8_t *" if value.space == "input" else "uint8_t *"
             name = slot_name(value)
             return f"({pointer}){name} + {value.offset}" if value.offset else name
-        if not isinstance(value, Struct | list):
+        if not isinstance(value, Struct):
             return self._literal(owner, key, value, "")
-        name, parts = self.unique(f"{owner}_{key}"), value if isinstance(value, list) else [value]
-        bodies = [self._literal(owner, key, part, "") for part in parts]
-        assert isinstance(parts[0], Struct)
-        declared = f"static const struct mote_{parts[0].tag} {name}"
-        if isinstance(value, list):
-            self._definitions.append(f"{declared}[] = {{{', '.join(bodies)}}};")
-            return name
-        self._definitions.append(f"{declared} = {bodies[0]};")
+        name, body = self.unique(f"{owner}_{key}"), self._initializer(owner, value, "")
+        self._definitions.append(f"static const struct mote_{value.tag} {name} = {body};")
         return f"&{name}"
 
     def _literal(self, owner: str, key: str, value: Value, indent: str) -> str:

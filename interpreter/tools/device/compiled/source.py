@@ -161,8 +161,8 @@ class SourceFile:
     def _kernel_call(self, call: Call, owner: str) -> Iterator[str]:
         arguments = []
         for key, value in call.arguments.items():
-            if isinstance(value, list) and (slots := [x for x in value if isinstance(x, Slot)]):
-                yield f"const void *const {key}[] = {{{', '.join(map(slot_name, slots))}}};"
+            if isinstance(value, list):
+                yield f"const void *const {key}[] = {{{', '.join(map(slot_name, value))}}};"
                 value = key
             arguments.append(self._constants.argument(owner, key, value))
         text = f"mote_{call.function}({', '.join(arguments)})"
