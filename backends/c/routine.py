@@ -1,7 +1,8 @@
 """A routine turns an op's Params into calls of C kernels. These classes describe such calls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeVar, get_args
 
 from motelite.backends.c.headers import definition_of
 from motelite.backends.slot import Slot
@@ -73,3 +74,16 @@ class Site:
         for position in positions:
             if (source := self.inputs[position]).size == output.size:
                 self.min_gaps[position] = max(output.nbytes - source.nbytes, 0)
+
+
+Routine = Callable[[Any, Site], list[Call]]
+_Routine = TypeVar("_Routine", bound=Routine)
+ROUTINES: dict[type, list[Routine]] = {}
+
+
+def routine(function: _Routine) -> _Routine:
+    """List a routine for each type in its first parameter's annotation, after the earlier ones."""
+    annotation = next(iter(function.__annotations__.values()))
+    for params_type in get_args(annotation) or [annotation]:
+        ROUTINES.setdefault(params_type, []).append(function)
+    return function

@@ -1,11 +1,9 @@
 """The table of C routines. The first one that accepts an op's Params gives its calls."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-from motelite.backends.c.routine import Call, Site
-from motelite.backends.c.routines import (
+from motelite.backends.c.routine import ROUTINES, Call, Site, routine
+from motelite.backends.c.routines import (  # noqa: F401  # Each lists its routines.
     binary,
     conv,
     data_movement,
@@ -30,16 +28,16 @@ def choose(params: Params, operands: Site) -> tuple[list[Call], Site]:
     require(all(spec.nbytes <= MAX_BYTES for spec in specs), "is too large")
     types = " and ".join(dict.fromkeys(spec.type for spec in specs))
     cause = OpError(f"has no C kernel for this form, on {types}")
-    for params_type, routine in ROUTINES:
-        if params_type is type(params):  # A subclass may compute something else.
-            site = replace(operands, scratch_bytes=[], min_gaps={})
-            try:
-                return routine(params, site), site
-            except OpError as error:
-                cause = error
+    for candidate in ROUTINES.get(type(params), ()):  # A subclass may compute something else.
+        site = replace(operands, scratch_bytes=[], min_gaps={})
+        try:
+            return candidate(params, site), site
+        except OpError as error:
+            cause = error
     raise cause
 
 
+@routine
 def _vectorized_with_tail(params: VectorizedWithTail, site: Site) -> list[Call]:
     """Each part is lowered as a flat op of its own, and then moved to its range of elements."""
     calls = []
@@ -56,10 +54,3 @@ def _vectorized_with_tail(params: VectorizedWithTail, site: Site) -> list[Call]:
                     call.arguments[key] = value.at(elements.start, site.spec_of(value).dtype.name)
         calls += part_calls
     return calls
-
-
-_MODULES = (conv, data_movement, indexing, binary, elementwise, reductions, recurrent, signal)
-ROUTINES: list[tuple[type[Params], Callable[[Any, Site], list[Call]]]] = [
-    *(row for module in _MODULES for row in module.ROUTINES),
-    (VectorizedWithTail, _vectorized_with_tail),
-]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from motelite.backends.c.routine import Call, Site, Struct, Value
+from motelite.backends.c.routine import Call, Site, Struct, Value, routine
 from motelite.backends.c.routines.structs import binary_struct, stage_struct
 from motelite.kernels.add import QuantizedAdd
 from motelite.kernels.common.checks import require
@@ -30,6 +30,7 @@ def _add_struct(left_shift: int, subtract: bool, stages: Sequence[Requantization
     return Struct("add_params", left_shift=left_shift, sign=sign, first=first, second=second)
 
 
+@routine
 def _add(params: QuantizedAdd | QuantizedSquaredDifference, site: Site) -> list[Call]:
     add = params if isinstance(params, QuantizedAdd) else params.difference
     struct = _add_struct(add.left_shift, add.subtract, add.rescales)
@@ -37,11 +38,13 @@ def _add(params: QuantizedAdd | QuantizedSquaredDifference, site: Site) -> list[
     return _binary_call("add", site, add.zero_points, add=struct, stage=stage, is_squared=squared)
 
 
+@routine
 def _mul(mul: QuantizedMul, site: Site) -> list[Call]:
     stage = stage_struct(mul.output)
     return _binary_call("mul", site, mul.zero_points, stage=stage, channels=1, positive=None)
 
 
+@routine
 def _prelu(prelu: PReluParams, site: Site) -> list[Call]:
     return _binary_call(
         "mul",
@@ -53,11 +56,13 @@ def _prelu(prelu: PReluParams, site: Site) -> list[Call]:
     )
 
 
+@routine
 def _div(div: QuantizedDiv, site: Site) -> list[Call]:
     require(div.stage.rounding is Rounding.DOUBLE, "has no C kernel for its rounding")
     return _binary_call("div", site, div.zero_points, stage=stage_struct(div.stage))
 
 
+@routine
 def _comparison(comparison: QuantizedComparison, site: Site) -> list[Call]:
     # The runtimes' fixed-point comparison does not take a scale of 1 or more either.
     rescales = [each for each in comparison.rescales if isinstance(each, Requantization)]
@@ -65,13 +70,3 @@ def _comparison(comparison: QuantizedComparison, site: Site) -> list[Call]:
     results = getattr(np, comparison.operation)([-1, 0, 1], 0).astype(np.uint8)
     struct = _add_struct(8, True, rescales)
     return _binary_call("comparison", site, comparison.zero_points, sub=struct, results=results)
-
-
-ROUTINES = (
-    (QuantizedAdd, _add),
-    (QuantizedSquaredDifference, _add),
-    (QuantizedMul, _mul),
-    (PReluParams, _prelu),
-    (QuantizedDiv, _div),
-    (QuantizedComparison, _comparison),
-)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from motelite.backends.c.routine import OUTPUT, Call, Site, Struct
+from motelite.backends.c.routine import OUTPUT, Call, Site, Struct, routine
 from motelite.backends.c.routines.structs import (
     dot_struct,
     stage_struct,
@@ -25,6 +25,7 @@ from motelite.schema.tensor import Array
 _MAX_S8_DEPTH = 2**17 - 1  # No dot product of this many int8 values overflows int32.
 
 
+@routine
 def _conv_s8(layer: Convolution | Depthwise, site: Site) -> list[Call]:
     """A depthwise layer of one input channel is an ordinary convolution."""
     require(_groups(layer) == 1, "has groups")
@@ -51,6 +52,7 @@ def _conv_s8(layer: Convolution | Depthwise, site: Site) -> list[Call]:
     return [call]
 
 
+@routine
 def _depthwise_conv_s8(layer: Depthwise, site: Site) -> list[Call]:
     require(layer.multiplier == 1, "has a depth multiplier")
     weights, bias, stage = _fold_zero_point(layer, site)
@@ -119,7 +121,8 @@ def _min_gap(layer: WindowedParams, site: Site, ahead: int = 0) -> int:
     return window_gap(layer.window, layer.batches, read, written, ahead)
 
 
-def _generic_conv(layer: LinearParams, site: Site) -> list[Call]:
+@routine
+def _generic_conv(layer: Convolution | Depthwise | TransposeConvolution, site: Site) -> list[Call]:
     require(layer.channels, "has an empty input")
     types = (layer.input_type, layer.weights.dtype.name, site.outputs[0].type)
     zero_points = layer.input_zero_point, layer.weight_zero_point
@@ -139,6 +142,7 @@ def _generic_conv(layer: LinearParams, site: Site) -> list[Call]:
     return [Call("conv", layer=struct, **site.operands(), first_row=site.first_row)]
 
 
+@routine
 def _batch_matmul(params: MatMul, site: Site) -> list[Call]:
     rows, depth, columns, shape = params.rows, params.terms, params.columns, params.output_shape
     left_stride, row_stride = (rows, 1) if params.left_transposed else (1, depth)
@@ -163,14 +167,3 @@ def _batch_matmul(params: MatMul, site: Site) -> list[Call]:
         dot=dot_struct(types, params.bias, params.output, *zero_points),
     )
     return [Call("batch_matmul", params=struct, **site.operands(2))]
-
-
-ROUTINES = (
-    (Convolution, _conv_s8),
-    (Depthwise, _conv_s8),
-    (Depthwise, _depthwise_conv_s8),
-    (Convolution, _generic_conv),
-    (Depthwise, _generic_conv),
-    (TransposeConvolution, _generic_conv),
-    (MatMul, _batch_matmul),
-)

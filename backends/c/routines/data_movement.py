@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct
+from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct, routine
 from motelite.backends.c.routines.structs import (
     broadcast_struct,
     fill_call,
@@ -44,6 +44,7 @@ def _copy_struct(move: Move, width: int) -> Struct:
     )
 
 
+@routine
 def _copy(copy: Copy, site: Site) -> list[Call]:
     calls = [] if copy.fill is None else [fill_call(OUTPUT, site.outputs[0], copy.fill)]
     operands = [Slot("input", n) for n in range(len(site.inputs))]
@@ -73,10 +74,12 @@ def _slice_call(move: Move, slides: Sequence[Slide], site: Site, is_update: bool
     )
 
 
+@routine
 def _dynamic_slice(copy: DynamicSlice, site: Site) -> list[Call]:
     return [_slice_call(Move.gather(copy.read), copy.slides, site, is_update=False)]
 
 
+@routine
 def _dynamic_update_slice(params: DynamicUpdateSliceParams, site: Site) -> list[Call]:
     part, strides = params.update_shape, View.of(params.shape).strides
     slides = [Slide(n, strides[n], params.shape[n], part[n], False) for n in range(len(part))]
@@ -86,6 +89,7 @@ def _dynamic_update_slice(params: DynamicUpdateSliceParams, site: Site) -> list[
     ]
 
 
+@routine
 def _select(params: SelectParams, site: Site) -> list[Call]:
     output = site.outputs[0]
     shapes = {"condition": params.condition_shape, "x": params.x_shape, "y": params.y_shape}
@@ -110,6 +114,7 @@ def _resize_struct(kind: str, shape: Shape, *taps: tuple[Array, Array | None]) -
     )
 
 
+@routine
 def _resize_nearest_neighbor(resize: ResizeNearestParams, site: Site) -> list[Call]:
     image = site.inputs[0]
     shape = (*image.shape[:3], image.shape[3] * image.dtype.itemsize)
@@ -117,7 +122,8 @@ def _resize_nearest_neighbor(resize: ResizeNearestParams, site: Site) -> list[Ca
     return [Call("resize_nearest_neighbor", resize=struct, **site.operands())]
 
 
-def _resize_bilinear(resize: Bilinear, site: Site) -> list[Call]:
+@routine
+def _resize_bilinear(resize: Bilinear | OptimizedBilinear, site: Site) -> list[Call]:
     in_floats = resize.sum_type == "float32"
     kind = type_name(resize.input_type, *(["float32"] if in_floats else []))
     weight_type = np.float32 if in_floats else np.int32
@@ -127,14 +133,3 @@ def _resize_bilinear(resize: Bilinear, site: Site) -> list[Call]:
     struct = _resize_struct(kind, resize.shape, *taps)
     rounding = {"fraction_bits": resize.fraction_bits, "ties_away": resize.ties_away}
     return [Call("resize_bilinear", resize=struct, **rounding, **site.operands())]
-
-
-ROUTINES = (
-    (Copy, _copy),
-    (DynamicSlice, _dynamic_slice),
-    (DynamicUpdateSliceParams, _dynamic_update_slice),
-    (SelectParams, _select),
-    (ResizeNearestParams, _resize_nearest_neighbor),
-    (Bilinear, _resize_bilinear),
-    (OptimizedBilinear, _resize_bilinear),
-)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from motelite.backends.c.headers import all_headers
-from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct, Value
+from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct, Value, routine
 from motelite.backends.c.routines.structs import binary_struct, stage_struct, type_name, unary_call
 from motelite.backends.slot import Slot
 from motelite.kernels.common.checks import require
@@ -64,6 +64,7 @@ def _refuse_range(values: Value, spec: TensorSpec, low: int, high: int, error: s
     return Call("refuse_range", type=kind, n=size, values=values, low=low, high=high, error=error)
 
 
+@routine
 def _lut(lookup: Lookup, site: Site) -> list[Call]:
     """A full int16 table takes 128 KB of flash, so its formula is used where there is one."""
     source = lookup.source if len(lookup.table) > 256 else None
@@ -80,6 +81,7 @@ def _lut(lookup: Lookup, site: Site) -> list[Call]:
     return unary_call("lut", site, table=lookup.table)
 
 
+@routine
 def _non_negative_lut(checked: NonNegativeLookup, site: Site) -> list[Call]:
     require(type(checked.lookup) is Lookup, "has no C kernel for this form")
     assert isinstance(checked.lookup, Lookup)
@@ -89,6 +91,7 @@ def _non_negative_lut(checked: NonNegativeLookup, site: Site) -> list[Call]:
     return [check, *_lut(checked.lookup, site)]
 
 
+@routine
 def _requantize(rescale: Requantize, site: Site) -> list[Call]:
     return unary_call(
         "requantize_tensor",
@@ -101,6 +104,7 @@ def _requantize(rescale: Requantize, site: Site) -> list[Call]:
     )
 
 
+@routine
 def _add_n(params: QuantizedAddN, site: Site) -> list[Call]:
     site.work_in_place(*range(len(site.inputs)))
     return unary_call(
@@ -114,6 +118,7 @@ def _add_n(params: QuantizedAddN, site: Site) -> list[Call]:
     )
 
 
+@routine
 def _quantize(quantize: Quantize | QuantizeFloat64, site: Site) -> list[Call]:
     type_name(site.inputs[0].type, "float32")
     division, scale = "MOTE_BY_FLOAT", float(quantize.scale)
@@ -124,11 +129,13 @@ def _quantize(quantize: Quantize | QuantizeFloat64, site: Site) -> list[Call]:
     return unary_call("quantize", site, division=division, scale=scale, **bounds)
 
 
+@routine
 def _dequantize(dequantize: Dequantize, site: Site) -> list[Call]:
     scale, zero_point = float(dequantize.scale), dequantize.zero_point
     return unary_call("dequantize", site, scale=scale, zero_point=zero_point)
 
 
+@routine
 def _cast(named: NamedFunction, site: Site) -> list[Call]:
     require(named.operation in ("cast", "saturating_cast"), "is not a cast")
     from_float, to_kind = site.inputs[0].type == "float32", site.outputs[0].dtype.kind
@@ -166,14 +173,17 @@ def _elementwise(
     return [*calls, Call(kernel, params=struct, **args, a=first, b=second, output=OUTPUT)]
 
 
+@routine
 def _float_binary(binary: FloatBinary, site: Site) -> list[Call]:
     return _elementwise(binary.operation, site, binary.clamp)
 
 
+@routine
 def _maximum_minimum(params: MaximumMinimumParams, site: Site) -> list[Call]:
     return _elementwise("maximum" if params.largest else "minimum", site)
 
 
+@routine
 def _named(named: NamedFunction | FloatUnary, site: Site) -> list[Call]:
     operation, clamp = named.operation, getattr(named, "clamp", _NO_CLAMP)
     if operation == "clamp" and clamp == _NO_CLAMP:
@@ -188,19 +198,3 @@ def _named(named: NamedFunction | FloatUnary, site: Site) -> list[Call]:
     for position in range(2, len(site.inputs)):
         calls += _elementwise("add", site, first=OUTPUT, second=Slot("input", position))
     return calls
-
-
-ROUTINES = (
-    (Lookup, _lut),
-    (NonNegativeLookup, _non_negative_lut),
-    (Requantize, _requantize),
-    (QuantizedAddN, _add_n),
-    (Quantize, _quantize),
-    (QuantizeFloat64, _quantize),
-    (Dequantize, _dequantize),
-    (NamedFunction, _cast),
-    (NamedFunction, _named),
-    (FloatUnary, _named),
-    (FloatBinary, _float_binary),
-    (MaximumMinimumParams, _maximum_minimum),
-)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from motelite.backends.c.routine import OUTPUT, Call, Site, Struct
+from motelite.backends.c.routine import OUTPUT, Call, Site, Struct, routine
 from motelite.backends.c.routines.structs import type_name
 from motelite.backends.slot import Slot
 from motelite.kernels.common.checks import require
@@ -11,6 +11,7 @@ from motelite.kernels.rare.detection_postprocess import DetectionParams
 from motelite.schema.tensor import Array
 
 
+@routine
 def _gather(params: GatherParams, site: Site, scales: Array | None = None) -> list[Call]:
     table, indices = Slot("input", params.table), Slot("input", 1 - params.table)
     struct = Struct(
@@ -28,11 +29,13 @@ def _gather(params: GatherParams, site: Site, scales: Array | None = None) -> li
     return [Call("gather", params=struct, table=table, indices=indices, output=OUTPUT)]
 
 
+@routine
 def _embedding_lookup(params: EmbeddingLookupParams, site: Site) -> list[Call]:
     type_name(site.outputs[0].type, "float32")
     return _gather(params.rows, site, params.scales.astype(np.float32))
 
 
+@routine
 def _detection_postprocess(params: DetectionParams, site: Site) -> list[Call]:
     require(params.anchors, "has no anchors")
     encodings, scores, anchors = (
@@ -63,10 +66,3 @@ def _detection_postprocess(params: DetectionParams, site: Site) -> list[Call]:
     )
     scratch = site.scratch(4 * (4 * params.anchors + params.max_detections))
     return [Call("detection_postprocess", params=struct, **site.operands(3), work=scratch)]
-
-
-ROUTINES = (
-    (GatherParams, _gather),
-    (EmbeddingLookupParams, _embedding_lookup),
-    (DetectionParams, _detection_postprocess),
-)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct, Value
+from motelite.backends.c.routine import INPUT, OUTPUT, Call, Site, Struct, Value, routine
 from motelite.backends.c.routines.elementwise import sigmoid_struct
 from motelite.backends.c.routines.structs import dot_struct, fill_call, stage_struct
 from motelite.backends.slot import Slot
@@ -77,7 +77,8 @@ def _lstm_call(function: str, lstm: Lstm, site: Site, **args: Value) -> list[Cal
     return [*calls, run]
 
 
-def _integer_lstm(lstm: IntegerLstm, site: Site) -> list[Call]:
+@routine
+def _integer_lstm(lstm: IntegerLstm | StatelessLstm, site: Site) -> list[Call]:
     cell = Struct(
         "lstm_cell_params",
         logistic=_sigmoid(lstm.forget_gate.table, False),
@@ -92,12 +93,14 @@ def _integer_lstm(lstm: IntegerLstm, site: Site) -> list[Call]:
     return _lstm_call("lstm_integer", lstm, site, cell=cell)
 
 
+@routine
 def _float_lstm(lstm: FloatLstm, site: Site) -> list[Call]:
     gate, cell = map(_activation_struct, (lstm.candidate_gate.activation, lstm.squash))
     clip = float(lstm.cell_clip)
     return _lstm_call("lstm_float", lstm, site, gate=gate, cell=cell, clip=clip)
 
 
+@routine
 def _svdf(svdf: SvdfParams, site: Site) -> list[Call]:
     state, (units, rank, memory_size) = site.inputs[STATE_AT], svdf.time_weights.shape
     weights, bias = svdf.time_weights.reshape(units, rank * memory_size), svdf.bias
@@ -123,11 +126,3 @@ def _svdf(svdf: SvdfParams, site: Site) -> list[Call]:
         activation=_activation_struct(activation),
     )
     return [Call("svdf", svdf=struct, input=INPUT, state=Slot("input", STATE_AT), output=OUTPUT)]
-
-
-ROUTINES = (
-    (IntegerLstm, _integer_lstm),
-    (StatelessLstm, _integer_lstm),
-    (FloatLstm, _float_lstm),
-    (SvdfParams, _svdf),
-)

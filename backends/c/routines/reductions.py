@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motelite.backends.c.routine import Call, Site, Struct, Value
+from motelite.backends.c.routine import Call, Site, Struct, Value, routine
 from motelite.backends.c.routines.elementwise import function_name
 from motelite.backends.c.routines.structs import (
     NO_STAGE,
@@ -29,6 +29,7 @@ from motelite.kernels.softmax import FloatSoftmax, Softmax8, Softmax16
 from motelite.schema.tensor import Shape
 
 
+@routine
 def _pool(pool: PoolParams, site: Site) -> list[Call]:
     width = site.inputs[0].dtype.itemsize
     fits = pool.is_float or pool.kind == "max" or pool.window.taps << 8 * width < 2**31
@@ -60,6 +61,7 @@ def _reduce_struct(shape: Shape, axes: Shape, site: Site) -> Struct:
     )
 
 
+@routine
 def _arg_min_max(params: ArgMinMaxParams, site: Site) -> list[Call]:
     struct = _reduce_struct((params.outer, params.depth, params.inner), (1,), site)
     return [Call("arg_min_max", params=struct, is_max=params.largest, **site.operands())]
@@ -83,6 +85,7 @@ def _reduce_call(
     return [Call("reduce_integer", **args, **site.operands())]
 
 
+@routine
 def _mean_or_sum(params: Sum, site: Site) -> list[Call]:
     if params.is_float:
         require(params.output == Clamp(), "has no C kernel for its activation")
@@ -91,6 +94,7 @@ def _mean_or_sum(params: Sum, site: Site) -> list[Call]:
     return _reduce_call("add", params.axes, site, start, 1, stage_struct(params.output))
 
 
+@routine
 def _reduce_op(params: ReduceParams, site: Site) -> list[Call]:
     operation = params.combine
     if site.inputs[0].type != "float32":
@@ -98,10 +102,12 @@ def _reduce_op(params: ReduceParams, site: Site) -> list[Call]:
     return _reduce_call(operation, params.axes, site, params.identity.item(), 1)
 
 
+@routine
 def _integer_sum(params: IntegerSum, site: Site) -> list[Call]:
     return _reduce_call("add", params.axes, site, 0, params.divisor)
 
 
+@routine
 def _cumsum(params: CumSumParams | QuantizedCumSum, site: Site) -> list[Call]:
     quantized = params if isinstance(params, QuantizedCumSum) else None
     cumsum = params.totals if isinstance(params, QuantizedCumSum) else params
@@ -121,12 +127,14 @@ def _cumsum(params: CumSumParams | QuantizedCumSum, site: Site) -> list[Call]:
     return [Call("cumsum", params=struct, **site.operands(2))]
 
 
+@routine
 def _softmax8(softmax: Softmax8, site: Site) -> list[Call]:
     table = softmax.exponentials.astype(np.int32)
     last = int(np.flatnonzero(table != table[-1]).max(initial=-1)) + 1
     return unary_call("softmax_s8", site, exponentials=table[: last + 1], last=last)
 
 
+@routine
 def _softmax16(softmax: Softmax16, site: Site) -> list[Call]:
     return unary_call(
         "softmax_s16",
@@ -137,6 +145,7 @@ def _softmax16(softmax: Softmax16, site: Site) -> list[Call]:
     )
 
 
+@routine
 def _table_softmax(softmax: TableSoftmax, site: Site) -> list[Call]:
     type_name(site.outputs[0].type, "int8", "int16")
     return unary_call(
@@ -148,39 +157,24 @@ def _table_softmax(softmax: TableSoftmax, site: Site) -> list[Call]:
     )
 
 
+@routine
 def _log_softmax8(softmax: LogSoftmax8, site: Site) -> list[Call]:
     exponents, terms = softmax.exponents.astype(np.int32), softmax.terms.astype(np.int32)
     return unary_call("log_softmax_s8", site, exponents=exponents, terms=terms)
 
 
+@routine
 def _l2_norm8(params: L2Norm8, site: Site) -> list[Call]:
     args = {key: getattr(params, key) for key in ("input_zero_point", "output_zero_point")}
     return unary_call("l2_normalization_s8", site, **args, early_bits=params.early_bits)
 
 
+@routine
 def _float_softmax(softmax: FloatSoftmax | FloatLogSoftmax, site: Site) -> list[Call]:
     beta, is_log = float(getattr(softmax, "beta", 1)), isinstance(softmax, FloatLogSoftmax)
     return unary_call("softmax_float", site, beta=beta, is_log=is_log)
 
 
+@routine
 def _float_l2_norm(_: FloatL2Norm, site: Site) -> list[Call]:
     return unary_call("l2_normalization_float", site)
-
-
-ROUTINES = (
-    (ArgMinMaxParams, _arg_min_max),
-    (PoolParams, _pool),
-    (Sum, _mean_or_sum),
-    (ReduceParams, _reduce_op),
-    (IntegerSum, _integer_sum),
-    (CumSumParams, _cumsum),
-    (QuantizedCumSum, _cumsum),
-    (Softmax8, _softmax8),
-    (Softmax16, _softmax16),
-    (TableSoftmax, _table_softmax),
-    (LogSoftmax8, _log_softmax8),
-    (L2Norm8, _l2_norm8),
-    (FloatSoftmax, _float_softmax),
-    (FloatLogSoftmax, _float_softmax),
-    (FloatL2Norm, _float_l2_norm),
-)

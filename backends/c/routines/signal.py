@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from motelite.backends.c.routine import Call, Site, Struct, Value
+from motelite.backends.c.routine import Call, Site, Struct, Value, routine
 from motelite.backends.c.routines.structs import type_name
 from motelite.kernels.common.checks import require
 from motelite.kernels.signal.circular_buffer import CircularBufferParams
@@ -40,11 +40,13 @@ def _frame_struct(
     )
 
 
+@routine
 def _delay(delay: DelayParams, site: Site) -> list[Call]:
     params = _frame_struct(math.prod(delay.batch), delay.length, delay.delay, 1, delay.length, 0)
     return [Call("framer", params=params, **site.operands())]
 
 
+@routine
 def _framer(frames: FramerParams, site: Site) -> list[Call]:
     count = site.outputs[0].shape[-2]
     params = _frame_struct(
@@ -57,6 +59,7 @@ def _framer(frames: FramerParams, site: Site) -> list[Call]:
     ]
 
 
+@routine
 def _overlap_add(frames: OverlapAddParams, site: Site) -> list[Call]:
     length, kept = frames.count * frames.step, frames.unfinished_steps * frames.step
     params = _frame_struct(
@@ -65,6 +68,7 @@ def _overlap_add(frames: OverlapAddParams, site: Site) -> list[Call]:
     return [Call("overlap_add", params=params, type=type_name(frames.type), **site.operands())]
 
 
+@routine
 def _stacker(stack: StackerParams, site: Site) -> list[Call]:
     require(stack.right_context + stack.step < 2**31 - 1, "has too long a step")
     queue = Struct(
@@ -73,6 +77,7 @@ def _stacker(stack: StackerParams, site: Site) -> list[Call]:
     return [Call("stacker", queue=queue, context=stack.right_context, **site.operands())]
 
 
+@routine
 def _circular_buffer(params: CircularBufferParams, site: Site) -> list[Call]:
     period = params.period
     require(period < 2**31, "has too long a period")
@@ -87,32 +92,39 @@ def _in_place_call(function: str, site: Site, inputs: int = 1, **args: Value) ->
     return [Call(function, count=site.outputs[0].size, **args, **site.operands(inputs))]
 
 
+@routine
 def _window(window: SignalWindowParams, site: Site) -> list[Call]:
     return _in_place_call("signal_window", site, 2, size=window.size, shift=window.shift)
 
 
+@routine
 def _fft_auto_scale(_: FftAutoScaleParams, site: Site) -> list[Call]:
     return _in_place_call("fft_auto_scale", site)
 
 
+@routine
 def _energy(params: EnergyParams, site: Site) -> list[Call]:
     return _in_place_call("energy", site, start=params.start, end=params.end)
 
 
+@routine
 def _filter_bank(params: FilterBankParams, site: Site) -> list[Call]:
     bands = np.array([params.first_bins, params.first_weights, params.widths], np.int32).T
     return [Call("filter_bank", count=len(bands), bands=bands, **site.operands(3))]
 
 
+@routine
 def _filter_bank_square_root(_: FilterBankSquareRootParams, site: Site) -> list[Call]:
     return [Call("filter_bank_square_root", count=site.outputs[0].size, **site.operands(2))]
 
 
+@routine
 def _filter_bank_log(params: FilterBankLogParams, site: Site) -> list[Call]:
     bits, table = params.correction_bits, log2_corrections()[0].astype(np.int16)
     return _in_place_call("filter_bank_log", site, bits=bits, scale=params.scale, table=table)
 
 
+@routine
 def _spectral_subtraction(params: SpectralSubtractionParams, site: Site) -> list[Call]:
     smoothing = np.stack([params.signal_weights, params.noise_weights], axis=1)
     pairs = np.resize(smoothing, (2, 2)).astype(np.uint32)
@@ -130,10 +142,12 @@ def _spectral_subtraction(params: SpectralSubtractionParams, site: Site) -> list
     return [Call("spectral_subtraction", params=struct, **site.operands())]
 
 
+@routine
 def _pcan(params: PcanParams, site: Site) -> list[Call]:
     return _in_place_call("pcan", site, 3, shift=params.snr_shift)
 
 
+@routine
 def _fft(fft: RfftParams | IrfftParams, site: Site) -> list[Call]:
     is_inverse, is_float = isinstance(fft, IrfftParams), fft.type == "float32"
     points = fft.length if is_float else fft.length // 2
@@ -162,22 +176,3 @@ def _fft(fft: RfftParams | IrfftParams, site: Site) -> list[Call]:
     scratch = site.scratch(fft.length * np.dtype(fft.type).itemsize * (4 if is_float else 1))
     function = "rfft_float" if is_float else "rfft_fixed_point"
     return [Call(function, fft=struct, **site.operands(), scratch=scratch)]
-
-
-ROUTINES = (
-    (DelayParams, _delay),
-    (FramerParams, _framer),
-    (OverlapAddParams, _overlap_add),
-    (StackerParams, _stacker),
-    (CircularBufferParams, _circular_buffer),
-    (SignalWindowParams, _window),
-    (FftAutoScaleParams, _fft_auto_scale),
-    (EnergyParams, _energy),
-    (FilterBankParams, _filter_bank),
-    (FilterBankSquareRootParams, _filter_bank_square_root),
-    (FilterBankLogParams, _filter_bank_log),
-    (SpectralSubtractionParams, _spectral_subtraction),
-    (PcanParams, _pcan),
-    (RfftParams, _fft),
-    (IrfftParams, _fft),
-)
