@@ -171,11 +171,8 @@ def _repays_compiling(graph: Graph, runs: int) -> bool:
 
 def _may_defer(graph: Graph, settings: Settings) -> bool:
     """Float ops differ between the backends, and outputs must not depend on the runs before."""
-    is_open = (settings.backend, settings.expected_runs, settings.instruction_set) == (
-        "auto",
-        None,
-        None,
-    )
+    has_hints = settings.expected_runs is not None or settings.instruction_set is not None
+    is_open = settings.backend == "auto" and not has_hints
     computed = (step for step in graph.steps if not step.folded and step.op.name != "DEQUANTIZE")
     is_exact = all(spec.dtype.kind not in "fc" for step in computed for spec in step.outputs)
     is_small = len(graph.model.content) <= _MAX_DEFERRED_FILE_BYTES

@@ -2,8 +2,7 @@
 
 import threading
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -46,21 +45,15 @@ class StateStore:
                 "load one copy for each thread"
             )
 
-    def release(self) -> None:
+    def release(self, *_: object) -> None:
         self._lock.release()
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        self.acquire()
-        try:
-            yield
-        finally:
-            self.release()
+    __enter__, __exit__ = acquire, release
 
     def reset(self, prefix: str = "") -> None:
         """Put back the starting value of each array whose name has this prefix."""
         if keys := [key for key in list(self._arrays) if key.startswith(prefix)]:
-            with self._locked():
+            with self:
                 for key in keys:
                     if key in self._specs:
                         self._arrays[key][...] = starting_value(self._specs[key])
@@ -70,7 +63,7 @@ class StateStore:
     def save(self) -> dict[str, Array]:
         saved = {_HEADER: np.array([FORMAT_VERSION, self._checksum], np.int64)}
         if self._arrays:
-            with self._locked():
+            with self:
                 saved |= {key: array.copy() for key, array in list(self._arrays.items())}
         return saved
 
@@ -78,7 +71,7 @@ class StateStore:
         arrays = {key: np.array(value, order="C") for key, value in saved.items()}
         if problem := self._why_incompatible(np.ravel(arrays.pop(_HEADER, ())).tolist(), arrays):
             raise InputError(f"{self._model.source}: cannot restore this state: {problem}")
-        with self._locked():
+        with self:
             self.reset()
             for key, array in arrays.items():
                 self._arrays.setdefault(key, array)[...] = array

@@ -7,7 +7,7 @@ from motelite.interpreter.graph import op_label
 from motelite.interpreter.settings import Settings
 from motelite.kernels.registry import why_unsupported
 from motelite.schema.errors import OpError
-from motelite.schema.model import OMITTED, Model, Operator, Subgraph
+from motelite.schema.model import OMITTED, Model, Subgraph
 from motelite.schema.tensor import DTYPES
 
 _PLACES_SHOWN = 4
@@ -23,7 +23,9 @@ def require_supported(model: Model, entry: int, settings: Settings) -> None:
     reached = {number: model.subgraphs[number] for number in reachable_subgraphs(model, entry)}
     for number, subgraph in reached.items():
         for index, op in enumerate(subgraph.operators):
-            if problem := _problem(subgraph, op, settings):
+            if settings.kernel_for(op.name) is None:
+                places[op.name, why_unsupported(op)].append(op_label(number, index))
+            elif problem := _type_problem(subgraph, op.inputs + op.outputs):
                 places[op.name, problem].append(op_label(number, index))
     for subgraph in () if places else reached.values():
         if problem := _type_problem(subgraph, subgraph.inputs + subgraph.outputs):
@@ -46,12 +48,6 @@ def reachable_subgraphs(model: Model, entry: int) -> list[int]:
         waiting += called - found
         found |= called
     return sorted(found)
-
-
-def _problem(subgraph: Subgraph, op: Operator, settings: Settings) -> str | None:
-    if settings.kernel_for(op.name) is None:
-        return why_unsupported(op)
-    return _type_problem(subgraph, op.inputs + op.outputs)
 
 
 def _type_problem(subgraph: Subgraph, tensors: tuple[int, ...]) -> str | None:

@@ -134,7 +134,7 @@ class Interpreter:
         main = self._main
         main.lock.acquire()
         try:
-            if main.run is None or main.writers.overwritten or self._borrowers:
+            if main.run is None or main.overwritten or self._borrowers:
                 self._require_unborrowed()
                 main.invoke()
             else:
@@ -147,7 +147,7 @@ class Interpreter:
         array = main.io_arrays.get(index(tensor_index))
         if array is not None and not subgraph_index:
             copy = array.copy()
-            if not main.writers.overwritten:
+            if not main.overwritten:
                 return copy
         return self._subgraph(subgraph_index).read(tensor_index)
 
@@ -274,8 +274,7 @@ class SignatureRunner:
             for tensor, array in arrays.items():
                 tensors.write(tensor, array)
             tensors.invoke()
-            outputs = sorted(signature.outputs.items())
-            return {name: tensors.read(tensor) for name, tensor in outputs}
+            return {name: tensors.read(tensor) for name, tensor in self._outputs}
 
     def get_input_details(self) -> dict[str, Details]:
         return self._details(self._signature.inputs)

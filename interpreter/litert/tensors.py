@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from motelite.interpreter import values
 from motelite.interpreter.context import ExecutionContext, SubgraphRunner
-from motelite.interpreter.litert.writers import Writers
 from motelite.interpreter.state import private_name
 from motelite.schema.errors import InputError, UsageError
 from motelite.schema.tensor import Array, Shape, TensorSpec
@@ -24,7 +23,9 @@ class SubgraphTensors:
         self._context, self._number, self.lock = context, number, lock
         self._source = context.plans.model.source
         self.declared = context.plans.model.subgraphs[number]
-        self.writers = Writers(self._source)
+        # Threads may take turns, but one whose input another has overwritten must set it again.
+        self._writers: dict[int, int] = {}  # For each tensor, the thread that set it last.
+        self.overwritten: set[tuple[int, int]] = set()  # A tensor, and a thread that lost it.
         self._runner: SubgraphRunner | None = None  # The last allocation made it.
         self._resized: dict[int, Shape] = {}  # These were resized since then.
         self.run: Callable[[], None] | None = None  # None until the runner is up to date
@@ -84,7 +85,7 @@ class SubgraphTensors:
         with self.lock:
             target = self._array(tensor)
             value = self._fitted(tensor, value, target)
-            self.writers.note(tensor)
+            self._note_writer(tensor)
             target[...] = value
             if tensor in self.io_arrays:
                 is_small = 0 < target.nbytes <= _FASTER_AS_BYTES
@@ -95,13 +96,13 @@ class SubgraphTensors:
         with self.lock:
             if self.run is None:
                 raise UsageError(f"{self._source}: call allocate_tensors() before invoke()")
-            self.writers.require_own_inputs()
+            self._require_own_inputs()
             self.run()
 
     def read(self, tensor: int) -> Array:
         copy = self._array(index(tensor)).copy()
         # Asked afterwards, as another thread may have started its turn during the copy.
-        self.writers.require_own_inputs()
+        self._require_own_inputs()
         return copy
 
     def view(self, tensor: int) -> Array:
@@ -109,10 +110,10 @@ class SubgraphTensors:
         tensor = index(tensor)
         with self.lock:
             if tensor in self.declared.inputs:
-                self.writers.note(tensor)
+                self._note_writer(tensor)
                 self.written.pop(tensor, None)
             else:
-                self.writers.require_own_inputs()
+                self._require_own_inputs()
             return self._array(tensor)
 
     def spec(self, tensor: int) -> TensorSpec:
@@ -124,6 +125,20 @@ class SubgraphTensors:
         present = runner.tensors.get(tensor, runner.plan.graph.tensors[tensor]) if runner else spec
         shape = self._resized.get(tensor, present.shape)
         return spec if shape == spec.shape else spec.with_shape(shape)
+
+    def _note_writer(self, tensor: int) -> None:
+        thread = get_ident()
+        self.overwritten.add((tensor, self._writers.get(tensor, thread)))
+        self.overwritten.discard((tensor, thread))
+        self._writers[tensor] = thread
+
+    def _require_own_inputs(self) -> None:
+        # The list is a copy, as another thread may be adding to the set.
+        if self.overwritten and any(loser == get_ident() for _, loser in list(self.overwritten)):
+            raise UsageError(
+                f"{self._source}: another thread has overwritten an input that this one set; make "
+                "an Interpreter for each thread, or share a model from motelite.load()"
+            )
 
     def _array(self, tensor: int) -> Array:
         """The tensor's own memory, if that holds its true value."""

@@ -116,16 +116,9 @@ class _Lowering:
 
     def _called_graphs(self, step: Step) -> list[Graph]:
         require(step.shapes_known, "gives shapes or variables that depend on data")
-        kernel, arguments = step.kernel, step.inputs
-        if type(kernel) is If:
-            numbers = [kernel.then_subgraph_index, kernel.else_subgraph_index]
-            arguments = arguments[1:]
-        elif type(kernel) is While:
-            numbers = [kernel.cond_subgraph_index, kernel.body_subgraph_index]
-        else:
-            require(type(kernel) in (CallOnce, Composite), "has no C kernel")
-            numbers = list(step.op.subgraphs)
-        return [Planning(self._plans).plan(number, arguments).graph for number in numbers]
+        require(type(step.kernel) in (If, While, CallOnce, Composite), "has no C kernel")
+        arguments = step.inputs[1:] if type(step.kernel) is If else step.inputs
+        return [Planning(self._plans).plan(n, arguments).graph for n in step.op.subgraphs]
 
     def _refuse(self, graph: Graph, index: int, cause: str) -> None:
         name = graph.model.subgraphs[graph.subgraph].operators[index].name
@@ -153,10 +146,8 @@ def _with_chains(whole: Procedure) -> Procedure:
     # The planner cannot always have every overlap that the kernels allow, so both ways are tried.
     allowed = [each.min_gaps for each in whole.statements]
     for min_gaps in allowed, [dict[int, int]() for _ in tasks]:
-        statements, chains = (
-            list(whole.statements),
-            choose_chains(tasks, ops, min_gaps, whole.blocks),
-        )
+        statements = list(whole.statements)
+        chains = choose_chains(tasks, ops, min_gaps, whole.blocks)
         for start, chain in sorted(chains.items(), reverse=True):
             statements[start : start + len(chain.ops)] = [_chain_statement(chain)]
         chained = _planned(whole.graph, statements, whole.buffers) if chains else whole
