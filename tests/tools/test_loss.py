@@ -1,6 +1,7 @@
 """Quantized models with one known fault each, against their float originals."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -213,5 +214,109 @@ def test_the_report_as_a_table_and_a_figure():
     loss = loss_of(both(named), ROWS)
     assert "&lt;b&gt;$x^$</td>" in loss._repr_html_()
     assert len(repr(loss)) < 80
+    assert loss.plot().axes[2].lines[0].get_ydata().mask.all()  # Nothing is marked as clipped.
     bars = loss.plot().axes[0].patches
     assert [bar.get_height() for bar in bars] == [100 * each.effect for each in loss.layers]
+
+
+def test_a_small_target_is_judged_by_its_own_spread():
+    def targets(tensor, weights, is_float):
+        x, y = tensor((1, 2), 1 / 128), tensor((1, 2), 8)
+        matrix = (
+            weights([[1000, 0], [0, 1]], 8)
+            if is_float
+            else constant(np.int8([[125, 0], [0, 125]]), [8, 1 / 125])
+        )
+        return [Op("FULLY_CONNECTED", [x, matrix, None], [y], {})]
+
+    rows = np.random.default_rng(0).uniform(-0.99, 0.99, (200, 2))
+    loss = loss_of(both(targets), rows)
+    lost = np.mean(rows[:, 1] ** 2) / rows[:, 1].var()
+    assert loss.output_error == pytest.approx((lost / 2) ** 0.5, rel=0.01) and not loss.healthy
+    assert "erases value 1," in loss.culprit.evidence
+
+
+def test_an_op_that_only_cancels_the_inputs_error_is_not_blamed():
+    """The input's rounding sends op 0 far off, and its clipping brings it back."""
+
+    def cancelling(tensor, weights, _):
+        x, y = tensor((1, 2), 1.0), tensor((1, 1), 1 / 128)
+        return [Op("FULLY_CONNECTED", [x, weights([[32, -32]], 1), None], [y], {})]
+
+    first = np.random.default_rng(0).uniform(0.47, 0.53, 100)
+    loss = loss_of(both(cancelling), np.stack([first, np.full(100, 0.499)], axis=1))
+    assert loss.layers[1].effect > loss.output_error
+    assert culprit_op(loss) is None
+
+
+def test_it_says_what_float_would_gain_and_how_to_convert(cli):  # noqa: F811
+    saved(both(chain, (1 / 64, 1 / 2, 1 / 64)))
+    np.savez("data.npz", x=ROWS, y=ROWS)
+    arguments = ("int8.tflite", "data.npz", "--against", "float.tflite")
+    found = cli("compare", *arguments, "--json").json["in_float"]
+    r2 = 1 - np.mean(np.mean((np.rint(ROWS * 2) / 2 - ROWS) ** 2, axis=0) / ROWS.var(axis=0))
+    assert found["ops"] == [1, 2] and found["metrics"]["r2"] == pytest.approx([1, r2], abs=0.01)
+    printed = cli("compare", *arguments).out
+    assert "With ops 1 and 2 in float" in printed
+    compile(printed[printed.index("# To convert") :], "lines", "exec")
+    gates = (f"r2_drop<={bound}" for bound in (1 - r2 - 0.02, 1 - r2 + 0.02))
+    assert [cli("eval", *arguments, "--require", gate).status for gate in gates] == [1, 0]
+    assert cli("eval", *arguments, "--require", "mae_drop<=0.05").status == 1
+    assert "--against" in cli("eval", *arguments[:2], "--require", "r2_drop<=1").err
+
+
+def test_a_gate_on_the_drop_allows_disagreements(cli):  # noqa: F811
+    saved(both(sensor))
+    np.savez("data.npz", x=np.float32([[0, 0.3], [0, -0.3], [8, -0.2], [8, -0.1]]), y=[1, 0, 0, 0])
+    arguments = ("eval", "int8.tflite", "data.npz", "--against", "float.tflite", "--require")
+    assert [cli(*arguments, f"accuracy_drop<={x}%").status for x in (24, 25)] == [1, 0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_op_stands_out_of_many_alike(seed):
+    def rotations(tensor, weights, _):
+        turn = np.rint(64 * np.linalg.qr(np.random.default_rng(0).normal(size=(4, 4)))[0]) / 64
+        values = [tensor((1, 4), 1 / 8) for _ in range(13)]
+        return [
+            Op("FULLY_CONNECTED", [x, weights(turn, 1 / 64), None], [y], {})
+            for x, y in pairwise(values)
+        ]
+
+    loss = loss_of(both(rotations), np.random.default_rng(seed).uniform(-1, 1, (30, 4)))
+    assert loss.culprit is None and not loss.healthy and "No op stands out" in str(loss)
+
+
+def test_a_constant_that_sets_an_absurd_scale_is_named():
+    def masked(tensor, weights, _):
+        x, wide, y = tensor((1, 4), 1 / 128), tensor((1, 4), 1e9 / 128), tensor((1, 4), 1 / 128)
+        return [
+            Op("ADD", [x, weights([0, 0, 0, -1e9], 1e9 / 128)], [wide], {}),
+            Op("RELU", [wide], [y]),
+        ]
+
+    culprit = loss_of(both(masked), ROWS).culprit
+    assert "constant -1e+09 of op 0 ADD" in culprit.evidence and "outliers" not in culprit.remedy
+
+
+def test_quantized_weights_inside_a_loop_are_named():
+    def model(weights):
+        def carried():
+            return [Tensor("int32", (1,)), Tensor("float32", (1, 4))]
+
+        (_, x), (done, y), tested, (before, value), (after, result) = (carried() for _ in range(5))
+        goes_on = Tensor("bool", (1,))
+        body = [
+            Op("ADD", [before, constant([1])], [after], {}),
+            Op("FULLY_CONNECTED", [value, weights, None], [result], {}),
+        ]
+        subgraphs = {"cond_subgraph_index": 1, "body_subgraph_index": 2}
+        return build(
+            Graph([Op("WHILE", [constant([0]), x], [done, y], subgraphs)], [x], [y]),
+            Graph([Op("LESS", [tested[0], constant([2])], [goes_on])], tested, [goes_on]),
+            Graph(body, [before, value], [after, result]),
+        )
+
+    rounded = constant(np.eye(4, dtype=np.int8), 1.0, name="kernel")
+    loss = loss_of([model(rounded), model(constant(0.7 * np.eye(4, dtype="f4")))], ROWS)
+    assert "'kernel' int8[4, 4]" in loss.culprit.evidence and "WHILE" in loss.culprit.remedy
+    assert not loss.converter_lines()

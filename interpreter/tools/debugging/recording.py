@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from motelite.interpreter.graph import Step
 from motelite.interpreter.network import Network, Source, as_network
 from motelite.interpreter.tools.writing.notebook import brief
-from motelite.interpreter.values import stored_values
+from motelite.interpreter.values import dequantize, stored_values
 from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import starting_value
 from motelite.kernels.runtimes import Arithmetic, arithmetic_named
@@ -105,6 +105,10 @@ class Activation:
 
     def __str__(self) -> str:
         return f"{self.layer or 'the input'}, tensor {self.tensor} {self.spec}"
+
+    @property
+    def real(self) -> Array:
+        return dequantize(self.spec, self.value)
 
     def identity(self) -> dict[str, Any]:
         """The fields that identify it in reports and files."""

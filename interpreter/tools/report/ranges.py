@@ -10,7 +10,7 @@ from motelite.interpreter.values import dequantize, is_quantized, real_limits
 from motelite.kernels.common.params import Arrays
 from motelite.schema.tensor import Array, TensorSpec
 
-_BINS, _MAX_KEPT = 48, 20_000
+_BINS, _MAX_KEPT = 64, 20_000
 _THINNING = 7  # It seldom divides a count of channels, so no channel is favoured.
 
 

@@ -27,7 +27,8 @@ _CAUSES = ("clipping", "rounding", "arithmetic")  # They are in the order of `_s
 _WITH_CHANNELS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED")
 _EXAMPLES, _SAMPLES, _FEW_LSBS = 3, 8, 4
 _MOSTLY_UNUSED = 8  # A range this many times as wide as its values wastes three bits.
-_ABSURD = 256  # A constant this many times as large as an op's other inputs erases them.
+_ABSURD = 4096  # A factor or offset this many times an op's other inputs stands for infinity.
+_FILLS = ("PADV2", "SELECT", "SELECT_V2")
 
 
 @brief()
@@ -43,7 +44,7 @@ def diagnose(layer: LayerError, tallies: Mapping[int, Tally], study: Study) -> C
     """Each cause is judged by its effect, on the samples where the layer does most harm."""
     ours, mixer, moved, worst = layer.activation, study.mixer, np.zeros(len(_CAUSES)), list[Array]()
     place, count = mixer.order.index(ours.tensor), len(mixer.order)
-    for at in np.argsort(-study.squared_effects[place])[:_SAMPLES]:
+    for at in np.argsort(-study.squared_effects[ours.tensor])[:_SAMPLES]:
         runs = (mixer.run(study.trials[at], start, count) for start in (place, place + 1))
         stages = _stages(
             ours.spec, *(np.resize(x.get(ours.tensor, 0), ours.spec.shape) for x in runs)
@@ -95,16 +96,17 @@ def _of_constant(
 ) -> tuple[str, str] | None:
     """A constant such as a pad's -3.4e38 or a mask's -1e9 sets the scales around it."""
     limit = max(map(abs, real_limits(ours.spec)))
-    for layer in recording.layers.values():
+    for layer in (x for x in recording.layers.values() if x.step.op.name not in _WITH_CHANNELS):
         others = [tallies[x].wanted_span.peak for x in layer.step.op.inputs if x in tallies]
+        ratio = _MOSTLY_UNUSED if layer.step.op.name in _FILLS else _ABSURD
         for spec in (x for x in layer.step.inputs if x.value is not None and is_quantized(x)):
             real = dequantize(spec, np.asarray(spec.value)).ravel()
             peak = real[np.abs(real).argmax()].item() if real.size else 0
-            if others and _ABSURD * max(others) < abs(peak) and limit / 4 < abs(peak) < 4 * limit:
+            if others and ratio * max(others) < abs(peak) and limit / 4 < abs(peak) < 4 * limit:
                 return (
                     f"The constant {peak:.4g} of {layer} set its range to {real_range(ours.spec)}.",
-                    f"Replace that constant of {layer.step.op.name} with one just beyond the real "
-                    f"values, such as {np.sign(peak) * 2 * max(others):.2g}, and convert again.",
+                    f"Replace that constant of {layer.step.op.name} with the smallest that does "
+                    "its job, near the size of the real values, and convert again.",
                 )
     return None
 

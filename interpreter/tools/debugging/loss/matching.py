@@ -6,11 +6,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from motelite.interpreter.tools.debugging.recording import (
-    Activation,
-    Recording,
-    subgraph_of,
-)
+from motelite.interpreter.tools.debugging.recording import Activation, Recording, subgraph_of
 from motelite.interpreter.tools.wiring import CONVERSIONS
 from motelite.schema.tensor import Array
 
@@ -24,17 +20,11 @@ def match_layers(ours: Recording, theirs: Recording) -> dict[int, Activation]:
     """A match by name wins over one by the order of like ops, which wins over one by position."""
     our_entry, their_entry = ours.run.network.entry, theirs.run.network.entry
     our_graph, their_graph = subgraph_of(ours.run.network), subgraph_of(theirs.run.network)
+    inputs = pair_positions(our_entry.input_positions, their_entry.input_positions)
+    outputs = pair_positions(our_entry.output_positions, their_entry.output_positions)
     pairs = [
-        *_ends(
-            our_graph.inputs,
-            their_graph.inputs,
-            pair_positions(our_entry.input_positions, their_entry.input_positions),
-        ),
-        *_ends(
-            our_graph.outputs,
-            their_graph.outputs,
-            pair_positions(our_entry.output_positions, their_entry.output_positions),
-        ),
+        *_ends(our_graph.inputs, their_graph.inputs, inputs),
+        *_ends(our_graph.outputs, their_graph.outputs, outputs),
         *_by_structure(ours, theirs),
         *_by_name(ours, theirs),
     ]
@@ -54,7 +44,7 @@ def match_layers(ours: Recording, theirs: Recording) -> dict[int, Activation]:
     for known, other in (*conversions, *(pair[::-1] for pair in reversed(conversions))):
         if known in matches and other in ours.activations:
             matches.setdefault(other, matches[known])
-    return matches
+    return {tensor: matches[tensor] for tensor in ours.activations if tensor in matches}
 
 
 def _comparable(ours: Array, theirs: Array) -> bool:

@@ -31,7 +31,6 @@ from motelite.interpreter.tools.scoring.running import usable
 from motelite.interpreter.tools.scoring.tasks import Labels
 from motelite.interpreter.tools.wiring import CONVERSIONS
 from motelite.interpreter.tools.writing.notebook import Rows
-from motelite.interpreter.values import dequantize
 from motelite.schema.errors import InputError
 
 _MIN_STUDIED, _MAX_STUDIED, _MAX_HISTORY = 24, 256, 100
@@ -55,9 +54,8 @@ def measure_loss(
     """
     network, original = as_network(network), as_network(original)
     bindings = bindings_against(network, original, options)
-    return loss_over(
-        network, original, DatasetTrials(bindings, dataset, labels, label_column), tolerance
-    )
+    trials = DatasetTrials(bindings, dataset, labels, label_column)
+    return loss_over(network, original, trials, tolerance)
 
 
 @np.errstate(all="ignore")
@@ -93,9 +91,7 @@ class _Survey:
             sources = ours.run.model.source, theirs.run.model.source
             raise InputError("no layer of {} matches one of {}".format(*sources))
         self._mixer, self._tolerance = Mixer(ours, theirs, matches), tolerance
-        self._tallies = {
-            x: Tally(own, matches[x]) for x, own in ours.activations.items() if x in matches
-        }
+        self._tallies = {x: Tally(ours.activations[x], matches[x]) for x in matches}
         one_run = sum(each.value.size + _COST_OF_AN_OP for each in theirs.activations.values())
         affordable = _STUDY_BUDGET // (min(len(matches), MAX_MIXED_RUNS) * one_run)
         history = min(1 + len(ours.run.earlier), _MAX_HISTORY)
@@ -106,31 +102,23 @@ class _Survey:
         """Returns our outputs and the original's."""
         wanted = {}
         for tensor, tally in self._tallies.items():
-            match, shape = (
-                theirs.activations[tally.match.tensor],
-                ours.activations[tensor].value.shape,
-            )
-            wanted[tensor] = np.resize(dequantize(match.spec, match.value), shape)
+            match = theirs.activations[tally.match.tensor]
+            wanted[tensor] = np.resize(match.real, ours.activations[tensor].value.shape)
         stored = {x: stored_as(ours.activations[x].spec, real) for x, real in wanted.items()}
         own = rerun(ours.run, stored).values
         for tensor, real in wanted.items():
             activation = ours.activations[tensor]
             alone = own.get(tensor) if activation.layer else stored[tensor]
             self._tallies[tensor].add(activation, real, stored[tensor], alone, self._tolerance)
-        ends, error = [ours.activations[tensor] for tensor in self._mixer.ends], self._mixer.error
-        actual, exact = (
-            [dequantize(x.spec, x.value) for x in ends],
-            [wanted[x.tensor] for x in ends],
-        )
-        error.add(exact, actual)
+        actual = [ours.activations[tensor].real for tensor in self._mixer.ends]
+        exact = [wanted[tensor] for tensor in self._mixer.ends]
+        self._mixer.error.add(exact, actual)
         # This is reservoir sampling. The worst samples would make any change look like a gain.
-        at = (
-            len(self._studied)
-            if error.samples <= self._room
-            else self._random.randrange(error.samples)
-        )
-        if at < self._room:
-            self._studied[at : at + 1] = [Trial(trial.feeds[-_MAX_HISTORY:], trial.case)]
+        trial = Trial(trial.feeds[-_MAX_HISTORY:], trial.case)
+        if len(self._studied) < self._room:
+            self._studied.append(trial)
+        elif (at := self._random.randrange(self._mixer.error.samples)) < self._room:
+            self._studied[at] = trial
         return actual, exact
 
     def result(self, scorer: Evaluation | None) -> Loss:
@@ -142,13 +130,12 @@ class _Survey:
         layers = {x: tally.result(effects.get(x)) for x, tally in self._tallies.items()}
         if study and not differs:  # Each layer is as near as its type allows, which is not enough.
             worst = layers[tensor := max(effects, key=effects.__getitem__)]
-            found, wanted = (dequantize(x.spec, x.value) for x in (worst.activation, worst.match))
-            layers[tensor] = replace(
-                worst, difference=difference(found, wanted.reshape(found.shape), 0)
-            )
-        culprit, place = None, study.culprit() if study else None
-        if study and place is not None:
-            culprit = diagnose(layers[mixer.order[place]], self._tallies, study)
+            found = worst.activation.real
+            first = difference(found, worst.match.real.reshape(found.shape), 0)
+            layers[tensor] = replace(worst, difference=first)
+        culprit = None
+        if study and (blamed := study.culprit()) is not None:
+            culprit = diagnose(layers[blamed], self._tallies, study)
         return Loss(
             Rows(layers.values()),
             culprit,
@@ -156,19 +143,19 @@ class _Survey:
             error.samples,
             len(self._studied) if study else error.samples,
             len(mixer.ours.activations) - len(layers),
-            _in_float(study, scorer) if study and 0 < len(study.stretch) < len(layers) else None,
+            _in_float(study, scorer) if study and len(study.tensors) < len(layers) else None,
         )
 
 
 def _in_float(study: Study, scorer: Evaluation | None) -> InFloat:
-    mixer, span = study.mixer, (study.stretch.start, study.stretch.stop)
+    mixer, span = study.mixer, study.stretch
     for trial in study.trials if scorer else ():
         _score(scorer, trial.case, mixer.outputs(trial, *span), mixer.outputs(trial, 0, 0))
     scores = {}
     if scorer and scorer.against and scorer.evaluated:
         name = "r2" if scorer.task == "regress" else "accuracy"
         scores[name] = scorer.metrics[name], scorer.against.metrics[name]
-    layers = [mixer.ours.activations[tensor].layer for tensor in mixer.order[slice(*span)]]
+    layers = [mixer.ours.activations[tensor].layer for tensor in study.tensors]
     ops = sorted(x.step.index for x in layers if x and x.step.op.name not in CONVERSIONS)
     steps = [x.step for at, x in mixer.ours.layers.items() if ops and ops[0] <= at <= ops[-1]]
     steps = [x for x in steps if not x.folded and x.op.name not in CONVERSIONS]

@@ -73,8 +73,7 @@ class Tally:
         self, ours: Activation, wanted: Array, stored: Array, own: Array | None, tolerance: float
     ) -> None:
         """`wanted` is the match's real values, and `stored` the same in our tensor's type."""
-        real = dequantize(ours.spec, ours.value)
-        errors = gaps(real, wanted)
+        errors = gaps(real := ours.real, wanted)
         self.difference = self.difference or difference(ours.value, stored, tolerance)
         self._count += errors.size
         self._largest = float(np.maximum(self._largest, errors.max()))
