@@ -18,12 +18,6 @@ class Dialect:
     refused_types: Mapping[int, str]
     refused_quantization: Mapping[int, str]  # The key is a QuantizationDetails id.
 
-    def operator_name(self, deprecated_code: int, code: int) -> str:
-        # A writer may fill either field alone. Only circle's own ops are negative.
-        lower, higher = sorted((deprecated_code, code))
-        chosen = lower if lower < 0 else higher
-        return self.operators.get(chosen, f"UNKNOWN_OP_{chosen}")
-
     def type_name(self, type_id: int) -> str:
         if type_id in self.refused_types:
             raise ModelError(f"the type {self.refused_types[type_id]} is not supported")

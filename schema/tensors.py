@@ -12,9 +12,12 @@ from motelite.schema.errors import ModelError
 from motelite.schema.slots import QuantizationSlot, TensorSlot
 from motelite.schema.tables import Table
 from motelite.schema.tensor import DTYPES, Array, Quantization, Shape, TensorSpec
-from motelite.schema.validation import check_index, check_shape
+from motelite.schema.validation import check_index
 
 _QUANTIZED_TYPES = ("int2", "int4", "uint4", "int8", "uint8", "int16")
+_MAX_ELEMENTS = 1 << 58  # A size in bytes then fits 63 bits, whatever the type.
+# These are the slots of BlockwiseQuantization.
+_SCALES_TENSOR, _ZERO_POINTS_TENSOR, _BLOCK_SIZE, _BLOCK_SHAPE, _SLOT_COUNT = range(5)
 
 
 @frozen()
@@ -73,9 +76,7 @@ class TensorReader:
             meaning = known or f"the unknown kind {kind} of quantization"
             raise ModelError(f"{meaning} is not supported")
         if kind and (details := table.table(QuantizationSlot.DETAILS)):
-            from motelite.schema.blockwise import read_blockwise
-
-            return read_blockwise(details, shape, self._block_values)
+            return self._blockwise(details, shape)
         scales = table.array(QuantizationSlot.SCALES, "f")
         if not scales.size:
             return None
@@ -88,8 +89,45 @@ class TensorReader:
 
     def _type_and_shape(self, table: Table) -> tuple[str, Shape]:
         shape = table.integers(TensorSlot.SHAPE)
-        check_shape(shape, self.constants.limits)
+        self.constants.limits.check("rank", len(shape), "its rank")
+        if min(shape, default=0) < 0:
+            raise ModelError(f"its shape {list(shape)} has a negative dimension")
+        if math.prod(filter(None, shape)) > _MAX_ELEMENTS:
+            raise ModelError(f"the size of its shape {list(shape)} overflows")
         return self.dialect.type_name(table.scalar(TensorSlot.TYPE, "b")), shape
+
+    def _blockwise(self, details: Table, shape: Shape) -> Quantization | None:
+        """Its scales and zero points are tensors of their own."""
+        details.refuse_unknown_fields(_SLOT_COUNT, "its table of blockwise quantization")
+        stated = details.integers(_BLOCK_SHAPE)
+        block = stated or (*(1 for _ in shape[1:]), details.scalar(_BLOCK_SIZE, "i"))
+        # Only a stated shape may be cut short by the tensor's edges.
+        if len(block) != len(shape) or min(block) <= 0 or (not stated and shape[-1] % block[-1]):
+            raise ModelError(
+                f"blocks of {list(stated) or block[-1]} do not tile its shape {list(shape)}"
+            )
+        if 0 in shape:  # It has no blocks, and so no scales.
+            return None
+        counts = tuple(-(-extent // step) for extent, step in zip(shape, block, strict=True))
+        # Kernels know blocks as equal runs along the last axis, so any other is cut into those.
+        run = math.gcd(block[-1], shape[-1])
+        runs = (*shape[:-1], shape[-1] // run)
+
+        def for_each_run(tensor: int, kinds: str) -> Array:
+            values = self._block_values(tensor, counts, kinds)
+            if runs == counts:
+                details.file.spend(values.nbytes)
+                return values
+            details.file.spend(math.prod(runs) // 4)  # This many weights take at least this.
+            steps = (*block[:-1], block[-1] // run)
+            owners = (np.arange(extent) // step for extent, step in zip(runs, steps, strict=True))
+            return np.asarray(values[np.ix_(*owners)])
+
+        scales = for_each_run(details.scalar(_SCALES_TENSOR, "i"), "f")
+        offsets = details.scalar(_ZERO_POINTS_TENSOR, "i")
+        zero_points = for_each_run(offsets, "iu") if offsets >= 0 else 0
+        with np.errstate(over="ignore", invalid="ignore"):  # Validation refuses such scales.
+            return Quantization(scales, zero_points, len(shape) - 1, run, stated)
 
     def _block_values(self, index: int, blocks: Shape, kinds: str) -> Array:
         check_index(index, len(self.tables), "tensor")

@@ -11,10 +11,9 @@ import numpy as np
 
 from motelite.schema.errors import ModelError, each, located
 from motelite.schema.limits import Limits
-from motelite.schema.model import OMITTED, Model, Operator, Subgraph
-from motelite.schema.tensor import DTYPES, Quantization, Shape, TensorSpec
+from motelite.schema.model import OMITTED, Operator, Subgraph
+from motelite.schema.tensor import DTYPES, Quantization, TensorSpec
 
-_MAX_ELEMENTS = 1 << 58  # A size in bytes then fits 63 bits, whatever the type.
 _TAKE_SCRATCH = ("ethos-u", "Neutron")  # NPU code may list unwritten memory among its inputs.
 _INTEGER_RANGES = {
     **{f"int{bits}": range(-(2 ** (bits - 1)), 2 ** (bits - 1)) for bits in (2, 4, 8, 16, 32, 64)},
@@ -27,22 +26,26 @@ def check_index(index: int, count: int, what: str) -> None:
         raise ModelError(f"{what} {index} does not exist: there are {count}")
 
 
-def check_shape(shape: Shape, limits: Limits) -> None:
-    limits.check("rank", len(shape), "its rank")
-    if min(shape, default=0) < 0:
-        raise ModelError(f"its shape {list(shape)} has a negative dimension")
-    if math.prod(filter(None, shape)) > _MAX_ELEMENTS:
-        raise ModelError(f"the size of its shape {list(shape)} overflows")
-
-
-def check_model(model: Model, limits: Limits) -> None:
-    graphs = model.subgraphs
+def check_subgraphs(graphs: Sequence[Subgraph], limits: Limits) -> None:
+    """Check each subgraph, and then their calls of each other."""
     if not graphs:
         raise ModelError("the model has no subgraphs")
     each("subgraph", graphs, lambda graph: _check_subgraph(graph, len(graphs)))
-    _check_calls(graphs, limits)
-    entries = [signature.subgraph for signature in model.signatures]
-    each("signature", entries, lambda entry: check_index(entry, len(graphs), "subgraph"))
+    callees = {
+        index: [callee for operator in graph.operators for callee in operator.subgraphs]
+        for index, graph in enumerate(graphs)
+    }
+    try:
+        callees_first = list(TopologicalSorter(callees).static_order())
+    except CycleError as error:
+        raise ModelError(f"subgraph {error.args[1][0]} is recursive: it calls itself") from None
+    depth: dict[int, int] = {}
+    size: dict[int, int] = {}  # A few subgraphs that each call the next twice hide a huge graph.
+    for index in callees_first:
+        depth[index] = max((depth[callee] + 1 for callee in callees[index]), default=0)
+        size[index] = len(graphs[index].operators) + sum(size[callee] for callee in callees[index])
+        limits.check("subgraph_depth", depth[index], f"the nesting below subgraph {index}")
+        limits.check("operators", size[index], f"the number of ops that subgraph {index} reaches")
 
 
 def _check_subgraph(graph: Subgraph, subgraph_count: int) -> None:
@@ -92,20 +95,16 @@ def _check_subgraph(graph: Subgraph, subgraph_count: int) -> None:
     each("op", graph.operators, run)
     each("output", graph.outputs, read)
     for index, tensor in enumerate(graph.tensors):
-        if tensor.quantization is not None:
-            with located(f"tensor {index}, {tensor}"):
-                _check_channels(tensor.quantization, tensor.shape)
-                # Converters leave any numbers on tensors that nothing uses.
-                if index in operands or index in intermediates:
-                    _check_ranges(tensor.quantization, tensor, index in operands)
-
-
-def _check_channels(quantization: Quantization, shape: Shape) -> None:
-    axis, count = quantization.axis, quantization.scales.size
-    if quantization.block_size or not quantization.per_channel:
-        return
-    if not 0 <= axis < len(shape) or shape[axis] != count:
-        raise ModelError(f"its {count} scales do not match its axis {axis}")
+        if (quantization := tensor.quantization) is None:
+            continue
+        with located(f"tensor {index}, {tensor}"):
+            axis, count = quantization.axis, quantization.scales.size
+            matches = 0 <= axis < tensor.rank and tensor.shape[axis] == count
+            if quantization.per_channel and not (quantization.block_size or matches):
+                raise ModelError(f"its {count} scales do not match its axis {axis}")
+            # Converters leave any numbers on tensors that nothing uses.
+            if index in operands or index in intermediates:
+                _check_ranges(quantization, tensor, index in operands)
 
 
 def _check_ranges(quantization: Quantization, tensor: TensorSpec, is_operand: bool) -> None:
@@ -120,21 +119,3 @@ def _check_ranges(quantization: Quantization, tensor: TensorSpec, is_operand: bo
     for zero_point in quantization.extremes[2:]:
         if allowed is not None and zero_point not in allowed:
             raise ModelError(f"its zero point {zero_point} is outside the range of {tensor.type}")
-
-
-def _check_calls(graphs: Sequence[Subgraph], limits: Limits) -> None:
-    callees = {
-        index: [callee for operator in graph.operators for callee in operator.subgraphs]
-        for index, graph in enumerate(graphs)
-    }
-    try:
-        callees_first = list(TopologicalSorter(callees).static_order())
-    except CycleError as error:
-        raise ModelError(f"subgraph {error.args[1][0]} is recursive: it calls itself") from None
-    depth: dict[int, int] = {}
-    size: dict[int, int] = {}  # A few subgraphs that each call the next twice hide a huge graph.
-    for index in callees_first:
-        depth[index] = max((depth[callee] + 1 for callee in callees[index]), default=0)
-        size[index] = len(graphs[index].operators) + sum(size[callee] for callee in callees[index])
-        limits.check("subgraph_depth", depth[index], f"the nesting below subgraph {index}")
-        limits.check("operators", size[index], f"the number of ops that subgraph {index} reaches")
