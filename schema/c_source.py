@@ -30,6 +30,7 @@ _INITIALIZER = re.compile(
     re.VERBOSE,
 )
 _DIRECTIVE = re.compile(r"\#(?!\s*pragma)[^\n]*")
+# These are directives and attributes.
 _DECORATION = re.compile(r"\#[^\n]*|\[\[[^\[\]]*\]\]|(?:\b\w++\s*+)?\([^()]*\)")
 _DECLARATORS = (
     re.compile(r"\b(?P<name>\w++)\s*+(?:\[(?P<length>[^\[\]]*)\]\s*+|\[[^=]*\])[\w\s]*+=?\s*$"),
@@ -77,7 +78,9 @@ class CSource:
             start = max(previous_end, initializer.start() - _DECLARATION_CHARACTERS)
             previous_end = initializer.end()
             statement = re.split("[;{}]", self.code[start : initializer.start()])[-1]
-            bare = _undecorated(statement)
+            bare = statement
+            for _ in range(_ATTRIBUTE_DEPTH):  # Nested parentheses take one pass for each level.
+                bare = _DECORATION.sub(" ", bare)
             if declarator := next(filter(None, (f.search(bare) for f in _DECLARATORS)), None):
                 literals = re.findall(r"\d+", initializer["strings"] or "")
                 yield CArray(
@@ -147,10 +150,3 @@ def _escaped(match: re.Match[str]) -> str:
     if escape[0] in "01234567":
         return chr(int(escape, 8))
     return _NAMED_ESCAPES.get(escape, escape)
-
-
-def _undecorated(declaration: str) -> str:
-    """Removes directives and attributes. Nested parentheses take one pass for each level."""
-    for _ in range(_ATTRIBUTE_DEPTH):
-        declaration = _DECORATION.sub(" ", declaration)
-    return declaration

@@ -75,13 +75,9 @@ class Constants:
         if type_name not in PACKED_BITS and stored.dtype == dtype and stored.flags.aligned:
             return stored.view(dtype)
         self._count_copy(count * dtype.itemsize)
-        # Converting also turns every non-zero byte of a bool tensor into 1.
-        return _unpack(stored, bits)[:count] if bits < 8 else stored.astype(dtype)
-
-
-def _unpack(packed: Array, bits: int) -> Array:
-    """Fields of `bits` bits, lowest first. Moving each to the top and back extends its sign."""
-    to_top = np.arange(8 - bits, -1, -bits, dtype=packed.dtype)
-    fields: Array = packed[:, None] << to_top
-    fields >>= 8 - bits
-    return fields.ravel()
+        if bits >= 8:  # Converting also turns every non-zero byte of a bool tensor into 1.
+            return stored.astype(dtype)
+        # The lowest field comes first. Moving each to the top and back extends its sign.
+        fields: Array = stored[:, None] << np.arange(8 - bits, -1, -bits, dtype=stored.dtype)
+        fields >>= 8 - bits
+        return fields.ravel()[:count]

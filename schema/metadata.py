@@ -74,13 +74,16 @@ def ultralytics_fields(model: Model, limits: Limits = DEFAULT_LIMITS) -> Mapping
 def input_normalization(model: Model, position: int) -> tuple[Array, Array] | None:
     """The mean and std of (value - mean) / std. Each has one entry, or one per channel."""
     with _described(model, _SUBGRAPH_INPUTS, position) as tensor:
-        for unit in tensor.tables(_TENSOR_PROCESS_UNITS) if tensor else ():
-            if options := _union_member(unit, _NORMALIZATION_UNIT):
-                mean = options.array(_NORMALIZATION_MEAN, "f")
-                std = options.array(_NORMALIZATION_STD, "f")
-                _check_normalization(mean, std)
-                return mean, std
-    return None
+        units = tensor.tables(_TENSOR_PROCESS_UNITS) if tensor else ()
+        options = next(filter(None, (_union_member(u, _NORMALIZATION_UNIT) for u in units)), None)
+        if options is None:
+            return None
+        mean, std = options.array(_NORMALIZATION_MEAN, "f"), options.array(_NORMALIZATION_STD, "f")
+        if not mean.size or not std.size or len({mean.size, std.size} - {1}) > 1:
+            raise ModelError(f"its normalization has {mean.size} means and {std.size} deviations")
+        if not (np.isfinite(mean).all() and np.isfinite(std).all() and std.all()):
+            raise ModelError("its normalization is not finite, or divides by zero")
+        return mean, std
 
 
 def input_sample_rate(model: Model, position: int) -> int | None:
@@ -114,10 +117,3 @@ def _described(model: Model, side: int, position: int) -> Iterator[Table | None]
 
 def _union_member(holder: Table, member: int) -> Table | None:
     return holder.table(_UNION_VALUE) if holder.scalar(_UNION_TYPE, "B") == member else None
-
-
-def _check_normalization(mean: Array, std: Array) -> None:
-    if not mean.size or not std.size or len({mean.size, std.size} - {1}) > 1:
-        raise ModelError(f"its normalization has {mean.size} means and {std.size} deviations")
-    if not (np.isfinite(mean).all() and np.isfinite(std).all() and std.all()):
-        raise ModelError("its normalization is not finite, or divides by zero")

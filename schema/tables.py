@@ -40,10 +40,6 @@ class Flatbuffer:
                 f"but refers to {size:,} at offset {start:,}"
             )
 
-    def view(self, start: int, size: int) -> memoryview:
-        self.require(start, size)
-        return memoryview(self.content)[start : start + size]
-
     def numbers(self, start: int, code: str, count: int) -> tuple[Any, ...]:
         """`count` numbers of the type that the `struct` module calls `code`."""
         self.require(start, count * _NUMBERS[code].size)
@@ -139,6 +135,9 @@ class Table:
 
     def payload(self, slot: int, offset_slot: int) -> memoryview:
         """Bytes held in a vector, or after the flatbuffer at an offset and size in two slots."""
-        if offset := self.file_offset(offset_slot):
-            return self.file.view(offset, self.scalar(offset_slot + 1, "Q"))
-        return self.file.view(*self.extent(slot, 1))
+        if start := self.file_offset(offset_slot):
+            size = self.scalar(offset_slot + 1, "Q")
+            self.file.require(start, size)
+        else:
+            start, size = self.extent(slot, 1)
+        return memoryview(self.file.content)[start : start + size]

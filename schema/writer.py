@@ -5,7 +5,6 @@ a new root table can go in front of the old bytes instead, and share every table
 """
 
 import struct
-from collections.abc import Sequence
 
 import flatbuffers
 
@@ -57,9 +56,16 @@ def _new_root(root: Table, name: str, data: bytes) -> bytes:
         for table in root.tables(ModelSlot.METADATA)
         if table.text(MetadataSlot.NAME) != name
     ]
-    entries.append(_metadata_entry(builder, name, len(buffers) - 1))
-    fields[ModelSlot.BUFFERS] = _table_vector(builder, buffers)
-    fields[ModelSlot.METADATA] = _table_vector(builder, entries)
+    string = builder.CreateString(name)
+    builder.StartObject(MetadataSlot.BUFFER + 1)
+    builder.PrependUOffsetTRelativeSlot(MetadataSlot.NAME, string, 0)
+    builder.PrependUint32Slot(MetadataSlot.BUFFER, len(buffers) - 1, 0)
+    entries.append(builder.EndObject())
+    for slot, tables in (ModelSlot.BUFFERS, buffers), (ModelSlot.METADATA, entries):
+        builder.StartVector(OFFSET_BYTES, len(tables), OFFSET_BYTES)
+        for position in reversed(tables):
+            builder.PrependUOffsetTRelative(position)
+        fields[slot] = builder.EndVector()
 
     builder.StartObject(ModelSlot.COUNT)
     builder.PrependUint32Slot(ModelSlot.VERSION, root.scalar(ModelSlot.VERSION, "I"), 0)
@@ -76,18 +82,3 @@ def _buffer(builder: flatbuffers.Builder, data: bytes) -> int:
     builder.StartObject(BufferSlot.DATA + 1)
     builder.PrependUOffsetTRelativeSlot(BufferSlot.DATA, vector, 0)
     return int(builder.EndObject())
-
-
-def _metadata_entry(builder: flatbuffers.Builder, name: str, buffer: int) -> int:
-    string = builder.CreateString(name)
-    builder.StartObject(MetadataSlot.BUFFER + 1)
-    builder.PrependUOffsetTRelativeSlot(MetadataSlot.NAME, string, 0)
-    builder.PrependUint32Slot(MetadataSlot.BUFFER, buffer, 0)
-    return int(builder.EndObject())
-
-
-def _table_vector(builder: flatbuffers.Builder, tables: Sequence[int]) -> int:
-    builder.StartVector(OFFSET_BYTES, len(tables), OFFSET_BYTES)
-    for table in reversed(tables):
-        builder.PrependUOffsetTRelative(table)
-    return int(builder.EndVector())
