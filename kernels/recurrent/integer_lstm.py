@@ -18,7 +18,6 @@ from motelite.kernels.recurrent.lstm_cell import (
     IntegerGate,
     IntegerLayerNorm,
     IntegerLstm,
-    IntegerPeephole,
     StatelessLstm,
     sigmoid_table,
 )
@@ -170,34 +169,30 @@ class IntegerLstmLowering:
         return integer_product(matrices, bias, columns, zero_point, output)
 
     def _gate(self, gate: GateOperands) -> IntegerGate:
-        function = "tanh" if gate.name == "candidate" else "logistic"
-        return IntegerGate(
-            gate.rows,
-            sigmoid_table(function, self.rules.interpolates),
-            None if gate.peephole.is_absent else self._peephole(gate),
-            None if gate.layer_norm.is_absent else self._layer_norm(gate),
-        )
-
-    def _peephole(self, gate: GateOperands) -> IntegerPeephole:
         cells, width = self.operands.cells, self.operands.width
-        weights = vector_of(gate.peephole, cells, "int16")
-        if width < cells and self.node.arithmetic.copies_bugs:
-            self.node.warn(f"LiteRT applies {gate.peephole} as if there were only {width} cells")
-            batches = self.timeline.batches if self.timeline.time_major else 1
-            walked = np.tile(weights[:width], batches)
-            weights = np.pad(walked, (0, batches * (cells - width))).reshape(batches, cells)
-        scale, _ = scale_and_zero_point(gate.peephole)
-        output = self._stage([scale, self.cell_scale], self._sum_scale(gate))
-        return IntegerPeephole(weights, output)
-
-    def _layer_norm(self, gate: GateOperands) -> IntegerLayerNorm:
-        scale, _ = scale_and_zero_point(gate.layer_norm)
-        return IntegerLayerNorm(
-            vector_of(gate.layer_norm, self.operands.cells, "int16"),
-            vector_of(gate.bias, self.operands.cells, "int32"),
-            replace(self._stage([scale], GATE_INPUT_SCALE), low=INT16_MIN, high=INT16_MAX),
-            fallback_variance=int(np.clip(np.float32(scale) * 10_000, 1, 2**30)),
-        )
+        peephole = peephole_output = layer_norm = None
+        if not gate.peephole.is_absent:
+            peephole = vector_of(gate.peephole, cells, "int16")
+            if width < cells and self.node.arithmetic.copies_bugs:
+                self.node.warn(
+                    f"LiteRT applies {gate.peephole} as if there were only {width} cells"
+                )
+                batches = self.timeline.batches if self.timeline.time_major else 1
+                walked = np.tile(peephole[:width], batches)
+                peephole = np.pad(walked, (0, batches * (cells - width))).reshape(batches, cells)
+            scale, _ = scale_and_zero_point(gate.peephole)
+            peephole_output = self._stage([scale, self.cell_scale], self._sum_scale(gate))
+        if not gate.layer_norm.is_absent:
+            scale, _ = scale_and_zero_point(gate.layer_norm)
+            layer_norm = IntegerLayerNorm(
+                vector_of(gate.layer_norm, cells, "int16"),
+                vector_of(gate.bias, cells, "int32"),
+                replace(self._stage([scale], GATE_INPUT_SCALE), low=INT16_MIN, high=INT16_MAX),
+                fallback_variance=int(np.clip(np.float32(scale) * 10_000, 1, 2**30)),
+            )
+        function = "tanh" if gate.name == "candidate" else "logistic"
+        table = sigmoid_table(function, self.rules.interpolates)
+        return IntegerGate(gate.rows, table, peephole, peephole_output, layer_norm)
 
     def _into_cell(self, scale: float) -> Requantization:
         """For a gate's output times a value of this scale."""

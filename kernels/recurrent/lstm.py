@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_rank, require_shape, require_type
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.recurrent.basic_lstm import basic_lstm
 from motelite.kernels.recurrent.integer_lstm import IntegerLstmLowering
 from motelite.kernels.recurrent.lstm_cell import FloatGate, FloatLayerNorm, FloatLstm, Lstm
@@ -22,29 +22,18 @@ from motelite.kernels.recurrent.lstm_operands import (
     LstmOperands,
     LstmOptions,
 )
-from motelite.kernels.recurrent.products import (
-    DiagonalProduct,
-    Product,
-    float_product,
-    real_weights,
-    vector_of,
-)
+from motelite.kernels.recurrent.products import DiagonalProduct, Product, real_weights, vector_of
 from motelite.kernels.recurrent.recurrence import (
     Bidirectional,
-    Recurrence,
     SequenceLayout,
-    checked_activation,
-    layout_of,
     output_for,
     require_state,
 )
 from motelite.schema.tensor import TensorSpec
 
 
-class SequenceLstm(LstmOptions, Kernel):
+class SequenceLstm(LstmOptions):
     """Inputs: the sequence, the parameters, hidden state, cell state, and 4 layer norm weights."""
-
-    time_major: bool = False
 
     types: tuple[str, ...] = ("float32", "int8", "int16")
 
@@ -54,7 +43,7 @@ class SequenceLstm(LstmOptions, Kernel):
         x = inputs[0]
         require_type(x, *SequenceLstm.types)
         operands = LstmOperands(inputs[1:HIDDEN_AT], inputs[HIDDEN_AT + 2 :])
-        timeline = layout_of(node, x, self.time_major)
+        timeline = self.layout(node)
         layer: Lstm
         if x.type == "float32":
             layer = _float_lstm(node, self, operands, timeline, HIDDEN_AT)
@@ -87,7 +76,7 @@ class BidirectionalLstm(LstmOptions, Bidirectional):
     auxiliary_at = 1 + 2 * PARAMETERS + 4
     auxiliary_matrices = len(GATE_NAMES)
 
-    def layer(self, node: Node, timeline: SequenceLayout, input_at: int) -> Recurrence:
+    def layer(self, node: Node, timeline: SequenceLayout, input_at: int) -> FloatLstm:
         parameters_at = 1 + PARAMETERS * timeline.backward
         operands = LstmOperands(node.inputs[parameters_at : parameters_at + PARAMETERS])
         hidden_at = 1 + 2 * PARAMETERS + 2 * timeline.backward
@@ -107,23 +96,22 @@ def _float_lstm(
     require_type(x, "float32")
     require_state(node.inputs[hidden_at], "float32", timeline.batches, width)
     require_state(node.inputs[hidden_at + 1], "float32", timeline.batches, cells)
-    activation = checked_activation(options.fused_activation_function)
-    asymmetric = options.asymmetric_quantize_inputs
+    activation = options.activation()
     bias = operands.input_bias("float32")
     input_weights = [gate.input_weights for gate in operands.gates]
     gates = {gate.name: _gate(gate, cells, activation) for gate in operands.gates}
     projection = None
     if not operands.projection.is_absent:
         projection_bias = vector_of(operands.projection_bias, width, "float32")
-        projection = float_product([operands.projection], projection_bias, cells, asymmetric)
+        projection = options.product([operands.projection], projection_bias, cells)
     return FloatLstm(
         timeline=timeline,
         input_at=input_at,
         hidden_at=hidden_at,
         cell_at=hidden_at + 1,
         cells=cells,
-        from_input=float_product(input_weights, bias, x.shape[-1], asymmetric),
-        from_hidden=_from_hidden(operands, asymmetric),
+        from_input=options.product(input_weights, bias, x.shape[-1]),
+        from_hidden=_from_hidden(options, operands),
         input_gate=gates.get("input"),
         forget_gate=gates["forget"],
         candidate_gate=gates["candidate"],
@@ -147,12 +135,12 @@ def _gate(operands: GateOperands, cells: int, activation: str) -> FloatGate:
     return gate
 
 
-def _from_hidden(operands: LstmOperands, asymmetric: bool) -> Product:
+def _from_hidden(options: LstmOptions, operands: LstmOperands) -> Product:
     """Recurrent weights of rank 1 are the diagonals of matrices."""
     matrices = [gate.hidden_weights for gate in operands.gates]
     no_bias = np.zeros(len(matrices) * operands.cells, np.float32)
     if matrices[0].rank == 2:
-        return float_product(matrices, no_bias, operands.width, asymmetric)
+        return options.product(matrices, no_bias, operands.width)
     require(operands.width == operands.cells, "diagonal weights need one output for each cell")
     diagonals = [vector_of(weights, operands.cells, "float32") for weights in matrices]
     return DiagonalProduct(np.stack(diagonals), no_bias)

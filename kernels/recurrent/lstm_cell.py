@@ -68,13 +68,6 @@ class IntegerLayerNorm(Record):
         return self.output(_divide_toward_zero(weighted + 512 * np.sign(weighted), 1024))
 
 
-class IntegerPeephole(Record):
-    """output(weights * cell). `weights` is [cells], or [batches, cells]."""
-
-    weights: Array
-    output: Requantization
-
-
 class FloatGate(Record):
     """activation(layer_norm(its rows of the sums + peephole * cell))."""
 
@@ -93,17 +86,21 @@ class FloatGate(Record):
 
 
 class IntegerGate(Record):
-    """table[layer_norm(its rows of the sums + peephole)]. Each addition saturates at int16."""
+    """table[layer_norm(its rows of the sums + peephole_output(peephole * cell))].
+
+    Each addition saturates at int16.
+    """
 
     rows: slice
     table: Array  # It holds logistic or tanh, from Q3.12 to Q0.15, for `look_up`.
-    peephole: IntegerPeephole | None = None
+    peephole: Array | None = None  # It is [cells], or [batches, cells].
+    peephole_output: Requantization | None = None
     layer_norm: IntegerLayerNorm | None = None
 
     def __call__(self, sums: Array, cell: Array) -> Array:
         values = sums[:, self.rows]
-        if self.peephole:
-            values = saturate(values + self.peephole.output(self.peephole.weights * cell))
+        if self.peephole_output:
+            values = saturate(values + self.peephole_output(self.peephole * cell))
         if self.layer_norm:
             values = self.layer_norm(values)
         return look_up(self.table, values)

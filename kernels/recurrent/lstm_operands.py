@@ -7,6 +7,7 @@ import numpy as np
 from motelite._frozen import frozen
 from motelite.kernels.common.checks import require, require_rank
 from motelite.kernels.recurrent.products import matrix_shape, vector_of
+from motelite.kernels.recurrent.recurrence import RecurrentKernel
 from motelite.schema.tensor import ABSENT, Array, TensorSpec
 
 GATE_NAMES = ("input", "forget", "candidate", "output")
@@ -14,13 +15,11 @@ PARAMETERS = 17  # A layer has this many weights and biases, not counting layer 
 HIDDEN_AT = 1 + PARAMETERS
 
 
-class LstmOptions:
+class LstmOptions(RecurrentKernel):
     """What all LSTM ops have. A clip of 0 is no clip."""
 
-    fused_activation_function: str = "NONE"
     cell_clip: float = 0.0
     proj_clip: float = 0.0
-    asymmetric_quantize_inputs: bool = False
 
 
 @frozen()
@@ -67,8 +66,9 @@ class LstmOperands:
             )
             for place, name in enumerate(GATE_NAMES[first:])
         ]
-        _require_all_or_none("layer normalization", [gate.layer_norm for gate in gates])
-        _require_all_or_none("peepholes", parameters[8 + first : 11])
+        norms, peeps = layer_norms[first:], parameters[8 + first : 11]
+        for feature, specs in ("layer normalization", norms), ("peepholes", peeps):
+            require(len({spec.is_absent for spec in specs}) == 1, f"only some gates have {feature}")
         require(
             projection_bias.is_absent or not projection.is_absent,
             f"{projection_bias} is a projection's bias, but there are no projection weights",
@@ -84,7 +84,3 @@ class LstmOperands:
         """What the input's product adds. Layer normalization adds the biases itself, later."""
         biases = np.concatenate([vector_of(gate.bias, self.cells, *types) for gate in self.gates])
         return np.zeros_like(biases) if self.normalizes else biases
-
-
-def _require_all_or_none(feature: str, specs: Sequence[TensorSpec]) -> None:
-    require(len({spec.is_absent for spec in specs}) == 1, f"only some gates have {feature}")

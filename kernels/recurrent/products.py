@@ -32,7 +32,7 @@ class Product(Record, ABC):
         return len(self.bias)
 
     @abstractmethod
-    def __call__(self, vectors: Array, out: Array | None = None) -> Array:
+    def __call__(self, vectors: Array) -> Array:
         """From [..., columns] to [..., rows], in the type of `bias`."""
 
     @cached_property
@@ -47,18 +47,15 @@ class Product(Record, ABC):
 class FloatProduct(Product):
     """weights @ x + bias, in float32."""
 
-    def __call__(self, vectors: Array, out: Array | None = None) -> Array:
-        sums: Array = np.matmul(vectors, self.weights.T, out=out)
-        sums += self.bias
-        return sums
+    def __call__(self, vectors: Array) -> Array:
+        return np.asarray(vectors @ self.weights.T + self.bias)
 
 
 class DiagonalProduct(Product):
     """Stacked diagonal float32 matrices. `weights` has only their diagonals, one to a row."""
 
-    def __call__(self, vectors: Array, out: Array | None = None) -> Array:
-        repeated = np.tile(vectors, len(self.weights))
-        return np.asarray(np.add(repeated * self.weights.ravel(), self.bias, out=out))
+    def __call__(self, vectors: Array) -> Array:
+        return np.asarray(np.tile(vectors, len(self.weights)) * self.weights.ravel() + self.bias)
 
 
 class HybridProduct(Product):
@@ -67,10 +64,10 @@ class HybridProduct(Product):
     scales: Array  # Each row has a float32 scale.
     asymmetric: bool
 
-    def __call__(self, vectors: Array, out: Array | None = None) -> Array:
+    def __call__(self, vectors: Array) -> Array:
         quantized = quantize_rows(vectors, self.asymmetric)
         sums = self._exact_sums(quantized.centred).astype(np.float32)
-        return np.asarray(np.add(sums * (quantized.scales * self.scales), self.bias, out=out))
+        return np.asarray(sums * (quantized.scales * self.scales) + self.bias)
 
 
 class IntegerProduct(Product):
@@ -78,12 +75,8 @@ class IntegerProduct(Product):
 
     output: Requantization
 
-    def __call__(self, vectors: Array, out: Array | None = None) -> Array:
-        accumulators = self._exact_sums(vectors).astype(np.int64)
-        accumulators += self.bias
-        result = np.empty_like(accumulators) if out is None else out
-        self.output.apply(accumulators, result)
-        return result
+    def __call__(self, vectors: Array) -> Array:
+        return self.output(self._exact_sums(vectors).astype(np.int64) + self.bias)
 
 
 def matrix_shape(weights: TensorSpec) -> tuple[int, int]:
@@ -132,16 +125,6 @@ def stacked(matrices: Sequence[TensorSpec], rows: int, columns: int, *types: str
     return np.concatenate([value_of(weights) for weights in matrices])
 
 
-def float_product(
-    matrices: Sequence[TensorSpec], bias: Array, columns: int, asymmetric: bool
-) -> Product:
-    """The product of float32 vectors with stacked matrices, which have a row for each bias."""
-    weights = stacked(matrices, len(bias) // len(matrices), columns, "float32", "int8", "uint8")
-    if weights.dtype == np.float32:
-        return FloatProduct(weights, bias)
-    return HybridProduct(weights.view(np.int8), bias, row_scales(matrices), asymmetric)
-
-
 def integer_product(
     matrices: Sequence[TensorSpec],
     bias: Array,
@@ -149,7 +132,7 @@ def integer_product(
     zero_point: int,
     output: Requantization,
 ) -> IntegerProduct:
-    """The same for integer vectors, which have `zero_point`."""
+    """The product of integer vectors, which have `zero_point`, with stacked matrices."""
     weights = stacked(matrices, len(bias) // len(matrices), columns, "int8")
     for matrix in matrices:
         require(not quantization_of(matrix).zero_points.any(), f"{matrix} must have zero point 0")

@@ -11,7 +11,13 @@ from motelite.kernels.common.checks import require, require_rank, require_same_t
 from motelite.kernels.common.cost import LOOP_COST, STEP_COST
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Kernel, Node
-from motelite.kernels.recurrent.products import Product, float_product
+from motelite.kernels.recurrent.products import (
+    FloatProduct,
+    HybridProduct,
+    Product,
+    row_scales,
+    stacked,
+)
 from motelite.schema.tensor import Array, TensorSpec
 
 ACTIVATIONS: Mapping[str, Callable[[Array], Array]] = {
@@ -94,7 +100,7 @@ class Recurrence(Primitive, kw_only=True):
         result, input_terms = outputs
         in_order = self.timeline.in_order
         # These products do not depend on the state, so all steps are done at once.
-        self.from_input(in_order(inputs[self.input_at]), input_terms)
+        input_terms[...] = self.from_input(in_order(inputs[self.input_at]))
         if self.from_auxiliary:
             input_terms += self.from_auxiliary(in_order(inputs[self.auxiliary_at]))
         hidden = inputs[self.hidden_at].reshape(self.timeline.batches, self.width)
@@ -103,14 +109,38 @@ class Recurrence(Primitive, kw_only=True):
             step_result[...] = hidden[...] = self.advance(sums, inputs)
 
 
-def layout_of(node: Node, x: TensorSpec, time_major: bool) -> SequenceLayout:
-    """The layout of a sequence, or of a single step if x is [batches, values]."""
-    require_rank(x, 2, 3)
-    if x.rank == 2:
-        return SequenceLayout(1, x.shape[0], time_major=True)
-    steps, batches = x.shape[:2] if time_major else x.shape[1::-1]
-    node.limits.check("while_iterations", steps, f"the number of steps in {x}")
-    return SequenceLayout(steps, batches, time_major)
+class RecurrentKernel(Kernel):
+    """The options that every recurrent op has, and what is worked out from them."""
+
+    fused_activation_function: str = "NONE"
+    asymmetric_quantize_inputs: bool = False
+    time_major: bool = False
+
+    types: tuple[str, ...] = ("float32",)
+
+    def activation(self) -> str:
+        """A key of ACTIVATIONS."""
+        name = self.fused_activation_function
+        require(name in ACTIVATIONS, f"fused activation {name} is not supported")
+        return name
+
+    def layout(self, node: Node) -> SequenceLayout:
+        """The layout of input 0: a sequence, or a single step if it is [batches, values]."""
+        x = node.inputs[0]
+        require_rank(x, 2, 3)
+        if x.rank == 2:
+            return SequenceLayout(1, x.shape[0], time_major=True)
+        steps, batches = x.shape[:2] if self.time_major else x.shape[1::-1]
+        node.limits.check("while_iterations", steps, f"the number of steps in {x}")
+        return SequenceLayout(steps, batches, self.time_major)
+
+    def product(self, matrices: Sequence[TensorSpec], bias: Array, columns: int) -> Product:
+        """The product of float32 vectors with stacked matrices, which have a row for each bias."""
+        weights = stacked(matrices, len(bias) // len(matrices), columns, "float32", "int8", "uint8")
+        if weights.dtype == np.float32:
+            return FloatProduct(weights, bias)
+        scales = row_scales(matrices)
+        return HybridProduct(weights.view(np.int8), bias, scales, self.asymmetric_quantize_inputs)
 
 
 def output_for(output: TensorSpec, x: TensorSpec, width: int) -> TensorSpec:
@@ -125,11 +155,6 @@ def require_state(state: TensorSpec, element_type: str, batches: int, width: int
     require(state.size == batches * width, f"{state} must hold {batches} x {width} values")
 
 
-def checked_activation(name: str) -> str:
-    require(name in ACTIVATIONS, f"fused activation {name} is not supported")
-    return name
-
-
 class BidirectionalParams(Primitive):
     """Two layers. Each has an output of its own, or else they share one, side by side."""
 
@@ -142,18 +167,15 @@ class BidirectionalParams(Primitive):
         self.backward.execute(inputs, [results[-1][..., -self.backward.width :], backward_scratch])
 
 
-class Bidirectional(Kernel):
+class Bidirectional(RecurrentKernel):
     """There may be a second, auxiliary sequence.
 
     If the layers have weights for it, both add its product to the first sequence's. If they have
     none, the backward layer reads it instead of the first.
     """
 
-    time_major: bool = False
     merge_outputs: bool = False
-    asymmetric_quantize_inputs: bool = False
 
-    types = ("float32",)
     # Subclasses say where the auxiliary sequence is, and how many matrices each layer has for it.
     auxiliary_at = 0
     auxiliary_matrices = 0
@@ -173,22 +195,19 @@ class Bidirectional(Kernel):
             require_type(auxiliary, "float32")
             require(auxiliary.shape[:-1] == x.shape[:-1], f"{auxiliary} must be as long as {x}")
         backward_at = 0 if weighted or auxiliary.is_absent else self.auxiliary_at
-        forward = self.layer(node, layout_of(node, x, self.time_major), 0)
-        backward = self.layer(node, replace(forward.timeline, backward=True), backward_at)
-        if weighted:
-            forward = self._with_auxiliary(forward, auxiliary, matrices[:count])
-            backward = self._with_auxiliary(backward, auxiliary, matrices[count:])
-        self.params = BidirectionalParams(forward, backward)
-        widths = [forward.width, backward.width]
+        timeline = self.layout(node)
+        layers = [
+            self.layer(node, timeline, 0),
+            self.layer(node, replace(timeline, backward=True), backward_at),
+        ]
+        for number, layer in enumerate(layers if weighted else ()):
+            own = matrices[number * count : (number + 1) * count]
+            used = own[-layer.gate_count :]  # CIFG leaves out the first gate.
+            product = self.product(used, np.zeros_like(layer.from_input.bias), auxiliary.shape[-1])
+            layers[number] = replace(layer, from_auxiliary=product, auxiliary_at=self.auxiliary_at)
+        self.params = BidirectionalParams(*layers)
+        widths = [layer.width for layer in layers]
         if self.merge_outputs:
             widths = [sum(widths)]
         outputs = zip(node.results(len(widths)), widths, strict=True)
         return [output_for(output, x, width) for output, width in outputs]
-
-    def _with_auxiliary(
-        self, layer: Recurrence, auxiliary: TensorSpec, matrices: Sequence[TensorSpec]
-    ) -> Recurrence:
-        used = matrices[-layer.gate_count :]  # CIFG leaves out the first gate.
-        bias = np.zeros_like(layer.from_input.bias)
-        product = float_product(used, bias, auxiliary.shape[-1], self.asymmetric_quantize_inputs)
-        return replace(layer, from_auxiliary=product, auxiliary_at=self.auxiliary_at)

@@ -4,15 +4,14 @@ import numpy as np
 
 from motelite.kernels.common.checks import require_rank, require_type
 from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel, Node
-from motelite.kernels.recurrent.products import float_product, matrix_shape, vector_of
+from motelite.kernels.kernel import Node
+from motelite.kernels.recurrent.products import matrix_shape, vector_of
 from motelite.kernels.recurrent.recurrence import (
     ACTIVATIONS,
     Bidirectional,
     Recurrence,
+    RecurrentKernel,
     SequenceLayout,
-    checked_activation,
-    layout_of,
     output_for,
     require_state,
 )
@@ -31,15 +30,12 @@ class RnnParams(Recurrence, kw_only=True):
 OPERANDS = 4  # A layer has input weights, recurrent weights, a bias and a hidden state.
 
 
-class RnnOptions:
-    fused_activation_function: str = "NONE"
-    asymmetric_quantize_inputs: bool = False
-
+class RnnKernel(RecurrentKernel):
     def layer(self, node: Node, timeline: SequenceLayout, input_at: int = 0) -> Recurrence:
         """A backward layer's operands follow the forward one's."""
         first = 1 + OPERANDS * timeline.backward
         input_weights, hidden_weights, bias_spec, hidden = node.inputs[first : first + OPERANDS]
-        x, asymmetric = node.inputs[input_at], self.asymmetric_quantize_inputs
+        x = node.inputs[input_at]
         require_type(x, "float32")
         units, _ = matrix_shape(input_weights)
         require_state(hidden, "float32", timeline.batches, units)
@@ -48,18 +44,14 @@ class RnnOptions:
             timeline=timeline,
             input_at=input_at,
             hidden_at=first + OPERANDS - 1,
-            from_input=float_product([input_weights], bias, x.shape[-1], asymmetric),
-            from_hidden=float_product([hidden_weights], np.zeros_like(bias), units, asymmetric),
-            activation=checked_activation(self.fused_activation_function),
+            from_input=self.product([input_weights], bias, x.shape[-1]),
+            from_hidden=self.product([hidden_weights], np.zeros_like(bias), units),
+            activation=self.activation(),
         )
 
 
-class Rnn(RnnOptions, Kernel):
+class Rnn(RnnKernel):
     """hidden = activation(input weights @ x + recurrent weights @ hidden + bias), at each step."""
-
-    time_major: bool = False
-
-    types = ("float32",)
 
     def __init__(self, input_rank: int) -> None:
         self.input_rank = input_rank  # An input of rank 2 is a single step.
@@ -67,11 +59,11 @@ class Rnn(RnnOptions, Kernel):
     def configure(self, node: Node) -> list[TensorSpec]:
         x, *_ = node.operands(1 + OPERANDS)
         require_rank(x, self.input_rank)
-        self.params = layer = self.layer(node, layout_of(node, x, self.time_major))
+        self.params = layer = self.layer(node, self.layout(node))
         return [output_for(node.output, x, layer.width)]
 
 
-class BidirectionalRnn(RnnOptions, Bidirectional):
+class BidirectionalRnn(RnnKernel, Bidirectional):
     """Inputs: the sequence, each layer's operands, the auxiliary sequence and its two matrices."""
 
     auxiliary_at = 1 + 2 * OPERANDS

@@ -19,12 +19,11 @@ from motelite.kernels.common.checks import (
     type_range,
 )
 from motelite.kernels.common.params import Arrays, Params
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import INT16_MAX, INT16_MIN
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.recurrent.products import (
     Product,
-    float_product,
     integer_product,
     matrix_shape,
     real_weights,
@@ -34,7 +33,7 @@ from motelite.kernels.recurrent.products import (
 )
 from motelite.kernels.recurrent.recurrence import (
     ACTIVATIONS,
-    checked_activation,
+    RecurrentKernel,
     output_for,
     require_state,
 )
@@ -50,25 +49,23 @@ class SvdfParams(Params):
     time_weights: Array  # They are [units, rank, memory], in the type of `bias`.
     bias: Array  # It is float32 or int64.
     output: Requantization | str  # A float layer has a key of ACTIVATIONS.
-    state_zero_point: int = 0
+    state_zero_point: int
 
     @property
     def macs(self) -> int:
         return self.batches * (self.features.weights.size + self.time_weights.size)
 
 
-class Svdf(Kernel):
+class Svdf(RecurrentKernel):
     """Inputs: x, feature weights, time weights, an optional bias, and the state."""
 
     rank: int = 0  # Each output has this many filters.
-    fused_activation_function: str = "NONE"
-    asymmetric_quantize_inputs: bool = False
 
     types = ("float32", "int8")
 
     def configure(self, node: Node) -> list[TensorSpec]:
         node = replace(node, inputs=node.operands(3, 2))
-        x, feature_weights, time_weights, _, state = node.inputs
+        x, feature_weights, time_weights, bias, state = node.inputs
         self.check_types(x)
         require_rank(x, 2)
         filters, memory = matrix_shape(time_weights)
@@ -78,11 +75,20 @@ class Svdf(Kernel):
             self.rank > 0 and filters % self.rank == 0,
             f"rank {self.rank} does not divide its {filters} filters",
         )
+        (batches, columns), units = x.shape, filters // self.rank
         is_float = x.type == "float32"
-        state_type = x.type if is_float else time_weights.type
-        require_state(state, state_type, x.shape[0], filters * memory)
-        output = output_for(node.output, x, filters // self.rank)
-        self.params: SvdfParams = self._float(node) if is_float else self._integer(node)
+        require_state(state, x.type if is_float else time_weights.type, batches, filters * memory)
+        output = output_for(node.output, x, units)
+        stage: Requantization | str
+        if is_float:
+            features = self.product([feature_weights], np.zeros(filters, np.float32), columns)
+            by_filter, stage, zero_point = real_weights(time_weights), self.activation(), 0
+        else:
+            by_filter = stacked([time_weights], filters, memory, "int8", "int16").astype(np.int64)
+            features, stage, zero_point = self._integer(node)
+        by_unit = by_filter.reshape(units, self.rank, memory)
+        offsets = vector_of(bias, units, "float32" if is_float else "int32")
+        self.params: SvdfParams = SvdfParams(batches, features, by_unit, offsets, stage, zero_point)
         return [output]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
@@ -98,26 +104,10 @@ class Svdf(Kernel):
         else:
             outputs[0][...] = ACTIVATIONS[params.output](sums)
 
-    def _by_unit(self, time_weights: Array) -> Array:
-        return time_weights.reshape(-1, self.rank, time_weights.shape[1])
-
-    def _float(self, node: Node) -> SvdfParams:
-        x, feature_weights, time_weights, bias, _ = node.inputs
-        (batches, columns), filters = x.shape, time_weights.shape[0]
-        no_bias = np.zeros(filters, np.float32)
-        return SvdfParams(
-            batches,
-            float_product([feature_weights], no_bias, columns, self.asymmetric_quantize_inputs),
-            self._by_unit(real_weights(time_weights)),
-            vector_of(bias, filters // self.rank, "float32"),
-            checked_activation(self.fused_activation_function),
-        )
-
-    def _integer(self, node: Node) -> SvdfParams:
-        x, feature_weights, time_weights, bias, state = node.inputs
-        (batches, columns), filters = x.shape, time_weights.shape[0]
-        by_filter = stacked([time_weights], filters, time_weights.shape[1], "int8", "int16")
-        input_scale, input_zero_point = scale_and_zero_point(x)
+    def _integer(self, node: Node) -> tuple[Product, Requantization, int]:
+        """The product into the state, the output stage, and the state's zero point."""
+        x, feature_weights, time_weights, _, state = node.inputs
+        input_scale, zero_point = scale_and_zero_point(x)
         state_scale, _ = scale_and_zero_point(state)
         requantization = partial(node.arithmetic.requantization, KernelVariant("SVDF", x.type))
         low, high, state_zero_point = _state_range(node, state)
@@ -125,23 +115,17 @@ class Svdf(Kernel):
             [row_scales([feature_weights]), input_scale], None, divisors=[state_scale]
         )
         into_state = replace(into_state, low=low, high=high)
-        no_bias, activation = np.zeros(filters, np.int64), self.fused_activation_function
+        no_bias = np.zeros(feature_weights.shape[0], np.int64)
+        features = integer_product([feature_weights], no_bias, x.shape[1], zero_point, into_state)
+        activation = self.fused_activation_function
         if node.arithmetic.copies_bugs:
             if activation != "NONE" and (
                 activation != "RELU" or scale_and_zero_point(node.output)[1] != -128
             ):
                 node.warn(f"the runtimes do not apply {activation} to an int8 SVDF")
             activation = "NONE"
-        return SvdfParams(
-            batches,
-            integer_product([feature_weights], no_bias, columns, input_zero_point, into_state),
-            self._by_unit(by_filter.astype(np.int64)),
-            vector_of(bias, filters // self.rank, "int32"),
-            requantization(
-                [state_scale, scale_and_zero_point(time_weights)[0]], node.output, activation
-            ),
-            state_zero_point,
-        )
+        scales = [state_scale, scale_and_zero_point(time_weights)[0]]
+        return features, requantization(scales, node.output, activation), state_zero_point
 
 
 def _state_range(node: Node, state: TensorSpec) -> tuple[int, int, int]:
