@@ -11,7 +11,9 @@ from motelite.kernels.transpose_conv import transposed_convolution_of
 from motelite.schema.tensor import Shape, TensorSpec
 
 
-class Conv3DKernel(ConvKernel):
+class Conv3D(ConvKernel):
+    """Weights are [depth, height, width, channels, output channels]."""
+
     stride_d: int = 0
     dilation_d_factor: int = 1
 
@@ -23,10 +25,6 @@ class Conv3DKernel(ConvKernel):
         dilation = (self.dilation_d_factor, self.dilation_h_factor, self.dilation_w_factor)
         return Window.of(self.padding, image, filter, stride, dilation)
 
-
-class Conv3D(Conv3DKernel):
-    """Weights are [depth, height, width, channels, output channels]."""
-
     def configure(self, node: Node) -> Sequence[TensorSpec]:
         volume, weights, bias = node.operands(2, 1)
         layer = self.layer(node, volume, weights, bias, axis=4)
@@ -34,7 +32,7 @@ class Conv3D(Conv3DKernel):
         return self.lower(layer, convolution_of(self, layer, filters))
 
 
-class Conv3DTranspose(Conv3DKernel):
+class Conv3DTranspose(Conv3D):
     """Weights are [depth, height, width, output channels, channels]."""
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:

@@ -18,6 +18,7 @@ from motelite.kernels.common.linear import LinearOperands
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.quantization.fixed_point import round_half_away
 from motelite.kernels.quantization.requantization import Clamp, activation_bounds
+from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array
 
 INPUT_BLOCK = 32
@@ -87,8 +88,7 @@ def by_quant_spec(layer: LinearOperands, rows: int, spec: Mapping[str, Any]) -> 
     unknown = sorted(spec.keys() - {"spec", "act_dilation"})
     require(not unknown, f"its quant_spec has the unknown entries {unknown!r:.60}")
     if not (isinstance(dilation, int | float) and 0 <= dilation < math.inf):
-        dilation = math.nan
-    require(dilation >= 0, "its quant_spec needs a finite act_dilation of 0 or more")
+        raise OpError("its quant_spec needs a finite act_dilation of 0 or more")
     require_type(layer.input, "float32")
     require_type(layer.weights, "int2")
     require(
@@ -107,23 +107,20 @@ def by_block_shape(layer: LinearOperands, rows: int) -> ScaledProduct:
     require_type(output, "int8")
     weights = value_of(layer.weights).reshape(layer.channels, -1, quantization.block_size)
     by_block = (*weights.shape[:2], 1)
+    bias = layer.bias_values("float64")
+    if not layer.bias.is_absent:
+        # Blockwise weights have no single scale for a channel, so the bias uses its own scale.
+        own = weight_quantization(layer.bias)
+        require(not own.zero_points.any(), f"{layer.bias} must have a zero point of 0")
+        require(not own.block_size, f"{layer.bias} cannot have {own}")
+        bias = bias * own.scales
     return QuantizedScaledProduct(
         rows,
         weights,
         quantization.scales.reshape(by_block),
         quantization.zero_points.reshape(by_block),
-        _real_bias(layer),
+        bias,
         *scale_and_zero_point(layer.input),
         *scale_and_zero_point(output),
         activation_bounds(output, layer.activation),
     )
-
-
-def _real_bias(layer: LinearOperands) -> Array:
-    """Blockwise weights have no single scale for a channel, so the bias uses its own scale."""
-    if layer.bias.is_absent:
-        return layer.bias_values("float64")
-    quantization = weight_quantization(layer.bias)
-    require(not quantization.zero_points.any(), f"{layer.bias} must have a zero point of 0")
-    require(not quantization.block_size, f"{layer.bias} cannot have {quantization}")
-    return np.asarray(layer.bias_values("float64") * quantization.scales)

@@ -68,24 +68,29 @@ class SparseToDense(DataMovement):
         outputs[0].put(flat, values)
 
 
-class UnsortedSegments(Kernel):
+class Segments(Kernel):
     """Combines the slices of x that share an id. Those with a negative id are left out."""
 
     types = ("float32", "int32")
 
-    def __init__(self, combine: np.ufunc = np.add) -> None:
+    def __init__(self, combine: np.ufunc, is_sorted: bool = False) -> None:
         self.combine = combine
+        self.is_sorted = is_sorted  # Then the last id tells how many segments there are.
 
     def configure(self, node: Node) -> list[TensorSpec]:
-        x, ids, count = node.operands(3)
-        self._check(x, ids, node.output)
-        return [node.check_size(node.output.with_shape((integer_of(count), *x.shape[ids.rank :])))]
-
-    def _check(self, x: TensorSpec, ids: TensorSpec, output: TensorSpec) -> None:
-        self.check_types(x, output)
+        x, ids, *count = node.operands(2 if self.is_sorted else 3)
+        self.check_types(x, node.output)
         require_type(ids, "int32")
         require(x.shape[: ids.rank] == ids.shape, f"the shape of {x} must start with that of {ids}")
         self._identity = identity_of(self.combine, x)
+        if self.is_sorted:
+            require_rank(ids, 1)
+            steps = np.diff(value_of(ids).astype(np.int64), prepend=0)
+            require(steps.min(initial=0) >= 0, f"the ids in {ids} must be sorted and not negative")
+            segments = int(steps.sum()) + 1 if ids.size else 0
+        else:
+            segments = integer_of(*count)
+        return [node.check_size(node.output.with_shape((segments, *x.shape[ids.rank :])))]
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         (x, ids, *_), (out,) = inputs, outputs
@@ -96,25 +101,12 @@ class UnsortedSegments(Kernel):
         self.combine.at(out, ids[kept], x[kept])
 
 
-class SegmentSum(UnsortedSegments):
-    """The last id tells how many segments there are."""
-
-    def configure(self, node: Node) -> list[TensorSpec]:
-        x, ids = node.operands(2)
-        self._check(x, ids, node.output)
-        require_rank(ids, 1)
-        steps = np.diff(value_of(ids).astype(np.int64), prepend=0)
-        require(steps.min(initial=0) >= 0, f"the ids in {ids} must be sorted and not negative")
-        count = int(steps.sum()) + 1 if ids.size else 0
-        return [node.check_size(node.output.with_shape((count, *x.shape[1:])))]
-
-
 KERNELS = {
     "SCATTER_ND": ScatterNd(),
     "SPARSE_TO_DENSE": SparseToDense(),
-    "SEGMENT_SUM": SegmentSum(),
-    "UNSORTED_SEGMENT_SUM": UnsortedSegments(np.add),
-    "UNSORTED_SEGMENT_PROD": UnsortedSegments(np.multiply),
-    "UNSORTED_SEGMENT_MAX": UnsortedSegments(np.fmax),
-    "UNSORTED_SEGMENT_MIN": UnsortedSegments(np.fmin),
+    "SEGMENT_SUM": Segments(np.add, is_sorted=True),
+    "UNSORTED_SEGMENT_SUM": Segments(np.add),
+    "UNSORTED_SEGMENT_PROD": Segments(np.multiply),
+    "UNSORTED_SEGMENT_MAX": Segments(np.fmax),
+    "UNSORTED_SEGMENT_MIN": Segments(np.fmin),
 }

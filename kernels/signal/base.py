@@ -9,8 +9,6 @@ from motelite.kernels.quantization.fixed_point import INT32_MAX
 from motelite.schema.tensor import TensorSpec
 
 UINT32_MAX = (1 << 32) - 1
-
-
 _TYPE_CODES = {"float32": 0, "int32": 2, "int16": 7}  # The option T gives these codes.
 
 

@@ -70,18 +70,19 @@ class _RealFft(SignalKernel):
 
     types = ("float32", "int16", "int32")
 
-    def _check(self, values: TensorSpec) -> None:
+    def _checked_input(self, node: Node) -> tuple[TensorSpec, Shape, int]:
+        """The input, its leading dimensions, and the length of its last axis."""
+        (values,) = node.operands(1)
         self.require_declared_type(values, self.T)
         self.require_option("fft_length", 2)
         require(self.fft_length % 2 == 0, f"fft_length is {self.fft_length}, but must be even")
-        if values.type == "float32":
-            return
         radices, remainder = split_into_radices(self.fft_length // 2)
         require(
-            radices and remainder == 1,
+            values.type == "float32" or (radices and remainder == 1),
             f"fft_length is {self.fft_length}, but an integer FFT needs 4 or more, "
             "with no prime factor above 5",
         )
+        return values, *split_last_axis(values)
 
 
 class RfftParams(_RealTransform):
@@ -96,9 +97,7 @@ class Rfft(_RealFft):
     """Samples, padded with zeros to `fft_length`, to bins. Integers are divided by the length."""
 
     def configure(self, node: Node) -> list[TensorSpec]:
-        (samples,) = node.operands(1)
-        self._check(samples)
-        batch, length = split_last_axis(samples)
+        samples, batch, length = self._checked_input(node)
         require(length <= self.fft_length, f"{samples} is longer than fft_length {self.fft_length}")
         self.params: RfftParams = RfftParams(
             samples.type, math.prod(batch), self.fft_length, length
@@ -125,9 +124,7 @@ class Irfft(_RealFft):
     """Bins to `fft_length` samples. Every type is divided by the length."""
 
     def configure(self, node: Node) -> list[TensorSpec]:
-        (bins,) = node.operands(1)
-        self._check(bins)
-        batch, length = split_last_axis(bins)
+        bins, batch, length = self._checked_input(node)
         needed = self.fft_length + 2
         require(length == needed, f"{bins} must have fft_length + 2 = {needed} values in a row")
         node.check_size(TensorSpec("int64", bins.shape))

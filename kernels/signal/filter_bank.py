@@ -12,7 +12,6 @@ from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import INT16_MAX
 from motelite.kernels.quantization.transcendental import bit_length
 from motelite.kernels.signal.base import UINT32_MAX, SignalKernel, require_vector, result
-from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array, TensorSpec
 
 LOG_BITS = 16  # The logarithms have this many fraction bits.
@@ -69,9 +68,9 @@ class FilterBank(SignalKernel):
         )
         node.check_size(TensorSpec("int64", (4, int(bank.widths.sum()))))
         _, bins, positions = bank.terms
-        _require_inside(bins, energies)
-        _require_inside(positions, weights)
-        _require_inside(positions, unweights)
+        for indices, spec in (bins, energies), (positions, weights), (positions, unweights):
+            inside = (indices >= 0) & (indices < spec.size)
+            require(inside.all(), f"a band reaches outside {spec}")
         self.params: FilterBankParams = bank
         return [result(node.output, "uint64", self.num_channels)]
 
@@ -104,8 +103,7 @@ class FilterBankSquareRoot(SignalKernel):
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         channels, bits = inputs[0], inputs[1].item()
-        if not 0 <= bits <= 31:
-            raise OpError(f"the shift is {bits}, outside 0 to 31")
+        require(0 <= bits <= 31, f"the shift is {bits}, outside 0 to 31")
         # A float64 root can be one too high just below a square, but rounds to the same result.
         roots = np.minimum(np.sqrt(channels), UINT32_MAX).astype(np.uint64)
         roots += channels > roots * (roots + 1)
@@ -144,10 +142,6 @@ class FilterBankLog(SignalKernel):
         outputs[0][...] = np.minimum(scaled >> LOG_BITS, INT16_MAX)
 
 
-def _require_inside(indices: Array, spec: TensorSpec) -> None:
-    require(np.all((indices >= 0) & (indices < spec.size)), f"a band reaches outside {spec}")
-
-
 def _log2(values: Array) -> Array:
     """In Q16. For 2^n * (1 + f) it is n + f, plus a correction from a table."""
     exponents = bit_length(values) - 1
@@ -156,8 +150,7 @@ def _log2(values: Array) -> Array:
     corrections, rises = log2_corrections()
     # TFLM divides the offset by a whole octave rather than by a segment, so this adds little.
     interpolated = corrections[segments] + (rises[segments] * offsets >> LOG_BITS)
-    logarithms: Array = (exponents << LOG_BITS) + fractions + interpolated
-    return logarithms
+    return np.asarray((exponents << LOG_BITS) + fractions + interpolated)
 
 
 @cache

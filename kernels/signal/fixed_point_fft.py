@@ -30,6 +30,7 @@ class _Stage(NamedTuple):
     span: int
     twiddles: Array  # They are the `_twiddles` of [radix, span] angles.
     roots: Array  # The radix's roots of unity are [2, radix].
+    signs: Array  # A DFT of 2 or 4 points only adds and subtracts, so this matrix is exact.
 
 
 class FixedPointFft:
@@ -87,9 +88,7 @@ class FixedPointFft:
     def _butterfly(self, terms: Array, stage: _Stage) -> Array:
         """The DFT along axis 1."""
         if stage.radix % 2 == 0:
-            matrix = self._exact_butterflies[stage.radix]
-            exact: Array = matrix @ terms.reshape(2 * stage.radix, -1)
-            return exact
+            return np.asarray(stage.signs @ terms.reshape(2 * stage.radix, -1))
         # Terms k and -k meet the same cosine and opposite sines, and so do results k and -k.
         pairs = stage.radix // 2
         first, ahead, behind = terms[:, :1], terms[:, 1 : pairs + 1], terms[:, :pairs:-1]
@@ -127,8 +126,7 @@ class FixedPointFft:
         """Cosines and sines in fixed point. Angles turn clockwise for the forward transform."""
         angles = angles if self.inverse else -angles
         exact = np.stack([np.cos(angles), np.sin(angles)])
-        rounded: Array = np.floor(0.5 + self._max_value * exact)
-        return rounded.astype(np.int64)
+        return np.asarray(np.floor(0.5 + self._max_value * exact), np.int64)
 
     @cached_property
     def _super_twiddles(self) -> Array:
@@ -145,19 +143,11 @@ class FixedPointFft:
             cosines, sines = circle[:, exponents]
             cosines[0] = self._max_value + 1  # The first term is not rotated, so not rounded.
             roots = circle[:, :: points // radix]
-            stages.append(_Stage(radix, span, _twiddles(cosines, sines), roots))
+            real, imaginary = np.sign(roots[:, np.outer(range(radix), range(radix)) % radix])
+            signs = np.block([[real, -imaginary], [imaginary, real]])
+            stages.append(_Stage(radix, span, _twiddles(cosines, sines), roots, signs))
             span *= radix
         return stages
-
-    @cached_property
-    def _exact_butterflies(self) -> dict[int, Array]:
-        """DFTs of 2 and 4 points only add and subtract, so their matrices hold -1, 0 and 1."""
-        matrices = {}
-        for radix in (2, 4):
-            angles = 2 * np.pi * np.outer(np.arange(radix), np.arange(radix)) / radix
-            cosines, sines = np.sign(self.on_circle(angles))
-            matrices[radix] = np.block([[cosines, -sines], [sines, cosines]])
-        return matrices
 
 
 def _twiddles(cosines: Array, sines: Array) -> Array:

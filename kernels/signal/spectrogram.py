@@ -39,13 +39,10 @@ class AudioSpectrogram(Kernel):
         node.check_size(TensorSpec("complex128", shape))
         return [node.output.with_shape(shape)]
 
-    @cached_property
-    def _window(self) -> Array:
-        return np.hanning(self.window_size + 1)[:-1]
-
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         if outputs[0].size:
-            spectra = np.fft.rfft(self._frames.on(inputs[0]) * self._window, self._fft_length)
+            window = np.hanning(self.window_size + 1)[:-1]
+            spectra = np.fft.rfft(self._frames.on(inputs[0]) * window, self._fft_length)
             outputs[0][...] = np.abs(spectra) ** (2 if self.magnitude_squared else 1)
 
 
