@@ -32,7 +32,9 @@ def read_c_array(file: TextIO, name: str | None = None, source: str = "model") -
     c = CSource(file, decoder.shorten)
     if name is None and _BARE_LIST.match(c.code):
         return ModelArray(b"".join(decoder.listed(c.code)))
-    arrays = list(filter(_holds_bytes, c.arrays()))
+    of_bytes = (each for each in c.arrays() if not _NOT_BYTES.search(each.type))
+    # A string with no zero byte is a name or a label.
+    arrays = [each for each in of_bytes if each.string is None or "\0" in each.string]
     if not arrays:
         raise ModelError("this is text, not a model, and it defines no C array of bytes")
     array = _choose(arrays, name, decoder)
@@ -100,11 +102,6 @@ def _byte(item: str) -> int:
     if isinstance(value, float) or not -128 <= value <= 255:
         raise ValueError(item)
     return value & 0xFF
-
-
-def _holds_bytes(array: CArray) -> bool:
-    """A string with no zero byte is a name or a label."""
-    return not _NOT_BYTES.search(array.type) and (array.string is None or "\0" in array.string)
 
 
 def _choose(arrays: list[CArray], name: str | None, decoder: _Decoder) -> CArray:

@@ -12,7 +12,7 @@ from motelite.schema.tensor import Array, Shape
 
 # These are the slots of SparsityParameters and of DimensionMetadata.
 _TRAVERSAL_ORDER, _BLOCK_MAP, _DIMENSIONS = range(3)
-_FORMAT, _DENSE_SIZE, _SEGMENTS_TYPE, _SEGMENTS, _INDICES_TYPE, _INDICES = range(6)
+_FORMAT, _DENSE_SIZE, _SEGMENTS, _INDICES = 0, 1, 3, 5
 _DENSE, _COMPRESSED = 0, 1
 _INDEX_CODES = {1: "i", 2: "H", 3: "B"}  # The key is a SparseIndexVector id.
 
@@ -30,19 +30,13 @@ def read_sparsity(table: Table) -> dict[str, Any]:
 def _read_level(table: Table) -> dict[str, Any]:
     if table.scalar(_FORMAT, "b") == _DENSE:
         return {"format": _DENSE, "dense_size": table.scalar(_DENSE_SIZE, "i")}
-    return {
-        "format": _COMPRESSED,
-        "array_segments": _read_indices(table, _SEGMENTS_TYPE, _SEGMENTS),
-        "array_indices": _read_indices(table, _INDICES_TYPE, _INDICES),
-    }
-
-
-def _read_indices(level: Table, type_slot: int, slot: int) -> Array:
-    code = _INDEX_CODES.get(level.scalar(type_slot, "B"))
-    holder = level.table(slot)
-    if code is None or holder is None:
-        raise ModelError("a compressed dimension has no indices")
-    return holder.array(0, code).astype(np.int32)
+    level: dict[str, Any] = {"format": _COMPRESSED}
+    for key, slot in ("array_segments", _SEGMENTS), ("array_indices", _INDICES):
+        code = _INDEX_CODES.get(table.scalar(slot - 1, "B"))  # A union's type comes before it.
+        if code is None or (holder := table.table(slot)) is None:
+            raise ModelError("a compressed dimension has no indices")
+        level[key] = holder.array(0, code).astype(np.int32)
+    return level
 
 
 def stored_count(sparsity: Mapping[str, Any], shape: Shape) -> int:

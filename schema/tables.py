@@ -40,11 +40,6 @@ class Flatbuffer:
                 f"but refers to {size:,} at offset {start:,}"
             )
 
-    def numbers(self, start: int, code: str, count: int) -> tuple[Any, ...]:
-        """`count` numbers of the type that the `struct` module calls `code`."""
-        self.require(start, count * _NUMBERS[code].size)
-        return struct.unpack_from(f"<{count}{code}", self.content, start)
-
     def number(self, start: int, code: str) -> Any:
         layout = _NUMBERS[code]
         self.require(start, layout.size)
@@ -67,7 +62,11 @@ class Table:
         vtable = position - file.number(position, "i")
         self.slot_count: int = max(file.number(vtable, "H") // 2 - 2, 0)
         self._vtable = vtable
-        self._offsets = file.numbers(vtable + 4, "H", min(self.slot_count, _SLOTS_READ))
+        self._offsets = self._first_offsets(min(self.slot_count, _SLOTS_READ))
+
+    def _first_offsets(self, count: int) -> tuple[int, ...]:
+        self.file.require(self._vtable + 4, 2 * count)
+        return struct.unpack_from(f"<{count}H", self.file.content, self._vtable + 4)
 
     def find(self, slot: int) -> int:
         """Where a field is stored, or 0 if it is absent."""
@@ -79,7 +78,7 @@ class Table:
         if self.slot_count <= known:
             return
         self.file.spend(2 * self.slot_count)
-        offsets = self.file.numbers(self._vtable + 4, "H", self.slot_count)
+        offsets = self._first_offsets(self.slot_count)
         for slot in range(known, self.slot_count):
             if offsets[slot]:
                 raise ModelError(f"{what} has a field in slot {slot} that is too new for motelite")
@@ -112,9 +111,7 @@ class Table:
         return [Table(self.file, self.file.follow(entry)) for entry in entries]
 
     def integers(self, slot: int) -> tuple[int, ...]:
-        start, count = self.extent(slot, 4)
-        self.file.spend(count * 4)
-        return self.file.numbers(start, "i", count)
+        return tuple(self.array(slot, "i").tolist())
 
     def array(self, slot: int, code: str) -> Array:
         dtype = np.dtype("<" + code)
@@ -123,9 +120,7 @@ class Table:
         return np.frombuffer(self.file.content, dtype, count, start)
 
     def text(self, slot: int) -> str:
-        start, count = self.extent(slot, 1)
-        self.file.spend(count)
-        return self.file.content[start : start + count].decode(errors="replace")
+        return self.array(slot, "B").tobytes().decode(errors="replace")
 
     def file_offset(self, slot: int) -> int:
         """An offset from the start of the file, or 0 if there is none."""

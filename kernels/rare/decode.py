@@ -1,5 +1,7 @@
 """TFLM_DECODE and DENSIFY, which expand compressed and sparse constants."""
 
+from functools import partial
+
 import numpy as np
 
 from motelite.kernels.common.checks import require, require_type, value_of
@@ -28,39 +30,32 @@ class Decode(Kernel):
         inputs = node.operands(2 * len(node.outputs))
         for spec in inputs:
             require(spec.value is not None, f"{spec} must be a constant")
-        self._outputs = node.outputs
+        self._decoders = []
         for encoded, ancillary, output in zip(inputs[::2], inputs[1::2], node.outputs, strict=True):
             require_type(node.check_size(output), *self.types)
-            header, table = _split(value_of(ancillary))
+            stream, raw = (value_of(x).reshape(-1).view(np.uint8) for x in (encoded, ancillary))
+            header, table = raw[:_HEADER].tobytes(), raw[_HEADER:]
             require(len(header) == _HEADER, f"{ancillary} is too short for a header")
             method, versions = header[_METHOD], (header[_VERSION], header[_METHOD_VERSION])
             require(method < len(_METHODS), f"{output} is encoded by the unknown method {method}")
             require(versions == (1, 1), f"{ancillary} has the unknown versions {versions}")
-            if _METHODS[method] is _from_palettes and _has_unused_palettes(header, table, output):
+            decode = _METHODS[method]
+            if decode is _from_palettes and _has_unused_palettes(header, table, output):
                 cause = f"{output} has a palette for each channel, but one scale or none"
                 remedy = "compress it per tensor, or pass --arithmetic tflm"
                 require(node.arithmetic.copies_bugs, f"{cause}; {remedy}")
                 node.warn(f"{cause}, so TFLM gives all its channels the first one's palette")
             steps = output.size + 8 * encoded.nbytes
-            self.work += steps * (_SYMBOL_WORK if _METHODS[method] is _from_huffman else VALUE_COST)
+            self.work += steps * (_SYMBOL_WORK if decode is _from_huffman else VALUE_COST)
+            self._decoders.append((output, partial(decode, stream, header, table)))
         return list(node.outputs)
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
-        for position, (result, spec) in enumerate(zip(outputs, self._outputs, strict=True)):
-            header, table = _split(inputs[2 * position + 1])
+        for result, (spec, decode) in zip(outputs, self._decoders, strict=True):
             try:
-                decode = _METHODS[header[_METHOD]]
-                result[...] = decode(_bytes(inputs[2 * position]), header, table, spec)
+                result[...] = decode(spec)
             except ModelError as error:
                 raise OpError(f"{spec}: {error}") from None
-
-
-def _bytes(array: Array) -> Array:
-    return array.reshape(-1).view(np.uint8)
-
-
-def _split(ancillary: Array) -> tuple[bytes, Array]:
-    return _bytes(ancillary)[:_HEADER].tobytes(), _bytes(ancillary)[_HEADER:]
 
 
 def _values(table: Array, count: int, spec: TensorSpec) -> Array:

@@ -4,14 +4,19 @@ import math
 
 import numpy as np
 
-from motelite.kernels.common.checks import integers_of, require, require_type
+from motelite.kernels.common.checks import integers_of, require, require_rank, require_type
 from motelite.kernels.common.cost import VALUE_COST
 from motelite.kernels.common.data_movement import WHOLE_BYTE_TYPES, DataMovement
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.fill import quantized_zero
 from motelite.kernels.kernel import Kernel, Node
-from motelite.kernels.signal.base import require_vector
 from motelite.schema.tensor import TensorSpec
+
+
+def _require_vectors(type_name: str, *specs: TensorSpec) -> None:
+    for spec in specs:
+        require_type(spec, type_name)
+        require_rank(spec, 1)
 
 
 class HashtableLookup(DataMovement):
@@ -22,8 +27,7 @@ class HashtableLookup(DataMovement):
     def configure(self, node: Node) -> list[TensorSpec]:
         lookup, keys, rows = node.operands(3)
         found, hits = node.results(2)
-        require_vector(lookup, "int32")
-        require_vector(keys, "int32")
+        _require_vectors("int32", lookup, keys)
         self.check_copy(node, rows, found)
         self._zero = quantized_zero(node, found)
         require_type(hits, "uint8")
@@ -48,9 +52,8 @@ class EmbeddingLookupSparse(Kernel):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         ids, indices, dense_shape, weights, table = node.operands(5)
-        require_vector(ids, "int32")
-        require_vector(dense_shape, "int32")
-        require_vector(weights, "float32")
+        _require_vectors("int32", ids, dense_shape)
+        _require_vectors("float32", weights)
         require_type(indices, "int32")
         self.check_types(table, node.output)
         require(table.rank >= 2, f"{table} must have rank 2 or more")

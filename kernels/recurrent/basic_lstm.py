@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -43,6 +44,7 @@ from motelite.schema.tensor import Array, TensorSpec
 # The uint8 form has fixed formats: x and the hidden state are 128 + Q0.7, and the cell is Q4.11.
 ZERO_POINT = 128
 CELL_INTEGER_BITS = 4
+_times = partial(saturating_rounding_doubling_high_mul, bits=16)
 
 
 class BasicLstm(Primitive):
@@ -86,10 +88,6 @@ def _advance_uint8(gates: Arrays, cell: Array) -> tuple[Array, Array]:
     narrowed = saturating_left_shift(cell, CELL_INTEGER_BITS - GATE_INTEGER_BITS, bits=16)
     hidden = _times(look_up(logistic, output), look_up(tanh, narrowed))
     return np.minimum(rounding_divide_by_pot(hidden, 8) + ZERO_POINT, 255), cell
-
-
-def _times(fraction: Array, values: Array) -> Array:
-    return saturating_rounding_doubling_high_mul(fraction, values, bits=16)
 
 
 def basic_lstm(node: Node) -> tuple[BasicLstm, Sequence[TensorSpec]]:

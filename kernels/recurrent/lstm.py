@@ -22,7 +22,7 @@ from motelite.kernels.recurrent.lstm_operands import (
     LstmOperands,
     LstmOptions,
 )
-from motelite.kernels.recurrent.products import DiagonalProduct, Product, real_weights, vector_of
+from motelite.kernels.recurrent.products import DiagonalProduct, real_weights, vector_of
 from motelite.kernels.recurrent.recurrence import (
     Bidirectional,
     SequenceLayout,
@@ -99,6 +99,13 @@ def _float_lstm(
     activation = options.activation()
     bias = operands.input_bias("float32")
     input_weights = [gate.input_weights for gate in operands.gates]
+    hidden_weights = [gate.hidden_weights for gate in operands.gates]
+    if hidden_weights[0].rank == 2:
+        from_hidden = options.product(hidden_weights, np.zeros_like(bias), width)
+    else:  # Recurrent weights of rank 1 are the diagonals of matrices.
+        require(width == cells, "diagonal weights need one output for each cell")
+        diagonals = [vector_of(weights, cells, "float32") for weights in hidden_weights]
+        from_hidden = DiagonalProduct(np.stack(diagonals), np.zeros_like(bias))
     gates = {gate.name: _gate(gate, cells, activation) for gate in operands.gates}
     projection = None
     if not operands.projection.is_absent:
@@ -111,7 +118,7 @@ def _float_lstm(
         cell_at=hidden_at + 1,
         cells=cells,
         from_input=options.product(input_weights, bias, x.shape[-1]),
-        from_hidden=_from_hidden(options, operands),
+        from_hidden=from_hidden,
         input_gate=gates.get("input"),
         forget_gate=gates["forget"],
         candidate_gate=gates["candidate"],
@@ -133,17 +140,6 @@ def _gate(operands: GateOperands, cells: int, activation: str) -> FloatGate:
         bias = vector_of(operands.bias, cells, "float32")
         gate = replace(gate, layer_norm=FloatLayerNorm(weights, bias))
     return gate
-
-
-def _from_hidden(options: LstmOptions, operands: LstmOperands) -> Product:
-    """Recurrent weights of rank 1 are the diagonals of matrices."""
-    matrices = [gate.hidden_weights for gate in operands.gates]
-    no_bias = np.zeros(len(matrices) * operands.cells, np.float32)
-    if matrices[0].rank == 2:
-        return options.product(matrices, no_bias, operands.width)
-    require(operands.width == operands.cells, "diagonal weights need one output for each cell")
-    diagonals = [vector_of(weights, operands.cells, "float32") for weights in matrices]
-    return DiagonalProduct(np.stack(diagonals), no_bias)
 
 
 KERNELS = {

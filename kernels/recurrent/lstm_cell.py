@@ -109,17 +109,12 @@ class IntegerGate(Record):
 class Lstm(Recurrence, kw_only=True):
     """What both number formats share."""
 
-    cells: int
     cell_at: int
     input_gate: FloatGate | IntegerGate | None
     forget_gate: FloatGate | IntegerGate
     candidate_gate: FloatGate | IntegerGate
     output_gate: FloatGate | IntegerGate
     projection: Product | None
-
-    @property
-    def gate_count(self) -> int:
-        return 4 if self.input_gate else 3
 
     @property
     def is_plain(self) -> bool:

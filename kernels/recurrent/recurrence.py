@@ -55,6 +55,7 @@ class Recurrence(Primitive, kw_only=True):
     """
 
     timeline: SequenceLayout
+    cells: int  # Each gate has this many rows.
     from_input: Product
     from_hidden: Product
     hidden_at: int
@@ -75,7 +76,7 @@ class Recurrence(Primitive, kw_only=True):
     @property
     def gate_count(self) -> int:
         """How many matrices are stacked in `from_input` and in `from_hidden`."""
-        return 1
+        return self.from_input.rows // self.cells
 
     @property
     def products(self) -> Sequence[Product]:

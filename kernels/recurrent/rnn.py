@@ -42,6 +42,7 @@ class RnnKernel(RecurrentKernel):
         bias = vector_of(bias_spec, units, "float32")
         return RnnParams(
             timeline=timeline,
+            cells=units,
             input_at=input_at,
             hidden_at=first + OPERANDS - 1,
             from_input=self.product([input_weights], bias, x.shape[-1]),
