@@ -11,17 +11,15 @@ from motelite.schema.errors import ModelError, each, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.model import Model, Operator, Signature, Subgraph
 from motelite.schema.options import read_flexbuffer_map, read_options
-from motelite.schema.slots import (
-    MetadataSlot,
-    ModelSlot,
-    OperatorCodeSlot,
-    OperatorSlot,
-    SignatureSlot,
-    SubgraphSlot,
-)
+from motelite.schema.slots import MetadataSlot, ModelSlot, OperatorSlot, SubgraphSlot
 from motelite.schema.tables import Flatbuffer, Table
 from motelite.schema.tensors import TensorReader
 from motelite.schema.validation import check_index, check_subgraphs
+
+# These are the slots of OperatorCode, SignatureDef and TensorMap.
+_DEPRECATED_CODE, _CUSTOM_NAME, _VERSION, _CODE = range(4)
+_INPUTS, _OUTPUTS, _KEY, _SUBGRAPH = 0, 1, 2, 4
+_MAP_NAME, _MAP_TENSOR = range(2)
 
 _COMPRESSION = "COMPRESSION_METADATA"
 _SUBGRAPH_OPTIONS = {
@@ -94,13 +92,12 @@ def _read(content: bytes, source: str, limits: Limits) -> Model:
 def _operator_code(table: Table, dialect: Dialect) -> Operator:
     """An op with no operands, which has what all ops of this code share."""
     # A writer may fill either field alone. Only circle's own ops are negative.
-    deprecated = table.scalar(OperatorCodeSlot.DEPRECATED_CODE, "b")
-    lower, higher = sorted((deprecated, table.scalar(OperatorCodeSlot.CODE, "i")))
+    lower, higher = sorted((table.scalar(_DEPRECATED_CODE, "b"), table.scalar(_CODE, "i")))
     code = lower if lower < 0 else higher
     name = dialect.operators.get(code, f"UNKNOWN_OP_{code}")
-    version = table.scalar(OperatorCodeSlot.VERSION, "i", default=1)
+    version = table.scalar(_VERSION, "i", default=1)
     if is_custom := name == "CUSTOM":
-        name = table.text(OperatorCodeSlot.CUSTOM_NAME) or name
+        name = table.text(_CUSTOM_NAME) or name
     return Operator(name, (), (), {}, is_custom=is_custom, version=version)
 
 
@@ -154,13 +151,10 @@ def _signatures(tables: Sequence[Table], graphs: Sequence[Subgraph]) -> tuple[Si
 
     def read(table: Table) -> Signature | None:
         inputs, outputs = (
-            {
-                entry.text(SignatureSlot.MAP_NAME): entry.scalar(SignatureSlot.MAP_TENSOR, "I")
-                for entry in table.tables(slot)
-            }
-            for slot in (SignatureSlot.INPUTS, SignatureSlot.OUTPUTS)
+            {row.text(_MAP_NAME): row.scalar(_MAP_TENSOR, "I") for row in table.tables(slot)}
+            for slot in (_INPUTS, _OUTPUTS)
         )
-        key, subgraph = table.text(SignatureSlot.KEY), table.scalar(SignatureSlot.SUBGRAPH, "I")
+        key, subgraph = table.text(_KEY), table.scalar(_SUBGRAPH, "I")
         check_index(subgraph, len(graphs), "subgraph")
         # Tools that rewrite a graph can leave its old signature behind, and the runtimes run it.
         takes, gives = ends[subgraph]

@@ -9,15 +9,18 @@ from motelite._frozen import frozen
 from motelite.schema.constants import Constants
 from motelite.schema.dialects import CIRCLE, Dialect
 from motelite.schema.errors import ModelError
-from motelite.schema.slots import QuantizationSlot, TensorSlot
 from motelite.schema.tables import Table
 from motelite.schema.tensor import DTYPES, Array, Quantization, Shape, TensorSpec
 from motelite.schema.validation import check_index
 
 _QUANTIZED_TYPES = ("int2", "int4", "uint4", "int8", "uint8", "int16")
 _MAX_ELEMENTS = 1 << 58  # A size in bytes then fits 63 bits, whatever the type.
-# These are the slots of BlockwiseQuantization.
-_SCALES_TENSOR, _ZERO_POINTS_TENSOR, _BLOCK_SIZE, _BLOCK_SHAPE, _SLOT_COUNT = range(5)
+
+# These are the slots of Tensor, QuantizationParameters and BlockwiseQuantization.
+_SHAPE, _TYPE, _BUFFER, _NAME, _QUANTIZATION, _IS_VARIABLE, _SPARSITY, _SHAPE_SIGNATURE = range(8)
+_EXTERNAL_BUFFER = _CIRCLE_COMPRESSION = 10
+_SCALES, _ZERO_POINTS, _DETAILS_TYPE, _DETAILS, _AXIS = range(2, 7)
+_SCALES_TENSOR, _ZERO_POINTS_TENSOR, _BLOCK_SIZE, _BLOCK_SHAPE = range(4)
 
 
 @frozen()
@@ -31,21 +34,21 @@ class TensorReader:
     def read(self, index: int, is_computed: bool, palette: Table | None) -> TensorSpec:
         """`is_computed` holds for the graph's inputs and for whatever its ops write."""
         table = self.tables[index]
-        if self.dialect is CIRCLE and table.scalar(TensorSlot.CIRCLE_COMPRESSION, "b"):
+        if self.dialect is CIRCLE and table.scalar(_CIRCLE_COMPRESSION, "b"):
             raise ModelError("weight compression is not supported")
-        if self.dialect is not CIRCLE and table.scalar(TensorSlot.EXTERNAL_BUFFER, "I"):
+        if self.dialect is not CIRCLE and table.scalar(_EXTERNAL_BUFFER, "I"):
             raise ModelError("data in an external file is not supported")
         type_name, shape = self._type_and_shape(table)
-        is_variable = table.scalar(TensorSlot.IS_VARIABLE, "?", default=False)
+        is_variable = table.scalar(_IS_VARIABLE, "?", default=False)
         sparsity = None
-        if layout := table.table(TensorSlot.SPARSITY):
+        if layout := table.table(_SPARSITY):
             from motelite.schema.sparsity import read_sparsity
 
             sparsity = read_sparsity(layout)
-        buffer = table.scalar(TensorSlot.BUFFER, "I")
+        buffer = table.scalar(_BUFFER, "I")
         data = self.constants.data(buffer)
         needs_no_data = not is_computed and (0 in shape or sparsity is not None)
-        scales = table.table(TensorSlot.QUANTIZATION)
+        scales = table.table(_QUANTIZATION)
         quantization = self._quantization(scales, shape) if scales else None
         value, palette_bits = None, 0
         if palette:
@@ -55,13 +58,13 @@ class TensorReader:
             value, palette_bits = decompress(packed, data, palette, self.constants)
         elif (data or needs_no_data) and type_name in DTYPES and not is_variable:
             value = self.constants.value(buffer, type_name, shape, sparsity)
-        signature = table.integers(TensorSlot.SHAPE_SIGNATURE)
+        signature = table.integers(_SHAPE_SIGNATURE)
         return TensorSpec(
             type=type_name,
             shape=shape,
             quantization=None if _is_placeholder(quantization, type_name) else quantization,
             value=value,
-            name=table.text(TensorSlot.NAME),
+            name=table.text(_NAME),
             is_variable=is_variable,
             shape_signature=signature if shape and len(signature) == len(shape) else None,
             sparsity=sparsity,
@@ -69,36 +72,36 @@ class TensorReader:
         )
 
     def _quantization(self, table: Table, shape: Shape) -> Quantization | None:
-        table.refuse_unknown_fields(QuantizationSlot.COUNT, "its quantization table")
-        kind = table.scalar(QuantizationSlot.DETAILS_TYPE, "B")
+        table.refuse_unknown_fields(_AXIS + 1, "its quantization table")
+        kind = table.scalar(_DETAILS_TYPE, "B")
         if kind not in (0, self.dialect.blockwise_quantization):
             known = self.dialect.refused_quantization.get(kind)
             meaning = known or f"the unknown kind {kind} of quantization"
             raise ModelError(f"{meaning} is not supported")
-        if kind and (details := table.table(QuantizationSlot.DETAILS)):
+        if kind and (details := table.table(_DETAILS)):
             return self._blockwise(details, shape)
-        scales = table.array(QuantizationSlot.SCALES, "f")
+        scales = table.array(_SCALES, "f")
         if not scales.size:
             return None
-        zero_points = table.array(QuantizationSlot.ZERO_POINTS, "q")
+        zero_points = table.array(_ZERO_POINTS, "q")
         if zero_points.size not in (0, 1, scales.size):
             raise ModelError(f"it has {scales.size} scales but {zero_points.size} zero points")
         # Old converters gave a bias the axis of its weights, though it has only one.
-        axis = table.scalar(QuantizationSlot.AXIS, "i") if len(shape) > 1 else 0
+        axis = table.scalar(_AXIS, "i") if len(shape) > 1 else 0
         return Quantization(scales, zero_points if zero_points.size else 0, axis)
 
     def _type_and_shape(self, table: Table) -> tuple[str, Shape]:
-        shape = table.integers(TensorSlot.SHAPE)
+        shape = table.integers(_SHAPE)
         self.constants.limits.check("rank", len(shape), "its rank")
         if min(shape, default=0) < 0:
             raise ModelError(f"its shape {list(shape)} has a negative dimension")
         if math.prod(filter(None, shape)) > _MAX_ELEMENTS:
             raise ModelError(f"the size of its shape {list(shape)} overflows")
-        return self.dialect.type_name(table.scalar(TensorSlot.TYPE, "b")), shape
+        return self.dialect.type_name(table.scalar(_TYPE, "b")), shape
 
     def _blockwise(self, details: Table, shape: Shape) -> Quantization | None:
         """Its scales and zero points are tensors of their own."""
-        details.refuse_unknown_fields(_SLOT_COUNT, "its table of blockwise quantization")
+        details.refuse_unknown_fields(_BLOCK_SHAPE + 1, "its table of blockwise quantization")
         stated = details.integers(_BLOCK_SHAPE)
         block = stated or (*(1 for _ in shape[1:]), details.scalar(_BLOCK_SIZE, "i"))
         # Only a stated shape may be cut short by the tensor's edges.
@@ -138,7 +141,7 @@ class TensorReader:
             raise ModelError(
                 f"tensor {index}, {type_name}{list(shape)}, cannot quantize {list(blocks)} blocks"
             )
-        return self.constants.value(table.scalar(TensorSlot.BUFFER, "I"), type_name, blocks)
+        return self.constants.value(table.scalar(_BUFFER, "I"), type_name, blocks)
 
 
 def _is_placeholder(quantization: Quantization | None, type_name: str) -> bool:
