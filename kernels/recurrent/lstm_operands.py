@@ -66,8 +66,8 @@ class LstmOperands:
             )
             for place, name in enumerate(GATE_NAMES[first:])
         ]
-        norms, peeps = layer_norms[first:], parameters[8 + first : 11]
-        for feature, specs in ("layer normalization", norms), ("peepholes", peeps):
+        norms, own_peepholes = layer_norms[first:], parameters[8 + first : 11]
+        for feature, specs in ("layer normalization", norms), ("peepholes", own_peepholes):
             require(len({spec.is_absent for spec in specs}) == 1, f"only some gates have {feature}")
         require(
             projection_bias.is_absent or not projection.is_absent,

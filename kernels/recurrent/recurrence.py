@@ -111,11 +111,11 @@ class Recurrence(Primitive, kw_only=True):
 
 
 class RecurrentKernel(Kernel):
-    """The options that every recurrent op has, and what is worked out from them."""
+    """The options that LSTM, RNN and SVDF share, and what is worked out from them."""
 
     fused_activation_function: str = "NONE"
     asymmetric_quantize_inputs: bool = False
-    time_major: bool = False
+    time_major: bool = False  # Only the ops on whole sequences have this one.
 
     types: tuple[str, ...] = ("float32",)
 
