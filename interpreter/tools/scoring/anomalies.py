@@ -9,14 +9,8 @@ import numpy as np
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.datasets.samples import Label
 from motelite.interpreter.tools.scoring import plot
-from motelite.interpreter.tools.scoring.results import (
-    Case,
-    Evaluation,
-    Prediction,
-    format_metric,
-    ratio,
-)
-from motelite.interpreter.tools.scoring.roc import WORST, Roc, ScoresByClass, detection_metrics
+from motelite.interpreter.tools.scoring.metrics import detection_metrics, format_metric, ratio
+from motelite.interpreter.tools.scoring.results import WORST, Case, Evaluation, Prediction
 from motelite.interpreter.tools.scoring.tasks import Task, may_reconstruct, scored_output
 from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.errors import InputError
@@ -44,21 +38,16 @@ class AnomalyDetection(Evaluation):
                 f"score nor a reconstruction of its input {network.inputs[0]}"
             )
         super().__init__(task, networks)
-        self.labels, self.scores = ["normal", "anomaly"], ScoresByClass()
+        self.labels = ["normal", "anomaly"]
         self.score_name = "mean squared error" if self.is_reconstruction else "score"
         self._confusion = np.zeros((2, 2), int)  # It stays empty unless a threshold is given.
-
-    @property
-    def roc(self) -> Roc | None:
-        """None unless both classes have samples."""
-        return self.scores.roc()
 
     @property
     def metrics(self) -> dict[str, float]:
         """Only a given threshold is used, since the best one is fitted to the test labels."""
         threshold = math.nan if self._given_threshold is None else self._given_threshold
         accuracy = ratio(int(self._confusion.trace()), int(self._confusion.sum()))
-        metrics = self.scores.metrics() | {"threshold": threshold, "accuracy": accuracy}
+        metrics = self._roc_metrics() | {"threshold": threshold, "accuracy": accuracy}
         return metrics | detection_metrics(self._confusion)
 
     def parse_label(self, label: Label) -> int | None:
@@ -66,7 +55,7 @@ class AnomalyDetection(Evaluation):
 
     def finish(self) -> None:
         super().finish()
-        auc = self.scores.metrics()["auc"]
+        auc = self._roc_metrics()["auc"]
         if math.isnan(auc):
             self.warnings.append("there is no AUC, as that needs both normal samples and anomalies")
         elif auc < _INVERTED and self._classes.labels is None and not self.failed:
@@ -77,7 +66,9 @@ class AnomalyDetection(Evaluation):
 
     def plot(self) -> "Figure":
         figure, panels = plot.panels(2 if self.roc else 1)
-        plot.draw_anomaly_scores(panels[0], self.scores, self.score_name, self.metrics["threshold"])
+        plot.draw_anomaly_scores(
+            panels[0], self._scores, self.score_name, self.metrics["threshold"]
+        )
         if self.roc:
             plot.draw_roc(panels[1], self)
         return figure
@@ -101,7 +92,7 @@ class AnomalyDetection(Evaluation):
         return [f"{cut}: finds {found} of anomalies, and flags {flagged} of normal samples", best]
 
     def summary(self) -> str:
-        auc, partial, _ = (format_metric(each, ".4f") for each in self.scores.metrics().values())
+        auc, partial, _ = (format_metric(each, ".4f") for each in self._roc_metrics().values())
         return f"AUC {auc}, partial AUC {partial}"
 
     def details(self) -> dict[str, Any]:
@@ -111,8 +102,8 @@ class AnomalyDetection(Evaluation):
                 name: float(np.percentile(scores, percent, method="inverted_cdf"))
                 for name, percent in _PERCENTILES.items()
             }
-            for index, scores in enumerate(map(self.scores.of_class, (0, 1)))
-            if len(scores)
+            for index, scores in enumerate(self._scores)
+            if scores
         ]
         return {"classes": classes}
 
@@ -121,7 +112,7 @@ class AnomalyDetection(Evaluation):
 
     def _judge(self, case: Case, scores: Array) -> Prediction:
         score, predicted = float(scores.mean(dtype=np.float64)), None
-        self.scores.add(case.true or 0, score)
+        self._scores[case.true or 0].append(score)
         if self._given_threshold is not None:
             predicted = int(score >= self._given_threshold)
             self._confusion[case.true or 0, predicted] += 1

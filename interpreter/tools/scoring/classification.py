@@ -8,18 +8,11 @@ import numpy as np
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.streaming import overall_scores
 from motelite.interpreter.tools.scoring import plot
-from motelite.interpreter.tools.scoring.event_errors import EventErrors
-from motelite.interpreter.tools.scoring.events import event_classes, is_background
+from motelite.interpreter.tools.scoring.events import EventErrors, event_classes, is_background
+from motelite.interpreter.tools.scoring.metrics import detection_metrics, format_metric, ratio
 from motelite.interpreter.tools.scoring.outputs import gives_probabilities
 from motelite.interpreter.tools.scoring.requirements import Requirement
-from motelite.interpreter.tools.scoring.results import (
-    Case,
-    Evaluation,
-    Prediction,
-    format_metric,
-    ratio,
-)
-from motelite.interpreter.tools.scoring.roc import WORST, Roc, ScoresByClass, detection_metrics
+from motelite.interpreter.tools.scoring.results import WORST, Case, Evaluation, Prediction
 from motelite.interpreter.tools.scoring.tasks import (
     Task,
     classes_of_output,
@@ -70,7 +63,7 @@ class Classification(Evaluation):
         self.scored_classes = range(count) if spec.size == count else [1] if count == 2 else []
         self._ranks = np.zeros(count, np.int64)  # This counts the true class's place among scores.
         self._unanswered = np.zeros(count, np.int64)
-        self._scores, self._dataset_labels = ScoresByClass(), list(task.dataset.labels.counts)
+        self._dataset_labels = list(task.dataset.labels.counts)
         self._is_streaming, self._is_order_assumed = network.has_state, task.is_order_assumed
         self._event_classes = event_classes(labels, count)
         self._names_background = any(map(is_background, labels or ()))
@@ -121,11 +114,6 @@ class Classification(Evaluation):
         return 0.5 if self._is_probability else 0.0
 
     @property
-    def roc(self) -> Roc | None:
-        """None unless there are two classes, and both have samples."""
-        return self._scores.roc()
-
-    @property
     def metrics(self) -> dict[str, float]:
         count, within = len(self.confusion), self._ranks.cumsum().tolist()
         metrics = {"accuracy": self.accuracy}
@@ -135,7 +123,7 @@ class Classification(Evaluation):
         metrics["macro_f1"] = ratio(float(np.nansum(self.f1)), len(self.classes_seen))
         if count == 2:
             metrics |= {"threshold": self.threshold, **detection_metrics(self.confusion)}
-            metrics |= self._scores.metrics()
+            metrics |= self._roc_metrics()
         if self.events:
             metrics |= self.events.metrics()
         return metrics
@@ -243,7 +231,7 @@ class Classification(Evaluation):
         listed, count = row.tolist(), len(self.confusion)
         if count == 2:
             predicted, score = self._cut(listed)
-            self._scores.add(case.true, float(self._evidence(row)))
+            self._scores[case.true].append(float(self._evidence(row)))
         elif count > self._width:  # The model ends in ARG_MAX.
             predicted, score = int(listed[0]), None
         else:
@@ -262,7 +250,7 @@ class Classification(Evaluation):
             self._unanswered[case.true] += 1
             return
         self.confusion[case.true, 1 - case.true] += 1
-        self._scores.add(case.true, -WORST if case.true else WORST)
+        self._scores[case.true].append(-WORST if case.true else WORST)
 
     def _overall(self, scores: Array) -> Array:
         """A word fills few of a recording's windows, so a mean would favour the background."""

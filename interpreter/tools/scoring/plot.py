@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from motelite.interpreter.tools.scoring.event_errors import EventErrors
-from motelite.interpreter.tools.scoring.events import Events
+from motelite.interpreter.tools.scoring.events import EventErrors, Events
 from motelite.interpreter.tools.scoring.outputs import Output
-from motelite.interpreter.tools.scoring.results import Evaluation
-from motelite.interpreter.tools.scoring.roc import WORST, ScoresByClass
+from motelite.interpreter.tools.scoring.results import WORST, Evaluation
 from motelite.interpreter.tools.writing.plots import drawable, new_figure
 from motelite.schema.tensor import Array
 
@@ -106,8 +105,10 @@ def draw_points(axes: "Axes", points: Mapping[str, Array], title: str) -> None:
         axes.legend(dots, list(map(label, points)), loc="upper left")
 
 
-def draw_anomaly_scores(axes: "Axes", scores: ScoresByClass, name: str, threshold: float) -> None:
-    by_class = [each[np.abs(each) < WORST] for each in map(scores.of_class, (0, 1))]
+def draw_anomaly_scores(
+    axes: "Axes", scores: Sequence[ArrayLike], name: str, threshold: float
+) -> None:
+    by_class = [each[np.abs(each) < WORST] for each in map(np.array, scores)]
     pooled = np.concatenate(by_class)
     # Errors often run over several powers of ten.
     is_spread = pooled.size and 0 < 30 * pooled.min() < pooled.max()

@@ -11,13 +11,8 @@ from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.datasets.samples import Label, LabelCounts
 from motelite.interpreter.tools.inputs.tables import as_number
 from motelite.interpreter.tools.scoring import plot
-from motelite.interpreter.tools.scoring.results import (
-    Case,
-    Evaluation,
-    Prediction,
-    format_metric,
-    ratio,
-)
+from motelite.interpreter.tools.scoring.metrics import format_metric, ratio
+from motelite.interpreter.tools.scoring.results import Case, Evaluation, Prediction
 from motelite.interpreter.tools.scoring.tasks import Task, named_outputs, output_flags
 from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.errors import InputError

@@ -2,6 +2,7 @@
 
 import math
 import re
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.datasets.samples import Label
+from motelite.interpreter.tools.scoring.metrics import Roc, format_metric, roc_of
 from motelite.interpreter.tools.scoring.requirements import Requirement
 from motelite.interpreter.tools.scoring.running import Outcome
 from motelite.interpreter.tools.scoring.tasks import Task
@@ -20,6 +22,7 @@ from motelite.schema.tensor import Array
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+WORST = 1e300  # This stands in for the score of a sample on which the model failed.
 _MAX_EXAMPLES = 100
 _LOWER_IS_BETTER = re.compile("mae|rmse|error|false|miss")
 _MAX_UNREADABLE = 0.05  # Beyond this fraction, the figures are not the dataset's.
@@ -62,8 +65,9 @@ class Evaluation:
     task: str
     positions: Sequence[int]  # These outputs are scored.
     is_reconstruction = False
+    against: Self | None = None  # These are the second network's figures.
 
-    def __init__(self, task: Task, networks: Sequence[Network]) -> None:
+    def __init__(self: Self, task: Task, networks: Sequence[Network]) -> None:
         self.samples, self._classes = task.dataset.count, task.classes
         self.labels = task.classes.labels
         self.evaluated = self.unreadable = self.failed = self.disagreements = 0
@@ -72,18 +76,18 @@ class Evaluation:
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self._given_threshold, self._first_failure = task.threshold, ""
+        self._scores = (array("d"), array("d"))  # Each of two classes keeps its scores for an ROC.
         settings = networks[0].settings
         self._names = (
             Path(networks[0].entry.source).stem,
             arithmetic_named(settings.arithmetic).name,
         )
-        self._against: Any = type(self)(task, networks[1:]) if networks[1:] else None
+        self.against = type(self)(task, networks[1:]) if networks[1:] else None
 
     @property
-    def against(self) -> Self | None:
-        """The second network's figures."""
-        second: Self | None = self._against
-        return second
+    def roc(self) -> Roc | None:
+        """None unless there are two classes, and both have samples."""
+        return roc_of(*self._scores)
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -185,6 +189,11 @@ class Evaluation:
         """Count a sample on which the model gave no answer as the worst possible."""
         raise NotImplementedError
 
+    def _roc_metrics(self) -> dict[str, float]:
+        roc = self.roc
+        figures = (roc.area(), roc.partial_area(), roc.best_threshold()) if roc else [math.nan] * 3
+        return dict(zip(("auc", "partial_auc", "best_threshold"), figures, strict=True))
+
     def _count(self) -> str:
         return counted(self.evaluated, "sample")
 
@@ -214,11 +223,3 @@ class Evaluation:
             if self.disagreements <= _MAX_EXAMPLES:
                 self.first_disagreements.append(both)
         return both
-
-
-def ratio(part: float, whole: float) -> float:
-    return part / whole if whole else math.nan
-
-
-def format_metric(value: float, form: str = ".4g") -> str:
-    return "-" if math.isnan(value) else format(value, form)
