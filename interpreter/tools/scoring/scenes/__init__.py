@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from motelite.interpreter.network import Network, Source, as_network
 from motelite.interpreter.tools.inputs import Input, InputOptions, read_inputs
 from motelite.interpreter.tools.scoring.outputs import Output, answer, last_op
-from motelite.interpreter.tools.scoring.scenes import detections, keypoints, masks
-from motelite.interpreter.tools.scoring.scenes.head import HeadOutputs
+from motelite.interpreter.tools.scoring.scenes import heads
 from motelite.interpreter.tools.scoring.scenes.scene import Scene
 from motelite.interpreter.tools.wiring import image_size
 from motelite.schema.errors import InputError
@@ -15,14 +14,15 @@ from motelite.schema.metadata import ultralytics_fields
 
 __all__ = ["HEADS", "Scene", "describe_picture", "read_scene", "stated_head"]
 
-HEADS: Mapping[str, Callable[[HeadOutputs], Scene]] = {
-    "ssd": detections.read_ssd,
-    "yolov5": detections.read_yolov5,
-    "yolov8": detections.read_yolov8,
-    "end2end": detections.read_end_to_end,
-    "fomo": detections.read_fomo,
-    "mask": masks.read_mask,
-    "keypoints": keypoints.read_keypoints,
+_MOVENET_SHAPE = (1, 1, 17, 3)
+HEADS: Mapping[str, Callable[[heads.HeadOutputs], Scene]] = {
+    "ssd": heads.read_ssd,
+    "yolov5": heads.read_yolov5,
+    "yolov8": heads.read_yolov8,
+    "end2end": heads.read_end_to_end,
+    "fomo": heads.read_fomo,
+    "mask": heads.read_mask,
+    "keypoints": heads.read_keypoints,
 }
 
 
@@ -46,7 +46,7 @@ def describe_picture(
 
 def stated_head(network: Network) -> str | None:
     """The kind of head, where the model leaves no doubt of it."""
-    if detections.post_process_of(network):
+    if heads.post_process_of(network):
         return "ssd"
     fields = ultralytics_fields(network.model, network.settings.limits)
     if fields.get("task") == "detect":  # An export with NMS built in is end-to-end too.
@@ -58,7 +58,7 @@ def stated_head(network: Network) -> str | None:
     shape = network.outputs[0].shape
     if last_op(network, 0) in ("ARG_MAX", "SOFTMAX") and shape[:3] == (1, size.height, size.width):
         return "mask"
-    return "keypoints" if shape == keypoints.MOVENET_SHAPE else None
+    return "keypoints" if shape == _MOVENET_SHAPE else None
 
 
 def read_scene(
@@ -77,4 +77,4 @@ def read_scene(
         raise InputError(f"the model's metadata says that its task is {task}, which no head reads")
     image = next((each.image for each in inputs if each.image), None)
     real = [output.real[0, ...] for output in outputs]
-    return HEADS[head](HeadOutputs(network, real, image, labels, threshold))
+    return HEADS[head](heads.HeadOutputs(network, real, image, labels, threshold))

@@ -1,26 +1,92 @@
-"""Boxes from the heads of SSD, YOLO and FOMO models."""
+"""A reader for each `--head`, from one run's outputs to a Scene."""
 
-from collections.abc import Iterator, Sequence
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
 from motelite.interpreter.network import Network
-from motelite.interpreter.tools.scoring.scenes.head import HeadOutputs
-from motelite.interpreter.tools.scoring.scenes.scene import Detection, Scene
-from motelite.interpreter.tools.wiring import image_size
+from motelite.interpreter.tools.inputs.binding import SourceImage
+from motelite.interpreter.tools.inputs.labels import embedded_labels, read_labels
+from motelite.interpreter.tools.scoring.outputs import gives_probabilities
+from motelite.interpreter.tools.scoring.scenes.scene import (
+    BODY,
+    Coverage,
+    Detection,
+    Keypoint,
+    Scene,
+)
+from motelite.interpreter.tools.wiring import ImageSize, image_size, last_computation
 from motelite.kernels.rare.detection_postprocess import overlaps
 from motelite.schema.errors import InputError
 from motelite.schema.model import Operator
-from motelite.schema.tensor import Array
+from motelite.schema.tensor import Array, Shape
 
 _POST_PROCESS = "TFLite_Detection_PostProcess"
-_THRESHOLD = 0.5
+_THRESHOLD, _KEYPOINT_THRESHOLD = 0.5, 0.2
 # The defaults of YOLO's own tools.
 _YOLO_THRESHOLD, _YOLO_OVERLAP, _YOLO_MOST_BOXES = 0.25, 0.45, 300
 _LARGEST_FRACTION = 2  # A box may reach past the image, but larger coordinates must be pixels.
 _HIGHEST_SCORE = 1.05  # A quantized 1 may come back one LSB too high.
 _MIN_ANCHORS, _MAX_CLASSES = 20, 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class HeadOutputs:
+    """One run on an image, and what the user said of how to read it."""
+
+    network: Network
+    outputs: Sequence[Array]
+    image: SourceImage | None
+    label_file: str | os.PathLike[str] | None
+    threshold: float | None
+
+    def score_threshold(self, default: float) -> float:
+        return default if self.threshold is None else self.threshold
+
+    def position_of(self, wanted: str, fits: Callable[[Shape], bool]) -> int:
+        """The first output whose shape fits."""
+        for position, output in enumerate(self.outputs):
+            if output.size and fits(output.shape):
+                return position
+        shapes = ", ".join(str(list(output.shape)) for output in self.outputs)
+        raise InputError(f"this head needs an output of {wanted}, but the model gives {shapes}")
+
+    def names(self, position: int, count: int, unnamed: str = "class", first: int = 0) -> list[str]:
+        """A name for each of an output's `count` classes, which are numbered from `first`."""
+        labels = self._labels(position, count) or [""] * count
+        return [label or f"{unnamed} {index}" for index, label in enumerate(labels, first)]
+
+    def names_up_to(self, position: int, highest: int) -> list[str]:
+        """For a head that does not show how many classes it has, so any number of names will do."""
+        labels = self._read_labels(position, None)
+        if 0 < len(labels) <= highest:
+            raise InputError(f"there are {len(labels)} labels, but the model found class {highest}")
+        return [name or f"class {at}" for at, name in enumerate(labels or [""] * (highest + 1))]
+
+    def _labels(self, position: int, count: int) -> list[str]:
+        """A detector's file often starts with a name for the background, which is passed over."""
+        try:
+            return self._read_labels(position, count) or self._read_labels(position, count + 1)[1:]
+        except InputError as refusal:
+            try:
+                first, *others = self._read_labels(position, count + 1)
+            except InputError:
+                raise refusal from None
+            if first.casefold().strip("_?") not in ("", "background", "unlabeled"):
+                raise
+            return others
+
+    def _read_labels(self, position: int, count: int | None) -> list[str]:
+        if self.label_file is None:
+            return embedded_labels(self.network, position, count) or []
+        return read_labels(self.label_file, count, self.network.settings.limits)
+
+    def on_image(self, y: float, x: float) -> tuple[float, float]:
+        return self.image.locate(y, x) if self.image else (float(y), float(x))
 
 
 def post_process_of(network: Network) -> tuple[Operator, list[int]] | None:
@@ -183,3 +249,72 @@ def _scene(
         corners = (*head.on_image(*box[:2]), *head.on_image(*box[2:]))
         found.append(Detection(index, names[index], float(score), corners))
     return Scene(head.image, threshold, sorted(found, key=lambda each: -each.score))
+
+
+def read_mask(head: HeadOutputs) -> Scene:
+    """Each pixel has a class's number, a score for each class, or one score for the foreground."""
+    position = head.position_of(
+        "[1, rows, columns] or [1, rows, columns, classes]", lambda shape: len(shape) in (3, 4)
+    )
+    pixels = head.outputs[position][0]
+    if pixels.ndim == 3 and _has_classes_first(pixels.shape, image_size(head.network)):
+        pixels = pixels.transpose(1, 2, 0)
+    pixels, threshold = np.atleast_3d(pixels), head.threshold
+    if pixels.shape[2] > 1:
+        mask, count = pixels.argmax(axis=2), pixels.shape[2]
+    elif threshold is not None or gives_probabilities(head.network, position):
+        threshold = head.score_threshold(_THRESHOLD)
+        mask, count = (pixels[..., 0] >= threshold).astype(int), 2
+    elif (pixels % 1 == 0).all():
+        mask = pixels[..., 0].astype(int)
+        count = _class_count(head, position, mask)
+    else:
+        raise InputError("its mask may hold logits; give --threshold 0 if so, or --threshold 0.5")
+    names = head.names(position, count)
+    covered = np.bincount(mask.ravel()) / mask.size
+    shares = [
+        Coverage(index, names[index], float(covered[index]))
+        for index in np.argsort(-covered, kind="stable").tolist()
+        if covered[index]
+    ]
+    return Scene(head.image, threshold, shares=shares, mask=mask)
+
+
+def _has_classes_first(shape: Shape, size: ImageSize | None) -> bool:
+    """The two axes that have the image's proportions are its rows and columns."""
+    height, width = size[:2] if size else (1, 1)
+    first, last = (
+        abs(math.log(rows * width / (columns * height))) for rows, columns in (shape[1:], shape[:2])
+    )
+    return first < last or (first == last and bool(size and size.channels_first))
+
+
+def _class_count(head: HeadOutputs, position: int, mask: Array) -> int:
+    """How many classes ARG_MAX chose from, or else as many as the mask shows."""
+    if mask.min() < 0 or mask.max() >= _MAX_CLASSES:
+        raise InputError(f"values from {mask.min()} to {mask.max()} are not the classes of a mask")
+    seen, op = int(mask.max()) + 1, last_computation(head.network, position)
+    if op is None or op.name != "ARG_MAX":
+        return seen
+    tensors = head.network.model.subgraphs[head.network.entry.subgraph].tensors
+    scores, axis = (tensors[tensor] for tensor in op.inputs)
+    if axis.value is None or scores.rank != 4:  # The file need not declare the shape.
+        return seen
+    return max(seen, scores.shape[axis.value.item()])
+
+
+def read_keypoints(head: HeadOutputs) -> Scene:
+    """A row for each point: y and x as fractions of the image, and a score."""
+    position = head.position_of(
+        "[1, points, 3]", lambda shape: shape[-1:] == (3,) and math.prod(shape[:-2]) == 1
+    )
+    rows = head.outputs[position].reshape(-1, 3)
+    if not (rows.min() > -1 and rows.max() < 2 and rows[:, 2].min() > -0.05):
+        raise InputError("its values are not y, x and a score from 0 to 1, as MoveNet's are")
+    is_body = len(rows) == len(BODY) and head.label_file is None
+    names = BODY if is_body else head.names(position, len(rows), "point")
+    points = [
+        Keypoint(index, names[index], float(score), *head.on_image(y, x))
+        for index, (y, x, score) in enumerate(rows)
+    ]
+    return Scene(head.image, head.score_threshold(_KEYPOINT_THRESHOLD), keypoints=points)
