@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, islice
 from operator import mul
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,13 +22,8 @@ NO_FIT, DIVIDES, FITS = range(3)
 _MAX_CHANNELS = 32  # Up to this many columns may be a sensor's channels, with no other sign of it.
 _GAP = 10  # This many usual intervals without a reading are a gap.
 
-
-class Window(NamedTuple):
-    """The rows of one sample."""
-
-    name: str
-    numbers: Array | InputError
-    last_row: TextRow
+# These are a sample's name, the numbers in its rows, and the last of those rows.
+Window = tuple[str, Array | InputError, TextRow]
 
 
 def fit(columns: Columns, count: int, binding: InputBinding) -> int:
@@ -159,7 +153,7 @@ class SensorTable:
                 numbers = table.numbers(row, self.used)
             except InputError as error:
                 count = 0
-                yield Window(f"line {row.line}", error, row)
+                yield f"line {row.line}", error, row
                 continue
             label = [normalized_name(row.cells[column]) for column in self.labels if are_classes]
             step = columns.interval(last_row.cells, row.cells) if interval and last_row else None
@@ -185,8 +179,7 @@ class SensorTable:
         lines = f"lines {rows[0][0]}-{last.line}" if self.length > 1 else f"line {last.line}"
         times = [last.cells[column] for column in self.columns.times[:1] if column not in self.used]
         numbers = np.array([each for _, each in rows] if self.length > 1 else rows[0][1])
-        name = " at ".join([lines, *times])
-        return Window(name, numbers.T if self._channels_first else numbers, last)
+        return " at ".join([lines, *times]), numbers.T if self._channels_first else numbers, last
 
 
 def read_table(columns: Columns, binding: InputBinding) -> Input:

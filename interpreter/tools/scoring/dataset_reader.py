@@ -23,6 +23,7 @@ from motelite.interpreter.tools.inputs.reading import read_file
 from motelite.interpreter.tools.scoring.results import Case
 from motelite.schema.errors import InputError, LimitError
 
+_CHUNK_SAMPLES, _CHUNK_VALUES = 1024, 1 << 18
 _MAX_FAILED_AT_FIRST = 200  # If none of so many samples can be read, the rest need not be tried.
 
 
@@ -34,9 +35,8 @@ class Group(NamedTuple):
     are_rows: bool
 
 
-class Chunk(NamedTuple):
-    cases: list[Case]  # These are in the dataset's order, and include the unreadable ones.
-    groups: list[Group]
+# Its cases are in the dataset's order, and include the unreadable ones.
+Chunk = tuple[list[Case], list[Group]]
 
 
 class DatasetReader:
@@ -55,14 +55,15 @@ class DatasetReader:
     def chunks(self, parse_label: Callable[[Label], Any], has_classes: bool) -> Iterator[Chunk]:
         """After the last chunk, it refuses a dataset that was heavily clipped."""
         samples, count, first_error = self.dataset.samples(has_classes), 0, None
-        while chunk := list(islice(samples, self.spec.chunk_size)):
+        values = max(1, sum(binding.spec.size for binding in self.spec.bindings))
+        while chunk := list(islice(samples, min(_CHUNK_SAMPLES, _CHUNK_VALUES // values or 1))):
             cases = [_case_of(sample, parse_label) for sample in chunk]
             groups = list(self._groups(chunk, cases))
             count += len(cases)
             first_error = first_error or f"{cases[0].name}: {cases[0].error}"
             if not self._kinds and count >= _MAX_FAILED_AT_FIRST:
                 break
-            yield Chunk(cases, groups)
+            yield cases, groups
         if not count:
             raise InputError("it has no whole sample")
         if not self._kinds:

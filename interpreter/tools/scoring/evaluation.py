@@ -77,10 +77,10 @@ def evaluate(
         ]
 
         def chunks() -> Iterator[Chunk]:
-            for chunk in reader.chunks(result.parse_label, found.name != "regress"):
-                if any(group.are_rows for group in chunk.groups):
+            for cases, groups in reader.chunks(result.parse_label, found.name != "regress"):
+                if any(group.are_rows for group in groups):
                     require_state_choice(network, keep_state)
-                yield chunk
+                yield cases, groups
 
         for cases, outcomes in _run(runners, chunks(), executor, in_flight):
             predictions = result.add(cases, outcomes)

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +17,9 @@ from motelite.schema.tensor import Array
 
 # A row of real values for each of a sample's windows, or the reason why the model gave none.
 Outcome = Array | str
-
-
-class Batch(NamedTuple):
-    """Samples of the same shapes. Each array is [samples, windows, *its tensor's shape]."""
-
-    inputs: Sequence[Array]
-    targets: Array | None  # An autoencoder is to reconstruct these real values.
+# Samples of the same shapes, as an array [samples, windows, *its tensor's shape] for each input.
+# An autoencoder's has one more, with the real values that it is to reconstruct.
+Batch = list[Array]
 
 
 def stacked(groups: Iterable[tuple[int, Sequence[Input]]], with_targets: bool) -> list[Batch]:
@@ -36,14 +32,11 @@ def stacked(groups: Iterable[tuple[int, Sequence[Input]]], with_targets: bool) -
         ]
         for count, inputs in groups
     )
-    batches = []
-    for _, alike in groupby(parts, lambda arrays: [array.shape[1:] for array in arrays]):
-        # A single long recording stays in its temporary file, as joining it would copy it.
-        arrays = [
-            np.concatenate(each) if each[1:] else each[0] for each in zip(*alike, strict=True)
-        ]
-        batches.append(Batch(arrays[:-1], arrays[-1]) if with_targets else Batch(arrays, None))
-    return batches
+    # A single long recording stays in its temporary file, as joining it would copy it.
+    return [
+        [np.concatenate(each) if each[1:] else each[0] for each in zip(*alike, strict=True)]
+        for _, alike in groupby(parts, lambda arrays: [array.shape[1:] for array in arrays])
+    ]
 
 
 class Runner:
@@ -56,27 +49,28 @@ class Runner:
         self._stream = network.fresh() if keep_state and network.has_state else None
 
     def outcomes(self, batch: Batch) -> list[Outcome]:
-        count, windows = batch.inputs[0].shape[:2]
+        inputs, targets = (batch[:-1], batch[-1]) if self.reconstructs else (batch, None)
+        count, windows = inputs[0].shape[:2]
         if windows == 1 and self._stream is None:
             try:
-                outputs = self._network.run_batch(*(array[:, 0] for array in batch.inputs))
+                outputs = self._network.run_batch(*(array[:, 0] for array in inputs))
             except OpError:
                 pass  # The loop below finds the sample that is at fault.
             else:
                 outputs = outputs if isinstance(outputs, tuple) else [outputs]
-                return usable(self._scores(outputs, batch.targets)[:, np.newaxis])
+                return usable(self._scores(outputs, targets)[:, np.newaxis])
         network = self._stream or self._network.fresh()
         outcomes: list[Outcome] = []
         for sample in range(count):
             if self._stream is None:
                 network.reset()
             try:
-                outputs = run_windows(network, [each[sample] for each in batch.inputs])
+                outputs = run_windows(network, [each[sample] for each in inputs])
             except OpError as error:
                 outcomes.append(str(error))
             else:
-                targets = None if batch.targets is None else batch.targets[sample]
-                outcomes += usable(self._scores(outputs, targets)[np.newaxis])
+                target = None if targets is None else targets[sample]
+                outcomes += usable(self._scores(outputs, target)[np.newaxis])
         return outcomes
 
     def _scores(self, outputs: Sequence[Array], targets: Array | None) -> Array:

@@ -18,7 +18,6 @@ from motelite.schema.tensor import Array
 Label = str | float | Array | None
 
 NO_LABELS = "`motelite run` takes samples that have no labels"
-_CHUNK_SAMPLES, _CHUNK_VALUES = 1024, 1 << 18
 _MAX_SURVEYED = 4096
 
 
@@ -115,11 +114,6 @@ class DatasetSpec:
     classes: Classes  # The model has these if it is a classifier.
     label_column: str | None
     needs_labels: bool
-
-    @property
-    def chunk_size(self) -> int:
-        size = sum(binding.spec.size for binding in self.bindings)
-        return max(1, min(_CHUNK_SAMPLES, _CHUNK_VALUES // max(size, 1)))
 
 
 @dataclass(frozen=True, eq=False)
