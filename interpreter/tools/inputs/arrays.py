@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO
@@ -12,8 +13,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from motelite.interpreter.tools.inputs.files import open_file
-from motelite.interpreter.tools.inputs.spool import paged
-from motelite.schema.errors import InputError, MoteliteError
+from motelite.schema.errors import InputError
 from motelite.schema.limits import Limits
 from motelite.schema.tensor import Array, Shape
 
@@ -41,15 +41,12 @@ class ArrayStream:
     def read(self) -> Array:
         return self._read(self.shape[::-1]).T if self._is_fortran else self._read(self.shape)
 
-    def blocks(self) -> Iterator[Array]:
-        """Slices along the first axis. Only an array in Fortran order has to be read whole."""
+    def __iter__(self) -> Iterator[Array]:
+        """Its rows. Only an array in Fortran order has to be read whole."""
         rows, *row_shape = self.shape
         count = max(1, _BLOCK_BYTES // (math.prod(row_shape) * self.dtype.itemsize))
         shapes = ((min(count, rows - start), *row_shape) for start in range(0, rows, count))
-        return paged(self.read()) if self._is_fortran else map(self._read, shapes)
-
-    def __iter__(self) -> Iterator[Array]:
-        return (row for block in self.blocks() for row in block)
+        return chain.from_iterable([self.read()] if self._is_fortran else map(self._read, shapes))
 
     def _read(self, shape: Shape) -> Array:
         size = math.prod(shape) * self.dtype.itemsize
@@ -66,18 +63,16 @@ def open_npz(path: Path, limits: Limits) -> Iterator["Archive"]:
 
     # Other methods do not unpack a bounded piece at a time.
     methods = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-    with ExitStack() as opened:
+    with open_file(path) as file, ExitStack() as opened:
         try:
-            archive = opened.enter_context(zipfile.ZipFile(opened.enter_context(open_file(path))))
+            archive = opened.enter_context(zipfile.ZipFile(file))
             members = [each for each in archive.infolist() if each.filename.endswith(".npy")]
             if any(member.compress_type not in methods for member in members):
-                raise InputError("its compression is not NumPy's")
+                raise ValueError("its compression is not NumPy's")
             files = {
                 member.filename.removesuffix(".npy"): opened.enter_context(archive.open(member))
                 for member in members
             }
-        except MoteliteError:
-            raise
         except (zipfile.BadZipFile, OSError, ValueError, RuntimeError) as error:
             raise InputError(f"this is not a readable .npz file: {error}") from None
         try:

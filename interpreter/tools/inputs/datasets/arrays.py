@@ -1,7 +1,7 @@
 """A dataset of arrays, in a file or in memory: samples for each input, and their labels."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import repeat
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from motelite.interpreter.tools.inputs.arrays import Archive, ArrayStream, open_npz
+from motelite.interpreter.tools.inputs.arrays import ArrayStream, open_npz
 from motelite.interpreter.tools.inputs.columns import LABEL_WORDS
 from motelite.interpreter.tools.inputs.conversion import fitted_shape
 from motelite.interpreter.tools.inputs.datasets.samples import (
@@ -22,37 +22,20 @@ from motelite.interpreter.tools.inputs.datasets.samples import (
 )
 from motelite.interpreter.tools.inputs.files import open_file
 from motelite.interpreter.tools.inputs.reading import SAMPLE_ARRAYS, array_for
-from motelite.interpreter.tools.inputs.spool import paged
 from motelite.schema.errors import InputError, located
 from motelite.schema.tensor import Array
 
 _LABEL_ARRAYS = (*LABEL_WORDS, "y_test", "test_labels")
 
 NamedArrays = Path | Mapping[str, ArrayLike]
-
-
-class _HeldArrays:
-    """Arrays in memory, which are read as those of an .npz file are."""
-
-    def __init__(self, arrays: Mapping[str, ArrayLike]) -> None:
-        self._arrays, self.names = arrays, list(arrays)
-
-    def array(self, name: str) -> Array:
-        if name not in self._arrays:
-            raise InputError(f"it has no array {name!r}, only {self.names}")
-        try:
-            array = np.asarray(self._arrays[name])
-        except ValueError:
-            raise InputError("the rows of an array are of unequal lengths") from None
-        # pandas holds text as objects.
-        return array.astype(str) if array.dtype.hasobject else array
+_Opener = Callable[[str], ArrayStream | Array]
 
 
 def open_arrays(source: NamedArrays, spec: DatasetSpec) -> Dataset:
-    with _opened(source, spec) as archive:
-        labels = _label_arrays(archive.names, spec)
-        names = _sample_arrays([n for n in archive.names if n not in labels], labels, spec)
-        arrays = {name: archive.array(name) for name in (*labels, *names)}
+    with _opened(source, spec) as (held, open_array):
+        labels = _label_arrays(held, spec)
+        names = _sample_arrays([n for n in held if n not in labels], labels, spec)
+        arrays = {name: open_array(name) for name in (*labels, *names)}
         count = _checked_count(arrays, labels)
         for name, binding in zip(names, spec.bindings, strict=True):
             with located(f"a row of {name!r}"):
@@ -62,10 +45,10 @@ def open_arrays(source: NamedArrays, spec: DatasetSpec) -> Dataset:
     if labels:
         note += f", labels in {', '.join(map(repr, labels))}"
 
-    def samples(_: bool) -> Iterator[Sample]:
-        with _opened(source, spec) as archive:
-            found = _label_values(list(map(archive.array, labels))) if labels else repeat(None)
-            rows = zip(*map(archive.array, names), strict=True)
+    def samples(_are_classes: bool) -> Iterator[Sample]:
+        with _opened(source, spec) as (_, open_array):
+            found = _label_values(list(map(open_array, labels))) if labels else repeat(None)
+            rows = zip(*map(open_array, names), strict=True)
             for number, (label, row) in enumerate(zip(found, rows, strict=False)):
                 yield Sample(str(number), label, row)
 
@@ -73,21 +56,33 @@ def open_arrays(source: NamedArrays, spec: DatasetSpec) -> Dataset:
 
 
 @contextmanager
-def _opened(source: NamedArrays, spec: DatasetSpec) -> Iterator[Archive | _HeldArrays]:
+def _opened(source: NamedArrays, spec: DatasetSpec) -> Iterator[tuple[list[str], _Opener]]:
+    """The arrays' names, and a function that opens each of them once."""
     limits = spec.bindings[0].limits
     if not isinstance(source, Path):
-        yield _HeldArrays(source)
+        yield list(source), lambda name: _as_array(source[name])
     elif source.suffix.lower() == ".npy":
         with open_file(source) as file:
-            yield Archive({source.stem: file}, limits)
+            yield [source.stem], lambda _: ArrayStream(file, limits)
     else:
         with open_npz(source, limits) as archive:
-            yield archive
+            yield archive.names, archive.array
+
+
+def _as_array(rows: ArrayLike) -> Array:
+    try:
+        array = np.asarray(rows)
+    except ValueError:
+        raise InputError("the rows of an array are of unequal lengths") from None
+    return array.astype(str) if array.dtype.hasobject else array  # pandas holds text as objects.
 
 
 def _label_arrays(names: Sequence[str], spec: DatasetSpec) -> list[str]:
     if asked := spec.label_column:
-        return [asked] if asked in names else [each.strip() for each in asked.split(",")]
+        wanted = [asked] if asked in names else [each.strip() for each in asked.split(",")]
+        if missing := [name for name in wanted if name not in names]:
+            raise InputError(f"it has no array {missing[0]!r}, only {list(names)}")
+        return wanted
     inputs = len(spec.bindings)
     if len(names) > inputs:
         outputs = list(spec.bindings[0].network.entry.output_positions)
@@ -135,11 +130,7 @@ def _checked_count(arrays: Mapping[str, ArrayStream | Array], labels: Sequence[s
 
 
 def _label_values(arrays: Sequence[ArrayStream | Array]) -> Iterator[Label]:
-    if len(arrays) != 1:
-        yield from (np.concatenate(parts, axis=None) for parts in zip(*arrays, strict=True))
-        return
-    for block in arrays[0].blocks() if isinstance(arrays[0], ArrayStream) else paged(arrays[0]):
-        rows = block.reshape(len(block), -1)
-        if rows.dtype.kind == "S":
-            rows = np.char.decode(rows, "utf-8", "replace")
-        yield from rows if rows.shape[1] > 1 else rows[:, 0].tolist()
+    for parts in zip(*arrays, strict=True):
+        row = np.concatenate(parts, axis=None) if len(parts) > 1 else parts[0]
+        label = row.item() if row.size == 1 else row.ravel()
+        yield label.decode(errors="replace") if isinstance(label, bytes) else label
