@@ -9,7 +9,7 @@ import numpy as np
 
 from motelite.interpreter import values
 from motelite.interpreter.network import Network, as_network
-from motelite.interpreter.tools.inputs.preprocess import load_function
+from motelite.interpreter.tools.inputs.files import load_function
 from motelite.interpreter.tools.wiring import first_quantized
 from motelite.interpreter.tools.writing.notebook import brief
 from motelite.schema import metadata

@@ -1,9 +1,13 @@
-"""Opening users' files, with refusals that name the cause."""
+"""Opening users' files and running their code, with refusals that name the cause."""
 
 import os
+import runpy
 import stat
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from motelite._text import decode_text
 from motelite.schema.errors import InputError
@@ -36,3 +40,26 @@ def read_bytes(path: Path, limits: Limits) -> bytes:
 
 def read_text(path: Path, limits: Limits) -> str:
     return decode_text(read_bytes(path, limits))
+
+
+def load_function(reference: str) -> Callable[[str], Any]:
+    """Run FILE.py, which may import its neighbours as a script can, and return its FUNCTION."""
+    file, _, name = reference.rpartition(":")
+    if not file or not name.isidentifier():
+        raise InputError(f"--preprocess takes FILE.py:FUNCTION, not {reference!r}")
+    if (folder := str(Path(file).resolve().parent)) not in sys.path:
+        sys.path.append(folder)
+    with users_code(file):
+        function: Callable[[str], Any] | None = runpy.run_path(file).get(name)
+    if not callable(function):
+        raise InputError(f"{file} defines no function {name!r}")
+    return function
+
+
+@contextmanager
+def users_code(what: str) -> Iterator[None]:
+    try:
+        with redirect_stdout(sys.stderr):  # What it prints is not one of the command's results.
+            yield
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{what} raised {type(error).__name__}: {error}") from error

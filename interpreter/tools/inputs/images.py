@@ -1,4 +1,4 @@
-"""Images, fitted to an input's size, channels and layout."""
+"""Images, fitted to an input's size, channels, layout and pixel range."""
 
 import math
 import struct
@@ -10,10 +10,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from motelite.interpreter import values
 from motelite.interpreter.tools.inputs import conversion
-from motelite.interpreter.tools.inputs.binding import Input, InputBinding, Region, SourceImage
+from motelite.interpreter.tools.inputs.binding import (
+    PIXEL_FLAGS,
+    PIXEL_RANGES,
+    Input,
+    InputBinding,
+    Normalization,
+    Region,
+    SourceImage,
+    quantized_form,
+)
 from motelite.interpreter.tools.inputs.files import open_file
-from motelite.interpreter.tools.inputs.pixels import WHITE, pixel_values
 from motelite.schema.errors import InputError, LimitError, MissingExtraError, MoteliteError
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
@@ -23,6 +32,10 @@ if TYPE_CHECKING:
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}  # Pillow has a mode for each number of channels.
 _MAX_TRANSPARENT = 0.01  # This fraction allows for rounded corners, which hardly matter.
+_WHITE = 255
+_SIGNED_BYTES = (np.array([128.0]), np.array([1.0]))
+# These are fractions of a range. A calibration set need not reach both black and white.
+_NEAR, _EXACT = 0.15, 1.5 / _WHITE
 
 
 @dataclass(frozen=True)
@@ -94,11 +107,11 @@ def _fitted(image: "Image", steps: list[str], binding: InputBinding) -> Input:
         steps.append(f"resized to {layout.width}x{layout.height}")
     pixels = np.asarray(image).reshape(layout.height, layout.width, -1)
     if pixels.shape[-1] != layout.channels:  # Pillow has no colour mode for 16-bit or float grey.
-        pixels = np.dstack([pixels] * 3 + [np.full_like(pixels, WHITE)] * (layout.channels - 3))
+        pixels = np.dstack([pixels] * 3 + [np.full_like(pixels, _WHITE)] * (layout.channels - 3))
     if binding.options.raw:
         pixels, convert = np.rint(pixels).astype(np.uint8), conversion.from_stored
     else:
-        (pixels, step), convert = pixel_values(pixels, binding), conversion.from_real
+        (pixels, step), convert = _pixel_values(pixels, binding), conversion.from_real
         steps.append(step)
     if layout.channels_first and layout.channels > 1:
         pixels = pixels.transpose(2, 0, 1)
@@ -108,7 +121,7 @@ def _fitted(image: "Image", steps: list[str], binding: InputBinding) -> Input:
 
 
 def _require_opaque(image: "Image") -> None:
-    transparent = np.mean(np.asarray(image.convert("RGBA"))[..., 3] < 0.95 * WHITE)
+    transparent = np.mean(np.asarray(image.convert("RGBA"))[..., 3] < 0.95 * _WHITE)
     if transparent > _MAX_TRANSPARENT:
         raise InputError(
             f"{transparent:.0%} of its pixels are transparent, and the answer depends on what is "
@@ -134,13 +147,19 @@ def _turn_upright(image: "Image", steps: list[str]) -> None:
 
 
 def _layout(spec: TensorSpec, size: tuple[int, int]) -> _Layout:
+    refusal = InputError(f"input {spec} is not the shape of one image with 1, 3 or 4 channels")
     signature = spec.shape_signature or spec.shape
     batch = 1 if spec.shape[:1] == (1,) else 0
     while spec.rank - batch > 3 and spec.shape[batch] == 1:
         batch += 1
     extents = list(signature[batch:])
     if sum(extent != 1 for extent in extents) <= 1:
-        return _flat_layout(spec, size)
+        # A flat input is a square, grey or RGB, unless the image has just its number of values.
+        squares = [(side := math.isqrt(spec.size // depth), side, depth) for depth in (1, 3)]
+        for each in ((*size, 1), (*size, 3), *squares):
+            if math.prod(each) == spec.size > 0:
+                return _Layout(*each, spec.shape)
+        raise refusal
     if len(extents) == 2:
         at, channels = 0, 1
     elif len(extents) == 3 and extents[2] in _MODES:
@@ -148,29 +167,15 @@ def _layout(spec: TensorSpec, size: tuple[int, int]) -> _Layout:
     elif len(extents) == 3 and extents[0] in _MODES:
         at, channels = 1, extents[0]
     else:
-        raise _not_an_image(spec)
+        raise refusal
     # A dimension that is meant to be resized takes the image's own, if it holds a placeholder.
     shape = list(spec.shape)
     for axis, own in enumerate(reversed(size), start=batch + at):
         shape[axis] = own if signature[axis] == -1 and shape[axis] <= 1 else shape[axis]
     height, width = shape[batch + at : batch + at + 2]
     if not height or not width:
-        raise _not_an_image(spec)
+        raise refusal
     return _Layout(width, height, channels, tuple(shape), channels_first=at == 1)
-
-
-def _flat_layout(spec: TensorSpec, own: tuple[int, int]) -> _Layout:
-    """A flat input is a square, grey or RGB, unless the image has just its number of values."""
-    sizes = [(*own, channels) for channels in (1, 3)]
-    sizes += [(side := math.isqrt(spec.size // channels), side, channels) for channels in (1, 3)]
-    for size in sizes:
-        if math.prod(size) == spec.size > 0:
-            return _Layout(*size, spec.shape)
-    raise _not_an_image(spec)
-
-
-def _not_an_image(spec: TensorSpec) -> InputError:
-    return InputError(f"input {spec} is not the shape of one image with 1, 3 or 4 channels")
 
 
 def _with_channels(image: "Image", channels: int, steps: list[str]) -> "Image":
@@ -179,11 +184,11 @@ def _with_channels(image: "Image", channels: int, steps: list[str]) -> "Image":
 
     if image.mode == "F" or image.mode.startswith("I"):
         grey = np.asarray(image, np.float32)
-        white = 65535 if image.mode != "F" else 1 if grey.max() <= 1 else WHITE
+        white = 65535 if image.mode != "F" else 1 if grey.max() <= 1 else _WHITE
         if not (grey.min() >= 0 and grey.max() <= white):
             raise InputError(f"its pixels are not all from 0 to {white}; save them as .npy")
         steps.append(f"{white} taken as white")
-        return Image.fromarray(grey * WHITE / white)
+        return Image.fromarray(grey * _WHITE / white)
     if image.has_transparency_data and channels != 4:
         paper = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(paper, image.convert("RGBA"))
@@ -203,3 +208,59 @@ def _crop_box(image: "Image", layout: _Layout, crop: bool, steps: list[str]) -> 
         steps.append(f"cropped to its middle {width}x{height}")
     left, top = (image.width - width) // 2, (image.height - height) // 2
     return left, top, left + width, top + height
+
+
+def _pixel_values(pixels: Array, binding: InputBinding) -> tuple[Array, str]:
+    """The real values of an image whose channels are last, and a step that says how."""
+    given, spec = binding.options.normalization, binding.spec
+    normalization, reason = (given, "") if given else _stated_range(binding.original or binding)
+    real, step = conversion.normalize(pixels, *normalization)
+    is_integer = spec.dtype.kind in "biu" and not values.is_quantized(spec)
+    return np.rint(real) if is_integer else real, f"{step} {reason}".rstrip()
+
+
+def _stated_range(binding: InputBinding) -> tuple[Normalization, str]:
+    """The range is stated, and never guessed."""
+    spec, quantized = binding.spec, quantized_form(binding.spec)
+    if quantized is None and spec.dtype.kind in "biu":
+        return _SIGNED_BYTES if spec.dtype == np.int8 else PIXEL_RANGES["0..255"], "as integers"
+    if stated := binding.stated_normalization:
+        # Some metadata describes the float model. Google's Task library ignores it for uint8.
+        if quantized and spec.dtype == np.uint8:
+            (black, white), (low, high) = _extent(stated), values.real_limits(quantized)
+            if max(low - black, white - high) > values.HEAVY_CLIPPING * (white - black):
+                return _spanning(quantized), "to keep its bytes"
+        return stated, "as its metadata says"
+    usual = [each for each in PIXEL_RANGES.values() if quantized and _is_near(each, quantized)]
+    if quantized and _is_near(_SIGNED_BYTES, quantized, _EXACT):  # Caffe's BGR range is near it.
+        usual.append(_SIGNED_BYTES)
+    if quantized is None or len(usual) != 1:
+        holds = f", which holds {values.real_range(quantized)}" if quantized else ""
+        raise InputError(
+            f"{binding.network.entry.source} does not state the pixel range of input {spec}"
+            f"{holds}; give the range that it was trained on: {PIXEL_FLAGS}"
+        )
+    # If the type spans just that range, firmware copies the pixels' bytes, and so do we.
+    is_exact = usual[0][0].size == quantized.dtype.itemsize == 1
+    if is_exact and _is_near(usual[0], quantized, _EXACT):
+        return _spanning(quantized), "as its quantization says"
+    return usual[0], "as its quantization says"
+
+
+def _extent(normalization: Normalization) -> tuple[float, float]:
+    ends = (np.array([[0], [_WHITE]]) - normalization[0]) / normalization[1]
+    return ends.min(), ends.max()
+
+
+def _is_near(usual: Normalization, quantized: TensorSpec, margin: float = _NEAR) -> bool:
+    (black, white), (low, high) = _extent(usual), values.real_limits(quantized)
+    if quantized.dtype.itemsize > 1:  # A 16-bit range is symmetric, so its lower end says nothing.
+        return abs(high - white) <= margin * white
+    return max(abs(low - black), abs(high - white)) <= margin * (white - black)
+
+
+def _spanning(quantized: TensorSpec) -> Normalization:
+    """Black becomes the tensor's lowest value, and white its highest."""
+    low, high = values.real_limits(quantized)
+    std = _WHITE / (high - low)
+    return np.array([0 - low * std]), np.array([std])

@@ -20,7 +20,7 @@ from motelite.interpreter.tools.inputs.binding import (
     bindings_of,
 )
 from motelite.interpreter.tools.inputs.columns import LABEL_WORDS, Columns
-from motelite.interpreter.tools.inputs.files import open_file, read_bytes, read_text
+from motelite.interpreter.tools.inputs.files import open_file, read_bytes, read_text, users_code
 from motelite.interpreter.tools.inputs.images import read_image
 from motelite.interpreter.tools.inputs.json_values import edge_impulse_csv, json_numbers, parse_json
 from motelite.interpreter.tools.inputs.listings import (
@@ -29,7 +29,6 @@ from motelite.interpreter.tools.inputs.listings import (
     read_hex,
     read_listing,
 )
-from motelite.interpreter.tools.inputs.preprocess import users_code
 from motelite.interpreter.tools.inputs.sensors import read_table
 from motelite.interpreter.tools.inputs.tables import TABLE_ENDINGS, TextTable
 from motelite.interpreter.values import as_numbers, is_quantized
