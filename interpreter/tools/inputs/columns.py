@@ -25,9 +25,9 @@ _TIME_WORDS = "t|ts|time|stamp|date|elapsed|epoch|unix|utc|uptime|ticks?"
 _TIME_TITLE = re.compile(rf"(?:(?:{_TIME_WORDS}|{'|'.join(_SECONDS_IN)})[\W_]*+){{1,5}}")
 _DATE_OR_CLOCK = re.compile(r"\d{1,2}:\d\d|\d{1,4}([-/.])\d\d?\1\d{1,4}")
 _CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?")
-_DAY = 86_400
 _ROW_NUMBER_TITLES = ("#", "index", "unnamed: 0")
 _STARTS_WITH_LETTER = re.compile(r"[^\W\d]")
+_DIGIT_FIRST = re.compile(r"[-+\u2212]?[.,]?\d")
 _RANGE = re.compile(r"(\D*)(\d{1,6})-\1(\d{1,6})")
 _AXIS = re.compile(r"[xyz](?=\W*+$|\s*+[(\[])|^[xyz](?=[\W_])")
 _UNIT = re.compile(r"-|[(\[].*[)\]]|[^/%°²]*+[/%°²].*|[^\W\d]{0,3}|unit.*")
@@ -88,7 +88,7 @@ class Columns:
                 3600 * int(each[1]) + 60 * int(each[2]) + (as_number(each[3] or "0") or 0)
                 for each in filter(None, clocks)
             )
-            return (last - first) % _DAY
+            return (last - first) % (24 * 3600)
         before, after = (as_number(cells[self.times[0]]) for cells in (earlier, later))
         return None if before is None or after is None else after - before
 
@@ -203,8 +203,9 @@ class Columns:
         return key in _ROW_NUMBER_TITLES or bool(self.table.header and not key and not column)
 
     def _is_text(self, column: int) -> bool:
+        """Whether a column has no numbers, as one of names or remarks does."""
         if self.table.header:
-            return self.table.is_text(column)
+            return not any(map(_DIGIT_FIRST.match, self.table.opening_cells(column)))
         cells = self.cells(column)
         return all(_STARTS_WITH_LETTER.match(cell) and not is_number(cell) for cell in cells)
 

@@ -11,7 +11,6 @@ import numpy as np
 from motelite._numbers import (
     COMMENT,
     DECIMAL,
-    HEX,
     parse_c_number,
     parse_hex,
     parse_number,
@@ -37,6 +36,8 @@ _C_TYPES = {
     "uint16": r"uint16_t|u16|unsigned\s+short",
     "int32": r"int32_t|q31_t|(?<!unsigned )int",
 }
+_VALUE = re.compile(rf"[+-]?0x[0-9a-f]+|{DECIMAL.pattern}", re.VERBOSE)
+_HEX_BYTE = re.compile(r"[0-9a-f]{2}")
 _EMPTY_CELL = re.compile(r"[,;][ \t]*+[,;][ \t,;]*+[^\s,;]")
 _DECIMAL_COMMAS = re.compile(r"\d,\d++[;\t]-?\d|\d[;\t]-?\d++,\d")
 _MAX_CHARACTERS = 64  # With more for each byte of the tensor, a file is a table of many samples.
@@ -115,10 +116,10 @@ def _read_list(text: str, binding: InputBinding, is_c: bool = False) -> Input | 
     lines = list(filter(split_words, text.split("\n")))
     if bare := _bare_hex(lines, spec):
         return _to_input(_hex_numbers(bare, spec), binding)
-    body = _below_title(lines, _is_value)
+    body = _below_title(lines, _VALUE)
     rows = list(map(split_words, body))
     words = [word for row in rows for word in row]
-    if not words or not all(map(_is_value, words)) or any(map(_EMPTY_CELL.search, body)):
+    if not words or not all(map(_VALUE.fullmatch, words)) or any(map(_EMPTY_CELL.search, body)):
         return None
     if any("x" in word for word in words):
         return _to_input(_hex_numbers(words, spec), binding)
@@ -133,24 +134,16 @@ def _read_list(text: str, binding: InputBinding, is_c: bool = False) -> Input | 
     return _to_input(_Numbers(numbers), binding)
 
 
-def _is_value(word: str) -> bool:
-    return bool((HEX if "x" in word else DECIMAL).fullmatch(word))
-
-
-def _is_hex_byte(word: str) -> bool:
-    return len(word) == 2 and bool(HEX.fullmatch(word))
-
-
-def _below_title(lines: Sequence[str], is_value: Callable[[str], bool]) -> list[str]:
-    return list(dropwhile(lambda line: not is_value(split_words(line)[0]), lines))
+def _below_title(lines: Sequence[str], value: re.Pattern[str]) -> list[str]:
+    return list(dropwhile(lambda line: not value.fullmatch(split_words(line)[0]), lines))
 
 
 def _bare_hex(lines: Sequence[str], spec: TensorSpec) -> list[str]:
     """Bytes with no 0x. Letters on the first of several lines may be titles, such as f0 and f1."""
-    rows = list(map(split_words, _below_title(lines, _is_hex_byte)))
+    rows = list(map(split_words, _below_title(lines, _HEX_BYTE)))
     words = [word for row in rows for word in row]
     has_letters = not all(word.isdigit() for row in rows[1:] or rows for word in row)
-    fits = len(words) in (spec.size, spec.nbytes) and all(map(_is_hex_byte, words))
+    fits = len(words) in (spec.size, spec.nbytes) and all(map(_HEX_BYTE.fullmatch, words))
     return words if has_letters and fits else []
 
 

@@ -3,7 +3,7 @@
 import mmap
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 import numpy as np
 
@@ -18,16 +18,13 @@ class _Mapped(mmap.mmap):
     """A spool's file. Unlike a user's own mapping, it is sure to keep pages that are dropped."""
 
 
-class Spool:
+class Spool(AbstractContextManager["Spool"]):
     """Joins blocks along their first axis. The file has no name, so nothing can leave it behind."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_MAX_IN_MEMORY)  # noqa: SIM115
         self._empty: Array = np.zeros(0, np.float32)  # It records the type and the other axes.
         self.length = 0
-
-    def __enter__(self) -> "Spool":
-        return self
 
     def __exit__(self, *_: object) -> None:
         with suppress(OSError):  # A full disk was reported when it was written to.

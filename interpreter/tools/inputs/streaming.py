@@ -55,7 +55,12 @@ def run_inputs(network: Network, inputs: Sequence[Input], keep_state: bool = Fal
     windows = [each.windows for each in inputs]
     count = _runs(windows)
     if keep_state or count == 1 or not any(each.names for each in inputs):
-        return run_windows(network.fresh(), windows)
+        stacks = run_windows(network.fresh(), windows)
+        # A first dimension that is left open may take a batch. Its samples then count as windows.
+        is_open = inputs and inputs[0].spec.rank > 1 and inputs[0].spec.shape[0] == 1
+        size = len(inputs[0].array) if is_open else 1
+        is_batch = count == 1 < size and all(each.shape[:2] == (1, size) for each in stacks)
+        return [each.swapaxes(0, 1) for each in stacks] if is_batch else stacks
     stored = network.run_batch(*(np.broadcast_to(w, (count, *w.shape[1:])) for w in windows))
     return list(stored) if isinstance(stored, tuple) else [stored]
 
@@ -83,15 +88,6 @@ def as_samples(files: Sequence[Input]) -> Input:
             raise InputError(f"{each.source}: its shape is not that of {files[0].source}")
     names = [f"{each.source} {name}".strip() for each in files for name in each.names or [""]]
     return Input(files[0].spec, np.concatenate([each.windows for each in files]), names=names)
-
-
-def batch_size(inputs: Sequence[Input], outputs: Arrays) -> int | None:
-    """How many samples went through one run together, in a first dimension that is left open."""
-    if not inputs or inputs[0].spec.rank < 2 or inputs[0].spec.shape[0] != 1:
-        return None
-    runs, size = inputs[0].windows.shape[:2]
-    is_batch = runs == 1 < size and all(each.shape[:2] == (1, size) for each in outputs)
-    return size if is_batch else None
 
 
 def overall_scores(scores: Array, has_state: bool) -> Array:

@@ -21,7 +21,6 @@ _SEPARATORS = "\t;|,"  # The comma is last, as it may be a decimal mark beside t
 _MIN_NUMBERED_TITLES = 8  # A row of data hardly counts up from 0 for so long.
 _QUOTED = re.compile(r'"[^"]*"')
 _FRACTION = re.compile(r"[-+\u2212]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
-_DIGIT_FIRST = re.compile(r"[-+\u2212]?[.,]?\d")
 _THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -102,13 +101,11 @@ class TextTable:
         is_wide = self.width >= _MIN_NUMBERED_TITLES and rows != rows_of_tensor
         return is_wide or (has_fractions and self.width > 1) or rows - 1 == rows_of_tensor > 1
 
-    def is_numeric(self, column: int) -> bool:
-        return any(is_number(cell) for row in self.head for cell in row.cells[column : column + 1])
+    def opening_cells(self, column: int) -> list[str]:
+        return [row.cells[column] for row in self.head if column < len(row.cells)]
 
-    def is_text(self, column: int) -> bool:
-        """Whether a column has no numbers, as one of names or remarks does."""
-        cells = (cell for row in self.head for cell in row.cells[column : column + 1])
-        return not any(map(_DIGIT_FIRST.match, cells))
+    def is_numeric(self, column: int) -> bool:
+        return any(map(is_number, self.opening_cells(column)))
 
     @property
     def comma_hint(self) -> str:
@@ -135,12 +132,6 @@ class TextTable:
     def _open(self) -> TextIO:
         return open_text(open_file(self.path)) if self._text is None else io.StringIO(self._text)
 
-    def _has_no_grouping(self) -> bool:
-        """A file that writes 1200 as 1.200 would also have small integers, and no long ones."""
-        cells = (cell.lstrip("-+\u2212") for cell in self._cells)
-        digits = [len(cell) for cell in cells if cell.isdecimal()]
-        return not digits or max(digits) > 3
-
     def _number_spelling(self) -> dict[int, str]:
         """How to respell a cell for `float`. A file has one decimal mark, and the other fails."""
         fractions = list(filter(None, map(_FRACTION.fullmatch, self._cells)))
@@ -149,17 +140,19 @@ class TextTable:
         if not marks:
             return str.maketrans({"\u2212": "-", ",": "."})
         mark = marks.most_common(1)[0][0]
-        is_usual = (mark == ",") == (self.separator == ";")
-        if not is_usual and not clear and mark == "." and self._has_no_grouping():
+        if not clear and (mark == ",") != (self.separator == ";"):
+            # A file that writes 1200 as 1.200 would also have small integers, and no long ones.
+            cells = (cell.lstrip("-+\u2212") for cell in self._cells)
+            digits = [len(cell) for cell in cells if cell.isdecimal()]
+            if mark == "," or (digits and max(digits) <= 3):
+                raise InputError(
+                    f"{fractions[0][0]!r} may have a decimal mark or a thousands separator; "
+                    "save the numbers with decimal points, commas between them, and no grouping"
+                )
             warnings.warn(
                 f"{self.path}: the point in numbers like {fractions[0][0]} is taken as a decimal "
                 "mark, not as a thousands separator",
                 stacklevel=1,
-            )
-        elif not is_usual and not clear:
-            raise InputError(
-                f"{fractions[0][0]!r} may have a decimal mark or a thousands separator; "
-                "save the numbers with decimal points, commas between them, and no grouping"
             )
         return str.maketrans({"\u2212": "-", ".": "?", ",": "?"} | {mark: "."})
 

@@ -215,8 +215,15 @@ class Classification(Evaluation):
         return f"accuracy {self.accuracy:.2%}"
 
     def details(self) -> dict[str, Any]:
+        fractions = {"precision": self.precision, "recall": self.recall, "f1": self.f1}
+        support = self.support.tolist()
+        classes = [
+            {"index": at, "label": self.name_of(at), "samples": support[at]}
+            | {name: None if np.isnan(x[at]) else float(x[at]) for name, x in fractions.items()}
+            for at in self.classes_seen
+        ]
         details: dict[str, Any] = {"correct": self.correct, "accuracy": self.accuracy}
-        details |= {"classes": self._class_figures(), "confusion": self.confusion}
+        details |= {"classes": classes, "confusion": self.confusion}
         if self.against:
             details["accuracy_against"] = self.accuracy_against
         if self.events:
@@ -287,18 +294,6 @@ class Classification(Evaluation):
         is_logit &= not (self._width == 1 and 0 < self.threshold < 1)
         self.events = self.events or EventErrors(self._classes, self.threshold, is_logit)
         self.events.add(case.name, case.true, scores, times)
-
-    def _class_figures(self) -> list[dict[str, Any]]:
-        fractions = {"precision": self.precision, "recall": self.recall, "f1": self.f1}
-        support = self.support.tolist()
-        return [
-            {"index": at, "label": self.name_of(at), "samples": support[at]}
-            | {
-                name: None if np.isnan(each[at]) else float(each[at])
-                for name, each in fractions.items()
-            }
-            for at in self.classes_seen
-        ]
 
     def _confusion_table(self) -> Grid:
         seen = self.classes_seen

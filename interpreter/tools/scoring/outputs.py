@@ -11,7 +11,7 @@ from motelite.interpreter import values
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs import Input
 from motelite.interpreter.tools.inputs.labels import embedded_labels, read_labels
-from motelite.interpreter.tools.inputs.streaming import batch_size, overall_scores, run_inputs
+from motelite.interpreter.tools.inputs.streaming import overall_scores, run_inputs
 from motelite.interpreter.tools.wiring import image_size, last_computation
 from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array, TensorSpec
@@ -104,8 +104,6 @@ def answer(
 ) -> list[Output]:
     """Run from a fresh state on every window of `inputs`. `labels` is a file of class names."""
     stored = run_inputs(network, inputs, keep_state)
-    if batch_size(inputs, stored):  # Each of its samples is then shown as a window.
-        stored = [array.swapaxes(0, 1) for array in stored]
     specs = [spec.with_shape(stored[at].shape[1:]) for at, spec in enumerate(network.outputs)]
     names = {position: name for name, position in network.entry.output_positions.items()}
     all_labels = _labels(network, list(map(class_count, specs)), labels)

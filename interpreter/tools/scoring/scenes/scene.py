@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 _LONGER_SIDE = 7  # Sizes are in inches.
 _MAX_NAMED = 10  # There are only so many colours.
 _LONGEST_NAME = 30
-_MASK_OPACITY = 0.6
 _PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 # The points of the COCO dataset, in its order.
 BODY = ("nose", *(f"{side} {part}" for part in _PAIRED for side in ("left", "right")))
@@ -95,7 +94,7 @@ def _outline(axes: "Axes", *box: float, colour: str, style: str = "-") -> None:
 
 
 def _caption(label: str, figure: str) -> str:
-    return f"{drawable(label)[:_LONGEST_NAME]} {figure}"
+    return f"{drawable(label)[:_LONGEST_NAME]} {figure}".replace("$", r"\$")
 
 
 def _draw_boxes(axes: "Axes", detections: Sequence[Detection]) -> None:
@@ -111,7 +110,6 @@ def _draw_boxes(axes: "Axes", detections: Sequence[Detection]) -> None:
             verticalalignment="top",
             color="white",
             bbox={"facecolor": colour, "linewidth": 0, "pad": 3},
-            parse_math=False,
         )
         caption.set_in_layout(False)
 
@@ -125,17 +123,15 @@ def _draw_mask(
 
     colours = np.zeros((mask.max() + 1, 4), np.float32)
     for rank, each in enumerate(each for each in shares if each.index):
-        colours[each.index] = to_rgba(f"C{rank % _MAX_NAMED}", _MASK_OPACITY)
+        colours[each.index] = to_rgba(f"C{rank % _MAX_NAMED}", alpha=0.6)
     top, left, bottom, right = crop
     axes.imshow(colours[mask], extent=(left, right, bottom, top), interpolation="nearest")
     named = shares[:_MAX_NAMED]
-    legend = axes.legend(
+    axes.legend(
         [Patch(facecolor=tuple(colours[each.index]), edgecolor="grey") for each in named],
         [_caption(each.label, f"({each.share:.1%})") for each in named],
         loc="upper right",
     )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
 
 
 def _draw_keypoints(axes: "Axes", points: Sequence[Keypoint], threshold: float) -> None:
