@@ -15,8 +15,6 @@ from motelite.schema.tensor import Array
 def parse_json(text: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
-    except InputError:
-        raise
     except (ValueError, RecursionError) as error:
         raise InputError(f"this is not valid JSON: {error}") from None
 
@@ -57,5 +55,5 @@ def edge_impulse_csv(content: object) -> str | None:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1:
-            raise InputError(f"it has the key {key!r} more than once")
+            raise ValueError(f"it has the key {key!r} more than once")
     return dict(pairs)

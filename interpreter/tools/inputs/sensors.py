@@ -76,6 +76,9 @@ class SensorTable:
             self.length = size // len(self.used)  # A window has this many rows.
         self.hop = options.hop or self.length
         self.rows_read = 0
+        # The titles that picked the columns are kept, unless any of those is untitled.
+        titles = [columns.titles[column].casefold() for column in self.used]
+        self.titles = titles if all(titles) and not options.columns else []
         self._channels_first = _is_channels_first(columns, len(self.used), binding)
         # Without titles or times, a row too many is likelier an error than a second window.
         is_log = table.header or columns.times or options.hop or options.columns or labels
@@ -117,12 +120,6 @@ class SensorTable:
                 f"model takes, in its order: {' or '.join(map(columns.flag, flags))}"
             )
         return choices[0]
-
-    @property
-    def titles(self) -> list[str]:
-        """The titles that picked the columns, in lower case. It is empty if any is untitled."""
-        titles = [self.columns.titles[column].casefold() for column in self.used]
-        return titles if all(titles) and not self._binding.options.columns else []
 
     @property
     def steps(self) -> list[str]:

@@ -122,7 +122,7 @@ class TextTable:
             return list(map(int, cells))
         with suppress(ValueError):
             return list(map(float, cells))
-        column = columns[list(map(_as_float, cells)).index(None)]
+        column = columns[list(map(as_number, cells)).index(None)]
         cell = row.cells[column]
         cause = "is not a plain number"
         if is_number(cell):
@@ -159,18 +159,14 @@ class TextTable:
 
 def as_number(cell: str) -> float | None:
     """With either decimal mark, and either minus sign."""
-    return _as_float(cell.replace(",", ".").replace("\u2212", "-"))
+    try:
+        return float(cell.replace(",", ".").replace("\u2212", "-"))
+    except ValueError:
+        return None
 
 
 def is_number(cell: str) -> bool:
     return as_number(cell) is not None
-
-
-def _as_float(text: str) -> float | None:
-    try:
-        return float(text)
-    except ValueError:
-        return None
 
 
 def _is_data(row: TextRow, header_words: Collection[str]) -> bool:

@@ -57,6 +57,8 @@ class Classification(Evaluation):
                 "give --threshold 0 for a logit, or --threshold 0.5"
             )
         super().__init__(task, networks)
+        usual = 0.5 if self._is_probability else 0.0
+        self.threshold = usual if task.threshold is None else task.threshold
         self.confusion = np.zeros((count, count), np.int64)
         self.events: EventErrors | None = None  # Only recordings have events.
         # Each of the model's scores is for one of these classes. ARG_MAX leaves no scores.
@@ -106,12 +108,6 @@ class Classification(Evaluation):
     def classes_seen(self) -> list[int]:
         """The classes that some sample has, or was given."""
         return list(np.flatnonzero(self.support + self.confusion.sum(axis=0)).tolist())
-
-    @property
-    def threshold(self) -> float:
-        if self._given_threshold is not None:
-            return self._given_threshold
-        return 0.5 if self._is_probability else 0.0
 
     @property
     def metrics(self) -> dict[str, float]:

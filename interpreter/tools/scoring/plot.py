@@ -1,6 +1,6 @@
 """The panels of an evaluation's plot, and a model's outputs along a recording."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -93,16 +93,6 @@ def draw_event_errors(axes: "Axes", errors: EventErrors) -> None:
         place.set_ylim(0, 1 if name == "miss_rate" else None)
     title = f"{errors.positives:,} events; {errors.seconds / 60:,.1f} minutes without"
     axes.set(title=title, xlabel="threshold")
-
-
-def draw_points(axes: "Axes", points: Mapping[str, Array], title: str) -> None:
-    """Each model has a row of true values, and a row of predicted ones."""
-    dots = [axes.scatter(each[0], each[1], 14, alpha=0.6, linewidths=0) for each in points.values()]
-    start = sum(axes.get_xlim()) / 2
-    axes.axline((start, start), slope=1, color="grey", linestyle=":", linewidth=1)
-    axes.set(title=title, xlabel="true", ylabel="predicted")
-    if len(dots) > 1:
-        axes.legend(dots, list(map(label, points)), loc="upper left")
 
 
 def draw_anomaly_scores(

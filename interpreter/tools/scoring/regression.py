@@ -74,13 +74,17 @@ class Regression(Evaluation):
     def plot(self) -> "Figure":
         plotted = self.by_value[:_MAX_PLOTTED]
         figure, panels = plot.panels(len(plotted))
+        sides = {name: np.array(side.points) for name, side in self.sides.items() if side.points}
         for at, (axes, value) in enumerate(zip(panels, plotted, strict=True)):
-            sides = (each for each in self.sides.items() if each[1].points)
-            points = {name: np.array(side.points)[:, :, at].T for name, side in sides}
-            title = f"MAE {format_metric(value['mae'])}, R² {format_metric(value['r2'])}"
-            plot.draw_points(
-                axes, points, f"{plot.label(value['truth'] or value['output'])}: {title}"
-            )
+            pairs = (points[:, :, at].T for points in sides.values())
+            dots = [axes.scatter(true, given, 14, alpha=0.6, linewidths=0) for true, given in pairs]
+            start = sum(axes.get_xlim()) / 2
+            axes.axline((start, start), slope=1, color="grey", linestyle=":", linewidth=1)
+            name = plot.label(value["truth"] or value["output"])
+            title = f"{name}: MAE {format_metric(value['mae'])}, R² {format_metric(value['r2'])}"
+            axes.set(title=title, xlabel="true", ylabel="predicted")
+            if len(dots) > 1:
+                axes.legend(dots, list(map(plot.label, sides)), loc="upper left")
         return figure
 
     def tables(self) -> list[Grid]:

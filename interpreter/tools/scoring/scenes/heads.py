@@ -12,13 +12,7 @@ from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.binding import SourceImage
 from motelite.interpreter.tools.inputs.labels import embedded_labels, read_labels
 from motelite.interpreter.tools.scoring.outputs import gives_probabilities
-from motelite.interpreter.tools.scoring.scenes.scene import (
-    BODY,
-    Coverage,
-    Detection,
-    Keypoint,
-    Scene,
-)
+from motelite.interpreter.tools.scoring.scenes.scene import Coverage, Detection, Keypoint, Scene
 from motelite.interpreter.tools.wiring import ImageSize, image_size, last_computation
 from motelite.kernels.rare.detection_postprocess import overlaps
 from motelite.schema.errors import InputError
@@ -32,6 +26,9 @@ _YOLO_THRESHOLD, _YOLO_OVERLAP, _YOLO_MOST_BOXES = 0.25, 0.45, 300
 _LARGEST_FRACTION = 2  # A box may reach past the image, but larger coordinates must be pixels.
 _HIGHEST_SCORE = 1.05  # A quantized 1 may come back one LSB too high.
 _MIN_ANCHORS, _MAX_CLASSES = 20, 1 << 16
+_PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+# The points of the COCO dataset, in its order.
+_BODY = ("nose", *(f"{side} {part}" for part in _PAIRED for side in ("left", "right")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -311,8 +308,8 @@ def read_keypoints(head: HeadOutputs) -> Scene:
     rows = head.outputs[position].reshape(-1, 3)
     if not (rows.min() > -1 and rows.max() < 2 and rows[:, 2].min() > -0.05):
         raise InputError("its values are not y, x and a score from 0 to 1, as MoveNet's are")
-    is_body = len(rows) == len(BODY) and head.label_file is None
-    names = BODY if is_body else head.names(position, len(rows), "point")
+    is_body = len(rows) == len(_BODY) and head.label_file is None
+    names = _BODY if is_body else head.names(position, len(rows), "point")
     points = [
         Keypoint(index, names[index], float(score), *head.on_image(y, x))
         for index, (y, x, score) in enumerate(rows)

@@ -23,10 +23,7 @@ if TYPE_CHECKING:
 _LONGER_SIDE = 7  # Sizes are in inches.
 _MAX_NAMED = 10  # There are only so many colours.
 _LONGEST_NAME = 30
-_PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-# The points of the COCO dataset, in its order.
-BODY = ("nose", *(f"{side} {part}" for part in _PAIRED for side in ("left", "right")))
-# Bones join these points of BODY in turn: the face, the shoulders, the hips, and each side.
+# Bones join these of COCO's 17 points in turn: the face, the shoulders, the hips, and each side.
 _CHAINS = ((3, 1, 0, 2, 4), (5, 6), (11, 12), (9, 7, 5, 11, 13, 15), (10, 8, 6, 12, 14, 16))
 
 
@@ -136,7 +133,7 @@ def _draw_mask(
 
 def _draw_keypoints(axes: "Axes", points: Sequence[Keypoint], threshold: float) -> None:
     """A point that scores below the threshold is hollow, and has no bones."""
-    for bone in chain(*map(pairwise, _CHAINS)) if len(points) == len(BODY) else ():
+    for bone in chain(*map(pairwise, _CHAINS)) if len(points) == 17 else ():
         ends = [points[end] for end in bone]
         if all(end.score >= threshold for end in ends):
             axes.plot([end.x for end in ends], [end.y for end in ends], color="C9", linewidth=2.5)
