@@ -55,10 +55,9 @@ class AnomalyDetection(Evaluation):
 
     def finish(self) -> None:
         super().finish()
-        auc = self._roc_metrics()["auc"]
-        if math.isnan(auc):
+        if not (roc := self.roc):
             self.warnings.append("there is no AUC, as that needs both normal samples and anomalies")
-        elif auc < _INVERTED and self._classes.labels is None and not self.failed:
+        elif (auc := roc.area()) < _INVERTED and self._classes.labels is None and not self.failed:
             raise InputError(
                 f"samples with label 1 score lower than the rest (AUC {auc:.2f}); give "
                 "--labels 1,0 if label 1 is the normal one, or else --labels 0,1"

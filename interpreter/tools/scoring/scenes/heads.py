@@ -85,6 +85,15 @@ class HeadOutputs:
     def on_image(self, y: float, x: float) -> tuple[float, float]:
         return self.image.locate(y, x) if self.image else (float(y), float(x))
 
+    def box_scene(
+        self, threshold: float, names: Sequence[str], boxes: Array, classes: Array, scores: Array
+    ) -> Scene:
+        found = []
+        for box, index, score in zip(boxes, map(int, classes), scores, strict=True):
+            corners = (*self.on_image(*box[:2]), *self.on_image(*box[2:]))
+            found.append(Detection(index, names[index], float(score), corners))
+        return Scene(self.image, threshold, sorted(found, key=lambda each: -each.score))
+
 
 def post_process_of(network: Network) -> tuple[Operator, list[int]] | None:
     """The op, and the positions among the model's outputs of its boxes, classes and scores."""
@@ -104,7 +113,7 @@ def read_ssd(head: HeadOutputs) -> Scene:
     names = head.names(positions[1], op.options["num_classes"])
     threshold = head.score_threshold(_THRESHOLD)
     rows = (scores >= threshold) & (scores > 0)  # The unused rows are all zeros.
-    return _scene(head, threshold, names, boxes[rows], classes[rows], scores[rows])
+    return head.box_scene(threshold, names, boxes[rows], classes[rows], scores[rows])
 
 
 def read_yolov5(head: HeadOutputs) -> Scene:
@@ -142,7 +151,7 @@ def read_end_to_end(head: HeadOutputs) -> Scene:
     classes = np.rint(rows[:, 5]).astype(int)
     names = head.names_up_to(position, classes.max(initial=0))
     boxes = _as_fractions(head, rows[:, :4])[:, [1, 0, 3, 2]]
-    return _scene(head, threshold, names, boxes, classes, rows[:, 4])
+    return head.box_scene(threshold, names, boxes, classes, rows[:, 4])
 
 
 def _has_class_numbers(rows: Array) -> bool:
@@ -173,7 +182,7 @@ def _yolo_scene(head: HeadOutputs, position: int, places: Array, class_scores: A
     threshold = head.score_threshold(_YOLO_THRESHOLD)
     rows = _non_max_suppression(boxes, classes, scores, threshold)
     names = head.names(position, class_scores.shape[1])
-    return _scene(head, threshold, names, boxes[rows], classes[rows], scores[rows])
+    return head.box_scene(threshold, names, boxes[rows], classes[rows], scores[rows])
 
 
 def _non_max_suppression(
@@ -207,7 +216,7 @@ def read_fomo(head: HeadOutputs) -> Scene:
             classes.append(index + 1)
             scores.append(grid[cells[:, 0], cells[:, 1], index].max())
     names = ["background", *head.names(position, grid.shape[2], first=1)]
-    return _scene(head, threshold, names, np.array(boxes), np.array(classes), np.array(scores))
+    return head.box_scene(threshold, names, np.array(boxes), np.array(classes), np.array(scores))
 
 
 def _touching(is_set: Array) -> Iterator[Array]:
@@ -231,21 +240,6 @@ def _require_scores(scores: Array) -> None:
             f"this head's scores run from 0 to 1, but here they run from {scores.min():.4g} to "
             f"{scores.max():.4g}; is it another kind of head?"
         )
-
-
-def _scene(
-    head: HeadOutputs,
-    threshold: float,
-    names: Sequence[str],
-    boxes: Array,
-    classes: Array,
-    scores: Array,
-) -> Scene:
-    found = []
-    for box, index, score in zip(boxes, map(int, classes), scores, strict=True):
-        corners = (*head.on_image(*box[:2]), *head.on_image(*box[2:]))
-        found.append(Detection(index, names[index], float(score), corners))
-    return Scene(head.image, threshold, sorted(found, key=lambda each: -each.score))
 
 
 def read_mask(head: HeadOutputs) -> Scene:
