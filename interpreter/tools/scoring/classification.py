@@ -8,18 +8,11 @@ import numpy as np
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.streaming import overall_scores
 from motelite.interpreter.tools.scoring import plot
-from motelite.interpreter.tools.scoring.event_errors import EventErrors
-from motelite.interpreter.tools.scoring.events import event_classes, is_background
+from motelite.interpreter.tools.scoring.events import EventErrors, event_classes, is_background
+from motelite.interpreter.tools.scoring.metrics import detection_metrics, format_metric, ratio
 from motelite.interpreter.tools.scoring.outputs import gives_probabilities
 from motelite.interpreter.tools.scoring.requirements import Requirement
-from motelite.interpreter.tools.scoring.results import (
-    Case,
-    Evaluation,
-    Prediction,
-    format_metric,
-    ratio,
-)
-from motelite.interpreter.tools.scoring.roc import WORST, Roc, ScoresByClass, detection_metrics
+from motelite.interpreter.tools.scoring.results import WORST, Case, Evaluation, Prediction
 from motelite.interpreter.tools.scoring.tasks import (
     Task,
     classes_of_output,
@@ -64,13 +57,15 @@ class Classification(Evaluation):
                 "give --threshold 0 for a logit, or --threshold 0.5"
             )
         super().__init__(task, networks)
+        usual = 0.5 if self._is_probability else 0.0
+        self.threshold = usual if task.threshold is None else task.threshold
         self.confusion = np.zeros((count, count), np.int64)
         self.events: EventErrors | None = None  # Only recordings have events.
         # Each of the model's scores is for one of these classes. ARG_MAX leaves no scores.
         self.scored_classes = range(count) if spec.size == count else [1] if count == 2 else []
         self._ranks = np.zeros(count, np.int64)  # This counts the true class's place among scores.
         self._unanswered = np.zeros(count, np.int64)
-        self._scores, self._dataset_labels = ScoresByClass(), list(task.dataset.labels.counts)
+        self._dataset_labels = list(task.dataset.labels.counts)
         self._is_streaming, self._is_order_assumed = network.has_state, task.is_order_assumed
         self._event_classes = event_classes(labels, count)
         self._names_background = any(map(is_background, labels or ()))
@@ -115,17 +110,6 @@ class Classification(Evaluation):
         return list(np.flatnonzero(self.support + self.confusion.sum(axis=0)).tolist())
 
     @property
-    def threshold(self) -> float:
-        if self._given_threshold is not None:
-            return self._given_threshold
-        return 0.5 if self._is_probability else 0.0
-
-    @property
-    def roc(self) -> Roc | None:
-        """None unless there are two classes, and both have samples."""
-        return self._scores.roc()
-
-    @property
     def metrics(self) -> dict[str, float]:
         count, within = len(self.confusion), self._ranks.cumsum().tolist()
         metrics = {"accuracy": self.accuracy}
@@ -135,7 +119,7 @@ class Classification(Evaluation):
         metrics["macro_f1"] = ratio(float(np.nansum(self.f1)), len(self.classes_seen))
         if count == 2:
             metrics |= {"threshold": self.threshold, **detection_metrics(self.confusion)}
-            metrics |= self._scores.metrics()
+            metrics |= self._roc_metrics()
         if self.events:
             metrics |= self.events.metrics()
         return metrics
@@ -227,8 +211,15 @@ class Classification(Evaluation):
         return f"accuracy {self.accuracy:.2%}"
 
     def details(self) -> dict[str, Any]:
+        fractions = {"precision": self.precision, "recall": self.recall, "f1": self.f1}
+        support = self.support.tolist()
+        classes = [
+            {"index": at, "label": self.name_of(at), "samples": support[at]}
+            | {name: None if np.isnan(x[at]) else float(x[at]) for name, x in fractions.items()}
+            for at in self.classes_seen
+        ]
         details: dict[str, Any] = {"correct": self.correct, "accuracy": self.accuracy}
-        details |= {"classes": self._class_figures(), "confusion": self.confusion}
+        details |= {"classes": classes, "confusion": self.confusion}
         if self.against:
             details["accuracy_against"] = self.accuracy_against
         if self.events:
@@ -243,7 +234,7 @@ class Classification(Evaluation):
         listed, count = row.tolist(), len(self.confusion)
         if count == 2:
             predicted, score = self._cut(listed)
-            self._scores.add(case.true, float(self._evidence(row)))
+            self._scores[case.true].append(float(self._evidence(row)))
         elif count > self._width:  # The model ends in ARG_MAX.
             predicted, score = int(listed[0]), None
         else:
@@ -262,7 +253,7 @@ class Classification(Evaluation):
             self._unanswered[case.true] += 1
             return
         self.confusion[case.true, 1 - case.true] += 1
-        self._scores.add(case.true, -WORST if case.true else WORST)
+        self._scores[case.true].append(-WORST if case.true else WORST)
 
     def _overall(self, scores: Array) -> Array:
         """A word fills few of a recording's windows, so a mean would favour the background."""
@@ -299,18 +290,6 @@ class Classification(Evaluation):
         is_logit &= not (self._width == 1 and 0 < self.threshold < 1)
         self.events = self.events or EventErrors(self._classes, self.threshold, is_logit)
         self.events.add(case.name, case.true, scores, times)
-
-    def _class_figures(self) -> list[dict[str, Any]]:
-        fractions = {"precision": self.precision, "recall": self.recall, "f1": self.f1}
-        support = self.support.tolist()
-        return [
-            {"index": at, "label": self.name_of(at), "samples": support[at]}
-            | {
-                name: None if np.isnan(each[at]) else float(each[at])
-                for name, each in fractions.items()
-            }
-            for at in self.classes_seen
-        ]
 
     def _confusion_table(self) -> Grid:
         seen = self.classes_seen

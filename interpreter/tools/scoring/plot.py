@@ -1,15 +1,14 @@
 """The panels of an evaluation's plot, and a model's outputs along a recording."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from motelite.interpreter.tools.scoring.event_errors import EventErrors
-from motelite.interpreter.tools.scoring.events import Events
+from motelite.interpreter.tools.scoring.events import EventErrors, Events
 from motelite.interpreter.tools.scoring.outputs import Output
-from motelite.interpreter.tools.scoring.results import Evaluation
-from motelite.interpreter.tools.scoring.roc import WORST, ScoresByClass
+from motelite.interpreter.tools.scoring.results import WORST, Evaluation
 from motelite.interpreter.tools.writing.plots import drawable, new_figure
 from motelite.schema.tensor import Array
 
@@ -96,18 +95,10 @@ def draw_event_errors(axes: "Axes", errors: EventErrors) -> None:
     axes.set(title=title, xlabel="threshold")
 
 
-def draw_points(axes: "Axes", points: Mapping[str, Array], title: str) -> None:
-    """Each model has a row of true values, and a row of predicted ones."""
-    dots = [axes.scatter(each[0], each[1], 14, alpha=0.6, linewidths=0) for each in points.values()]
-    start = sum(axes.get_xlim()) / 2
-    axes.axline((start, start), slope=1, color="grey", linestyle=":", linewidth=1)
-    axes.set(title=title, xlabel="true", ylabel="predicted")
-    if len(dots) > 1:
-        axes.legend(dots, list(map(label, points)), loc="upper left")
-
-
-def draw_anomaly_scores(axes: "Axes", scores: ScoresByClass, name: str, threshold: float) -> None:
-    by_class = [each[np.abs(each) < WORST] for each in map(scores.of_class, (0, 1))]
+def draw_anomaly_scores(
+    axes: "Axes", scores: Sequence[ArrayLike], name: str, threshold: float
+) -> None:
+    by_class = [each[np.abs(each) < WORST] for each in map(np.array, scores)]
     pooled = np.concatenate(by_class)
     # Errors often run over several powers of ten.
     is_spread = pooled.size and 0 < 30 * pooled.min() < pooled.max()

@@ -11,13 +11,8 @@ from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.datasets.samples import Label, LabelCounts
 from motelite.interpreter.tools.inputs.tables import as_number
 from motelite.interpreter.tools.scoring import plot
-from motelite.interpreter.tools.scoring.results import (
-    Case,
-    Evaluation,
-    Prediction,
-    format_metric,
-    ratio,
-)
+from motelite.interpreter.tools.scoring.metrics import format_metric, ratio
+from motelite.interpreter.tools.scoring.results import Case, Evaluation, Prediction
 from motelite.interpreter.tools.scoring.tasks import Task, named_outputs, output_flags
 from motelite.interpreter.tools.writing.tables import Grid
 from motelite.schema.errors import InputError
@@ -79,13 +74,17 @@ class Regression(Evaluation):
     def plot(self) -> "Figure":
         plotted = self.by_value[:_MAX_PLOTTED]
         figure, panels = plot.panels(len(plotted))
+        sides = {name: np.array(side.points) for name, side in self.sides.items() if side.points}
         for at, (axes, value) in enumerate(zip(panels, plotted, strict=True)):
-            sides = (each for each in self.sides.items() if each[1].points)
-            points = {name: np.array(side.points)[:, :, at].T for name, side in sides}
-            title = f"MAE {format_metric(value['mae'])}, R² {format_metric(value['r2'])}"
-            plot.draw_points(
-                axes, points, f"{plot.label(value['truth'] or value['output'])}: {title}"
-            )
+            pairs = (points[:, :, at].T for points in sides.values())
+            dots = [axes.scatter(true, given, 14, alpha=0.6, linewidths=0) for true, given in pairs]
+            start = sum(axes.get_xlim()) / 2
+            axes.axline((start, start), slope=1, color="grey", linestyle=":", linewidth=1)
+            name = plot.label(value["truth"] or value["output"])
+            title = f"{name}: MAE {format_metric(value['mae'])}, R² {format_metric(value['r2'])}"
+            axes.set(title=title, xlabel="true", ylabel="predicted")
+            if len(dots) > 1:
+                axes.legend(dots, list(map(plot.label, sides)), loc="upper left")
         return figure
 
     def tables(self) -> list[Grid]:

@@ -23,11 +23,7 @@ if TYPE_CHECKING:
 _LONGER_SIDE = 7  # Sizes are in inches.
 _MAX_NAMED = 10  # There are only so many colours.
 _LONGEST_NAME = 30
-_MASK_OPACITY = 0.6
-_PAIRED = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-# The points of the COCO dataset, in its order.
-BODY = ("nose", *(f"{side} {part}" for part in _PAIRED for side in ("left", "right")))
-# Bones join these points of BODY in turn: the face, the shoulders, the hips, and each side.
+# Bones join these of COCO's 17 points in turn: the face, the shoulders, the hips, and each side.
 _CHAINS = ((3, 1, 0, 2, 4), (5, 6), (11, 12), (9, 7, 5, 11, 13, 15), (10, 8, 6, 12, 14, 16))
 
 
@@ -95,7 +91,7 @@ def _outline(axes: "Axes", *box: float, colour: str, style: str = "-") -> None:
 
 
 def _caption(label: str, figure: str) -> str:
-    return f"{drawable(label)[:_LONGEST_NAME]} {figure}"
+    return f"{drawable(label)[:_LONGEST_NAME]} {figure}".replace("$", r"\$")
 
 
 def _draw_boxes(axes: "Axes", detections: Sequence[Detection]) -> None:
@@ -111,7 +107,6 @@ def _draw_boxes(axes: "Axes", detections: Sequence[Detection]) -> None:
             verticalalignment="top",
             color="white",
             bbox={"facecolor": colour, "linewidth": 0, "pad": 3},
-            parse_math=False,
         )
         caption.set_in_layout(False)
 
@@ -125,22 +120,20 @@ def _draw_mask(
 
     colours = np.zeros((mask.max() + 1, 4), np.float32)
     for rank, each in enumerate(each for each in shares if each.index):
-        colours[each.index] = to_rgba(f"C{rank % _MAX_NAMED}", _MASK_OPACITY)
+        colours[each.index] = to_rgba(f"C{rank % _MAX_NAMED}", alpha=0.6)
     top, left, bottom, right = crop
     axes.imshow(colours[mask], extent=(left, right, bottom, top), interpolation="nearest")
     named = shares[:_MAX_NAMED]
-    legend = axes.legend(
+    axes.legend(
         [Patch(facecolor=tuple(colours[each.index]), edgecolor="grey") for each in named],
         [_caption(each.label, f"({each.share:.1%})") for each in named],
         loc="upper right",
     )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
 
 
 def _draw_keypoints(axes: "Axes", points: Sequence[Keypoint], threshold: float) -> None:
     """A point that scores below the threshold is hollow, and has no bones."""
-    for bone in chain(*map(pairwise, _CHAINS)) if len(points) == len(BODY) else ():
+    for bone in chain(*map(pairwise, _CHAINS)) if len(points) == 17 else ():
         ends = [points[end] for end in bone]
         if all(end.score >= threshold for end in ends):
             axes.plot([end.x for end in ends], [end.y for end in ends], color="C9", linewidth=2.5)
