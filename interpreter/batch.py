@@ -55,7 +55,8 @@ def _tiled_shapes(single: Plan, context: ExecutionContext, count: int) -> tuple[
         )
         if step.op.name not in allowed or not has_weights:
             return None
-    if not all(len(shape) > 1 and shape[0] == 1 for shape in varying.values()):
+    are_rows = all(len(shape) > 1 and shape[0] == 1 for shape in varying.values())
+    if not are_rows or not varying.keys() >= set(graph.outputs):
         return None
     largest = max((graph.tensors[tensor].nbytes for tensor in varying), default=0)
     fitting = (n for n in _TILES if n <= count and n * largest <= _MAX_TILE_BYTES)

@@ -2,6 +2,7 @@
 
 import argparse
 from contextlib import ExitStack
+from pathlib import Path
 
 from motelite.cli import layers
 from motelite.cli.argument_types import file_ending_in
@@ -31,6 +32,7 @@ def run(args: argparse.Namespace) -> int:
     if not args.inputs and args.seed is None and is_bundled(args, network):
         args.inputs = [str(dataset_path(args.model))]
     has_data = args.inputs or original or args.seed is not None
+    source = ", ".join(Path(x).name for x in args.inputs) or "random input"
     scoring = {"task": args.task, "threshold": args.threshold, "output": args.output_tensor}
     with (
         whole_file(args.output, files_read(args)) as file,
@@ -38,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         ExitStack() as data,
     ):
         trials = data.enter_context(layers.open_trials(args, network, original)) if has_data else ()
-        page = report_on(network, trials, original, keep_state=args.keep_state, **scoring)
+        page = report_on(network, trials, original, source, keep_state=args.keep_state, **scoring)
         file.write(page.html.encode())
     if args.json:
         print_json({"file": str(args.output)})

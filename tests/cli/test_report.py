@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from motelite.interpreter.tools import make_report
-from tests.support.builder import Graph, Op, Tensor, build
+from tests.support.builder import Graph, Op, Tensor, build, constant
 
 NAME = "<img src='//x.invalid/a'><script>document.title = 1</script>{{ 6 * 7 }}"
 
@@ -81,6 +81,14 @@ def test_ranges_and_clipping_are_in_real_units():
     clipped = np.mean(2 * np.rint(rows * 10) >= 127)
     assert f"Tensor 3 ran from -2 to 12.7. {clipped:.2%} of its values" in text_of(page)
     assert "<script" not in page and html.escape(NAME[:4]) in page
+
+
+def test_a_huge_constant_value_and_random_input(cli):
+    x, y = Tensor("float32", (2,)), Tensor("float32", (2,))
+    Path("a.tflite").write_bytes(build(Graph([Op("ADD", [x, constant([-3e38])], [y], {})])))
+    assert cli("report", "a.tflite", "--seed", 1, "-o", "a.html").status == 0
+    text = text_of(Path("a.html").read_text("utf-8"))
+    assert "from -3e+38 to -3e+38" in text and "data: random input" in text
 
 
 def test_only_a_connection_that_skips_an_op_has_a_lane():

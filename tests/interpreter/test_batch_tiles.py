@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 import motelite
 from motelite.kernels.runtimes import ARITHMETICS
 from tests.passes.layer_graphs import Layers
-from tests.support.builder import Tensor, constant, one_op
+from tests.support.builder import Graph, Op, Tensor, build, constant, one_op
 from tests.support.data import random_array
 
 pytest.importorskip("llvmlite")
@@ -33,6 +33,12 @@ def test_dense_layers(type, arithmetic, count):
     x = layers.dense(layers.tensor((1, 70)), 21)
     layers.dense(layers.add(x, layers.dense(x, 21)), 3)
     assert_equals_a_loop(motelite.load(layers.model(), arithmetic), count)
+
+
+def test_an_output_that_is_a_constant():
+    x, y, table = Tensor("float32", (1, 4)), Tensor("float32", (1, 4)), np.eye(64, 4, dtype="f4")
+    network = motelite.load(build(Graph([Op("RELU", [x], [y])], [x], [y, constant(table)])))
+    assert_array_equal(network.run_batch(np.ones((256, 4), "f4"))[1], [table] * 256)
 
 
 def test_a_reshape_that_insists_on_one_sample():

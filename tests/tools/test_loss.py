@@ -320,3 +320,40 @@ def test_quantized_weights_inside_a_loop_are_named():
     loss = loss_of([model(rounded), model(constant(0.7 * np.eye(4, dtype="f4")))], ROWS)
     assert "'kernel' int8[4, 4]" in loss.culprit.evidence and "WHILE" in loss.culprit.remedy
     assert not loss.converter_lines()
+
+
+def test_a_detector_is_healthy_on_background_alone():
+    def detector(tensor, *_):
+        return [Op("LOGISTIC", [tensor((1, 1), 0.1)], [tensor((1, 1), 1 / 256, -128)])]
+
+    assert loss_of(both(detector), np.linspace(-12, -7, 20).reshape(-1, 1)).healthy
+
+
+def test_samples_that_may_mislead_are_called_so():
+    assert "few samples" in str(loss_of(both(chain), ROWS[:2]))
+    assert "much alike" in str(loss_of(both(chain), 0.5 + ROWS / 100))
+    assert loss_of(both(chain), ROWS).caveat is None
+
+
+def test_a_sample_with_a_nan_fails_the_check_and_blames_no_op():
+    def float_input(tensor, weights, is_float):
+        ops = chain(tensor, weights, is_float)
+        return (
+            ops
+            if is_float
+            else [Op("QUANTIZE", [Tensor("float32", (1, 4))], ops[0].inputs[:1]), *ops]
+        )
+
+    with pytest.warns(UserWarning, match="12: .*NaN"):
+        loss = loss_of(both(float_input), np.vstack([ROWS, [np.nan] * 4]))
+    assert not loss.healthy and "which is healthy" in str(loss) and "Remedy" not in str(loss)
+
+
+def test_an_outlier_in_calibration_is_blamed_on_the_input():
+    def stretched(tensor, weights, _):
+        x, y = tensor((1, 4), 1 / 8), tensor((1, 4), 1 / 2)
+        return [Op("FULLY_CONNECTED", [x, weights(np.eye(4), 1 / 64), None], [y], {})]
+
+    loss = loss_of(both(stretched), ROWS)
+    assert culprit_op(loss) is None and "outliers" in loss.culprit.remedy
+    assert not loss.converter_lines()  # They would leave nothing to quantize.

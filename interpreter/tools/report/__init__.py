@@ -23,7 +23,7 @@ from motelite.interpreter.tools.device.devices import DEVICES
 from motelite.interpreter.tools.device.summary import summarize
 from motelite.interpreter.tools.inputs.binding import InputOptions
 from motelite.interpreter.tools.inputs.conversion import random_values
-from motelite.interpreter.tools.inputs.datasets import DatasetSource
+from motelite.interpreter.tools.inputs.datasets import DatasetSource, name_of
 from motelite.interpreter.tools.report.graph import rows_of
 from motelite.interpreter.tools.report.ranges import Ranges
 from motelite.interpreter.tools.scoring.evaluation import evaluate
@@ -55,21 +55,20 @@ def make_report(
     options: InputOptions | None = None,
     labels: Labels = None,
     label_column: str | None = None,
-    **scoring: Any,
+    task: str | None = None,
 ) -> Report:
-    """`scoring` has `evaluate`'s `task`, `threshold` and `output`."""
     network, original = as_network(network), None if against is None else as_network(against)
     if dataset is None:
-        return report_on(network, [], original)
-    trials = DatasetTrials(
-        bindings_against(network, original, options), dataset, labels, label_column
-    )
-    return report_on(network, trials, original, **scoring)
+        return report_on(network, [], original, "")
+    bindings = bindings_against(network, original, options)
+    trials = DatasetTrials(bindings, dataset, labels, label_column)
+    return report_on(network, trials, original, Path(name_of(dataset)).name, task=task)
 
 
 def report_on(
-    network: Network, trials: Iterable[Trial], original: Network | None, **scoring: Any
+    network: Network, trials: Iterable[Trial], original: Network | None, data: str, **scoring: Any
 ) -> Report:
+    """`data` says where the trials are from, and `scoring` is for `evaluate`."""
     ranges = Ranges(network)
     loss = loss_over(network, original, trials, observer=ranges.add) if original else None
     for trial in () if loss else trials:
@@ -89,6 +88,8 @@ def report_on(
         original=original and Path(original.model.source).name,
         version=motelite.__version__,
         arithmetic=run.arithmetic,
+        data=data,
+        signature=network.entry.key if network.signatures[1:] else None,
         summary=summary,
         graph=graph,
         rows=rows_of(graph, subgraph_of(network).tensors),
@@ -119,9 +120,9 @@ def _targets(network: Network) -> list[dict[str, Any]]:
 def _score(
     network: Network, trials: Iterable[Trial], original: Network | None, scoring: dict[str, Any]
 ) -> dict[str, Any]:
-    """A dataset may have no labels, so the page says why it has no score or no plot."""
+    """The task may be in doubt, or matplotlib missing, and the page then says so."""
     found: dict[str, Any] = {"score": None, "plot": None, "why_not": None}
-    if isinstance(trials, DatasetTrials):
+    if isinstance(trials, DatasetTrials) and trials.reader.dataset.labels.width:
         try:
             found["score"] = evaluate(network, **trials.arguments, against=original, **scoring)
             picture = rendered(found["score"].plot(), Path("score.png"))

@@ -36,8 +36,9 @@ class Range:
 
     def histogram(self) -> list[int]:
         """Heights up to 100. They are square roots, so that a tail shows beside a peak."""
-        span = self.limits or (self.low, self.high)
-        counts = np.histogram(self._kept.clip(*span), _BINS, span)[0]
+        low, high = self.limits or (self.low, self.high)
+        bins = (self._kept - low) / (high - low or 1) * _BINS
+        counts = np.bincount(bins.clip(0, _BINS - 1).astype(int), minlength=_BINS)
         return [int(each) for each in np.ceil(100 * np.sqrt(counts / counts.max()))]
 
 

@@ -40,21 +40,24 @@ class Culprit:
     remedy: str
 
 
-def diagnose(layer: LayerError, tallies: Mapping[int, Tally], study: Study) -> Culprit:
-    """Each cause is judged by its effect, on the samples where the layer does most harm."""
-    ours, mixer, moved, worst = layer.activation, study.mixer, np.zeros(len(_CAUSES)), list[Array]()
-    place, count = mixer.order.index(ours.tensor), len(mixer.order)
-    for at in np.argsort(-study.squared_effects[ours.tensor])[:_SAMPLES]:
-        runs = (mixer.run(study.trials[at], start, count) for start in (place, place + 1))
-        stages = _stages(
-            ours.spec, *(np.resize(x.get(ours.tensor, 0), ours.spec.shape) for x in runs)
-        )
-        outputs = [
-            mixer.outputs(study.trials[at], place + 1, count, {ours.tensor: x}) for x in stages
-        ]
+def find_culprit(
+    layers: Mapping[int, LayerError], tallies: Mapping[int, Tally], study: Study
+) -> Culprit | None:
+    """An input whose range is far too wide comes first, as the later scales follow from it."""
+    inputs = (x for x in study.tensors if _is_models_input(layers[x].activation, study.mixer.ours))
+    wide = (x for x in inputs if layers[x].effect and _is_mostly_unused(tallies[x]))
+    if (tensor := next(wide, study.culprit())) is None:
+        return None
+    # Each cause is judged by its effect, on the samples where the layer does most harm.
+    layer, mixer, moved, worst = layers[tensor], study.mixer, np.zeros(len(_CAUSES)), list[Array]()
+    ours, place, count = layer.activation, mixer.order.index(tensor), len(mixer.order)
+    for trial in (study.trials[at] for at in np.argsort(-study.squared_effects[tensor])[:_SAMPLES]):
+        runs = (mixer.run(trial, start, count).get(tensor, 0) for start in (place, place + 1))
+        stages = _stages(ours.spec, *(np.resize(each, ours.spec.shape) for each in runs))
+        outputs = [mixer.outputs(trial, place + 1, count, {tensor: each}) for each in stages]
         moved += [mixer.error.squared(*pair) for pair in pairwise(outputs)]
         worst = worst or stages
-    cause = _CAUSES[stage := int(moved.argmax())]
+    cause = _CAUSES[stage := int(moved.argmax()) if is_quantized(ours.spec) else 2]
     if is_quantized(layer.match.spec) and not is_quantized(ours.spec):
         evidence, remedy = "It is float here, and quantized in the other model.", "Swap the models."
     elif cause == "clipping":
@@ -114,7 +117,8 @@ def _of_constant(
 def _of_rounding(ours: Activation, tally: Tally, recording: Recording) -> tuple[str, str]:
     assert ours.spec.quantization is not None
     scale = float(ours.spec.quantization.scales.max())
-    harm, shared = _harm_to_channels(tally, scale), f"as they all share {real_range(ours.spec)}"
+    harm = "" if _is_mostly_unused(tally) else _harm_to_channels(tally, scale)
+    shared = f"as they all share {real_range(ours.spec)}"
     if harm and _is_models_input(ours, recording):
         return f"Its scale, {scale:.4g}, {harm.format('feature')}, {shared}.", (
             "Bring the features to like ranges before the model, not in a layer of it, and train "
@@ -125,10 +129,7 @@ def _of_rounding(ours: Activation, tally: Tally, recording: Recording) -> tuple[
             "Scale the targets to like ranges for training, or give each an output of its own."
         )
     evidence = f"Its scale is {scale:.4g}, for values from {_extent(tally)}."
-    low, high = real_limits(ours.spec)
-    if high - low < _MOSTLY_UNUSED * (
-        max(tally.wanted_span.high.max(), 0) - min(tally.wanted_span.low.min(), 0)
-    ):
+    if not _is_mostly_unused(tally):
         return evidence, _more_bits(ours)
     if "CONCATENATION" in _made_into(ours, recording):
         return evidence, (
@@ -169,6 +170,12 @@ def _of_arithmetic(ours: Activation, recording: Recording) -> tuple[str, str]:
     return f"{evidence} Its weights are quantized too.", (
         f"{first}, or keep this op in float. Check also that both models have the same weights."
     )
+
+
+def _is_mostly_unused(tally: Tally) -> bool:
+    spec, span = tally.activation.spec, tally.wanted_span
+    needed = max(span.high.max(), 0) - min(span.low.min(), 0)
+    return is_quantized(spec) and bool(np.ptp(real_limits(spec)) >= _MOSTLY_UNUSED * needed)
 
 
 def _more_bits(ours: Activation) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from motelite.interpreter.network import Network, Source, as_network
 from motelite.interpreter.tools.debugging.compare.differences import DEFAULT_TOLERANCE, difference
-from motelite.interpreter.tools.debugging.loss.culprit import diagnose
+from motelite.interpreter.tools.debugging.loss.culprit import find_culprit
 from motelite.interpreter.tools.debugging.loss.effects import MAX_MIXED_RUNS, Mixer
 from motelite.interpreter.tools.debugging.loss.matching import match_layers
 from motelite.interpreter.tools.debugging.loss.output_error import Outputs
@@ -133,22 +133,24 @@ class _Survey:
             found = worst.activation.real
             first = difference(found, worst.match.real.reshape(found.shape), 0)
             layers[tensor] = replace(worst, difference=first)
-        culprit = None
-        if study and (blamed := study.culprit()) is not None:
-            culprit = diagnose(layers[blamed], self._tallies, study)
         return Loss(
             Rows(layers.values()),
-            culprit,
+            find_culprit(layers, self._tallies, study) if study else None,
             error.total,
             error.samples,
             len(self._studied) if study else error.samples,
             len(mixer.ours.activations) - len(layers),
-            _in_float(study, scorer) if study and len(study.tensors) < len(layers) else None,
+            _in_float(study, scorer) if study else None,
+            error.caveat,
         )
 
 
-def _in_float(study: Study, scorer: Evaluation | None) -> InFloat:
+def _in_float(study: Study, scorer: Evaluation | None) -> InFloat | None:
+    """It is None if that would leave no op quantized."""
     mixer, span = study.mixer, study.stretch
+    others = (mixer.ours.activations[x].layer for x in mixer.order if x not in study.tensors)
+    if all(each is None or each.step.op.name in CONVERSIONS for each in others):
+        return None
     for trial in study.trials if scorer else ():
         _score(scorer, trial.case, mixer.outputs(trial, *span), mixer.outputs(trial, 0, 0))
     scores = {}

@@ -13,9 +13,11 @@ from motelite.schema.tensor import Array
 
 Outputs = Sequence[Array]  # These are real values.
 _BY_AXIS = ("CONCATENATION", "TRANSPOSE")  # A later sample may have another shape than the first.
-_MIN_SAMPLES = 8  # Fewer do not show a spread, so a part is then judged by its RMS.
+_MIN_SAMPLES = 4  # Fewer do not show a spread, so a part is then judged by its RMS.
 _MAX_CHANNELS = 64  # More are a spectrum or an embedding, whose values have one unit.
 _CONSTANT = 1e-6  # A variance below this fraction of the mean square is no spread.
+_FAINTEST = 0.5  # Probabilities with a smaller norm, as of a background clip, count as this large.
+_WORST = 1e6  # This is the squared error of a NaN.
 
 
 class OutputError:
@@ -33,6 +35,8 @@ class OutputError:
             for kind, values in parts
         ]
         self._kinds = np.repeat([kind for kind, _ in parts], self._widths)
+        floors = [_FAINTEST**2 / max(x.size, 1) * (kind == "probability") for kind, x in parts]
+        self._floors = np.repeat(floors, self._widths)
 
     def add(self, exact: Outputs, actual: Outputs) -> None:
         squares = [np.square(np.abs(each), dtype=float) for each in exact]
@@ -45,6 +49,16 @@ class OutputError:
     def total(self) -> float:
         return math.sqrt(self._relative(self._sums[3] / self.samples))
 
+    @property
+    def caveat(self) -> str | None:
+        """Why these samples may mislead."""
+        mean, square = self._sums[:2, self._kinds == "real"] / self.samples
+        if self.samples < _MIN_SAMPLES:
+            return "So few samples can hide a lost value beside a large one; give a dataset."
+        if (square - mean**2 < square / 100).all() and square.size:
+            return "These samples' outputs are much alike, which makes any error look large."
+        return None
+
     def squared(self, first: Outputs, second: Outputs) -> float:
         """The squared error of one sample, once all samples are added."""
         return self._relative(self._distances(first, second))
@@ -54,9 +68,13 @@ class OutputError:
         variance = square - mean**2
         has_spread = (self._kinds == "real") & (variance > _CONSTANT * square)
         sizes = np.where(has_spread & (self.samples >= _MIN_SAMPLES), variance, pooled)
+        sizes = np.maximum(sizes, self._floors)
         sizes = np.where((self._kinds == "index") | ~(sizes > 0), 1, sizes)
         return float(
-            np.average(distances / sizes, weights=1 / np.repeat(self._widths, self._widths))
+            np.average(
+                np.minimum(distances / sizes, _WORST),
+                weights=1 / np.repeat(self._widths, self._widths),
+            )
         )
 
     def _distances(self, first: Outputs, second: Outputs) -> Array:

@@ -67,6 +67,7 @@ class Loss:
     studied: int  # The effects are those on this many samples.
     unmatched: int  # This many tensors are left out of `layers`.
     in_float: InFloat | None
+    caveat: str | None
     accuracy: float | None = None
     original_accuracy: float | None = None
     unreadable: int = 0
@@ -124,30 +125,31 @@ class Loss:
         return Grid((*LAYER_HEADERS, *_HEADERS), rows, left=("kind", "tensor", "match"))
 
     def verdict(self) -> list[str]:
-        error = f"{self.output_error:.2%}, which is {'healthy' if self.healthy else 'not healthy'}"
+        is_small = self.output_error < _HEALTHY
+        error = f"{self.output_error:.2%}, which is {'healthy' if is_small else 'not healthy'}"
         lines = [f"Output error over {counted(self.samples, 'sample')}: {error}."]
+        lines += [self.caveat] if self.caveat else []
+        if self.unreadable:
+            lines.append(f"The check fails, as it skipped {counted(self.unreadable, 'sample')}.")
         if self.accuracy is not None:
             other = f"{self.original_accuracy:.2%} in the other model"
             lines.append(f"Accuracy: {self.accuracy:.2%} here, {other}.")
         if self.studied < self.samples:
             lines.append(f"What follows is from {self.studied} of them, drawn at random.")
         if self.culprit:
-            title = "Largest effect" if self.healthy else "Culprit"
-            effect = f"{self.culprit.layer.effect:.2%}, mostly by its {self.culprit.cause}"
-            lines += (
-                f"{title}: {self.culprit.layer.activation}",
-                f"  It moves the output by {effect}.",
-            )
-            if not self.healthy:
+            layer, cause = self.culprit.layer, self.culprit.cause
+            lines.append(f"{'Largest effect' if is_small else 'Culprit'}: {layer.activation}")
+            lines.append(f"  It moves the output by {layer.effect:.2%}, mostly by its {cause}.")
+            if not is_small:
                 lines += f"  {self.culprit.evidence}", f"  Remedy: {self.culprit.remedy}"
         elif any(each.effect for each in self.layers):
-            remedy = "" if self.healthy else " Use 16-bit activations, or train with quantization."
+            remedy = "" if is_small else " Use wider activations, or train with quantization."
             lines.append(f"No op stands out.{remedy}")
-        return lines + ([str(self.in_float)] if self.in_float and not self.healthy else [])
+        return lines + ([str(self.in_float)] if self.in_float and not is_small else [])
 
     def converter_lines(self) -> list[str]:
         """Python that keeps the ops of `in_float` in float, if the model needs that."""
-        if self.healthy or not self.in_float or not self.in_float.tensors:
+        if self.output_error < _HEALTHY or not self.in_float or not self.in_float.tensors:
             return []
         return _CONVERTER.format(list(self.in_float.tensors)).split("\n")
 

@@ -29,6 +29,9 @@ class Study:
         self.error, places = self.error_with(0, 0), range(count)
         start = bisect_left(places, True, 1, key=lambda x: not self._halves(x, count)) - 1
         stop = bisect_left(places, True, start + 1, key=lambda x: self._halves(start, x))
+        layers = (mixer.ours.activations[tensor].layer for tensor in mixer.order[:start])
+        if all(each is None or each.step.op.name == "QUANTIZE" for each in layers):
+            start = 0  # The converter does not quantize the input of a float op.
         self.stretch, self.tensors = (start, stop), mixer.order[start:stop]
 
     def error_with(self, start: int, stop: int) -> float:

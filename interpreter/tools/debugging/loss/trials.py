@@ -78,7 +78,11 @@ class DatasetTrials:
                     # A recording's class need not be true of each of its windows.
                     labelled = cases if len(cases) == len(inputs[0].windows) else []
                     trials = trials_of(self._network, inputs, are_rows)
-                    yield from (Trial(x.feeds, case) for x, case in zip_longest(trials, labelled))
+                    for trial, case in zip_longest(trials, labelled):
+                        if any(np.isnan(x).any() for _, real in trial.feeds for x in real):
+                            errors.append(f"{(case or cases[0]).name}: it has a NaN")
+                        else:
+                            yield Trial(trial.feeds, case)
         self.unreadable = len(errors)
         if errors:
             warnings.warn(f"{len(errors):,} samples are unreadable; {errors[0]}", stacklevel=2)
