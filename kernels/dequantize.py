@@ -5,7 +5,7 @@ from motelite.kernels.common.elementwise import ElementwiseKernel
 from motelite.kernels.common.functions import NamedFunction
 from motelite.kernels.common.params import Primitive
 from motelite.kernels.kernel import Node
-from motelite.kernels.quantization.affine import SUB_BYTE_RANGES, Dequantize, channel_parameters
+from motelite.kernels.quantization.affine import SUB_BYTE_RANGES, Dequantize
 from motelite.schema.tensor import Quantization, TensorSpec
 
 
@@ -18,7 +18,7 @@ class DequantizeOp(ElementwiseKernel):
         if x.type == "float16":
             return NamedFunction("cast")
         if (quantization := dequantized_as(x, node)).per_channel:
-            return NamedFunction("dequantize", channel_parameters(x, quantization))
+            return NamedFunction("dequantize", quantization.broadcast(x.shape))
         return Dequantize(quantization.scales.item(), quantization.zero_points.item())
 
 

@@ -18,7 +18,6 @@ class QuantizationSymmetric(Kernel):
     With r the row's largest magnitude, scale = r / 127 and q = round(x * (127 / r)), ties away
     from zero. A row of zeros has scale 1. The scales have the input's type.
 
-    >>> import numpy as np
     >>> values, scales = QuantizationSymmetric()(np.float32([[254, -3, 1], [0, 0, 0]]))
     >>> values.tolist(), scales.tolist()
     ([[127, -2, 1], [0, 0, 0]], [2.0, 1.0])
@@ -40,7 +39,7 @@ class QuantizationSymmetric(Kernel):
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         values, scales = outputs
         quantized = quantize_symmetric(np.atleast_2d(inputs[0]).astype(np.float32, copy=False))
-        values[...] = quantized.values.reshape(values.shape)
+        values[...] = quantized.centred.reshape(values.shape)
         scales[...] = quantized.scales.ravel()
 
 

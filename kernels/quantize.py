@@ -13,12 +13,7 @@ from motelite.kernels.common.lookup import TableBuilder
 from motelite.kernels.common.params import Primitive
 from motelite.kernels.common.vectorized import vectorized_with_tail
 from motelite.kernels.kernel import Kernel, Node
-from motelite.kernels.quantization.affine import (
-    Quantize,
-    QuantizeFloat64,
-    channel_parameters,
-    quantized_range,
-)
+from motelite.kernels.quantization.affine import Quantize, QuantizeFloat64, quantized_range
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.schema.tensor import TensorSpec
 
@@ -37,7 +32,7 @@ class QuantizeOp(Kernel):
 def _from_float(node: Node) -> Primitive:
     output, quantization = node.output, quantization_of(node.output)
     if node.inputs[0].type != "float32" or quantization.per_channel:
-        parameters = (*channel_parameters(output, quantization), *quantized_range(output))
+        parameters = (*quantization.broadcast(output.shape), *quantized_range(output))
         return NamedFunction("quantize", parameters)
     fields = (*scale_and_zero_point(output), *quantized_range(output))
     if lanes := dict(node.arithmetic.reciprocal_lanes).get(output.type):

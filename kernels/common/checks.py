@@ -86,7 +86,7 @@ def quantization_of(spec: TensorSpec) -> Quantization:
         require(tiled, f"{spec} does not fit its {quantization}")
     elif quantization.per_channel:
         channels = spec.shape[quantization.axis : quantization.axis + 1]
-        if channels != (scales.size,):
+        if quantization.axis < 0 or channels != (scales.size,):
             raise OpError(f"{spec} does not fit its {quantization}")
     if spec.dtype.kind in "iu":
         low, high = type_range(spec)

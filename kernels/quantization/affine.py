@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from motelite.kernels.common.checks import require, type_range
+from motelite.kernels.common.checks import type_range
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.quantization.fixed_point import round_half_away
-from motelite.schema.tensor import Array, Quantization, TensorSpec
+from motelite.schema.tensor import Array, TensorSpec
 
 SUB_BYTE_RANGES = {"int4": (-8, 7), "uint4": (0, 15), "int2": (-2, 1)}
 
@@ -80,32 +80,18 @@ def quantized_range(spec: TensorSpec) -> tuple[int, int]:
     return SUB_BYTE_RANGES.get(spec.type) or type_range(spec)
 
 
-def channel_parameters(spec: TensorSpec, quantization: Quantization) -> tuple[Array, Array]:
-    """Scales and zero points that broadcast against the tensor."""
-    fits = quantization.block_size or quantization.axis >= 0 or not quantization.per_channel
-    require(fits, f"{spec} does not fit its {quantization}")
-    return quantization.broadcast(spec.shape)
-
-
 class QuantizedRows(NamedTuple):
-    """real = float32 scales * (int8 values - int16 zero_points), each of the rows' rank."""
+    """real = scales * centred, where both have the rows' rank."""
 
-    values: Array
-    scales: Array
-    zero_points: Array
-
-    @property
-    def centred(self) -> Array:
-        """The values less their zero points, as int16."""
-        return np.asarray(self.values - self.zero_points)
+    centred: Array  # These are the int8 values less their row's zero point, as int16.
+    scales: Array  # They are float32.
 
 
 def quantize_symmetric(rows: Array) -> QuantizedRows:
     """SymmetricQuantizeFloats: along the last axis, the largest magnitude becomes 127."""
     largest = np.abs(rows).max(axis=-1, keepdims=True, initial=0)
     largest[largest == 0] = 127  # An all-zero row has scale 1.
-    values = _to_int8(round_half_away(rows * (127 / largest)), -127)
-    return QuantizedRows(values, largest / 127, np.zeros(largest.shape, np.int16))
+    return QuantizedRows(_clamp8(round_half_away(rows * (127 / largest)), -127), largest / 127)
 
 
 def quantize_asymmetric(rows: Array) -> QuantizedRows:
@@ -117,10 +103,10 @@ def quantize_asymmetric(rows: Array) -> QuantizedRows:
     below, above = -low / scale, high / scale
     # Either end gives the zero point. The one nearer to zero loses less to rounding.
     ideal = np.where(128 + below < 127 + above, below - 128, 127 - above)
-    zero_points = _to_int8(round_half_away(np.where(all_zero, 0, ideal)), -128).astype(np.int16)
+    zero_points = _clamp8(round_half_away(np.where(all_zero, 0, ideal)), -128)
     scales = scale.astype(np.float32)
-    values = _to_int8(round_half_away(rows * (1 / scales)) + zero_points, -128)
-    return QuantizedRows(values, scales, zero_points)
+    values = _clamp8(round_half_away(rows * (1 / scales)) + zero_points, -128)
+    return QuantizedRows(values - zero_points, scales)
 
 
 def quantize_qd8(rows: Array) -> QuantizedRows:
@@ -130,16 +116,16 @@ def quantize_qd8(rows: Array) -> QuantizedRows:
     factor = 255 / np.where(low == high, 255, high - low)
     low, high = low * factor, high * factor
     ideal = np.where((low - 128) + (high + 127) > 0, -128 - low, 127 - high)
-    zero_points = _to_int8(np.rint(ideal), -128).astype(np.int16)
-    values = _to_int8(np.rint(rows * factor) + zero_points, -128)
-    return QuantizedRows(values, 1 / factor, zero_points)
+    zero_points = _clamp8(np.rint(ideal), -128)
+    values = _clamp8(np.rint(rows * factor) + zero_points, -128)
+    return QuantizedRows(values - zero_points, 1 / factor)
 
 
 def quantize_rows(rows: Array, asymmetric: bool) -> QuantizedRows:
     return quantize_asymmetric(rows) if asymmetric else quantize_symmetric(rows)
 
 
-def _to_int8(values: Array, lowest: int) -> Array:
+def _clamp8(values: Array, lowest: int) -> Array:
     clamped = np.minimum(np.maximum(values, lowest), 127)
     clamped[np.isnan(clamped)] = 0  # Casting a NaN differs between CPUs.
-    return np.asarray(clamped, np.int8)
+    return np.asarray(clamped, np.int16)
