@@ -23,7 +23,7 @@ from motelite.kernels.common.data_movement import (
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import round_half_away
-from motelite.kernels.quantization.requantization import Clamp, activation_bounds
+from motelite.kernels.quantization.requantization import output_range
 from motelite.kernels.split import split_views
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -69,20 +69,13 @@ class Concatenation(DataMovement):
             if x.size and _needs_requantization(x, node.output)
         )
         outputs = self.lower(node, [joined], join_moves(parts))
-        bounds = self._bounds(node.output)
+        bounds = None
+        if self.fused_activation_function != "NONE":
+            require_type(node.output, "float32", *QUANTIZED_TYPES)
+            bounds = output_range(node.output, self.fused_activation_function)
         if tables or bounds:
             self.params = ConcatenationParams(Copy(tuple(join_moves(parts))), tables, bounds)
         return outputs
-
-    def _bounds(self, output: TensorSpec) -> tuple[float, float] | None:
-        activation = self.fused_activation_function
-        if activation == "NONE":
-            return None
-        require_type(output, "float32", *QUANTIZED_TYPES)
-        if output.type in QUANTIZED_TYPES:
-            return activation_bounds(output, activation)
-        clamp = Clamp.of(activation)
-        return clamp.low, clamp.high
 
 
 def join_moves(parts: Sequence[View]) -> list[Move]:

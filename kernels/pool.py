@@ -15,18 +15,12 @@ from typing import Literal
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    QUANTIZED_TYPES,
-    quantization_differs,
-    require_rank,
-    type_range,
-)
+from motelite.kernels.common.checks import QUANTIZED_TYPES, quantization_differs, require_rank
 from motelite.kernels.common.cost import LOOP_COST
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.common.window import Window
 from motelite.kernels.kernel import Kernel, Node
-from motelite.kernels.quantization.requantization import Clamp, activation_bounds
-from motelite.kernels.runtimes import Arithmetic
+from motelite.kernels.quantization.requantization import output_range
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 PoolKind = Literal["average", "max", "l2"]
@@ -158,22 +152,14 @@ class Pool2D(Kernel):
         batches, height, width, channels = image.shape
         taps, stride = (self.filter_height, self.filter_width), (self.stride_h, self.stride_w)
         window = _trimmed(Window.of(self.padding, (height, width), taps, stride))
-        bounds = self._bounds(node.output, node.arithmetic)
+        even = f"{self.kind.upper()}_POOL_2D" in node.arithmetic.activation_ties_to_even_ops
+        bounds = output_range(node.output, self.fused_activation_function, even)
         self.params = pool = PoolParams(self.kind, window, batches, channels, image.type, *bounds)
         if quantization_differs(image, node.output):
             from motelite.kernels.common.float_fallback import float_fallback
 
             self.params = float_fallback(self, node) or pool
         return [node.output.with_shape(pool.output_shape)]
-
-    def _bounds(self, output: TensorSpec, arithmetic: Arithmetic) -> tuple[float, float]:
-        if output.type == "float32":
-            clamp = Clamp.of(self.fused_activation_function)
-            return clamp.low, clamp.high
-        if self.fused_activation_function == "NONE":
-            return type_range(output)
-        even = f"{self.kind.upper()}_POOL_2D" in arithmetic.activation_ties_to_even_ops
-        return activation_bounds(output, self.fused_activation_function, even)
 
 
 def _trimmed(window: Window) -> Window:

@@ -11,7 +11,7 @@ from motelite.kernels.common.functions import FloatUnary
 from motelite.kernels.common.lookup import TableBuilder
 from motelite.kernels.common.params import Primitive
 from motelite.kernels.kernel import Node
-from motelite.kernels.quantization.requantization import Clamp
+from motelite.kernels.quantization.requantization import output_range
 
 
 class Relu(ElementwiseKernel):
@@ -21,8 +21,7 @@ class Relu(ElementwiseKernel):
     def params_for(self, node: Node) -> Primitive:
         x, y = node.inputs[0], node.output
         if x.type == "float32":
-            clamp = Clamp.of(self.activation)
-            return FloatUnary("clamp", (clamp.low, clamp.high))
+            return FloatUnary("clamp", output_range(y, self.activation))
 
         table = TableBuilder(node)
         if self.activation == "RELU6" and x.type not in node.arithmetic.requantized_relu6_types:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from enum import Enum
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -75,6 +76,16 @@ def activation_bounds(output: TensorSpec, activation: str, even: bool = False) -
     return low, high
 
 
+def output_range(output: TensorSpec, activation: str, even: bool = False) -> tuple[float, float]:
+    """The range of a fused activation, for an output of floats or of integers."""
+    if output.type == "float32":
+        clamp = Clamp.of(activation)
+        return clamp.low, clamp.high
+    if activation == "NONE":  # Such an output needs no scale.
+        return type_range(output)
+    return activation_bounds(output, activation, even)
+
+
 @frozen(eq=False)
 class Requantization:
     """output = clamp(round(accumulator * real) + zero_point, low, high).
@@ -103,9 +114,11 @@ class Requantization:
         )
 
     @classmethod
-    def of(cls, real: ArrayLike, rounding: Rounding, bits: int = 32) -> "Requantization":
-        """A multiplication alone, of `bits`-bit accumulators, with no zero point or clamp."""
-        return cls(*_fixed_point(real), rounding, accumulator_bits=bits)
+    def of(cls, real: ArrayLike, rounding: Rounding, bits: int = 32, **more: Any) -> Self:
+        """A multiplication of `bits`-bit accumulators. `more` may add a zero point and a clamp."""
+        real = np.array(real, np.float64, ndmin=1)
+        require(np.isfinite(real).all(), "the scales give a multiplier that is not finite")
+        return cls(real, *quantize_multiplier(real), rounding, accumulator_bits=bits, **more)
 
     @classmethod
     def to(
@@ -122,7 +135,7 @@ class Requantization:
         """
         _, zero_point = scale_and_zero_point(output)
         low, high = activation_bounds(output, activation)
-        return cls(*_fixed_point(real), rounding, zero_point, low, high, accumulator_bits)
+        return cls.of(real, rounding, accumulator_bits, zero_point=zero_point, low=low, high=high)
 
     def apply(self, accumulators: Array, out: Array) -> None:
         """Write the quantized values to `out`. The int64 `accumulators` are overwritten."""
@@ -216,12 +229,6 @@ class Requantization:
 
 
 OutputStage = Requantization | Clamp
-
-
-def _fixed_point(real: ArrayLike) -> tuple[Array, Array, Array]:
-    channels = np.array(real, np.float64, ndmin=1)
-    require(np.isfinite(channels).all(), "the scales give a multiplier that is not finite")
-    return channels, *quantize_multiplier(channels)
 
 
 def _shift_within_int32(values: Array, left: Array | int) -> None:
