@@ -1,4 +1,4 @@
-"""exp, 1/x, logistic, tanh and 1/sqrt(x) in fixed point, bit-exact with gemmlowp's.
+"""exp, log, 1/x, logistic, tanh and 1/sqrt(x) in fixed point, bit-exact with gemmlowp's.
 
 A raw value of `bits` bits (32 or 16) with `integer_bits` stands for
 raw / 2**(bits - 1 - integer_bits). A "fraction" has no integer bits, and its largest raw value
@@ -69,6 +69,19 @@ def tanh(raw: ArrayLike, integer_bits: int, bits: int = 32) -> Array:
     return np.asarray(np.sign(x) * saturating_left_shift(magnitude, 2, bits))
 
 
+def logarithm(raw: Array, integer_bits: int, result_integer_bits: int) -> Array:
+    """log_x_for_x_greater_than_or_equal_to_1: the natural logarithm of x >= 1."""
+    excess = np.maximum(bit_length(raw) - 31, 0)
+    fraction, quarters = _split(raw >> excess)
+    quarters += 4 * (integer_bits + excess)
+    # The two parts are added with one spare integer bit.
+    whole = multiply(quarters << 28 - result_integer_bits, _constant(math.log(2)))
+    numerator, denominator_less_one = _log_near_midpoint(fraction)
+    numerator = rounding_divide_by_pot(numerator, result_integer_bits + 1)
+    rest = multiply(numerator, one_over_one_plus(denominator_less_one))
+    return saturating_left_shift(whole + rest, 1)
+
+
 def inverse_sqrt_multiplier(values: ArrayLike) -> tuple[Array, Array]:
     """GetInvSqrtQuantizedMultiplierExp: the multiplier and shift of 1 / sqrt(max(value, 1))."""
     values = np.asarray(values, np.int64)
@@ -81,7 +94,7 @@ def inverse_sqrt_multiplier(values: ArrayLike) -> tuple[Array, Array]:
         cube = saturating_left_shift(multiply(multiply(root, root), root), 6)
         root = saturating_left_shift(multiply(_constant(1.5, 3), root) - multiply(half, cube), 3)
     shift = fours - 11
-    multiplier = multiply(root, _constant(math.sqrt(0.5), 0)) << np.maximum(shift, 0)
+    multiplier = multiply(root, _constant(math.sqrt(0.5))) << np.maximum(shift, 0)
     trivial = values <= 1
     return np.where(trivial, INT32_MAX, multiplier), np.where(trivial, 0, np.minimum(shift, 0))
 
@@ -90,7 +103,7 @@ def _one(bits: int) -> int:
     return (1 << bits - 1) - 1
 
 
-def _constant(real: float, integer_bits: int, bits: int = 32) -> int:
+def _constant(real: float, integer_bits: int = 0, bits: int = 32) -> int:
     """A 16-bit constant is the 32-bit one, rounded again."""
     return int(rounding_divide_by_pot(round(real * 2 ** (31 - integer_bits)), 32 - bits))
 
@@ -103,6 +116,29 @@ def _exp_of_last_quarter(fraction: Array, bits: int) -> Array:
     series = x + rounding_divide_by_pot(multiply(tail, _constant(1 / 3, 0, bits), bits) + square, 1)
     at_eighth = _constant(math.exp(-1 / 8), 0, bits)
     return np.asarray(np.minimum(at_eighth + multiply(at_eighth, series, bits), _one(bits)))
+
+
+def _split(x: Array) -> tuple[Array, Array]:
+    """r from sqrt(1/2) to 1, and the odd k for which the fraction x = r * 2**((k + 1) / 4)."""
+    root_half = _constant(math.sqrt(0.5))
+    # A shift alone brings half of all values into range. The rest need a factor of sqrt(2) too.
+    shift = 31 - bit_length(multiply(x, root_half))
+    shifted = saturating_left_shift(x, shift)
+    headroom = 31 - bit_length(x)
+    stretched = saturating_left_shift(multiply(x << headroom, root_half), 1)
+    return np.minimum(shifted, stretched), np.maximum(-4 * shift - 1, -4 * headroom - 3)
+
+
+def _log_near_midpoint(r: Array) -> tuple[Array, Array]:
+    """A rational approximation to log(r / midpoint), where r's geometric midpoint is 2**(-1/4)."""
+    root = 2**0.25
+    midpoint = _constant(1 / root)
+    middle, offset = rounding_divide_by_pot(r + midpoint, 1), 2 * (r - midpoint)
+    square = multiply(offset, offset)
+    cubic = multiply(multiply(offset, square), _constant(root * 11 / 240))
+    quadratic = _constant(2 / root - root) + offset + multiply(square, _constant(root / 20))
+    denominator_less_one = multiply(middle, quadratic) + multiply(offset, _constant(root / 4))
+    return multiply(offset, r) + cubic, denominator_less_one
 
 
 def _two_over_one_plus(fraction: ArrayLike, bits: int) -> Array:
