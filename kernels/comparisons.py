@@ -36,9 +36,9 @@ class Comparison(ElementwiseKernel):
     arity = 2
     output_types = ("bool",)
 
-    def __init__(self, operation: str, ordering: bool = True) -> None:
-        self.operation, self.ordering = operation, ordering
-        self.types = NUMBERS if ordering else (*NUMBERS, "bool")
+    def __init__(self, operation: str) -> None:
+        self.operation, self.ordering = operation, operation not in ("equal", "not_equal")
+        self.types = NUMBERS if self.ordering else (*NUMBERS, "bool")
 
     def params_for(self, node: Node) -> Primitive:
         if not any(map(is_quantized, node.inputs)) or self._ignores_scales(node):
@@ -68,11 +68,5 @@ class Comparison(ElementwiseKernel):
         return not quantization_differs(*node.inputs) or copies_bug(node, warning)
 
 
-KERNELS = {
-    "EQUAL": Comparison("equal", ordering=False),
-    "NOT_EQUAL": Comparison("not_equal", ordering=False),
-    "LESS": Comparison("less"),
-    "LESS_EQUAL": Comparison("less_equal"),
-    "GREATER": Comparison("greater"),
-    "GREATER_EQUAL": Comparison("greater_equal"),
-}
+_OPS = ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
+KERNELS = {op: Comparison(op.lower()) for op in _OPS}

@@ -1,4 +1,4 @@
-"""The elementwise ops that are one NumPy function: ABS, EXP, SQRT, POW, the logical ops and more.
+"""The elementwise ops that are one NumPy function: ABS, ELU, EXP, SQRT, POW, and many more.
 
 Each is a row of KERNELS. Those with a quantized form of their own name a function that builds it.
 """
@@ -17,7 +17,7 @@ from motelite.kernels.common.checks import (
 )
 from motelite.kernels.common.elementwise import FLOATS, ElementwiseKernel
 from motelite.kernels.common.float_fallback import float_fallback
-from motelite.kernels.common.functions import UNARY_OPERATIONS, FloatUnary, NamedFunction
+from motelite.kernels.common.functions import UNARY_OPERATIONS, FloatUnary, NamedFunction, elu
 from motelite.kernels.common.lookup import Lookup, NonNegativeLookup, TableBuilder
 from motelite.kernels.common.params import Primitive
 from motelite.kernels.kernel import Node
@@ -67,6 +67,13 @@ def _abs(table: TableBuilder) -> Lookup:
     return table.of_source(replace(table.requantize("ABS"), absolute=True))
 
 
+def _elu(table: TableBuilder) -> Lookup:
+    """y = x where x >= 0, and exp(x) - 1 elsewhere."""
+    if table.node.arithmetic.elu_subtracts_one:
+        return table.of_function(lambda x: np.where(x < 0, correctly_rounded(np.exp)(x) - 1, x))
+    return table.of_libm_function(elu, inexact=table.x < 0)
+
+
 def _exp(table: TableBuilder) -> Lookup:
     return table.of_function(correctly_rounded(np.exp))
 
@@ -114,6 +121,7 @@ _REAL_NUMBERS = (*FLOATS, "float64", *_INTEGERS, "int64", "uint64", "bool")
 
 KERNELS = {
     "ABS": Elementwise("abs", _SIGNED_32, quantized=_abs),
+    "ELU": Elementwise("elu", ("float32", "int8"), quantized=_elu),
     "EXP": Elementwise("exp", _SIGNED, quantized=_exp),
     "LOG": Elementwise("log", _SIGNED, quantized=_log),
     "SQRT": Elementwise("sqrt", _SIGNED, quantized=_sqrt),
