@@ -60,9 +60,6 @@ class RequantizationRule(NamedTuple):
     # It holds for whole vectors of this many values. Those left over take the next rule.
     lanes: int = 1
 
-    def covers(self, variant: KernelVariant) -> bool:
-        return all(getattr(variant, field) in values for field, values in self.where)
-
 
 def rule(
     rounding: Rounding, precision: Precision, lanes: int = 1, **where: object
@@ -74,16 +71,18 @@ def rule(
 
 @frozen()
 class LstmRules:
+    """Each default is what LiteRT does."""
+
     # Logistic and tanh interpolate in the table of the int16 ops, rather than use gemmlowp's.
-    interpolates: bool
+    interpolates: bool = False
     # The recurrent product saturates at int16 before it is added to the input's, not only after.
-    saturates_recurrent_term: bool
+    saturates_recurrent_term: bool = False
     # The cell's two products are requantized with double rounding, not by one rounding shift.
-    rounds_cell_twice: bool
+    rounds_cell_twice: bool = False
     # The hidden state is quantized as the op's fifth intermediate says, not as its own tensor.
-    reads_intermediate: bool
+    reads_intermediate: bool = True
     # A cell clip smaller than one LSB of the cell turns clipping off, rather than clipping to 0.
-    ignores_tiny_clip: bool
+    ignores_tiny_clip: bool = True
     # A run goes on from the last one. If not, it leaves the state tensors alone, with a warning.
     keeps_state: bool = True
 
@@ -98,9 +97,9 @@ class Arithmetic:
     # This names the table in known_bugs.py whose bugs are warned of.
     known_bugs: str
     # An integer LSTM has one of three forms, which `IntegerLstmLowering._form` tells apart.
-    common_lstm: LstmRules
-    extended_lstm: LstmRules
     free_scale_lstm: LstmRules
+    common_lstm: LstmRules = LstmRules()
+    extended_lstm: LstmRules = LstmRules()
 
     # From here on, each default is what LiteRT's reference kernels do.
     # An int16 layer with no bias sums as if it had one of `quantized_bias_type`, or of this type.
@@ -210,10 +209,10 @@ class Arithmetic:
         )
 
     def rule_for(self, variant: KernelVariant) -> RequantizationRule:
-        rule = next((rule for rule in self.requantization_rules if rule.covers(variant)), None)
-        if rule is None:
-            raise OpError(f"the {self.name} arithmetic has no requantization for {variant.op}")
-        return rule
+        for row in self.requantization_rules:
+            if all(getattr(variant, field) in values for field, values in row.where):
+                return row
+        raise OpError(f"the {self.name} arithmetic has no requantization for {variant.op}")
 
     def requantization(
         self,

@@ -17,13 +17,6 @@ FIXED_POINT = (
 float64_fully_connected = partial(
     rule, Rounding.FLOAT64, Precision.FLOAT64, op="FULLY_CONNECTED", form="dense"
 )
-_LSTM = LstmRules(
-    interpolates=False,
-    saturates_recurrent_term=False,
-    rounds_cell_twice=False,
-    reads_intermediate=True,
-    ignores_tiny_clip=True,
-)
 LITERT = Arithmetic(
     name="litert",
     requantization_rules=(
@@ -32,8 +25,6 @@ LITERT = Arithmetic(
         *FIXED_POINT,
     ),
     known_bugs="LiteRT's reference kernels",
-    common_lstm=_LSTM,
-    extended_lstm=_LSTM,
     free_scale_lstm=LstmRules(  # LiteRT lacks this form, so the rules are TFLM's.
         interpolates=True,
         saturates_recurrent_term=True,
