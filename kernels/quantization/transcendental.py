@@ -6,6 +6,7 @@ stands in for 1. Everything is held in int64. The table-based functions are in `
 """
 
 import math
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -103,6 +104,7 @@ def _one(bits: int) -> int:
     return (1 << bits - 1) - 1
 
 
+@cache
 def _constant(real: float, integer_bits: int = 0, bits: int = 32) -> int:
     """A 16-bit constant is the 32-bit one, rounded again."""
     return int(rounding_divide_by_pot(round(real * 2 ** (31 - integer_bits)), 32 - bits))
