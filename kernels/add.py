@@ -11,19 +11,19 @@ int16.
 """
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from motelite.kernels.common.checks import QUANTIZED_TYPES, require
+from motelite.kernels.common.checks import QUANTIZED_TYPES, is_quantized, require
 from motelite.kernels.common.elementwise import (
     NUMBERS,
     ElementwiseKernel,
     FloatBinary,
     QuantizedBinary,
     broadcasts,
-    has_quantized_operand,
     power_of_two,
     scales_and_zero_points,
 )
@@ -55,28 +55,49 @@ class QuantizedAdd(QuantizedBinary):
         return first
 
 
-class Add(ElementwiseKernel):
+class BinaryKernel(ElementwiseKernel):
+    """One of BINARY_OPERATIONS. Each op has a formula of its own only for quantized tensors."""
+
     fused_activation_function: str = "NONE"
+
+    arity = 2
+    operation = ""
+
+    def params_for(self, node: Node) -> Primitive:
+        if any(map(is_quantized, (*node.inputs, node.output))):
+            return self.quantized(node)
+        clamp = Clamp.of(self.fused_activation_function)
+        if node.output.type == "float32":
+            return FloatBinary(self.operation, clamp)
+        from motelite.kernels.common.functions import NamedFunction
+
+        require(node.output.dtype.kind != "c" or clamp == Clamp(), "cannot clamp complex numbers")
+        return NamedFunction(self.operation, clamp=clamp)
+
+    @abstractmethod
+    def quantized(self, node: Node) -> Primitive: ...
+
+
+class Add(BinaryKernel):
     pot_scale_int16: bool = False
 
     types = NUMBERS
-    arity = 2
     op, operation = "ADD", "add"
 
     def params_for(self, node: Node) -> Primitive:
-        kind, activation = node.output.type, self.fused_activation_function
-        if not has_quantized_operand(node):
-            is_int32_add = (self.op, kind) == ("ADD", "int32")
-            if is_int32_add and not node.arithmetic.activates_int32_add and activation != "NONE":
-                node.warn(f"{node.arithmetic.name} ignores the fused {activation} of an int32 ADD")
-                activation = "NONE"
-            return unquantized_binary(node, self.operation, activation)
-        if kind in node.arithmetic.integer_multiplier_add_types:
-            return self._xnnpack(node)
-        return self._power_of_two(node) or self._general(node)
+        is_int32_add = (self.op, node.output.type) == ("ADD", "int32")
+        activation = self.fused_activation_function
+        if is_int32_add and not node.arithmetic.activates_int32_add and activation != "NONE":
+            node.warn(f"{node.arithmetic.name} ignores the fused {activation} of an int32 ADD")
+            return Add().params_for(node)
+        return super().params_for(node)
 
-    def _general(self, node: Node) -> Primitive:
-        """The formula above. LiteRT's optimized ADD rounds whole vectors by another rule."""
+    def quantized(self, node: Node) -> Primitive:
+        if node.output.type in node.arithmetic.integer_multiplier_add_types:
+            return self._xnnpack(node)
+        if shifted := self._power_of_two(node):
+            return shifted
+        # LiteRT's optimized ADD rounds whole vectors by another rule.
         lanes = node.arithmetic.rule_for(KernelVariant(self.op, node.output.type, "input")).lanes
         if lanes == 1 or broadcasts(node):
             return self._on_common_scale(replace(node, arithmetic=node.arithmetic.for_tail))
@@ -131,17 +152,6 @@ class Add(ElementwiseKernel):
 class Sub(Add):
     types = ("float32", *QUANTIZED_TYPES, "int32", "int64")
     op, operation = "SUB", "subtract"
-
-
-def unquantized_binary(node: Node, operation: str, activation: str = "NONE") -> Primitive:
-    """The params of ADD, or of any of BINARY_OPERATIONS, on floats or unquantized integers."""
-    clamp = Clamp.of(activation)
-    if node.output.type == "float32":
-        return FloatBinary(operation, clamp)
-    from motelite.kernels.common.functions import NamedFunction
-
-    require(node.output.dtype.kind != "c" or clamp == Clamp(), "cannot clamp complex numbers")
-    return NamedFunction(operation, clamp=clamp)
 
 
 def add_params(

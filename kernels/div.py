@@ -8,13 +8,9 @@ here, x1 is multiplied by a fixed-point reciprocal:
 
 import numpy as np
 
-from motelite.kernels.add import unquantized_binary
+from motelite.kernels.add import BinaryKernel
 from motelite.kernels.common.checks import QUANTIZED_TYPES
-from motelite.kernels.common.elementwise import (
-    ElementwiseKernel,
-    has_quantized_operand,
-    scales_and_zero_points,
-)
+from motelite.kernels.common.elementwise import scales_and_zero_points
 from motelite.kernels.common.functions import check_divisor
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Node
@@ -55,17 +51,12 @@ class QuantizedDiv(Primitive):
         outputs[0][...] = np.clip(y + output.zero_point, output.low, output.high)
 
 
-class Div(ElementwiseKernel):
-    fused_activation_function: str = "NONE"
-
+class Div(BinaryKernel):
     types = ("float32", *QUANTIZED_TYPES, "int32")
-    arity = 2
+    operation = "divide"
 
-    def params_for(self, node: Node) -> Primitive:
+    def quantized(self, node: Node) -> Primitive:
         y, activation = node.output, self.fused_activation_function
-        if not has_quantized_operand(node):
-            return unquantized_binary(node, "divide", activation)
-
         (scale1, *over), zero_points = scales_and_zero_points(node)
         output = node.arithmetic.requantization(
             KernelVariant("DIV", y.type), [scale1], y, activation, over

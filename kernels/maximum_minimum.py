@@ -5,9 +5,9 @@ The runtimes compare quantized values as they are, which is right if all share o
 
 import numpy as np
 
-from motelite.kernels.add import unquantized_binary
+from motelite.kernels.add import BinaryKernel
 from motelite.kernels.common.checks import quantization_differs
-from motelite.kernels.common.elementwise import NUMBERS, ElementwiseKernel, has_quantized_operand
+from motelite.kernels.common.elementwise import NUMBERS
 from motelite.kernels.common.float_fallback import float_fallback
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Node
@@ -20,16 +20,13 @@ class MaximumMinimumParams(Primitive):
         (np.maximum if self.largest else np.minimum)(inputs[0], inputs[1], out=outputs[0])
 
 
-class MaximumMinimum(ElementwiseKernel):
+class MaximumMinimum(BinaryKernel):
     types = NUMBERS
-    arity = 2
 
     def __init__(self, operation: str) -> None:
         self.operation = operation
 
-    def params_for(self, node: Node) -> Primitive:
-        if not has_quantized_operand(node):
-            return unquantized_binary(node, self.operation)
+    def quantized(self, node: Node) -> Primitive:
         params = MaximumMinimumParams(largest=self.operation == "maximum")
         if quantization_differs(*node.inputs, node.output):
             return float_fallback(self, node) or params

@@ -10,19 +10,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from motelite.kernels.add import unquantized_binary
+from motelite.kernels.add import BinaryKernel
 from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.common.checks import QUANTIZED_TYPES, is_quantized, require
 from motelite.kernels.common.elementwise import (
     NUMBERS,
     QuantizedBinary,
-    check_elementwise,
-    has_quantized_operand,
     power_of_two,
     scales_and_zero_points,
 )
-from motelite.kernels.common.params import Arrays
-from motelite.kernels.kernel import Kernel, Node
+from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.kernel import Node
 from motelite.kernels.runtimes.arithmetic import KernelVariant
 from motelite.kernels.runtimes.overflow import copies_bug, guard_overflow
 from motelite.schema.tensor import Array, TensorSpec
@@ -37,19 +35,17 @@ class QuantizedMul(QuantizedBinary):
         return first
 
 
-class Mul(Kernel):
-    fused_activation_function: str = "NONE"
-
+class Mul(BinaryKernel):
     types = (*NUMBERS, "uint32", "complex64")
+    operation = "multiply"
 
     def configure(self, node: Node) -> list[TensorSpec]:
-        kind, activation = node.operands(2)[0].type, self.fused_activation_function
-        may_narrow = kind == "int16" and is_quantized(node.output)
-        node = check_elementwise(node, self.types, 2, QUANTIZED_TYPES if may_narrow else ())
-        if not has_quantized_operand(node):
-            self.params = unquantized_binary(node, "multiply", activation)
-            return [node.output]
+        if node.operands(2)[0].type == "int16" and is_quantized(node.output):
+            self.output_types = QUANTIZED_TYPES
+        return super().configure(node)
 
+    def quantized(self, node: Node) -> Primitive:
+        kind, activation = node.inputs[0].type, self.fused_activation_function
         if kind in node.arithmetic.saturating_mul_types:
             node = replace(node, arithmetic=replace(node.arithmetic, copies_bugs=False))
         (scale1, scale2, output_scale), zero_points = scales_and_zero_points(node)
@@ -66,8 +62,7 @@ class Mul(Kernel):
             variant = KernelVariant("MUL", kind, "narrowing")
             output = requantization(variant, [2.0**-23, output_scale], node.output, activation)
             output = replace(output, multipliers=np.array([2**16]), shifts=np.array([-8]))
-        self.params = QuantizedMul(output, node.output.shape, zero_points)
-        return [node.output]
+        return QuantizedMul(output, node.output.shape, zero_points)
 
 
 def _overflow_factor(node: Node, real: float) -> float:

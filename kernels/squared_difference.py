@@ -5,12 +5,8 @@ Quantized inputs are subtracted as in SUB, with a left shift of 7, or of 0 for i
     y = MultiplyByQuantizedMultiplier(difference**2, (common / 2**left_shift)**2 / output_scale)
 """
 
-from motelite.kernels.add import QuantizedAdd, add_params, unquantized_binary
-from motelite.kernels.common.elementwise import (
-    ElementwiseKernel,
-    has_quantized_operand,
-    scales_and_zero_points,
-)
+from motelite.kernels.add import BinaryKernel, QuantizedAdd, add_params
+from motelite.kernels.common.elementwise import scales_and_zero_points
 from motelite.kernels.common.params import Accumulation, Arrays, Primitive
 from motelite.kernels.kernel import Node
 from motelite.kernels.runtimes.arithmetic import KernelVariant
@@ -27,14 +23,11 @@ class QuantizedSquaredDifference(Accumulation):
         return values
 
 
-class SquaredDifference(ElementwiseKernel):
+class SquaredDifference(BinaryKernel):
     types = ("float32", "int8", "int16", "int32")
-    arity = 2
+    operation = "squared_difference"
 
-    def params_for(self, node: Node) -> Primitive:
-        if not has_quantized_operand(node):
-            return unquantized_binary(node, "squared_difference")
-
+    def quantized(self, node: Node) -> Primitive:
         (*scales, _), _ = scales_and_zero_points(node)
         common, left_shift = 2 * max(scales), 0 if node.output.type == "int16" else 7
         variant = KernelVariant("SQUARED_DIFFERENCE", node.output.type, "output")

@@ -10,7 +10,6 @@ import numpy as np
 from motelite.kernels.common.checks import (
     QUANTIZED_TYPES,
     broadcast_shape,
-    is_quantized,
     require_same_type,
     require_type,
     scale_and_zero_point,
@@ -105,10 +104,6 @@ def check_elementwise(
     else:
         require_same_type(inputs[0], node.output)
     return replace(node, outputs=(node.output.with_shape(broadcast_shape(*inputs)),))
-
-
-def has_quantized_operand(node: Node) -> bool:
-    return any(map(is_quantized, (*node.inputs, node.output)))
 
 
 def broadcasts(node: Node) -> bool:
