@@ -17,7 +17,7 @@ import numpy as np
 
 from motelite.kernels.common.checks import QUANTIZED_TYPES, quantization_differs, require_rank
 from motelite.kernels.common.cost import LOOP_COST
-from motelite.kernels.common.params import Arrays, Primitive
+from motelite.kernels.common.params import Arrays, HasInputType, Primitive
 from motelite.kernels.common.window import Window
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import output_range
@@ -26,7 +26,7 @@ from motelite.schema.tensor import Array, Shape, TensorSpec
 PoolKind = Literal["average", "max", "l2"]
 
 
-class PoolParams(Primitive):
+class PoolParams(Primitive, HasInputType):
     """No window is empty or dilated, and the filter is less than twice the input on each axis."""
 
     kind: PoolKind
@@ -47,10 +47,6 @@ class PoolParams(Primitive):
         if self.kind == "l2":
             np.sqrt(pooled, out=pooled)
         result[...] = np.minimum(np.maximum(pooled, self.low, out=pooled), self.high, out=pooled)
-
-    @property
-    def is_float(self) -> bool:
-        return self.input_type == "float32"
 
     @property
     def output_shape(self) -> Shape:

@@ -20,7 +20,7 @@ from motelite.kernels.common.checks import (
     scale_and_zero_point,
 )
 from motelite.kernels.common.cost import STEP_COST
-from motelite.kernels.common.params import Accumulation, Arrays, Primitive
+from motelite.kernels.common.params import Accumulation, Arrays, HasInputType, Primitive
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Clamp, Requantization
 from motelite.kernels.runtimes.arithmetic import KernelVariant
@@ -28,7 +28,7 @@ from motelite.kernels.runtimes.overflow import guard_overflow
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-class Sum(Accumulation):
+class Sum(Accumulation, HasInputType):
     """accumulator = sum(x - input_zero_point) / divisor, where x is input 0.
 
     Only floats have a divisor: a quantized mean divides in the multiplier of its `output`.
@@ -39,10 +39,6 @@ class Sum(Accumulation):
     input_type: str
     input_zero_point: int = 0
     divisor: float = 1.0
-
-    @property
-    def is_float(self) -> bool:
-        return self.input_type == "float32"
 
     @property
     def count(self) -> int:

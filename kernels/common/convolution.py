@@ -18,7 +18,7 @@ from motelite.kernels.common.accumulators import (
     slabs,
 )
 from motelite.kernels.common.cost import LOOP_COST, STEP_COST
-from motelite.kernels.common.params import Accumulation, Arrays
+from motelite.kernels.common.params import Accumulation, Arrays, HasInputType
 from motelite.kernels.common.window import Window
 from motelite.kernels.quantization.folded_rounding import FoldedRounding
 from motelite.kernels.quantization.requantization import Requantization
@@ -28,7 +28,7 @@ _CACHED_VALUES = 2**16  # About this many floats stay in a core's cache.
 _IM2COL_VALUES = 2**20  # Without a limit, the im2col buffer is many times the image's size.
 
 
-class LinearParams(Accumulation):
+class LinearParams(Accumulation, HasInputType):
     """accumulator = bias + sum((x - input_zero_point) * (weight - weight_zero_point)).
 
     x is input `source`, an image of `channels` channels. Subclasses say which terms a sum has.
@@ -58,10 +58,6 @@ class LinearParams(Accumulation):
     @property
     def macs(self) -> int:
         return self.batches * math.prod(self.window.output) * self.weights.size
-
-    @property
-    def is_float(self) -> bool:
-        return self.input_type == "float32"
 
     def centred(self, weights: Array) -> Array:
         """Weights with their zero point removed, in a type that holds them."""

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from motelite.kernels.common.accumulators import exact_sum_type, largest_magnitude
-from motelite.kernels.common.params import Accumulation, Arrays
+from motelite.kernels.common.params import Accumulation, Arrays, HasInputType
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-class MatMul(Accumulation):
+class MatMul(Accumulation, HasInputType):
     """accumulator = bias + (left - input_zero_point) @ (right - weight_zero_point).
 
     left is input 0, read as [*left_batches, rows, terms], and right is input 1, read as
@@ -42,10 +42,6 @@ class MatMul(Accumulation):
     @property
     def macs(self) -> int:
         return math.prod(self.output_shape) * self.terms
-
-    @property
-    def is_float(self) -> bool:
-        return self.input_type == "float32"
 
     @cached_property
     def largest_sum(self) -> int:

@@ -73,6 +73,16 @@ class Primitive(Params, ABC):
         """As `Kernel.execute`."""
 
 
+class HasInputType:
+    """For params that serve both floats and integers."""
+
+    input_type: str
+
+    @property
+    def is_float(self) -> bool:
+        return self.input_type == "float32"
+
+
 class Accumulation(Primitive):
     """A primitive that makes one accumulator for each output value, then applies `output`."""
 
