@@ -27,14 +27,12 @@ class WeightBlocks(Record):
 
     @classmethod
     def of(cls, values: Array, quantization: Quantization) -> "WeightBlocks | None":
-        """None unless the values are a symmetric int8 matrix whose rows are whole blocks."""
-        size, is_symmetric = quantization.block_size, not quantization.zero_points.any()
-        if values.dtype != np.int8 or values.ndim != 2 or not values.size:
-            return None
-        if not is_symmetric or values.shape[1] % size:
+        """None unless the values are a symmetric int8 matrix. Its rows must be whole blocks."""
+        is_int8_matrix = values.dtype == np.int8 and values.ndim == 2 and values.size
+        if not is_int8_matrix or quantization.zero_points.any():
             return None
         scales = quantization.scales.reshape(len(values), -1)
-        return cls(values.reshape(*scales.shape, size), scales)
+        return cls(values.reshape(*scales.shape, quantization.block_size), scales)
 
 
 class BlockConvolution(Convolution, kw_only=True):

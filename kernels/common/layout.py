@@ -23,10 +23,6 @@ class Layout:
     pad_value: int = 0  # The offset is still to be added to it.
     slack: int = 0  # Vector loads may read, but not use, this many elements after the tensor.
 
-    @classmethod
-    def plain(cls, shape: Shape, type: str) -> "Layout":
-        return cls(shape, type, type)
-
     @property
     def has_padding(self) -> bool:
         return any(self.before + self.after)
@@ -89,8 +85,8 @@ class LayerWithLayouts(Primitive):
     def of(cls, layer: WindowedParams, output_type: str) -> "LayerWithLayouts":
         """The layer alone, on tensors with no padding or offset."""
         shape = (layer.batches, *layer.window.input, layer.channels)
-        source = Layout.plain(shape, layer.input_type)
-        return cls(layer, source, Layout.plain(layer.output_shape, output_type))
+        source = Layout(shape, layer.input_type, layer.input_type)
+        return cls(layer, source, Layout(layer.output_shape, output_type, output_type))
 
     def execute(self, inputs: Arrays, outputs: Arrays) -> None:
         result, *scratch = outputs

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 import numpy as np
 
@@ -50,8 +50,8 @@ class LinearQuantization(TypedDict):
     output: OutputStage
     bias: Array
     input_type: str
-    input_zero_point: int
-    weight_zero_point: int
+    input_zero_point: NotRequired[int]
+    weight_zero_point: NotRequired[int]
 
 
 @frozen(eq=False)
@@ -133,13 +133,8 @@ class LinearOperands:
 
     def raw_sums(self, stage: OutputStage, input_type: str) -> LinearQuantization:
         """Sums of products alone, with no zero points and no bias."""
-        return LinearQuantization(
-            output=stage,
-            bias=np.zeros(self.channels, np.float32 if input_type == "float32" else np.int64),
-            input_type=input_type,
-            input_zero_point=0,
-            weight_zero_point=0,
-        )
+        bias = np.zeros(self.channels, np.float32 if input_type == "float32" else np.int64)
+        return LinearQuantization(output=stage, bias=bias, input_type=input_type)
 
     def hybrid(
         self,
