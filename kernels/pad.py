@@ -9,7 +9,6 @@ from motelite.kernels.common.data_movement import (
 )
 from motelite.kernels.fill import fill_move, quantized_zero
 from motelite.kernels.kernel import Node
-from motelite.kernels.slice import subview
 from motelite.schema.tensor import Shape, TensorSpec
 
 # How many values at the edge are not repeated in the padding.
@@ -54,9 +53,7 @@ class MirrorPad(DataMovement):
                 f"{self.mode} can pad axis {axis} of {x} by at most {limit}",
             )
             done = axis + 1
-            filled = subview(
-                View.of(shape), (0,) * done + before[done:], shape[:done] + x.shape[done:]
-            )
+            filled = View.of(shape).part((0,) * done + before[done:], shape[:done] + x.shape[done:])
             stop = start + extent
             for written, mirror in (
                 (range(start), 2 * start - 1 + offset),

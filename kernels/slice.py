@@ -1,6 +1,6 @@
 """SLICE and STRIDED_SLICE. A slice is a Copy, or a DynamicSlice if its start is computed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from motelite._frozen import frozen
@@ -58,19 +58,17 @@ class Slice(DataMovement):
         x, begin, size = node.operands(3)
         require_vector(begin, x.rank)
         require_vector(size, x.rank)
-        sizes, whole = integers_of(size), View.of(x.shape)
-        starts, shape, dynamic_axes = [], [], []
-        for axis, (extent, length) in enumerate(zip(x.shape, sizes, strict=True)):
+        read, dynamic_axes = View.of(x.shape), []
+        for axis, (extent, length) in enumerate(zip(x.shape, integers_of(size), strict=True)):
             if begin.value is None and length != -1:
                 start = 0
-                dynamic_axes.append(Slide(axis, whole.strides[axis], extent, length, False))
+                dynamic_axes.append(Slide(axis, read.strides[axis], extent, length, False))
             else:
                 start = integers_of(begin)[axis]
-            starts.append(start)
-            shape.append(extent - start if length == -1 else length)
-            _require_within(start, shape[axis], extent)
-        read = subview(whole, starts, shape)
-        outputs = self.lower_view(node, shape, read)
+            span = extent - start if length == -1 else length
+            _require_within(start, span, extent)
+            read = read.take(axis, range(start, start + span))
+        outputs = self.lower_view(node, read.shape, read)
         if dynamic_axes:
             self.params = DynamicSlice(read, tuple(dynamic_axes))
         return outputs
@@ -116,18 +114,15 @@ class StridedSlice(DataMovement):
 
     def _axes(self, x: TensorSpec, entries: int) -> Iterator[tuple[int | None, int | None]]:
         """Pair axes of x with entries. A new axis is None, and so is the entry of a whole axis."""
-        ellipses = [entry for entry in range(entries) if _has_bit(self.ellipsis_mask, entry)]
-        require(len(ellipses) <= 1, "has more than one ellipsis")
-        slicing = [
-            entry
-            for entry in range(entries)
-            if not _has_bit(self.ellipsis_mask | self.new_axis_mask, entry)
-        ]
+        ellipses = sum(_has_bit(self.ellipsis_mask, entry) for entry in range(entries))
+        require(ellipses <= 1, "has more than one ellipsis")
+        not_slicing = self.ellipsis_mask | self.new_axis_mask
+        slicing = sum(not _has_bit(not_slicing, entry) for entry in range(entries))
         axes = list(range(x.rank))
         for entry in range(entries):
-            if entry in ellipses:
-                yield from ((axes.pop(0), None) for _ in range(x.rank - len(slicing)))
-            elif entry not in slicing:
+            if _has_bit(self.ellipsis_mask, entry):
+                yield from ((axes.pop(0), None) for _ in range(x.rank - slicing))
+            elif _has_bit(self.new_axis_mask, entry):
                 yield None, entry
             elif axes:  # The runtimes ignore entries beyond the last axis.
                 yield axes.pop(0), entry
@@ -152,13 +147,6 @@ class StridedSlice(DataMovement):
         if self.offset and stop is not None:
             return range(start, min(max(start + stop, -1), extent), step)
         return range(start, slice(None, stop, step).indices(extent)[1], step)
-
-
-def subview(view: View, starts: Iterable[int], extents: Iterable[int]) -> View:
-    """The part of a view that has these extents, from these starts."""
-    for axis, (start, extent) in enumerate(zip(starts, extents, strict=True)):
-        view = view.take(axis, range(start, start + extent))
-    return view
 
 
 def _has_bit(mask: int, entry: int) -> bool:

@@ -10,7 +10,6 @@ from motelite.kernels.common.data_movement import DataMovement, extents_of
 from motelite.kernels.fill import quantized_zero
 from motelite.kernels.kernel import Node
 from motelite.kernels.pad import paddings_of
-from motelite.kernels.slice import subview
 from motelite.kernels.space_to_depth import divide_exactly
 from motelite.kernels.tile import interleave
 from motelite.schema.tensor import Shape, TensorSpec
@@ -79,8 +78,8 @@ def _matching_views(
     image = View(grid.shape, (batch_stride, *interleave(block_strides, strides), 1), -overhang)
     for runs in itertools.product(*map(_runs, before, space[1:], block)):
         ranges = [range(batches), *itertools.chain(*runs), range(depth)]
-        starts, extents = [run.start for run in ranges], [run.stop - run.start for run in ranges]
-        yield subview(image, starts, extents), subview(grid, starts, extents)
+        starts, extents = [run.start for run in ranges], [len(run) for run in ranges]
+        yield image.part(starts, extents), grid.part(starts, extents)
 
 
 def _runs(start: int, length: int, block: int) -> list[tuple[range, range]]:

@@ -4,7 +4,7 @@ An op that is a `Copy` has no loop of its own, and passes can merge it into its 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -44,6 +44,11 @@ class View:
         strides[axis] *= indices.step if len(indices) > 1 else 1
         offset = self.offset + indices.start * self.strides[axis]
         return View(tuple(shape), tuple(strides), offset)
+
+    def part(self, starts: Iterable[int], extents: Iterable[int]) -> "View":
+        """The part that has these extents, from these starts."""
+        offset = sum(start * stride for start, stride in zip(starts, self.strides, strict=True))
+        return View(tuple(extents), self.strides, self.offset + offset)
 
     def broadcast_to(self, shape: Shape) -> "View":
         kept = (step * (extent != 1) for extent, step in zip(self.shape, self.strides, strict=True))
