@@ -1,8 +1,10 @@
 """Where the runtimes' integers differ: one table for each, which only `configure` reads."""
 
-from collections.abc import Iterator, Mapping
+from collections import UserDict
+from collections.abc import Mapping
 from functools import cache
 from pkgutil import resolve_name
+from typing import Any
 
 from motelite.kernels.runtimes.arithmetic import Arithmetic
 from motelite.kernels.runtimes.litert import DEFAULT, LITERT
@@ -21,21 +23,15 @@ _TABLES = {
 _resolve_once = cache(resolve_name)
 
 
-class _Arithmetics(Mapping[str, Arithmetic]):
+class _Arithmetics(UserDict[str, Any]):
     """A runtime's table is imported when it is first looked up."""
 
     def __getitem__(self, name: str) -> Arithmetic:
-        table: Arithmetic = _resolve_once(f"{__name__}.{_TABLES[name]}")
+        table: Arithmetic = _resolve_once(f"{__name__}.{self.data[name]}")
         return table
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(_TABLES)
 
-    def __len__(self) -> int:
-        return len(_TABLES)
-
-
-ARITHMETICS = _Arithmetics()
+ARITHMETICS: Mapping[str, Arithmetic] = _Arithmetics(_TABLES)
 
 
 def arithmetic_named(name: str | Arithmetic) -> Arithmetic:

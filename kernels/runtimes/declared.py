@@ -72,4 +72,4 @@ def densified_in(subgraph: Subgraph) -> frozenset[int]:
 def _scales(spec: TensorSpec) -> Array:
     if spec.quantization is None or not spec.quantization.scales.size:
         return np.full(1, np.nan, np.float32)
-    return spec.quantization.scales.astype(np.float32).ravel()
+    return spec.quantization.scales

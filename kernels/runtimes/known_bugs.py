@@ -13,8 +13,6 @@ from motelite.kernels.runtimes import rules
 from motelite.kernels.runtimes.declared import DeclaredOp
 from motelite.kernels.runtimes.rules import LSTM, Rule, activation_of, is_per_channel
 
-TRUE_RESULT = "motelite gives the true result"
-
 _CONVOLUTIONS = "CONV_2D DEPTHWISE_CONV_2D TRANSPOSE_CONV"
 _LSTMS = f"LSTM {LSTM} BIDIRECTIONAL_SEQUENCE_LSTM"
 _NARROW = ("int8", "uint8", "int4", "int2")
@@ -38,7 +36,7 @@ def _has_blocks(op: DeclaredOp) -> bool:
 
 def _has_int32_bias(op: DeclaredOp) -> bool:
     at = {"TRANSPOSE_CONV": 3, LSTM: 13}.get(op.name, 2)
-    return op.output.type == "int16" and not op.input(at).is_absent and op.input(at).type == "int32"
+    return op.output.type == "int16" and op.input(at).type == "int32"
 
 
 def _overflows_table(kind: str) -> _Test:
@@ -340,4 +338,5 @@ _TABLES = {
 def known_bugs(table: str, op: DeclaredOp) -> list[str]:
     """A warning for each bug that will make the runtime disagree with motelite on this op."""
     runtime, bugs = _TABLES[table]
-    return [f"{runtime} {bug.cause}; {TRUE_RESULT}" for bug in bugs if bug.matches(op)]
+    causes = (bug.cause for bug in bugs if bug.matches(op))
+    return [f"{runtime} {cause}; motelite gives the true result" for cause in causes]
