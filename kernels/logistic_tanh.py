@@ -40,15 +40,12 @@ class LogisticTanh(ElementwiseKernel):
         return (self._table16 if kind == "int16" else self._table8)(TableBuilder(node))
 
     def _table8(self, table: TableBuilder) -> Lookup:
-        arithmetic = table.node.arithmetic
         tflm_runs_it = self.is_tanh or table.output_zero_point == -128
-        if table.type in arithmetic.fixed_point_sigmoid_types and tflm_runs_it:
+        if table.type in table.node.arithmetic.fixed_point_sigmoid_types and tflm_runs_it:
             return self._fixed_point8(table)
         if self.is_tanh:
             return table.of_libm_function(np.tanh, inexact=table.x != 0)
-        if table.type in arithmetic.even_table_types:
-            return table.of_function_to_even(lambda x: 1 / (1 + np.exp(-x)))
-        return table.of_function(logistic)
+        return table.of_activation(logistic)
 
     def _fixed_point8(self, table: TableBuilder) -> Lookup:
         """The input becomes Q4.27. The output's scale and zero point are fixed."""

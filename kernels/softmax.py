@@ -191,10 +191,8 @@ def exponent_tables(node: Node, scale: float, sum_limit: int) -> tuple[Array, Ar
     """For each max - x from 0 to 255, the exponent in Q5.26 and its exponential in Q0.31."""
     (multiplier, shift, radius), distances = exponent_scaling(scale), np.arange(256)
     exponents = multiply_by_quantized_multiplier(-distances, multiplier, shift)
-    exponents[distances > radius] = INT32_MIN  # The runtimes skip these.
-    exponentials = np.where(
-        distances > radius, 0, exp_of_negative(exponents, EXPONENT_INTEGER_BITS)
-    )
+    exponents[distances > radius] = INT32_MIN  # The runtimes skip these, and exp(-32) is 0.
+    exponentials = exp_of_negative(exponents, EXPONENT_INTEGER_BITS)
     # The runtimes fail if a row's sum reaches `sum_limit`. Most classifiers of 1,000 classes could
     # get there on some input, so the warning is only for those that do on an evenly spread row.
     _, depth = rows_and_depth(node.inputs[0])

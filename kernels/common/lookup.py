@@ -201,19 +201,19 @@ class TableBuilder:
                 return self.of_source(Interpolation(table))
         return self.of_values(round_half_away(np.nan_to_num(self._in_lsbs(function))))
 
-    def of_function_to_even(self, function: RealFunction) -> Lookup:
-        """XNNPACK adds the zero point in float32, and then rounds ties to even."""
+    def of_activation(self, function: RealFunction) -> Lookup:
+        """As `of_function`, but XNNPACK adds the zero point in float32 and rounds ties to even."""
+        if self.type not in self.node.arithmetic.even_table_types:
+            return self.of_function(function)
         y = np.rint(self._in_lsbs(correctly_rounded(function)) + self.output_zero_point)
         return self.of_values(y - self.output_zero_point)
 
     def of_libm_function(self, function: RealFunction, inexact: Array) -> Lookup:
         """For an 8-bit table whose `inexact` entries depend on the last bit of the C library."""
-        to_even = self.type in self.node.arithmetic.even_table_types
-        build = self.of_function_to_even if to_even else self.of_function
 
         def with_error(error: float) -> Lookup:
             factors = (1 + error * inexact).astype(np.float32)
-            return build(lambda real: correctly_rounded(function)(real) * factors)
+            return self.of_activation(lambda real: correctly_rounded(function)(real) * factors)
 
         if (near_ties := self.x[with_error(-(2**-22)).table != with_error(2**-22).table]).size:
             copies_bug(
