@@ -89,7 +89,7 @@ class Add(BinaryKernel):
         activation = self.fused_activation_function
         if is_int32_add and not node.arithmetic.activates_int32_add and activation != "NONE":
             node.warn(f"{node.arithmetic.name} ignores the fused {activation} of an int32 ADD")
-            return Add().params_for(node)
+            return Add().params_for(node)  # It has no activation.
         return super().params_for(node)
 
     def quantized(self, node: Node) -> Primitive:
@@ -111,7 +111,7 @@ class Add(BinaryKernel):
         output = self._output(node, "output", common / 2**left_shift)
         expect_fraction(node, output.real.item())
         output = saturating(output, largest=2**31)
-        return add_params(node, self.op, "input", (scale1, scale2), common, left_shift, output)
+        return add_params(node, self.op, "input", (scale1, scale2), left_shift, output)
 
     def _power_of_two(self, node: Node) -> QuantizedAdd | None:
         """LiteRT's int16 form, in which one input has the output's scale and one is 2**k finer."""
@@ -125,8 +125,8 @@ class Add(BinaryKernel):
         if abs(first - second) >= 16:
             warn_of_bug(node, f"LiteRT cannot shift an int16 by {abs(first - second)} bits")
         # Doubling the inputs makes the first rounding exact, which leaves a RoundingDivideByPOT.
-        output, common = self._output(node, "shifted", scales[2]), 2.0 ** (exponent + 1)
-        return add_params(node, self.op, "shifted", (2.0**first, 2.0**second), common, 1, output)
+        output = self._output(node, "shifted", scales[2])
+        return add_params(node, self.op, "shifted", (2.0**first, 2.0**second), 1, output)
 
     def _xnnpack(self, node: Node) -> QuantizedAdd:
         """Each input is multiplied by an integer of up to 21 bits, and the sum is shifted once."""
@@ -155,22 +155,15 @@ class Sub(Add):
 
 
 def add_params(
-    node: Node,
-    op: str,
-    form: str,
-    scales: Sequence[float],
-    common: float,
-    left_shift: int,
-    output: Requantization,
+    node: Node, op: str, form: str, scales: Sequence[float], shift: int, output: Requantization
 ) -> QuantizedAdd:
-    """Params that take the inputs from their `scales` to the `common` one. Only ADD adds them."""
-    variant = KernelVariant(op, node.output.type, form)
+    """Params that take the inputs from their `scales` to the common one. Only ADD adds them."""
+    variant, common = KernelVariant(op, node.output.type, form), 2 * max(scales)
     _, zero_points = scales_and_zero_points(node)
     first, second = (
         node.arithmetic.requantization(variant, [x], None, divisors=[common]) for x in scales
     )
-    shape = node.output.shape
-    return QuantizedAdd(output, shape, zero_points, left_shift, (first, second), op != "ADD")
+    return QuantizedAdd(output, node.output.shape, zero_points, shift, (first, second), op != "ADD")
 
 
 KERNELS = {"ADD": Add(), "SUB": Sub()}

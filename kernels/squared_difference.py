@@ -29,12 +29,12 @@ class SquaredDifference(BinaryKernel):
 
     def quantized(self, node: Node) -> Primitive:
         (*scales, _), _ = scales_and_zero_points(node)
-        common, left_shift = 2 * max(scales), 0 if node.output.type == "int16" else 7
+        left_shift = 0 if node.output.type == "int16" else 7
+        lsb = 2 * max(scales) / 2**left_shift
         variant = KernelVariant("SQUARED_DIFFERENCE", node.output.type, "output")
-        lsb = common / 2**left_shift
         output = node.arithmetic.requantization(variant, [lsb, lsb], node.output)
         output = guard_overflow(node, output, largest=2**30)
-        difference = add_params(node, variant.op, "input", scales, common, left_shift, output)
+        difference = add_params(node, variant.op, "input", scales, left_shift, output)
         return QuantizedSquaredDifference(output, difference)
 
 
