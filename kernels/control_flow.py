@@ -1,6 +1,6 @@
 """IF, WHILE, CALL_ONCE, STABLEHLO_CASE and STABLEHLO_COMPOSITE: the ops that run subgraphs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from motelite.kernels.common.checks import require, require_same_type, require_scalar, require_type
 from motelite.kernels.common.params import Arrays
@@ -13,8 +13,11 @@ NO_SUBGRAPH = -1
 class _Call(ControlKernel):
     types = ("any",)
 
-    def _outputs_of(self, node: Node, *sources: Callee) -> Sequence[TensorSpec]:
-        """The op's outputs, which may come from any one of `sources`."""
+    def _outputs_of(
+        self, node: Node, subgraphs: Iterable[int], arguments: Sequence[TensorSpec], *others: Callee
+    ) -> Sequence[TensorSpec]:
+        """The op's outputs, which may come from any one of the subgraphs, or of `others`."""
+        sources = [*others, *(node.model.configure_call(each, arguments) for each in subgraphs)]
         firsts = sources[0].outputs
         for source in sources:
             declared = node.results(len(source.outputs))
@@ -33,8 +36,7 @@ class If(_Call):
         condition, *arguments = node.operands(max(len(node.inputs), 1))
         _require_condition(condition)
         branches = (self.then_subgraph_index, self.else_subgraph_index)
-        callees = (node.model.configure_call(branch, arguments) for branch in branches)
-        return self._outputs_of(node, *callees)
+        return self._outputs_of(node, branches, arguments)
 
     def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
         branch = self.then_subgraph_index if inputs[0].item() else self.else_subgraph_index
@@ -50,9 +52,7 @@ class Case(_Call):
         index, *arguments = node.operands(max(len(node.inputs), 1))
         require_type(index, "int32")
         require_scalar(index)
-        branches = dict.fromkeys(self.branch_subgraph_indices)
-        callees = (node.model.configure_call(branch, arguments) for branch in branches)
-        return self._outputs_of(node, *callees)
+        return self._outputs_of(node, dict.fromkeys(self.branch_subgraph_indices), arguments)
 
     def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
         index, branches = inputs[0].item(), self.branch_subgraph_indices
@@ -67,9 +67,8 @@ class While(_Call):
         condition = node.model.configure_call(self.cond_subgraph_index, node.inputs).outputs
         require(len(condition) == 1, f"the condition gives {len(condition)} outputs instead of one")
         _require_condition(condition[0])
-        body = node.model.configure_call(self.body_subgraph_index, node.inputs)
         # The body may never run, and then the inputs are the outputs.
-        return self._outputs_of(node, Callee(node.inputs), body)
+        return self._outputs_of(node, [self.body_subgraph_index], node.inputs, Callee(node.inputs))
 
     def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
         values = inputs
@@ -87,8 +86,7 @@ class Composite(_Call):
     decomposition_subgraph_index: int = NO_SUBGRAPH
 
     def configure(self, node: Node) -> Sequence[TensorSpec]:
-        callee = node.model.configure_call(self.decomposition_subgraph_index, node.inputs)
-        return self._outputs_of(node, callee)
+        return self._outputs_of(node, [self.decomposition_subgraph_index], node.inputs)
 
     def run(self, inputs: Arrays, state: Arrays, caller: Caller) -> Arrays:
         return caller.call(self.decomposition_subgraph_index, inputs)

@@ -14,21 +14,15 @@ _SHAPE_TYPES = ("int32", "int64")
 class Shape(Kernel):
     types = MOVABLE_TYPES
 
-    def configure(self, node: Node) -> list[TensorSpec]:
-        (x,) = node.operands(1)
-        require_type(node.output, *_SHAPE_TYPES)
-        _, largest = type_range(node.output)
-        require(max(x.shape, default=0) <= largest, f"the shape of {x} overflows {node.output}")
-        return [node.output.with_value(x.shape)]
-
-
-class Rank(Kernel):
-    types = MOVABLE_TYPES
+    def __init__(self, only_rank: bool = False) -> None:
+        self.only_rank = only_rank
 
     def configure(self, node: Node) -> list[TensorSpec]:
         (x,) = node.operands(1)
         require_type(node.output, *_SHAPE_TYPES)
-        return [node.output.with_value(x.rank)]
+        fits = self.only_rank or max(x.shape, default=0) <= type_range(node.output)[1]
+        require(fits, f"the shape of {x} overflows {node.output}")
+        return [node.output.with_value(x.rank if self.only_rank else x.shape)]
 
 
 class BroadcastArgs(Kernel):
@@ -54,4 +48,4 @@ class BroadcastArgs(Kernel):
         outputs[0][...] = np.where(first == 1, second, first)
 
 
-KERNELS = {"BROADCAST_ARGS": BroadcastArgs(), "RANK": Rank(), "SHAPE": Shape()}
+KERNELS = {"BROADCAST_ARGS": BroadcastArgs(), "RANK": Shape(only_rank=True), "SHAPE": Shape()}
