@@ -68,10 +68,6 @@ class FloatBinary(Primitive):
             self.clamp.apply(outputs[0], outputs[0])
 
 
-def _squared_difference(first: Array, second: Array, out: Array) -> None:
-    np.square(np.subtract(first, second, out=out), out=out)
-
-
 def _prelu(x: Array, alpha: Array | float, out: Array) -> None:
     np.multiply(x, alpha, out=out)
     np.copyto(out, x, where=x >= 0)
@@ -84,7 +80,7 @@ BINARY_OPERATIONS: Mapping[str, Callable[..., object]] = {
     "divide": np.divide,
     "maximum": np.maximum,
     "minimum": np.minimum,
-    "squared_difference": _squared_difference,
+    "squared_difference": lambda x1, x2, out: np.square(np.subtract(x1, x2, out=out), out=out),
     "prelu": _prelu,
 }
 

@@ -50,12 +50,9 @@ def check_divisor(divisor: Array) -> None:
 
 
 def divide(dividend: Array, divisor: Array, out: Array) -> None:
-    """Integer quotients round toward zero."""
+    """The quotient of integers, rounded toward zero."""
     check_divisor(divisor)
-    if out.dtype.kind == "f":
-        np.divide(dividend, divisor, out=out)
-    else:
-        np.floor_divide(dividend - np.fmod(dividend, divisor), divisor, out=out)
+    np.floor_divide(dividend - np.fmod(dividend, divisor), divisor, out=out)
 
 
 def floor_divide(dividend: Array, divisor: Array, out: Array) -> None:
@@ -135,10 +132,6 @@ def _logistic(x: Array, out: Array) -> None:
     np.reciprocal(out, out=out)
 
 
-def _rsqrt(x: Array, out: Array) -> None:
-    np.reciprocal(np.sqrt(x, out=out), out=out)
-
-
 def _in_float32(function: Callable[[Array], Array], x: Array, out: Array) -> None:
     out[...] = function(x.astype(np.float32, copy=False))
 
@@ -153,7 +146,7 @@ UNARY_OPERATIONS: Mapping[str, Callable[..., object]] = {
     "negative": np.negative,
     "square": np.square,
     "sqrt": np.sqrt,
-    "rsqrt": _rsqrt,
+    "rsqrt": lambda x, out: np.reciprocal(np.sqrt(x, out=out), out=out),
 }
 
 

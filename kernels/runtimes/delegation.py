@@ -81,10 +81,6 @@ def _add(op: DeclaredOp) -> bool:
     return in_range and _has_usable_shapes(op)
 
 
-def _multiply(op: DeclaredOp) -> bool:
-    return _within(op.ratio(0, 1), 2**-16, _BELOW_256) and _has_usable_shapes(op)
-
-
 def _quantize(op: DeclaredOp) -> bool:
     in_range = op.input(0).type == "float32" or _within(op.ratio(0), 2**-8, 128)
     return in_range and _has_usable_shapes(op)
@@ -137,19 +133,11 @@ def _convolution(op: DeclaredOp) -> bool:
     return has_all and is_image and _has_constant_operands(op) and _has_usable_shapes(op)
 
 
-def _depthwise(op: DeclaredOp) -> bool:
-    return op.option("depth_multiplier") > 0 and _convolution(op)
-
-
 def _transpose_convolution(op: DeclaredOp) -> bool:
     weights, strides = op.input(1), (op.option("stride_h"), op.option("stride_w"))
     covers = all(taps >= stride for taps, stride in zip(weights.shape[1:], strides, strict=False))
     fits = weights.type == op.output.type and (covers or op.option("padding", "SAME") != "SAME")
     return fits and _has_constant_indices(op, 0) and _has_constant_operands(op, bias_at=3)
-
-
-def _fully_connected(op: DeclaredOp) -> bool:
-    return _has_constant_operands(op) and _has_packable_weights(op)
 
 
 def _has_packable_weights(op: DeclaredOp) -> bool:
@@ -182,13 +170,13 @@ def _hybrid(op: DeclaredOp) -> bool:
 # The ops whose integers XNNPACK changes.
 _CONDITIONS: Mapping[str, Callable[[DeclaredOp], bool]] = {
     "CONV_2D": _convolution,
-    "DEPTHWISE_CONV_2D": _depthwise,
+    "DEPTHWISE_CONV_2D": lambda op: op.option("depth_multiplier") > 0 and _convolution(op),
     "TRANSPOSE_CONV": _transpose_convolution,
-    "FULLY_CONNECTED": _fully_connected,
+    "FULLY_CONNECTED": lambda op: _has_constant_operands(op) and _has_packable_weights(op),
     "BATCH_MATMUL": _batch_matmul,
     "ADD": _add,
     "SUB": _add,
-    "MUL": _multiply,
+    "MUL": lambda op: _within(op.ratio(0, 1), 2**-16, _BELOW_256) and _has_usable_shapes(op),
     "MEAN": _reduce,
     "SUM": _reduce,
     "MAX_POOL_2D": _max_pool,

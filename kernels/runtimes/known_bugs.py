@@ -34,11 +34,6 @@ def _has_blocks(op: DeclaredOp) -> bool:
     return any(spec.quantization and spec.quantization.block_size for spec in op.inputs)
 
 
-def _has_int32_bias(op: DeclaredOp) -> bool:
-    at = {"TRANSPOSE_CONV": 3, LSTM: 13}.get(op.name, 2)
-    return op.output.type == "int16" and op.input(at).type == "int32"
-
-
 def _overflows_table(kind: str) -> _Test:
     return lambda op: op.output.type == kind and op.ratio(0)[0] >= 2**31 / 255
 
@@ -98,8 +93,12 @@ def _has_unusual_fft_length(op: DeclaredOp) -> bool:
 
 
 def _int32_bias(ops: str) -> Rule:
+    def applies(op: DeclaredOp) -> bool:
+        bias = op.input({"TRANSPOSE_CONV": 3, LSTM: 13}.get(op.name, 2))
+        return op.output.type == "int16" and bias.type == "int32"
+
     remedy = "quantize with int64 biases, the converter's default for int16"
-    return Rule(ops, _has_int32_bias, "reads the int32 bias of an int16 layer as int64", remedy)
+    return Rule(ops, applies, "reads the int32 bias of an int16 layer as int64", remedy)
 
 
 def _unquantized(ops: str, types: str = "int8 uint8 int16") -> Rule:
