@@ -2,18 +2,13 @@
 
 import numpy as np
 
-from motelite.kernels.common.checks import scale_and_zero_point, type_range
-from motelite.kernels.common.rows import RowParams, require_quantization, rows_and_depth
+from motelite.kernels.common.checks import require, scale_and_zero_point, type_range
+from motelite.kernels.common.rows import RowParams, quantization_mismatch, rows_and_depth
 from motelite.kernels.common.table_softmax import TableLogSoftmax, table_fields
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import rounding_divide_by_pot
 from motelite.kernels.quantization.transcendental import logarithm
-from motelite.kernels.softmax import (
-    EXPONENT_FRACTION_BITS,
-    EXPONENT_INTEGER_BITS,
-    SUM_INTEGER_BITS,
-    exponent_tables,
-)
+from motelite.kernels.softmax import EXPONENT_INTEGER_BITS, SUM_INTEGER_BITS, exponent_tables
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -35,7 +30,10 @@ class LogSoftmax8(RowParams):
         distances = np.subtract(x.max(axis=1, keepdims=True), x, dtype=np.intp)
         total = self.terms[distances].sum(axis=1, keepdims=True)
         logs = self.exponents[distances] - logarithm(total, SUM_INTEGER_BITS, EXPONENT_INTEGER_BITS)
-        y, limits = rounding_divide_by_pot(logs, EXPONENT_FRACTION_BITS - 4), np.iinfo(out.dtype)
+        y, limits = (
+            rounding_divide_by_pot(logs, 31 - EXPONENT_INTEGER_BITS - 4),
+            np.iinfo(out.dtype),
+        )
         out[...] = np.clip(y + limits.max, limits.min, limits.max)
 
 
@@ -49,7 +47,8 @@ class LogSoftmax(Kernel):
             self.params = FloatLogSoftmax(*rows_and_depth(x))
             return [node.output.with_shape(x.shape)]
 
-        require_quantization(node, 1 / 16, type_range(x)[1])
+        mismatch = quantization_mismatch(node, 1 / 16, type_range(x)[1])
+        require(not mismatch, mismatch)
         scale, _ = scale_and_zero_point(x)
         if node.arithmetic.exponentials == "fixed point":
             exponents, exponentials = exponent_tables(node, scale, sum_limit=2**12)

@@ -13,12 +13,7 @@ from motelite.kernels.common.checks import (
     type_range,
 )
 from motelite.kernels.common.params import Primitive
-from motelite.kernels.common.rows import (
-    RowParams,
-    quantization_mismatch,
-    require_quantization,
-    rows_and_depth,
-)
+from motelite.kernels.common.rows import RowParams, quantization_mismatch, rows_and_depth
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import (
     INT32_MAX,
@@ -206,7 +201,8 @@ def exponent_tables(node: Node, scale: float, sum_limit: int) -> tuple[Array, Ar
 def _softmax16(node: Node, scale: float) -> Primitive:
     from motelite.kernels.common.lookup import Lookup, interpolation_table
 
-    require_quantization(node, 2**-15, 0)
+    mismatch = quantization_mismatch(node, 2**-15, 0)
+    require(not mismatch, mismatch)
     arithmetic, (rows, depth), span = node.arithmetic, rows_and_depth(node.inputs[0]), 2**16 - 1
     if depth == 1 and not arithmetic.softmax_saturates:
         node.warn(f"{arithmetic.name} gives -32768 for a single int16 class")

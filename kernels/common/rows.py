@@ -39,8 +39,3 @@ def quantization_mismatch(node: Node, scale: float, zero_point: int) -> str:
         f"{node.output} must have scale 1/{1 / scale:g} and zero point {zero_point}, "
         f"but has {node.output.quantization}"
     )
-
-
-def require_quantization(node: Node, scale: float, zero_point: int) -> None:
-    mismatch = quantization_mismatch(node, scale, zero_point)
-    require(not mismatch, mismatch)

@@ -63,15 +63,12 @@ class TableLogSoftmax(ExponentialRows):
 
     input_scale: float
 
-    @property
-    def ratio(self) -> float:
-        return float(np.float32(self.input_scale) / np.float32(self.output_scale))
-
     def on_rows(self, x: Array, out: Array, /, *scratch: Array) -> None:
         real = x.astype(np.float32)
+        ratio = np.float32(self.input_scale) / np.float32(self.output_scale)
         largest = real.max(axis=1, keepdims=True) * self.input_scale
         offset = (largest + correctly_rounded(np.log)(_total(self.terms(x)))) / self.output_scale
-        self.store(np.fmax(np.rint(real * self.ratio - offset), -(2**17)), out)
+        self.store(np.fmax(np.rint(real * ratio - offset), -(2**17)), out)
 
 
 def table_fields(node: Node, scale: float) -> tuple[int, int, Array, float, int]:
