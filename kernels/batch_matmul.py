@@ -6,13 +6,7 @@ conv.py. The NumPy code is in common/matmul.py, unless `right` is one constant m
 
 import numpy as np
 
-from motelite.kernels.common.checks import (
-    broadcast_shape,
-    require,
-    require_same_type,
-    scale_and_zero_point,
-    weight_quantization,
-)
+from motelite.kernels.common.checks import broadcast_shape, require, scale_and_zero_point
 from motelite.kernels.common.linear import LinearOperands, LinearQuantization
 from motelite.kernels.fully_connected import matrix_product
 from motelite.kernels.kernel import Kernel, Node
@@ -47,30 +41,31 @@ class BatchMatMul(Kernel):
             has_weight_zero_point=True,
             asymmetric=self.asymmetric_quantize_inputs,
         )
-        self.params = matrix_product(layer, _quantization(layer), left.shape, self.adj_x)
+        self.params = matrix_product(layer, self._quantization(layer), left.shape, self.adj_x)
         return [node.output.with_shape((*batches, rows, columns))]
 
-
-def _quantization(layer: LinearOperands) -> LinearQuantization:
-    node, operands = layer.node, (layer.input, layer.weights)
-    if (layer.input.type, node.output.type) == ("int8", "int32"):
-        # The output is the accumulators themselves, so there is no rounding to choose.
-        sums = layer.raw_sums(Requantization.of(1.0, Rounding.FLOAT64), "int8")
-        warning = "LiteRT ignores the inputs' zero points when the output is int32"
-        if any(map(has_zero_point, operands)) and not copies_bug(node, warning):
-            left, right = (scale_and_zero_point(x)[1] if has_zero_point(x) else 0 for x in operands)
-            return sums | {"input_zero_point": left, "weight_zero_point": right}
-        return sums
-    require_same_type(layer.input, node.output)
-    quantization = layer.quantization()
-    per_channel = layer.input.type != "float32" and weight_quantization(layer.weights).per_channel
-    if per_channel and not node.arithmetic.matmul_reads_channel_scales:
-        node.warn(
-            f"LiteRT takes the per-channel scales of {layer.weights} to be 0, so this "
-            "BATCH_MATMUL gives only zeros; the default arithmetic computes the true product"
-        )
-        quantization["output"] = layer.requantization(np.zeros(1))
-    return quantization
+    def _quantization(self, layer: LinearOperands) -> LinearQuantization:
+        node, operands = layer.node, (layer.input, layer.weights)
+        if (layer.input.type, node.output.type) == ("int8", "int32"):
+            # The output is the accumulators themselves, so there is no rounding to choose.
+            sums = layer.raw_sums(Requantization.of(1.0, Rounding.FLOAT64), "int8")
+            warning = "LiteRT ignores the inputs' zero points when the output is int32"
+            if any(map(has_zero_point, operands)) and not copies_bug(node, warning):
+                left, right = (
+                    scale_and_zero_point(x)[1] if has_zero_point(x) else 0 for x in operands
+                )
+                return sums | {"input_zero_point": left, "weight_zero_point": right}
+            return sums
+        self.check_types(layer.input, node.output)
+        quantization = layer.quantization()
+        per_channel = layer.input.type != "float32" and layer.weight_scales().size > 1
+        if per_channel and not node.arithmetic.matmul_reads_channel_scales:
+            node.warn(
+                f"LiteRT takes the per-channel scales of {layer.weights} to be 0, so this "
+                "BATCH_MATMUL gives only zeros; the default arithmetic computes the true product"
+            )
+            quantization["output"] = layer.requantization(np.zeros(1))
+        return quantization
 
 
 KERNELS = {"BATCH_MATMUL": BatchMatMul()}

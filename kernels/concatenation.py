@@ -64,9 +64,9 @@ class Concatenation(DataMovement):
         joined = replace_axis(shapes[0], axis, sum(extents))
         parts = split_views(joined, axis, extents)
         tables = tuple(
-            (part, _requantization_table(x, node.output))
+            (part, table)
             for x, part in zip(inputs, parts, strict=True)
-            if x.size and _needs_requantization(x, node.output)
+            if x.size and (table := _requantization_table(x, node.output)) is not None
         )
         outputs = self.lower(node, [joined], join_moves(parts))
         bounds = None
@@ -83,16 +83,14 @@ def join_moves(parts: Sequence[View]) -> list[Move]:
     return [Move(View.of(part.shape), part, source) for source, part in enumerate(parts)]
 
 
-def _needs_requantization(x: TensorSpec, output: TensorSpec) -> bool:
+def _requantization_table(x: TensorSpec, output: TensorSpec) -> Array | None:
+    """What each uint8 value becomes, if any changes. Every operation is rounded to float32."""
     if x.quantization is None or output.quantization is None or x.quantization.per_channel:
-        return False
+        return None
     if x.type == "int8":
         require_same_quantization(x, output)
-    return x.type == "uint8" and not x.quantization.same_as(output.quantization)
-
-
-def _requantization_table(x: TensorSpec, output: TensorSpec) -> Array:
-    """What each uint8 value becomes. Every operation is rounded to float32."""
+    if x.type != "uint8" or x.quantization.same_as(output.quantization):
+        return None
     scale, zero_point = scale_and_zero_point(x)
     output_scale, output_zero_point = scale_and_zero_point(output)
     ratio = np.float32(scale) * (1 / np.float32(output_scale))

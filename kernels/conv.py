@@ -111,7 +111,7 @@ class Conv2D(ConvKernel):
             ):
                 # XNNPACK runs it as a FULLY_CONNECTED, whose rows are the pixels.
                 rows = (image.size // conv.channels, conv.channels), 1, (*image.shape[:-1], 1)
-            self.params = layer.hybrid(conv, rows, weight_scale_first=per_channel)
+            self.params = replace(layer.hybrid(conv, rows), weight_scale_first=per_channel)
         return [node.output.with_shape(conv.output_shape)]
 
 

@@ -125,12 +125,7 @@ class Reduce(Kernel):
 
     keep_dims: bool = False
 
-    def __init__(
-        self,
-        combine: np.ufunc,
-        types: tuple[str, ...] = (*NUMBER_TYPES, "bool"),
-        averages: bool = False,
-    ) -> None:
+    def __init__(self, combine: np.ufunc, *types: str, averages: bool = False) -> None:
         self.combine, self.types, self.averages = combine, types, averages
 
     def configure(self, node: Node) -> list[TensorSpec]:
@@ -223,11 +218,11 @@ def identity_of(combine: np.ufunc, spec: TensorSpec) -> Array:
 
 
 KERNELS = {
-    "MEAN": Reduce(np.add, NUMBER_TYPES, averages=True),
-    "SUM": Reduce(np.add),
-    "REDUCE_PROD": Reduce(np.multiply),
-    "REDUCE_MAX": Reduce(np.fmax),
-    "REDUCE_MIN": Reduce(np.fmin),
-    "REDUCE_ANY": Reduce(np.logical_or, ("bool",)),
-    "REDUCE_ALL": Reduce(np.logical_and, ("bool",)),
+    "MEAN": Reduce(np.add, *NUMBER_TYPES, averages=True),
+    "SUM": Reduce(np.add, *NUMBER_TYPES, "bool"),
+    "REDUCE_PROD": Reduce(np.multiply, *NUMBER_TYPES, "bool"),
+    "REDUCE_MAX": Reduce(np.fmax, *NUMBER_TYPES, "bool"),
+    "REDUCE_MIN": Reduce(np.fmin, *NUMBER_TYPES, "bool"),
+    "REDUCE_ANY": Reduce(np.logical_or, "bool"),
+    "REDUCE_ALL": Reduce(np.logical_and, "bool"),
 }

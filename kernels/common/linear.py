@@ -16,7 +16,6 @@ from motelite.kernels.common.checks import (
     weight_quantization,
 )
 from motelite.kernels.common.elementwise import FLOATS
-from motelite.kernels.common.params import Accumulation
 from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.requantization import Clamp, OutputStage, Requantization
 from motelite.kernels.runtimes.arithmetic import KernelVariant
@@ -25,6 +24,7 @@ from motelite.schema.tensor import Array, Shape, TensorSpec
 
 if TYPE_CHECKING:
     from motelite.kernels.common.convolution import LinearParams
+    from motelite.kernels.common.hybrid import Hybrid
     from motelite.kernels.common.matmul import MatMul
 
 _NARROW = ("int8", "int4", "int2")
@@ -137,11 +137,8 @@ class LinearOperands:
         return LinearQuantization(output=stage, bias=bias, input_type=input_type)
 
     def hybrid(
-        self,
-        product: "LinearParams | MatMul",
-        rows: tuple[Shape, int, Shape] | None = None,
-        weight_scale_first: bool = False,
-    ) -> Accumulation:
+        self, product: "LinearParams | MatMul", rows: tuple[Shape, int, Shape] | None = None
+    ) -> "Hybrid":
         """A hybrid layer around its product. `rows` is a RowLayout; by default, one per image."""
         from motelite.kernels.common.hybrid import Hybrid, RowLayout, WeightBlocks
 
@@ -161,7 +158,6 @@ class LinearOperands:
             asymmetric=self.asymmetric or (self.is_blockwise and not self.has_block_shape),
             weight_scales=np.ones(1, np.float32) if self.is_blockwise else self.weight_scales(),
             bias=self.bias_values("float32"),
-            weight_scale_first=weight_scale_first,
             qd8=self.is_qd8,
             blocks=blocks,
         )
