@@ -45,15 +45,13 @@ class BatchMatMul(Kernel):
         return [node.output.with_shape((*batches, rows, columns))]
 
     def _quantization(self, layer: LinearOperands) -> LinearQuantization:
-        node, operands = layer.node, (layer.input, layer.weights)
+        node, both = layer.node, (layer.input, layer.weights)
         if (layer.input.type, node.output.type) == ("int8", "int32"):
             # The output is the accumulators themselves, so there is no rounding to choose.
             sums = layer.raw_sums(Requantization.of(1.0, Rounding.FLOAT64), "int8")
             warning = "LiteRT ignores the inputs' zero points when the output is int32"
-            if any(map(has_zero_point, operands)) and not copies_bug(node, warning):
-                left, right = (
-                    scale_and_zero_point(x)[1] if has_zero_point(x) else 0 for x in operands
-                )
+            if any(map(has_zero_point, both)) and not copies_bug(node, warning):
+                left, right = (scale_and_zero_point(x)[1] if has_zero_point(x) else 0 for x in both)
                 return sums | {"input_zero_point": left, "weight_zero_point": right}
             return sums
         self.check_types(layer.input, node.output)

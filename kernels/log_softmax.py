@@ -30,10 +30,8 @@ class LogSoftmax8(RowParams):
         distances = np.subtract(x.max(axis=1, keepdims=True), x, dtype=np.intp)
         total = self.terms[distances].sum(axis=1, keepdims=True)
         logs = self.exponents[distances] - logarithm(total, SUM_INTEGER_BITS, EXPONENT_INTEGER_BITS)
-        y, limits = (
-            rounding_divide_by_pot(logs, 31 - EXPONENT_INTEGER_BITS - 4),
-            np.iinfo(out.dtype),
-        )
+        y = rounding_divide_by_pot(logs, 31 - EXPONENT_INTEGER_BITS - 4)
+        limits = np.iinfo(out.dtype)
         out[...] = np.clip(y + limits.max, limits.min, limits.max)
 
 

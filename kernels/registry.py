@@ -101,7 +101,6 @@ _REMEDIES = {
     "SKIP_GRAM": "works on text; turn text into numbers before the model",
     "BCQ_": "is a Circle extension; export the model without binary-coded quantization",
 }
-_FUSED_CIRCLE_OPS = ("ATTENTION", "GRU", "ROPE", "RUN_MODEL")
 
 
 @lru_cache(maxsize=512)
@@ -120,7 +119,7 @@ def why_unsupported(op: Operator) -> str:
     for prefix, remedy in _REMEDIES.items():
         if op.name.startswith(prefix):
             return remedy
-    if op.name in _FUSED_CIRCLE_OPS and not op.is_custom:
+    if op.name in ("ATTENTION", "GRU", "ROPE", "RUN_MODEL") and not op.is_custom:
         return "is a Circle extension; export the model with builtin ops in its place"
     kind = "is a custom op" if op.is_custom else "is not implemented"
     return f"{kind}; supply a Kernel for it with load(..., kernels={{{op.name!r}: ...}})"

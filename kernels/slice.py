@@ -11,8 +11,6 @@ from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Node
 from motelite.schema.tensor import TensorSpec
 
-_MASK_BITS = 32
-
 
 @frozen()
 class Slide:
@@ -87,7 +85,7 @@ class StridedSlice(DataMovement):
     def configure(self, node: Node) -> list[TensorSpec]:
         x, begin, end, strides = node.operands(4)
         require_rank(begin, 1)
-        require(begin.size <= _MASK_BITS, f"{begin} has more entries than a mask has bits")
+        require(begin.size <= 32, f"{begin} has more entries than a mask has bits")
         for operand in (begin, end, strides):
             require_vector(operand, begin.size)
         read = View.of(x.shape)

@@ -101,8 +101,7 @@ def weight_quantization(spec: TensorSpec) -> Quantization:
     if declared is None or not declared.per_channel or declared.scales.all():
         return quantization_of(spec)
     live = np.where(declared.scales == 0, 1, declared.scales)
-    checked = Quantization(live, declared.zero_points, declared.axis, declared.block_size)
-    quantization_of(replace(spec, quantization=checked))
+    quantization_of(replace(spec, quantization=replace(declared, scales=live)))
     return declared
 
 

@@ -81,10 +81,6 @@ def left_shift(values: Array, shift: Array, out: Array) -> None:
     np.left_shift(values, shift, out=out)
 
 
-def add_all(*terms: Array, out: Array) -> None:
-    out[...] = functools.reduce(np.add, terms)
-
-
 def sign(x: Array, out: Array) -> None:
     """NaN has sign 0."""
     np.subtract(x > 0, x < 0, out=out, dtype=out.dtype)
@@ -151,7 +147,7 @@ UNARY_OPERATIONS: Mapping[str, Callable[..., object]] = {
 
 
 _INTO_OUT = (
-    *(divide, floor_divide, floor_modulo, power, left_shift, right_shift, add_all, sign),
+    *(divide, floor_divide, floor_modulo, power, left_shift, right_shift, sign),
     *(cast, saturating_cast, dequantize),
 )
 FUNCTIONS: Mapping[str, Callable[..., object]] = {
@@ -159,5 +155,6 @@ FUNCTIONS: Mapping[str, Callable[..., object]] = {
     **UNARY_OPERATIONS,
     **{function.__name__: function for function in _INTO_OUT},
     **{f.__name__: functools.partial(_in_float32, f) for f in (elu, gelu, approximate_gelu)},
+    "add_all": lambda *terms, out: np.copyto(out, functools.reduce(np.add, terms)),
     "quantize": lambda *arguments, out: cast(quantize(*arguments), out),
 }

@@ -63,16 +63,11 @@ class MatMul(Accumulation, HasInputType):
 
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
         left, right, sums, accumulators = scratch
-        np.matmul(
-            _subtract_zero_point(inputs[0], self.input_zero_point, self.left_transposed, left),
-            _subtract_zero_point(inputs[1], self.weight_zero_point, self.right_transposed, right),
-            out=sums,
-        )
+        np.subtract(inputs[0].reshape(left.shape), self.input_zero_point, left, dtype=sums.dtype)
+        np.subtract(inputs[1].reshape(right.shape), self.weight_zero_point, right, dtype=sums.dtype)
+        left = left.mT if self.left_transposed else left
+        right = right.mT if self.right_transposed else right
+        np.matmul(left, right, out=sums)
         accumulators[...] = sums
         accumulators += self.bias
         return accumulators
-
-
-def _subtract_zero_point(values: Array, zero_point: int, transposed: bool, out: Array) -> Array:
-    np.subtract(values.reshape(out.shape), zero_point, out=out, dtype=out.dtype)
-    return out.mT if transposed else out
