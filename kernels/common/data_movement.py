@@ -87,12 +87,11 @@ def check_same_quantization(node: Node, first: TensorSpec, *others: TensorSpec) 
 
 def _differ(first: TensorSpec, second: TensorSpec) -> bool:
     """Whether their real ranges are over 1 % apart. Old files mix scales such as 1/255, 1/256."""
-    ranges = [
-        [(end - each.zero_points.item()) * each.scales.item() for end in type_range(first)]
-        for each in (first.quantization, second.quantization)
-        if each is not None and each.scales.size == each.zero_points.size == 1
-    ]
-    if len(ranges) < 2:
+    own, other = first.quantization, second.quantization
+    if own is None or other is None or not own.scales.size == other.scales.size == 1:
         return False
-    (low, high), (other_low, other_high) = ranges
+    (low, high), (other_low, other_high) = (
+        [(end - each.zero_points.item()) * each.scales.item() for end in type_range(first)]
+        for each in (own, other)
+    )
     return bool(max(abs(low - other_low), abs(high - other_high)) > 0.01 * (high - low))
