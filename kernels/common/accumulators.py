@@ -20,9 +20,12 @@ def exact_sum_type(largest_sum: int) -> str:
     return "float64" if largest_sum < 2**53 else "int64"
 
 
+_SLAB_VALUES = 2**18
+
+
 def slabs(array: Array, values_in_row: int = 0) -> list[slice]:
     """Slices of the first axis, small enough for temporary arrays. There is always one."""
-    rows = max(2**18 // (values_in_row or math.prod(array.shape[1:]) or 1), 1)
+    rows = max(_SLAB_VALUES // (values_in_row or math.prod(array.shape[1:]) or 1), 1)
     return [slice(first, first + rows) for first in range(0, len(array) or 1, rows)]
 
 
