@@ -17,16 +17,14 @@ class Reshape(DataMovement):
 
     def configure(self, node: Node) -> list[TensorSpec]:
         x, shape_input = node.operands(1, optional=1)
-        shape = None
-        if node.arithmetic.trusts_output_shape:
-            # The declared shape no longer fits once an input has been resized.
-            shape = _fit(_scalar_if_legacy(node.output.shape, x), x.size)
-        if shape is None:
+        requested = _scalar_if_legacy(node.output.shape, x)
+        # The declared shape no longer fits once an input has been resized.
+        if not node.arithmetic.trusts_output_shape or _fit(requested, x.size) is None:
             requested = self._requested(node, x, shape_input)
             node.limits.check("rank", len(requested), "the rank of the new shape")
-            shape = _fit(requested, x.size)
-            if shape is None:
-                raise OpError(f"{x} cannot take the shape {list(requested)}")
+        shape = _fit(requested, x.size)
+        if shape is None:
+            raise OpError(f"{x} cannot take the shape {list(requested)}")
         return self.lower(node, [shape], [Move.whole(x.size)])
 
     def _requested(self, node: Node, x: TensorSpec, shape_input: TensorSpec) -> Shape:

@@ -1,7 +1,7 @@
 """SOFTMAX: y = e / sum(e) along the last axis, where e = exp((x - max) * beta)."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -22,11 +22,7 @@ from motelite.kernels.quantization.fixed_point import (
     quantize_multiplier,
     rounding_divide_by_pot,
 )
-from motelite.kernels.quantization.function_tables import (
-    RealFunction,
-    correctly_rounded,
-    interpolate,
-)
+from motelite.kernels.quantization.function_tables import correctly_rounded, interpolate
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.quantization.transcendental import (
     bit_length,
@@ -210,16 +206,14 @@ def _softmax16(node: Node, scale: float) -> Primitive:
     if depth > 2**16:
         warn_of_bug(node, "the runtimes' sum over more than 65,536 classes can overflow")
 
-    def table(function: RealFunction, width: float, zero_point: int) -> Array:
-        # The runtimes pass these scales as float32, whatever they then compute in.
-        input_scale, output_scale = np.array([width / span, 2 / span], np.float32).tolist()
-        precision = np.dtype(arithmetic.softmax_table_type).type
-        return interpolation_table(function, input_scale, zero_point, output_scale, precision)
-
+    # The runtimes pass the tables' scales as float32, whatever they then compute in.
+    exp_scale, inverse_scale, lsb = (np.array([10, 1, 2]) / span).astype(np.float32).tolist()
+    precision = np.dtype(arithmetic.softmax_table_type).type
+    table = partial(interpolation_table, output_scale=lsb, precision=precision)
     variant = KernelVariant("SOFTMAX", "int16")
     to_exponent = arithmetic.requantization(variant, [scale], None, divisors=[10 / span])
-    exp_table = table(correctly_rounded(np.exp), 10, 2**15 - 1)
-    inverse_table = table(lambda x: 1 / (1 + x), 1, -(2**15))
+    exp_table = table(correctly_rounded(np.exp), exp_scale, 2**15 - 1)
+    inverse_table = table(lambda x: 1 / (1 + x), inverse_scale, -(2**15))
     return Softmax16(rows, depth, guard_overflow(node, to_exponent, span), exp_table, inverse_table)
 
 

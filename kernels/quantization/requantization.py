@@ -128,13 +128,14 @@ class Requantization:
         activation: str = "NONE",
         rounding: Rounding = Rounding.DOUBLE,
         accumulator_bits: int = 32,
+        even: bool = False,
     ) -> "Requantization":
         """Requantization into a quantized tensor, through a fused activation, by one fixed rule.
 
         A built-in op asks `Arithmetic.requantization` instead.
         """
         _, zero_point = scale_and_zero_point(output)
-        low, high = activation_bounds(output, activation)
+        low, high = activation_bounds(output, activation, even)
         return cls.of(real, rounding, accumulator_bits, zero_point=zero_point, low=low, high=high)
 
     def apply(self, accumulators: Array, out: Array) -> None:

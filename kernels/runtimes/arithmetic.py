@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from motelite._frozen import frozen
 from motelite.kernels.common.checks import scale_and_zero_point
-from motelite.kernels.quantization.requantization import Requantization, Rounding, activation_bounds
+from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.kernels.runtimes.declared import DeclaredOp
 from motelite.schema.errors import OpError
 from motelite.schema.tensor import Array, TensorSpec
@@ -236,8 +236,6 @@ class Arithmetic:
         if rounding is Rounding.DOUBLE_UP and (left_over := channels % lanes):
             rounding, upward = Rounding.DOUBLE, channels - left_over
             real = np.broadcast_to(real, channels) if upward else real
-        result = Requantization.to(output, real, activation, rounding, variant.sum_bits)
-        if variant.op in self.activation_ties_to_even_ops:
-            low, high = activation_bounds(output, activation, even=True)
-            result = replace(result, low=low, high=high)
+        even = variant.op in self.activation_ties_to_even_ops
+        result = Requantization.to(output, real, activation, rounding, variant.sum_bits, even)
         return replace(result, upward_channels=upward) if upward else result
