@@ -23,7 +23,7 @@ from motelite.kernels.common.data_movement import (
 from motelite.kernels.common.params import Arrays, Primitive
 from motelite.kernels.kernel import Node
 from motelite.kernels.quantization.fixed_point import round_half_away
-from motelite.kernels.quantization.requantization import Clamp, activation_bounds
+from motelite.kernels.quantization.requantization import output_range
 from motelite.kernels.split import split_views
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -64,25 +64,18 @@ class Concatenation(DataMovement):
         joined = replace_axis(shapes[0], axis, sum(extents))
         parts = split_views(joined, axis, extents)
         tables = tuple(
-            (part, _requantization_table(x, node.output))
+            (part, table)
             for x, part in zip(inputs, parts, strict=True)
-            if x.size and _needs_requantization(x, node.output)
+            if x.size and (table := _requantization_table(x, node.output)) is not None
         )
         outputs = self.lower(node, [joined], join_moves(parts))
-        bounds = self._bounds(node.output)
+        bounds = None
+        if self.fused_activation_function != "NONE":
+            require_type(node.output, "float32", *QUANTIZED_TYPES)
+            bounds = output_range(node.output, self.fused_activation_function)
         if tables or bounds:
             self.params = ConcatenationParams(Copy(tuple(join_moves(parts))), tables, bounds)
         return outputs
-
-    def _bounds(self, output: TensorSpec) -> tuple[float, float] | None:
-        activation = self.fused_activation_function
-        if activation == "NONE":
-            return None
-        require_type(output, "float32", *QUANTIZED_TYPES)
-        if output.type in QUANTIZED_TYPES:
-            return activation_bounds(output, activation)
-        clamp = Clamp.of(activation)
-        return clamp.low, clamp.high
 
 
 def join_moves(parts: Sequence[View]) -> list[Move]:
@@ -90,16 +83,14 @@ def join_moves(parts: Sequence[View]) -> list[Move]:
     return [Move(View.of(part.shape), part, source) for source, part in enumerate(parts)]
 
 
-def _needs_requantization(x: TensorSpec, output: TensorSpec) -> bool:
+def _requantization_table(x: TensorSpec, output: TensorSpec) -> Array | None:
+    """What each uint8 value becomes, if any changes. Every operation is rounded to float32."""
     if x.quantization is None or output.quantization is None or x.quantization.per_channel:
-        return False
+        return None
     if x.type == "int8":
         require_same_quantization(x, output)
-    return x.type == "uint8" and not x.quantization.same_as(output.quantization)
-
-
-def _requantization_table(x: TensorSpec, output: TensorSpec) -> Array:
-    """What each uint8 value becomes. Every operation is rounded to float32."""
+    if x.type != "uint8" or x.quantization.same_as(output.quantization):
+        return None
     scale, zero_point = scale_and_zero_point(x)
     output_scale, output_zero_point = scale_and_zero_point(output)
     ratio = np.float32(scale) * (1 / np.float32(output_scale))

@@ -20,7 +20,7 @@ from motelite.kernels.common.checks import (
     scale_and_zero_point,
 )
 from motelite.kernels.common.cost import STEP_COST
-from motelite.kernels.common.params import Accumulation, Arrays, Primitive
+from motelite.kernels.common.params import Accumulation, Arrays, HasInputType, Primitive
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.requantization import Clamp, Requantization
 from motelite.kernels.runtimes.arithmetic import KernelVariant
@@ -28,7 +28,7 @@ from motelite.kernels.runtimes.overflow import guard_overflow
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-class Sum(Accumulation):
+class Sum(Accumulation, HasInputType):
     """accumulator = sum(x - input_zero_point) / divisor, where x is input 0.
 
     Only floats have a divisor: a quantized mean divides in the multiplier of its `output`.
@@ -39,10 +39,6 @@ class Sum(Accumulation):
     input_type: str
     input_zero_point: int = 0
     divisor: float = 1.0
-
-    @property
-    def is_float(self) -> bool:
-        return self.input_type == "float32"
 
     @property
     def count(self) -> int:
@@ -129,12 +125,7 @@ class Reduce(Kernel):
 
     keep_dims: bool = False
 
-    def __init__(
-        self,
-        combine: np.ufunc,
-        types: tuple[str, ...] = (*NUMBER_TYPES, "bool"),
-        averages: bool = False,
-    ) -> None:
+    def __init__(self, combine: np.ufunc, *types: str, averages: bool = False) -> None:
         self.combine, self.types, self.averages = combine, types, averages
 
     def configure(self, node: Node) -> list[TensorSpec]:
@@ -227,11 +218,11 @@ def identity_of(combine: np.ufunc, spec: TensorSpec) -> Array:
 
 
 KERNELS = {
-    "MEAN": Reduce(np.add, NUMBER_TYPES, averages=True),
-    "SUM": Reduce(np.add),
-    "REDUCE_PROD": Reduce(np.multiply),
-    "REDUCE_MAX": Reduce(np.fmax),
-    "REDUCE_MIN": Reduce(np.fmin),
-    "REDUCE_ANY": Reduce(np.logical_or, ("bool",)),
-    "REDUCE_ALL": Reduce(np.logical_and, ("bool",)),
+    "MEAN": Reduce(np.add, *NUMBER_TYPES, averages=True),
+    "SUM": Reduce(np.add, *NUMBER_TYPES, "bool"),
+    "REDUCE_PROD": Reduce(np.multiply, *NUMBER_TYPES, "bool"),
+    "REDUCE_MAX": Reduce(np.fmax, *NUMBER_TYPES, "bool"),
+    "REDUCE_MIN": Reduce(np.fmin, *NUMBER_TYPES, "bool"),
+    "REDUCE_ANY": Reduce(np.logical_or, "bool"),
+    "REDUCE_ALL": Reduce(np.logical_and, "bool"),
 }

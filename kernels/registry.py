@@ -21,9 +21,8 @@ _OPS_BY_MODULE = {
     "div": "DIV",
     "elementwise": "POW FLOOR_DIV FLOOR_MOD ATAN2 BITWISE_XOR RIGHT_SHIFT LOGICAL_AND "
     "LOGICAL_OR LOGICAL_NOT SIGN CEIL FLOOR ROUND SIN COS ABS NEG SQUARE EXP LOG "
-    "SQRT RSQRT STABLEHLO_AND STABLEHLO_SHIFT_LEFT STABLEHLO_ADD "
+    "ELU SQRT RSQRT STABLEHLO_AND STABLEHLO_SHIFT_LEFT STABLEHLO_ADD "
     "STABLEHLO_MULTIPLY STABLEHLO_MAXIMUM STABLEHLO_MINIMUM",
-    "elu": "ELU",
     "fill": "FILL RANGE ZEROS_LIKE",
     "fully_connected": "FULLY_CONNECTED",
     "gather": "EMBEDDING_LOOKUP GATHER GATHER_ND",
@@ -102,7 +101,6 @@ _REMEDIES = {
     "SKIP_GRAM": "works on text; turn text into numbers before the model",
     "BCQ_": "is a Circle extension; export the model without binary-coded quantization",
 }
-_FUSED_CIRCLE_OPS = ("ATTENTION", "GRU", "ROPE", "RUN_MODEL")
 
 
 @lru_cache(maxsize=512)
@@ -121,7 +119,7 @@ def why_unsupported(op: Operator) -> str:
     for prefix, remedy in _REMEDIES.items():
         if op.name.startswith(prefix):
             return remedy
-    if op.name in _FUSED_CIRCLE_OPS and not op.is_custom:
+    if op.name in ("ATTENTION", "GRU", "ROPE", "RUN_MODEL") and not op.is_custom:
         return "is a Circle extension; export the model with builtin ops in its place"
     kind = "is a custom op" if op.is_custom else "is not implemented"
     return f"{kind}; supply a Kernel for it with load(..., kernels={{{op.name!r}: ...}})"

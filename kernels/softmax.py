@@ -1,7 +1,7 @@
 """SOFTMAX: y = e / sum(e) along the last axis, where e = exp((x - max) * beta)."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,12 +13,7 @@ from motelite.kernels.common.checks import (
     type_range,
 )
 from motelite.kernels.common.params import Primitive
-from motelite.kernels.common.rows import (
-    RowParams,
-    quantization_mismatch,
-    require_quantization,
-    rows_and_depth,
-)
+from motelite.kernels.common.rows import RowParams, quantization_mismatch, rows_and_depth
 from motelite.kernels.kernel import Kernel, Node
 from motelite.kernels.quantization.fixed_point import (
     INT32_MAX,
@@ -27,11 +22,7 @@ from motelite.kernels.quantization.fixed_point import (
     quantize_multiplier,
     rounding_divide_by_pot,
 )
-from motelite.kernels.quantization.function_tables import (
-    RealFunction,
-    correctly_rounded,
-    interpolate,
-)
+from motelite.kernels.quantization.function_tables import correctly_rounded, interpolate
 from motelite.kernels.quantization.requantization import Requantization
 from motelite.kernels.quantization.transcendental import (
     bit_length,
@@ -191,10 +182,8 @@ def exponent_tables(node: Node, scale: float, sum_limit: int) -> tuple[Array, Ar
     """For each max - x from 0 to 255, the exponent in Q5.26 and its exponential in Q0.31."""
     (multiplier, shift, radius), distances = exponent_scaling(scale), np.arange(256)
     exponents = multiply_by_quantized_multiplier(-distances, multiplier, shift)
-    exponents[distances > radius] = INT32_MIN  # The runtimes skip these.
-    exponentials = np.where(
-        distances > radius, 0, exp_of_negative(exponents, EXPONENT_INTEGER_BITS)
-    )
+    exponents[distances > radius] = INT32_MIN  # The runtimes skip these, and exp(-32) is 0.
+    exponentials = exp_of_negative(exponents, EXPONENT_INTEGER_BITS)
     # The runtimes fail if a row's sum reaches `sum_limit`. Most classifiers of 1,000 classes could
     # get there on some input, so the warning is only for those that do on an evenly spread row.
     _, depth = rows_and_depth(node.inputs[0])
@@ -208,7 +197,8 @@ def exponent_tables(node: Node, scale: float, sum_limit: int) -> tuple[Array, Ar
 def _softmax16(node: Node, scale: float) -> Primitive:
     from motelite.kernels.common.lookup import Lookup, interpolation_table
 
-    require_quantization(node, 2**-15, 0)
+    mismatch = quantization_mismatch(node, 2**-15, 0)
+    require(not mismatch, mismatch)
     arithmetic, (rows, depth), span = node.arithmetic, rows_and_depth(node.inputs[0]), 2**16 - 1
     if depth == 1 and not arithmetic.softmax_saturates:
         node.warn(f"{arithmetic.name} gives -32768 for a single int16 class")
@@ -216,16 +206,14 @@ def _softmax16(node: Node, scale: float) -> Primitive:
     if depth > 2**16:
         warn_of_bug(node, "the runtimes' sum over more than 65,536 classes can overflow")
 
-    def table(function: RealFunction, width: float, zero_point: int) -> Array:
-        # The runtimes pass these scales as float32, whatever they then compute in.
-        input_scale, output_scale = np.array([width / span, 2 / span], np.float32).tolist()
-        precision = np.dtype(arithmetic.softmax_table_type).type
-        return interpolation_table(function, input_scale, zero_point, output_scale, precision)
-
+    # The runtimes pass the tables' scales as float32, whatever they then compute in.
+    exp_scale, inverse_scale, lsb = (np.array([10, 1, 2]) / span).astype(np.float32).tolist()
+    precision = np.dtype(arithmetic.softmax_table_type).type
+    table = partial(interpolation_table, output_scale=lsb, precision=precision)
     variant = KernelVariant("SOFTMAX", "int16")
     to_exponent = arithmetic.requantization(variant, [scale], None, divisors=[10 / span])
-    exp_table = table(correctly_rounded(np.exp), 10, 2**15 - 1)
-    inverse_table = table(lambda x: 1 / (1 + x), 1, -(2**15))
+    exp_table = table(correctly_rounded(np.exp), exp_scale, 2**15 - 1)
+    inverse_table = table(lambda x: 1 / (1 + x), inverse_scale, -(2**15))
     return Softmax16(rows, depth, guard_overflow(node, to_exponent, span), exp_table, inverse_table)
 
 

@@ -86,7 +86,7 @@ def quantization_of(spec: TensorSpec) -> Quantization:
         require(tiled, f"{spec} does not fit its {quantization}")
     elif quantization.per_channel:
         channels = spec.shape[quantization.axis : quantization.axis + 1]
-        if channels != (scales.size,):
+        if quantization.axis < 0 or channels != (scales.size,):
             raise OpError(f"{spec} does not fit its {quantization}")
     if spec.dtype.kind in "iu":
         low, high = type_range(spec)
@@ -101,8 +101,7 @@ def weight_quantization(spec: TensorSpec) -> Quantization:
     if declared is None or not declared.per_channel or declared.scales.all():
         return quantization_of(spec)
     live = np.where(declared.scales == 0, 1, declared.scales)
-    checked = Quantization(live, declared.zero_points, declared.axis, declared.block_size)
-    quantization_of(replace(spec, quantization=checked))
+    quantization_of(replace(spec, quantization=replace(declared, scales=live)))
     return declared
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from motelite.kernels.common.checks import (
     QUANTIZED_TYPES,
     broadcast_shape,
-    is_quantized,
     require_same_type,
     require_type,
     scale_and_zero_point,
@@ -69,10 +68,6 @@ class FloatBinary(Primitive):
             self.clamp.apply(outputs[0], outputs[0])
 
 
-def _squared_difference(first: Array, second: Array, out: Array) -> None:
-    np.square(np.subtract(first, second, out=out), out=out)
-
-
 def _prelu(x: Array, alpha: Array | float, out: Array) -> None:
     np.multiply(x, alpha, out=out)
     np.copyto(out, x, where=x >= 0)
@@ -85,7 +80,7 @@ BINARY_OPERATIONS: Mapping[str, Callable[..., object]] = {
     "divide": np.divide,
     "maximum": np.maximum,
     "minimum": np.minimum,
-    "squared_difference": _squared_difference,
+    "squared_difference": lambda x1, x2, out: np.square(np.subtract(x1, x2, out=out), out=out),
     "prelu": _prelu,
 }
 
@@ -105,10 +100,6 @@ def check_elementwise(
     else:
         require_same_type(inputs[0], node.output)
     return replace(node, outputs=(node.output.with_shape(broadcast_shape(*inputs)),))
-
-
-def has_quantized_operand(node: Node) -> bool:
-    return any(map(is_quantized, (*node.inputs, node.output)))
 
 
 def broadcasts(node: Node) -> bool:

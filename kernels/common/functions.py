@@ -50,12 +50,9 @@ def check_divisor(divisor: Array) -> None:
 
 
 def divide(dividend: Array, divisor: Array, out: Array) -> None:
-    """Integer quotients round toward zero."""
+    """The quotient of integers, rounded toward zero."""
     check_divisor(divisor)
-    if out.dtype.kind == "f":
-        np.divide(dividend, divisor, out=out)
-    else:
-        np.floor_divide(dividend - np.fmod(dividend, divisor), divisor, out=out)
+    np.floor_divide(dividend - np.fmod(dividend, divisor), divisor, out=out)
 
 
 def floor_divide(dividend: Array, divisor: Array, out: Array) -> None:
@@ -82,10 +79,6 @@ def left_shift(values: Array, shift: Array, out: Array) -> None:
     bits = 8 * values.itemsize
     require(((shift >= 0) & (shift < bits)).all(), f"has a shift outside 0 to {bits - 1}")
     np.left_shift(values, shift, out=out)
-
-
-def add_all(*terms: Array, out: Array) -> None:
-    out[...] = functools.reduce(np.add, terms)
 
 
 def sign(x: Array, out: Array) -> None:
@@ -135,10 +128,6 @@ def _logistic(x: Array, out: Array) -> None:
     np.reciprocal(out, out=out)
 
 
-def _rsqrt(x: Array, out: Array) -> None:
-    np.reciprocal(np.sqrt(x, out=out), out=out)
-
-
 def _in_float32(function: Callable[[Array], Array], x: Array, out: Array) -> None:
     out[...] = function(x.astype(np.float32, copy=False))
 
@@ -153,12 +142,12 @@ UNARY_OPERATIONS: Mapping[str, Callable[..., object]] = {
     "negative": np.negative,
     "square": np.square,
     "sqrt": np.sqrt,
-    "rsqrt": _rsqrt,
+    "rsqrt": lambda x, out: np.reciprocal(np.sqrt(x, out=out), out=out),
 }
 
 
 _INTO_OUT = (
-    *(divide, floor_divide, floor_modulo, power, left_shift, right_shift, add_all, sign),
+    *(divide, floor_divide, floor_modulo, power, left_shift, right_shift, sign),
     *(cast, saturating_cast, dequantize),
 )
 FUNCTIONS: Mapping[str, Callable[..., object]] = {
@@ -166,5 +155,6 @@ FUNCTIONS: Mapping[str, Callable[..., object]] = {
     **UNARY_OPERATIONS,
     **{function.__name__: function for function in _INTO_OUT},
     **{f.__name__: functools.partial(_in_float32, f) for f in (elu, gelu, approximate_gelu)},
+    "add_all": lambda *terms, out: np.copyto(out, functools.reduce(np.add, terms)),
     "quantize": lambda *arguments, out: cast(quantize(*arguments), out),
 }

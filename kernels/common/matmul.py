@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from motelite.kernels.common.accumulators import exact_sum_type, largest_magnitude
-from motelite.kernels.common.params import Accumulation, Arrays
+from motelite.kernels.common.params import Accumulation, Arrays, HasInputType
 from motelite.schema.tensor import Array, Shape, TensorSpec
 
 
-class MatMul(Accumulation):
+class MatMul(Accumulation, HasInputType):
     """accumulator = bias + (left - input_zero_point) @ (right - weight_zero_point).
 
     left is input 0, read as [*left_batches, rows, terms], and right is input 1, read as
@@ -43,10 +43,6 @@ class MatMul(Accumulation):
     def macs(self) -> int:
         return math.prod(self.output_shape) * self.terms
 
-    @property
-    def is_float(self) -> bool:
-        return self.input_type == "float32"
-
     @cached_property
     def largest_sum(self) -> int:
         """A bound on every partial sum of integers, bias aside."""
@@ -67,16 +63,11 @@ class MatMul(Accumulation):
 
     def accumulate(self, inputs: Arrays, scratch: Arrays) -> Array:
         left, right, sums, accumulators = scratch
-        np.matmul(
-            _subtract_zero_point(inputs[0], self.input_zero_point, self.left_transposed, left),
-            _subtract_zero_point(inputs[1], self.weight_zero_point, self.right_transposed, right),
-            out=sums,
-        )
+        np.subtract(inputs[0].reshape(left.shape), self.input_zero_point, left, dtype=sums.dtype)
+        np.subtract(inputs[1].reshape(right.shape), self.weight_zero_point, right, dtype=sums.dtype)
+        left = left.mT if self.left_transposed else left
+        right = right.mT if self.right_transposed else right
+        np.matmul(left, right, out=sums)
         accumulators[...] = sums
         accumulators += self.bias
         return accumulators
-
-
-def _subtract_zero_point(values: Array, zero_point: int, transposed: bool, out: Array) -> Array:
-    np.subtract(values.reshape(out.shape), zero_point, out=out, dtype=out.dtype)
-    return out.mT if transposed else out

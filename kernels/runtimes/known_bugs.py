@@ -13,8 +13,6 @@ from motelite.kernels.runtimes import rules
 from motelite.kernels.runtimes.declared import DeclaredOp
 from motelite.kernels.runtimes.rules import LSTM, Rule, activation_of, is_per_channel
 
-TRUE_RESULT = "motelite gives the true result"
-
 _CONVOLUTIONS = "CONV_2D DEPTHWISE_CONV_2D TRANSPOSE_CONV"
 _LSTMS = f"LSTM {LSTM} BIDIRECTIONAL_SEQUENCE_LSTM"
 _NARROW = ("int8", "uint8", "int4", "int2")
@@ -34,11 +32,6 @@ def _is_hybrid(op: DeclaredOp) -> bool:
 
 def _has_blocks(op: DeclaredOp) -> bool:
     return any(spec.quantization and spec.quantization.block_size for spec in op.inputs)
-
-
-def _has_int32_bias(op: DeclaredOp) -> bool:
-    at = {"TRANSPOSE_CONV": 3, LSTM: 13}.get(op.name, 2)
-    return op.output.type == "int16" and not op.input(at).is_absent and op.input(at).type == "int32"
 
 
 def _overflows_table(kind: str) -> _Test:
@@ -100,8 +93,12 @@ def _has_unusual_fft_length(op: DeclaredOp) -> bool:
 
 
 def _int32_bias(ops: str) -> Rule:
+    def applies(op: DeclaredOp) -> bool:
+        bias = op.input({"TRANSPOSE_CONV": 3, LSTM: 13}.get(op.name, 2))
+        return op.output.type == "int16" and bias.type == "int32"
+
     remedy = "quantize with int64 biases, the converter's default for int16"
-    return Rule(ops, _has_int32_bias, "reads the int32 bias of an int16 layer as int64", remedy)
+    return Rule(ops, applies, "reads the int32 bias of an int16 layer as int64", remedy)
 
 
 def _unquantized(ops: str, types: str = "int8 uint8 int16") -> Rule:
@@ -340,4 +337,5 @@ _TABLES = {
 def known_bugs(table: str, op: DeclaredOp) -> list[str]:
     """A warning for each bug that will make the runtime disagree with motelite on this op."""
     runtime, bugs = _TABLES[table]
-    return [f"{runtime} {bug.cause}; {TRUE_RESULT}" for bug in bugs if bug.matches(op)]
+    causes = (bug.cause for bug in bugs if bug.matches(op))
+    return [f"{runtime} {cause}; motelite gives the true result" for cause in causes]
