@@ -121,6 +121,15 @@ class Value:
             return self.like(high).where(self.compare(">", high), self)
         return self.intrinsic("smin" if self.is_signed else "umin", high)
 
+    def clamp(self, low: float, high: float) -> "Value":
+        """It emits nothing for a bound that the type already imposes."""
+        if self.is_float:
+            lowest, highest = -np.inf, np.inf
+        else:
+            lowest, highest = np.iinfo(self.dtype).min, np.iinfo(self.dtype).max
+        values = self.at_least(low) if low > lowest else self
+        return values.at_most(high) if high < highest else values
+
     def intrinsic(self, name: str, *others: "ValueOrNumber") -> "Value":
         """One of LLVM's intrinsics whose operands and result all have this type."""
         arguments = [self, *map(self.like, others)]
@@ -146,7 +155,7 @@ class Value:
 
     def saturate(self, dtype: str) -> "Value":
         limits = np.iinfo(dtype)
-        return self.at_least(int(limits.min)).at_most(int(limits.max)).to(dtype)
+        return self.clamp(limits.min, limits.max).to(dtype)
 
     def view(self, dtype: str) -> "Value":
         """A bitcast to lanes of another type."""

@@ -11,9 +11,8 @@ from motelite.kernels.common.params import Params
 
 # Each module lists its routines in ROUTINES. The commonest come first, as imports are lazy.
 MODULES = (
-    *("convolution", "pool", "softmax", "copy", "elementwise", "lookup", "matmul"),
-    *("transpose_conv", "hybrid", "lstm", "svdf", "resize_bilinear"),
-    *("functions", "gather", "reduce"),
+    *("convolution", "pool", "softmax", "copy", "elementwise", "lookup", "functions", "matmul"),
+    *("transpose_conv", "hybrid", "lstm", "svdf", "resize_bilinear", "gather", "reduce"),
     *("signal.spectrum", "signal.fft", "signal.channels", "signal.streams"),
 )
 

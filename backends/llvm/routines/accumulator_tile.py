@@ -7,7 +7,7 @@ whichever order ends up right, and the weights and other constants are packed to
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -112,16 +112,16 @@ class AccumulatorTile:
         (bias, table), lanes, width = constants, target.lanes, self.vectors * target.lanes
 
         @cache
-        def field(vector: int, number: int) -> Value:
-            at = number * lanes if self.per_tensor else number * width + vector * lanes
-            return (table + at).load(lanes)
+        def fields(vector: int, count: int) -> list[Value]:
+            first, pitch = (0, lanes) if self.per_tensor else (vector * lanes, width)
+            return [(table + (first + number * pitch)).load(lanes) for number in range(count)]
 
         def rounded(register: int) -> Value:
             values, vector = sums[register], register % self.vectors
             if self.bias_type != self.sum_type:
                 values = values.to(self.bias_type) + (bias + vector * lanes).load(lanes)
             rounding = self.epilogue.rounding
-            return rounding(values, partial(field, vector), target) if rounding else values
+            return rounding(values, fields(vector, rounding.fields), target) if rounding else values
 
         together = max(self.interleave, self.epilogue.registers_packed)
         for first in range(0, len(sums), together):

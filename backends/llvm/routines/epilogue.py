@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Value, concatenate
-from motelite.backends.llvm.routine import packed
-from motelite.backends.llvm.routines.rounding import RULES, Fields, RoundingCode, rounding_code
+from motelite.backends.llvm.routines.rounding import RULES, RoundingCode, rounding_code
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target, packed_order
 from motelite.kernels.quantization.requantization import Clamp, OutputStage, Requantization
@@ -30,6 +30,7 @@ class Epilogue:
     high: float
     rounding: RoundingCode | None = None  # Without one, it only clamps.
     offset: int = 0  # It is 128 or -128 if the next layer reads int8 as uint8, or the reverse.
+    constants: tuple[float, ...] = ()  # With these, it needs no table.
 
     @classmethod
     def of(
@@ -39,11 +40,21 @@ class Epilogue:
         rounding = rounding_code(stage, largest) if isinstance(stage, Requantization) else None
         return cls(output_type, stage.low, stage.high, rounding, offset)
 
+    @classmethod
+    def compiled_in(cls, stage: OutputStage, dtype: str, largest: float = math.inf) -> "Epilogue":
+        """For a stage with one multiplier, which becomes a constant in the code."""
+        epilogue = cls.of(stage, dtype, largest)
+        return replace(epilogue, constants=tuple(row.item() for row in epilogue.table(stage)))
+
     def table(self, stage: OutputStage) -> Array:
         """The rounding's constants as [fields, channels], or [fields, 1] if they are per tensor."""
         if self.rounding is None or isinstance(stage, Clamp):
             return np.zeros((0, 1), self.table_type)
-        return packed(np.array(self.rounding.table(stage), self.table_type), self.table_type)
+        return np.array(self.rounding.table(stage), self.table_type)
+
+    def operands(self, stage: OutputStage, shape: Shape) -> list[Operand]:
+        """The table's rows, as the last operands of a StridedLoop."""
+        return [Operand.constant(row, self.table_type, shape) for row in self.table(stage)]
 
     @property
     def table_type(self) -> str:
@@ -55,14 +66,14 @@ class Epilogue:
         narrows = self.rounding and self.output_type in ("int8", "uint8", "int16")
         return 4 // np.dtype(self.output_type).itemsize if narrows else 1
 
-    def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
+    def __call__(self, sums: Value, target: Target, table: Sequence[Value] = ()) -> Value:
         """The output values for any number of registers of accumulators."""
-        if self.rounding is None:
-            return self._with_offset(self.clamp(sums).to(self.output_type))
-        registers = [
-            self.rounding(part, partial(_register, fields, number, target.lanes), target)
-            for number, part in enumerate(sums.split(target.lanes))
-        ]
+        registers = sums.split(target.lanes)
+        if self.rounding:
+            splat = partial(sums.function.constant, dtype=self.table_type, lanes=sums.lanes)
+            rows = (row.split(target.lanes) for row in table or map(splat, self.constants))
+            by_register = zip(registers, *rows, strict=True)
+            registers = [self.rounding(part, fields, target) for part, *fields in by_register]
         return self.narrowed(registers, range(sums.lanes), target)
 
     def narrowed(self, registers: Sequence[Value], places: Sequence[int], target: Target) -> Value:
@@ -74,61 +85,25 @@ class Epilogue:
         for dtype in {1: (), 2: ("int16",), 4: ("int16", self.output_type)}[together]:
             pairs = zip(packed[::2], packed[1::2], strict=True)
             packed = [target.pack(first, second, dtype) for first, second in pairs]
-        packed = [self.clamp(values).to(self.output_type) for values in packed]
+        packed = [values.clamp(self.low, self.high).to(self.output_type) for values in packed]
         found_at = packed_order(count, together, lanes)
         order = [found_at[lane] for lane in np.argsort(places)] + found_at[len(places) :]
         if together == 1:
-            return self._with_offset(concatenate(packed).shuffle(order[: len(places)]))
-        # LLVM can loop for ever if it tries to merge this shuffle with those before and after it.
-        ordered = concatenate(list(map(target.opaque, packed))).shuffle(order)
-        whole = map(target.opaque, ordered.split(together * lanes))
-        return self._with_offset(concatenate(list(whole)).resize(len(places)))
-
-    def _with_offset(self, values: Value) -> Value:
-        return values + self.offset if self.offset else values
-
-    def clamp(self, values: Value) -> Value:
-        """Apply the activation's bounds, except those that the type already imposes."""
-        if values.is_float:
-            lowest, highest = -math.inf, math.inf
+            values = concatenate(packed).shuffle(order[: len(places)])
         else:
-            lowest, highest = np.iinfo(values.dtype).min, np.iinfo(values.dtype).max
-        if self.low > lowest:
-            values = values.at_least(self.low)
-        return values.at_most(self.high) if self.high < highest else values
-
-
-def _register(fields: Fields, number: int, lanes: int, field: int) -> Value:
-    return fields(field).shuffle(range(number * lanes, (number + 1) * lanes))
-
-
-@frozen()
-class LoopEpilogue:
-    """An epilogue inside a StridedLoop, which gets its table as one more operand."""
-
-    epilogue: Epilogue
-    channels: int
-
-    @classmethod
-    def of(
-        cls, stage: OutputStage, dtype: str, shape: Shape, largest: float, offset: int = 0
-    ) -> tuple["LoopEpilogue", Operand]:
-        epilogue = Epilogue.of(stage, dtype, largest, offset)
-        table = epilogue.table(stage)
-        channels = table.shape[1]
-        along = (channels,) if channels > 1 else ()
-        return cls(epilogue, channels), Operand.broadcast(table, epilogue.table_type, along, shape)
-
-    def __call__(self, sums: Value, table: Cursor, target: Target) -> Value:
-        return self.epilogue(sums, lambda field: table.load(field * self.channels), target)
+            # LLVM can loop for ever if it tries to merge this shuffle with those around it.
+            ordered = concatenate(list(map(target.opaque, packed))).shuffle(order)
+            whole = map(target.opaque, ordered.split(together * lanes))
+            values = concatenate(list(whole)).resize(len(places))
+        return values + self.offset if self.offset else values
 
 
 @frozen()
 class RequantizeSum(LoopBody):
-    stage: LoopEpilogue
+    epilogue: Epilogue
     divisor: float = 1  # A float MEAN has this in place of a bias.
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        sums, bias, output, table = operands
+        sums, bias, output, *table = operands
         total = sums.load() / self.divisor if self.divisor != 1 else sums.load() + bias.load()
-        output.store(self.stage(total, table, target))
+        output.store(self.epilogue(total, target, [row.load() for row in table]))

@@ -10,17 +10,12 @@ import numpy as np
 
 from motelite.backends.llvm.ir import Value, ValueOrNumber
 
-MAX_EXPONENT = 200  # `exp` of a float64 stops here, far beyond the range of float32.
 _LN2_HIGH = 355 / 512  # It is short, so that its products with small integers are exact.
 _PI_HIGH = round(math.pi * 2**26) / 2**26  # Its products with 25 bits are exact.
 _PI_LOW = math.pi - _PI_HIGH + 1.2246467991473532e-16  # The last term is what math.pi lacks.
 MAX_ANGLE = 2**24  # The range reduction in `_sine` is exact up to here.
-# For each type: its fraction bits, the bias of its exponent, and a series for (exp(f) - 1) / f.
-# The float32 series is a Chebyshev fit for |f| <= log(2) / 2, with an error below 2e-8.
-_FORMATS = {
-    "float32": (23, 127, [1, 0.5, 0.166665053, 0.041666465, 0.00836914849, 0.0013933641]),
-    "float64": (52, 1023, [1 / math.factorial(order) for order in range(1, 14)]),
-}
+# This is a Chebyshev fit of (exp(f) - 1) / f for |f| <= log(2) / 2, with an error below 2e-8.
+_EXP_SERIES = (1, 0.5, 0.166665053, 0.041666465, 0.00836914849, 0.0013933641)
 
 
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
@@ -34,18 +29,16 @@ def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
 def _exp_parts(x: Value, exponent_bias: ValueOrNumber = 0) -> tuple[Value, Value]:
     """Returns `power` and `rest` such that exp(x) * 2**exponent_bias = power * (1 + rest).
 
-    `power` is 0 at the very bottom of the type's range. The result must not leave that range.
+    `power` is 0 at the very bottom of float32's range. The result must not leave that range.
     """
-    bits, bias, terms = _FORMATS[x.dtype]
     # Adding this magic number leaves the nearest integer, as a biased exponent, in the low bits.
-    magic = x.like(exponent_bias) + (1.5 * 2**bits + bias)
+    magic = x.like(exponent_bias) + (1.5 * 2**23 + 127)
     shifted = x.intrinsic("fmuladd", 1 / math.log(2), magic)
     whole = shifted - magic
     fraction = whole.intrinsic("fmuladd", -_LN2_HIGH, x)
     fraction = whole.intrinsic("fmuladd", _LN2_HIGH - math.log(2), fraction)
-    series = polynomial(fraction, terms)
-    power = shifted.view(x.dtype.replace("float", "int")) << bits
-    return power.view(x.dtype), series * fraction
+    power = shifted.view("int32") << 23
+    return power.view("float32"), polynomial(fraction, _EXP_SERIES) * fraction
 
 
 def exp_of_negative(x: Value) -> Value:
@@ -55,10 +48,6 @@ def exp_of_negative(x: Value) -> Value:
 
 
 def exp(x: Value) -> Value:
-    """exp(x) of a float32, or of a float64 whose result will be rounded to float32."""
-    if x.dtype == "float64":
-        power, rest = _exp_parts(x.at_least(-MAX_EXPONENT).at_most(MAX_EXPONENT))
-        return power.intrinsic("fmuladd", rest, power)
     # Scaling towards 1 keeps `power` in range, down to the denormals and up to infinity.
     is_small = x.compare("<", 0)
     power, rest = _exp_parts(x.at_least(-104).at_most(89), x.like(32).where(is_small, -1))
@@ -148,7 +137,7 @@ def squared(x: Value) -> Value:
     return x * x
 
 
-# The keys are the operations of FloatBinary and FloatUnary.
+# The keys are the operations of FloatBinary, FloatUnary and NamedFunction.
 OPERATIONS: Mapping[str, Callable[..., Value]] = {
     "add": Value.__add__,
     "subtract": Value.__sub__,
@@ -158,7 +147,7 @@ OPERATIONS: Mapping[str, Callable[..., Value]] = {
     "minimum": lambda x, y: _keeping_nans(x.at_most(y), y),
     "squared_difference": lambda x, y: squared(x - y),
     "prelu": _prelu,
-    "clamp": lambda x, low, high: x.at_least(low).at_most(high),
+    "clamp": Value.clamp,
     "leaky_relu": _prelu,
     "hard_swish": lambda x: (x + 3).at_least(0).at_most(6) * x / 6,
     "logistic": logistic,
@@ -168,15 +157,12 @@ OPERATIONS: Mapping[str, Callable[..., Value]] = {
     "square": squared,
     "sqrt": lambda x: x.intrinsic("sqrt"),
     "rsqrt": lambda x: x.like(1) / x.intrinsic("sqrt"),
-}
-# The keys are NamedFunction's operations, and the two cases of POW that transformers use.
-FUNCTIONS: Mapping[str, Callable[..., Value]] = {
     **{each.__name__: each for each in (exp, rint, gelu, approximate_gelu)},
     "log": _log,
     "sin": lambda x: _sine(x, 0),
     "cos": lambda x: _sine(x, 0.5),
     "elu": lambda x: expm1(x).where(x.compare("<", 0), x),
-    "second_power": lambda x, _: x * x,
+    "second_power": lambda x, _: x * x,  # Transformers use these two cases of POW.
     "third_power": lambda x, _: x * x * x,
 }
 # SIGN_BIT is left to NumPy, because the last bits of a float sum could flip its result.

@@ -1,16 +1,18 @@
-"""The NamedFunction ops: int32 arithmetic, comparisons, logic, CAST, EXP, GELU and the like."""
+"""Elementwise ops that do not requantize: arithmetic, activations, comparisons, logic and CAST."""
 
 from collections.abc import Callable, Mapping, Sequence
 
 from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Value
 from motelite.backends.llvm.routine import STATUS, Call, Routine, Site
-from motelite.backends.llvm.routines.epilogue import Epilogue
-from motelite.backends.llvm.routines.float_math import FUNCTIONS, MAX_ANGLE, OPERATIONS
-from motelite.backends.llvm.routines.simd import fall_back_if, stored_type
+from motelite.backends.llvm.routines.float_math import MAX_ANGLE, OPERATIONS
+from motelite.backends.llvm.routines.simd import fall_back_if
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
-from motelite.kernels.common.functions import NamedFunction
+from motelite.kernels.common.elementwise import FloatBinary
+from motelite.kernels.common.functions import FloatUnary, NamedFunction
+from motelite.kernels.maximum_minimum import MaximumMinimumParams
+from motelite.kernels.quantization.requantization import Clamp
 
 _Table = Mapping[str, Callable[..., Value]]
 
@@ -54,7 +56,7 @@ _ON_BOOLS: _Table = {
 
 def _operations_on(dtype: str) -> _Table:
     if dtype == "float32":
-        return {**OPERATIONS, **_RELATIONS, **FUNCTIONS}
+        return {**OPERATIONS, **_RELATIONS}
     if dtype.startswith("int"):
         return {**_ON_INTEGERS, **_DIVISIONS}
     return _ON_INTEGERS if dtype.startswith("uint") else _ON_BOOLS if dtype == "bool" else {}
@@ -76,8 +78,9 @@ def _loaded(operand: Cursor, dtype: str) -> Value:
 class NamedOperation(LoopBody):
     operation: str
     input_type: str
-    epilogue: Epilogue
-    cycles = 1.0
+    clamp: Clamp
+    parameters: tuple[float, ...] = ()
+    cycles = 0.5
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         needs_numpy = _fallback_test(self.operation, self.input_type)
@@ -85,11 +88,11 @@ class NamedOperation(LoopBody):
         values = [_loaded(each, self.input_type) for each in inputs]
         if needs_numpy:
             fall_back_if(operands[-1].pointer, needs_numpy(*values).resize(output.length))
-        result = _operations_on(self.input_type)[self.operation](*values)
-        output.store(self.epilogue.clamp(result.to(output.pointer.dtype)))
+        result = _operations_on(self.input_type)[self.operation](*values, *self.parameters)
+        output.store(result.to(output.pointer.dtype).clamp(self.clamp.low, self.clamp.high))
 
 
-def _operation(function: NamedFunction, site: Site) -> str:
+def _operation(function: NamedFunction | FloatBinary, site: Site) -> str:
     exponent = site.inputs[-1].value
     if function.operation == "power" and exponent is not None and exponent.size == 1:
         return {2: "second_power", 3: "third_power"}.get(exponent.item(), "power")
@@ -106,12 +109,24 @@ def _is_known(function: NamedFunction, site: Site) -> bool:
     )
 
 
-def _named_calls(function: NamedFunction, site: Site) -> list[Call]:
+def _named_calls(function: NamedFunction | FloatBinary, site: Site) -> list[Call]:
     operation, dtype = _operation(function, site), site.inputs[0].dtype.name
-    epilogue = Epilogue.of(function.clamp, stored_type(site.outputs[0]))
     status = [Operand.broadcast(STATUS, "uint8", (), site.outputs[0].shape)]
     extra = status if _fallback_test(operation, dtype) else []
-    return NamedOperation(operation, dtype, epilogue).elementwise_calls(site, *extra)
+    return NamedOperation(operation, dtype, function.clamp).elementwise_calls(site, *extra)
+
+
+def _is_float_operation(params: FloatBinary | FloatUnary, site: Site) -> bool:
+    return params.operation in OPERATIONS
+
+
+def _unary_calls(unary: FloatUnary, site: Site) -> list[Call]:
+    body = NamedOperation(unary.operation, "float32", Clamp(), unary.parameters)
+    return body.elementwise_calls(site)
+
+
+def _maximum_minimum_calls(params: MaximumMinimumParams, site: Site) -> list[Call]:
+    return _named_calls(NamedFunction("maximum" if params.largest else "minimum"), site)
 
 
 @frozen()
@@ -147,6 +162,9 @@ def _cast_calls(function: NamedFunction, site: Site) -> list[Call]:
 
 
 ROUTINES = (
+    Routine("float_binary", FloatBinary, _named_calls, _is_float_operation),
+    Routine("float_unary", FloatUnary, _unary_calls, _is_float_operation),
+    Routine("maximum_minimum", MaximumMinimumParams, _maximum_minimum_calls),
     Routine("elementwise", NamedFunction, _named_calls, _is_known),
     Routine("cast", NamedFunction, _cast_calls, _can_cast),
 )

@@ -10,13 +10,13 @@ from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines import convolution
 from motelite.backends.llvm.routines.blockwise import block_call, can_pack
-from motelite.backends.llvm.routines.epilogue import Epilogue
 from motelite.backends.llvm.routines.rounding import round_half_away
 from motelite.backends.llvm.routines.rows import RowLoop
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.convolution import Convolution
 from motelite.kernels.common.hybrid import Hybrid
+from motelite.kernels.quantization.requantization import Clamp
 from motelite.schema.tensor import TensorSpec
 
 MAX_TERMS = 2**31 // (255 * 128)  # Their sum fits in 32 bits.
@@ -88,14 +88,14 @@ def _quantize(scaled: Value, zero_point: Value | int, low: int) -> Value:
 @frozen()
 class DequantizeSums(LoopBody):
     weight_scale_first: bool
-    epilogue: Epilogue
+    clamp: Clamp
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         *inputs, output = operands
         sums, per_row, per_channel, bias = (x.load().to("float32") for x in inputs)
         is_first = self.weight_scale_first
         real = sums * per_channel * per_row if is_first else sums * (per_row * per_channel)
-        output.store(self.epilogue.clamp(real + bias))
+        output.store((real + bias).clamp(self.clamp.low, self.clamp.high))
 
 
 def _has_short_rows(hybrid: Hybrid, site: Site) -> bool:
@@ -156,7 +156,7 @@ def _calls(hybrid: Hybrid, site: Site, blockwise: bool = False) -> list[Call]:
         Operand.constant(hybrid.bias, "float32", shape),
         Operand.of(OUTPUT, "float32", *shape),
     ]
-    body = DequantizeSums(hybrid.weight_scale_first, Epilogue.of(hybrid.output, "float32"))
+    body = DequantizeSums(hybrid.weight_scale_first, Clamp(hybrid.output.low, hybrid.output.high))
     return [*calls, body.call(operands, site.target)]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import MAX_CALLS, OUTPUT, Call, Code, Routine, Site, packed
-from motelite.backends.llvm.routines.epilogue import LoopEpilogue
+from motelite.backends.llvm.routines.epilogue import Epilogue
 from motelite.backends.llvm.routines.float_math import ACTIVATIONS, squared
 from motelite.backends.llvm.routines.recurrence import can_multiply, product_calls
 from motelite.backends.llvm.routines.simd import horizontal_sum
@@ -48,28 +48,29 @@ def _sequence_calls(lstm: FloatLstm | IntegerLstm, site: Site, advance: _Step) -
 
 @frozen()
 class IntegerLstmCell(LoopBody):
-    """Operands: both matmuls, cell and hidden state, output, five LUTs, three epilogue tables."""
+    """Operands: both matmuls, the cell and hidden state, the output, and five lookup tables."""
 
     cells: int
     low: int
     high: int
-    stages: tuple[LoopEpilogue, ...]
+    stages: tuple[Epilogue, ...]
     cycles = 12.0
     registers = 1
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        from_input, from_hidden, cell, hidden, output, *luts, kept, admitted, emitted = operands
+        from_input, from_hidden, cell, hidden, output, *luts = operands
+        kept, admitted, emitted = self.stages
 
         def gate(number: int) -> Value:
             first, second = (sums.load(number * self.cells) for sums in (from_input, from_hidden))
             return _look_up(luts[number], first.intrinsic("sadd.sat", second).saturate("int16"))
 
         input_gate, forget, candidate, output_gate = map(gate, range(4))
-        old = self.stages[0](forget * cell.load().to("int32"), kept, target)
-        new = self.stages[1](input_gate * candidate, admitted, target)
+        old = kept(forget * cell.load().to("int32"), target)
+        new = admitted(input_gate * candidate, target)
         updated = old.intrinsic("sadd.sat", new).at_least(self.low).at_most(self.high).to("int16")
         cell.store(updated)
-        result = self.stages[2](output_gate * _look_up(luts[-1], updated), emitted, target)
+        result = emitted(output_gate * _look_up(luts[-1], updated), target)
         hidden.store(result.to(hidden.pointer.dtype))
         output.store(result.to(output.pointer.dtype))
 
@@ -91,14 +92,13 @@ def _integer_lstm_calls(lstm: IntegerLstm, site: Site) -> list[Call]:
         for table in (*(gate.table for gate in gates if gate), lstm.squash)
     ]
     requantizations = (lstm.kept, lstm.admitted, lstm.emitted)
-    epilogues = (LoopEpilogue.of(each, "int32", shape, 2**30) for each in requantizations)
-    stages, tables = zip(*epilogues, strict=True)
+    stages = tuple(Epilogue.compiled_in(each, "int32", 2**30) for each in requantizations)
     body = IntegerLstmCell(lstm.cells, lstm.cell_low, lstm.cell_high, stages)
     cell = Operand.input_rows(site, lstm.cell_at, lstm.timeline.batches)
 
     def advance(terms: Operand, recurrent: Operand, *results: Operand) -> list[Call]:
         sums = (each.take(1, range(lstm.cells)) for each in (terms, recurrent))
-        return [body.call([*sums, cell, *results, *luts, *tables], site.target)]
+        return [body.call([*sums, cell, *results, *luts], site.target)]
 
     return _sequence_calls(lstm, site, advance)
 

@@ -8,7 +8,7 @@ import numpy as np
 from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
-from motelite.backends.llvm.routines.epilogue import LoopEpilogue, RequantizeSum
+from motelite.backends.llvm.routines.epilogue import Epilogue, RequantizeSum
 from motelite.backends.llvm.routines.rows import RowLoop
 from motelite.backends.llvm.routines.simd import count_zeros, movemask, stored_type
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
@@ -66,7 +66,7 @@ def _largest(total: Sum) -> int:
 
 def _sum_calls(total: Sum, site: Site) -> list[Call]:
     shape, dtype = total.output_shape or (1,), "float32" if total.is_float else "int32"
-    stage, table = LoopEpilogue.of(total.output, site.outputs[0].type, shape, _largest(total))
+    epilogue = Epilogue.of(total.output, site.outputs[0].type, _largest(total))
     bias = Operand.constant(np.array([-total.input_zero_point * total.count]), dtype, shape)
     outer, inner = _around_summed_axes(total)
     sums = site.scratch(outer * inner, dtype)
@@ -79,8 +79,13 @@ def _sum_calls(total: Sum, site: Site) -> list[Call]:
         summing = SumColumns(total.count, inner).call(columns, site.target)
         summing = summing._replace(cycles=site.inputs[0].size // 8)
     output = Operand.of(OUTPUT, site.outputs[0].type, *shape)
-    operands = [Operand.of(sums, dtype, *shape), bias, output, table]
-    return [summing, RequantizeSum(stage, total.divisor).call(operands, site.target)]
+    operands = [
+        Operand.of(sums, dtype, *shape),
+        bias,
+        output,
+        *epilogue.operands(total.output, shape),
+    ]
+    return [summing, RequantizeSum(epilogue, total.divisor).call(operands, site.target)]
 
 
 @frozen()

@@ -5,7 +5,7 @@ have a fast form, which needs a bound on the accumulators.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -17,8 +17,8 @@ from motelite.kernels.quantization.fixed_point import INT32_MAX, INT32_MIN
 from motelite.kernels.quantization.requantization import Requantization, Rounding
 from motelite.schema.tensor import Array
 
-# Loads one row of a rule's table, for the current channels.
-Fields = Callable[[int], Value]
+# The rows of a rule's table, for one register of channels.
+Fields = Sequence[Value]
 # Added to a float32 below 2**22, this leaves it rounded to an integer in the low bits.
 _ROUNDER, _ROUNDER_BITS = 1.5 * 2**23, 0x4B400000
 
@@ -53,7 +53,7 @@ class OneShift(RoundingCode):
     swaps_lanes: bool = False  # The result is left in `Target.high_mul_order`.
 
     fields = 5
-    MULTIPLIER, LEFT_SHIFT, NUDGE, NEGATIVE_NUDGE, RIGHT_SHIFT = range(5)
+    NUDGE = 2  # This field and the later ones apply to the product.
 
     @classmethod
     def nudges(cls, stage: Requantization) -> Array:
@@ -67,18 +67,18 @@ class OneShift(RoundingCode):
         return [stage.multipliers, stage.left_shifts, nudges, negative_nudges, right + 1]
 
     def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
+        multiplier, left_shift, nudge, negative_nudge, right_shift = fields
         sums = sums.to("int32")
         if self.shifts_left:
-            sums <<= fields(self.LEFT_SHIFT)
+            sums <<= left_shift
         if not self.prescaled:
             sums <<= target.high_mul_shift
-        product = target.high_multiply(sums, fields(self.MULTIPLIER))
+        product = target.high_multiply(sums, multiplier)
         if self.swaps_lanes:
             product = product.shuffle(target.high_mul_order)
-        nudge = fields(self.NUDGE)
         if self.ties_differ_by_sign:
-            nudge = fields(self.NEGATIVE_NUDGE).where(product.compare("<", 0), nudge)
-        return (product + nudge) >> fields(self.RIGHT_SHIFT)
+            nudge = negative_nudge.where(product.compare("<", 0), nudge)
+        return (product + nudge) >> right_shift
 
 
 @frozen()
@@ -93,7 +93,7 @@ class RoundingShift(RoundingCode):
         return [1 << stage.right_shifts, stage.right_shifts + 1]
 
     def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
-        return ((sums.to("int32") + fields(0)) >> fields(1)) + self.zero_point
+        return ((sums.to("int32") + fields[0]) >> fields[1]) + self.zero_point
 
 
 @frozen()
@@ -108,8 +108,7 @@ class SmallFloat32(RoundingCode):
         return [stage.real]
 
     def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
-        shifted = sums.to("int32").to("float32") * fields(0) + _ROUNDER
-        return shifted.view("int32") + (self.zero_point - _ROUNDER_BITS)
+        return round_to_even(sums.to("int32").to("float32") * fields[0]) + self.zero_point
 
 
 @frozen()
@@ -147,7 +146,7 @@ class DoubleRounding(GeneralForm):
     def multiply_by_quantized_multiplier(
         self, sums: Value, fields: Fields, target: Target
     ) -> Value:
-        left, multiplier, below, right = map(fields, range(4))
+        left, multiplier, below, right = fields
         high = target.saturating_rounding_doubling_high_mul(sums.to("int32") << left, multiplier)
         high -= high.compare("<", below).to("int32")
         last_bit_lost = (high << 1 >> right) & 1
@@ -167,7 +166,7 @@ class SingleRounding(GeneralForm):
     def multiply_by_quantized_multiplier(
         self, sums: Value, fields: Fields, target: Target
     ) -> Value:
-        multiplier, shift = (fields(field).to("int64") for field in range(2))
+        multiplier, shift = (field.to("int64") for field in fields)
         values = (sums.to("int64") * multiplier + (shift.like(1) << shift - 1)) >> shift
         return values.to("int32") if self.rounding is Rounding.WIDE else values.saturate("int32")
 
@@ -186,7 +185,7 @@ class FloatRounding(GeneralForm):
         self, sums: Value, fields: Fields, target: Target
     ) -> Value:
         dtype = "float64" if self.rounding is Rounding.FLOAT64 else "float32"
-        product = sums.to(dtype) * fields(0).to(dtype)
+        product = sums.to(dtype) * fields[0].to(dtype)
         product = (product + self.offset if self.offset else product).to("float64")
         if self.may_overflow:
             product = product.at_least(INT32_MIN).at_most(INT32_MAX)
@@ -195,20 +194,16 @@ class FloatRounding(GeneralForm):
         return (product + 1.5 * 2**52).view("int64").to("int32")  # This is `_ROUNDER` in float64.
 
 
-_GENERAL_FORMS: dict[Rounding, type[DoubleRounding | SingleRounding]] = {
-    Rounding.DOUBLE: DoubleRounding,
-    Rounding.DOUBLE_UP: DoubleRounding,
-    Rounding.SINGLE: SingleRounding,
-    Rounding.WIDE: SingleRounding,
-}
-RULES = (*_GENERAL_FORMS, Rounding.FLOAT32, Rounding.FLOAT32_AWAY, Rounding.FLOAT64)
+_FLOAT_RULES = (Rounding.FLOAT32, Rounding.FLOAT32_AWAY, Rounding.FLOAT64)
+_DOUBLE_RULES = (Rounding.DOUBLE, Rounding.DOUBLE_UP)
+RULES = (*_DOUBLE_RULES, Rounding.SINGLE, Rounding.WIDE, *_FLOAT_RULES)
 
 
 def rounding_code(stage: Requantization, largest: float) -> RoundingCode:
     """The fastest form that is exact for accumulators of magnitudes up to `largest`."""
     rule, zero_point = stage.rounding, stage.zero_point
     general = (rule, stage.accumulator_bits == 32, zero_point, stage.low, stage.high)
-    if rule not in _GENERAL_FORMS:
+    if rule in _FLOAT_RULES:
         offset = 0.0 if rule is Rounding.FLOAT64 else stage.offset
         largest_result = largest * float(np.abs(stage.real).max()) + abs(offset)
         if rule is Rounding.FLOAT32 and largest < 2**31 and largest_result < 2**21 and not offset:
@@ -223,7 +218,7 @@ def rounding_code(stage: Requantization, largest: float) -> RoundingCode:
     if fits and rule is not Rounding.WIDE:
         # Negative ties make no difference if the clamp starts at the zero point, as after ReLU.
         return OneShift(left > 0, rule is Rounding.DOUBLE and stage.low < zero_point)
-    return _GENERAL_FORMS[rule](*general)
+    return DoubleRounding(*general) if rule in _DOUBLE_RULES else SingleRounding(*general)
 
 
 def round_half_away(values: Value) -> Value:

@@ -137,12 +137,12 @@ class Softmax16Rows(RowLoop):
     rescaling: Epilogue
 
     def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
-        x, output, fields, exp_table, inverse_table = operands
+        x, output, exp_table, inverse_table = operands
         largest = self.fold(x, Value.at_least, target).to("int32")
         total = [x.function.constant(0, "int64")]
         for at in x.function.loop(0, self.depth, carrying=total):
             difference = (x[at].to("int32") - largest).splat(target.lanes)
-            scaled = self.rescaling(difference, lambda row: fields[row].splat(target.lanes), target)
+            scaled = self.rescaling(difference, target)
             exponential = _interpolate(exp_table, scaled.lane(0).to("int64") + (2**15 - 1))
             (output + at).store(exponential.to("int16"))
             total[0] += exponential
@@ -154,11 +154,10 @@ class Softmax16Rows(RowLoop):
 
 
 def _softmax16_calls(softmax: Softmax16, site: Site) -> list[Call]:
-    epilogue = Epilogue.of(softmax.rescaling, "int32")
-    dtypes = ("int16", "int16", epilogue.table_type, "int64", "int64")
-    code = Softmax16Rows(softmax.depth, dtypes, epilogue)
-    tables = (epilogue.table(softmax.rescaling), softmax.exp_table, softmax.inverse_table)
-    return [code.call(softmax.rows, Slot("input"), OUTPUT, *map(packed, tables, dtypes[2:]))]
+    rescaling = Epilogue.compiled_in(softmax.rescaling, "int32")
+    code = Softmax16Rows(softmax.depth, ("int16", "int16", "int64", "int64"), rescaling)
+    tables = (packed(table, "int64") for table in (softmax.exp_table, softmax.inverse_table))
+    return [code.call(softmax.rows, Slot("input"), OUTPUT, *tables)]
 
 
 def _rounding_shift(value: Value, shift: Value) -> Value:

@@ -1,11 +1,9 @@
 """Integer SVDF: the feature matmul, then a loop that shifts the state and weighs it over time."""
 
-import math
-
 from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
-from motelite.backends.llvm.routines.epilogue import LoopEpilogue, RequantizeSum
+from motelite.backends.llvm.routines.epilogue import Epilogue, RequantizeSum
 from motelite.backends.llvm.routines.recurrence import product_calls
 from motelite.backends.llvm.routines.simd import floor_power_of_two, horizontal_sum
 from motelite.backends.llvm.routines.strided_loop import Operand
@@ -63,9 +61,10 @@ def _calls(svdf: SvdfParams, site: Site) -> list[Call]:
 
     bias = svdf.bias - svdf.state_zero_point * weights.sum(axis=(1, 2))
     result = Operand.of(OUTPUT, output.type, *output.shape)
-    stage, table = LoopEpilogue.of(svdf.output, output.type, output.shape, math.inf)
-    operands = [sums, Operand.constant(bias, "int32", output.shape), result, table]
-    return [*calls, RequantizeSum(stage).call(operands, site.target)]
+    epilogue = Epilogue.of(svdf.output, output.type)
+    table = epilogue.operands(svdf.output, output.shape)
+    operands = [sums, Operand.constant(bias, "int32", output.shape), result, *table]
+    return [*calls, RequantizeSum(epilogue).call(operands, site.target)]
 
 
 ROUTINES = (Routine("svdf", SvdfParams, _calls, _accepts),)

@@ -13,7 +13,7 @@ import numpy as np
 from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Value, concatenate
 from motelite.backends.llvm.routine import MAX_CALLS, OUTPUT, Call, Site, Slot
-from motelite.backends.llvm.routines.epilogue import LoopEpilogue
+from motelite.backends.llvm.routines.epilogue import Epilogue
 from motelite.backends.llvm.routines.gemm import Gemm, Tiling
 from motelite.backends.llvm.routines.packing import LayerInput
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
@@ -67,24 +67,21 @@ class InputTransform(LoopBody):
 
 @frozen()
 class OutputTransform(LoopBody):
-    """Operands: the products, the bias, the epilogue's table, and the output."""
+    """Operands: the products, the bias, the output, and the epilogue's table."""
 
     output_row_pitch: int
     channels: int
-    stage: LoopEpilogue
+    epilogue: Epilogue
     cycles = 4.0
     registers = 1
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        products, bias, table, output = operands
+        products, bias, output, *table = operands
         sums = _on_both_axes(_output_transform, products, (4 * self.channels, self.channels))
         to_output = [0, self.channels, self.output_row_pitch, self.output_row_pitch + self.channels]
         # The four pixels share one epilogue, since narrowing to bytes takes four registers.
-        values = self.stage.epilogue(
-            concatenate([(each >> 2) + bias.load() for each in sums]),
-            lambda field: concatenate([table.load(field * self.stage.channels)] * 4),
-            target,
-        )
+        totals = concatenate([(each >> 2) + bias.load() for each in sums])
+        values = self.epilogue(totals, target, [concatenate([row.load()] * 4) for row in table])
         for offset, part in zip(to_output, values.split(target.lanes), strict=True):
             output.store(part, offset)
 
@@ -111,19 +108,19 @@ def winograd_calls(image: LayerInput, result: Layout) -> list[Call]:
     shape = (band, across, outputs)
     bias, largest = image.bias_and_bound(weights.reshape(outputs, -1))
     largest += int(np.abs(bias).max())
-    stage, table = LoopEpilogue.of(layer.output, result.result_type, shape, largest, result.offset)
+    epilogue = Epilogue.of(layer.output, result.result_type, largest, result.offset)
     sums = _first_position(products, "int32", shape)
-    constants = (Operand.constant(bias, "int32", shape), table)
+    biases, table = Operand.constant(bias, "int32", shape), epilogue.operands(layer.output, shape)
     positions = _first_position(transformed_input, "int16", patches.shape)
     transform_input = InputTransform(row_pitch, channels)
-    transform_output = OutputTransform(result.pitches[1], outputs, stage)
+    transform_output = OutputTransform(result.pitches[1], outputs, epilogue)
     for batch, top in np.ndindex(layer.batches, down // band):
         source = packed_input.at(batch * batch_pitch + 2 * top * band * row_pitch, "int16")
         inputs = [Operand(source, "int16", patches), positions]
         start = result.corner + batch * result.pitches[0] + 2 * top * band * result.pitches[1]
         pixels = View(shape, (2 * result.pitches[1], 2 * result.pitches[2], 1), start)
         output = Operand(OUTPUT, result.stored_type, pixels)
-        last = transform_output.call([sums, *constants, output], site.target)
+        last = transform_output.call([sums, biases, output, *table], site.target)
         calls += [transform_input.call(inputs, site.target), multiply, last]
     return calls
 
