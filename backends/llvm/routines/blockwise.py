@@ -16,7 +16,7 @@ from motelite.kernels.common.hybrid import WeightBlocks
 _IN_WORD = 4
 _TOP = 12  # A weight is multiplied in the top bits of its word, which keeps its sign.
 _MAX_BLOCK_SIZE = 2**31 // (255 * 2**15)  # A block's sum fits in 32 bits.
-_MAX_ROWS = 4
+_MAX_VECTORS = 4
 
 
 @frozen()
@@ -30,7 +30,6 @@ class BlockwiseGemm(Code):
     channels: int
     blocks: int
     block_size: int
-    rows_together: int
     vectors: int  # A group of channels fills this many registers.
 
     def emit(self, function: Function, target: Target) -> None:
@@ -38,38 +37,33 @@ class BlockwiseGemm(Code):
         lanes, terms = target.lanes, self.blocks * self.block_size
         width, zero = self.vectors * lanes, function.constant(0, "float32", lanes)
         for group in function.loop(function.start, function.stop):
-            for first in function.loop(0, self.rows, self.rows_together):
-                # The last tile overlaps the one before, so that it stays in bounds.
-                top = first.at_most(self.rows - self.rows_together)
-                totals = [zero] * (self.rows_together * self.vectors)
+            for row in function.loop(0, self.rows):
+                totals = [zero] * self.vectors
                 for block in function.loop(0, self.blocks, carrying=totals):
                     number = group * self.blocks + block
                     words = weights + number * (self.block_size // _IN_WORD * width)
-                    rows = x + top * terms + block * self.block_size
-                    for at, total in enumerate(self._block_sums(rows, words, target)):
-                        scale = (scales + number * width + at % self.vectors * lanes).load(lanes)
+                    inputs = x + row * terms + block * self.block_size
+                    for vector, total in enumerate(self._block_sums(inputs, words, target)):
+                        scale = (scales + number * width + vector * lanes).load(lanes)
                         real = (total >> _TOP).to("float32")
-                        totals[at] = real.intrinsic("fmuladd", scale, totals[at])
-                for at, total in enumerate(totals):
-                    row, vector = divmod(at, self.vectors)
+                        totals[vector] = real.intrinsic("fmuladd", scale, totals[vector])
+                for vector, total in enumerate(totals):
                     start = (group * width + vector * lanes).at_most(self.channels - lanes)
-                    (output + (top + row) * self.channels + start).store(total)
+                    (output + row * self.channels + start).store(total)
 
     def _block_sums(self, x: Pointer, words: Pointer, target: Target) -> list[Value]:
-        """The accumulators of one block, ordered by row and then by vector."""
         function, dot, lanes = x.function, target.word_dot, target.lanes
-        sums = [function.constant(0, "int32", lanes)] * (self.rows_together * self.vectors)
+        sums = [function.constant(0, "int32", lanes)] * self.vectors
         for term in function.loop(0, self.block_size, _IN_WORD * dot.terms, carrying=sums):
             first = words + term * (self.vectors * lanes // _IN_WORD)
             size = lanes * dot.terms
             loaded = [(first + vector * size).load(size) for vector in range(self.vectors)]
             for step in range(_IN_WORD):
-                factors = [(each << 4 * step) & (15 << _TOP) for each in loaded]
-                for row in range(self.rows_together):
-                    at = x + term + (row * self.blocks * self.block_size + step * dot.terms)
-                    values = at.of("int32" if dot.terms == 2 else "int16").load().splat(lanes)
-                    for number, factor in enumerate(factors, row * self.vectors):
-                        sums[number] = target.dot(dot, sums[number], values.view("int16"), factor)
+                at = (x + term + step * dot.terms).of("int32" if dot.terms == 2 else "int16")
+                values = at.load().splat(lanes).view("int16")
+                for vector, each in enumerate(loaded):
+                    factor = (each << 4 * step) & (15 << _TOP)
+                    sums[vector] = target.dot(dot, sums[vector], values, factor)
         return sums
 
 
@@ -83,8 +77,7 @@ def can_pack(weights: WeightBlocks, target: Target) -> bool:
 def block_call(weights: WeightBlocks, rows: int, x: Slot, sums: Slot, target: Target) -> Call:
     channels, blocks, size = weights.values.shape
     lanes, terms = target.lanes, target.word_dot.terms
-    together = min(rows, _MAX_ROWS)
-    vectors = min(max(target.registers // 4 // together, 1), 4, -(-channels // lanes))
+    vectors = min(_MAX_VECTORS, -(-channels // lanes))
     # The last vector overlaps the one before, so that it stays in bounds.
     starts = np.arange(0, -(-channels // (vectors * lanes)) * vectors * lanes, lanes)
     chosen = np.add.outer(np.minimum(starts, channels - lanes), np.arange(lanes))
@@ -96,5 +89,5 @@ def block_call(weights: WeightBlocks, rows: int, x: Slot, sums: Slot, target: Ta
         for step in range(_IN_WORD):
             words[part] |= nibbles[..., step, :].astype(np.uint16) << _TOP - 4 * step
     constants = (words, packed(weights.scales[chosen].swapaxes(1, 2), "float32"))
-    code = BlockwiseGemm(rows, channels, blocks, size, together, vectors)
+    code = BlockwiseGemm(rows, channels, blocks, size, vectors)
     return Call(code, [x, *constants, sums], len(chosen), rows * weights.values.size // (2 * lanes))

@@ -43,8 +43,7 @@ def convert(source: Operand, destination: Operand, target: Target, zero_point: i
 
 
 def fill(destination: Operand, value: Array, target: Target) -> Call:
-    source = Operand.broadcast(value, destination.dtype, (), destination.view.shape)
-    return convert(source, destination, target)
+    return convert(Operand.of(value, destination.dtype), destination, target)
 
 
 def fits_64_bits(params: Params, site: Site) -> bool:
@@ -87,13 +86,12 @@ class Select(LoopBody):
 
 
 def _select_calls(params: SelectParams, site: Site) -> list[Call]:
-    output = site.outputs[0]
-    dtype = bits_type(output)
+    dtype = bits_type(site.outputs[0])
     operands = [
-        Operand.broadcast(Slot("input", 0), "uint8", params.condition_shape, output.shape),
-        Operand.broadcast(Slot("input", 1), dtype, params.x_shape, output.shape),
-        Operand.broadcast(Slot("input", 2), dtype, params.y_shape, output.shape),
-        Operand.of(OUTPUT, dtype, *output.shape),
+        Operand.of(Slot("input", 0), "uint8", *params.condition_shape),
+        Operand.of(Slot("input", 1), dtype, *params.x_shape),
+        Operand.of(Slot("input", 2), dtype, *params.y_shape),
+        Operand.of(OUTPUT, dtype, *site.outputs[0].shape),
     ]
     return [Select().call(operands, site.target)]
 
@@ -102,7 +100,7 @@ def _concatenation_calls(join: ConcatenationParams, site: Site) -> list[Call]:
     calls = _copy_calls(join.join, site)
     for part, table in join.tables:
         values = Operand(OUTPUT, "uint8", part)
-        entries = Operand.broadcast(packed(table, "uint8"), "uint8", (), part.shape)
+        entries = Operand.of(packed(table, "uint8"), "uint8")
         calls.append(ShuffleLookup().call([values, values, entries], site.target))
     return calls
 

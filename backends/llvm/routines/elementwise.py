@@ -71,14 +71,14 @@ def _add_calls(params: QuantizedAdd | QuantizedSquaredDifference, site: Site) ->
     if isinstance(params, QuantizedSquaredDifference):
         operation, largest = "squared_difference", largest**2
     body = Binary(operation, tuple(inputs), Epilogue.of(params.output, output.type, largest))
-    return body.elementwise_calls(site, *body.epilogue.operands(params.output, output.shape))
+    return body.elementwise_calls(site, *body.epilogue.operands(params.output))
 
 
 def _mul_calls(mul: QuantizedMul, site: Site) -> list[Call]:
     output, (first, second) = site.outputs[0], _largest_inputs(site, mul.zero_points)
     epilogue = Epilogue.of(mul.output, output.type, first * second)
     body = Binary("multiply", tuple(map(ScaledInput, mul.zero_points)), epilogue)
-    return body.elementwise_calls(site, *epilogue.operands(mul.output, output.shape))
+    return body.elementwise_calls(site, *epilogue.operands(mul.output))
 
 
 @frozen()
@@ -100,7 +100,7 @@ def _prelu_calls(prelu: PReluParams, site: Site) -> list[Call]:
     x, alpha = _largest_inputs(site, zero_points)
     negative = Epilogue.of(prelu.negative, output.type, x * alpha)
     body = PRelu(zero_points, Epilogue.compiled_in(prelu.positive, output.type, x), negative)
-    return body.elementwise_calls(site, *negative.operands(prelu.negative, output.shape))
+    return body.elementwise_calls(site, *negative.operands(prelu.negative))
 
 
 @frozen()

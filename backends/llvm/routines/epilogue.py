@@ -13,7 +13,7 @@ from motelite.backends.llvm.routines.rounding import RULES, RoundingCode, roundi
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target, packed_order
 from motelite.kernels.quantization.requantization import Clamp, OutputStage, Requantization
-from motelite.schema.tensor import Array, Shape
+from motelite.schema.tensor import Array
 
 
 def has_epilogue(stage: OutputStage) -> bool:
@@ -52,9 +52,9 @@ class Epilogue:
             return np.zeros((0, 1), self.table_type)
         return np.array(self.rounding.table(stage), self.table_type)
 
-    def operands(self, stage: OutputStage, shape: Shape) -> list[Operand]:
+    def operands(self, stage: OutputStage) -> list[Operand]:
         """The table's rows, as the last operands of a StridedLoop."""
-        return [Operand.constant(row, self.table_type, shape) for row in self.table(stage)]
+        return [Operand.constant(row, self.table_type) for row in self.table(stage)]
 
     @property
     def table_type(self) -> str:

@@ -111,8 +111,7 @@ def _is_known(function: NamedFunction, site: Site) -> bool:
 
 def _named_calls(function: NamedFunction | FloatBinary, site: Site) -> list[Call]:
     operation, dtype = _operation(function, site), site.inputs[0].dtype.name
-    status = [Operand.broadcast(STATUS, "uint8", (), site.outputs[0].shape)]
-    extra = status if _fallback_test(operation, dtype) else []
+    extra = [Operand.of(STATUS, "uint8")] if _fallback_test(operation, dtype) else []
     return NamedOperation(operation, dtype, function.clamp).elementwise_calls(site, *extra)
 
 

@@ -9,12 +9,11 @@ import numpy as np
 
 from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function
-from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site
+from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site, Slot
 from motelite.backends.llvm.routines.copy import fits_64_bits
 from motelite.backends.llvm.routines.simd import bits_type, fall_back_if, floor_power_of_two
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
-from motelite.backends.slot import Slot
 from motelite.kernels.gather import GatherParams
 from motelite.kernels.one_hot import OneHotParams
 from motelite.schema.tensor import Shape
@@ -64,13 +63,12 @@ class OneHot(LoopBody):
 
 
 def _one_hot_calls(params: OneHotParams, site: Site) -> list[Call]:
-    outer, depth, inner = shape = params.outer, params.depth, params.inner
     index_type, dtype = site.inputs[0].type, bits_type(site.outputs[0])
     operands = [
-        Operand.broadcast(Slot("input"), index_type, (outer, 1, inner), shape),
-        Operand.constant(np.arange(depth).reshape(-1, 1), index_type, shape),
-        *(Operand.broadcast(Slot("input", position), dtype, (), shape) for position in (2, 3)),
-        Operand.of(OUTPUT, dtype, *shape),
+        Operand.of(Slot("input"), index_type, params.outer, 1, params.inner),
+        Operand.constant(np.arange(params.depth).reshape(-1, 1), index_type),
+        *(Operand.of(Slot("input", position), dtype) for position in (2, 3)),
+        Operand.of(OUTPUT, dtype, params.outer, params.depth, params.inner),
     ]
     return [OneHot().call(operands, site.target)]
 

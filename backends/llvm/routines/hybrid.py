@@ -23,59 +23,52 @@ MAX_TERMS = 2**31 // (255 * 128)  # Their sum fits in 32 bits.
 
 
 @frozen()
-class QuantizeSymmetric(RowLoop):
-    """The native `quantize_symmetric`."""
+class QuantizeRows(RowLoop):
+    """The native `quantize_symmetric`, `quantize_asymmetric` and `quantize_qd8`.
+
+    It stores the values minus their zero point, and each row's scale.
+    """
+
+    asymmetric: bool
+    qd8: bool
 
     def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
         x, output, scales = operands
-        # Magnitudes compare as their bits do, so a NaN is the maximum, as it is in NumPy.
-        bits = self.fold(x, Value.at_least, target, lambda v: v.intrinsic("fabs").view("int32"))
-        max_abs = bits.view("float32")
-        max_abs = max_abs.where(max_abs.compare("!=", 0), 127)
-        (scales + row).store(max_abs / 127)
-        factor = max_abs.like(127) / max_abs
-        for at, values in self.vectors(x, target):
-            quantized = _quantize(values * factor, 0, -127)
-            (output + at).store(quantized.to(output.dtype))
-
-
-@frozen()
-class QuantizeAsymmetric(RowLoop):
-    """The native `quantize_asymmetric`. It stores the values minus their zero point."""
-
-    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
-        x, output, scales = operands
-        low = self.fold(x, lambda a, b: a.intrinsic("minimum", b), target).at_most(0)
-        high = self.fold(x, Value.at_least, target).at_least(0)
-        varies = low.compare("!=", high)
-        wide_scale = ((high - low).to("float64") / 255).where(varies, 1)
-        below, above = -low.to("float64") / wide_scale, high.to("float64") / wide_scale
-        from_below = (below + 128).compare("<", above + 127)
-        ideal = (below - 128).where(from_below, above.like(127) - above).where(varies, 0)
-        zero_point = _quantize(ideal, 0, -128).to("float32")
-        scale = wide_scale.to("float32")
+        if self.asymmetric or self.qd8:
+            low = self.fold(x, lambda a, b: a.intrinsic("minimum", b), target).at_most(0)
+            high = self.fold(x, Value.at_least, target).at_least(0)
+            scale, factor, ideal = (_qd8 if self.qd8 else _asymmetric)(low, high)
+            zero_point, lowest = _quantize(ideal, 0, -128).to("float32"), -128
+        else:
+            # Magnitudes compare as their bits do, so a NaN is the maximum, as it is in NumPy.
+            bits = self.fold(x, Value.at_least, target, lambda v: v.intrinsic("fabs").view("int32"))
+            max_abs = bits.view("float32")
+            max_abs = max_abs.where(max_abs.compare("!=", 0), 127)
+            scale, factor = max_abs / 127, max_abs.like(127) / max_abs
+            zero_point, lowest = scale.like(0), -127
         (scales + row).store(scale)
-        factor = scale.like(1) / scale
         for at, values in self.vectors(x, target):
-            (output + at).store(_quantize(values * factor, zero_point, -128).to(output.dtype))
+            scaled = (values * factor).intrinsic("rint") if self.qd8 else values * factor
+            (output + at).store(_quantize(scaled, zero_point, lowest).to(output.dtype))
 
 
-@frozen()
-class QuantizeQd8(RowLoop):
-    """The native `quantize_qd8`. It stores the values minus their zero point."""
+def _asymmetric(low: Value, high: Value) -> tuple[Value, Value, Value]:
+    """The scale of this range, its reciprocal, and the zero point before it is clamped."""
+    varies = low.compare("!=", high)
+    wide_scale = ((high - low).to("float64") / 255).where(varies, 1)
+    below, above = -low.to("float64") / wide_scale, high.to("float64") / wide_scale
+    from_below = (below + 128).compare("<", above + 127)
+    ideal = (below - 128).where(from_below, above.like(127) - above).where(varies, 0)
+    scale = wide_scale.to("float32")
+    return scale, scale.like(1) / scale, ideal
 
-    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
-        x, output, scales = operands
-        low = self.fold(x, lambda a, b: a.intrinsic("minimum", b), target).at_most(0)
-        high = self.fold(x, Value.at_least, target).at_least(0)
-        factor = low.like(255) / (high - low).where(low.compare("!=", high), 255)
-        low, high = low * factor, high * factor
-        ideal = (-low - 128).where(((low - 128) + (high + 127)).compare(">", 0), -high + 127)
-        zero_point = _quantize(ideal.intrinsic("rint"), 0, -128).to("float32")
-        (scales + row).store(factor.like(1) / factor)
-        for at, values in self.vectors(x, target):
-            rounded = (values * factor).intrinsic("rint")
-            (output + at).store(_quantize(rounded, zero_point, -128).to(output.dtype))
+
+def _qd8(low: Value, high: Value) -> tuple[Value, Value, Value]:
+    """The same, as XNNPACK computes them."""
+    factor = low.like(255) / (high - low).where(low.compare("!=", high), 255)
+    low, high = low * factor, high * factor
+    ideal = (-low - 128).where(((low - 128) + (high + 127)).compare(">", 0), -high + 127)
+    return factor.like(1) / factor, factor, ideal.intrinsic("rint")
 
 
 def _quantize(scaled: Value, zero_point: Value | int, low: int) -> Value:
@@ -142,8 +135,8 @@ def _calls(hybrid: Hybrid, site: Site, blockwise: bool = False) -> list[Call]:
     scales = site.scratch(size // depth, "float32")
     sums = site.scratch(site.outputs[0].size, sum_type)
 
-    rows = QuantizeAsymmetric if hybrid.asymmetric else QuantizeSymmetric
-    quantize = (QuantizeQd8 if hybrid.qd8 else rows)(depth, ("float32", quantized_type, "float32"))
+    dtypes = ("float32", quantized_type, "float32")
+    quantize = QuantizeRows(depth, dtypes, hybrid.asymmetric, hybrid.qd8)
     calls = [quantize.call(size // depth, Slot("input"), quantized, scales)]
     if blockwise and hybrid.blocks:
         calls.append(block_call(hybrid.blocks, hybrid.rows.shape[0], quantized, sums, site.target))
@@ -151,9 +144,9 @@ def _calls(hybrid: Hybrid, site: Site, blockwise: bool = False) -> list[Call]:
         calls += _convolution_calls(hybrid, site, quantized, sums)
     operands = [
         Operand.of(sums, sum_type, *shape),
-        Operand.broadcast(scales, "float32", hybrid.rows.scales_shape, shape),
-        Operand.constant(hybrid.weight_scales, "float32", shape),
-        Operand.constant(hybrid.bias, "float32", shape),
+        Operand.of(scales, "float32", *hybrid.rows.scales_shape),
+        Operand.constant(hybrid.weight_scales, "float32"),
+        Operand.constant(hybrid.bias, "float32"),
         Operand.of(OUTPUT, "float32", *shape),
     ]
     body = DequantizeSums(hybrid.weight_scale_first, Clamp(hybrid.output.low, hybrid.output.high))

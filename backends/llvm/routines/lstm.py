@@ -1,31 +1,31 @@
 """LSTM and UNIDIRECTIONAL_SEQUENCE_LSTM, with a few calls for each time step."""
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from motelite._frozen import frozen
-from motelite.backends.llvm.ir import Function, Pointer, Value
-from motelite.backends.llvm.routine import MAX_CALLS, OUTPUT, Call, Code, Routine, Site, packed
+from motelite.backends.llvm.ir import Pointer, Value
+from motelite.backends.llvm.routine import MAX_CALLS, OUTPUT, Call, Routine, Site, packed
 from motelite.backends.llvm.routines.epilogue import Epilogue
 from motelite.backends.llvm.routines.float_math import ACTIVATIONS, squared
-from motelite.backends.llvm.routines.recurrence import can_multiply, product_calls
-from motelite.backends.llvm.routines.simd import horizontal_sum
+from motelite.backends.llvm.routines.functions import NamedOperation
+from motelite.backends.llvm.routines.recurrence import product_calls
+from motelite.backends.llvm.routines.rows import RowLoop
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
+from motelite.kernels.quantization.requantization import Clamp
 from motelite.kernels.recurrent.lstm_cell import MIN_VARIANCE, FloatLstm, IntegerLstm
+from motelite.kernels.recurrent.products import FloatProduct, IntegerProduct
 
 # Takes a time step's two matmul results, the hidden state and the output, and returns its calls.
 # All four operands have a row for each batch.
 _Step = Callable[[Operand, Operand, Operand, Operand], list[Call]]
-# Maps the start of a row to the current vector in it.
-_Place = Callable[[Pointer], Cursor]
 
 
 def _can_unroll(lstm: FloatLstm | IntegerLstm) -> bool:
-    return lstm.timeline.steps <= MAX_CALLS and all(map(can_multiply, lstm.products))
+    is_dense = all(isinstance(each, FloatProduct | IntegerProduct | None) for each in lstm.products)
+    return is_dense and lstm.timeline.steps <= MAX_CALLS
 
 
 def _sequence_calls(lstm: FloatLstm | IntegerLstm, site: Site, advance: _Step) -> list[Call]:
@@ -85,12 +85,9 @@ def _accepts_integer(lstm: IntegerLstm, site: Site) -> bool:
 
 
 def _integer_lstm_calls(lstm: IntegerLstm, site: Site) -> list[Call]:
-    shape = (lstm.timeline.batches, lstm.cells)
     gates = (lstm.input_gate, lstm.forget_gate, lstm.candidate_gate, lstm.output_gate)
-    luts = [
-        Operand.broadcast(np.ascontiguousarray(table, np.int16), "int16", (), shape)
-        for table in (*(gate.table for gate in gates if gate), lstm.squash)
-    ]
+    tables = (*(gate.table for gate in gates if gate), lstm.squash)
+    luts = [Operand.of(np.ascontiguousarray(table, np.int16), "int16") for table in tables]
     requantizations = (lstm.kept, lstm.admitted, lstm.emitted)
     stages = tuple(Epilogue.compiled_in(each, "int32", 2**30) for each in requantizations)
     body = IntegerLstmCell(lstm.cells, lstm.cell_low, lstm.cell_high, stages)
@@ -103,115 +100,80 @@ def _integer_lstm_calls(lstm: IntegerLstm, site: Site) -> list[Call]:
     return _sequence_calls(lstm, site, advance)
 
 
-class _Gate(NamedTuple):
-    first_row: int
-    activation: str
-    is_normalized: bool
-
-
 @frozen()
-class FloatLstmCell(Code):
-    """Arguments: the input and recurrent matmuls, the cell state, two outputs, and a table.
-
-    A tile is a batch. The table has two rows for each gate: its layer norm's weights and bias.
-    """
+class FloatLstmCell(LoopBody):
+    """Operands: two terms of the gates' sums, the cell state, and each place for the result."""
 
     cells: int
-    pitches: tuple[int, ...]  # These are the batch strides of all arguments but the table.
-    gates: tuple[_Gate, ...]  # They are input (unless it is 1 - forget), forget, candidate, output.
+    activations: tuple[str, ...]  # Their gates are input (if any), forget, candidate and output.
     squash: str
     clip: float
+    cycles = 8.0
+    registers = 1
 
-    def emit(self, function: Function, target: Target) -> None:
-        *operands, table = function.arguments(*["float32"] * 6)
-        for batch in function.loop(function.start, function.stop):
-            rows = [at + batch * pitch for at, pitch in zip(operands, self.pitches, strict=True)]
-            cell, *results = rows[2:]
-            prepared = (self._prepare(gate, rows, table, target) for gate in self.gates)
-            *input_gate, forget, candidate, output_gate = prepared
-            for place in self._places(function, target):
-                forget_value = forget(place)
-                input_value = input_gate[0](place) if input_gate else -forget_value + 1
-                updated = forget_value * place(cell).load() + input_value * candidate(place)
-                place(cell).store(updated.at_least(-self.clip).at_most(self.clip))
-            for place in self._places(function, target):
-                hidden = output_gate(place) * ACTIVATIONS[self.squash](place(cell).load())
-                for result in results:
-                    place(result).store(hidden)
-
-    def _prepare(
-        self, gate: _Gate, rows: Sequence[Pointer], table: Pointer, target: Target
-    ) -> Callable[[_Place], Value]:
-        """Emit the gate's layer norm statistics, and return a function that emits one vector."""
-        from_input, from_hidden = (sums + gate.first_row for sums in rows[:2])
-        weights, bias = (table + (2 * gate.first_row + n * self.cells) for n in range(2))
-        activation = ACTIVATIONS[gate.activation]
-
-        def sums(place: _Place) -> Value:
-            return place(from_input).load() + place(from_hidden).load()
-
-        if not gate.is_normalized:
-            return lambda place: activation(sums(place))
-        mean = self._mean(sums, table.function, target)
-        variance = self._mean(lambda place: squared(sums(place) - mean), table.function, target)
-        deviation = (variance + MIN_VARIANCE).intrinsic("sqrt")
-        return lambda place: activation(
-            (sums(place) - mean) / deviation * place(weights).load() + place(bias).load()
+    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
+        first, second, cell, *results = operands
+        *input_gate, forget, candidate, output_gate = (
+            ACTIVATIONS[name](first.load(number * self.cells) + second.load(number * self.cells))
+            for number, name in enumerate(self.activations)
         )
-
-    def _mean(self, term: Callable[[_Place], Value], function: Function, target: Target) -> Value:
-        total = [function.constant(0, "float32", target.lanes)]
-        for at, count in function.pieces(self.cells, target.lanes, total):
-            values = term(functools.partial(_cursor, at, count, target))
-            total[0] += values.resize(count).resize(target.lanes)
-        return horizontal_sum(total[0]) / self.cells
-
-    def _places(self, function: Function, target: Target) -> Iterator[_Place]:
-        for at, count in function.pieces(self.cells, target.lanes):
-            yield functools.partial(_cursor, at, count, target)
-
-
-def _cursor(at: Value | int, count: int, target: Target, row: Pointer) -> Cursor:
-    return Cursor(row + at, 1, count, target.lanes)
+        admit = input_gate[0] if input_gate else -forget + 1
+        updated = (forget * cell.load() + admit * candidate).clamp(-self.clip, self.clip)
+        cell.store(updated)
+        hidden = output_gate * ACTIVATIONS[self.squash](updated)
+        for result in results:
+            result.store(hidden)
 
 
 @frozen()
-class ClipProjection(LoopBody):
-    clip: float
+class LayerNorm(RowLoop):
+    """A row is one gate's sums. It is normalized and weighted, and the cell adds the bias."""
 
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        projected, *results = operands
-        clipped = projected.load().at_least(-self.clip).at_most(self.clip)
-        for result in results:
-            result.store(clipped)
+    gates: int
+
+    def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
+        x, output, weights = operands
+        weights += row % self.gates * self.depth
+        mean = self.fold(x, Value.__add__, target) / self.depth
+        variance = self.fold(x, Value.__add__, target, lambda v: squared(v - mean)) / self.depth
+        deviation = (variance + MIN_VARIANCE).intrinsic("sqrt")
+        for at, values in self.vectors(x, target):
+            (output + at).store((values - mean) / deviation * (weights + at).load(values.lanes))
 
 
 def _float_lstm_calls(lstm: FloatLstm, site: Site) -> list[Call]:
-    cells, batches = lstm.cells, lstm.timeline.batches
+    cells, batches, target = lstm.cells, lstm.timeline.batches, site.target
     every = (lstm.input_gate, lstm.forget_gate, lstm.candidate_gate, lstm.output_gate)
     gates = [gate for gate in every if gate]
-    specs = tuple(_Gate(gate.rows.start, gate.activation, bool(gate.layer_norm)) for gate in gates)
-    norms = [gate.layer_norm for gate in gates]
-    rows = [(norm.weights, norm.bias) if norm else np.zeros((2, cells)) for norm in norms]
-    table = packed(np.array(rows), "float32")
+    activations = tuple(gate.activation for gate in gates)
+    body = FloatLstmCell(cells, activations, lstm.squash, lstm.cell_clip)
     cell = Operand.input_rows(site, lstm.cell_at, batches)
+    norms = [gate.layer_norm for gate in gates if gate.layer_norm]  # All gates have one, or none.
+    weights = packed(np.ravel([norm.weights for norm in norms]), "float32")
+    biases = Operand.constant(np.ravel([norm.bias for norm in norms]), "float32")
+    sums = Operand.scratch(site, "float32", batches, len(norms) * cells)
 
     def update(terms: Operand, recurrent: Operand, *results: Operand) -> list[Call]:
-        operands = (terms, recurrent, cell, *results)
-        pitches = tuple(operand.view.strides[0] for operand in operands)
-        code = FloatLstmCell(cells, pitches, specs, lstm.squash, lstm.cell_clip)
-        starts = [operand.start for operand in operands]
-        return [Call(code, [*starts, table], batches, 8 * cell.view.size)]
+        calls = []
+        if norms:
+            add = NamedOperation("add", "float32", Clamp())
+            normalize = LayerNorm(cells, ("float32",) * 3, len(gates))
+            calls.append(add.call([terms, recurrent, sums], target))
+            calls.append(normalize.call(batches * len(gates), sums.start, recurrent.start, weights))
+            terms = biases
+        first_gate = (each.take(-1, range(cells)) for each in (terms, recurrent))
+        return [*calls, body.call([*first_gate, cell, *results], target)]
 
     if lstm.projection is None:
         return _sequence_calls(lstm, site, update)
-    wide = Operand.of(site.scratch(batches * cells, "float32"), "float32", batches, cells)
+    wide = Operand.scratch(site, "float32", batches, cells)
     projected, projecting = product_calls(lstm.projection, wide, site)
-    clip = ClipProjection(lstm.projection_clip)
+    bounds = (-lstm.projection_clip, lstm.projection_clip)
+    clip = NamedOperation("clamp", "float32", Clamp(), bounds)
 
     def update_and_project(terms: Operand, recurrent: Operand, *results: Operand) -> list[Call]:
-        last = clip.call([projected, *results], site.target)
-        return [*update(terms, recurrent, wide, wide), *projecting, last]
+        clipping = (clip.call([projected, result], target) for result in results)
+        return [*update(terms, recurrent, wide), *projecting, *clipping]
 
     return _sequence_calls(lstm, site, update_and_project)
 

@@ -7,18 +7,14 @@ from motelite.backends.llvm.routines.strided_loop import Operand
 from motelite.backends.llvm.targets import FLOATS
 from motelite.kernels.common.accumulators import largest_magnitude
 from motelite.kernels.quantization.requantization import Clamp
-from motelite.kernels.recurrent.products import FloatProduct, IntegerProduct, Product
-
-
-def can_multiply(product: Product | None) -> bool:
-    return product is None or isinstance(product, FloatProduct | IntegerProduct)
+from motelite.kernels.recurrent.products import IntegerProduct, Product
 
 
 def product_calls(product: Product, x: Operand, site: Site) -> tuple[Operand, list[Call]]:
     """Multiply each row of `x`. Returns the result's operand, and the calls that fill it."""
     shape, weights, target = x.view.shape, product.weights, site.target
     dtype = "int32" if isinstance(product, IntegerProduct) else "float32"
-    result = Operand.of(site.scratch(shape[0] * product.rows, dtype), dtype, shape[0], product.rows)
+    result = Operand.scratch(site, dtype, shape[0], product.rows)
     if not isinstance(product, IntegerProduct):
         tiling = Tiling(Gemm.of_matrix(FLOATS, shape, product.bias, Clamp(), dtype, 0), target)
         return result, [tiling.call(x.start, weights, result.start)]

@@ -67,7 +67,7 @@ def _largest(total: Sum) -> int:
 def _sum_calls(total: Sum, site: Site) -> list[Call]:
     shape, dtype = total.output_shape or (1,), "float32" if total.is_float else "int32"
     epilogue = Epilogue.of(total.output, site.outputs[0].type, _largest(total))
-    bias = Operand.constant(np.array([-total.input_zero_point * total.count]), dtype, shape)
+    bias = Operand.constant(np.array(-total.input_zero_point * total.count), dtype)
     outer, inner = _around_summed_axes(total)
     sums = site.scratch(outer * inner, dtype)
     if inner == 1:
@@ -79,12 +79,7 @@ def _sum_calls(total: Sum, site: Site) -> list[Call]:
         summing = SumColumns(total.count, inner).call(columns, site.target)
         summing = summing._replace(cycles=site.inputs[0].size // 8)
     output = Operand.of(OUTPUT, site.outputs[0].type, *shape)
-    operands = [
-        Operand.of(sums, dtype, *shape),
-        bias,
-        output,
-        *epilogue.operands(total.output, shape),
-    ]
+    operands = [Operand.of(sums, dtype, *shape), bias, output, *epilogue.operands(total.output)]
     return [summing, RequantizeSum(epilogue, total.divisor).call(operands, site.target)]
 
 
@@ -104,7 +99,7 @@ class ArgMinMax(RowLoop):
             return pick(values.like(loser), values) if values.is_float else values
 
         best = pick(x[0], self.fold(x, pick, target, term))
-        function, lanes = x.function, self.lanes(x, target, registers=1)
+        function, lanes = x.function, self.lanes(x, target)
         found = [function.constant(self.depth, "int64")]
         for at in function.overlapping_chunks(self.depth, lanes, found):
             equal = movemask((x + at).load(lanes).compare("==", best))

@@ -15,14 +15,6 @@ def floor_power_of_two(count: int) -> int:
     return 1 << count.bit_length() - 1
 
 
-def horizontal_sum(values: Value) -> Value:
-    """The sum of a vector's lanes, whose count must be a power of two."""
-    while values.lanes > 1:
-        low, high = values.split(values.lanes // 2)
-        values = low + high
-    return values.lane(0)
-
-
 def movemask(condition: Value) -> Value:
     """An int64 in which bit n is lane n, for up to 64 lanes."""
     function, integer = condition.function, f"i{condition.lanes}"

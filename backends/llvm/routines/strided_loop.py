@@ -3,11 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value, build_vector
-from motelite.backends.llvm.routine import OUTPUT, Argument, Call, Code, Site, Slot, packed
+from motelite.backends.llvm.routine import Argument, Call, Code, Site, Slot, packed
 from motelite.backends.llvm.routines.simd import stored_type
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
@@ -51,7 +52,7 @@ class Operand(NamedTuple):
 
     @classmethod
     def of(cls, address: Argument, dtype: str, *shape: int) -> "Operand":
-        """A contiguous tensor."""
+        """A contiguous tensor. With no shape, the loop stays at its start, as a table needs."""
         return cls(address, dtype, View.of(shape))
 
     @classmethod
@@ -60,14 +61,12 @@ class Operand(NamedTuple):
         return cls.of(Slot("input", position), spec.type, rows, spec.size // rows)
 
     @classmethod
-    def broadcast(cls, address: Argument, dtype: str, shape: Shape, to: Shape) -> "Operand":
-        pairs = zip(reversed(shape), reversed(to), strict=False)
-        assert all(own in (1, wanted) for own, wanted in pairs), "it would read past its end"
-        return cls(address, dtype, View.of(shape).broadcast_to(to))
+    def scratch(cls, site: Site, dtype: str, *shape: int) -> "Operand":
+        return cls.of(site.scratch(math.prod(shape), dtype), dtype, *shape)
 
     @classmethod
-    def constant(cls, values: Array, dtype: str, to: Shape) -> "Operand":
-        return cls.broadcast(packed(values, dtype), dtype, values.shape, to)
+    def constant(cls, values: Array, dtype: str) -> "Operand":
+        return cls.of(packed(values, dtype), dtype, *values.shape)
 
     @property
     def start(self) -> Slot:
@@ -96,8 +95,12 @@ class LoopBody(ABC):
     def emit(self, operands: Sequence[Cursor], target: Target) -> None: ...
 
     def call(self, operands: Sequence[Operand], target: Target) -> Call:
-        """The call that applies it to all the operands, whose views have one shape."""
-        shape, strides = merge_axes([operand.view for operand in operands])
+        """The call that applies it to all the operands, which broadcast to the largest."""
+        views = [operand.view for operand in operands]
+        full = max(views, key=lambda view: (len(view.shape), view.size)).shape
+        pairs = (zip(view.shape[::-1], full[::-1], strict=False) for view in views)
+        assert all(own in (1, wanted) for own, wanted in chain(*pairs)), "it would leave its buffer"
+        shape, strides = merge_axes([view.broadcast_to(full) for view in views])
         dtypes = tuple(operand.dtype for operand in operands)
         code = StridedLoop(self, shape, dtypes, strides)
         addresses = [
@@ -109,12 +112,10 @@ class LoopBody(ABC):
         return Call(code, addresses, tiles if size else 0, int(size * self.cycles))
 
     def elementwise_calls(self, site: Site, *extra: Operand) -> list[Call]:
-        """The operands are the op's inputs, broadcast, then its output, then `extra`."""
-        output = site.outputs[0]
-        operands = [
-            Operand.broadcast(slot, stored_type(spec), spec.shape, output.shape)
-            for slot, spec in zip((*site.input_slots, OUTPUT), (*site.inputs, output), strict=True)
-        ]
+        """The operands are the op's inputs, then its outputs, then `extra`."""
+        slots = site.input_slots + site.output_slots
+        places = zip(slots, (*site.inputs, *site.outputs), strict=True)
+        operands = [Operand.of(slot, stored_type(spec), *spec.shape) for slot, spec in places]
         return [self.call([*operands, *extra], site.target)]
 
 

@@ -5,7 +5,7 @@ from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.epilogue import Epilogue, RequantizeSum
 from motelite.backends.llvm.routines.recurrence import product_calls
-from motelite.backends.llvm.routines.simd import floor_power_of_two, horizontal_sum
+from motelite.backends.llvm.routines.simd import floor_power_of_two
 from motelite.backends.llvm.routines.strided_loop import Operand
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.recurrent.svdf import STATE_AT, SvdfParams
@@ -37,7 +37,8 @@ class ApplyTimeWeights(Code):
                 splat = latest.to(self.state_type).splat(count)
                 moved = (history + last).load(count).shuffle(range(1, count + 1), splat)
                 self._accumulate(moved, history + last, filter_ + last, sums)
-            (output + tile).store(horizontal_sum(sums[0]))
+            total = function.call(f"llvm.vector.reduce.add.v{lanes}i32", "int32", 0, sums[0])
+            (output + tile).store(total)
 
     def _accumulate(self, x: Value, history: Pointer, weights: Pointer, sums: list[Value]) -> None:
         history.store(x)
@@ -53,7 +54,7 @@ def _calls(svdf: SvdfParams, site: Site) -> list[Call]:
     assert not isinstance(svdf.output, str)
     output, weights, state_type = site.outputs[0], svdf.time_weights, site.inputs[STATE_AT].type
     newest, calls = product_calls(svdf.features, Operand.input_rows(site, 0, svdf.batches), site)
-    sums = Operand.of(site.scratch(output.size, "int32"), "int32", *output.shape)
+    sums = Operand.scratch(site, "int32", *output.shape)
     state = Slot("input", STATE_AT)
     arguments = (newest.start, state, packed(weights, state_type), sums.start)
     code = ApplyTimeWeights(weights.shape, state_type, svdf.state_zero_point)
@@ -62,8 +63,7 @@ def _calls(svdf: SvdfParams, site: Site) -> list[Call]:
     bias = svdf.bias - svdf.state_zero_point * weights.sum(axis=(1, 2))
     result = Operand.of(OUTPUT, output.type, *output.shape)
     epilogue = Epilogue.of(svdf.output, output.type)
-    table = epilogue.operands(svdf.output, output.shape)
-    operands = [sums, Operand.constant(bias, "int32", output.shape), result, *table]
+    operands = [sums, Operand.constant(bias, "int32"), result, *epilogue.operands(svdf.output)]
     return [*calls, RequantizeSum(epilogue).call(operands, site.target)]
 
 

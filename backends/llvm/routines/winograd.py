@@ -110,7 +110,7 @@ def winograd_calls(image: LayerInput, result: Layout) -> list[Call]:
     largest += int(np.abs(bias).max())
     epilogue = Epilogue.of(layer.output, result.result_type, largest, result.offset)
     sums = _first_position(products, "int32", shape)
-    biases, table = Operand.constant(bias, "int32", shape), epilogue.operands(layer.output, shape)
+    biases, table = Operand.constant(bias, "int32"), epilogue.operands(layer.output)
     positions = _first_position(transformed_input, "int16", patches.shape)
     transform_input = InputTransform(row_pitch, channels)
     transform_output = OutputTransform(result.pitches[1], outputs, epilogue)

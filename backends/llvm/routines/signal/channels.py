@@ -10,7 +10,6 @@ from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, 
 from motelite.backends.llvm.routines.simd import fall_back_if
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
-from motelite.kernels.common.copy import View
 from motelite.kernels.quantization.fixed_point import INT16_MAX
 from motelite.kernels.signal.base import UINT32_MAX
 from motelite.kernels.signal.filter_bank import (
@@ -66,16 +65,12 @@ class _ChannelBody(LoopBody):
     registers = 1
 
     def calls(self, site: Site, inputs: int, *others: Operand) -> list[Call]:
-        """The operands are the first `inputs` inputs, all outputs, then `others`, broadcast."""
+        """The operands are the first `inputs` inputs, all outputs, then `others`."""
         shape = site.outputs[0].shape
         slots = site.input_slots[:inputs] + site.output_slots
         places = zip(slots, (*site.inputs[:inputs], *site.outputs), strict=True)
         operands = [Operand.of(slot, spec.type, *shape) for slot, spec in places]
-        operands += [each._replace(view=each.view.broadcast_to(shape)) for each in others]
-        return [self.call(operands, site.target)]
-
-
-_FIXED = View.of(())  # The loop does not advance through a scalar or a table.
+        return [self.call([*operands, *others], site.target)]
 
 
 @frozen()
@@ -91,8 +86,8 @@ class SquareRoot(_ChannelBody):
 
 
 def _square_root_calls(roots: FilterBankSquareRootParams, site: Site) -> list[Call]:
-    shift = Operand(Slot("input", 1), "uint32", _FIXED)
-    return SquareRoot().calls(site, 1, shift, Operand(STATUS, "uint8", _FIXED))
+    shift = Operand.of(Slot("input", 1), "uint32")
+    return SquareRoot().calls(site, 1, shift, Operand.of(STATUS, "uint8"))
 
 
 def _octave_and_fraction(values: Value, bits: int) -> tuple[Value, Value]:
@@ -120,7 +115,7 @@ class Log(_ChannelBody):
 
 
 def _log_calls(log: FilterBankLogParams, site: Site) -> list[Call]:
-    table = Operand(packed(log2_corrections()[0], "int32"), "int32", _FIXED)
+    table = Operand.of(packed(log2_corrections()[0], "int32"), "int32")
     return Log(log.correction_bits, log.scale).calls(site, 1, table)
 
 
@@ -151,7 +146,7 @@ def _subtraction_calls(noise: SpectralSubtractionParams, site: Site) -> list[Cal
         noise.min_signal_remaining, noise.fraction_bits, noise.smoothing_bits, noise.clamping
     )
     weights = (noise.signal_weights, noise.noise_weights)
-    return body.calls(site, 1, *(Operand.constant(each, "uint32", each.shape) for each in weights))
+    return body.calls(site, 1, *(Operand.constant(each, "uint32") for each in weights))
 
 
 @frozen()
@@ -176,7 +171,7 @@ class Pcan(_ChannelBody):
 
 
 def _pcan_calls(gain: PcanParams, site: Site) -> list[Call]:
-    return Pcan(gain.snr_shift).calls(site, 2, Operand(Slot("input", 2), "int16", _FIXED))
+    return Pcan(gain.snr_shift).calls(site, 2, Operand.of(Slot("input", 2), "int16"))
 
 
 ROUTINES = (

@@ -33,7 +33,7 @@ def _window_calls(window: SignalWindowParams, site: Site) -> list[Call]:
     shape = (window.frames, window.size)
     operands = [
         Operand.of(Slot("input"), "int16", *shape),
-        Operand.broadcast(Slot("input", 1), "int16", shape[1:], shape),
+        Operand.of(Slot("input", 1), "int16", window.size),
         Operand.of(OUTPUT, "int16", *shape),
     ]
     return [Window(window.shift).call(operands, site.target)]
