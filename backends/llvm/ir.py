@@ -304,15 +304,21 @@ class Function:
         `carrying` holds the loop-carried values. The body may replace its items, which then become
         phi nodes and are also valid after the loop.
         """
-        first = self.start.like(start)
+        first, carrying = self.start.like(start), carrying or []
         if isinstance(start, int) and isinstance(stop, int):
             if stop - start <= step:
                 yield from [first] if start < stop else []
                 return
-            yield from self._counted_loop(first, first.like(stop), step, carrying or [])
-            return
-        for _ in self.when(first.compare("<", stop), carrying):
-            yield from self._counted_loop(first, first.like(stop), step, carrying or [])
+            entry: Iterable[None] = [None]  # It is known to run, so it needs no test on entry.
+        else:
+            entry = self.when(first.compare("<", stop), carrying)
+        for _ in entry:
+            state, again = [first, *carrying], list[Value]()
+            for _ in self.repeat(again, state):
+                index, *carrying[:] = state
+                yield index
+                state[:] = [index + step, *carrying]
+                again.append(state[0].compare("<", stop))
 
     def pieces(
         self, length: int, lanes: int, carrying: list[Value] | None = None
@@ -364,17 +370,6 @@ class Function:
             self._lines[line] = f"{phi.text} = {_phi(old, before, new, self._block)}"
         self.emit(f"br {again[0]}, label %{body}, label %{after}")
         self._enter(after)
-
-    def _counted_loop(
-        self, first: Value, stop: Value, step: int, carrying: list[Value]
-    ) -> Iterator[Value]:
-        again: list[Value] = []
-        state = [first, *carrying]
-        for _ in self.repeat(again, state):
-            index, *carrying[:] = state
-            yield index
-            state[:] = [index + step, *carrying]
-            again.append(state[0].compare("<", stop))
 
     def _label(self) -> str:
         return f"b{next(self._numbers)}"

@@ -80,13 +80,11 @@ class Routine(Generic[Lowered]):
     name: str
     params: type[Lowered]
     calls: Callable[[Lowered, Site], list[Call]]
-    accepts: Callable[[Lowered, Site], bool] | None = None  # None takes them all.
+    accepts: Callable[[Lowered, Site], bool] = lambda params, site: True
 
     def takes(self, params: Params, site: Site) -> bool:
         """It never takes a subclass of its Params, which may compute something else."""
-        if type(params) is not self.params:
-            return False
-        return self.accepts is None or self.accepts(params, site)
+        return type(params) is self.params and self.accepts(params, site)
 
 
 def aligned_array(shape: Shape, dtype: str) -> Array:

@@ -16,6 +16,11 @@ _PI_LOW = math.pi - _PI_HIGH + 1.2246467991473532e-16  # The last term is what m
 MAX_ANGLE = 2**24  # The range reduction in `_sine` is exact up to here.
 # This is a Chebyshev fit of (exp(f) - 1) / f for |f| <= log(2) / 2, with an error below 2e-8.
 _EXP_SERIES = (1, 0.5, 0.166665053, 0.041666465, 0.00836914849, 0.0013933641)
+# This one is of erfc(z) * exp(z * z) / t, in powers of t = 2 / (2 + z), for z up to 10.
+_ERFC_SERIES = (
+    *(0.2820542795, 0.2830857047, 0.2364906486, 0.2367694151, -0.1340835866),
+    *(0.4937229711, -0.7636769803, 0.5037037577, -0.1568326837, 0.01876646787),
+)
 
 
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
@@ -102,21 +107,10 @@ def _sine(x: Value, phase: float) -> Value:
     return (-sine).where(rint(half_turns * 0.5).compare("!=", half_turns * 0.5), sine).to("float32")
 
 
-def _erfc_series() -> list[float]:
-    """erfc(z) * exp(z * z) / t, in powers of t = 2 / (2 + z), for z up to 10."""
-
-    def exact(t: float) -> float:
-        z = 2 / t - 2
-        return math.erfc(z) * math.exp(z * z) / t
-
-    fit = np.polynomial.Chebyshev.interpolate(np.vectorize(exact), 9, [1 / 6, 1])
-    return [float(term) for term in fit.convert(kind=np.polynomial.Polynomial).coef]
-
-
 def gelu(x: Value) -> Value:
     z = (x * math.sqrt(0.5)).intrinsic("fabs")
     t = z.like(2) / (z + 2)
-    tail = polynomial(t, _erfc_series()) * t * exp_of_negative(-(z * z))
+    tail = polynomial(t, _ERFC_SERIES) * t * exp_of_negative(-(z * z))
     return x * 0.5 * tail.where(x.compare("<", 0), tail.like(2) - tail)
 
 

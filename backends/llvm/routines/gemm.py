@@ -20,7 +20,6 @@ _MAX_NARROW_PIXELS = 8  # With one vector of channels, more pixels hide the late
 _MAX_VECTORS = 8
 _MAX_PRODUCTS_UNROLLED = 64
 _MAX_STEPS_UNROLLED = 8
-_CACHED_WEIGHT_BYTES = 200_000  # More than this may not stay in L2.
 _FEW_TILES = 8  # Fewer cannot be shared among threads.
 
 
@@ -144,8 +143,7 @@ class Tiling:
     ) -> Call:
         gemm, (x, weights, output) = self._gemm, operands
         tiles, blocks = -(-len(gemm.inputs) // tile.pixels), len(starts)
-        weight_bytes = blocks * self._width * self._terms.size * np.dtype(dtype).itemsize
-        by_block = tiles < blocks and (tiles < _FEW_TILES or weight_bytes > _CACHED_WEIGHT_BYTES)
+        by_block = tiles < min(blocks, _FEW_TILES)
         pattern, rounds = self._rounds()
         code = Microkernel(
             dot=gemm.dot,

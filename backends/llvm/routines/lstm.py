@@ -55,7 +55,6 @@ class IntegerLstmCell(LoopBody):
     high: int
     stages: tuple[Epilogue, ...]
     cycles = 12.0
-    registers = 1
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         from_input, from_hidden, cell, hidden, output, *luts = operands
@@ -109,7 +108,6 @@ class FloatLstmCell(LoopBody):
     squash: str
     clip: float
     cycles = 8.0
-    registers = 1
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         first, second, cell, *results = operands

@@ -15,12 +15,10 @@ from motelite.kernels.common.matmul import MatMul
 
 def _accepts(matmul: MatMul, site: Site) -> bool:
     """Values minus their zero point must fit in int16, and each batch takes one call."""
-    types = (matmul.input_type, matmul.weight_type)
-    zero_points = (matmul.input_zero_point, matmul.weight_zero_point)
-    overflows = any(
-        dtype == "int16" and zero for dtype, zero in zip(types, zero_points, strict=True)
-    )
-    return not overflows and math.prod(matmul.output_shape[:-2]) <= MAX_CALLS
+    left_overflows = matmul.input_type == "int16" and matmul.input_zero_point
+    right_overflows = matmul.weight_type == "int16" and matmul.weight_zero_point
+    batches = math.prod(matmul.output_shape[:-2])
+    return batches <= MAX_CALLS and not (left_overflows or right_overflows)
 
 
 def _calls(matmul: MatMul, site: Site) -> list[Call]:

@@ -29,27 +29,25 @@ class Pool(Code):
         length = min(self.channels, 4 * target.lanes)
         lanes = max(1 << (length - 1).bit_length(), target.lanes)
         combine = Value.at_least if self.kind == "max" else Value.__add__
+        is_float = self.dtype == "float32"
+        if self.kind == "max":
+            lowest = np.finfo(np.float32).min if is_float else np.iinfo(self.dtype).min
+            initial = function.constant(float(lowest), self.dtype, lanes)
+        else:
+            initial = function.constant(0, self.dtype if is_float else "int32", lanes)
         for pixel in function.loop(function.start, function.stop):
             entry = windows + pixel * _WINDOW_FIELDS
             first, rows, columns = (entry[field].to("int64") for field in range(_WINDOW_FIELDS))
             for channel in function.overlapping_chunks(self.channels, length):
-                total = [self._initial(function, lanes)]
+                total = [initial]
                 for row in function.loop(0, rows, carrying=total):
                     line = image + first + channel + row * self.row_pitch
                     for column in function.loop(0, columns, carrying=total):
                         values = (line + column * self.channels).load(length).resize(lanes)
                         total[0] = combine(total[0], values.to(total[0].dtype))
                 pooled = total[0] if self.kind == "max" else _average(total[0], rows * columns)
-                result = pooled.at_least(self.low).at_most(self.high).to(self.dtype)
+                result = pooled.clamp(self.low, self.high).to(self.dtype)
                 (output + pixel * self.channels + channel).store(result.resize(length))
-
-    def _initial(self, function: Function, lanes: int) -> Value:
-        """The identity of the reduction."""
-        dtype = self.dtype
-        if self.kind == "max":
-            lowest = np.finfo(np.float32).min if dtype == "float32" else np.iinfo(dtype).min
-            return function.constant(float(lowest), dtype, lanes)
-        return function.constant(0, dtype if dtype == "float32" else "int32", lanes)
 
 
 def _average(total: Value, count: Value) -> Value:

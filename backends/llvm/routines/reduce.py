@@ -10,7 +10,7 @@ from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines.epilogue import Epilogue, RequantizeSum
 from motelite.backends.llvm.routines.rows import RowLoop
-from motelite.backends.llvm.routines.simd import count_zeros, movemask, stored_type
+from motelite.backends.llvm.routines.simd import movemask, stored_type
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.arg_min_max import ArgMinMaxParams
@@ -103,8 +103,8 @@ class ArgMinMax(RowLoop):
         found = [function.constant(self.depth, "int64")]
         for at in function.overlapping_chunks(self.depth, lanes, found):
             equal = movemask((x + at).load(lanes).compare("==", best))
-            first = (count_zeros(equal, leading=False) + at).where(equal.compare("!=", 0), found[0])
-            found[0] = found[0].at_most(first)
+            first = equal.intrinsic("cttz", function.constant(0, "bool")) + at
+            found[0] = found[0].at_most(first.where(equal.compare("!=", 0), found[0]))
         output.store(found[0].where(best.compare("==", best), 0).to(output.dtype))
 
 

@@ -1,4 +1,4 @@
-"""SIMD helpers: element types, horizontal operations and masks."""
+"""SIMD helpers: element types, bit counts and masks."""
 
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.schema.tensor import DTYPES, TensorSpec
@@ -23,13 +23,8 @@ def movemask(condition: Value) -> Value:
     return function.compute(f"{opcode} {integer} {bits} to i64", "int64", 0)
 
 
-def count_zeros(value: Value, leading: bool) -> Value:
-    """Count the leading or the trailing zero bits of an int64."""
-    return value.intrinsic("ctlz" if leading else "cttz", value.function.constant(0, "bool"))
-
-
 def bit_length(value: Value) -> Value:
-    return value.like(64) - count_zeros(value, leading=True)
+    return value.like(64) - value.intrinsic("ctlz", value.function.constant(0, "bool"))
 
 
 def fall_back_if(status: Pointer, condition: Value) -> None:

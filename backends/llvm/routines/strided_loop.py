@@ -14,8 +14,6 @@ from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.schema.tensor import Array, Shape
 
-_MAX_GATHERED = 8
-
 
 class Cursor(NamedTuple):
     """The address of `length` values of one operand. Lanes beyond `length` are unused."""
@@ -87,10 +85,6 @@ class LoopBody(ABC):
     def lanes(self, target: Target) -> int:
         return self.registers * target.lanes
 
-    def scattered_lanes(self, target: Target) -> int:
-        """The vector's length when some operand is not contiguous."""
-        return min(self.lanes(target), max(_MAX_GATHERED, target.lanes))
-
     @abstractmethod
     def emit(self, operands: Sequence[Cursor], target: Target) -> None: ...
 
@@ -107,7 +101,7 @@ class LoopBody(ABC):
             address.at(view.offset, dtype) if isinstance(address, Slot) and view.offset else address
             for address, dtype, view in operands
         ]
-        tiles = shape[0] if len(shape) > 1 else -(-shape[0] // code.lanes(target))
+        tiles = shape[0] if len(shape) > 1 else -(-shape[0] // self.lanes(target))
         size = math.prod(shape)
         return Call(code, addresses, tiles if size else 0, int(size * self.cycles))
 
@@ -142,17 +136,13 @@ class StridedLoop(Code):
     dtypes: tuple[str, ...]
     strides: tuple[Shape, ...]  # Each operand has its own.
 
-    def lanes(self, target: Target) -> int:
-        scattered = any(strides[-1] not in (0, 1) for strides in self.strides)
-        return self.body.scattered_lanes(target) if scattered else self.body.lanes(target)
-
     def emit(self, function: Function, target: Target) -> None:
         pointers = function.arguments(*self.dtypes)
         if len(self.shape) > 1:
             for index in function.loop(function.start, function.stop):
                 self._emit_axis(1, self._advance(pointers, 0, index), target)
             return
-        lanes = self.lanes(target)
+        lanes = self.body.lanes(target)
         vectors, rest = divmod(self.shape[0], lanes)
         if vectors:
             for vector in function.loop(function.start, function.stop.at_most(vectors)):
@@ -167,7 +157,7 @@ class StridedLoop(Code):
             for index in function.loop(0, extent):
                 self._emit_axis(axis + 1, self._advance(pointers, axis, index), target)
             return
-        for at, length in function.pieces(extent, self.lanes(target)):
+        for at, length in function.pieces(extent, self.body.lanes(target)):
             self._emit_vector(pointers, at, length, target)
 
     def _emit_vector(

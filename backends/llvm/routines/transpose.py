@@ -27,9 +27,6 @@ class Transpose(LoopBody):
         """Write whole cache lines, as rows that are far apart evict each other."""
         return max(min(ALIGNMENT // self.element_bytes, 32), 4 * target.lanes // self.element_bytes)
 
-    def scattered_lanes(self, target: Target) -> int:
-        return self.lanes(target)
-
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         (source, destination), side = operands, _PIECE_BYTES // self.element_bytes
         run, register = min(side, self.count), 4 * target.lanes // self.element_bytes

@@ -7,7 +7,7 @@ use full vectors. A buffer holds the real parts, and then the imaginary ones.
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,8 +47,8 @@ class _Complex:
     def times_i(self) -> "_Complex":
         return _Complex(-self.imaginary, self.real)
 
-    def reversed(self) -> "_Complex":
-        return self.each(lambda part: part.shuffle(range(part.lanes)[::-1]))
+    def shuffle(self, lanes: Sequence[int]) -> "_Complex":
+        return self.each(lambda part: part.shuffle(lanes))
 
 
 class _Points(NamedTuple):
@@ -180,7 +180,8 @@ class RealFft(Code):
                 )
                 for at in function.overlapping_chunks(part, count):
                     groups = before.load(at * radix, count * radix)
-                    terms = [self._divide(_every(groups, n, radix), radix) for n in range(radix)]
+                    apart = (groups.shuffle(range(n, count * radix, radix)) for n in range(radix))
+                    terms = [self._divide(each, radix) for each in apart]
                     for n in range(1, radix):
                         terms[n] = self._rotate(terms[n], turns.load(at + n * part, count))
                     for n, values in enumerate(self._butterfly(terms)):
@@ -235,15 +236,16 @@ class RealFft(Code):
         """Combine bin k with bin N - k. Yields output indices and their values."""
         pairs = self.points // 2
         count = floor_power_of_two(min(lanes, pairs))
+        backwards = range(count)[::-1]
         for at in source.pointer.function.overlapping_chunks(pairs, count):
             mirror = -at + (self.points - count)
             lower = self._divide(source.load(at + 1, count), 2)
-            conjugates = self._wrapped(source.load(mirror, count).reversed().conjugate())
+            conjugates = self._wrapped(source.load(mirror, count).shuffle(backwards).conjugate())
             upper = self._divide(conjugates, 2)
             even, difference = self._wrapped(lower + upper), self._wrapped(lower - upper)
             odd = self._wrapped(self._rotate(difference, twiddles.load(at + 1, count)))
             yield at + 1, even + odd
-            yield mirror, (even - odd).conjugate().reversed()
+            yield mirror, (even - odd).conjugate().shuffle(backwards)
 
     def _wrapped(self, values: _Complex) -> _Complex:
         return values.each(lambda part: part.to(_TYPES[self.type][0]).to(part.dtype))
@@ -267,10 +269,6 @@ class RealFft(Code):
 
 
 _SUM_AND_DIFFERENCE = (_Complex.__add__, _Complex.__sub__)
-
-
-def _every(values: _Complex, first: int, step: int) -> _Complex:
-    return values.each(lambda part: part.shuffle(range(first, part.lanes, step)))
 
 
 def _halved(values: Value) -> Value:
