@@ -17,7 +17,7 @@ from motelite.backends.llvm.routine import packed
 from motelite.backends.llvm.routines.epilogue import Epilogue
 from motelite.backends.llvm.routines.rounding import GeneralForm, OneShift
 from motelite.backends.llvm.targets import Dot, Target, packed_order
-from motelite.kernels.quantization.requantization import Clamp, OutputStage
+from motelite.kernels.quantization.requantization import OutputStage
 from motelite.schema.tensor import Array
 
 
@@ -26,6 +26,7 @@ class AccumulatorTile:
     sum_type: str
     bias_type: str  # If it is wider than the sums, the bias is added at the end.
     epilogue: Epilogue
+    fields: int  # The epilogue's table has this many rows.
     per_tensor: bool  # All blocks then share one register of the table.
     pixels: int = 1
     vectors: int = 1  # Each pixel has this many registers.
@@ -44,8 +45,8 @@ class AccumulatorTile:
         epilogue = Epilogue.of(stage, dtype, bound, offset)
         wide = isinstance(epilogue.rounding, GeneralForm) and not epilogue.rounding.wraps
         sum_type = "int64" if wide and largest >= 2**31 else dot.sum_type
-        per_tensor = isinstance(stage, Clamp) or stage.multipliers.size == 1
-        return cls(sum_type, "int64" if wide else dot.sum_type, epilogue, per_tensor)
+        fields, channels = epilogue.table(stage).shape
+        return cls(sum_type, "int64" if wide else dot.sum_type, epilogue, fields, channels == 1)
 
     def arranged(self, target: Target, interleaved: int | None) -> "AccumulatorTile":
         """Choose the lane order: the cheapest, or the one that interleaving the inputs gives."""
@@ -90,8 +91,7 @@ class AccumulatorTile:
     ) -> tuple[Pointer, Pointer]:
         """One block's part of the `constants`."""
         width = self.vectors * target.lanes
-        rounding = self.epilogue.rounding
-        pitch = rounding.fields * width if rounding and not self.per_tensor else 0
+        pitch = 0 if self.per_tensor else self.fields * width
         return biases + block * width, table + block * pitch
 
     def initial_sums(self, bias: Pointer, target: Target) -> list[Value]:
@@ -112,16 +112,16 @@ class AccumulatorTile:
         (bias, table), lanes, width = constants, target.lanes, self.vectors * target.lanes
 
         @cache
-        def fields(vector: int, count: int) -> list[Value]:
+        def fields(vector: int) -> list[Value]:
             first, pitch = (0, lanes) if self.per_tensor else (vector * lanes, width)
-            return [(table + (first + number * pitch)).load(lanes) for number in range(count)]
+            return [(table + (first + number * pitch)).load(lanes) for number in range(self.fields)]
 
         def rounded(register: int) -> Value:
             values, vector = sums[register], register % self.vectors
             if self.bias_type != self.sum_type:
                 values = values.to(self.bias_type) + (bias + vector * lanes).load(lanes)
             rounding = self.epilogue.rounding
-            return rounding(values, fields(vector, rounding.fields), target) if rounding else values
+            return rounding(values, fields(vector), target) if rounding else values
 
         together = max(self.interleave, self.epilogue.registers_packed)
         for first in range(0, len(sums), together):

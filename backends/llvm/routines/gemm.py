@@ -87,12 +87,16 @@ class Tiling:
         stage = (gemm.stage, gemm.output_type, gemm.output_offset)
         tile = AccumulatorTile.of(gemm.dot, gemm.bias, gemm.largest, *stage)
         pixels, vectors = _choose_shape(gemm, tile.sum_type, target)
-        channels = min(len(gemm.bias) // gemm.groups, vectors * target.lanes)
+        in_group = len(gemm.bias) // gemm.groups
+        channels = min(in_group, vectors * target.lanes)
         interleaved = gemm.dot.terms if gemm.depthwise else None
         tile = replace(tile, pixels=pixels, vectors=vectors, channels=channels)
         self._tile = tile.arranged(target, interleaved)
         self._width = self._tile.vectors * target.lanes
-        self._group, self._first_channel = self._blocks()
+        # Each block has a group and a first channel. A group's last two blocks may overlap.
+        starts = np.minimum(np.arange(0, in_group, self._width), in_group - channels)
+        self._group = np.repeat(np.arange(gemm.groups), len(starts))
+        self._first_channel: Array = self._group * in_group + np.tile(starts, gemm.groups)
         # A run that does not fill its last step is padded with terms of zero weight.
         self._padding = -gemm.terms.shape[1] % gemm.dot.terms
         onward = [0] * self._padding if gemm.depthwise else range(1, self._padding + 1)
@@ -169,13 +173,6 @@ class Tiling:
         # Assume two dot products a cycle, and an epilogue that costs six steps.
         cycles = tile.pixels * tile.vectors * (self._terms.size // gemm.dot.terms + 6) // 2
         return Call(code, arguments, blocks if by_block else tiles, tiles * blocks * cycles)
-
-    def _blocks(self) -> tuple[Array, Array]:
-        """Each block's group and first channel. A group's last two blocks may overlap."""
-        groups, channels = self._gemm.groups, len(self._gemm.bias) // self._gemm.groups
-        starts = np.minimum(np.arange(0, channels, self._width), channels - self._tile.channels)
-        group = np.repeat(np.arange(groups), len(starts))
-        return group, group * channels + np.tile(starts, groups)
 
     def _channels(self, lanes: Sequence[int]) -> Array:
         """[blocks, lanes]: the layer's channel in each. Spare lanes repeat the block's last."""

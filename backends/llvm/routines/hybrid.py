@@ -98,10 +98,9 @@ def _has_short_rows(hybrid: Hybrid, site: Site) -> bool:
 
 
 def _has_blocks(hybrid: Hybrid, site: Site) -> bool:
-    product = hybrid.product
-    is_matrix = isinstance(product, Convolution) and product.copy_allowance >= 1
-    is_matrix = is_matrix and _has_short_rows(hybrid, site)
-    return hybrid.blocks is not None and is_matrix and can_pack(hybrid.blocks, site.target)
+    is_matrix = isinstance(hybrid.product, Convolution) and hybrid.product.copy_allowance >= 1
+    packs = hybrid.blocks is not None and can_pack(hybrid.blocks, site.target)
+    return is_matrix and packs and _has_short_rows(hybrid, site)
 
 
 def _inner(hybrid: Hybrid, site: Site) -> tuple[Routine[Any] | None, Site]:

@@ -27,11 +27,10 @@ class RoundingCode(ABC):
     """The compiled part of a rounding rule. Subclasses are frozen dataclasses."""
 
     table_type: ClassVar[str] = "int32"
-    fields: ClassVar[int] = 1
 
     @abstractmethod
     def table(self, stage: Requantization) -> list[Array]:
-        """The rule's `fields` rows of constants, each per channel or per tensor."""
+        """The rule's rows of constants, each per channel or per tensor."""
 
     @abstractmethod
     def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
@@ -52,7 +51,6 @@ class OneShift(RoundingCode):
     prescaled: bool = False  # The sums arrive multiplied by 2**`Target.high_mul_shift`.
     swaps_lanes: bool = False  # The result is left in `Target.high_mul_order`.
 
-    fields = 5
     NUDGE = 2  # This field and the later ones apply to the product.
 
     @classmethod
@@ -86,8 +84,6 @@ class RoundingShift(RoundingCode):
     """Single rounding by a power of two, which needs no multiplication."""
 
     zero_point: int
-
-    fields = 2
 
     def table(self, stage: Requantization) -> list[Array]:
         return [1 << stage.right_shifts, stage.right_shifts + 1]
@@ -136,8 +132,6 @@ class GeneralForm(RoundingCode):
 
 
 class DoubleRounding(GeneralForm):
-    fields = 4
-
     def table(self, stage: Requantization) -> list[Array]:
         # 1 is subtracted from values below this, so that a negative tie rounds away from zero.
         below = np.where(stage.ties_away, 0, INT32_MIN)
@@ -155,8 +149,6 @@ class DoubleRounding(GeneralForm):
 
 class SingleRounding(GeneralForm):
     """Single rounding of a 64-bit product, with the full multiplier or with its top 16 bits."""
-
-    fields = 2
 
     def table(self, stage: Requantization) -> list[Array]:
         if self.rounding is Rounding.WIDE:

@@ -1,14 +1,12 @@
 """SIMD helpers: element types, bit counts and masks."""
 
 from motelite.backends.llvm.ir import Pointer, Value
-from motelite.schema.tensor import DTYPES, TensorSpec
-
-_STORED_TYPES = {name: dtype.name for name, dtype in DTYPES.items()} | {"bool": "uint8"}
+from motelite.schema.tensor import TensorSpec
 
 
 def stored_type(spec: TensorSpec) -> str:
     """The tensor's type in memory. A bool is a byte, and any nonzero one is true."""
-    return _STORED_TYPES[spec.type]
+    return "uint8" if spec.type == "bool" else spec.dtype.name
 
 
 def floor_power_of_two(count: int) -> int:
