@@ -23,12 +23,9 @@ from motelite.schema.tensor import Array
 
 @frozen()
 class CopyValues(LoopBody):
-    element_bytes: int
     zero_point: int
+    registers: int
     cycles = 0.1
-
-    def lanes(self, target: Target) -> int:
-        return max(8 * target.lanes // self.element_bytes, target.lanes)
 
     def emit(self, operands: Sequence[Cursor], target: Target) -> None:
         source, destination = operands
@@ -38,7 +35,7 @@ class CopyValues(LoopBody):
 
 def convert(source: Operand, destination: Operand, target: Target, zero_point: int = 0) -> Call:
     """destination = source - zero_point, in the destination's type."""
-    body = CopyValues(np.dtype(destination.dtype).itemsize, zero_point)
+    body = CopyValues(zero_point, registers=8 // np.dtype(destination.dtype).itemsize)
     return body.call([source, destination], target)
 
 

@@ -55,7 +55,7 @@ def exp_of_negative(x: Value) -> Value:
 def exp(x: Value) -> Value:
     # Scaling towards 1 keeps `power` in range, down to the denormals and up to infinity.
     is_small = x.compare("<", 0)
-    power, rest = _exp_parts(x.at_least(-104).at_most(89), x.like(32).where(is_small, -1))
+    power, rest = _exp_parts(x.clamp(-104, 89), x.like(32).where(is_small, -1))
     return power.intrinsic("fmuladd", rest, power) * x.like(2**-32).where(is_small, 2)
 
 
@@ -143,7 +143,7 @@ OPERATIONS: Mapping[str, Callable[..., Value]] = {
     "prelu": _prelu,
     "clamp": Value.clamp,
     "leaky_relu": _prelu,
-    "hard_swish": lambda x: (x + 3).at_least(0).at_most(6) * x / 6,
+    "hard_swish": lambda x: (x + 3).clamp(0, 6) * x / 6,
     "logistic": logistic,
     "tanh": tanh,
     "abs": lambda x: x.intrinsic("fabs"),
@@ -163,8 +163,8 @@ OPERATIONS: Mapping[str, Callable[..., Value]] = {
 ACTIVATIONS: Mapping[str, Callable[[Value], Value]] = {
     "NONE": lambda x: x,
     "RELU": lambda x: x.at_least(0),
-    "RELU6": lambda x: x.at_least(0).at_most(6),
-    "RELU_N1_TO_1": lambda x: x.at_least(-1).at_most(1),
+    "RELU6": lambda x: x.clamp(0, 6),
+    "RELU_N1_TO_1": lambda x: x.clamp(-1, 1),
     "TANH": tanh,
     "LOGISTIC": logistic,
 }

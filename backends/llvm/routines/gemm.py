@@ -22,7 +22,6 @@ _MAX_PRODUCTS_UNROLLED = 64
 _MAX_STEPS_UNROLLED = 8
 _FEW_TILES = 8  # Fewer cannot be shared among threads.
 
-
 _Operands = tuple[Slot, Argument, Slot]  # They are the input, the weights and the output.
 
 
@@ -186,8 +185,6 @@ class Tiling:
         limit = max(min(_MAX_PRODUCTS_UNROLLED // products, _MAX_STEPS_UNROLLED), 1)
         if self._gemm.depthwise:
             limit = max(limit, self._terms.shape[1] // terms)
-        if steps <= limit:
-            return tuple(offsets.tolist()), np.zeros(1)
         for unrolled in range(limit, 0, -1):
             if steps % unrolled == 0:
                 rounds = offsets.reshape(-1, unrolled * terms)

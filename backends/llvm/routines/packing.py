@@ -147,8 +147,7 @@ class PackInput(Code):
             values = (source + at).load(lanes).to(destination.dtype)
             if self.layout.offset:
                 values += self.layout.offset
-            if self.repeat > 1:
-                values = values.shuffle(lane // self.repeat for lane in range(lanes * self.repeat))
+            values = values.shuffle(lane // self.repeat for lane in range(lanes * self.repeat))
             (destination + at * self.repeat).store(values)
 
     def _fill(self, destination: Pointer, length: int, lanes: int) -> None:

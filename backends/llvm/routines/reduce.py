@@ -65,7 +65,7 @@ def _largest(total: Sum) -> int:
 
 
 def _sum_calls(total: Sum, site: Site) -> list[Call]:
-    shape, dtype = total.output_shape or (1,), "float32" if total.is_float else "int32"
+    shape, dtype = total.output_shape, "float32" if total.is_float else "int32"
     epilogue = Epilogue.of(total.output, site.outputs[0].type, _largest(total))
     bias = Operand.constant(np.array(-total.input_zero_point * total.count), dtype)
     outer, inner = _around_summed_axes(total)

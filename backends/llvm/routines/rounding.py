@@ -125,10 +125,9 @@ class GeneralForm(RoundingCode):
     def __call__(self, sums: Value, fields: Fields, target: Target) -> Value:
         sums = sums.to("int32") if self.wraps else sums
         values = self.multiply_by_quantized_multiplier(sums, fields, target)
-        if not self.zero_point:
-            return values
-        low, high = (bound - self.zero_point for bound in (self.low, self.high))
-        return values.at_least(max(low, INT32_MIN)).at_most(min(high, INT32_MAX)) + self.zero_point
+        if zero_point := self.zero_point:
+            return values.clamp(self.low - zero_point, self.high - zero_point) + zero_point
+        return values
 
 
 class DoubleRounding(GeneralForm):
@@ -180,7 +179,7 @@ class FloatRounding(GeneralForm):
         product = sums.to(dtype) * fields[0].to(dtype)
         product = (product + self.offset if self.offset else product).to("float64")
         if self.may_overflow:
-            product = product.at_least(INT32_MIN).at_most(INT32_MAX)
+            product = product.clamp(INT32_MIN, INT32_MAX)
         if self.rounding is not Rounding.FLOAT32:
             return round_half_away(product)
         return (product + 1.5 * 2**52).view("int64").to("int32")  # This is `_ROUNDER` in float64.

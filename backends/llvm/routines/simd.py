@@ -1,4 +1,4 @@
-"""SIMD helpers: element types, bit counts and masks."""
+"""SIMD helpers: element types, horizontal operations and masks."""
 
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.schema.tensor import TensorSpec
@@ -11,6 +11,14 @@ def stored_type(spec: TensorSpec) -> str:
 
 def floor_power_of_two(count: int) -> int:
     return 1 << count.bit_length() - 1
+
+
+def horizontal_sum(values: Value) -> Value:
+    """The sum of a vector's lanes, whose count must be a power of two."""
+    while values.lanes > 1:
+        low, high = values.split(values.lanes // 2)
+        values = low + high
+    return values.lane(0)
 
 
 def movemask(condition: Value) -> Value:

@@ -11,7 +11,7 @@ from motelite.backends.llvm.routines.epilogue import Epilogue
 from motelite.backends.llvm.routines.float_math import exp_of_negative
 from motelite.backends.llvm.routines.rounding import round_half_away
 from motelite.backends.llvm.routines.rows import RowLoop
-from motelite.backends.llvm.routines.simd import bit_length
+from motelite.backends.llvm.routines.simd import bit_length, horizontal_sum
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.table_softmax import TableSoftmax
 from motelite.kernels.quantization.fixed_point import INT32_MAX
@@ -24,12 +24,23 @@ class FloatSoftmaxRows(RowLoop):
 
     def emit_row(self, operands: Sequence[Pointer], row: Value, target: Target) -> None:
         x, output = operands
-        largest = self.fold(x, Value.at_least, target)
-        for at, values in self.vectors(x, target):
-            (output + at).store(exp_of_negative((values - largest) * self.beta))
-        inverse = largest.like(1) / self.fold(output, Value.__add__, target)
-        for at, count in x.function.pieces(self.depth, target.lanes):
-            (output + at).store((output + at).load(count) * inverse)
+        function, largest = x.function, self.fold(x, Value.at_least, target)
+        lanes = self.lanes(x, target)
+        end = self.depth - lanes
+
+        def exponentials(at: Value | int) -> Value:
+            return exp_of_negative(((x + at).load(lanes) - largest) * self.beta)
+
+        # The last vector stays in registers. It may overlap the one before, but is counted once.
+        last = exponentials(end)
+        total = [last.shuffle(lanes if lane < -end % lanes else lane for lane in range(lanes))]
+        for at in function.loop(0, end, lanes, carrying=total):
+            (output + at).store(terms := exponentials(at))
+            total[0] += terms
+        probability = largest.like(1) / horizontal_sum(total[0])
+        for at in function.loop(0, end, lanes):
+            (output + at).store((output + at).load(lanes) * probability)
+        (output + end).store(last * probability)
 
 
 def _has_positive_beta(softmax: FloatSoftmax, site: Site) -> bool:

@@ -97,10 +97,7 @@ class LoopBody(ABC):
         shape, strides = merge_axes([view.broadcast_to(full) for view in views])
         dtypes = tuple(operand.dtype for operand in operands)
         code = StridedLoop(self, shape, dtypes, strides)
-        addresses = [
-            address.at(view.offset, dtype) if isinstance(address, Slot) and view.offset else address
-            for address, dtype, view in operands
-        ]
+        addresses = [each.start if each.view.offset else each.address for each in operands]
         tiles = shape[0] if len(shape) > 1 else -(-shape[0] // self.lanes(target))
         size = math.prod(shape)
         return Call(code, addresses, tiles if size else 0, int(size * self.cycles))

@@ -5,7 +5,7 @@ from motelite.backends.llvm.ir import Function, Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Code, Routine, Site, Slot, packed
 from motelite.backends.llvm.routines.epilogue import Epilogue, RequantizeSum
 from motelite.backends.llvm.routines.recurrence import product_calls
-from motelite.backends.llvm.routines.simd import floor_power_of_two
+from motelite.backends.llvm.routines.simd import floor_power_of_two, horizontal_sum
 from motelite.backends.llvm.routines.strided_loop import Operand
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.recurrent.svdf import STATE_AT, SvdfParams
@@ -37,8 +37,7 @@ class ApplyTimeWeights(Code):
                 splat = latest.to(self.state_type).splat(count)
                 moved = (history + last).load(count).shuffle(range(1, count + 1), splat)
                 self._accumulate(moved, history + last, filter_ + last, sums)
-            total = function.call(f"llvm.vector.reduce.add.v{lanes}i32", "int32", 0, sums[0])
-            (output + tile).store(total)
+            (output + tile).store(horizontal_sum(sums[0]))
 
     def _accumulate(self, x: Value, history: Pointer, weights: Pointer, sums: list[Value]) -> None:
         history.store(x)

@@ -276,9 +276,8 @@ def _halved(values: Value) -> Value:
 
 
 def _has_stages(length: int) -> bool:
-    return (
-        4 <= length <= _MAX_LENGTH and length % 2 == 0 and split_into_radices(length // 2)[1] == 1
-    )
+    fits = 4 <= length <= _MAX_LENGTH and length % 2 == 0
+    return fits and split_into_radices(length // 2)[1] == 1
 
 
 def _accepts(transform: RfftParams | IrfftParams, site: Site) -> bool:
