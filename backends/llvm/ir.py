@@ -121,6 +121,15 @@ class Value:
             return self.like(high).where(self.compare(">", high), self)
         return self.intrinsic("smin" if self.is_signed else "umin", high)
 
+    def clamp(self, low: float, high: float) -> "Value":
+        """It emits nothing for a bound that the type already imposes."""
+        if self.is_float:
+            lowest, highest = -np.inf, np.inf
+        else:
+            lowest, highest = np.iinfo(self.dtype).min, np.iinfo(self.dtype).max
+        values = self.at_least(low) if low > lowest else self
+        return values.at_most(high) if high < highest else values
+
     def intrinsic(self, name: str, *others: "ValueOrNumber") -> "Value":
         """One of LLVM's intrinsics whose operands and result all have this type."""
         arguments = [self, *map(self.like, others)]
@@ -146,7 +155,7 @@ class Value:
 
     def saturate(self, dtype: str) -> "Value":
         limits = np.iinfo(dtype)
-        return self.at_least(int(limits.min)).at_most(int(limits.max)).to(dtype)
+        return self.clamp(limits.min, limits.max).to(dtype)
 
     def view(self, dtype: str) -> "Value":
         """A bitcast to lanes of another type."""
@@ -295,15 +304,21 @@ class Function:
         `carrying` holds the loop-carried values. The body may replace its items, which then become
         phi nodes and are also valid after the loop.
         """
-        first = self.start.like(start)
+        first, carrying = self.start.like(start), carrying or []
         if isinstance(start, int) and isinstance(stop, int):
             if stop - start <= step:
                 yield from [first] if start < stop else []
                 return
-            yield from self._counted_loop(first, first.like(stop), step, carrying or [])
-            return
-        for _ in self.when(first.compare("<", stop), carrying):
-            yield from self._counted_loop(first, first.like(stop), step, carrying or [])
+            entry: Iterable[None] = [None]  # It is known to run, so it needs no test on entry.
+        else:
+            entry = self.when(first.compare("<", stop), carrying)
+        for _ in entry:
+            state, again = [first, *carrying], list[Value]()
+            for _ in self.repeat(again, state):
+                index, *carrying[:] = state
+                yield index
+                state[:] = [index + step, *carrying]
+                again.append(state[0].compare("<", stop))
 
     def pieces(
         self, length: int, lanes: int, carrying: list[Value] | None = None
@@ -355,17 +370,6 @@ class Function:
             self._lines[line] = f"{phi.text} = {_phi(old, before, new, self._block)}"
         self.emit(f"br {again[0]}, label %{body}, label %{after}")
         self._enter(after)
-
-    def _counted_loop(
-        self, first: Value, stop: Value, step: int, carrying: list[Value]
-    ) -> Iterator[Value]:
-        again: list[Value] = []
-        state = [first, *carrying]
-        for _ in self.repeat(again, state):
-            index, *carrying[:] = state
-            yield index
-            state[:] = [index + step, *carrying]
-            again.append(state[0].compare("<", stop))
 
     def _label(self) -> str:
         return f"b{next(self._numbers)}"

@@ -8,9 +8,9 @@ import numpy as np
 from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
-from motelite.backends.llvm.routines.epilogue import LoopEpilogue, RequantizeSum
+from motelite.backends.llvm.routines.epilogue import Epilogue, RequantizeSum
 from motelite.backends.llvm.routines.rows import RowLoop
-from motelite.backends.llvm.routines.simd import count_zeros, movemask, stored_type
+from motelite.backends.llvm.routines.simd import movemask, stored_type
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.arg_min_max import ArgMinMaxParams
@@ -65,9 +65,9 @@ def _largest(total: Sum) -> int:
 
 
 def _sum_calls(total: Sum, site: Site) -> list[Call]:
-    shape, dtype = total.output_shape or (1,), "float32" if total.is_float else "int32"
-    stage, table = LoopEpilogue.of(total.output, site.outputs[0].type, shape, _largest(total))
-    bias = Operand.constant(np.array([-total.input_zero_point * total.count]), dtype, shape)
+    shape, dtype = total.output_shape, "float32" if total.is_float else "int32"
+    epilogue = Epilogue.of(total.output, site.outputs[0].type, _largest(total))
+    bias = Operand.constant(np.array(-total.input_zero_point * total.count), dtype)
     outer, inner = _around_summed_axes(total)
     sums = site.scratch(outer * inner, dtype)
     if inner == 1:
@@ -79,8 +79,8 @@ def _sum_calls(total: Sum, site: Site) -> list[Call]:
         summing = SumColumns(total.count, inner).call(columns, site.target)
         summing = summing._replace(cycles=site.inputs[0].size // 8)
     output = Operand.of(OUTPUT, site.outputs[0].type, *shape)
-    operands = [Operand.of(sums, dtype, *shape), bias, output, table]
-    return [summing, RequantizeSum(stage, total.divisor).call(operands, site.target)]
+    operands = [Operand.of(sums, dtype, *shape), bias, output, *epilogue.operands(total.output)]
+    return [summing, RequantizeSum(epilogue, total.divisor).call(operands, site.target)]
 
 
 @frozen()
@@ -99,12 +99,12 @@ class ArgMinMax(RowLoop):
             return pick(values.like(loser), values) if values.is_float else values
 
         best = pick(x[0], self.fold(x, pick, target, term))
-        function, lanes = x.function, self.lanes(x, target, registers=1)
+        function, lanes = x.function, self.lanes(x, target)
         found = [function.constant(self.depth, "int64")]
         for at in function.overlapping_chunks(self.depth, lanes, found):
             equal = movemask((x + at).load(lanes).compare("==", best))
-            first = (count_zeros(equal, leading=False) + at).where(equal.compare("!=", 0), found[0])
-            found[0] = found[0].at_most(first)
+            first = equal.intrinsic("cttz", function.constant(0, "bool")) + at
+            found[0] = found[0].at_most(first.where(equal.compare("!=", 0), found[0]))
         output.store(found[0].where(best.compare("==", best), 0).to(output.dtype))
 
 

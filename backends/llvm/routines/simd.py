@@ -1,14 +1,12 @@
 """SIMD helpers: element types, horizontal operations and masks."""
 
 from motelite.backends.llvm.ir import Pointer, Value
-from motelite.schema.tensor import DTYPES, TensorSpec
-
-_STORED_TYPES = {name: dtype.name for name, dtype in DTYPES.items()} | {"bool": "uint8"}
+from motelite.schema.tensor import TensorSpec
 
 
 def stored_type(spec: TensorSpec) -> str:
     """The tensor's type in memory. A bool is a byte, and any nonzero one is true."""
-    return _STORED_TYPES[spec.type]
+    return "uint8" if spec.type == "bool" else spec.dtype.name
 
 
 def floor_power_of_two(count: int) -> int:
@@ -31,13 +29,8 @@ def movemask(condition: Value) -> Value:
     return function.compute(f"{opcode} {integer} {bits} to i64", "int64", 0)
 
 
-def count_zeros(value: Value, leading: bool) -> Value:
-    """Count the leading or the trailing zero bits of an int64."""
-    return value.intrinsic("ctlz" if leading else "cttz", value.function.constant(0, "bool"))
-
-
 def bit_length(value: Value) -> Value:
-    return value.like(64) - count_zeros(value, leading=True)
+    return value.like(64) - value.intrinsic("ctlz", value.function.constant(0, "bool"))
 
 
 def fall_back_if(status: Pointer, condition: Value) -> None:

@@ -3,17 +3,16 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function, Pointer, Value, build_vector
-from motelite.backends.llvm.routine import OUTPUT, Argument, Call, Code, Site, Slot, packed
+from motelite.backends.llvm.routine import Argument, Call, Code, Site, Slot, packed
 from motelite.backends.llvm.routines.simd import stored_type
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.common.copy import View
 from motelite.schema.tensor import Array, Shape
-
-_MAX_GATHERED = 8
 
 
 class Cursor(NamedTuple):
@@ -51,7 +50,7 @@ class Operand(NamedTuple):
 
     @classmethod
     def of(cls, address: Argument, dtype: str, *shape: int) -> "Operand":
-        """A contiguous tensor."""
+        """A contiguous tensor. With no shape, the loop stays at its start, as a table needs."""
         return cls(address, dtype, View.of(shape))
 
     @classmethod
@@ -60,14 +59,12 @@ class Operand(NamedTuple):
         return cls.of(Slot("input", position), spec.type, rows, spec.size // rows)
 
     @classmethod
-    def broadcast(cls, address: Argument, dtype: str, shape: Shape, to: Shape) -> "Operand":
-        pairs = zip(reversed(shape), reversed(to), strict=False)
-        assert all(own in (1, wanted) for own, wanted in pairs), "it would read past its end"
-        return cls(address, dtype, View.of(shape).broadcast_to(to))
+    def scratch(cls, site: Site, dtype: str, *shape: int) -> "Operand":
+        return cls.of(site.scratch(math.prod(shape), dtype), dtype, *shape)
 
     @classmethod
-    def constant(cls, values: Array, dtype: str, to: Shape) -> "Operand":
-        return cls.broadcast(packed(values, dtype), dtype, values.shape, to)
+    def constant(cls, values: Array, dtype: str) -> "Operand":
+        return cls.of(packed(values, dtype), dtype, *values.shape)
 
     @property
     def start(self) -> Slot:
@@ -88,33 +85,28 @@ class LoopBody(ABC):
     def lanes(self, target: Target) -> int:
         return self.registers * target.lanes
 
-    def scattered_lanes(self, target: Target) -> int:
-        """The vector's length when some operand is not contiguous."""
-        return min(self.lanes(target), max(_MAX_GATHERED, target.lanes))
-
     @abstractmethod
     def emit(self, operands: Sequence[Cursor], target: Target) -> None: ...
 
     def call(self, operands: Sequence[Operand], target: Target) -> Call:
-        """The call that applies it to all the operands, whose views have one shape."""
-        shape, strides = merge_axes([operand.view for operand in operands])
+        """The call that applies it to all the operands, which broadcast to the largest."""
+        views = [operand.view for operand in operands]
+        full = max(views, key=lambda view: (len(view.shape), view.size)).shape
+        pairs = (zip(view.shape[::-1], full[::-1], strict=False) for view in views)
+        assert all(own in (1, wanted) for own, wanted in chain(*pairs)), "it would leave its buffer"
+        shape, strides = merge_axes([view.broadcast_to(full) for view in views])
         dtypes = tuple(operand.dtype for operand in operands)
         code = StridedLoop(self, shape, dtypes, strides)
-        addresses = [
-            address.at(view.offset, dtype) if isinstance(address, Slot) and view.offset else address
-            for address, dtype, view in operands
-        ]
-        tiles = shape[0] if len(shape) > 1 else -(-shape[0] // code.lanes(target))
+        addresses = [each.start if each.view.offset else each.address for each in operands]
+        tiles = shape[0] if len(shape) > 1 else -(-shape[0] // self.lanes(target))
         size = math.prod(shape)
         return Call(code, addresses, tiles if size else 0, int(size * self.cycles))
 
     def elementwise_calls(self, site: Site, *extra: Operand) -> list[Call]:
-        """The operands are the op's inputs, broadcast, then its output, then `extra`."""
-        output = site.outputs[0]
-        operands = [
-            Operand.broadcast(slot, stored_type(spec), spec.shape, output.shape)
-            for slot, spec in zip((*site.input_slots, OUTPUT), (*site.inputs, output), strict=True)
-        ]
+        """The operands are the op's inputs, then its outputs, then `extra`."""
+        slots = site.input_slots + site.output_slots
+        places = zip(slots, (*site.inputs, *site.outputs), strict=True)
+        operands = [Operand.of(slot, stored_type(spec), *spec.shape) for slot, spec in places]
         return [self.call([*operands, *extra], site.target)]
 
 
@@ -141,17 +133,13 @@ class StridedLoop(Code):
     dtypes: tuple[str, ...]
     strides: tuple[Shape, ...]  # Each operand has its own.
 
-    def lanes(self, target: Target) -> int:
-        scattered = any(strides[-1] not in (0, 1) for strides in self.strides)
-        return self.body.scattered_lanes(target) if scattered else self.body.lanes(target)
-
     def emit(self, function: Function, target: Target) -> None:
         pointers = function.arguments(*self.dtypes)
         if len(self.shape) > 1:
             for index in function.loop(function.start, function.stop):
                 self._emit_axis(1, self._advance(pointers, 0, index), target)
             return
-        lanes = self.lanes(target)
+        lanes = self.body.lanes(target)
         vectors, rest = divmod(self.shape[0], lanes)
         if vectors:
             for vector in function.loop(function.start, function.stop.at_most(vectors)):
@@ -166,7 +154,7 @@ class StridedLoop(Code):
             for index in function.loop(0, extent):
                 self._emit_axis(axis + 1, self._advance(pointers, axis, index), target)
             return
-        for at, length in function.pieces(extent, self.lanes(target)):
+        for at, length in function.pieces(extent, self.body.lanes(target)):
             self._emit_vector(pointers, at, length, target)
 
     def _emit_vector(
