@@ -10,7 +10,7 @@ from motelite.schema.dialects import CIRCLE, Dialect, dialect_of
 from motelite.schema.errors import ModelError, each, located
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
 from motelite.schema.model import Model, Operator, Signature, Subgraph
-from motelite.schema.options import read_flexbuffer_map, read_options
+from motelite.schema.options import read_options
 from motelite.schema.slots import MetadataSlot, ModelSlot, OperatorSlot, SubgraphSlot
 from motelite.schema.tables import Flatbuffer, Table
 from motelite.schema.tensors import TensorReader
@@ -106,6 +106,8 @@ def _operator(table: Table, codes: Sequence[Operator], dialect: Dialect) -> Oper
     check_index(code_index, len(codes), "operator code")
     code = codes[code_index]
     if code.is_custom:
+        from motelite.schema.flexbuffer import read_flexbuffer_map  # Few models need it.
+
         data = bytes(table.payload(OperatorSlot.CUSTOM_DATA, OperatorSlot.CUSTOM_DATA_OFFSET))
         table.file.spend(len(data))
         options = read_flexbuffer_map(data, table.file)
