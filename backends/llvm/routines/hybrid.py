@@ -10,6 +10,7 @@ from motelite.backends.llvm.ir import Pointer, Value
 from motelite.backends.llvm.routine import OUTPUT, Call, Routine, Site, Slot
 from motelite.backends.llvm.routines import convolution
 from motelite.backends.llvm.routines.blockwise import block_call, can_pack
+from motelite.backends.llvm.routines.float_math import rint
 from motelite.backends.llvm.routines.rounding import round_half_away
 from motelite.backends.llvm.routines.rows import RowLoop
 from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
@@ -48,7 +49,7 @@ class QuantizeRows(RowLoop):
             zero_point, lowest = scale.like(0), -127
         (scales + row).store(scale)
         for at, values in self.vectors(x, target):
-            scaled = (values * factor).intrinsic("rint") if self.qd8 else values * factor
+            scaled = rint(values * factor) if self.qd8 else values * factor
             (output + at).store(_quantize(scaled, zero_point, lowest).to(output.dtype))
 
 
@@ -68,7 +69,7 @@ def _qd8(low: Value, high: Value) -> tuple[Value, Value, Value]:
     factor = low.like(255) / (high - low).where(low.compare("!=", high), 255)
     low, high = low * factor, high * factor
     ideal = (-low - 128).where(((low - 128) + (high + 127)).compare(">", 0), -high + 127)
-    return factor.like(1) / factor, factor, ideal.intrinsic("rint")
+    return factor.like(1) / factor, factor, rint(ideal)
 
 
 def _quantize(scaled: Value, zero_point: Value | int, low: int) -> Value:

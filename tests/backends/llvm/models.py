@@ -351,6 +351,7 @@ def xnnpack(rng):
     x, y, output = (random_tensor(rng, "int16", (3, 16)) for _ in range(3))
     yield Op("ADD", [x, y], [output], {"pot_scale_int16": False})
     yield Op("SUM", [x, constant([1])], [output], {})
+    yield from hybrids(rng)
 
 
 def cmsis_nn(rng):

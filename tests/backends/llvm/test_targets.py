@@ -40,9 +40,11 @@ def test_selects_its_instructions(name, routine, instructions):
     assert [pattern for pattern in instructions if not re.search(pattern, text)] == []
 
 
-def one_job_for_each_row(target):
+def jobs_of_each_row(target):
     every = (trial for family in FAMILIES for trial in trials(family))
-    return {job.routine: job for trial in every for job in trial.jobs(target)}.values()
+    jobs = [job for trial in every for job in trial.jobs(target)]
+    # The portable target lacks the most instructions, so it gets every form of each row.
+    return jobs if target.name == "portable" else {job.routine: job for job in jobs}.values()
 
 
 @pytest.mark.slow
@@ -58,7 +60,7 @@ def one_job_for_each_row(target):
 )
 def test_every_row_compiles_with_no_call_into_a_library(name, triple):
     """The process may have no such function, and LLVM ends it if a symbol is missing."""
-    text = assembly([*codes_of(one_job_for_each_row(NAMED[name])), *DRIVER], NAMED[name], triple)
+    text = assembly([*codes_of(jobs_of_each_row(NAMED[name])), *DRIVER], NAMED[name], triple)
     assert re.findall(r"^\s+(?:callq?|bl)\s+[^*\s].*", text, re.MULTILINE) == []
 
 
