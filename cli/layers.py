@@ -89,11 +89,8 @@ def dataset_in(args: argparse.Namespace, bindings: Sequence[InputBinding]) -> It
     is_dataset = len(args.inputs) == 1 and may_be_dataset(source)
     if is_dataset and not os.path.isdir(source):
         try:
-            # A model whose batch is open takes all the rows as one input.
-            is_dataset = any(
-                each.names or (each.spec.shape[:1] == (1,) != each.array.shape[:1])
-                for each in read_into(bindings, [source])
-            )
+            inputs = read_into(bindings, [source])
+            is_dataset = any(each.names or each.batch_size > 1 for each in inputs)
         except (InputError, LimitError) as error:
             is_dataset, refusal = os.path.isfile(source), error
         if is_dataset:

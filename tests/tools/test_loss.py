@@ -329,6 +329,17 @@ def test_a_detector_is_healthy_on_background_alone():
     assert loss_of(both(detector), np.linspace(-12, -7, 20).reshape(-1, 1)).healthy
 
 
+def test_a_waveform_of_open_length_is_one_sample(cli):  # noqa: F811
+    def open_length(tensor, *_):
+        x, y = (tensor((1,), 1 / 128, shape_signature=(-1,)) for _ in range(2))
+        return [Op("RELU", [x], [y])]
+
+    saved(both(open_length))
+    np.save("x.npy", ROWS.ravel())
+    found = cli("compare", "int8.tflite", "x.npy", "--against", "float.tflite", "--json").json
+    assert found["samples"] == 1
+
+
 def test_rows_are_samples_although_the_batch_is_open(cli):  # noqa: F811
     def open_batch(tensor, *_):
         x, y = (tensor((1, 4), 1 / 128, shape_signature=(-1, 4)) for _ in range(2))

@@ -56,9 +56,7 @@ def run_inputs(network: Network, inputs: Sequence[Input], keep_state: bool = Fal
     count = _runs(windows)
     if keep_state or count == 1 or not any(each.names for each in inputs):
         stacks = run_windows(network.fresh(), windows)
-        # A first dimension that is left open may take a batch. Its samples then count as windows.
-        is_open = inputs and inputs[0].spec.rank > 1 and inputs[0].spec.shape[0] == 1
-        size = len(inputs[0].array) if is_open else 1
+        size = inputs[0].batch_size if inputs else 1  # A batch's samples count as windows.
         is_batch = count == 1 < size and all(each.shape[:2] == (1, size) for each in stacks)
         return [each.swapaxes(0, 1) for each in stacks] if is_batch else stacks
     stored = network.run_batch(*(np.broadcast_to(w, (count, *w.shape[1:])) for w in windows))
