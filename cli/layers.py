@@ -3,8 +3,8 @@
 import argparse
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from motelite.cli.argument_types import at_least, number_from
@@ -18,17 +18,9 @@ from motelite.cli.input_arguments import (
 from motelite.cli.model_arguments import add_model_arguments, add_network_arguments
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.debugging.compare.differences import DEFAULT_TOLERANCE
-from motelite.interpreter.tools.debugging.loss.trials import (
-    DatasetTrials,
-    Feed,
-    Trial,
-    bindings_against,
-    paired_feeds,
-    trials_of,
-)
 from motelite.interpreter.tools.debugging.recording import Run
 from motelite.interpreter.tools.inputs import read_inputs
-from motelite.interpreter.tools.inputs.binding import InputBinding
+from motelite.interpreter.tools.inputs.binding import Input, InputBinding
 from motelite.interpreter.tools.inputs.datasets import may_be_dataset
 from motelite.interpreter.tools.inputs.reading import read_into
 from motelite.interpreter.tools.inputs.streaming import feeds_of, require_state_choice
@@ -108,7 +100,7 @@ def load_samples(
     args: argparse.Namespace, network: Network, given: Arrays | None = None, uses_all: bool = False
 ) -> Samples:
     """`given` stands in for INPUT..."""
-    earlier = [quantized for quantized, _ in _earlier_feeds(args, network)]
+    earlier = [feed for each in earlier_inputs(args, network) for feed in feeds_of(each)]
     if given is not None:
         return Samples(network, earlier, [given], is_stream=False)
     inputs = read_and_report(args, network)
@@ -116,7 +108,7 @@ def load_samples(
     if are_rows and (args.window or (uses_all and args.window is None)):
         require_state_choice(network, args.keep_state)
     is_stream = network.has_state and (bool(args.keep_state) or not are_rows)
-    return Samples(network, earlier, feeds_of([each.windows for each in inputs]), is_stream)
+    return Samples(network, earlier, feeds_of(inputs), is_stream)
 
 
 def load_run(args: argparse.Namespace, network: Network) -> Run:
@@ -126,29 +118,8 @@ def load_run(args: argparse.Namespace, network: Network) -> Run:
     return samples.run(args.window or 0)
 
 
-@contextmanager
-def open_trials(
-    args: argparse.Namespace, network: Network, original: Network | None
-) -> Iterator[Iterable[Trial]]:
-    """Every sample of INPUT, or the chosen one, with the real values that it was made from."""
-    bindings = bindings_against(network, original, input_options(args))
-    is_chosen = args.earlier or args.window is not None
-    with nullcontext() if is_chosen else dataset_in(args, bindings) as dataset:
-        if dataset:
-            yield DatasetTrials(bindings, dataset, args.labels, args.label_column)
-            return
-    earlier, inputs = _earlier_feeds(args, network), read_and_report(args, network, bindings)
-    are_rows, window = any(each.names for each in inputs) and not args.keep_state, args.window or 0
-    if window >= len(feeds := paired_feeds(inputs)):
-        raise InputError(f"there is no window {window}: the input has {len(feeds)}, counted from 0")
-    chosen = Trial([*earlier, *feeds[window if are_rows else 0 : window + 1]])
-    yield [chosen] if is_chosen else trials_of(network, inputs, are_rows)
-
-
-def _earlier_feeds(args: argparse.Namespace, network: Network) -> list[Feed]:
-    feeds = []
+def earlier_inputs(args: argparse.Namespace, network: Network) -> Iterator[Sequence[Input]]:
     for file in args.earlier:
         inputs = read_inputs(network, [file], input_options(args))
         report(inputs)
-        feeds += paired_feeds(inputs)
-    return feeds
+        yield inputs

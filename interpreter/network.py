@@ -26,7 +26,7 @@ from motelite.kernels.runtimes import Arithmetic
 from motelite.schema.errors import OpError
 from motelite.schema.files import open_model
 from motelite.schema.limits import DEFAULT_LIMITS, Limits
-from motelite.schema.model import Model
+from motelite.schema.model import Model, Subgraph
 from motelite.schema.reader import read_model
 from motelite.schema.tensor import Array, TensorSpec
 
@@ -99,6 +99,10 @@ class Network:
         self._idle_for_batches: list[ExecutionContext] = []  # These have state of their own.
         plans.require_supported(entry.subgraph)
         self._prepare()
+
+    @property
+    def subgraph(self) -> Subgraph:
+        return self.model.subgraphs[self.entry.subgraph]
 
     @property
     def inputs(self) -> tuple[TensorSpec, ...]:

@@ -10,7 +10,7 @@ from motelite.cli.commands.eval import add_scoring_arguments
 from motelite.cli.model_arguments import is_bundled, load_network
 from motelite.cli.paths import files_read
 from motelite.cli.printing import print_json, print_line, progress_bar
-from motelite.cli.quantization_loss import USUAL_RUNS
+from motelite.cli.quantization_loss import USUAL_RUNS, open_trials
 from motelite.interpreter.tools.report import report_on
 from motelite.interpreter.tools.writing.files import whole_file
 from motelite.models import dataset_path
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
         progress_bar("reporting"),
         ExitStack() as data,
     ):
-        trials = data.enter_context(layers.open_trials(args, network, original)) if has_data else ()
+        trials = data.enter_context(open_trials(args, network, original)) if has_data else ()
         page = report_on(network, trials, original, source, keep_state=args.keep_state, **scoring)
         file.write(page.html.encode())
     if args.json:

@@ -38,9 +38,8 @@ def is_streaming(network: Network) -> bool:
 
 def first_quantized(network: Network, position: int) -> TensorSpec | None:
     """The tensor that QUANTIZE makes of a float input, if nothing else uses the input's values."""
-    entry = network.entry
-    graph = network.model.subgraphs[entry.subgraph]
-    copies, quantized = {entry.input_tensors[position]}, []
+    graph = network.subgraph
+    copies, quantized = {network.entry.input_tensors[position]}, []
     for op in graph.operators:
         if copies.isdisjoint(op.inputs) or op.name == "SHAPE":
             continue
@@ -58,7 +57,7 @@ def first_quantized(network: Network, position: int) -> TensorSpec | None:
 
 def last_computation(network: Network, position: int) -> Operator | None:
     """The op that works out an output's values, or None if they are an input's or a constant's."""
-    graph = network.model.subgraphs[network.entry.subgraph]
+    graph = network.subgraph
     tensor = graph.outputs[position]
     for op in reversed(graph.operators):
         if tensor in op.outputs:

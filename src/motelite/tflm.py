@@ -37,8 +37,8 @@ class Interpreter:
         if model_data is None or custom_op_registerers:
             raise InputError("give a model's bytes, and no op registerers, which are native code")
         content = bytes(model_data)
-        require_device_runs(load(content, "tflm", backend="numpy"), "tflm")
-        self._arena = arena = measure_arena(content)
+        require_device_runs(network := load(content, "tflm", backend="numpy"), "tflm")
+        self._arena = arena = measure_arena(network)
         self._keeps_layers = intrepreter_config.name == "kPreserveAllTensors"
         needed = arena.sufficient_bytes or 0
         if self._keeps_layers:

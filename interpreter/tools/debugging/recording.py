@@ -18,7 +18,7 @@ from motelite.kernels.common.params import Arrays, Params
 from motelite.kernels.kernel import starting_value
 from motelite.kernels.runtimes import Arithmetic, arithmetic_named
 from motelite.schema.errors import InputError, LimitError, OpError
-from motelite.schema.model import Model, Subgraph
+from motelite.schema.model import Model
 from motelite.schema.tensor import Array, TensorSpec
 
 
@@ -147,8 +147,18 @@ class Recording:
 Variation = Callable[[Layer], Arrays]
 
 
-def subgraph_of(network: Network) -> Subgraph:
-    return network.model.subgraphs[network.entry.subgraph]
+def visit_tensors(
+    network: Network, inputs: Arrays, visit: Callable[[int, TensorSpec, Array], None]
+) -> None:
+    """Run once, and show `visit` each input and then each op's outputs, which it may change."""
+
+    def visit_outputs(step: Step, _: Arrays, outputs: Arrays) -> None:
+        for each in zip(step.op.outputs, step.outputs, outputs, strict=True):
+            visit(*each)
+
+    for each in zip(network.entry.input_tensors, network.inputs, inputs, strict=True):
+        visit(*each)
+    network.run_arrays(inputs, visit_outputs)
 
 
 def record_run(

@@ -16,7 +16,7 @@ from motelite.interpreter.tools.debugging.compare.differences import (
 )
 from motelite.interpreter.tools.debugging.compare.layers import compare_layers
 from motelite.interpreter.tools.debugging.compare.report import describe_findings
-from motelite.interpreter.tools.debugging.recording import Run, record, subgraph_of
+from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.debugging.wording import format_number
 from motelite.interpreter.tools.golden.runtimes import Answer, Runtime, RuntimeFailedError
 from motelite.interpreter.tools.golden.samples import Sample
@@ -131,7 +131,7 @@ def _run_of(network: Network, samples: Sequence[Sample], position: int) -> Run:
 
 
 def _explain(verdict: Verdict, run: Run, answer: Answer, tolerance: Tolerance) -> None:
-    ours, graph = record(run), subgraph_of(run.network)
+    ours, graph = record(run), run.network.subgraph
     ends = zip(graph.inputs + graph.outputs, (*run.arrays, *answer.outputs), strict=True)
     dumps = dict(_comparable(ours.values, {**answer.layers, **dict(ends)}))
     findings = compare_layers(ours, dumps, tolerance.relative)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from motelite.interpreter.network import Network
-from motelite.interpreter.tools.debugging.recording import subgraph_of
 from motelite.interpreter.tools.inputs.binding import Input, InputBinding
 from motelite.interpreter.tools.inputs.conversion import random_range, random_values
 from motelite.interpreter.tools.inputs.datasets import Classes, DatasetSource, DatasetSpec, name_of
@@ -27,7 +26,7 @@ class Sample(NamedTuple):
 
 def samples_of(network: Network, inputs: Sequence[Input], keep_state: bool | None) -> list[Sample]:
     """The windows of a recording are a stream. The rows of an array are one if `keep_state`."""
-    feeds = feeds_of([each.windows for each in inputs])
+    feeds = feeds_of(inputs)
     if (are_rows := any(each.names for each in inputs)) and len(feeds) > 1:
         require_state_choice(network, keep_state)
     is_stream = keep_state or not are_rows
@@ -50,7 +49,7 @@ def dataset_samples(
             for _, (inputs,), are_rows in groups:
                 if are_rows and len(cases) > 1:
                     require_state_choice(network, keep_state)
-                for at, feed in enumerate(feeds_of([each.windows for each in inputs])):
+                for at, feed in enumerate(feeds_of(inputs)):
                     goes_on = keep_state if are_rows else at > 0
                     samples.append(Sample(feed, not (samples and goes_on)))
     return samples
@@ -89,7 +88,7 @@ def layer_tensors(network: Network, exact: bool = False) -> list[int]:
     If `exact`, they are only the integer tensors that no computed float precedes. Floats may differ
     in their last bits from one machine to another, so only these have one right checksum.
     """
-    graph, found, inexact = subgraph_of(network), list[int](), set[int]()
+    graph, found, inexact = network.subgraph, list[int](), set[int]()
     varying = {*graph.inputs, *(n for n, spec in enumerate(graph.tensors) if spec.is_variable)}
     for op in graph.operators:
         specs = {tensor: graph.tensors[tensor] for tensor in op.outputs}

@@ -14,9 +14,9 @@ from motelite.schema.errors import InputError
 from motelite.schema.tensor import Array
 
 
-def feeds_of(windows: Arrays) -> list[list[Array]]:
+def feeds_of(inputs: Sequence[Input], real: bool = False) -> list[list[Array]]:
     """The inputs of each run, from the windows of each input. A single window goes to every run."""
-    return list(_feeds(windows))
+    return list(_feeds([each.real if real else each.windows for each in inputs]))
 
 
 def run_windows(network: Network, windows: Arrays) -> list[Array]:

@@ -15,7 +15,7 @@ from motelite.interpreter.tools.debugging import bench
 from motelite.interpreter.tools.debugging.export.parameters import fields_of
 from motelite.interpreter.tools.debugging.loss.measure import loss_over
 from motelite.interpreter.tools.debugging.loss.trials import DatasetTrials, Trial, bindings_against
-from motelite.interpreter.tools.debugging.recording import Run, record, subgraph_of
+from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.device import TARGETS
 from motelite.interpreter.tools.device.arena import measure_arena
 from motelite.interpreter.tools.device.compiled import source_of
@@ -92,7 +92,7 @@ def report_on(
         signature=network.entry.key if network.signatures[1:] else None,
         summary=summary,
         graph=graph,
-        rows=rows_of(graph, subgraph_of(network).tensors),
+        rows=rows_of(graph, network.subgraph.tensors),
         targets=_targets(network),
         seconds={each.index: each.seconds for each in times},
         parameters=parameters,

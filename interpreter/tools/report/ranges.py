@@ -1,13 +1,11 @@
 """The values that each layer takes on some data, in real units."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.debugging.loss.trials import Trial
+from motelite.interpreter.tools.debugging.recording import visit_tensors
 from motelite.interpreter.values import dequantize, is_quantized, real_limits
-from motelite.kernels.common.params import Arrays
 from motelite.schema.tensor import Array, TensorSpec
 
 _BINS, _MAX_KEPT = 64, 20_000
@@ -51,14 +49,12 @@ class Ranges:
         network, self.first = self._network, self.first or trial
         network.reset()
         for inputs, _ in trial.feeds:
-            self._take(network.entry.input_tensors, network.inputs, inputs)
-            network.run_arrays(inputs, lambda x, _, out: self._take(x.op.outputs, x.outputs, out))
+            visit_tensors(network, inputs, self._take)
             self.runs += 1
 
-    def _take(self, tensors: Sequence[int], specs: Sequence[TensorSpec], arrays: Arrays) -> None:
-        for tensor, spec, array in zip(tensors, specs, arrays, strict=True):
-            real = dequantize(spec, array).real.astype(np.float64).ravel()
-            if spec.type != "resource" and (real := real[np.isfinite(real)]).size:
-                (self.by_tensor.get(tensor) or self.by_tensor.setdefault(tensor, Range(spec))).add(
-                    real
-                )
+    def _take(self, tensor: int, spec: TensorSpec, array: Array) -> None:
+        real = dequantize(spec, array).real.astype(np.float64).ravel()
+        if spec.type != "resource" and (real := real[np.isfinite(real)]).size:
+            if tensor not in self.by_tensor:
+                self.by_tensor[tensor] = Range(spec)
+            self.by_tensor[tensor].add(real)

@@ -65,7 +65,7 @@ def classes_of_output(network: Network, position: int) -> int:
     """How many classes an output can tell apart. It is 0 if the output is not a vector."""
     width, op = class_count(network.outputs[position]), last_computation(network, position)
     if width == 1 and op and op.name == "ARG_MAX":
-        return network.model.subgraphs[network.entry.subgraph].tensors[op.inputs[0]].size
+        return network.subgraph.tensors[op.inputs[0]].size
     return width and max(width, 2)
 
 

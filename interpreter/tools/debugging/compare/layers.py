@@ -24,7 +24,6 @@ from motelite.interpreter.tools.debugging.recording import (
     Run,
     record,
     rerun,
-    subgraph_of,
 )
 from motelite.interpreter.tools.debugging.wording import listed
 from motelite.interpreter.tools.writing.files import PathLike
@@ -85,7 +84,7 @@ def compare_layers(
         findings = [_compare(each, dumps, tolerance) for each in ours.activations.values()]
     is_equal = not any(finding.difference for finding in findings)
     result = Comparison(findings if is_equal else _diagnose(ours, findings, dumps, tolerance))
-    outputs = dumps if is_selection else subgraph_of(ours.run.network).outputs
+    outputs = dumps if is_selection else ours.run.network.subgraph.outputs
     required = [each for each in findings if each.activation.tensor in outputs]
     reasons = [reason for each in required for reason in _unchecked(each, dumps)]
     if skipped:
@@ -130,7 +129,7 @@ def _reference(network: Network, arithmetic: str) -> Network:
 def _read_other_side(side: OtherSide, ours: Recording) -> tuple[_Dumps, Sequence[str], bool]:
     """Its tensors, the dumps that were skipped, and whether the user picked those tensors."""
     if isinstance(side, Mapping):
-        tensors = subgraph_of(ours.run.network).tensors
+        tensors = ours.run.network.subgraph.tensors
         constants = {at: spec.value for at, spec in enumerate(tensors) if spec.value is not None}
         unknown = [
             f"the key {key!r}"

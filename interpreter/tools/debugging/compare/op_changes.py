@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motelite.interpreter.graph import Step
-from motelite.interpreter.tools.debugging.recording import Layer, Run, subgraph_of
+from motelite.interpreter.tools.debugging.recording import Layer, Run
 from motelite.kernels.common.checks import scale_and_zero_point
 from motelite.kernels.common.convolution import Convolution, LinearParams
 from motelite.kernels.common.lookup import Lookup
@@ -60,7 +60,7 @@ def _reconfigured(run: Run, params: Params, step: Step, **choices: Any) -> Param
     """The op under the run's arithmetic, with these choices in each requantization rule."""
     if not params.stages() and not isinstance(params, Lookup):
         return params
-    subgraph, kernel = subgraph_of(run.network), copy.copy(step.kernel)
+    subgraph, kernel = run.network.subgraph, copy.copy(step.kernel)
     tensors = subgraph.tensors
     own = run.rules.for_op(DeclaredOp(step.op, tensors, densified_in(subgraph)))
     rows = tuple(row._replace(**choices, lanes=1) for row in own.requantization_rules)

@@ -14,7 +14,7 @@ from motelite.interpreter.tools.debugging.compare.dump_names import LayerNames
 from motelite.interpreter.tools.debugging.compare.dump_values import Listing, to_tensor
 from motelite.interpreter.tools.debugging.compare.log_lines import Line, log_lines
 from motelite.interpreter.tools.debugging.compare.log_sections import Section, sections
-from motelite.interpreter.tools.debugging.recording import Recording, subgraph_of
+from motelite.interpreter.tools.debugging.recording import Recording
 from motelite.interpreter.tools.debugging.trace import HEADER_KEY, traced_tensors
 from motelite.interpreter.tools.inputs.arrays import ArrayStream, open_npz
 from motelite.interpreter.tools.inputs.files import open_file, read_bytes, read_text
@@ -109,7 +109,7 @@ def read_saved(path: PathLike, network: Network) -> SavedLayers:
 
 def _read_files(place: Path, network: Network, known: _Specs) -> SavedLayers:
     """`known` has the tensors whose shapes may not be the declared ones."""
-    graph, saved = subgraph_of(network), SavedLayers(place, network)
+    graph, saved = network.subgraph, SavedLayers(place, network)
     names, specs = LayerNames(graph), {**dict(enumerate(graph.tensors)), **known}
     listed = sorted(place.glob("[!.]*")) if place.is_dir() else [place]
     files = {each.name: each for each in listed if each.suffix.lower() not in _NOT_DUMPS}
@@ -182,7 +182,7 @@ def _lines(file: Path, limits: Limits) -> Iterator[Line]:
 
 
 def _read_npz(file: Path, network: Network) -> SavedLayers:
-    graph, saved = subgraph_of(network), SavedLayers(file, network)
+    graph, saved = network.subgraph, SavedLayers(file, network)
     with located(file), open_npz(file, network.settings.limits) as archive:
         if HEADER_KEY in archive.names:
             keys = traced_tensors(str(archive.array(HEADER_KEY).read()), graph)

@@ -4,7 +4,7 @@ They show what keeping ops in float would gain, and how far each layer's error m
 """
 
 import heapq
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -12,7 +12,11 @@ import numpy as np
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.debugging.loss.output_error import OutputError, Outputs
 from motelite.interpreter.tools.debugging.loss.trials import Trial, original_inputs, stored_as
-from motelite.interpreter.tools.debugging.recording import Activation, Recording, subgraph_of
+from motelite.interpreter.tools.debugging.recording import (
+    Activation,
+    Recording,
+    visit_tensors,
+)
 from motelite.interpreter.tools.wiring import CONVERSIONS
 from motelite.interpreter.values import dequantize
 from motelite.kernels.common.params import Arrays
@@ -31,7 +35,7 @@ class Mixer:
     ) -> None:
         self.ours, self._matches = ours, {tensor: each.tensor for tensor, each in matches.items()}
         self.order = _in_order_of_use(ours, matches)
-        ends = [tensor for tensor in subgraph_of(ours.run.network).outputs if tensor in matches]
+        ends = [tensor for tensor in ours.run.network.subgraph.outputs if tensor in matches]
         self.ends = ends or self.order[-1:]
         self.error = OutputError(theirs, [matches[tensor] for tensor in self.ends])
         self._networks = [each.run.network.fresh() for each in (ours, theirs, ours)]
@@ -104,19 +108,15 @@ def _observe(
     """One run, in which `given` replaces tensors. It ends early at an op that cannot take them."""
     found, wanted = {}, set(asked)
 
-    def visit(tensors: Sequence[int], specs: Sequence[TensorSpec], arrays: Arrays) -> None:
-        for tensor, spec, array in zip(tensors, specs, arrays, strict=True):
-            if tensor in given and array.flags.writeable and given[tensor].size == array.size:
-                array[...] = stored_as(spec.with_shape(array.shape), given[tensor])
-            if tensor in wanted:
-                found[tensor] = np.array(dequantize(spec, array))
+    def visit(tensor: int, spec: TensorSpec, array: Array) -> None:
+        if tensor in given and array.flags.writeable and given[tensor].size == array.size:
+            array[...] = stored_as(spec.with_shape(array.shape), given[tensor])
+        if tensor in wanted:
+            found[tensor] = np.array(dequantize(spec, array))
 
     if wanted:
-        visit(network.entry.input_tensors, network.inputs, inputs := list(map(np.array, inputs)))
         with suppress(OpError, LimitError):
-            network.run_arrays(
-                inputs, lambda step, _, out: visit(step.op.outputs, step.outputs, out)
-            )
+            visit_tensors(network, list(map(np.array, inputs)), visit)
     return found
 
 

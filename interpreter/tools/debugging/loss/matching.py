@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from motelite.interpreter.tools.debugging.recording import Activation, Recording, subgraph_of
+from motelite.interpreter.tools.debugging.recording import Activation, Recording
 from motelite.interpreter.tools.wiring import CONVERSIONS
 from motelite.schema.tensor import Array
 
@@ -19,7 +19,7 @@ def pair_positions(first: Mapping[str, int], second: Mapping[str, int]) -> dict[
 def match_layers(ours: Recording, theirs: Recording) -> dict[int, Activation]:
     """A match by name wins over one by the order of like ops, which wins over one by position."""
     our_entry, their_entry = ours.run.network.entry, theirs.run.network.entry
-    our_graph, their_graph = subgraph_of(ours.run.network), subgraph_of(theirs.run.network)
+    our_graph, their_graph = ours.run.network.subgraph, theirs.run.network.subgraph
     inputs = pair_positions(our_entry.input_positions, their_entry.input_positions)
     outputs = pair_positions(our_entry.output_positions, their_entry.output_positions)
     pairs = [

@@ -106,8 +106,7 @@ def trials_of(network: Network, inputs: Sequence[Input], are_rows: bool) -> list
 
 
 def paired_feeds(inputs: Sequence[Input]) -> list[Feed]:
-    quantized = feeds_of([each.windows for each in inputs])
-    return list(zip(quantized, feeds_of([each.real for each in inputs]), strict=True))
+    return list(zip(feeds_of(inputs), feeds_of(inputs, real=True), strict=True))
 
 
 def stored_as(target: TensorSpec, real: Array) -> Array:

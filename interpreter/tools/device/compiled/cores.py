@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motelite.interpreter.tools.debugging.recording import Recording, subgraph_of
+from motelite.interpreter.tools.debugging.recording import Recording
 from motelite.interpreter.tools.device.compiled import compile_to_c
 from motelite.interpreter.tools.writing import c_text
 from motelite.schema.errors import InputError, MissingExtraError, OpError
@@ -68,7 +68,7 @@ def count_instructions(recording: Recording, target: str) -> Count:
         x for x in (compiler.split()[0], tools.emulator.split()[0]) if not shutil.which(x)
     ]:
         raise MissingExtraError(f"{missing[0]} is missing; on Debian, apt install {tools.packages}")
-    graph, runs = subgraph_of(run.network), _RUNS_WITH_STATE if run.network.has_state else 1
+    graph, runs = run.network.subgraph, _RUNS_WITH_STATE if run.network.has_state else 1
     lines = ['#include "model.h"', f"enum {{ RUNS = {runs}, TENSORS = {len(graph.tensors)} }};"]
     lines += (c_text.constant_array(f"x{n}", array) for n, array in enumerate(run.arrays))
     copies = (f"memcpy(model_input{n}(a), x{n}, {x.nbytes});" for n, x in enumerate(run.arrays))

@@ -108,7 +108,7 @@ def _expected(network: Network, inputs: Arrays, ports: Sequence[Port], resets: b
                 f"the {port.role} {port.spec} has the shape {list(array.shape)} in this run, but "
                 "firmware has only the file's shapes"
             )
-    operators = network.model.subgraphs[network.entry.subgraph].operators
+    operators = network.subgraph.operators
     return _Expected(arrays, checksums, len(done) == len(operators), resets)
 
 

@@ -97,7 +97,7 @@ class HeadOutputs:
 
 def post_process_of(network: Network) -> tuple[Operator, list[int]] | None:
     """The op, and the positions among the model's outputs of its boxes, classes and scores."""
-    graph = network.model.subgraphs[network.entry.subgraph]
+    graph = network.subgraph
     for op in graph.operators:
         if op.name == _POST_PROCESS and set(op.outputs[:3]) <= set(graph.outputs):
             return op, [graph.outputs.index(tensor) for tensor in op.outputs[:3]]
@@ -287,7 +287,7 @@ def _class_count(head: HeadOutputs, position: int, mask: Array) -> int:
     seen, op = int(mask.max()) + 1, last_computation(head.network, position)
     if op is None or op.name != "ARG_MAX":
         return seen
-    tensors = head.network.model.subgraphs[head.network.entry.subgraph].tensors
+    tensors = head.network.subgraph.tensors
     scores, axis = (tensors[tensor] for tensor in op.inputs)
     if axis.value is None or scores.rank != 4:  # The file need not declare the shape.
         return seen
