@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from motelite.interpreter.tools import make_report
+from motelite.models import dataset_path
 from tests.support.builder import Graph, Op, Tensor, build, constant
 
 NAME = "<img src='//x.invalid/a'><script>document.title = 1</script>{{ 6 * 7 }}"
@@ -81,6 +82,14 @@ def test_ranges_and_clipping_are_in_real_units():
     clipped = np.mean(2 * np.rint(rows * 10) >= 127)
     assert f"Tensor 3 ran from -2 to 12.7. {clipped:.2%} of its values" in text_of(page)
     assert "<script" not in page and html.escape(NAME[:4]) in page
+
+
+def test_unreadable_samples_are_counted_and_are_not_called_an_error_of_quantization():
+    rows = np.load(dataset_path("digits_int8"))["x"][:60].astype(np.float32)
+    rows[3] = np.nan
+    with pytest.warns(UserWarning, match="unreadable"):
+        text = text_of(make_report("digits_int8", rows, against="digits_float").html)
+    assert "without its 1 unreadable sample, that is healthy" in text
 
 
 def test_a_huge_constant_value_and_random_input(cli):

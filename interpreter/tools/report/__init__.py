@@ -30,6 +30,7 @@ from motelite.interpreter.tools.scoring.evaluation import evaluate
 from motelite.interpreter.tools.scoring.tasks import Labels
 from motelite.interpreter.tools.writing.pages import render
 from motelite.interpreter.tools.writing.plots import rendered
+from motelite.interpreter.tools.writing.tables import counted
 from motelite.schema.errors import InputError, LimitError, MissingExtraError, OpError
 
 _TIMING_SECONDS = 0.3
@@ -73,6 +74,8 @@ def report_on(
     loss = loss_over(network, original, trials, observer=ranges.add) if original else None
     for trial in () if loss else trials:
         ranges.add(trial)
+    if isinstance(trials, DatasetTrials) and trials.unreadable:
+        data += f" without its {counted(trials.unreadable, 'unreadable sample')}"
     drawn = [random_values(spec, 0, at).array for at, spec in enumerate(network.inputs)]
     run = Run(network, ranges.first.feeds[-1][0] if ranges.first else drawn)
     summary = summarize(network, run.arithmetic, limits=network.settings.limits)

@@ -74,9 +74,13 @@ class Loss:
     notes: Sequence[str] = ()
 
     @property
+    def is_small(self) -> bool:
+        """Whether the outputs differ no more than 8 bits explain."""
+        return self.output_error < _HEALTHY
+
+    @property
     def healthy(self) -> bool:
-        """Whether all samples were read, and the outputs differ no more than 8 bits explain."""
-        return self.output_error < _HEALTHY and not self.unreadable
+        return self.is_small and not self.unreadable
 
     def __repr__(self) -> str:
         culprit = short_place(self.culprit.layer.activation) if self.culprit else None
@@ -125,7 +129,7 @@ class Loss:
         return Grid((*LAYER_HEADERS, *_HEADERS), rows, left=("kind", "tensor", "match"))
 
     def verdict(self) -> list[str]:
-        is_small = self.output_error < _HEALTHY
+        is_small = self.is_small
         error = f"{self.output_error:.2%}, which is {'healthy' if is_small else 'not healthy'}"
         lines = [f"Output error over {counted(self.samples, 'sample')}: {error}."]
         lines += [self.caveat] if self.caveat else []
@@ -149,7 +153,7 @@ class Loss:
 
     def converter_lines(self) -> list[str]:
         """Python that keeps the ops of `in_float` in float, if the model needs that."""
-        if self.output_error < _HEALTHY or not self.in_float or not self.in_float.tensors:
+        if self.is_small or not self.in_float or not self.in_float.tensors:
             return []
         return _CONVERTER.format(list(self.in_float.tensors)).split("\n")
 
