@@ -23,7 +23,7 @@ from motelite.interpreter.tools.inputs import read_inputs
 from motelite.interpreter.tools.inputs.binding import Input, InputBinding
 from motelite.interpreter.tools.inputs.datasets import may_be_dataset
 from motelite.interpreter.tools.inputs.reading import read_into
-from motelite.interpreter.tools.inputs.streaming import feeds_of, require_state_choice
+from motelite.interpreter.tools.inputs.streaming import feeds_of, require_state_choice, split_batch
 from motelite.kernels.common.params import Arrays
 from motelite.schema.errors import InputError, LimitError
 
@@ -81,8 +81,8 @@ def dataset_in(args: argparse.Namespace, bindings: Sequence[InputBinding]) -> It
     is_dataset = len(args.inputs) == 1 and may_be_dataset(source)
     if is_dataset and not os.path.isdir(source):
         try:
-            inputs = read_into(bindings, [source])
-            is_dataset = any(each.names or each.batch_size > 1 for each in inputs)
+            inputs = split_batch(network, read_into(bindings, [source]))
+            is_dataset = any(each.names for each in inputs)
         except (InputError, LimitError) as error:
             is_dataset, refusal = os.path.isfile(source), error
         if is_dataset:
@@ -103,7 +103,7 @@ def load_samples(
     earlier = [feed for each in earlier_inputs(args, network) for feed in feeds_of(each)]
     if given is not None:
         return Samples(network, earlier, [given], is_stream=False)
-    inputs = read_and_report(args, network)
+    inputs = split_batch(network, read_and_report(args, network))
     are_rows = any(each.names for each in inputs)
     if are_rows and (args.window or (uses_all and args.window is None)):
         require_state_choice(network, args.keep_state)

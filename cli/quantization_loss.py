@@ -19,6 +19,7 @@ from motelite.interpreter.tools.debugging.loss.trials import (
     paired_feeds,
     trials_of,
 )
+from motelite.interpreter.tools.inputs.streaming import split_batch
 from motelite.interpreter.tools.writing.files import write_files
 from motelite.interpreter.tools.writing.plots import new_figure, rendered
 from motelite.schema.errors import InputError
@@ -38,7 +39,7 @@ def open_trials(
             yield DatasetTrials(bindings, dataset, args.labels, args.label_column)
             return
     earlier = [feed for each in earlier_inputs(args, network) for feed in paired_feeds(each)]
-    inputs = read_and_report(args, network, bindings)
+    inputs = split_batch(network, read_and_report(args, network, bindings))
     are_rows, window = any(each.names for each in inputs) and not args.keep_state, args.window or 0
     if window >= len(feeds := paired_feeds(inputs)):
         raise InputError(f"there is no window {window}: the input has {len(feeds)}, counted from 0")

@@ -1,6 +1,7 @@
 import multiprocessing
 import tracemalloc
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -335,6 +336,24 @@ def test_class_numbers_in_another_order(network):
     with pytest.raises(InputError, match="counted from 1; if so, give --labels 1,2,3"):
         evaluate(network, (SCORES, TRUE + 1))
     assert evaluate(network, (SCORES, TRUE + 1), labels="1,2,3").confusion.tolist() == CONFUSION
+
+
+def test_a_broken_model_is_not_taken_for_another_order_of_classes():
+    x, y = Tensor("float32", (1, 2)), Tensor("float32", (1, 2))
+    broken, labels = build(Graph([Op("NEG", [x], [y])])), np.repeat([0, 1], 20)
+    result = evaluate(broken, (np.eye(2)[labels], labels), against=echo("float32", (1, 2)))
+    assert result.failures("accuracy_drop<=1%") == ["accuracy_drop is 1, and must be <= 0.01"]
+    for cannot_fail in ("accuracy_drop<=1", "false_positive_rate<5"):
+        with pytest.raises(InputError, match=r"can never fail.*write \d%"):
+            result.failures(cannot_fail)
+
+
+def test_files_may_be_named_by_a_class_number_and_a_count(network):
+    Path("d").mkdir()
+    for label in range(3):
+        for take in (1, 17):
+            np.save(f"d/{label}_{take}.npy", np.eye(3)[label])
+    assert evaluate(network, "d").confusion.tolist() == (2 * np.eye(3)).tolist()
 
 
 def test_splits_are_not_classes(network, tmp_path):

@@ -10,6 +10,7 @@ import pytest
 import motelite
 from motelite.interpreter import tools
 from motelite.interpreter.tools.debugging.loss import effects
+from motelite.models import dataset_path
 from tests.cli.conftest import cli  # noqa: F401
 from tests.support.builder import Graph, Op, Tensor, build, constant
 
@@ -340,15 +341,12 @@ def test_a_waveform_of_open_length_is_one_sample(cli):  # noqa: F811
     assert found["samples"] == 1
 
 
-def test_rows_are_samples_although_the_batch_is_open(cli):  # noqa: F811
-    def open_batch(tensor, *_):
-        x, y = (tensor((1, 4), 1 / 128, shape_signature=(-1, 4)) for _ in range(2))
-        return [Op("RELU", [x], [y])]
-
-    saved(both(open_batch))
-    np.save("x.npy", ROWS)
-    found = cli("compare", "int8.tflite", "x.npy", "--against", "float.tflite", "--json").json
-    assert found["samples"] == len(ROWS)
+def test_no_accuracy_is_given_if_the_order_of_classes_is_in_doubt():
+    digits = np.load(dataset_path("digits_int8"))
+    shifted = (digits["x"][:80], (digits["y"][:80] + 1) % 10)
+    with pytest.warns(UserWarning, match="another order"):
+        loss = loss_of(("digits_int8", "digits_float"), shifted)
+    assert loss.healthy and loss.accuracy is None
 
 
 def test_samples_that_may_mislead_are_called_so():

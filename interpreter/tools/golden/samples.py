@@ -9,7 +9,7 @@ from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.binding import Input, InputBinding
 from motelite.interpreter.tools.inputs.conversion import random_range, random_values
 from motelite.interpreter.tools.inputs.datasets import Classes, DatasetSource, DatasetSpec, name_of
-from motelite.interpreter.tools.inputs.streaming import feeds_of, require_state_choice
+from motelite.interpreter.tools.inputs.streaming import feeds_of, require_state_choice, split_batch
 from motelite.interpreter.tools.scoring.dataset_reader import DatasetReader
 from motelite.kernels.common.params import Arrays
 from motelite.kernels.kernel import starting_value
@@ -26,7 +26,7 @@ class Sample(NamedTuple):
 
 def samples_of(network: Network, inputs: Sequence[Input], keep_state: bool | None) -> list[Sample]:
     """The windows of a recording are a stream. The rows of an array are one if `keep_state`."""
-    feeds = feeds_of(inputs)
+    feeds = feeds_of(inputs := split_batch(network, inputs))
     if (are_rows := any(each.names for each in inputs)) and len(feeds) > 1:
         require_state_choice(network, keep_state)
     is_stream = keep_state or not are_rows

@@ -147,11 +147,6 @@ class Input:
         return self.windows[0, ...]
 
     @property
-    def batch_size(self) -> int:
-        """An open first dimension may take a batch, unless it is the only one, as in a waveform."""
-        return len(self.array) if self.spec.rank > 1 and self.spec.shape[0] == 1 else 1
-
-    @property
     def note(self) -> str:
         steps = ", ".join(self.steps)
         if self.clipped:

@@ -39,7 +39,8 @@ def fitted_shape(spec: TensorSpec, shape: Shape) -> Shape:
 def holds_samples(spec: TensorSpec, shape: Shape) -> bool:
     """Whether an array is too much for the tensor, and has the values of one in each row."""
     is_one = values.fits(spec, shape) or values.fits(spec, (1, *shape))
-    return not is_one and math.prod(shape[1:]) == spec.size < math.prod(shape)
+    has_rows = math.prod(shape[1:]) == spec.size or values.fits(spec, shape[1:])
+    return not is_one and has_rows and math.prod(shape[1:]) < math.prod(shape)
 
 
 def convert_samples(samples: Array, binding: InputBinding) -> Input:

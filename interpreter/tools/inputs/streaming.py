@@ -1,22 +1,66 @@
 """Running a model along a recording, one window after another."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import repeat
 
 import numpy as np
 
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.binding import Input
+from motelite.interpreter.tools.inputs.conversion import random_values
 from motelite.interpreter.tools.inputs.spool import paged
 from motelite.interpreter.tools.wiring import is_streaming
+from motelite.interpreter.values import fits
 from motelite.kernels.common.params import Arrays
-from motelite.schema.errors import InputError
-from motelite.schema.tensor import Array
+from motelite.schema.errors import InputError, LimitError, OpError
+from motelite.schema.tensor import Array, Shape
 
 
 def feeds_of(inputs: Sequence[Input], real: bool = False) -> list[list[Array]]:
     """The inputs of each run, from the windows of each input. A single window goes to every run."""
     return list(_feeds([each.real if real else each.windows for each in inputs]))
+
+
+def has_batch(network: Network, rows: Sequence[Shape]) -> bool:
+    """Whether the inputs' first dimension is open, and counts samples rather than time steps.
+
+    The file does not say which, so this tries whether a row of each shape is affected by another.
+    """
+    pairs = list(zip(network.inputs, rows, strict=True))
+    if not all(row and fits(spec, (2, *row)) for spec, row in pairs):
+        return False
+    specs = [spec.with_shape((1, *row)) for spec, row in pairs]
+    first, last = ([random_values(x, seed, 0).array for x in specs] for seed in (0, 1))
+    with suppress(OpError, LimitError):
+        pair = list(map(np.concatenate, zip(first, last, strict=True)))
+        both, alone = (network.fresh(backend="numpy").run_arrays(x) for x in (pair, last))
+        return all(
+            a.shape == (2, *b.shape[1:]) and np.allclose(a[1:], b, atol=1e-3, equal_nan=True)
+            for a, b in zip(both, alone, strict=True)
+        )
+    return False
+
+
+def split_batch(network: Network, inputs: Sequence[Input]) -> Sequence[Input]:
+    """The samples of a batch as windows, just as if the model took one at a time."""
+    sizes = {len(x.array) if len(x.windows) == 1 and x.array.ndim else 1 for x in inputs}
+    if (
+        len(sizes) != 1
+        or min(sizes) < 2
+        or not has_batch(network, [x.array.shape[1:] for x in inputs])
+    ):
+        return inputs
+    return [
+        replace(
+            each,
+            windows=each.windows.swapaxes(0, 1),
+            unquantized=None if each.unquantized is None else each.unquantized.swapaxes(0, 1),
+            names=list(map(str, range(len(each.array)))),
+        )
+        for each in inputs
+    ]
 
 
 def run_windows(network: Network, windows: Arrays) -> list[Array]:
@@ -52,13 +96,11 @@ def _each_window(windows: Array) -> Iterator[Array]:
 
 def run_inputs(network: Network, inputs: Sequence[Input], keep_state: bool = False) -> list[Array]:
     """Each output of every window. A recording carries state along, and samples only if told to."""
+    inputs = split_batch(network, inputs)
     windows = [each.windows for each in inputs]
     count = _runs(windows)
     if keep_state or count == 1 or not any(each.names for each in inputs):
-        stacks = run_windows(network.fresh(), windows)
-        size = inputs[0].batch_size if inputs else 1  # A batch's samples count as windows.
-        is_batch = count == 1 < size and all(each.shape[:2] == (1, size) for each in stacks)
-        return [each.swapaxes(0, 1) for each in stacks] if is_batch else stacks
+        return run_windows(network.fresh(), windows)
     stored = network.run_batch(*(np.broadcast_to(w, (count, *w.shape[1:])) for w in windows))
     return list(stored) if isinstance(stored, tuple) else [stored]
 

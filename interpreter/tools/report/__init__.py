@@ -5,6 +5,7 @@ import html
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -100,7 +101,7 @@ def report_on(
         seconds={each.index: each.seconds for each in times},
         parameters=parameters,
         ranges=ranges,
-        loss=loss,
+        loss=loss and replace(loss, accuracy=None),  # The score heeds the task and the threshold.
         errors={each.activation.tensor: each for each in loss.layers} if loss else {},
         **_score(network, trials, original, scoring),
     )

@@ -129,6 +129,10 @@ class Classification(Evaluation):
         if self._given_threshold is not None and len(self.confusion) > 2 and not self.events:
             raise InputError("--threshold is for two classes, or for events in recordings")
         self.warnings += self.events.warnings() if self.events else []
+        # A broken model can look like a wrong order of classes, so the better one is asked.
+        max(self.sides.values(), key=lambda each: each.accuracy)._check_order(self.warnings)
+
+    def _check_order(self, warnings: list[str]) -> None:
         order = self._best_order()
         moved = [at for at, true in enumerate(order) if at != true]
         gain = sum(self.confusion[order[at], at] - self.confusion[at, at] for at in moved)
@@ -144,7 +148,7 @@ class Classification(Evaluation):
                     f"{better}; give the model's own order with --labels FILE, or perhaps "
                     f"{labels_flag(names)}"
                 )
-            self.warnings.append(f"{better}: {first_few(names)}")
+            warnings.append(f"{better}: {first_few(names)}")
 
     def failures(self, *requirements: str | Requirement) -> list[str]:
         known = filter(self._classes.knows, self._dataset_labels) if requirements else ()

@@ -13,6 +13,7 @@ _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": ope
 _FORM = re.compile(
     r"\s*([a-z]\w*)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)\s*(%?)\s*"
 )
+_FRACTION = re.compile("accuracy|top|macro|f1|precision|recall|auc|partial|false_positive|miss")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Requirement:
                 f"{text!r} is not a requirement such as 'accuracy>=95%' or 'mae<=0.1', "
                 "which a shell needs in quotes"
             )
+        if _FRACTION.match(match[1]) and "<" in match[2] and not match[4] and float(match[3]) >= 1:
+            raise InputError(f"{text!r} can never fail, as it is a fraction; write {match[3]}%")
         # In decimal, so that 90.1% is exactly what 0.901 is.
         return cls(match[1], match[2], float(Decimal(match[3]) / (100 if match[4] else 1)))
 

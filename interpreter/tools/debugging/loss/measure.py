@@ -1,6 +1,7 @@
 """Two passes: every layer's error on all samples, then its effect on a random part of them."""
 
 import random
+import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -76,7 +77,13 @@ def loss_over(
         _score(scorer, trial.case, *survey.add(trial, ours, theirs))
     if survey is None:
         raise InputError("there are no samples to compare the models on")
-    loss = survey.result(_scorer(trials, network))
+    try:
+        if scorer:
+            scorer.finish()
+    except InputError as error:  # The order of the classes is in doubt.
+        warnings.warn(f"no score is given: {error}", stacklevel=1)
+        scorer = None
+    loss = survey.result(scorer and _scorer(trials, network))
     if scorer and scorer.evaluated and scorer.task == "classify":
         loss = replace(loss, accuracy=scorer.accuracy, original_accuracy=scorer.accuracy_against)
     if isinstance(trials, DatasetTrials):

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from motelite.interpreter.tools.inputs.arrays import ArrayStream
@@ -20,13 +21,15 @@ from motelite.interpreter.tools.inputs.files import open_file
 from motelite.interpreter.tools.inputs.listings import read_listing
 from motelite.interpreter.tools.inputs.reading import preprocessed, table_in
 from motelite.interpreter.tools.inputs.sensors import SensorTable
+from motelite.interpreter.tools.inputs.streaming import has_batch
 from motelite.schema.errors import InputError, LimitError
+from motelite.schema.tensor import Shape
 
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx")
 # Files about a dataset, which often lie beside its samples.
 _NOT_SAMPLES = re.compile(r"(readme|licen[cs]e|labels|classes|info)(\..*)?", re.IGNORECASE)
 _SPLITS = ("test", "testing", "val", "valid", "validation", "dev", "train", "training")
-_TAKE_NUMBER = re.compile(r"(?<=[^\W\d])[ _-]*\(?\d+\)?$")
+_TAKE_NUMBER = re.compile(r"((?<=[^\W\d_])[ _-]*|(?<=\d)[ _-]+)\(?\d+\)?$")
 
 
 def open_folder(root: Path, spec: DatasetSpec) -> Dataset:
@@ -49,13 +52,20 @@ def open_folder(root: Path, spec: DatasetSpec) -> Dataset:
     labels = LabelCounts(label for name, label in places.items() for _ in _files(root / name))
     labels.counts.update(dict.fromkeys(places.values(), 0))  # An empty folder is still a class.
 
+    binding = spec.bindings[0]
+    takes_batch = cache(lambda row: has_batch(binding.network, [row]))
+
+    def is_many(shape: Shape) -> bool:
+        is_batch = len(shape) > 1 < shape[0] and takes_batch(shape[1:])
+        return is_batch or holds_samples(binding.spec, shape)
+
     def samples(_: bool) -> Iterator[Sample]:
         tables: list[tuple[str, list[str]]] = []
         for place, label in places.items():
             for path in _files(root / place):
                 name = path.relative_to(root).as_posix()
                 try:
-                    for each in _samples_in(path, name, spec.bindings[0], tables):
+                    for each in _samples_in(path, name, binding, is_many, tables):
                         yield replace(each, name=f"{name} {each.name}".strip(), label=label)
                 except (InputError, LimitError) as error:
                     yield Sample(name, label, InputError(str(error)))
@@ -75,7 +85,11 @@ def _classes_of(files: Sequence[str], spec: DatasetSpec) -> dict[str, str]:
 
 
 def _samples_in(
-    path: Path, name: str, binding: InputBinding, tables: list[tuple[str, list[str]]]
+    path: Path,
+    name: str,
+    binding: InputBinding,
+    is_many: Callable[[Shape], bool],
+    tables: list[tuple[str, list[str]]],
 ) -> Iterator[Sample]:
     """A table or an array may hold many samples. Any other file is one, and is read later.
 
@@ -83,13 +97,12 @@ def _samples_in(
     """
     if binding.options.preprocess:
         result = preprocessed(path, binding)
-        is_many = holds_samples(binding.spec, result.shape)
-        for at, row in enumerate(result if is_many else [result]):
-            yield Sample(str(at) if is_many else "", None, [row], "single files")
+        for at, row in enumerate(result) if is_many(result.shape) else [("", result)]:
+            yield Sample(str(at), None, [row], "single files")
     elif path.suffix.lower() == ".npy":
         with open_file(path) as file:
             array = ArrayStream(file, binding.limits)
-            if holds_samples(binding.spec, array.shape):
+            if is_many(array.shape):
                 yield from (Sample(str(at), None, [row]) for at, row in enumerate(array))
             else:
                 yield Sample("", None, path)

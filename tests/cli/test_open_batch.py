@@ -1,0 +1,70 @@
+"""Keras leaves a model's first dimension open. Each command must still see a row as a sample."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support.builder import Graph, Op, Tensor, build, constant
+
+ROWS = np.random.default_rng(0).integers(1, 100, (12, 3)) / 128
+
+
+def save(make):
+    for dtype, scale in ("int8", [1 / 128]), ("float32", []):
+
+        def tensor(name, dtype=dtype, scale=scale):
+            return Tensor(dtype, (1, 3), *scale, shape_signature=(-1, 3), name=name)
+
+        Path(f"{dtype}.tflite").write_bytes(build(Graph(make(tensor))))
+    np.save("x.npy", ROWS)
+
+
+def relu(tensor):
+    return [Op("RELU", [tensor("x")], [tensor("y")])]
+
+
+def samples_compared(cli, *inputs):
+    found = cli("compare", "int8.tflite", *inputs, "--against", "float32.tflite", "--json")
+    return found.json["samples"]
+
+
+def test_rows_are_samples_for_one_input_and_for_two(cli):
+    save(relu)
+    assert samples_compared(cli, "x.npy") == len(ROWS)
+    save(lambda tensor: [Op("MAXIMUM", [tensor("a"), tensor("b")], [tensor("y")], {})])
+    assert samples_compared(cli, "a=x.npy", "b=x.npy") == len(ROWS)
+
+
+@pytest.mark.parametrize("flags", [[], ["--preprocess", "read.py:load"]])
+def test_a_file_in_a_folder_may_hold_many(cli, flags):
+    save(relu)
+    Path("read.py").write_text("from numpy import load")
+    for label in range(3):
+        Path(f"data/{label}").mkdir(parents=True)
+        np.save(f"data/{label}/a.npy", np.eye(3)[[label] * 4] / 2)
+    assert "accuracy 100.00% (12 of 12)" in cli("eval", "int8.tflite", "data", *flags).out
+    assert samples_compared(cli, "data", *flags) == 12
+
+
+def test_one_sample_is_traced_or_compiled(cli):
+    save(relu)
+    assert cli("trace", "int8.tflite", "x.npy", "--window", 3, "-o", "t.npz").status == 0
+    arrays = [each.tolist() for each in np.load("t.npz").values()]
+    assert arrays.count([list(ROWS[3] * 128)]) == 2
+    assert cli("compile", "int8.tflite", "x.npy", "-o", "c").status == 0
+
+
+def test_time_steps_stay_together(cli):
+    save(lambda tensor: [Op("REVERSE_V2", [tensor("x"), constant(np.int32([0]))], [tensor("y")])])
+    assert samples_compared(cli, "x.npy") == 1
+    assert cli("run", "float32.tflite", "x.npy", "-o", "y.npz").status == 0
+    assert np.load("y.npz")["y"].tolist() == ROWS[::-1].tolist()
+
+
+def test_rows_may_have_an_open_length(cli):
+    x, y = (Tensor("float32", (1,), shape_signature=(-1,), name=name) for name in "xy")
+    Path("wave.tflite").write_bytes(build(Graph([Op("NEG", [x], [y])])))
+    np.save("x.npy", ROWS)
+    assert cli("run", "wave.tflite", "x.npy", "-o", "y.npz").status == 0
+    assert np.load("y.npz")["y"].tolist() == (-ROWS).tolist()
