@@ -1,6 +1,7 @@
 """`motelite compile`: a model as plain C, with no interpreter."""
 
 import argparse
+import warnings
 
 from motelite.cli import layers
 from motelite.cli.commands import firmware
@@ -9,7 +10,7 @@ from motelite.cli.printing import print_json, print_line, print_table, progress_
 from motelite.interpreter.tools.debugging.recording import Recording
 from motelite.interpreter.tools.device.compiled import compile_to_c
 from motelite.interpreter.tools.device.compiled.cores import FLAGS
-from motelite.interpreter.tools.device.preflight import require_no_library_bug
+from motelite.interpreter.tools.device.preflight import require_no_library_bug, uncopied_bug
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,12 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     # Given as another model, it is not checked against TFLM's limits, which compiled code lacks.
     network = load_network(args, model=args.model)
-    if args.target and not args.named_arithmetic:
+    if not args.named_arithmetic:
         require_no_library_bug(network, args.target)
     recording = Recording(firmware.golden_run(args, network))
     options = firmware.folder_options(args, network)
     with progress_bar("compiling"):
         written = compile_to_c(recording, args.output, whole_layers=args.whole_layers, **options)
+    if bug := uncopied_bug(network, args.arithmetic, args.target):
+        warnings.warn(f"the C gives the true result where the library may not: {bug}", stacklevel=1)
     flags = FLAGS.get(args.target, "-O2")
     if args.json:
         chosen = {"target": args.target, "arithmetic": args.arithmetic, "flags": flags}
@@ -48,5 +51,6 @@ def run(args: argparse.Namespace) -> int:
     print_table(("op", "name", "flash", "RAM in use", ""), rows, left=("name", ""))
     print_line(f"flash: {written.constant_bytes:,} bytes of constants, and the code")
     print_line(f"RAM: an arena of {written.arena_bytes:,} bytes{state}, and the stack")
-    print_line(f"it is bit-exact with {args.arithmetic}; build it with {flags}")
+    exception = ", except as the warning says" if bug else ""
+    print_line(f"it is bit-exact with {args.arithmetic}{exception}; build it with {flags}")
     return 0

@@ -1,6 +1,7 @@
 """`motelite verify`: motelite against the real runtimes that are installed, or a golden file."""
 
 import argparse
+import warnings
 
 from motelite.cli import layers
 from motelite.cli.argument_types import at_least, file_ending_in, number_from
@@ -68,7 +69,9 @@ def run(args: argparse.Namespace) -> int:
     else:
         samples = _samples(args, network)
         result = verify(network, samples, args.runtime, tolerance, args.timeout, progress)
-    if args.save and result.golden.answers:
+    if args.save and args.save.exists() and not result.passed:
+        warnings.warn(f"the check failed, so {args.save} is left as it was", stacklevel=1)
+    elif args.save and result.golden.answers:
         golden = result.golden._replace(is_drawn=not args.inputs)
         write_golden(args.save, network, golden, files_read(args))
         print_note(f"wrote {args.save}")

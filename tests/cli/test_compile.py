@@ -219,6 +219,31 @@ def test_a_fault_of_the_targets_library_is_compiled_in_only_on_request(cli):
     )
 
 
+def test_a_bug_of_tflm_is_compiled_in_only_on_request(cli):
+    x, y = Tensor("int8", (4,), 0.1), Tensor("int8", (4,), 0.05)
+    Path("m.tflite").write_bytes(build(Graph([Op("RELU6", [x], [y])])))
+    refused = cli("compile", "m.tflite", "-o", "c")
+    assert refused.status == 2 and "--arithmetic default for the right result" in refused.err
+    for arithmetic in ("default", "tflm"):
+        assert cli("compile", "m.tflite", "--arithmetic", arithmetic, "-o", "c").status == 0
+
+
+def test_it_does_not_claim_to_equal_a_library_that_gives_garbage(cli):
+    x, stale = Tensor("int8", (1, 4), 0.1), Tensor("int8", (1, 2), 0.1)
+    Path("m.tflite").write_bytes(build(Graph([Op("RELU", [x], [stale])])))
+    found = cli("compile", "m.tflite", "-o", "c")
+    assert "except as the warning says" in found.out and "op 0 (RELU)" in found.err
+
+
+def test_a_golden_file_must_agree_in_the_targets_own_runtime(cli):
+    arrays = dict(np.load(Path(__file__).with_name("golden_v1.npz")))
+    arrays["litert_output0"], arrays["litert_checksums"] = (
+        arrays[f"tflm_{name}"] for name in ("output0", "checksums")
+    )
+    np.savez("g.npz", **arrays | {"tflm_output0": ~arrays["tflm_output0"]})
+    assert "recorded answers" in cli("compile", "digits_int8", "--golden", "g.npz", "-o", "c").err
+
+
 def test_an_int16_table_with_no_formula_is_packed(cli):
     x, y = Tensor("int16", (72,), 1 / 512, 0), Tensor("int16", (72,), 1 / 1024, 0)
     Path("m.tflite").write_bytes(build(Graph([Op("RSQRT", [x], [y])])))

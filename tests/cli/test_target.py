@@ -77,7 +77,7 @@ def test_a_bug_that_motelite_cannot_copy_is_refused(cli, command):
     finished = cli(name, "row.tflite", *options, "--target", "cortex-m55")
     assert (finished.status, finished.out, Path("out").exists()) == (2, "", False)
     assert "Cortex-M55 may give wrong values: op 0 (CONV_2D)" in finished.err
-    assert "use --arithmetic cmsis-nn" in finished.err
+    assert "with --arithmetic cmsis-nn" in finished.err
     assert cli("run", "row.tflite", "random", "--arithmetic", "cmsis-nn").status == 0
     assert cli(name, "row.tflite", *options, "--target", "cortex-m4").status == 0
 

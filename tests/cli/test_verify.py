@@ -69,6 +69,15 @@ def test_the_verdict_follows_the_runtime(cli, fake_litert, invoke, status, said)
     assert (finished.status, said in finished.out) == (status, True), finished.out
 
 
+def test_a_failed_check_keeps_the_golden_file(cli, fake_litert):
+    fake_litert("self.y = np.abs(self.x)")
+    assert cli("verify", "abs.tflite", "--save", "g.npz").status == 0
+    before = Path("g.npz").read_bytes()
+    fake_litert("self.y = self.x")
+    assert cli("verify", "abs.tflite", "--save", "g.npz").status == 1
+    assert Path("g.npz").read_bytes() == before
+
+
 def test_with_no_runtime_it_says_what_to_install_and_can_still_replay(cli, monkeypatch):
     monkeypatch.setattr(runtimes, "MODULES", {"no_such_runtime": ("litert",)})
     finished = cli("verify", "digits_int8")

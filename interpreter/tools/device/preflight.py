@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from motelite.interpreter.graph import op_label
 from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.support import reachable_subgraphs
-from motelite.interpreter.tools.device import kernel_types
+from motelite.interpreter.tools.device import TARGETS, kernel_types
 from motelite.interpreter.tools.device.devices import DEVICES, Device, device_named
 from motelite.interpreter.tools.device.micro_model import (
     MicroModel,
@@ -109,22 +109,37 @@ def require_device_runs(network: Network, target: str) -> None:
     micro = as_tflm_reads(model, network.settings.limits)
     if problems := find_problems(micro, replace(device, copied_bugs=())):
         raise OpError(
-            f"{model.source}: {_verdict(device, problems)}. "
-            f"To run it here all the same, use --arithmetic {device.arithmetic} and no --target"
+            f"{model.source}: {_verdict(device, problems)}. `motelite run` and `compile` "
+            f"take it with --arithmetic {device.arithmetic} and no --target"
         )
 
 
-def require_no_library_bug(network: Network, target: str) -> None:
+def require_no_library_bug(network: Network, target: str | None) -> None:
     """Compiled code need not have the faults of a device's library, so the user must choose."""
-    device = DEVICES.get(target, DEVICES["tflm"])
-    own = [rule for rule in device.copied_bugs if rule not in DEVICES["tflm"].copied_bugs]
+    device = _device_like(TARGETS[target or "tflm"], target)
     for op in as_tflm_reads(network.model, network.settings.limits).ops:
-        if rule := first_match(own, op):
+        if rule := first_match(device.copied_bugs, op):
+            right = "default" if first_match(DEVICES["tflm"].copied_bugs, op) else "tflm"
             raise InputError(
                 f"{network.model.source}: with {device.arithmetic}, op {op.index} ({op.name}) "
-                f"{rule.cause}; give --arithmetic tflm for the right result, or --arithmetic "
+                f"{rule.cause}; give --arithmetic {right} for the right result, or --arithmetic "
                 f"{device.arithmetic} for the library's"
             )
+
+
+def _device_like(arithmetic: str, target: str | None = None) -> Device:
+    """The target, if it is known and has this arithmetic, or else the first device that has."""
+    having = {name: each for name, each in DEVICES.items() if each.arithmetic == arithmetic}
+    return having.get(target or "", next(iter(having.values())))
+
+
+def uncopied_bug(network: Network, arithmetic: str, target: str | None = None) -> Problem | None:
+    """Where the device may give wrong values, and motelite gives the true ones."""
+    if arithmetic not in TARGETS.values():
+        return None
+    device = replace(_device_like(arithmetic, target), copied_bugs=())
+    problems = find_problems(as_tflm_reads(network.model, network.settings.limits), device)
+    return next((each for each in problems if each.kind == "wrong"), None)
 
 
 def warn_of_device(network: Network, target: str) -> None:

@@ -27,7 +27,7 @@ def assert_golden(
     model: Network | Source,
     inputs: DatasetSource | None = None,
     *,
-    runtime: str | Sequence[str] = (),
+    runtime: str | Sequence[str] | None = None,
     update: bool = False,
     lsb: int = 0,
     tolerance: float = DEFAULT_TOLERANCE,
@@ -40,7 +40,7 @@ def assert_golden(
     seeded inputs are drawn.
     """
     __tracebackhide__ = True  # This makes pytest point at the caller.
-    network, wanted = as_network(model), [runtime] if isinstance(runtime, str) else runtime
+    network, wanted = as_network(model), [runtime] if isinstance(runtime, str) else runtime or ()
     ops = {op.name for graph in network.model.subgraphs for op in graph.operators}
     if (own := network.settings.kernels) and ops.isdisjoint(own):
         raise InputError(f"the model has no {' or '.join(own)}, so your kernels would not run")

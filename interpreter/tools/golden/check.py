@@ -18,6 +18,7 @@ from motelite.interpreter.tools.debugging.compare.layers import compare_layers
 from motelite.interpreter.tools.debugging.compare.report import describe_findings
 from motelite.interpreter.tools.debugging.recording import Run, record
 from motelite.interpreter.tools.debugging.wording import format_number
+from motelite.interpreter.tools.device.preflight import uncopied_bug
 from motelite.interpreter.tools.golden.runtimes import Answer, Runtime, RuntimeFailedError
 from motelite.interpreter.tools.golden.samples import Sample
 from motelite.interpreter.tools.writing.tables import counted, visible
@@ -137,6 +138,8 @@ def _explain(verdict: Verdict, run: Run, answer: Answer, tolerance: Tolerance) -
     findings = compare_layers(ours, dumps, tolerance.relative)
     if findings.differs:
         verdict.details = describe_findings(ours, findings, verdict.runtime)
+    if bug := uncopied_bug(run.network, verdict.runtime):
+        verdict.details += "\n" + visible(f"TFLM is known to get this wrong: {bug}; {bug.remedy}.")
     if first := next((each for each in findings if each.own_difference), None):
         verdict.op, verdict.causes = max(first.suspects, default=None), first.causes
         if first.activation.value.dtype.kind == "f" and not first.causes:

@@ -86,16 +86,19 @@ def replay(
 
 
 def run_of_golden(path: PathLike, network: Network) -> Run:
-    """A golden file's runs, for a self-test. The network must give some runtime's answers."""
+    """A golden file's runs, for a self-test. The network must give its own runtime's answers.
+
+    If the file lacks that runtime, any other's will do.
+    """
     golden, name = read_golden(path, network), Run(network, ()).arithmetic
-    samples = golden.samples
+    samples, own = golden.samples, [each for each in golden.answers if each.arithmetic == name]
     verdicts = (
-        check(network, Runtime(name, runtime.version), samples, answers, Tolerance())
-        for runtime, answers in golden.answers.items()
+        check(network, Runtime(name, each.version), samples, golden.answers[each], Tolerance())
+        for each in own or golden.answers
     )
     if not any(each.status == "passed" for each in verdicts):
         raise InputError(
-            f"{path}: under {name}, the model gives the answers of none of its runtimes; see "
+            f"{path}: under {name}, the model does not give the recorded answers; see "
             "`motelite verify --golden`, or choose another --arithmetic"
         )
     # The layers of the last run are printed, and `compare` needs no history for a fresh one.

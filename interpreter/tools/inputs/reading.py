@@ -135,9 +135,10 @@ def array_for(binding: InputBinding, names: Sequence[str]) -> str:
     samples = [name for name in names if name.casefold() in SAMPLE_ARRAYS] or names
     if len(samples) == 1 and not binding.shares_file:
         return samples[0]
+    remedy = "name each after its input, as the converter may reorder those"
     raise InputError(
         f"it has {list(names)}, and none is named {binding.names[0]!r} as the input is; "
-        "pick one as FILE.npz:ARRAY"
+        + (remedy if binding.network.inputs[1:] else "pick one as FILE.npz:ARRAY")
     )
 
 

@@ -47,7 +47,7 @@ class Output:
         maker = f"Written by motelite {motelite.__version__}, under the MIT licence"
         origin = (
             f"From {c_text.quoted(Path(model.source).name)}, CRC-32 {zlib.crc32(model.content):08x}"
-            f", whose licence covers its weights. It is bit-exact with {self.run.arithmetic}"
+            f", whose licence covers its weights. Its arithmetic is {self.run.arithmetic}"
         )
         for path, text in packaged(files, self.name, self.package).items():
             is_c = path.endswith((".h", ".c", ".cc", ".cpp", ".ino"))
