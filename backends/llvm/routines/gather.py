@@ -1,21 +1,11 @@
-"""GATHER, GATHER_ND, EMBEDDING_LOOKUP and ONE_HOT.
-
-These index by their data, so every index is checked before it is used.
-"""
-
-from collections.abc import Sequence
-
-import numpy as np
+"""GATHER, GATHER_ND and EMBEDDING_LOOKUP. Every index is checked before it is used."""
 
 from motelite._frozen import frozen
 from motelite.backends.llvm.ir import Function
 from motelite.backends.llvm.routine import OUTPUT, STATUS, Call, Code, Routine, Site, Slot
-from motelite.backends.llvm.routines.copy import fits_64_bits
-from motelite.backends.llvm.routines.simd import bits_type, fall_back_if, floor_power_of_two
-from motelite.backends.llvm.routines.strided_loop import Cursor, LoopBody, Operand
+from motelite.backends.llvm.routines.simd import fall_back_if, floor_power_of_two
 from motelite.backends.llvm.targets import Target
 from motelite.kernels.gather import GatherParams
-from motelite.kernels.one_hot import OneHotParams
 from motelite.schema.tensor import Shape
 
 
@@ -55,25 +45,4 @@ def _gather_calls(rows: GatherParams, site: Site) -> list[Call]:
     return [Call(code, [table, indices, OUTPUT, STATUS], tiles, tiles * (6 + row_bytes // 16))]
 
 
-@frozen()
-class OneHot(LoopBody):
-    def emit(self, operands: Sequence[Cursor], target: Target) -> None:
-        index, position, on, off = (operand.load() for operand in operands[:4])
-        operands[4].store(on.where(index.compare("==", position), off))
-
-
-def _one_hot_calls(params: OneHotParams, site: Site) -> list[Call]:
-    index_type, dtype = site.inputs[0].type, bits_type(site.outputs[0])
-    operands = [
-        Operand.of(Slot("input"), index_type, params.outer, 1, params.inner),
-        Operand.constant(np.arange(params.depth).reshape(-1, 1), index_type),
-        *(Operand.of(Slot("input", position), dtype) for position in (2, 3)),
-        Operand.of(OUTPUT, dtype, params.outer, params.depth, params.inner),
-    ]
-    return [OneHot().call(operands, site.target)]
-
-
-ROUTINES = (
-    Routine("gather", GatherParams, _gather_calls),
-    Routine("one_hot", OneHotParams, _one_hot_calls, fits_64_bits),
-)
+ROUTINES = (Routine("gather", GatherParams, _gather_calls),)

@@ -121,10 +121,6 @@ def gathers(rng):
     rows = Tensor("int32", (pick(rng, FEW),))
     table = random_constant(rng, "float32", (3, pick(rng, WIDTHS)))
     yield DrawnOp("EMBEDDING_LOOKUP", [rows, table], [Tensor("float32")], draws=inside)
-    for type, index_type, axis in (("float32", "int32", -1), ("int8", "int64", 1)):
-        operands = [Tensor(index_type, (3, pick(rng, FEW))), constant(pick(rng, FEW))]
-        operands += [Tensor(type), Tensor(type)]
-        yield DrawnOp("ONE_HOT", operands, [Tensor(type)], {"axis": axis}, draws=inside)
     parts = [random_tensor(rng, "uint8", (3, pick(rng, WIDTHS))) for _ in range(2)]
     yield Op("CONCATENATION", parts, [random_tensor(rng, "uint8", ())], {"axis": 1})
 
