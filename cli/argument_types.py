@@ -6,25 +6,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 
-def at_least(minimum: int) -> Callable[[str], int]:
-    """An argparse type for whole numbers."""
-
-    def integer(text: str) -> int:
-        if int(text) < minimum:
-            raise argparse.ArgumentTypeError(f"must be at least {minimum}, not {text}")
-        return int(text)
-
-    return integer
-
-
-def number_from(minimum: float) -> Callable[[str], float]:
-    """An argparse type for finite numbers."""
+def at_least(minimum: float) -> Callable[[str], float]:
+    """An argparse type for finite numbers, which must be whole if `minimum` is an int."""
 
     def number(text: str) -> float:
-        if not minimum <= float(text) < math.inf:
-            raise argparse.ArgumentTypeError(f"must be {minimum} or more, not {text}")
-        return float(text)
+        if not minimum <= (value := type(minimum)(text)) < math.inf:
+            raise argparse.ArgumentTypeError(f"must be at least {minimum}, not {text}")
+        return value
 
+    number.__name__ = type(minimum).__name__  # argparse then says "invalid int value".
     return number
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from motelite.cli.argument_types import at_least, number_from
+from motelite.cli.argument_types import at_least
 from motelite.cli.input_arguments import (
     add_input_arguments,
     add_state_arguments,
@@ -67,7 +67,7 @@ def add_run_arguments(parser: argparse.ArgumentParser, **network_options: Any) -
 def add_tolerance_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tolerance",
-        type=number_from(0),
+        type=at_least(0.0),
         default=DEFAULT_TOLERANCE,
         metavar="FRACTION",
         help="the relative error allowed in each float (%(default)s)",

@@ -11,8 +11,4 @@ if TYPE_CHECKING:
     from motelite.interpreter.litert import *  # noqa: F403
 else:
     _CLASSES = "Delegate Interpreter InterpreterWithCustomOps OpResolverType SignatureRunner"
-    __all__ = [*_CLASSES.split(), "load_delegate"]  # noqa: F405
-    __getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "litert"))
-
-    def __dir__() -> list[str]:
-        return list(__all__)
+    __getattr__, __dir__, __all__ = lazy_names(__name__, {"litert": f"{_CLASSES} load_delegate"})

@@ -16,12 +16,11 @@ if TYPE_CHECKING:
 
 __all__ = ["FFTScale", "OneHot", "PRelu", "QuantizationSymmetric", "Select", "SelectV2"]
 
-_MODULES = {
-    "FFTScale": "signal.fft_scale",
-    "OneHot": "one_hot",
-    "PRelu": "prelu",
-    "QuantizationSymmetric": "quantization_symmetric",
-    "Select": "select",
-    "SelectV2": "select",
+_NAMES = {
+    "one_hot": "OneHot",
+    "prelu": "PRelu",
+    "quantization_symmetric": "QuantizationSymmetric",
+    "select": "Select SelectV2",
+    "signal.fft_scale": "FFTScale",
 }
-__getattr__ = lazy_names(__name__, _MODULES)
+__getattr__ = lazy_names(__name__, _NAMES)[0]

@@ -110,10 +110,6 @@ def find_kernel(name: str) -> Kernel | None:
     return load_module(f"motelite.kernels.{module}").KERNELS[name] if module else None
 
 
-def all_kernels() -> dict[str, Kernel]:
-    return {name: kernel for name in _MODULE_OF if (kernel := find_kernel(name))}
-
-
 def why_unsupported(op: Operator) -> str:
     """What an op with no kernel needs, and how to get a model that runs."""
     for prefix, remedy in _REMEDIES.items():

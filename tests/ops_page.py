@@ -3,9 +3,9 @@
 from collections import defaultdict
 from pathlib import Path
 
-from motelite.kernels.registry import all_kernels
 from motelite.schema.dialects import CIRCLE, TFLITE
 from motelite.schema.tensor import DTYPES
+from tests.support.registry import all_kernels
 
 PAGE = Path(__file__).parent.parent / "docs" / "ops.md"
 INTRODUCTION = """\

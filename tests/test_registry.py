@@ -2,9 +2,9 @@ import importlib
 import pkgutil
 
 from motelite import kernels
-from motelite.kernels.registry import all_kernels
 from tests import ops_page
 from tests.golden.recording import covered_ops
+from tests.support.registry import all_kernels
 
 
 def test_the_page_of_ops_is_current():

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from time import perf_counter
 
-from motelite.cli.argument_types import number_from
+from motelite.cli.argument_types import at_least
 from motelite.cli.input_arguments import add_input_arguments, read_and_report
 from motelite.cli.model_arguments import (
     add_model_arguments,
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(seed=0)  # Inputs are random unless files are named.
     parser.add_argument(
         "--duration",
-        type=number_from(_SHORTEST_DURATION),
+        type=at_least(_SHORTEST_DURATION),
         default=2.0,
         metavar="SECONDS",
         help="half for whole runs and half for single ops (default: 2)",

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from typing import BinaryIO
 
 from motelite import models
-from motelite.cli.argument_types import file_ending_in, number_from
+from motelite.cli.argument_types import at_least, file_ending_in
 from motelite.cli.input_arguments import add_input_options, add_state_arguments, input_options
 from motelite.cli.model_arguments import (
     add_model_arguments,
@@ -76,7 +76,7 @@ def add_scoring_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--threshold",
-        type=number_from(-math.inf),
+        type=at_least(-math.inf),
         metavar="T",
         help="the lowest score that means class 1 of 2, an event, or an anomaly",
     )

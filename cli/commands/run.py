@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from motelite.cli.argument_types import at_least, number_from
+from motelite.cli.argument_types import at_least
 from motelite.cli.input_arguments import (
     add_input_arguments,
     add_state_arguments,
@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--labels", metavar="FILE", help="the names of the classes")
     parser.add_argument(
-        "--threshold", type=number_from(-math.inf), metavar="T", help="the lowest score that counts"
+        "--threshold", type=at_least(-math.inf), metavar="T", help="the lowest score that counts"
     )
     add_state_arguments(parser)
     parser.add_argument(

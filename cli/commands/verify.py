@@ -4,7 +4,7 @@ import argparse
 import warnings
 
 from motelite.cli import layers
-from motelite.cli.argument_types import at_least, file_ending_in, number_from
+from motelite.cli.argument_types import at_least, file_ending_in
 from motelite.cli.input_arguments import (
     add_input_arguments,
     add_state_arguments,
@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--timeout",
-        type=number_from(0.1),
+        type=at_least(0.1),
         default=DEFAULT_TIMEOUT,
         metavar="SECONDS",
         help="how long a runtime may take for one sample (%(default)g)",

@@ -46,15 +46,15 @@ __all__ = [
     "load_delegate",
 ]
 
-_MODULES = {
-    **dict.fromkeys((name for name in __all__ if name.endswith("Error")), "schema.errors"),
-    **dict.fromkeys(("Interpreter", "OpResolverType", "load_delegate"), "interpreter"),
-    **dict.fromkeys(("Network", "load"), "interpreter.network"),
-    **dict.fromkeys(("Kernel", "Node", "State"), "kernels.kernel"),
-    **dict.fromkeys(("Quantization", "TensorSpec"), "schema.tensor"),
-    "Limits": "schema.limits",
+_NAMES = {
+    "interpreter": "Interpreter OpResolverType load_delegate",
+    "interpreter.network": "Network load",
+    "kernels.kernel": "Kernel Node State",
+    "schema.errors": " ".join(name for name in __all__ if name.endswith("Error")),
+    "schema.limits": "Limits",
+    "schema.tensor": "Quantization TensorSpec",
 }
-_find = lazy_names(__name__, _MODULES)
+_find, __dir__, _ = lazy_names(__name__, _NAMES)
 
 if not TYPE_CHECKING:  # A type checker would accept any name.
 
@@ -64,7 +64,3 @@ if not TYPE_CHECKING:  # A type checker would accept any name.
         if name in ("interpreter", "kernels", "litert", "models", "tflm"):
             return load_module(f"{__name__}.{name}")
         return _find(name)
-
-
-def __dir__() -> list[str]:
-    return list(__all__)

@@ -12,12 +12,15 @@ def load_module(name: str) -> Any:
     return importlib.import_module(name)
 
 
-def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A package's `__getattr__`, given the module below it that defines each name."""
+def lazy_names(
+    package: str, modules: Mapping[str, str]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]], list[str]]:
+    """A package's `__getattr__`, `__dir__` and `__all__`, given the names of modules below it."""
+    homes = {name: module for module, names in modules.items() for name in names.split()}
 
     def find(name: str) -> Any:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         return getattr(load_module(f"{package}.{homes[name]}"), name)
 
-    return find
+    return find, lambda: list(homes), list(homes)

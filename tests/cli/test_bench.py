@@ -115,7 +115,7 @@ def test_an_input_file_is_used(cli):
 def test_a_bad_duration_is_refused(cli, duration):
     finished = cli("bench", "digits_int8", f"--duration={duration}")
     assert finished.status == 2
-    assert re.search("--duration: (must be 0.001 or more|invalid number)", finished.err)
+    assert re.search("--duration: (must be at least 0.001|invalid float)", finished.err)
 
 
 def test_an_unknown_instruction_set_names_the_known_ones(cli):

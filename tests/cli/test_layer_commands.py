@@ -140,7 +140,7 @@ def test_export_is_for_tflm_unless_told_otherwise(cli):
         (["compare", "--against", "tfml"], "tfml is not"),
         (["compare", "--against", "gone.npz"], "gone.npz: cannot open"),
         (["compare", "--against", "."], "nothing here is named after a layer"),
-        (["compare", "--against", "tflm", "--tolerance", "nan"], "0 or more"),
+        (["compare", "--against", "tflm", "--tolerance", "nan"], "at least 0"),
         (["trace", "--output", "layers.txt"], "must end in .npz"),
         (["trace", "--window", "1"], "no window 1"),
         (["explain", "--op", "0", "--at", "x"], "not an index"),

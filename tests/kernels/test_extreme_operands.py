@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from motelite.kernels.registry import all_kernels, find_kernel
+from motelite.kernels.registry import find_kernel
 from motelite.schema.errors import MoteliteError
 from motelite.schema.tensor import DTYPES, Quantization, TensorSpec
 from tests.kernels.direct import call
+from tests.support.registry import all_kernels
 
 # How many inputs each kind of kernel takes, unless the kernel says.
 _MODULES = {

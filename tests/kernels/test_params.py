@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import motelite
 from motelite.kernels.common.params import Record
-from motelite.kernels.registry import all_kernels
+from tests.support.registry import all_kernels
 
 
 def descendants(kind):

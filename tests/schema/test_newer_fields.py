@@ -10,7 +10,6 @@ import pytest
 import tflite
 
 import motelite
-from motelite.kernels.registry import all_kernels
 from motelite.schema.dialects import TFLITE
 from motelite.schema.options import read_options
 from motelite.schema.reader import read_model
@@ -19,6 +18,7 @@ from motelite.schema.tables import Flatbuffer
 from tests.support import oracles
 from tests.support.builder import Tensor, build, constant, one_op
 from tests.support.compression import HUFFMAN, PALETTE, PRUNING, operands
+from tests.support.registry import all_kernels
 from tests.support.tables import members
 
 SPEC = {"spec": "int2_fp32_int4_e8m0_drq", "act_dilation": 0}
