@@ -97,13 +97,19 @@ def dataset_in(args: argparse.Namespace, bindings: Sequence[InputBinding]) -> It
 
 
 def load_samples(
-    args: argparse.Namespace, network: Network, given: Arrays | None = None, uses_all: bool = False
+    args: argparse.Namespace,
+    network: Network,
+    given: Arrays | None = None,
+    uses_all: bool = False,
+    takes_batch: bool = True,
 ) -> Samples:
     """`given` stands in for INPUT..."""
     earlier = [feed for each in earlier_inputs(args, network) for feed in feeds_of(each)]
     if given is not None:
         return Samples(network, earlier, [given], is_stream=False)
-    inputs = split_batch(network, read_and_report(args, network))
+    inputs: Sequence[Input] = read_and_report(args, network)
+    if args.window is not None or not takes_batch:
+        inputs = split_batch(network, inputs)
     are_rows = any(each.names for each in inputs)
     if are_rows and (args.window or (uses_all and args.window is None)):
         require_state_choice(network, args.keep_state)
@@ -112,7 +118,7 @@ def load_samples(
 
 
 def load_run(args: argparse.Namespace, network: Network) -> Run:
-    samples = load_samples(args, network)
+    samples = load_samples(args, network, takes_batch=False)
     if args.window is None and (count := len(samples.inputs)) > 1:
         warnings.warn(f"this is the first of {count} samples; --window picks another", stacklevel=1)
     return samples.run(args.window or 0)

@@ -33,7 +33,9 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar("compiling"):
         written = compile_to_c(recording, args.output, whole_layers=args.whole_layers, **options)
     if bug := uncopied_bug(network, args.arithmetic, args.target):
-        warnings.warn(f"the C gives the true result where the library may not: {bug}", stacklevel=1)
+        warnings.warn(
+            f"the library may give garbage, which the C does not copy: {bug}", stacklevel=1
+        )
     flags = FLAGS.get(args.target, "-O2")
     if args.json:
         chosen = {"target": args.target, "arithmetic": args.arithmetic, "flags": flags}

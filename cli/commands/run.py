@@ -26,7 +26,11 @@ from motelite.cli.printing import print_json, print_line
 from motelite.interpreter import values
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs import Input, read_inputs
-from motelite.interpreter.tools.inputs.streaming import as_samples, require_state_choice
+from motelite.interpreter.tools.inputs.streaming import (
+    as_samples,
+    require_state_choice,
+    split_batch,
+)
 from motelite.interpreter.tools.scoring.events import events_in
 from motelite.interpreter.tools.scoring.outputs import Output, answer
 from motelite.interpreter.tools.scoring.scenes import HEADS, read_scene, stated_head
@@ -126,7 +130,7 @@ def _read(args: argparse.Namespace, network: Network) -> list[Input]:
     options = input_options(args)
     files = [read_inputs(network, [file], options, args.seed or 0)[0] for file in args.inputs]
     report(files)
-    return [as_samples(files)]
+    return [as_samples([split_batch(network, [each])[0] for each in files])]
 
 
 def _as_run(windows: Array, runs: int) -> Array:

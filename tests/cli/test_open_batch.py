@@ -62,6 +62,33 @@ def test_time_steps_stay_together(cli):
     assert np.load("y.npz")["y"].tolist() == ROWS[::-1].tolist()
 
 
+@pytest.mark.parametrize("shift", [1, -1, 5])
+def test_so_do_steps_that_reach_ahead_or_far_back(cli, shift):
+    def shifted(tensor):
+        padded = Tensor(tensor("").type, (1, 3), *([1 / 128] * (tensor("").type == "int8")))
+        pads, cut = [[max(shift, 0), max(-shift, 0)], [0, 0]], [max(-shift, 0), 0]
+        ends = [constant(np.int32(x)) for x in (cut, [-shift, 3], [1, 1])]
+        return [
+            Op("PAD", [tensor("x"), constant(np.int32(pads))], [padded]),
+            Op("STRIDED_SLICE", [padded, *ends], [tensor("y")], {"end_mask": int(shift < 0)}),
+        ]
+
+    save(shifted)
+    assert samples_compared(cli, "x.npy") == 1
+
+
+def test_dumps_of_a_whole_batch_are_compared(cli):
+    save(relu)
+    np.savez("dumps.npz", y=np.float32(ROWS))
+    assert cli("compare", "float32.tflite", "x.npy", "--against", "dumps.npz").status == 0
+
+
+def test_several_files_give_all_their_rows(cli):
+    save(relu)
+    np.save("more.npy", ROWS[:5])
+    assert len(cli("run", "int8.tflite", "x.npy", "more.npy", "--json").json["samples"]) == 17
+
+
 def test_rows_may_have_an_open_length(cli):
     x, y = (Tensor("float32", (1,), shape_signature=(-1,), name=name) for name in "xy")
     Path("wave.tflite").write_bytes(build(Graph([Op("NEG", [x], [y])])))

@@ -123,7 +123,7 @@ def require_no_library_bug(network: Network, target: str | None) -> None:
             raise InputError(
                 f"{network.model.source}: with {device.arithmetic}, op {op.index} ({op.name}) "
                 f"{rule.cause}; give --arithmetic {right} for the right result, or --arithmetic "
-                f"{device.arithmetic} for the library's"
+                f"{device.arithmetic} to copy that bug"
             )
 
 

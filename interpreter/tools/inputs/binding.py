@@ -147,6 +147,12 @@ class Input:
         return self.windows[0, ...]
 
     @property
+    def batch_size(self) -> int:
+        """An open first dimension may take a batch, unless it is the only one, as in a waveform."""
+        is_open = self.spec.rank > 1 and self.spec.shape[0] == len(self.windows) == 1
+        return len(self.array) if is_open else 1
+
+    @property
     def note(self) -> str:
         steps = ", ".join(self.steps)
         if self.clipped:

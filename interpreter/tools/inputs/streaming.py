@@ -9,13 +9,13 @@ import numpy as np
 
 from motelite.interpreter.network import Network
 from motelite.interpreter.tools.inputs.binding import Input
-from motelite.interpreter.tools.inputs.conversion import random_values
 from motelite.interpreter.tools.inputs.spool import paged
 from motelite.interpreter.tools.wiring import is_streaming
-from motelite.interpreter.values import fits
 from motelite.kernels.common.params import Arrays
 from motelite.schema.errors import InputError, LimitError, OpError
-from motelite.schema.tensor import Array, Shape
+from motelite.schema.tensor import Array
+
+_PROBED_VALUES = 1 << 16
 
 
 def feeds_of(inputs: Sequence[Input], real: bool = False) -> list[list[Array]]:
@@ -23,34 +23,29 @@ def feeds_of(inputs: Sequence[Input], real: bool = False) -> list[list[Array]]:
     return list(_feeds([each.real if real else each.windows for each in inputs]))
 
 
-def has_batch(network: Network, rows: Sequence[Shape]) -> bool:
-    """Whether the inputs' first dimension is open, and counts samples rather than time steps.
+def is_batch(network: Network, arrays: Arrays) -> bool:
+    """Whether the arrays' first axis counts samples rather than time steps.
 
-    The file does not say which, so this tries whether a row of each shape is affected by another.
+    The file does not say which, so this tries whether leaving out rows changes the others' results.
     """
-    pairs = list(zip(network.inputs, rows, strict=True))
-    if not all(row and fits(spec, (2, *row)) for spec, row in pairs):
-        return False
-    specs = [spec.with_shape((1, *row)) for spec, row in pairs]
-    first, last = ([random_values(x, seed, 0).array for x in specs] for seed in (0, 1))
+    count = min(len(arrays[0]), max(_PROBED_VALUES // max(arrays[0][0].size, 1), 4))
     with suppress(OpError, LimitError):
-        pair = list(map(np.concatenate, zip(first, last, strict=True)))
-        both, alone = (network.fresh(backend="numpy").run_arrays(x) for x in (pair, last))
-        return all(
-            a.shape == (2, *b.shape[1:]) and np.allclose(a[1:], b, atol=1e-3, equal_nan=True)
-            for a, b in zip(both, alone, strict=True)
+        whole, odd = (
+            network.fresh(backend="numpy").run_arrays([each[rows] for each in arrays])
+            for rows in (slice(count), slice(1, count, 2))
         )
+        pairs = list(zip(whole, odd, strict=True))
+        if all(a.shape[:1] == (count,) and a[1::2].shape == b.shape for a, b in pairs):
+            # A float's last bits depend on the batch's size, and hybrid layers amplify them.
+            reals = (np.nan_to_num(np.array([a[1::2], b], complex)) for a, b in pairs)
+            return all(np.allclose(a, b, atol=0.01 * abs(a).max(initial=0)) for a, b in reals)
     return False
 
 
 def split_batch(network: Network, inputs: Sequence[Input]) -> Sequence[Input]:
     """The samples of a batch as windows, just as if the model took one at a time."""
-    sizes = {len(x.array) if len(x.windows) == 1 and x.array.ndim else 1 for x in inputs}
-    if (
-        len(sizes) != 1
-        or min(sizes) < 2
-        or not has_batch(network, [x.array.shape[1:] for x in inputs])
-    ):
+    sizes = {each.batch_size for each in inputs}
+    if len(sizes) != 1 or min(sizes) < 2 or not is_batch(network, [each.array for each in inputs]):
         return inputs
     return [
         replace(
@@ -96,11 +91,13 @@ def _each_window(windows: Array) -> Iterator[Array]:
 
 def run_inputs(network: Network, inputs: Sequence[Input], keep_state: bool = False) -> list[Array]:
     """Each output of every window. A recording carries state along, and samples only if told to."""
-    inputs = split_batch(network, inputs)
     windows = [each.windows for each in inputs]
     count = _runs(windows)
     if keep_state or count == 1 or not any(each.names for each in inputs):
-        return run_windows(network.fresh(), windows)
+        stacks = run_windows(network.fresh(), windows)
+        size = inputs[0].batch_size if inputs else 1  # The rows of one run are shown as windows.
+        has_rows = count == 1 < size and all(each.shape[:2] == (1, size) for each in stacks)
+        return [each.swapaxes(0, 1) for each in stacks] if has_rows else stacks
     stored = network.run_batch(*(np.broadcast_to(w, (count, *w.shape[1:])) for w in windows))
     return list(stored) if isinstance(stored, tuple) else [stored]
 

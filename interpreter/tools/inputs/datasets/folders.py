@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
+
+import numpy as np
 
 from motelite.interpreter.tools.inputs.arrays import ArrayStream
 from motelite.interpreter.tools.inputs.binding import InputBinding
-from motelite.interpreter.tools.inputs.conversion import holds_samples
+from motelite.interpreter.tools.inputs.conversion import convert_samples, holds_samples
 from motelite.interpreter.tools.inputs.datasets.samples import (
     Dataset,
     DatasetSpec,
@@ -21,9 +22,10 @@ from motelite.interpreter.tools.inputs.files import open_file
 from motelite.interpreter.tools.inputs.listings import read_listing
 from motelite.interpreter.tools.inputs.reading import preprocessed, table_in
 from motelite.interpreter.tools.inputs.sensors import SensorTable
-from motelite.interpreter.tools.inputs.streaming import has_batch
+from motelite.interpreter.tools.inputs.streaming import is_batch
+from motelite.interpreter.values import fits
 from motelite.schema.errors import InputError, LimitError
-from motelite.schema.tensor import Shape
+from motelite.schema.tensor import Array, Shape
 
 _SYSTEM_NAMES = ("thumbs.db", "desktop.ini", "__macosx")
 # Files about a dataset, which often lie beside its samples.
@@ -52,20 +54,13 @@ def open_folder(root: Path, spec: DatasetSpec) -> Dataset:
     labels = LabelCounts(label for name, label in places.items() for _ in _files(root / name))
     labels.counts.update(dict.fromkeys(places.values(), 0))  # An empty folder is still a class.
 
-    binding = spec.bindings[0]
-    takes_batch = cache(lambda row: has_batch(binding.network, [row]))
-
-    def is_many(shape: Shape) -> bool:
-        is_batch = len(shape) > 1 < shape[0] and takes_batch(shape[1:])
-        return is_batch or holds_samples(binding.spec, shape)
-
     def samples(_: bool) -> Iterator[Sample]:
         tables: list[tuple[str, list[str]]] = []
         for place, label in places.items():
             for path in _files(root / place):
                 name = path.relative_to(root).as_posix()
                 try:
-                    for each in _samples_in(path, name, binding, is_many, tables):
+                    for each in _samples_in(path, name, spec.bindings[0], tables):
                         yield replace(each, name=f"{name} {each.name}".strip(), label=label)
                 except (InputError, LimitError) as error:
                     yield Sample(name, label, InputError(str(error)))
@@ -88,7 +83,6 @@ def _samples_in(
     path: Path,
     name: str,
     binding: InputBinding,
-    is_many: Callable[[Shape], bool],
     tables: list[tuple[str, list[str]]],
 ) -> Iterator[Sample]:
     """A table or an array may hold many samples. Any other file is one, and is read later.
@@ -97,12 +91,13 @@ def _samples_in(
     """
     if binding.options.preprocess:
         result = preprocessed(path, binding)
-        for at, row in enumerate(result) if is_many(result.shape) else [("", result)]:
+        for at, row in enumerate(result) if _holds_many(result, binding) else [("", result)]:
             yield Sample(str(at), None, [row], "single files")
     elif path.suffix.lower() == ".npy":
         with open_file(path) as file:
-            array = ArrayStream(file, binding.limits)
-            if is_many(array.shape):
+            stream = ArrayStream(file, binding.limits)
+            array = stream.read() if _may_be_batch(stream.shape, binding) else stream
+            if _holds_many(array, binding):
                 yield from (Sample(str(at), None, [row]) for at, row in enumerate(array))
             else:
                 yield Sample("", None, path)
@@ -119,6 +114,18 @@ def _samples_in(
         yield from table_samples(table)
     else:
         yield Sample("", None, path)
+
+
+def _may_be_batch(shape: Shape, binding: InputBinding) -> bool:
+    return (
+        binding.spec.shape[:1] == (1,) and len(shape) > 1 < shape[0] and fits(binding.spec, shape)
+    )
+
+
+def _holds_many(array: Array | ArrayStream, binding: InputBinding) -> bool:
+    if isinstance(array, np.ndarray) and _may_be_batch(array.shape, binding):
+        return is_batch(binding.network, [convert_samples(array[np.newaxis], binding).array])
+    return holds_samples(binding.spec, array.shape)
 
 
 def _files(place: Path) -> Iterator[Path]:
