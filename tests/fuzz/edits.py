@@ -16,6 +16,7 @@ _TYPES = (*TYPE_CODES, *("int8", "uint8", "int16", "int32", "int64", "float32") 
 _MOST_VALUES = 1 << 18  # in a constant that is grown
 # How the builder says that the format cannot hold a value.
 _UNWRITABLE = (
+    RuntimeError,  # A FlexBuffer map gives this for an integer beyond 64 bits.
     TypeError,
     ValueError,
     OverflowError,
