@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from motelite.interpreter.graph import op_label
 from motelite.interpreter.network import Network, Source, find_model
 from motelite.interpreter.support import reachable_subgraphs
-from motelite.interpreter.tools.device import TARGETS, kernel_types
+from motelite.interpreter.tools.device import kernel_types
 from motelite.interpreter.tools.device.devices import DEVICES, Device, device_named
 from motelite.interpreter.tools.device.micro_model import (
     MicroModel,
@@ -106,8 +106,7 @@ def require_device_runs(network: Network, target: str) -> None:
     device, model = device_named(target), network.model
     if network.entry.subgraph != 0:
         raise OpError(f"{model.source}: TFLM runs only the main subgraph, not other signatures")
-    micro = as_tflm_reads(model, network.settings.limits)
-    if problems := find_problems(micro, replace(device, copied_bugs=())):
+    if problems := _uncopied_problems(network, device):
         raise OpError(
             f"{model.source}: {_verdict(device, problems)}. `motelite run` and `compile` "
             f"take it with --arithmetic {device.arithmetic} and no --target"
@@ -116,7 +115,7 @@ def require_device_runs(network: Network, target: str) -> None:
 
 def require_no_library_bug(network: Network, target: str | None) -> None:
     """Compiled code need not have the faults of a device's library, so the user must choose."""
-    device = _device_like(TARGETS[target or "tflm"], target)
+    device = DEVICES.get(target or "tflm", DEVICES["tflm"])
     for op in as_tflm_reads(network.model, network.settings.limits).ops:
         if rule := first_match(device.copied_bugs, op):
             right = "default" if first_match(DEVICES["tflm"].copied_bugs, op) else "tflm"
@@ -127,19 +126,18 @@ def require_no_library_bug(network: Network, target: str | None) -> None:
             )
 
 
-def _device_like(arithmetic: str, target: str | None = None) -> Device:
-    """The target, if it is known and has this arithmetic, or else the first device that has."""
-    having = {name: each for name, each in DEVICES.items() if each.arithmetic == arithmetic}
-    return having.get(target or "", next(iter(having.values())))
-
-
 def uncopied_bug(network: Network, arithmetic: str, target: str | None = None) -> Problem | None:
-    """Where the device may give wrong values, and motelite gives the true ones."""
-    if arithmetic not in TARGETS.values():
+    """A fault that motelite does not copy, of the target or the first device with `arithmetic`."""
+    having = {name: each for name, each in DEVICES.items() if each.arithmetic == arithmetic}
+    if not having:
         return None
-    device = replace(_device_like(arithmetic, target), copied_bugs=())
-    problems = find_problems(as_tflm_reads(network.model, network.settings.limits), device)
+    problems = _uncopied_problems(network, having.get(target or "", next(iter(having.values()))))
     return next((each for each in problems if each.kind == "wrong"), None)
+
+
+def _uncopied_problems(network: Network, device: Device) -> tuple[Problem, ...]:
+    micro = as_tflm_reads(network.model, network.settings.limits)
+    return find_problems(micro, replace(device, copied_bugs=()))
 
 
 def warn_of_device(network: Network, target: str) -> None:

@@ -30,8 +30,9 @@ def is_batch(network: Network, arrays: Arrays) -> bool:
     """
     count = min(len(arrays[0]), max(_PROBED_VALUES // max(arrays[0][0].size, 1), 4))
     with suppress(OpError, LimitError):
+        network = network.fresh(backend="numpy")
         whole, odd = (
-            network.fresh(backend="numpy").run_arrays([each[rows] for each in arrays])
+            network.fresh().run_arrays([each[rows] for each in arrays])
             for rows in (slice(count), slice(1, count, 2))
         )
         pairs = list(zip(whole, odd, strict=True))

@@ -77,8 +77,8 @@ def report_on(
         ranges.add(trial)
     if isinstance(trials, DatasetTrials) and trials.unreadable:
         data += f" without its {counted(trials.unreadable, 'unreadable sample')}"
-    drawn = [random_values(spec, 0, at).array for at, spec in enumerate(network.inputs)]
-    run = Run(network, ranges.first.feeds[-1][0] if ranges.first else drawn)
+    drawn = (random_values(spec, 0, at).array for at, spec in enumerate(network.inputs))
+    run = Run(network, ranges.first.feeds[-1][0] if ranges.first else list(drawn))
     summary = summarize(network, run.arithmetic, limits=network.settings.limits)
     graph, times, parameters = summary.subgraphs[network.entry.subgraph], [], {}
     with suppress(OpError, LimitError):  # A made-up input may be a bad index or divisor.

@@ -119,11 +119,6 @@ def stored_as(target: TensorSpec, real: Array) -> Array:
 
 def original_inputs(network: Network, original: Network, real: Arrays) -> list[Array]:
     ours, theirs = network.entry, original.entry
-    if len(ours.inputs) != len(theirs.inputs):
-        raise InputError(
-            f"{theirs.source} takes {len(theirs.inputs)} inputs, "
-            f"but {ours.source} takes {len(ours.inputs)}"
-        )
     positions = pair_positions(theirs.input_positions, ours.input_positions)
     feed = []
     for position, target in enumerate(theirs.inputs):

@@ -80,10 +80,7 @@ def _classes_of(files: Sequence[str], spec: DatasetSpec) -> dict[str, str]:
 
 
 def _samples_in(
-    path: Path,
-    name: str,
-    binding: InputBinding,
-    tables: list[tuple[str, list[str]]],
+    path: Path, name: str, binding: InputBinding, tables: list[tuple[str, list[str]]]
 ) -> Iterator[Sample]:
     """A table or an array may hold many samples. Any other file is one, and is read later.
 
